@@ -1,0 +1,1 @@
+//! Paddock's Kubernetes resources, and the names that go with them.

@@ -1,0 +1,1 @@
+//! Paddock's decisions, as pure functions of a snapshot and a time.

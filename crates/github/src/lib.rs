@@ -1,0 +1,1 @@
+//! Credentials and the runner scale-set protocol of GitHub Actions.

@@ -1,0 +1,1 @@
+//! Turns a runner pod's job hooks into its runner's status.

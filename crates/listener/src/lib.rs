@@ -1,0 +1,1 @@
+//! Turns the message sessions of all scale sets into runner counts.

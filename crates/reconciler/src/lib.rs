@@ -1,0 +1,1 @@
+//! The controller: observes the cluster, asks the engine, and acts.

@@ -1,0 +1,1 @@
+//! What every Paddock service needs: client, leader election, health, metrics, logs and shutdown.

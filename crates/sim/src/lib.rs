@@ -1,0 +1,1 @@
+//! A GitHub simulator, a stand-in runner and simulated nodes.

@@ -1,0 +1,1 @@
+//! Test clusters, the demo and the scenarios.

@@ -1,0 +1,83 @@
+{{/* The start of every name, short enough for the longest component to follow it in a label. */}}
+{{- define "paddock.fullname" -}}
+{{- $name := ternary .Release.Name (print .Release.Name "-paddock") (contains "paddock" .Release.Name) }}
+{{- .Values.fullnameOverride | default $name | trunc 52 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "paddock.namespace" -}}
+{{- .Values.namespaceOverride | default .Release.Namespace }}
+{{- end }}
+
+{{/*
+The components that are switched on, by name, as JSON. Each is its own values laid over the shared
+ones, with `name`, `namespace`, `selector` and `serviceAccount.name` filled in.
+*/}}
+{{- define "paddock.components" -}}
+{{- $shared := omit .Values "controller" "listener" "hookd" }}
+{{- $components := dict }}
+{{- range $key, $own := pick .Values "controller" "listener" (ternary "hookd" "" .Values.hookd.enabled) }}
+  {{- $name := print (include "paddock.fullname" $) "-" $key }}
+  {{- $component := mergeOverwrite (deepCopy $shared) (deepCopy $own) }}
+  {{- $_ := set $component "name" $name }}
+  {{- $_ = set $component "namespace" (include "paddock.namespace" $) }}
+  {{- $_ = set $component "selector" (include "paddock.selector" $ | fromYaml | merge (dict "app.kubernetes.io/component" $key)) }}
+  {{- $_ = set $component.serviceAccount "name" ($component.serviceAccount.name | default $name) }}
+  {{- $_ = set $components $key $component }}
+{{- end }}
+{{- toJson $components }}
+{{- end }}
+
+{{- define "paddock.selector" -}}
+app.kubernetes.io/name: paddock
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* Labels or annotations from a list of maps, later ones winning. Kubernetes takes only text there. */}}
+{{- define "paddock.textMap" -}}
+{{- $merged := dict }}
+{{- range . }}
+  {{- range $key, $value := . }}
+    {{- $_ := set $merged $key (ternary $value (toJson $value) (kindIs "string" $value)) }}
+  {{- end }}
+{{- end }}
+{{- toYaml $merged }}
+{{- end }}
+
+{{/*
+An object's labels and annotations. Takes `root`; `of`, a component or the chart's values; and
+optionally further `labels` and `annotations`.
+*/}}
+{{- define "paddock.metadata" -}}
+{{- $chart := .root.Chart }}
+{{- $standard := dict
+  "app.kubernetes.io/part-of" "paddock"
+  "app.kubernetes.io/version" ($chart.AppVersion | replace "+" "_")
+  "app.kubernetes.io/managed-by" .root.Release.Service
+  "helm.sh/chart" (print $chart.Name "-" $chart.Version | replace "+" "_") }}
+{{- $selector := .of.selector | default (include "paddock.selector" .root | fromYaml) -}}
+labels:
+  {{- include "paddock.textMap" (list .of.labels $standard .labels $selector) | nindent 2 }}
+{{- if or .of.annotations .annotations }}
+annotations:
+  {{- include "paddock.textMap" (list .of.annotations .annotations) | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* What ARC's scale-set chart looks for on a Deployment. Takes the controller. */}}
+{{- define "paddock.discoveryLabels" -}}
+app.kubernetes.io/part-of: gha-rs-controller
+actions.github.com/controller-service-account-name: {{ .serviceAccount.name | quote }}
+actions.github.com/controller-service-account-namespace: {{ .namespace | quote }}
+{{- $watched := .watchNamespaces | default list | uniq }}
+{{- if eq (len $watched) 1 }}
+actions.github.com/controller-watch-single-namespace: {{ first $watched | quote }}
+{{- end }}
+{{- end }}
+
+{{- define "paddock.runnerNamespaceRole" -}}
+{{ include "paddock.fullname" . }}-runner-namespace
+{{- end }}
+
+{{- define "paddock.hookdPort" -}}
+8090
+{{- end }}

@@ -1,0 +1,107 @@
+{{/* The pod of any component. Takes `root`, the component as `of`, and its `key`. */}}
+{{- define "paddock.pod" -}}
+{{- $pod := .of }}
+{{- $env := list }}
+{{- $volumes := list }}
+{{- $mounts := list }}
+{{- if has .key (list "controller" "listener") }}
+  {{- range $index, $certificate := $pod.keyVault.certificates }}
+    {{- $name := printf "key-vault-%d" $index }}
+    {{- $volumes = append $volumes (dict "name" $name "secret" (pick $certificate "secretName")) }}
+    {{- $mounts = append $mounts (dict "name" $name "mountPath" $certificate.mountPath "readOnly" true) }}
+  {{- end }}
+  {{- with $pod.keyVault.authorityHost }}
+    {{- $env = append $env (dict "name" "AZURE_AUTHORITY_HOST" "value" .) }}
+  {{- end }}
+{{- end -}}
+metadata:
+  {{- include "paddock.metadata" (dict "root" .root "of" (omit $pod "annotations") "labels" $pod.podLabels "annotations" $pod.podAnnotations) | nindent 2 }}
+spec:
+  serviceAccountName: {{ $pod.serviceAccount.name | quote }}
+  automountServiceAccountToken: true
+  enableServiceLinks: false
+  terminationGracePeriodSeconds: {{ int $pod.terminationGracePeriodSeconds }}
+  {{- $fields := pick $pod "imagePullSecrets" "priorityClassName" "tolerations" "affinity" "topologySpreadConstraints" "dnsConfig" "hostAliases" }}
+  {{- $_ := set $fields "nodeSelector" (include "paddock.textMap" (list $pod.nodeSelector) | fromYaml) }}
+  {{- $_ = set $fields "securityContext" $pod.podSecurityContext }}
+  {{- $_ = set $fields "volumes" (concat $volumes ($pod.volumes | default list)) }}
+  {{- include "paddock.unlessEmpty" $fields | nindent 2 }}
+  containers:
+    - name: {{ .key }}
+      image: {{ include "paddock.image" . | quote }}
+      imagePullPolicy: {{ $pod.image.pullPolicy }}
+      args:
+        {{- range concat (include "paddock.args" . | fromYamlArray) ($pod.extraArgs | default list) }}
+        - {{ toJson . }}
+        {{- end }}
+      env:
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.name
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        {{- with concat $env ($pod.env | default list) }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      ports:
+        - name: metrics
+          containerPort: {{ int $pod.metrics.port }}
+        {{- if eq .key "hookd" }}
+        - name: hooks
+          containerPort: {{ include "paddock.hookdPort" . }}
+        {{- end }}
+      {{- range $probe, $path := dict "livenessProbe" "/healthz" "readinessProbe" "/readyz" }}
+      {{ $probe }}:
+        {{- merge (dict) (get $pod $probe | default dict) (dict "httpGet" (dict "path" $path "port" "metrics")) | toYaml | nindent 8 }}
+      {{- end }}
+      terminationMessagePolicy: FallbackToLogsOnError
+      {{- $fields = pick $pod "envFrom" "resources" "securityContext" }}
+      {{- $_ = set $fields "volumeMounts" (concat $mounts ($pod.volumeMounts | default list)) }}
+      {{- include "paddock.unlessEmpty" $fields | nindent 6 }}
+{{- end }}
+
+{{- define "paddock.image" -}}
+{{- $image := .of.image }}
+{{- list (trimSuffix "/" $image.registry) $image.repository | compact | join "/" }}
+{{- print ":" ($image.tag | default .root.Chart.AppVersion | replace "+" "_") }}
+{{- with $image.digest }}@{{ . }}{{ end }}
+{{- end }}
+
+{{- define "paddock.args" -}}
+- --installation={{ include "paddock.fullname" .root }}
+- --log-level={{ .of.logLevel }}
+- --log-format={{ .of.logFormat }}
+- --http-addr=0.0.0.0:{{ int .of.metrics.port }}
+{{- range .of.watchNamespaces | default list | uniq }}
+- --watch-namespace={{ . }}
+{{- end }}
+{{- if eq .key "controller" }}
+- --service-account={{ .of.serviceAccount.name }}
+{{- if not .of.watchNamespaces }}
+- --runner-namespace-role={{ include "paddock.runnerNamespaceRole" .root }}
+{{- end }}
+{{- with (include "paddock.components" .root | fromJson).hookd }}
+- --hookd-url=http://{{ .name }}.{{ .namespace }}.svc:{{ include "paddock.hookdPort" . }}
+{{- end }}
+- --pod-start-deadline={{ .of.podStartDeadline }}
+- --github-give-up-after={{ .of.githubGiveUpAfter }}
+{{- range .of.excludeLabelPropagationPrefixes }}
+- {{ print "--exclude-label-propagation-prefix=" . | toJson }}
+{{- end }}
+{{- end }}
+{{- if eq .key "hookd" }}
+- --listen-addr=0.0.0.0:{{ include "paddock.hookdPort" . }}
+{{- end }}
+{{- end }}
+
+{{/* The entries of a map that have a value, as YAML. */}}
+{{- define "paddock.unlessEmpty" -}}
+{{- $kept := dict }}
+{{- range $key, $value := . }}
+  {{- if $value }}{{ $_ := set $kept $key $value }}{{ end }}
+{{- end }}
+{{- if $kept }}{{ toYaml $kept }}{{ end }}
+{{- end }}

@@ -1,0 +1,7 @@
+{{- /* Templates rather than crds/, which Helm never upgrades. Deleting a CRD would delete every runner. */}}
+{{- if .Values.crds.install }}
+{{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
+---
+{{ $.Files.Get $path | fromYaml | merge (dict "metadata" (dict "annotations" (dict "helm.sh/resource-policy" "keep"))) | toYaml }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,148 @@
+# The installation
+# ----------------
+
+# Namespaces to serve. Empty means all of them. With a list, Paddock gets Roles in those namespaces,
+# which must exist, and no cluster-wide right.
+watchNamespaces: []
+
+# Namespaces in which Paddock may run runners although no chart there grants it the rights: those with
+# plain AutoscalingRunnerSets, or with releases made for another controller. They must exist.
+runnerNamespaces: []
+
+crds:
+  # One release per cluster owns the CRDs. Uninstalling it leaves them in place.
+  install: true
+
+discoveryLabels:
+  # Lets ARC's gha-runner-scale-set chart find this controller. That chart fails if it finds two, so
+  # turn this off while ARC's controller, or another cluster-wide Paddock, has the labels.
+  enabled: true
+
+# For scale sets whose credentials are in Azure Key Vault. Applies to the controller and the listener.
+keyVault:
+  # Secrets in this namespace that hold client certificates. A scale set's `certificatePath` is
+  # `<mountPath>/<key in the Secret>`.
+  #   - secretName: vault-client
+  #     mountPath: /etc/key-vault
+  certificates: []
+  # The login URL of a cloud other than Azure's public one.
+  authorityHost: ""
+
+metrics:
+  # Serves /metrics, /healthz and /readyz on every pod.
+  port: 8080
+  podMonitor:
+    # Needs the Prometheus Operator's CRDs.
+    enabled: false
+    labels: {}
+    interval: ""
+    relabelings: []
+    metricRelabelings: []
+
+# Objects are named `<release>-paddock-<component>`, or `<release>-<component>` if the release's
+# name contains "paddock". This replaces the part before the component.
+fullnameOverride: ""
+namespaceOverride: ""
+
+# Every component
+# ---------------
+# Each of these can also be set under `controller`, `listener` or `hookd`. There a map is merged over
+# the one given here, and a list or a single value replaces it.
+
+image:
+  # Where you pushed the images: a host and an optional path. A packaged release names its own.
+  registry: localhost
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Of the controller and of the listener, one replica works and the others stand by. All of hookd's work.
+replicas: 1
+podDisruptionBudget:
+  enabled: false
+  maxUnavailable: 1
+  # Takes the place of maxUnavailable.
+  # minAvailable: 1
+
+# debug, info, warn or error
+logLevel: info
+# text or json
+logFormat: text
+extraArgs: []
+env: []
+envFrom: []
+volumes: []
+volumeMounts: []
+
+resources:
+  requests:
+    cpu: 20m
+    memory: 64Mi
+
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+topologySpreadConstraints: []
+priorityClassName: ""
+dnsConfig: {}
+hostAliases: []
+
+# On every object but the CRDs. The labels reach the pods too.
+labels: {}
+annotations: {}
+podLabels: {}
+podAnnotations: {}
+
+# Under a component this also takes `name`.
+serviceAccount:
+  create: true
+  annotations: {}
+
+# No user or group is named, so that OpenShift can choose them. The images default to 65532.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+livenessProbe:
+  periodSeconds: 10
+  timeoutSeconds: 5
+  failureThreshold: 6
+readinessProbe:
+  periodSeconds: 2
+  timeoutSeconds: 5
+  failureThreshold: 5
+terminationGracePeriodSeconds: 30
+
+# One component
+# -------------
+
+# Registers runners and runs their pods.
+controller:
+  image:
+    # Below `image.registry`. Add `digest` to pin the image.
+    repository: paddock-controller
+  # Labels of a scale set that start with one of these are not passed on to its runners.
+  excludeLabelPropagationPrefixes: []
+  # How long a runner's pod may take to start before it is replaced.
+  podStartDeadline: 15m
+  # How long a deletion waits for GitHub before it abandons a registration.
+  githubGiveUpAfter: 2m
+
+# Asks GitHub for jobs, for all scale sets.
+listener:
+  image:
+    repository: paddock-listener
+
+# Takes job reports from the runners of scale sets that turn job hooks on.
+hookd:
+  enabled: true
+  image:
+    repository: paddock-hookd

@@ -1,1 +1,17 @@
-//! What every Paddock service needs: client, leader election, health, metrics, logs and shutdown.
+//! What every Paddock service needs: flags, logs, a Kubernetes client, leader election, probes, metrics,
+//! Events and a clean stop. Nothing here knows about runners.
+
+mod client;
+mod election;
+mod events;
+mod logs;
+mod metrics;
+mod options;
+mod probes;
+mod server;
+mod service;
+
+pub use events::Events;
+pub use options::{Options, parse_duration};
+pub use server::Server;
+pub use service::Service;

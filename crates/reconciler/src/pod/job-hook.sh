@@ -1,0 +1,62 @@
+#!/bin/bash
+# Paddock's job hook: tells hookd about the job, then runs the pod template's own hook.
+# It uses only bash's builtins. Plain sh must be able to parse it, and skips the report.
+
+field() {
+  local text=${2:0:512}
+  text=${text//[[:cntrl:]]/ }
+  text=${text//\\/\\\\}
+  body+="\"$1\":\"${text//\"/\\\"}\","
+}
+
+call() {
+  local LC_ALL=C address=${PADDOCK_HOOKD_URL#*//} host token body run=$GITHUB_RUN_ID
+  echo "$BASHPID"
+  address=${address%%/*}
+  host=${address%:*}
+  [[ $run =~ ^[1-9][0-9]{0,17}$ ]] || run=0
+  field repository "$GITHUB_REPOSITORY"
+  field workflowRef "$GITHUB_WORKFLOW_REF"
+  field name "$GITHUB_JOB"
+  body="{\"job\":{$body\"runId\":$run}}"
+  read -r token <"${0%job-*}token"
+  exec 3<>"/dev/tcp/${host//[][]/}/${address##*:}" || return
+  printf '%s\r\n' "POST /paddock.hook.v1.HookService/$method HTTP/1.1" "Host: $address" \
+    "Authorization: Bearer $token" "Content-Type: application/json" "Content-Length: $((${#body} + 2))" \
+    "Connection: close" "" "$body" >&3
+  read -r _ status _ <&3 && echo "${status//[^0-9]/}"
+}
+
+# Nothing in bash limits a name lookup or a connect, so a second process times the first.
+report() (
+  set +eux
+  call | {
+    read -r caller
+    read -rt 1.5 status
+    [ $? -le 128 ] || kill -KILL "$caller"
+    [ "$status" = 200 ] || echo "Paddock's hookd did not confirm $method (${status:-no answer}). The job is not affected."
+  }
+)
+
+case $0 in
+  *job-started.sh) method=JobStarted next=${PADDOCK_NEXT_HOOK_JOB_STARTED-} ;;
+  *) method=JobCompleted next=${PADDOCK_NEXT_HOOK_JOB_COMPLETED-} ;;
+esac
+[ -z "${BASH_VERSION-}" ] || report </dev/null 2>/dev/null || :
+
+# The next hook may call this one.
+unset PADDOCK_NEXT_HOOK_JOB_STARTED PADDOCK_NEXT_HOOK_JOB_COMPLETED
+# shellcheck disable=SC2016
+case $next in
+  '') ;;
+  *.sh) exec "${BASH:-sh}" -e "$next" ;;
+  *.ps1) PADDOCK_HOOK=$next exec pwsh -command '. $env:PADDOCK_HOOK' ;;
+  *.js)
+    read -r worker 2>/dev/null <"/proc/$PPID/cmdline" || :
+    for node in "${worker%/bin*/Runner.Worker*}"/externals/node??/bin/node; do
+      [ ! -x "$node" ] || exec "$node" "$next"
+    done
+    exec node "$next"
+    ;;
+  *) echo "The job hook $next must end in .sh, .ps1 or .js." >&2 && exit 1 ;;
+esac

@@ -1,0 +1,120 @@
+//! The Kubernetes client: kube's, over our own connections and with our own limits.
+//!
+//! kube's default stack has no deadline and no bound on concurrency, and for minutes repeats writes that may
+//! have happened already.
+
+mod transport;
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Context;
+use http::{Request, Response, StatusCode, header::RETRY_AFTER};
+use http_body_util::{BodyExt, Either, Full};
+use hyper::body::{Bytes, Incoming};
+use kube::client::Body;
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, sleep, timeout},
+};
+use tower::{BoxError, ServiceExt};
+
+use self::transport::{Sharing, Transport};
+use crate::metrics::Metrics;
+
+pub(crate) const CALL_DEADLINE: Duration = Duration::from_secs(30);
+/// Under the 100 streams that an API server allows on one connection.
+const MAX_IN_FLIGHT: usize = 64;
+const MAX_RETRIES: usize = 3;
+/// A longer wait is left to the caller, who may have better things to do.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(5);
+
+type Reply = Response<Either<Full<Bytes>, Incoming>>;
+
+pub(crate) fn new(
+    config: &kube::Config,
+    component: &str,
+    deadline: Duration,
+    metrics: &Metrics,
+) -> anyhow::Result<kube::Client> {
+    let transport = |sharing| {
+        transport::new(config, component, sharing, deadline)
+            .context("cannot use the Kubernetes configuration")
+    };
+    let caller = Arc::new(Caller {
+        calls: transport(Sharing::OneConnection)?,
+        watches: transport(Sharing::ConnectionEach)?,
+        in_flight: Semaphore::new(MAX_IN_FLIGHT),
+        deadline,
+        metrics: metrics.clone(),
+    });
+    let service = tower::service_fn(move |request| caller.clone().send(request));
+    Ok(kube::Client::new(service, &config.default_namespace))
+}
+
+struct Caller {
+    calls: Transport,
+    watches: Transport,
+    in_flight: Semaphore,
+    deadline: Duration,
+    metrics: Metrics,
+}
+
+impl Caller {
+    async fn send(self: Arc<Self>, request: Request<Body>) -> Result<Reply, BoxError> {
+        let (head, body) = request.into_parts();
+        let request = Request::from_parts(head, body.collect_bytes().await?);
+        // The turn is kept between retries, so a server that asks for less gets less.
+        let _turn = if is_watch(&request) { None } else { Some(self.in_flight.acquire().await?) };
+        for _ in 0..MAX_RETRIES {
+            let reply = self.attempt(request.clone()).await?;
+            match retry_delay(&reply) {
+                Some(delay) => sleep(delay.mul_f64(1.0 + fastrand::f64() / 4.0)).await,
+                None => return Ok(reply),
+            }
+        }
+        self.attempt(request).await
+    }
+
+    async fn attempt(&self, request: Request<Bytes>) -> Result<Reply, BoxError> {
+        let (method, started) = (request.method().clone(), Instant::now());
+        let reply = match timeout(self.deadline, self.exchange(request)).await {
+            Ok(Ok(reply)) => Ok(reply),
+            Ok(Err(error)) => Err(format!("cannot reach the Kubernetes API server: {}", root_cause(&*error))),
+            Err(_) => Err(format!("the Kubernetes API server did not answer within {:?}", self.deadline)),
+        };
+
+        let status = reply.as_ref().map(Response::status);
+        let code = status.as_ref().map_or("none", StatusCode::as_str);
+        self.metrics.requests.with_label_values(&[method.as_str(), code]).inc();
+        self.metrics.request_seconds.with_label_values(&[method]).observe(started.elapsed().as_secs_f64());
+        Ok(reply?)
+    }
+
+    /// Reads the whole of any reply but a watch's, which puts the body under the deadline too.
+    async fn exchange(&self, request: Request<Bytes>) -> Result<Reply, BoxError> {
+        if is_watch(&request) {
+            return Ok(self.watches.clone().oneshot(request.map(Body::from)).await?.map(Either::Right));
+        }
+        let (head, body) = self.calls.clone().oneshot(request.map(Body::from)).await?.into_parts();
+        Ok(Response::from_parts(head, Either::Left(Full::new(body.collect().await?.to_bytes()))))
+    }
+}
+
+fn is_watch(request: &Request<Bytes>) -> bool {
+    request.uri().query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true"))
+}
+
+/// Only a 429 promises that the request had no effect.
+fn retry_delay(reply: &Reply) -> Option<Duration> {
+    let seconds = reply.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    let delay = Duration::from_secs(seconds.unwrap_or(1));
+    (reply.status() == StatusCode::TOO_MANY_REQUESTS && delay <= MAX_RETRY_AFTER).then_some(delay)
+}
+
+/// The outer layers only say "client error".
+fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,145 @@
+//! Start-up: everything that a service needs before its own work begins.
+
+use std::io;
+
+use anyhow::Context;
+use prometheus::{Registry, proto::MetricFamily};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Options, Server, client,
+    election::{self, Election},
+    logs,
+    metrics::Metrics,
+    probes::Probes,
+};
+
+/// A running service's surroundings.
+pub struct Service {
+    client: kube::Client,
+    election: Election,
+    probes: Probes,
+    identity: String,
+    namespace: String,
+    watched_namespaces: Vec<String>,
+}
+
+impl Service {
+    /// Sets up TLS, the log, signal handling and the Kubernetes client, and starts serving probes and
+    /// metrics. It makes no API call, so a service can start while the API server is away.
+    pub async fn start(component: &str, options: Options) -> anyhow::Result<Self> {
+        // This fails only if a provider is installed already, and the build holds no other.
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        logs::init(options.log_level, options.log_format)?;
+        let shutdown = cancel_on_signal().context("cannot listen for signals")?;
+
+        let metrics = Metrics::new(component)?;
+        let config = kube::Config::infer().await.context(
+            "cannot find a cluster: run in a pod that mounts its ServiceAccount token, or set KUBECONFIG",
+        )?;
+        let namespace = options.namespace.unwrap_or_else(|| config.default_namespace.clone());
+        let identity = identity();
+        let client = client::new(&config, component, client::CALL_DEADLINE, &metrics)?;
+        // With a client of its own, a renewal never queues behind a burst of other calls.
+        let election = Election::new(
+            client::new(&config, component, election::CALL_DEADLINE, &metrics)?,
+            &namespace,
+            format!("{}-{component}", options.installation),
+            identity.clone(),
+        );
+
+        let probes = Probes::new(metrics, shutdown);
+        let server = Server::bind(options.http_addr)?;
+        let version = env!("CARGO_PKG_VERSION");
+        tracing::info!(%version, %identity, %namespace, http_addr = %server.address(), "starting the {component}");
+        // Probes are answered to the very end, so that a slow stop is not taken for a hang.
+        tokio::spawn(server.serve(probes.router(), CancellationToken::new()));
+
+        let mut watched_namespaces = options.watch_namespace;
+        watched_namespaces.sort();
+        watched_namespaces.dedup();
+        Ok(Self { client, election, probes, identity, namespace, watched_namespaces })
+    }
+
+    /// The Kubernetes client. Calls other than watches have a deadline and wait their turn when many are in
+    /// flight. Only a 429 is retried, briefly.
+    pub fn client(&self) -> kube::Client {
+        self.client.clone()
+    }
+
+    /// The namespace that Paddock is installed in.
+    pub fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    /// The namespaces to serve, each once. None means all.
+    pub fn watched_namespaces(&self) -> &[String] {
+        &self.watched_namespaces
+    }
+
+    /// What tells this replica from the others: its pod's name.
+    pub fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    /// What `/metrics` shows.
+    pub fn registry(&self) -> &Registry {
+        &self.probes.metrics.registry
+    }
+
+    /// Also shows whatever `gather` returns at each scrape, for families whose labels a registry would not
+    /// accept side by side.
+    pub fn add_metrics(&self, gather: impl Fn() -> Vec<MetricFamily> + Send + Sync + 'static) {
+        self.probes.metrics.add_source(Box::new(gather));
+    }
+
+    /// Cancelled on SIGTERM or SIGINT.
+    pub fn shutdown(&self) -> CancellationToken {
+        self.probes.shutdown.clone()
+    }
+
+    /// Makes `/readyz` pass until shutdown. A standby must call this too, or a rollout would never finish.
+    pub fn mark_ready(&self) {
+        self.probes.mark_ready();
+    }
+
+    /// Waits for the Lease and then runs `work`, which should return on [`shutdown`](Self::shutdown). The
+    /// Lease is then released, so that a standby takes over at once. Call this once.
+    ///
+    /// If the Lease cannot be renewed in time, `work` is dropped and an error is returned. The caller must
+    /// then exit, since tasks that `work` spawned would go on writing.
+    pub async fn while_leading(&self, work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+        let leader = self.probes.metrics.register_leader()?;
+        let work = async {
+            leader.set(1);
+            work.await
+        };
+        let result = self.election.lead(&self.probes.shutdown, work).await;
+        leader.set(0);
+        result.inspect_err(|error| tracing::error!("stopping: {error:#}"))
+    }
+}
+
+pub(crate) fn identity() -> String {
+    std::env::var("POD_NAME").ok().filter(|name| !name.is_empty()).unwrap_or_else(|| {
+        let host = hostname::get().unwrap_or_default();
+        format!("{}-{:08x}", host.to_string_lossy(), fastrand::u32(..))
+    })
+}
+
+fn cancel_on_signal() -> io::Result<CancellationToken> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let shutdown = CancellationToken::new();
+    let trigger = shutdown.clone();
+    tokio::spawn(async move {
+        let signal = tokio::select! {
+            _ = terminate.recv() => "SIGTERM",
+            _ = interrupt.recv() => "SIGINT",
+        };
+        tracing::info!(%signal, "stopping");
+        trigger.cancel();
+    });
+    Ok(shutdown)
+}

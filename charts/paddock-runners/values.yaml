@@ -1,0 +1,116 @@
+# This chart takes the values of ARC's gha-runner-scale-set chart. `jobHooks` and `containerMode.dind`
+# are its own.
+
+# Required. The URL of the repository, organisation or enterprise that the runners serve.
+githubConfigUrl: ""
+
+# Required. The name of a Secret in the scale set's namespace (or of a secret in `keyVault`), or the
+# keys of a Secret for the chart to make. The keys are either
+#   github_token
+# or
+#   github_app_id (the App's ID or its client ID), github_app_installation_id, github_app_private_key
+githubConfigSecret:
+
+# What workflows put in `runs-on`. Empty means the release's name. At most 45 characters.
+runnerScaleSetName: ""
+# Further labels for `runs-on`.
+scaleSetLabels: []
+# Empty means the default group.
+runnerGroup: ""
+
+# Idle runners to keep on top of those with jobs. Empty means none.
+minRunners:
+# Empty means no limit. 0 lets running jobs finish and starts no more.
+maxRunners:
+
+# The runners' pod. It needs a container named `runner`. Helm replaces lists whole, so repeat the
+# name, image and command when you change anything about the container.
+template:
+  spec:
+    containers:
+      - name: runner
+        image: ghcr.io/actions/actions-runner:latest
+        command: [/home/runner/run.sh]
+
+# How jobs run containers. Wherever a mode adds a variable, a mount, a volume or an init container,
+# one of the same name in `template` takes its place.
+containerMode:
+  # dind                 a privileged Docker daemon beside each runner
+  # kubernetes           a pod for each job container, sharing a claimed work volume
+  # kubernetes-novolume  the same, copying files instead
+  type: ""
+
+  # The Docker sidecar.
+  dind: {}
+  #  image: docker:dind
+  #  imagePullPolicy: IfNotPresent
+  #  args: [dockerd, "--host=unix:///var/run/docker.sock", "--group=$(DOCKER_GROUP_GID)"]
+  #  extraArgs: [--mtu=1400]
+  #  env: []
+  #  volumeMounts: []
+  #  resources: {}
+
+  # The spec of the work volume's claim. Empty means 10Gi, ReadWriteOnce, of the default class.
+  kubernetesModeWorkVolumeClaim: {}
+  # Added to the Role of runners in either Kubernetes mode.
+  kubernetesModeAdditionalRoleRules: []
+
+jobHooks:
+  # Runners report the start and end of each job to Paddock's hookd. Linux only.
+  enabled: false
+
+# For Paddock's calls to GitHub and for the runner container.
+proxy: {}
+#  http:
+#    url: http://proxy.example.com:3128
+#  https:
+#    url: http://proxy.example.com:3128
+#    credentialSecretRef: proxy-login  # a Secret with `username` and `password`
+#  noProxy: [.svc, .cluster.local]
+
+# A private certificate authority to trust.
+githubServerTLS: {}
+#  certificateFrom:
+#    configMapKeyRef:
+#      name: private-ca
+#      key: ca.crt
+#  runnerMountPath: /usr/local/share/ca-certificates  # makes the runners trust it too
+
+# Reads `githubConfigSecret` from Azure Key Vault. The paddock chart's `keyVault.certificates` mounts
+# the client certificate.
+keyVault: {}
+#  type: azure_key_vault
+#  azureKeyVault:
+#    url: https://vault.example.com
+#    tenantId: ...
+#    clientId: ...
+#    certificatePath: /etc/key-vault/client.pem
+#  proxy: {}  # like `proxy`, for the vault
+
+# Replaces the default set of gha_* metrics.
+listenerMetrics: {}
+#  counters:
+#    gha_started_jobs_total:
+#      labels: [repository, event_name]
+
+# Accepted, but without effect: one listener, set up in the paddock chart, serves every scale set.
+listenerTemplate: {}
+
+# The account that gets the right to run this scale set's pods.
+controllerServiceAccount: {}
+#  namespace: paddock-system
+#  name: paddock-controller
+
+# On every object of this chart.
+labels: {}
+annotations: {}
+
+# `labels` and `annotations` for one object.
+#   Made by the chart: autoscalingRunnerSet, githubConfigSecret, managerRole, managerRoleBinding,
+#     noPermissionServiceAccount, kubernetesModeServiceAccount, kubernetesModeRole, kubernetesModeRoleBinding
+#   Made by Paddock: autoscalingListener, listenerConfigSecret, ephemeralRunnerSet, ephemeralRunner,
+#     ephemeralRunnerConfigSecret
+#   Without effect: listenerServiceAccount, listenerRole, listenerRoleBinding
+resourceMeta: {}
+
+namespaceOverride: ""

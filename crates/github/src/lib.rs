@@ -1,1 +1,27 @@
-//! Credentials and the runner scale-set protocol of GitHub Actions.
+//! Talks to GitHub: credentials, the runner scale-set protocol, rate limits, proxies and private CAs.
+//!
+//! Settings are checked once and gathered in an [`Access`], for which [`Clients`] hands out a [`Client`].
+//! Every call has a deadline and retries briefly where that is safe. Long back-off is the caller's.
+
+mod auth;
+mod client;
+mod clients;
+mod error;
+mod json;
+mod message;
+mod net;
+mod runners;
+mod scale_sets;
+mod session;
+mod settings;
+
+pub use client::{Client, Removal};
+pub use clients::Clients;
+pub use error::{Error, ErrorKind, InvalidSetting};
+pub use message::{Job, JobStage, Message, Statistics};
+pub use runners::{JitConfig, Runner};
+pub use scale_sets::{RunnerGroup, ScaleSet, ScaleSetSpec};
+pub use session::Session;
+pub use settings::{
+    Access, CaBundle, ConfigUrl, Credential, CredentialSource, KeyVault, Proxy, ProxyLogin, ProxyServer,
+};

@@ -1,0 +1,154 @@
+//! The way from a credential to the Actions service of one scope.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Method, StatusCode};
+use jiff::Timestamp;
+use serde_json::json;
+use url::Url;
+
+use super::{Account, Cached, Fresh};
+use crate::json::{self, Fields};
+use crate::net::{Call, Lane, Reply, below};
+use crate::settings::Sensitive;
+use crate::{ConfigUrl, Error, ErrorKind};
+
+/// For an admin token that does not say when it expires.
+const ASSUMED_LIFE: Duration = Duration::from_mins(10);
+/// A new registration token can take a moment to become valid.
+const ACTIVATION_PAUSES: [Duration; 4] =
+    [Duration::from_millis(250), Duration::from_millis(750), Duration::from_secs(2), Duration::from_secs(4)];
+/// A 403 may be about one call only, so it must not cost a new token every time.
+const KEEP_FORBIDDEN_TOKEN_FOR: Duration = Duration::from_secs(30);
+
+/// Where a scope's Actions service is, and the token for it.
+pub(crate) struct Admin {
+    pub(crate) service: Url,
+    token: Sensitive,
+}
+
+pub(crate) struct Login {
+    url: ConfigUrl,
+    account: Arc<Account>,
+    admin: Cached<Admin>,
+}
+
+impl Login {
+    pub(crate) fn new(url: ConfigUrl, account: Arc<Account>) -> Self {
+        Self { url, account, admin: Cached::default() }
+    }
+
+    pub(crate) async fn admin(self: &Arc<Self>) -> Result<Arc<Admin>, Error> {
+        self.admin.get(|| self.clone().connect()).await
+    }
+
+    /// Sends a call to the Actions service. A token that is turned down is replaced once.
+    pub(crate) async fn send(
+        self: &Arc<Self>,
+        lane: Lane,
+        call: &impl Fn(&Url) -> Call,
+    ) -> Result<Reply, Error> {
+        let (admin, reply) = self.send_once(lane, call).await?;
+        if !reply.is_unauthorized() {
+            return Ok(reply);
+        }
+        let forbidden = reply.status == StatusCode::FORBIDDEN;
+        self.admin.discard(&admin, if forbidden { KEEP_FORBIDDEN_TOKEN_FOR } else { Duration::ZERO });
+
+        let (admin, reply) = self.send_once(lane, call).await?;
+        if !reply.is_unauthorized() {
+            return Ok(reply);
+        }
+        let error = reply.error(ErrorKind::CredentialRefused, &self.permission_advice());
+        if reply.status == StatusCode::UNAUTHORIZED {
+            self.admin.give_up(&admin, &error);
+        }
+        Err(error)
+    }
+
+    async fn send_once(
+        self: &Arc<Self>,
+        lane: Lane,
+        call: &impl Fn(&Url) -> Call,
+    ) -> Result<(Arc<Admin>, Reply), Error> {
+        let admin = self.admin().await?;
+        let call = call(&admin.service).bearer(&admin.token);
+        let reply = self.account.transport.send(&call, Some((&self.account.budget, lane))).await?;
+        Ok((admin, reply))
+    }
+
+    async fn connect(self: Arc<Self>) -> Result<Fresh<Admin>, Error> {
+        let url = below(&self.account.api, "actions/runner-registration");
+        let call = Call::new("connect to the Actions service", Method::POST, url)
+            .authorized("RemoteAuth", &self.registration_token().await?)
+            .json(json!({ "url": self.url.to_string(), "runner_event": "register" }))
+            .repeatable(true);
+        let mut reply = self.account.send(&call).await?;
+        for pause in ACTIVATION_PAUSES {
+            if !reply.is_unauthorized() {
+                break;
+            }
+            tokio::time::sleep(pause).await;
+            reply = self.account.send(&call).await?;
+        }
+        self.check(&reply)?;
+        reply.read(|body| {
+            let (service, token) = (body.web_url("url")?, Sensitive::token(&body.text("token"))?);
+            let life =
+                expiry(&token).map_or(ASSUMED_LIFE, |expiry| reply.time_until(expiry, Timestamp::now()));
+            Some(Fresh::token(Admin { service, token }, life))
+        })
+    }
+
+    async fn registration_token(&self) -> Result<Sensitive, Error> {
+        let url =
+            below(&self.account.api, &format!("{}/actions/runners/registration-token", self.url.api_path()));
+        let call = || {
+            Call::new("get a registration token", Method::POST, url.clone())
+                .header(CONTENT_TYPE, HeaderValue::from_static("application/vnd.github.v3+json"))
+                .repeatable(true)
+        };
+        let reply = self.account.send_authorized(call).await?;
+        self.check(&reply)?;
+        reply.read(|body| Sensitive::token(&body.text("token")))
+    }
+
+    fn check(&self, reply: &Reply) -> Result<(), Error> {
+        Err(match reply.status {
+            StatusCode::UNAUTHORIZED => reply.error(
+                ErrorKind::CredentialRefused,
+                "the credential is wrong, expired or revoked, so replace it",
+            ),
+            StatusCode::FORBIDDEN => reply.error(ErrorKind::CredentialRefused, &self.permission_advice()),
+            // GitHub hides what a credential may not see.
+            StatusCode::NOT_FOUND => reply.error(
+                ErrorKind::ScopeNotFound,
+                &format!("check that {} exists, and {}", self.url, self.permission_advice()),
+            ),
+            _ => return Ok(()),
+        })
+    }
+
+    fn permission_advice(&self) -> String {
+        let (scope, permission) = match (self.url.enterprise(), self.url.repository()) {
+            (Some(_), _) => return "use a classic token with the scope manage_runners:enterprise".into(),
+            (None, Some(_)) => ("repo", "Administration"),
+            (None, None) => ("admin:org", "Self-hosted runners"),
+        };
+        if self.account.is_app() {
+            format!("install the App there with write access to {permission}")
+        } else {
+            format!("give the token the scope {scope}, or write access to {permission}")
+        }
+    }
+}
+
+/// The `exp` claim. The token is for GitHub to verify, not for us.
+fn expiry(token: &Sensitive) -> Option<Timestamp> {
+    let claims = token.expose().split('.').nth(1)?.trim_end_matches('=');
+    let claims = json::parse(&BASE64_URL_SAFE_NO_PAD.decode(claims).ok()?)?;
+    Timestamp::from_second(claims.id("exp")?).ok()
+}

@@ -1,0 +1,21 @@
+//! Turns credentials into the short-lived tokens that calls carry.
+
+mod account;
+mod cached;
+mod login;
+mod vault;
+
+pub(crate) use account::Account;
+pub(crate) use cached::{Cached, Fresh};
+pub(crate) use login::{Admin, Login};
+pub(crate) use vault::{Vault, secret_life};
+
+use jsonwebtoken::{EncodingKey, Header};
+use serde_json::Value;
+
+use crate::settings::Sensitive;
+
+/// The error completes a sentence about where the key came from.
+fn sign(header: &Header, claims: &Value, key: &EncodingKey) -> Result<Sensitive, &'static str> {
+    jsonwebtoken::encode(header, claims, key).map(Sensitive::new).map_err(|_| "holds a key that cannot sign")
+}

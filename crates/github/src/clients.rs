@@ -1,0 +1,189 @@
+//! Hands out clients that share whatever their settings allow: connections, tokens and limits.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use secrecy::SecretString;
+use serde_json::json;
+use url::Url;
+
+use crate::auth::{Account, Cached, Login, Vault, secret_life};
+use crate::client::{Identity, VaultIdentity};
+use crate::net::{Registrations, Route, Transport};
+use crate::settings::server_url;
+use crate::{
+    Access, CaBundle, Client, ConfigUrl, Credential, CredentialSource, Error, ErrorKind, InvalidSetting,
+    KeyVault, Proxy,
+};
+
+const AZURE_AUTHORITY: &str = "https://login.microsoftonline.com";
+/// Longer than the window in which registrations count, which must not be forgotten early.
+const EVICT_AFTER: Duration = Duration::from_mins(15);
+
+/// The clients of one process. Clones share them.
+#[derive(Clone)]
+pub struct Clients(Arc<Shared>);
+
+struct Shared {
+    user_agent: String,
+    default_proxy: Result<Proxy, InvalidSetting>,
+    azure_authority: Result<Url, InvalidSetting>,
+    transports: Pool<Route, Transport>,
+    logins: Arc<Logins>,
+    registrations: Pool<ConfigUrl, Registrations>,
+    vaults: Pool<KeyVault, Vault>,
+    vault_identities: Pool<Access, VaultIdentity>,
+    vault_secrets: Pool<(KeyVault, String), Cached<SecretString>>,
+}
+
+impl Clients {
+    /// `subsystem` names the calling program to GitHub.
+    pub fn new(subsystem: &'static str) -> Self {
+        Self::with_variables(subsystem, |name| std::env::var(name).ok())
+    }
+
+    pub(crate) fn with_variables(subsystem: &'static str, variable: impl Fn(&str) -> Option<String>) -> Self {
+        let version = env!("CARGO_PKG_VERSION");
+        let user_agent =
+            json!({ "system": "paddock", "version": version, "subsystem": subsystem, "kind": "scaleset" });
+        let authority = variable("AZURE_AUTHORITY_HOST").filter(|host| !host.trim().is_empty());
+        let authority = authority.as_deref().unwrap_or(AZURE_AUTHORITY);
+        let force_ghes = variable("GITHUB_ACTIONS_FORCE_GHES").is_some();
+        Self(Arc::new(Shared {
+            user_agent: user_agent.to_string(),
+            default_proxy: Proxy::from_variables(variable),
+            azure_authority: server_url(authority, "the variable AZURE_AUTHORITY_HOST", AZURE_AUTHORITY),
+            transports: Pool::default(),
+            logins: Arc::new(Logins { force_ghes, accounts: Pool::default(), scopes: Pool::default() }),
+            registrations: Pool::default(),
+            vaults: Pool::default(),
+            vault_identities: Pool::default(),
+            vault_secrets: Pool::default(),
+        }))
+    }
+
+    /// The client for `access`. This makes no call, but needs a Tokio runtime.
+    pub fn get(&self, access: &Access) -> Result<Client, Error> {
+        let Access { url, credential, proxy, ca } = access;
+        let transport = self.transport(proxy.as_ref(), ca.as_ref())?;
+        let identity = match credential {
+            CredentialSource::Given(credential) => {
+                Identity::Given(self.0.logins.get(url, credential, &transport))
+            }
+            CredentialSource::KeyVault { vault, secret_name } => {
+                let vault = self.vault(vault)?;
+                Identity::Vault(self.0.vault_identities.get(access.clone(), || VaultIdentity {
+                    vault,
+                    secret_name: secret_name.clone(),
+                    url: url.clone(),
+                    transport: transport.clone(),
+                    logins: self.0.logins.clone(),
+                    current: Cached::default(),
+                }))
+            }
+        };
+        Ok(Client::new(identity, transport, self.0.registrations.get(url.clone(), Registrations::default)))
+    }
+
+    /// A secret from a vault. It is read again once it is a minute old.
+    pub async fn vault_secret(&self, vault: &KeyVault, name: &str) -> Result<SecretString, Error> {
+        let cached = self.0.vault_secrets.get((vault.clone(), name.to_owned()), Cached::default);
+        let (vault, name) = (self.vault(vault)?, name.to_owned());
+        let secret = cached.get(|| async move { vault.read(&name).await.map(secret_life) }).await?;
+        Ok(SecretString::clone(&secret))
+    }
+
+    fn vault(&self, settings: &KeyVault) -> Result<Arc<Vault>, Error> {
+        let authority = self.0.azure_authority.clone();
+        let authority = authority.map_err(|problem| Error::new(ErrorKind::Vault, problem.to_string()))?;
+        // A scale set's own CA does not apply: with its own proxy, it could then read the operator's login.
+        let transport = self.transport(settings.proxy.as_ref(), None)?;
+        Ok(self.0.vaults.get(settings.clone(), || Vault::new(settings.clone(), authority, transport)))
+    }
+
+    fn transport(&self, proxy: Option<&Proxy>, ca: Option<&CaBundle>) -> Result<Arc<Transport>, Error> {
+        let proxy = proxy.map_or(self.0.default_proxy.as_ref(), Ok);
+        let proxy = proxy.map_err(|problem| Error::new(ErrorKind::Unavailable, problem.to_string()))?;
+        let route = Route { proxy: proxy.clone(), ca: ca.cloned() };
+        self.0.transports.try_get(route.clone(), || Transport::new(route, &self.0.user_agent))
+    }
+}
+
+/// The route is part of each key, so that one scale set's broken proxy cannot fail another's login.
+pub(crate) struct Logins {
+    force_ghes: bool,
+    accounts: Pool<(Url, Credential, Route), Account>,
+    scopes: Pool<(ConfigUrl, Credential, Route), Login>,
+}
+
+impl Logins {
+    pub(crate) fn get(
+        &self,
+        url: &ConfigUrl,
+        credential: &Credential,
+        transport: &Arc<Transport>,
+    ) -> Arc<Login> {
+        let (api, route) = (url.api(self.force_ghes), &transport.route);
+        let account = self.accounts.get((api.clone(), credential.clone(), route.clone()), || {
+            Account::new(api, credential.clone(), transport.clone())
+        });
+        self.scopes.get((url.clone(), credential.clone(), route.clone()), || Login::new(url.clone(), account))
+    }
+}
+
+/// Values that are shared by key, and dropped some time after their last use.
+struct Pool<K, V>(Mutex<HashMap<K, (Arc<V>, Instant)>>);
+
+impl<K, V> Default for Pool<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, V> Pool<K, V> {
+    fn get(&self, key: K, make: impl FnOnce() -> V) -> Arc<V> {
+        let Ok(value) = self.try_get(key, || Ok::<_, std::convert::Infallible>(make()));
+        value
+    }
+
+    fn try_get<E>(&self, key: K, make: impl FnOnce() -> Result<V, E>) -> Result<Arc<V>, E> {
+        let now = Instant::now();
+        if let Some((value, used)) = self.0.lock().get_mut(&key) {
+            *used = now;
+            return Ok(value.clone());
+        }
+        let value = Arc::new(make()?);
+        // Only new keys make the pool grow, so this is the time to shrink it.
+        self.evict(now);
+        Ok(self.0.lock().entry(key).or_insert((value, now)).0.clone())
+    }
+
+    fn evict(&self, now: Instant) {
+        self.0.lock().retain(|_, (value, used)| {
+            if Arc::strong_count(value) > 1 {
+                *used = now;
+            }
+            now.duration_since(*used) < EVICT_AFTER
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn evicts_only_what_nobody_holds() {
+        let pool = Pool::default();
+        let held = pool.get("held", || 1);
+        pool.get("dropped", || 1);
+        pool.evict(Instant::now());
+        assert_eq!(*pool.get("dropped", || 2), 1);
+        pool.evict(Instant::now() + EVICT_AFTER);
+        assert_eq!(*pool.get("dropped", || 2), 2);
+        assert!(Arc::ptr_eq(&held, &pool.get("held", || 2)));
+    }
+}

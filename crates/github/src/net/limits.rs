@@ -1,0 +1,172 @@
+//! Keeps us inside GitHub's limits.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::{Instant, sleep};
+
+use crate::{Error, ErrorKind};
+
+/// A call waits this long for a limit to lift. A longer wait is reported to the caller.
+pub(super) const LONGEST_INLINE_WAIT: Duration = Duration::from_secs(5);
+/// GitHub allows a credential 100, and the controller and the listener count separately.
+const MAX_IN_FLIGHT: usize = 80;
+/// GitHub allows a scope 1,500. The rest is left for runners that are not ours.
+const MAX_REGISTRATIONS: usize = 1450;
+const REGISTRATION_WINDOW: Duration = Duration::from_mins(5);
+
+/// Calls that GitHub limits separately. A spent REST quota must not stop the removal of runners.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Lane {
+    Rest,
+    Service,
+    Registration,
+}
+
+/// What one credential may send right now.
+pub(crate) struct Budget {
+    in_flight: Semaphore,
+    pauses: Mutex<HashMap<Lane, (Instant, Error)>>,
+}
+
+impl Budget {
+    pub(crate) fn new() -> Self {
+        Self { in_flight: Semaphore::new(MAX_IN_FLIGHT), pauses: Mutex::default() }
+    }
+
+    pub(super) async fn admit(&self, lane: Lane) -> Result<SemaphorePermit<'_>, Error> {
+        let started = Instant::now();
+        loop {
+            let permit = self.in_flight.acquire().await;
+            let permit = permit.map_err(|closed| Error::new(ErrorKind::Unavailable, closed.to_string()))?;
+            // Looked at last, so that calls which queued before a limit was hit obey it too.
+            let pause = self.pauses.lock().get(&lane).filter(|(until, _)| *until > Instant::now()).cloned();
+            let Some((until, error)) = pause else { return Ok(permit) };
+            drop(permit);
+            wait_briefly(started, until, error).await?;
+        }
+    }
+
+    /// Holds back the lane for as long as `error` asks, if it does.
+    pub(super) fn obey(&self, lane: Lane, error: Error) {
+        let Some(until) = error.retry_after().map(|wait| Instant::now() + wait) else { return };
+        let mut pauses = self.pauses.lock();
+        if pauses.get(&lane).is_none_or(|(current, _)| *current < until) {
+            pauses.insert(lane, (until, error));
+        }
+    }
+}
+
+async fn wait_briefly(started: Instant, until: Instant, error: Error) -> Result<(), Error> {
+    let wait = until.saturating_duration_since(Instant::now());
+    if until > started + LONGEST_INLINE_WAIT {
+        return Err(error.with_retry_after(wait));
+    }
+    sleep(wait).await;
+    Ok(())
+}
+
+/// The recent runner registrations of one scope.
+///
+/// A sliding window rather than a token bucket: a bucket that lets a large burst through would have to
+/// refill at a fraction of the allowed rate.
+#[derive(Default)]
+pub(crate) struct Registrations(Mutex<Window>);
+
+#[derive(Default)]
+struct Window {
+    /// When each registration stops counting, soonest first.
+    expiries: VecDeque<Instant>,
+    reserved: usize,
+}
+
+/// Room for one registration. Dropping it gives the room back, so an outage does not use up the window.
+pub(crate) struct Reservation<'a>(&'a Registrations);
+
+impl Registrations {
+    pub(crate) async fn reserve(&self) -> Result<Reservation<'_>, Error> {
+        let started = Instant::now();
+        while let Some(until) = self.try_reserve() {
+            let message = "GitHub allows 1,500 runner registrations in 5 minutes and they are used up; \
+                           more runners start as soon as it allows";
+            wait_briefly(started, until, Error::new(ErrorKind::RateLimited, message)).await?;
+        }
+        Ok(Reservation(self))
+    }
+
+    /// Reserves, or tells when to try again.
+    fn try_reserve(&self) -> Option<Instant> {
+        let (mut window, now) = (self.0.lock(), Instant::now());
+        while window.expiries.pop_front_if(|expiry| *expiry <= now).is_some() {}
+        if window.expiries.len() + window.reserved < MAX_REGISTRATIONS {
+            window.reserved += 1;
+            return None;
+        }
+        let next_expiry = window.expiries.front().copied().unwrap_or(now + REGISTRATION_WINDOW);
+        // A reservation may yet be given back.
+        Some(if window.reserved > 0 { next_expiry.min(now + Duration::from_secs(1)) } else { next_expiry })
+    }
+}
+
+impl Reservation<'_> {
+    /// Counts from now, which is no earlier than GitHub counts it from.
+    pub(crate) fn spend(self) {
+        self.0.0.lock().expiries.push_back(Instant::now() + REGISTRATION_WINDOW);
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.0.0.lock().reserved -= 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    fn limited(seconds: u64) -> Error {
+        Error::new(ErrorKind::RateLimited, "limited").with_retry_after(Duration::from_secs(seconds))
+    }
+
+    #[tokio::test]
+    async fn bounds_calls_in_flight() {
+        let budget = Budget::new();
+        let admit = || tokio::task::unconstrained(budget.admit(Lane::Service)).now_or_never();
+        let mut permits: Vec<_> = std::iter::from_fn(admit).take(1000).collect();
+        assert_eq!(permits.len(), 80);
+        permits.pop();
+        assert!(admit().is_some());
+    }
+
+    #[tokio::test]
+    async fn a_long_pause_is_reported_and_holds_only_its_lane() {
+        let budget = Budget::new();
+        budget.obey(Lane::Rest, limited(3000));
+        budget.obey(Lane::Rest, limited(1));
+        let wait = budget.admit(Lane::Rest).await.unwrap_err().retry_after().unwrap();
+        assert!(wait > Duration::from_secs(2000), "{wait:?}");
+        assert!(budget.admit(Lane::Service).await.is_ok());
+    }
+
+    #[tokio::test]
+    async fn a_burst_passes_until_the_window_is_full_and_failures_are_free() {
+        let registrations = Registrations::default();
+        let reserve = || registrations.reserve().now_or_never().unwrap();
+        for _ in 0..MAX_REGISTRATIONS {
+            drop(reserve().unwrap());
+            reserve().unwrap().spend();
+        }
+        let error = reserve().err().unwrap();
+        assert_eq!(error.kind(), ErrorKind::RateLimited);
+        assert!((LONGEST_INLINE_WAIT..=REGISTRATION_WINDOW).contains(&error.retry_after().unwrap()));
+
+        registrations.0.lock().expiries[0] = Instant::now();
+        reserve().unwrap().spend();
+        assert!(reserve().is_err());
+    }
+}

@@ -1,0 +1,13 @@
+//! Sends one request: through the right proxy, with the right roots, within deadlines and rate limits.
+
+mod call;
+mod limits;
+mod reply;
+mod retry;
+mod tls;
+mod transport;
+
+pub(crate) use call::{Call, below};
+pub(crate) use limits::{Budget, Lane, Registrations};
+pub(crate) use reply::{Exception, Reply};
+pub(crate) use transport::{Route, Transport};

@@ -1,0 +1,89 @@
+//! The registrations of runners.
+
+use http::{Method, StatusCode};
+use secrecy::SecretString;
+use serde_json::{Value, json};
+
+use crate::client::{find_named, service_call};
+use crate::json::Fields;
+use crate::net::{Exception, Lane};
+use crate::scale_sets::{SCALE_SETS, require_scale_set};
+use crate::{Client, Error, ErrorKind, Removal};
+
+const RUNNERS: &str = "distributedtask/pools/0/agents";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Runner {
+    pub id: i64,
+    pub name: String,
+    /// 0 for a runner outside any scale set.
+    pub scale_set_id: i64,
+}
+
+/// A new registration, and the secret with which a runner takes it up. GitHub never shows it again.
+#[derive(Clone, Debug)]
+pub struct JitConfig {
+    pub runner: Runner,
+    pub encoded: SecretString,
+}
+
+impl Runner {
+    fn read(object: &Value) -> Option<Self> {
+        Some(Self {
+            id: object.id("id")?,
+            name: object.text("name"),
+            scale_set_id: object.int("runnerScaleSetId"),
+        })
+    }
+}
+
+impl Client {
+    /// Registers a runner. If the answer is lost, the next try fails with [`ErrorKind::RunnerNameTaken`].
+    pub async fn generate_jit_config(
+        &self,
+        scale_set_id: i64,
+        name: &str,
+        work_folder: &str,
+    ) -> Result<JitConfig, Error> {
+        let path = format!("{SCALE_SETS}/{scale_set_id}/generatejitconfig");
+        let call = |service: &_| {
+            service_call("register a runner", Method::POST, service, &path)
+                .json(json!({ "name": name, "workFolder": work_folder }))
+        };
+        let reservation = self.registrations.reserve().await?;
+        let reply = self.send(Lane::Registration, call).await?;
+        if reply.status == StatusCode::CONFLICT || reply.exception() == Some(Exception::RunnerExists) {
+            return Err(
+                reply.error(ErrorKind::RunnerNameTaken, "a runner of that name is already registered")
+            );
+        }
+        require_scale_set(&reply)?;
+        if reply.status.is_success() {
+            reservation.spend();
+        }
+        reply.read(|body| {
+            let encoded = body.field("encodedJITConfig")?.as_str().filter(|encoded| !encoded.is_empty())?;
+            Some(JitConfig { runner: Runner::read(body.field("runner")?)?, encoded: encoded.into() })
+        })
+    }
+
+    pub async fn runner_by_name(&self, name: &str) -> Result<Option<Runner>, Error> {
+        let call = |service: &_| {
+            service_call("look up a runner", Method::GET, service, RUNNERS).query("agentName", name)
+        };
+        find_named(&self.send(Lane::Service, call).await?, name, Runner::read)
+    }
+
+    /// The only safe test of idleness: once this says [`Removal::Removed`], the runner can get no job.
+    pub async fn remove_runner(&self, id: i64) -> Result<Removal, Error> {
+        let path = format!("{RUNNERS}/{id}");
+        let call = |service: &_| service_call("remove a runner", Method::DELETE, service, &path);
+        let reply = self.send(Lane::Service, call).await?;
+        match reply.exception() {
+            Some(Exception::JobStillRunning) => Ok(Removal::JobRunning),
+            // A bare 404 is not enough, because any gateway on the way can send one.
+            Some(Exception::RunnerNotFound) => Ok(Removal::Removed),
+            _ => reply.done().map(|()| Removal::Removed),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Runner groups and scale sets.
+
+use http::{Method, StatusCode};
+use serde_json::{Value, json};
+
+use crate::client::{find_named, service_call};
+use crate::json::Fields;
+use crate::net::{Exception, Lane, Reply};
+use crate::{Client, Error, ErrorKind, Removal};
+
+pub(crate) const SCALE_SETS: &str = "runtime/runnerscalesets";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunnerGroup {
+    pub id: i64,
+    pub name: String,
+}
+
+/// A scale set as it should be.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ScaleSetSpec {
+    pub name: String,
+    pub group_id: i64,
+    /// Labels besides the name.
+    pub extra_labels: Vec<String>,
+}
+
+/// A scale set as GitHub has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ScaleSet {
+    pub id: i64,
+    pub name: String,
+    pub group_id: i64,
+    pub group_name: String,
+    pub labels: Vec<String>,
+}
+
+impl ScaleSetSpec {
+    fn to_json(&self) -> Value {
+        let mut labels = vec![self.name.as_str()];
+        for label in self.extra_labels.iter().map(|label| label.trim()) {
+            if !label.is_empty() && !labels.iter().any(|known| known.eq_ignore_ascii_case(label)) {
+                labels.push(label);
+            }
+        }
+        json!({
+            "name": self.name,
+            "runnerGroupId": self.group_id,
+            "labels": labels.iter().map(|name| json!({ "type": "System", "name": name })).collect::<Value>(),
+            // A runner that updated itself would do so for every job.
+            "RunnerSetting": { "disableUpdate": true },
+        })
+    }
+}
+
+impl ScaleSet {
+    fn read(object: &Value) -> Option<Self> {
+        Some(Self {
+            id: object.id("id")?,
+            name: object.text("name"),
+            group_id: object.int("runnerGroupId"),
+            group_name: object.text("runnerGroupName"),
+            labels: object.list("labels").iter().map(|label| label.text("name")).collect(),
+        })
+    }
+}
+
+impl Client {
+    pub async fn runner_group(&self, name: &str) -> Result<Option<RunnerGroup>, Error> {
+        let call = |service: &_| {
+            service_call("look up the runner group", Method::GET, service, "runtime/runnergroups/")
+                .query("groupName", name)
+        };
+        let reply = self.send(Lane::Service, call).await?;
+        find_named(&reply, name, |group| Some(RunnerGroup { id: group.id("id")?, name: group.text("name") }))
+    }
+
+    pub async fn scale_set(&self, id: i64) -> Result<Option<ScaleSet>, Error> {
+        let path = format!("{SCALE_SETS}/{id}");
+        let call = |service: &_| service_call("read the scale set", Method::GET, service, &path);
+        let reply = self.send(Lane::Service, call).await?;
+        if is_gone(&reply) { Ok(None) } else { reply.read(ScaleSet::read).map(Some) }
+    }
+
+    pub async fn scale_set_by_name(&self, group_id: i64, name: &str) -> Result<Option<ScaleSet>, Error> {
+        let call = |service: &_| {
+            service_call("look up the scale set", Method::GET, service, SCALE_SETS)
+                .query("name", name)
+                .query("runnerGroupId", &group_id.to_string())
+        };
+        find_named(&self.send(Lane::Service, call).await?, name, ScaleSet::read)
+    }
+
+    /// After any failure the set may exist all the same, so look it up by name before trying again.
+    pub async fn create_scale_set(&self, spec: &ScaleSetSpec) -> Result<ScaleSet, Error> {
+        let call = |service: &_| {
+            service_call("create the scale set", Method::POST, service, SCALE_SETS).json(spec.to_json())
+        };
+        self.send(Lane::Service, call).await?.read(ScaleSet::read)
+    }
+
+    /// GitHub may ignore the labels. The result shows what it kept.
+    pub async fn update_scale_set(&self, id: i64, spec: &ScaleSetSpec) -> Result<ScaleSet, Error> {
+        let path = format!("{SCALE_SETS}/{id}");
+        let call = |service: &_| {
+            service_call("update the scale set", Method::PATCH, service, &path).json(spec.to_json())
+        };
+        let reply = self.send(Lane::Service, call).await?;
+        require_scale_set(&reply)?;
+        reply.read(ScaleSet::read)
+    }
+
+    pub async fn delete_scale_set(&self, id: i64) -> Result<Removal, Error> {
+        let path = format!("{SCALE_SETS}/{id}");
+        let call = |service: &_| service_call("delete the scale set", Method::DELETE, service, &path);
+        let reply = self.send(Lane::Service, call).await?;
+        match reply.exception() {
+            Some(Exception::JobStillRunning) => Ok(Removal::JobRunning),
+            _ if is_gone(&reply) => Ok(Removal::Removed),
+            _ => reply.done().map(|()| Removal::Removed),
+        }
+    }
+}
+
+fn is_gone(reply: &Reply) -> bool {
+    reply.status == StatusCode::NOT_FOUND || reply.exception() == Some(Exception::ScaleSetNotFound)
+}
+
+/// Checks the answer to a call that names a scale set and nothing else that could be missing.
+pub(crate) fn require_scale_set(reply: &Reply) -> Result<(), Error> {
+    if is_gone(reply) {
+        return Err(
+            reply.error(ErrorKind::ScaleSetNotFound, "the scale set is gone, so Paddock registers it again")
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,108 @@
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::{Sensitive, is_plain_name, pem};
+use crate::InvalidSetting;
+use crate::json::Fields;
+
+const TOKEN: &str = "github_token";
+const APP_ID: &str = "github_app_id";
+const INSTALLATION_ID: &str = "github_app_installation_id";
+const PRIVATE_KEY: &str = "github_app_private_key";
+const APP_KEYS: [&str; 3] = [APP_ID, INSTALLATION_ID, PRIVATE_KEY];
+const MAX_VALUE_BYTES: usize = 32 * 1024;
+
+/// A personal access token or a GitHub App.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Credential(pub(crate) Proof);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Proof {
+    Token(Sensitive),
+    App(App),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct App {
+    /// The numeric app ID or the client ID.
+    pub(crate) id: String,
+    pub(crate) installation_id: u64,
+    pub(crate) private_key: Sensitive,
+}
+
+impl Credential {
+    /// Reads the data of a Secret with ARC's keys.
+    pub fn from_secret(data: &BTreeMap<String, Vec<u8>>) -> Result<Self, InvalidSetting> {
+        Self::from_keys(|key| {
+            data.get(key).map(|value| String::from_utf8_lossy(value).into()).unwrap_or_default()
+        })
+    }
+
+    /// Reads an object with the same keys, as a vault holds it.
+    pub(crate) fn from_json(object: &Value) -> Result<Self, InvalidSetting> {
+        Self::from_keys(|key| object.text(key))
+    }
+
+    pub(crate) fn to_json(&self) -> Value {
+        match &self.0 {
+            Proof::Token(token) => json!({ TOKEN: token.expose() }),
+            Proof::App(app) => json!({
+                APP_ID: app.id,
+                INSTALLATION_ID: app.installation_id,
+                PRIVATE_KEY: app.private_key.expose(),
+            }),
+        }
+    }
+
+    fn from_keys(raw: impl Fn(&str) -> String) -> Result<Self, InvalidSetting> {
+        let value = |key| raw(key).trim_start_matches('\u{feff}').trim().to_owned();
+        if let Some(key) = [TOKEN, PRIVATE_KEY].into_iter().find(|key| value(key).len() > MAX_VALUE_BYTES) {
+            return Err(InvalidSetting::new(format!("{key} is over 32 KiB; give only what GitHub issued")));
+        }
+        let token = value(TOKEN);
+        let missing: Vec<_> = APP_KEYS.into_iter().filter(|key| value(key).is_empty()).collect();
+        let problem = match (token.is_empty(), missing.len()) {
+            (true, 0) => {
+                let app = App::new(&value(APP_ID), &value(INSTALLATION_ID), &value(PRIVATE_KEY))?;
+                return Ok(Self(Proof::App(app)));
+            }
+            (false, 0) => format!("there is both a {TOKEN} and a GitHub App; remove one of them"),
+            (false, _) => match Sensitive::token(&token) {
+                Some(token) => return Ok(Self(Proof::Token(token))),
+                None => format!("{TOKEN} holds spaces or characters that no token has; give the token alone"),
+            },
+            (true, 3) => format!("there is no credential; set {TOKEN}, or all of {}", APP_KEYS.join(", ")),
+            (true, _) => format!("the GitHub App is incomplete; set {}", missing.join(" and ")),
+        };
+        Err(InvalidSetting::new(problem))
+    }
+}
+
+impl App {
+    fn new(id: &str, installation_id: &str, private_key: &str) -> Result<Self, InvalidSetting> {
+        let id = whole_number(id).map_or_else(|| id.to_owned(), |number| number.to_string());
+        if !is_plain_name(&id) {
+            return Err(InvalidSetting::new(format!(
+                "{APP_ID} is neither an app ID nor a client ID; copy one from the App's settings page"
+            )));
+        }
+        let installation_id = whole_number(installation_id).filter(|id| *id > 0).ok_or_else(|| {
+            InvalidSetting::new(format!(
+                "{INSTALLATION_ID} is not a positive number; copy the number that ends the URL of the \
+                 installation's settings page"
+            ))
+        })?;
+        pem::rsa_key(private_key).map_err(|problem| {
+            InvalidSetting::new(format!(
+                "{PRIVATE_KEY} {problem}; give the whole .pem file that GitHub issued"
+            ))
+        })?;
+        Ok(Self { id, installation_id, private_key: Sensitive::new(private_key) })
+    }
+}
+
+/// Helm renders an unquoted number of seven digits or more like `1.234567e+06`.
+fn whole_number(text: &str) -> Option<u64> {
+    if text.contains("e+") { text.parse::<f64>().ok()?.to_string().parse().ok() } else { text.parse().ok() }
+}

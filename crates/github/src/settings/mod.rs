@@ -1,0 +1,45 @@
+//! What users configure, parsed into types that are known to be usable.
+
+mod access;
+mod ca;
+mod config_url;
+mod credential;
+mod key_vault;
+mod no_proxy;
+pub(crate) mod pem;
+mod proxy;
+mod sensitive;
+
+pub use access::{Access, CredentialSource};
+pub use ca::CaBundle;
+pub use config_url::ConfigUrl;
+pub use credential::Credential;
+pub(crate) use credential::{App, Proof};
+pub use key_vault::KeyVault;
+pub use proxy::{Proxy, ProxyLogin, ProxyServer};
+pub(crate) use sensitive::Sensitive;
+
+use url::Url;
+
+use crate::InvalidSetting;
+
+/// Parses the URL of a server. Errors never quote it, because people paste tokens into URLs.
+pub(crate) fn server_url(text: &str, setting: &str, example: &str) -> Result<Url, InvalidSetting> {
+    let invalid = |problem| InvalidSetting::new(format!("{setting} {problem}; write it like {example}"));
+    if text.trim().is_empty() {
+        return Err(invalid("is empty"));
+    }
+    let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or_else(|| invalid("is not an https:// or http:// URL"))?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(invalid("must not hold a user name, password or token"));
+    }
+    Ok(url)
+}
+
+/// Whether `text` can be one segment of a path as it is.
+pub(crate) fn is_plain_name(text: &str) -> bool {
+    (1..=255).contains(&text.len())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'))
+        && !matches!(text, "." | "..")
+}

@@ -1,1 +1,26 @@
 //! A GitHub simulator, a stand-in runner and simulated nodes.
+//!
+//! This crate is the independent second reading of GitHub's protocol, so it shares no code with Paddock's client.
+//!
+//! Start a [`Simulator`], point the code under test at `{url}/ORG` with its token, then steer and observe it
+//! through a [`Control`].
+
+mod control;
+mod fault;
+mod keys;
+mod server;
+mod settings;
+mod state;
+mod world;
+
+pub use control::{Control, NewJobs};
+pub use fault::{Effect, Endpoint, ErrorBody, Fault, MessageEffect, MessageKind};
+pub use keys::{App, Tls, VaultClient};
+pub use server::{Options, Simulator};
+pub use settings::{Flow, ServiceUrl, Settings, parse_duration};
+pub use state::{Conclusion, Job, JobStatus, Runner, ScaleSet, Session, State};
+
+/// Chooses rustls' crypto provider, unless the process already has one.
+fn install_crypto() {
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+}

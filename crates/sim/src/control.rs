@@ -1,0 +1,168 @@
+//! The remote control: a typed client for the control API.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{App, Fault, Settings, State, VaultClient};
+
+pub(crate) const PATH: &str = "/_sim/control";
+const REQUEST_DEADLINE: Duration = Duration::from_mins(1);
+/// Generous, so that only a real failure reaches it on a loaded machine.
+const WAIT_DEADLINE: Duration = Duration::from_mins(2);
+const WAIT_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Jobs to queue.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NewJobs {
+    pub(crate) repository: String,
+    pub(crate) labels: Vec<String>,
+    pub(crate) count: u32,
+    pub(crate) run: Option<String>,
+    pub(crate) hold: bool,
+}
+
+impl NewJobs {
+    /// One job of the repository `OWNER/NAME` that has no steps and passes at once.
+    pub fn new(repository: &str, labels: &[&str]) -> Self {
+        let labels = labels.iter().map(|label| label.trim().to_owned()).collect();
+        Self { repository: repository.trim().to_owned(), labels, count: 1, run: None, hold: false }
+    }
+
+    pub fn count(self, count: u32) -> Self {
+        Self { count, ..self }
+    }
+
+    /// Gives each job a step that runs this shell script.
+    pub fn run(self, script: &str) -> Self {
+        Self { run: Some(script.to_owned()), ..self }
+    }
+
+    /// Keeps each job running after its step, until [`Control::release`].
+    pub fn hold(self) -> Self {
+        Self { hold: true, ..self }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Command {
+    State,
+    Queue(NewJobs),
+    Release(Vec<i64>),
+    Cancel(Vec<i64>),
+    Fault(Fault),
+    ClearFaults,
+    Configure(Settings),
+    AddToken(String),
+    RevokeToken(String),
+    AddApp(App),
+    RevokeApp(i64),
+    AddVaultClient(VaultClient),
+    SetVaultSecret { name: String, value: String },
+}
+
+/// Steers and observes a simulator, in this process or another. Cheap to clone.
+#[derive(Clone)]
+pub struct Control {
+    http: reqwest::Client,
+    url: String,
+    token: String,
+}
+
+impl Control {
+    /// `url` is the simulator's plain HTTP address, and `token` the one that it was started with.
+    pub fn new(url: &str, token: &str) -> Result<Self> {
+        crate::install_crypto();
+        let http =
+            reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(REQUEST_DEADLINE).build()?;
+        Ok(Self { http, url: url.trim().trim_end_matches('/').to_owned(), token: token.trim().to_owned() })
+    }
+
+    pub async fn state(&self) -> Result<State> {
+        self.send(Command::State).await
+    }
+
+    /// Returns the first state that satisfies `condition`. Fails after two minutes, naming `what`.
+    pub async fn wait_for(&self, what: &str, mut condition: impl FnMut(&State) -> bool) -> Result<State> {
+        let deadline = tokio::time::Instant::now() + WAIT_DEADLINE;
+        loop {
+            let state = self.state().await?;
+            if condition(&state) {
+                return Ok(state);
+            }
+            if tokio::time::Instant::now() > deadline {
+                bail!("gave up waiting for {what}; the simulator has {}", serde_json::to_string(&state)?);
+            }
+            tokio::time::sleep(WAIT_INTERVAL).await;
+        }
+    }
+
+    /// Returns the ids of the new jobs.
+    pub async fn queue(&self, jobs: NewJobs) -> Result<Vec<i64>> {
+        self.send(Command::Queue(jobs)).await
+    }
+
+    /// Lets held jobs finish.
+    pub async fn release(&self, jobs: &[i64]) -> Result<()> {
+        self.send(Command::Release(jobs.to_vec())).await
+    }
+
+    /// Cancels jobs, waiting or running, as a user would.
+    pub async fn cancel(&self, jobs: &[i64]) -> Result<()> {
+        self.send(Command::Cancel(jobs.to_vec())).await
+    }
+
+    pub async fn fault(&self, fault: Fault) -> Result<()> {
+        self.send(Command::Fault(fault)).await
+    }
+
+    pub async fn clear_faults(&self) -> Result<()> {
+        self.send(Command::ClearFaults).await
+    }
+
+    /// Replaces all settings. Tokens and timers that are already running keep their times.
+    pub async fn configure(&self, settings: Settings) -> Result<()> {
+        self.send(Command::Configure(settings)).await
+    }
+
+    /// Accepts a personal access token.
+    pub async fn add_token(&self, token: &str) -> Result<()> {
+        self.send(Command::AddToken(token.to_owned())).await
+    }
+
+    /// Refuses a personal access token, and every token obtained with it.
+    pub async fn revoke_token(&self, token: &str) -> Result<()> {
+        self.send(Command::RevokeToken(token.to_owned())).await
+    }
+
+    /// Accepts an App, installed everywhere. Adding the same id again replaces its key.
+    pub async fn add_app(&self, app: &App) -> Result<()> {
+        self.send(Command::AddApp(app.clone())).await
+    }
+
+    /// Refuses an App, and every token obtained with it.
+    pub async fn revoke_app(&self, id: i64) -> Result<()> {
+        self.send(Command::RevokeApp(id)).await
+    }
+
+    /// Lets a client read the vault.
+    pub async fn add_vault_client(&self, client: &VaultClient) -> Result<()> {
+        self.send(Command::AddVaultClient(client.clone())).await
+    }
+
+    pub async fn set_vault_secret(&self, name: &str, value: &str) -> Result<()> {
+        self.send(Command::SetVaultSecret { name: name.to_owned(), value: value.to_owned() }).await
+    }
+
+    async fn send<T: DeserializeOwned>(&self, command: Command) -> Result<T> {
+        let request = self.http.post(format!("{}{PATH}", self.url)).bearer_auth(&self.token).json(&command);
+        let response =
+            request.send().await.with_context(|| format!("cannot reach a simulator at {}", self.url))?;
+        let status = response.status();
+        if !status.is_success() {
+            bail!("the simulator answered {status}: {}", response.text().await?);
+        }
+        response.json().await.context("cannot read the simulator's answer")
+    }
+}

@@ -1,0 +1,156 @@
+//! What can be made to go wrong.
+
+use std::time::Duration;
+
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// The name under which a route's requests are counted and its faults are set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Endpoint {
+    InstallationToken,
+    RegistrationToken,
+    AdminToken,
+    FindRunnerGroup,
+    FindScaleSet,
+    GetScaleSet,
+    CreateScaleSet,
+    UpdateScaleSet,
+    DeleteScaleSet,
+    CreateSession,
+    RefreshSession,
+    DeleteSession,
+    Poll,
+    Acknowledge,
+    AcquireJobs,
+    AcquirableJobs,
+    GenerateJitConfig,
+    GetRunner,
+    FindRunner,
+    RemoveRunner,
+    RunnerConnect,
+    RunnerToken,
+    RunnerCreateSession,
+    RunnerDeleteSession,
+    RunnerPoll,
+    RunnerAcquireJob,
+    RunnerRenewJob,
+    RunnerCompleteJob,
+    RunnerResults,
+    VaultLogin,
+    VaultSecret,
+}
+
+impl Endpoint {
+    /// Whether this is one of the GitHub endpoints that a controller or listener calls.
+    pub fn is_management(self) -> bool {
+        self < Self::RunnerConnect
+    }
+}
+
+/// A fault lasts until its `times` are used up or faults are cleared. Those named for an action happen once.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Fault {
+    /// Affects requests to one endpoint, or without one, to every management endpoint.
+    Request { endpoint: Option<Endpoint>, effect: Effect, times: Option<u32> },
+    /// Affects job messages of one kind, or without one, of every kind.
+    Message { kind: Option<MessageKind>, effect: MessageEffect, times: Option<u32> },
+    /// Envelopes repeat the statistics of the one before.
+    StaleStatistics { times: Option<u32> },
+    /// Envelopes carry statistics that are all zero.
+    ZeroStatistics { times: Option<u32> },
+    /// There is no runner group of this name.
+    UnknownGroup(String),
+    /// There is no `ORG` (nor any repository of it), `OWNER/REPO` or `enterprises/NAME` of this name.
+    UnknownScope(String),
+    /// Runners are refused for their version.
+    OutdatedRunners,
+    /// Forgets the registration of this name. Its job fails.
+    DropRunner(String),
+    /// Forgets the session of the scale sets of this name.
+    DropSession(String),
+    /// Forgets the scale sets of this name.
+    DropScaleSet(String),
+    /// Ends every installation, registration, admin, queue and vault token issued so far.
+    ExpireTokens,
+    /// Sends `JobCompleted` for the job of this id, which goes on running.
+    CompleteEarly(i64),
+}
+
+impl Fault {
+    pub fn always(endpoint: Endpoint, effect: Effect) -> Self {
+        Self::Request { endpoint: Some(endpoint), effect, times: None }
+    }
+
+    pub fn times(times: u32, endpoint: Endpoint, effect: Effect) -> Self {
+        Self::Request { endpoint: Some(endpoint), effect, times: Some(times) }
+    }
+
+    /// Affects every management endpoint. Runners and the vault carry on.
+    pub fn outage(effect: Effect) -> Self {
+        Self::Request { endpoint: None, effect, times: None }
+    }
+}
+
+/// What happens to a request.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Effect {
+    /// Waits, then handles it.
+    Slow(Duration),
+    /// Neither handles nor answers it. The connection closes when faults are cleared.
+    Hang,
+    /// Answers without handling it. A 2xx status gives an empty success.
+    Fail { status: u16, body: ErrorBody, retry_after: Option<Duration> },
+    /// Answers as the REST API does when the quota is spent: 403, with `x-ratelimit-*` headers.
+    RateLimit { reset_in: Duration },
+    /// Handles it, then closes the connection without a reply.
+    LoseReply,
+    /// Begins the reply with a UTF-8 byte order mark.
+    ByteOrderMark,
+    /// Swaps the case of the first letter of every key in the reply, job messages included.
+    SwapKeyCase,
+    /// Writes every zero, `false`, empty string and empty array in the reply as `null`.
+    Nulls,
+    /// Replaces the part of the reply that a JSON pointer such as `/messageQueueUrl` names.
+    Set { pointer: String, value: Value },
+}
+
+impl Effect {
+    /// Fails with this status and a JSON error.
+    pub fn status(status: u16) -> Self {
+        Self::Fail { status, body: ErrorBody::Json, retry_after: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+pub enum ErrorBody {
+    Json,
+    Text,
+    Html,
+    Empty,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+pub enum MessageKind {
+    JobAvailable,
+    JobAssigned,
+    JobStarted,
+    JobCompleted,
+}
+
+/// What happens to a job message.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum MessageEffect {
+    /// It is sent twice.
+    Repeat,
+    /// It is sent after the scale set's next message.
+    Reorder,
+    /// It is cut from its batch. The statistics still arrive.
+    Cut,
+    /// It is sent late.
+    Delay(Duration),
+    /// One of its fields, such as `runnerName`, is replaced.
+    Set { field: String, value: Value },
+}

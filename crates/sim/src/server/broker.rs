@@ -1,0 +1,92 @@
+//! Where a runner signs in and waits for a job.
+
+use std::time::Duration;
+
+use axum::{
+    Json,
+    body::Bytes,
+    response::Response,
+    routing::{delete, get, post},
+};
+use http::StatusCode;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::{
+    gate::Routes,
+    long_poll::hold,
+    request::{Call, form},
+    run_service,
+};
+use crate::{
+    Endpoint,
+    world::{Credential, Outcome, Purpose, Refusal, World},
+};
+
+/// Not a setting: tests that shorten token lives are aimed at the controller and the listener.
+const TOKEN_LIFE: Duration = Duration::from_hours(1);
+
+pub(super) fn routes(routes: Routes) -> Routes {
+    routes
+        .add(Endpoint::RunnerConnect, "/runner/_apis/connectionData", get(connection_data))
+        .add(Endpoint::RunnerToken, "/runner/token", post(token))
+        .add(Endpoint::RunnerCreateSession, "/broker/session", post(create_session))
+        .add(Endpoint::RunnerDeleteSession, "/broker/session", delete(delete_session))
+        .add(Endpoint::RunnerPoll, "/broker/message", get(poll))
+}
+
+/// The id of the runner that calls.
+pub(super) fn admit(call: &Call) -> Outcome<i64> {
+    let runner = |purpose| if let Purpose::Runner(id) = purpose { Some(id) } else { None };
+    Ok(call.world().credentials.admit(call.bearer()?, runner)?.0)
+}
+
+async fn connection_data(call: Call) -> Json<Value> {
+    const MONIKER: &str = "PublicAccessMapping";
+    Json(json!({
+        "instanceId": Uuid::new_v4(),
+        "locationServiceData": {
+            "serviceOwner": "a85b8835-c1a1-4aac-ae97-1c3d0ba72dbd",
+            "accessMappings": [{ "moniker": MONIKER, "accessPoint": format!("{}/runner/", call.origin) }],
+            "defaultAccessMappingMoniker": MONIKER,
+            "serviceDefinitions": [],
+        },
+    }))
+}
+
+async fn token(call: Call, body: Bytes) -> Outcome<Json<Value>> {
+    let assertion = form(&body).remove("client_assertion").unwrap_or_default();
+    let mut world = call.world();
+    let Some(runner) = world.runner_for_assertion(&assertion, &call.server.runner_key.public) else {
+        return Err(Refusal::oauth(
+            StatusCode::BAD_REQUEST,
+            "invalid_client",
+            "The registration was not found.",
+        ));
+    };
+    let token = world.credentials.issue(Purpose::Runner(runner), Credential::Irrevocable, TOKEN_LIFE);
+    Ok(Json(json!({ "access_token": token, "token_type": "JWT", "expires_in": TOKEN_LIFE.as_secs() })))
+}
+
+async fn create_session(call: Call) -> Outcome<Json<Value>> {
+    let runner = admit(&call)?;
+    call.world().connect_runner(runner)?;
+    Ok(Json(json!({ "sessionId": Uuid::new_v4() })))
+}
+
+async fn delete_session(call: Call) -> Outcome<Json<Value>> {
+    let runner = admit(&call)?;
+    call.world().disconnect_runner(runner);
+    Ok(Json(json!({})))
+}
+
+async fn poll(call: Call) -> Outcome<Response> {
+    let runner = admit(&call)?;
+    let changed = call.world().open_runner_poll(runner)?;
+    let run_service = run_service::url(&call.origin);
+    let next = |world: &mut World| {
+        let envelope = |(kind, body): (&str, Value)| json!({ "messageId": 1, "messageType": kind, "body": body.to_string() });
+        Ok(world.next_runner_message(runner, &run_service)?.map(envelope))
+    };
+    hold(&call, &changed, next, |world, answered| world.close_runner_poll(runner, answered)).await
+}

@@ -1,0 +1,54 @@
+//! The server's end of the control API.
+
+use anyhow::{Result, ensure};
+use axum::{
+    Json,
+    body::Bytes,
+    response::{IntoResponse, Response},
+};
+use http::StatusCode;
+
+use super::request::Call;
+use crate::{
+    control::Command,
+    world::{Credential, World},
+};
+
+pub(super) async fn handle(call: Call, body: Bytes) -> Response {
+    if !call.bearer().is_ok_and(|token| token == call.server.control_token) {
+        return (StatusCode::UNAUTHORIZED, "use the token that the simulator was started with")
+            .into_response();
+    }
+    let outcome = serde_json::from_slice(&body).map_err(Into::into).and_then(|command| obey(&call, command));
+    outcome.unwrap_or_else(|error| (StatusCode::BAD_REQUEST, format!("{error:#}")).into_response())
+}
+
+fn obey(call: &Call, command: Command) -> Result<Response> {
+    let mut world = call.world();
+    match command {
+        Command::State => {
+            let state = world.state();
+            drop(world);
+            return Ok(Json(state).into_response());
+        }
+        Command::Queue(jobs) => return Ok(Json(world.queue_jobs(jobs)?).into_response()),
+        Command::Release(jobs) => jobs.into_iter().try_for_each(|id| world.release_job(id))?,
+        Command::Cancel(jobs) => jobs.into_iter().try_for_each(|id| world.cancel_job(id))?,
+        Command::Fault(fault) => world.inject(fault)?,
+        Command::ClearFaults => world.clear_faults(),
+        Command::Configure(settings) => world.settings = settings,
+        Command::AddToken(token) => world.credentials.add_token(&token),
+        Command::RevokeToken(token) => revoke(&mut world, &Credential::Personal(token))?,
+        Command::AddApp(app) => world.credentials.add_app(app)?,
+        Command::RevokeApp(id) => revoke(&mut world, &Credential::App(id))?,
+        Command::AddVaultClient(client) => world.credentials.add_vault_client(client)?,
+        Command::SetVaultSecret { name, value } => world.vault_secrets.extend([(name.to_lowercase(), value)]),
+    }
+    Ok(Json(()).into_response())
+}
+
+fn revoke(world: &mut World, credential: &Credential) -> Result<()> {
+    ensure!(world.credentials.revoke(credential), "there is no such credential to revoke");
+    world.wake_listeners();
+    Ok(())
+}

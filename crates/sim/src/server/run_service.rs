@@ -1,0 +1,144 @@
+//! Where a runner fetches its job and reports on it.
+
+use std::time::Duration;
+
+use axum::{Json, body::Bytes, routing::post};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::{
+    auth::from_now,
+    broker,
+    gate::Routes,
+    request::{Call, json_body},
+};
+use crate::{
+    Conclusion, Endpoint,
+    world::{Credential, Job, Outcome, Purpose},
+};
+
+const JOB_TOKEN_LIFE: Duration = Duration::from_hours(24 * 5);
+const COMMIT: &str = "5f1c0de5f1c0de5f1c0de5f1c0de5f1c0de5f1c0";
+
+pub(super) fn routes(routes: Routes) -> Routes {
+    routes
+        .add(Endpoint::RunnerAcquireJob, "/run/acquirejob", post(acquire))
+        .add(Endpoint::RunnerRenewJob, "/run/renewjob", post(renew))
+        .add(Endpoint::RunnerCompleteJob, "/run/completejob", post(complete))
+        .add(Endpoint::RunnerResults, "/twirp/{*method}", post(results))
+}
+
+pub(super) fn url(origin: &str) -> String {
+    format!("{origin}/run/")
+}
+
+/// The id of the job whose token the call carries.
+fn admit(call: &Call) -> Outcome<i64> {
+    let job = |purpose| if let Purpose::Job(id) = purpose { Some(id) } else { None };
+    Ok(call.world().credentials.admit(call.bearer()?, job)?.0)
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Acquire {
+    job_message_id: String,
+}
+
+async fn acquire(call: Call, body: Bytes) -> Outcome<Json<Value>> {
+    let runner = broker::admit(&call)?;
+    let Acquire { job_message_id } = json_body(&body)?;
+    let mut world = call.world();
+    let id = world.acquire_job(runner, &job_message_id)?.shown.id;
+    let token = world.credentials.issue(Purpose::Job(id), Credential::Irrevocable, JOB_TOKEN_LIFE);
+    Ok(Json(describe(world.acquire_job(runner, &job_message_id)?, &call.origin, &token)))
+}
+
+async fn renew(call: Call) -> Outcome<Json<Value>> {
+    let job = admit(&call)?;
+    let mut world = call.world();
+    world.renew_job(job)?;
+    Ok(Json(json!({ "lockedUntil": from_now(world.settings.job_lease) })))
+}
+
+#[derive(Deserialize)]
+struct Complete {
+    conclusion: String,
+}
+
+async fn complete(call: Call, body: Bytes) -> Outcome<Json<Value>> {
+    let job = admit(&call)?;
+    let Complete { conclusion } = json_body(&body)?;
+    let known = [Conclusion::Success, Conclusion::Cancelled];
+    let conclusion = known.into_iter().find(|known| known.result().eq_ignore_ascii_case(&conclusion));
+    call.world().finish_job(job, conclusion.unwrap_or(Conclusion::Failure));
+    Ok(Json(json!({})))
+}
+
+#[derive(Deserialize)]
+struct Log {
+    text: String,
+}
+
+/// Accepts any step update or log upload. `AppendLog` is the stand-in runner's own, simpler way to upload.
+async fn results(call: Call, body: Bytes) -> Outcome<Json<Value>> {
+    let job = admit(&call)?;
+    if call.path.ends_with("/AppendLog") {
+        call.world().append_output(job, &json_body::<Log>(&body)?.text);
+    }
+    Ok(Json(json!({})))
+}
+
+fn describe(job: &Job, origin: &str, token: &str) -> Value {
+    let steps = job.script.iter().map(|script| {
+        json!({
+            "type": "action", "id": Uuid::new_v4(), "name": "__run", "contextName": "__run",
+            "condition": "success()", "reference": { "type": "script" },
+            "inputs": {
+                "type": 2,
+                "map": [{ "Key": { "type": 0, "lit": "script" }, "Value": { "type": 0, "lit": script } }],
+            },
+        })
+    });
+    json!({
+        "messageType": "RunnerJobRequest", "jobId": job.shown.uuid, "jobName": "build",
+        "jobDisplayName": job.shown.name, "requestId": 0, "timeline": { "id": Uuid::new_v4() },
+        "mask": [], "workspace": {}, "fileTable": [".github/workflows/ci.yml"],
+        "plan": { "planId": Uuid::new_v4(), "scopeIdentifier": Uuid::new_v4(), "planType": "actions", "version": 12 },
+        "resources": { "endpoints": [{
+            "name": "SystemVssConnection", "url": url(origin),
+            "authorization": { "scheme": "OAuth", "parameters": { "AccessToken": token } },
+        }] },
+        "variables": {
+            "system.github.job": { "value": "build" },
+            "system.github.results_endpoint": { "value": format!("{origin}/") },
+            "system.github.launch_endpoint": { "value": format!("{origin}/") },
+            "system.simulator.hold": { "value": job.held.to_string() },
+        },
+        "contextData": { "github": { "t": 2, "d": github_context(job, origin) } },
+        "steps": steps.collect::<Vec<_>>(),
+    })
+}
+
+fn github_context(job: &Job, origin: &str) -> Vec<Value> {
+    let repository = job.shown.repository.as_str();
+    let entries = [
+        ("repository", repository),
+        ("repository_id", "1296269"),
+        ("repository_owner", repository.split('/').next().unwrap_or_default()),
+        ("run_id", &job.shown.workflow_run_id.to_string()),
+        ("run_number", &job.shown.id.to_string()),
+        ("run_attempt", "1"),
+        ("workflow", "CI"),
+        ("workflow_ref", &job.workflow_ref()),
+        ("workflow_sha", COMMIT),
+        ("sha", COMMIT),
+        ("ref", "refs/heads/main"),
+        ("ref_name", "main"),
+        ("actor", "paddock-sim"),
+        ("event_name", "push"),
+        ("server_url", origin),
+        ("api_url", &format!("{origin}/api/v3")),
+    ];
+    entries.iter().map(|(key, value)| json!({ "k": key, "v": value })).collect()
+}

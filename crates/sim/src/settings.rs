@@ -1,0 +1,102 @@
+//! Timings, and a switch for each behaviour of GitHub's that is inferred rather than known.
+
+use std::time::Duration;
+
+use clap::{Parser, ValueEnum};
+use serde::{Deserialize, Serialize};
+
+/// How the simulator behaves. The defaults are those of `paddock-sim serve`.
+#[derive(Clone, Debug, Parser, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "the switches are independent")]
+pub struct Settings {
+    /// How a job reaches a scale set
+    #[arg(long, value_enum, default_value = "direct")]
+    pub flow: Flow,
+    /// How the Actions service's URL ends
+    #[arg(long, value_enum, default_value = "slash")]
+    pub service_url: ServiceUrl,
+    /// How long a poll waits for a message
+    #[arg(long, value_parser = parse_duration, default_value = "50s")]
+    pub poll_hold: Duration,
+    /// Life of installation, registration and vault tokens
+    #[arg(long, value_parser = parse_duration, default_value = "1h")]
+    pub token_life: Duration,
+    /// Life of the Actions service's admin token
+    #[arg(long, value_parser = parse_duration, default_value = "20m")]
+    pub admin_token_life: Duration,
+    /// Life of a session's queue token
+    #[arg(long, value_parser = parse_duration, default_value = "50m")]
+    pub queue_token_life: Duration,
+    /// How long an abandoned session blocks a new one
+    #[arg(long, value_parser = parse_duration, default_value = "90s")]
+    pub session_expiry: Duration,
+    /// How long an assigned job waits for a runner before it is requeued; each requeue adds as much again
+    #[arg(long, value_parser = parse_duration, default_value = "5m")]
+    pub assignment_timeout: Duration,
+    /// How often a job is requeued
+    #[arg(long, default_value = "3")]
+    pub requeues: u32,
+    /// How long a job waits in all before it is cancelled
+    #[arg(long, value_parser = parse_duration, default_value = "24h")]
+    pub queue_timeout: Duration,
+    /// How long a silent runner keeps its job before the job fails (about 10m at GitHub)
+    #[arg(long, value_parser = parse_duration, default_value = "20s")]
+    pub job_lease: Duration,
+    /// How long a registration outlives its job
+    #[arg(long, value_parser = parse_duration, default_value = "200ms")]
+    pub deregistration_delay: Duration,
+    /// How long a scale set survives without a session
+    #[arg(long, value_parser = parse_duration, default_value = "168h")]
+    pub dormancy: Duration,
+    /// Answer 404, not 400, for a session that has lapsed
+    #[arg(long)]
+    pub dead_session_not_found: bool,
+    /// Answer 404, not 204, to the removal of a runner that does not exist
+    #[arg(long)]
+    pub absent_runner_not_found: bool,
+    /// Answer 409, not 400, to the removal of a runner or scale set that has a job
+    #[arg(long)]
+    pub job_running_conflict: bool,
+    /// Discard any message whose id is not above the poll's lastMessageId
+    #[arg(long)]
+    pub cursor_hides_messages: bool,
+    /// Silently drop a scale set's extra labels, as older GitHub Enterprise Servers do
+    #[arg(long)]
+    pub drop_extra_labels: bool,
+    /// Silently ignore labels in the update of a scale set
+    #[arg(long)]
+    pub ignore_label_updates: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self::parse_from(["paddock-sim"])
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+pub enum Flow {
+    /// Jobs are assigned at once, as on github.com
+    Direct,
+    /// Jobs are offered and must be acquired, as on GitHub Enterprise Server
+    Offer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+pub enum ServiceUrl {
+    /// A path with a trailing slash
+    Slash,
+    /// A path without one
+    Bare,
+    /// A path and a query, which every call must keep
+    Query,
+}
+
+/// Parses a duration such as `100ms`, `30s` or `1h30m`.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    text.trim()
+        .parse::<jiff::SignedDuration>()
+        .ok()
+        .and_then(|duration| duration.try_into().ok())
+        .ok_or_else(|| "expected a duration such as 100ms, 30s or 1h30m".to_owned())
+}

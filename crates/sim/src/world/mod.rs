@@ -1,0 +1,82 @@
+//! GitHub's state and rules. One lock guards it all, so each call is one atomic step.
+
+mod credentials;
+mod faults;
+mod jobs;
+mod queue;
+mod refusal;
+mod runners;
+mod scale_sets;
+mod scope;
+mod sessions;
+mod timers;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+pub(crate) use credentials::{Credential, Purpose};
+pub(crate) use jobs::Job;
+pub(crate) use refusal::{Outcome, Refusal};
+pub(crate) use runners::Runner;
+pub(crate) use scope::Scope;
+
+use crate::{Endpoint, Settings, State};
+
+const MAX_VIOLATIONS: usize = 100;
+
+#[derive(Default)]
+pub(crate) struct World {
+    pub settings: Settings,
+    pub credentials: credentials::Credentials,
+    pub faults: faults::Faults,
+    pub traffic: Traffic,
+    pub vault_secrets: HashMap<String, String>,
+    timers: timers::Timers,
+    /// Runner groups other than the default one, in order of id.
+    groups: Vec<String>,
+    sets: BTreeMap<i64, scale_sets::ScaleSet>,
+    sets_made: i64,
+    runners: BTreeMap<i64, runners::Runner>,
+    runner_ids_by_name: HashMap<(Scope, String), i64>,
+    runner_ids_by_client: HashMap<String, i64>,
+    runners_made: i64,
+    jobs: BTreeMap<i64, jobs::Job>,
+    /// Jobs that no scale set holds, grouped so that routing looks at kinds of job and not at each one.
+    backlog: BTreeMap<jobs::Lane, BTreeSet<i64>>,
+}
+
+impl World {
+    pub fn state(&self) -> State {
+        State {
+            jobs: self.jobs.values().map(|job| job.shown.clone()).collect(),
+            runners: self.runners.values().map(|runner| runner.shown(self.sets.get(&runner.set))).collect(),
+            scale_sets: self.sets.values().map(scale_sets::ScaleSet::shown).collect(),
+            total_registrations: self.runners_made.unsigned_abs(),
+            requests: self.traffic.requests.clone(),
+            proxied_requests: self.traffic.proxied.clone(),
+            violations: self.traffic.violations.clone(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Traffic {
+    requests: BTreeMap<Endpoint, u64>,
+    proxied: BTreeMap<Endpoint, u64>,
+    violations: Vec<String>,
+}
+
+impl Traffic {
+    pub fn count(&mut self, endpoint: Endpoint, proxied: bool) {
+        *self.requests.entry(endpoint).or_default() += 1;
+        if proxied {
+            *self.proxied.entry(endpoint).or_default() += 1;
+        }
+    }
+
+    pub fn note_violation(&mut self, violation: String) {
+        if self.violations.len() < MAX_VIOLATIONS {
+            tracing::warn!(violation, "refused a request");
+            self.violations.push(violation);
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! Registrations, and the runners that connect with them.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use jsonwebtoken::{Algorithm, DecodingKey, dangerous::insecure_decode_claims};
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use uuid::Uuid;
+
+use super::{
+    Outcome, Refusal, Scope, World,
+    credentials::verify,
+    jobs::Job,
+    scale_sets::ScaleSet,
+    timers::{Presence, Timer},
+};
+use crate::{Conclusion, state};
+
+/// A registration is good for one job, so it only ever moves down this list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Work {
+    Free,
+    Given(i64),
+    Acquired(i64),
+    Done,
+}
+
+pub(crate) struct Runner {
+    pub id: i64,
+    pub name: String,
+    pub set: i64,
+    pub client_id: String,
+    pub work_folder: String,
+    pub scope: Scope,
+    pub(super) changed: Arc<Notify>,
+    /// Random, so that which idle runner gets a job is arbitrary.
+    rank: u32,
+    work: Work,
+    online: bool,
+    told_to_cancel: bool,
+    /// Whether the runner waits for its job's release.
+    holds_job: bool,
+    presence: Presence,
+}
+
+impl Runner {
+    pub(super) fn job(&self) -> Option<i64> {
+        match self.work {
+            Work::Given(job) | Work::Acquired(job) => Some(job),
+            Work::Free | Work::Done => None,
+        }
+    }
+
+    pub(super) fn give(&mut self, job: i64) {
+        self.work = Work::Given(job);
+        self.changed.notify_waiters();
+    }
+
+    pub fn wire(&self) -> Value {
+        json!({
+            "id": self.id, "name": self.name, "runnerScaleSetId": self.set, "ephemeral": true, "enabled": true,
+            "status": if self.online { "online" } else { "offline" },
+        })
+    }
+
+    pub(super) fn shown(&self, set: Option<&ScaleSet>) -> state::Runner {
+        state::Runner {
+            id: self.id,
+            name: self.name.clone(),
+            labels: set.map(|set| set.labels.clone()).unwrap_or_default(),
+            busy: self.job().is_some(),
+            online: self.online,
+            scale_set_id: self.set,
+            work_folder: self.work_folder.clone(),
+        }
+    }
+}
+
+/// What a controller asks.
+impl World {
+    pub fn register_runner(
+        &mut self,
+        scope: &Scope,
+        set: i64,
+        name: &str,
+        work_folder: &str,
+    ) -> Outcome<&Runner> {
+        self.set_in(scope, set)?;
+        let key = (scope.clone(), name.to_lowercase());
+        if self.runner_ids_by_name.contains_key(&key) {
+            let message = format!("A runner with the name {name} already exists.");
+            return Err(Refusal::service(StatusCode::CONFLICT, "TaskAgentExistsException", &message));
+        }
+        self.runners_made += 1;
+        let runner = Runner {
+            id: self.runners_made,
+            name: name.to_owned(),
+            set,
+            client_id: Uuid::new_v4().to_string(),
+            work_folder: if work_folder.is_empty() { "_work" } else { work_folder }.to_owned(),
+            scope: scope.clone(),
+            changed: Arc::default(),
+            rank: fastrand::u32(..),
+            work: Work::Free,
+            online: false,
+            told_to_cancel: false,
+            holds_job: false,
+            presence: Presence::new(self.settings.job_lease),
+        };
+        self.set_in(scope, set)?.runners.insert(runner.id);
+        self.runner_ids_by_name.insert(key, runner.id);
+        self.runner_ids_by_client.insert(runner.client_id.clone(), runner.id);
+        Ok(self.runners.entry(runner.id).or_insert(runner))
+    }
+
+    pub fn get_runner(&self, scope: &Scope, id: i64) -> Outcome<&Runner> {
+        self.runners.get(&id).filter(|runner| runner.scope == *scope).ok_or_else(|| {
+            let message = format!("No runner found with identifier {id}.");
+            Refusal::service(StatusCode::NOT_FOUND, "TaskAgentNotFoundException", &message)
+        })
+    }
+
+    pub fn find_runners(&self, scope: &Scope, name: Option<&str>) -> Vec<Value> {
+        let Some(name) = name else {
+            return self.runners.values().filter(|runner| runner.scope == *scope).map(Runner::wire).collect();
+        };
+        let id = self.runner_ids_by_name.get(&(scope.clone(), name.to_lowercase()));
+        id.and_then(|id| self.runners.get(id)).map(Runner::wire).into_iter().collect()
+    }
+
+    pub fn remove_runner(&mut self, scope: &Scope, id: i64) -> Outcome<()> {
+        match self.get_runner(scope, id).map(Runner::job) {
+            Ok(Some(_)) => return Err(self.job_still_running()),
+            Ok(None) => self.forget_runner(id),
+            Err(absent) if self.settings.absent_runner_not_found => return Err(absent),
+            Err(_) => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn job_still_running(&self) -> Refusal {
+        let status =
+            if self.settings.job_running_conflict { StatusCode::CONFLICT } else { StatusCode::BAD_REQUEST };
+        Refusal::service(status, "TaskAgentJobStillRunningException", "A runner is still running a job.")
+    }
+
+    pub(super) fn forget_runner(&mut self, id: i64) {
+        let Some(runner) = self.runners.remove(&id) else { return };
+        self.runner_ids_by_client.remove(&runner.client_id);
+        self.runner_ids_by_name.remove(&(runner.scope.clone(), runner.name.to_lowercase()));
+        if let Some(set) = self.sets.get_mut(&runner.set) {
+            set.runners.remove(&id);
+            set.idle.remove(&(runner.rank, id));
+        }
+        runner.changed.notify_waiters();
+        if let Some(job) = runner.job() {
+            self.finish_job(job, Conclusion::Failure);
+        }
+    }
+
+    /// Its job has ended, so the registration goes shortly.
+    pub(super) fn retire_runner(&mut self, id: i64) {
+        if let Some(runner) = self.runners.get_mut(&id) {
+            runner.work = Work::Done;
+            self.timers.start(self.settings.deregistration_delay, Timer::Deregister(id));
+        }
+    }
+}
+
+/// What a runner asks.
+impl World {
+    /// The runner that signed this client assertion.
+    pub fn runner_for_assertion(&self, assertion: &str, key: &DecodingKey) -> Option<i64> {
+        let claims: Value = insecure_decode_claims(assertion).ok()?;
+        let id = *self.runner_ids_by_client.get(claims.get("sub")?.as_str()?)?;
+        verify(assertion, key, &[Algorithm::RS256, Algorithm::PS256]).map(|_| id)
+    }
+
+    pub fn connect_runner(&mut self, id: i64) -> Outcome<()> {
+        let runner = self.connecting(id)?;
+        if runner.online && runner.work != Work::Done {
+            let message = "A session for this runner already exists.";
+            return Err(Refusal::broker(StatusCode::CONFLICT, "RunnerSessionConflict", message));
+        }
+        if matches!(runner.work, Work::Acquired(_) | Work::Done) {
+            return Err(runner_not_found());
+        }
+        runner.online = true;
+        self.hear_from_runner(id);
+        Ok(())
+    }
+
+    pub fn disconnect_runner(&mut self, id: i64) {
+        let Some(runner) = self.runners.get_mut(&id) else { return };
+        runner.online = false;
+        if let Some(set) = self.sets.get_mut(&runner.set) {
+            set.idle.remove(&(runner.rank, id));
+        }
+    }
+
+    /// Returns what announces news for the runner.
+    pub fn open_runner_poll(&mut self, id: i64) -> Outcome<Arc<Notify>> {
+        let runner = self.connecting(id)?;
+        runner.online = true;
+        runner.presence.poll_opened();
+        let (changed, set_id, rank, free) =
+            (runner.changed.clone(), runner.set, runner.rank, runner.work == Work::Free);
+        if let Some(set) = self.sets.get_mut(&set_id).filter(|_| free) {
+            set.idle.insert((rank, id));
+            self.dispatch(set_id);
+        }
+        Ok(changed)
+    }
+
+    /// A runner that hangs up before the answer counts as offline until it polls again.
+    pub fn close_runner_poll(&mut self, id: i64, answered: bool) {
+        let Some(runner) = self.runners.get_mut(&id) else { return };
+        runner.presence.poll_closed();
+        if !answered && !runner.presence.is_polling() {
+            self.disconnect_runner(id);
+        }
+        self.hear_from_runner(id);
+    }
+
+    /// The type and body of the runner's next message.
+    pub fn next_runner_message(
+        &mut self,
+        id: i64,
+        run_service: &str,
+    ) -> Outcome<Option<(&'static str, Value)>> {
+        let job = self.connecting(id)?.job().and_then(|job| self.jobs.get(&job));
+        let (Some(job), Some(runner)) = (job, self.runners.get_mut(&id)) else { return Ok(None) };
+        let uuid = &job.shown.uuid;
+        Ok(if matches!(runner.work, Work::Given(_)) {
+            Some(("RunnerJobRequest", json!({ "runner_request_id": uuid, "run_service_url": run_service })))
+        } else if job.cancelled && !std::mem::replace(&mut runner.told_to_cancel, true) {
+            Some(("JobCancellation", json!({ "jobId": uuid, "timeout": "00:05:00" })))
+        } else if !job.held && std::mem::take(&mut runner.holds_job) {
+            Some(("SimulatorJobRelease", json!({ "jobId": uuid })))
+        } else {
+            None
+        })
+    }
+
+    pub fn acquire_job(&mut self, id: i64, request_id: &str) -> Outcome<&Job> {
+        let runner = self.runners.get_mut(&id).ok_or_else(runner_not_found)?;
+        let job = runner.job().and_then(|job| self.jobs.get(&job)).filter(|job| job.shown.uuid == request_id);
+        let job = job.ok_or_else(Refusal::not_found)?;
+        runner.work = Work::Acquired(job.shown.id);
+        runner.holds_job = job.held;
+        Ok(job)
+    }
+
+    pub fn renew_job(&mut self, id: i64) -> Outcome<()> {
+        let runner = self.jobs.get(&id).and_then(Job::current_runner).ok_or_else(Refusal::not_found)?;
+        self.hear_from_runner(runner);
+        Ok(())
+    }
+
+    /// A runner that has been silent for the length of the lease is gone, and its job fails.
+    pub(super) fn check_runner(&mut self, id: i64) {
+        let Some(runner) = self.runners.get(&id).filter(|runner| runner.presence.has_lapsed()) else {
+            return;
+        };
+        let job = runner.job();
+        self.disconnect_runner(id);
+        if let Some(job) = job {
+            self.append_output(job, "The self-hosted runner lost communication with the server.\n");
+            self.finish_job(job, Conclusion::Failure);
+        }
+    }
+
+    fn hear_from_runner(&mut self, id: i64) {
+        if let Some(runner) = self.runners.get_mut(&id) {
+            runner.presence.renew(self.settings.job_lease);
+            self.timers.start(self.settings.job_lease, Timer::CheckRunner(id));
+        }
+    }
+
+    fn connecting(&mut self, id: i64) -> Outcome<&mut Runner> {
+        let runner = self.runners.get_mut(&id).ok_or_else(runner_not_found)?;
+        if self.faults.outdated_runners && runner.work == Work::Free {
+            let message = "Runner version is deprecated and cannot receive messages.";
+            return Err(Refusal::broker(StatusCode::FORBIDDEN, "RunnerVersionTooOld", message));
+        }
+        Ok(runner)
+    }
+}
+
+fn runner_not_found() -> Refusal {
+    Refusal::broker(StatusCode::NOT_FOUND, "RunnerNotFound", "The runner's registration has been deleted.")
+}

@@ -8,6 +8,8 @@
 mod control;
 mod fault;
 mod keys;
+mod nodes;
+mod runner;
 mod server;
 mod settings;
 mod state;
@@ -16,6 +18,8 @@ mod world;
 pub use control::{Control, NewJobs};
 pub use fault::{Effect, Endpoint, ErrorBody, Fault, MessageEffect, MessageKind};
 pub use keys::{App, Tls, VaultClient};
+pub use nodes::{NodeOptions, Nodes};
+pub use runner::{StandIn, run_runner};
 pub use server::{Options, Simulator};
 pub use settings::{Flow, ServiceUrl, Settings, parse_duration};
 pub use state::{Conclusion, Job, JobStatus, Runner, ScaleSet, Session, State};

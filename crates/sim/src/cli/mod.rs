@@ -1,0 +1,6 @@
+//! The subcommands of `paddock-sim`.
+
+pub mod docker;
+mod fault;
+pub mod remote;
+pub mod serve;

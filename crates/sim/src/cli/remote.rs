@@ -1,0 +1,119 @@
+//! The subcommands that steer a running simulator.
+
+use anyhow::{Context, Result};
+use clap::Subcommand;
+use paddock_sim::{App, Control, NewJobs, Settings, VaultClient};
+
+use super::fault::FaultCommand;
+
+#[derive(Subcommand)]
+pub enum Remote {
+    /// Queue jobs, and print their ids
+    Queue {
+        #[arg(long, value_name = "OWNER/NAME")]
+        repo: String,
+        /// The job's runs-on, separated by commas
+        #[arg(long, required = true, value_delimiter = ',')]
+        labels: Vec<String>,
+        #[arg(long, default_value = "1")]
+        count: u32,
+        /// A script for the runner to run between its job hooks
+        #[arg(long, value_name = "SHELL")]
+        run: Option<String>,
+        /// Keep each job running until it is released
+        #[arg(long)]
+        hold: bool,
+    },
+    /// Let held jobs finish
+    Release {
+        #[arg(required = true)]
+        jobs: Vec<i64>,
+    },
+    /// Cancel jobs, waiting or running
+    Cancel {
+        #[arg(required = true)]
+        jobs: Vec<i64>,
+    },
+    /// Print jobs, runners, scale sets and request counts as JSON
+    State,
+    /// Make something go wrong
+    #[command(subcommand)]
+    Fault(FaultCommand),
+    /// Replace all settings; those not given return to their defaults
+    Configure(Settings),
+    /// Add or revoke a credential, or set a vault secret
+    #[command(subcommand)]
+    Credential(CredentialCommand),
+}
+
+#[derive(Subcommand)]
+pub enum CredentialCommand {
+    /// Accept a personal access token
+    AddToken { token: String },
+    /// Refuse a personal access token, and every token obtained with it
+    RevokeToken { token: String },
+    /// Make a GitHub App, and print its ids and key as JSON
+    AddApp,
+    /// Refuse an App, and every token obtained with it
+    RevokeApp { id: i64 },
+    /// Make a client that may read the vault, and print its ids and certificate as JSON
+    AddVaultClient,
+    /// Set a secret in the vault
+    SetVaultSecret { name: String, value: String },
+}
+
+impl Remote {
+    pub async fn run(self) -> Result<()> {
+        let variable = |name| {
+            let value = std::env::var(name).ok().filter(|value| !value.is_empty());
+            value
+                .with_context(|| format!("{name} is not set; set SIM_URL and SIM_TOKEN, or use `./dev exec`"))
+        };
+        let control = Control::new(&variable("SIM_URL")?, &variable("SIM_TOKEN")?)?;
+        match self {
+            Self::Queue { repo, labels, count, run, hold } => {
+                let labels: Vec<&str> = labels.iter().map(String::as_str).collect();
+                let mut jobs = NewJobs::new(&repo, &labels).count(count);
+                if let Some(script) = run {
+                    jobs = jobs.run(&script);
+                }
+                let ids = control.queue(if hold { jobs.hold() } else { jobs }).await?;
+                ids.iter().try_for_each(|id| crate::print(&id.to_string()))
+            }
+            Self::Release { jobs } => control.release(&jobs).await,
+            Self::Cancel { jobs } => control.cancel(&jobs).await,
+            Self::State => print_json(&control.state().await?),
+            Self::Fault(command) => match command.into_fault() {
+                Some(fault) => control.fault(fault).await,
+                None => control.clear_faults().await,
+            },
+            Self::Configure(settings) => control.configure(settings).await,
+            Self::Credential(command) => command.run(&control).await,
+        }
+    }
+}
+
+impl CredentialCommand {
+    async fn run(self, control: &Control) -> Result<()> {
+        match self {
+            Self::AddToken { token } => control.add_token(&token).await,
+            Self::RevokeToken { token } => control.revoke_token(&token).await,
+            Self::AddApp => {
+                let app = App::generate()?;
+                control.add_app(&app).await?;
+                print_json(&app)
+            }
+            Self::RevokeApp { id } => control.revoke_app(id).await,
+            Self::AddVaultClient => {
+                let client = VaultClient::generate()?;
+                control.add_vault_client(&client).await?;
+                print_json(&client)
+            }
+            Self::SetVaultSecret { name, value } => control.set_vault_secret(&name, &value).await,
+        }
+    }
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    crate::print(&serde_json::to_string_pretty(value)?)
+}

@@ -1,0 +1,139 @@
+//! Simulated nodes: they play the kubelet and the scheduler for a control plane that has neither.
+
+mod container;
+mod inputs;
+mod logs;
+mod node;
+mod pod;
+mod status;
+
+use std::{
+    collections::{HashMap, HashSet},
+    pin::pin,
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::Result;
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    Api, Client, ResourceExt,
+    runtime::{WatchStreamExt, watcher},
+};
+use tokio::{
+    sync::{Semaphore, watch},
+    task::JoinSet,
+};
+
+use self::{logs::Logs, node::SimulatedNode};
+
+/// The client has a connection per request in flight, so a burst must not open one per pod.
+const MAX_IN_FLIGHT: usize = 32;
+const REQUEST_DEADLINE: Duration = Duration::from_secs(30);
+const RETRY_DELAY: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Debug, clap::Parser)]
+pub struct NodeOptions {
+    /// How many Linux nodes to register
+    #[arg(long, default_value = "1")]
+    pub count: u16,
+    /// How many Windows nodes to register; only pods that select that system land on them
+    #[arg(long, default_value = "0")]
+    pub windows_count: u16,
+    /// Leave the binding of pods to a real scheduler
+    #[arg(long)]
+    pub no_bind: bool,
+}
+
+impl Default for NodeOptions {
+    fn default() -> Self {
+        clap::Parser::parse_from(["nodes"])
+    }
+}
+
+/// Simulated nodes in this process. Dropping them is like cutting their power.
+pub struct Nodes {
+    _tasks: JoinSet<()>,
+}
+
+impl Nodes {
+    /// Returns once the nodes are registered. The client needs an administrator's rights.
+    pub async fn start(client: Client, options: NodeOptions) -> Result<Self> {
+        crate::install_crypto();
+        let (logs, mut tasks) = (Logs::default(), JoinSet::new());
+        let port = logs.serve(&mut tasks).await?;
+        let nodes = SimulatedNode::all(&options);
+        for node in &nodes {
+            node.register(&client, port).await?;
+            tasks.spawn(node.clone().keep_alive(client.clone(), port));
+        }
+        let in_flight = Semaphore::new(MAX_IN_FLIGHT);
+        tasks.spawn(watch_pods(Arc::new(Cluster {
+            client,
+            nodes,
+            binds: !options.no_bind,
+            logs,
+            in_flight,
+        })));
+        Ok(Self { _tasks: tasks })
+    }
+}
+
+/// What every pod's task shares.
+struct Cluster {
+    client: Client,
+    nodes: Vec<SimulatedNode>,
+    binds: bool,
+    logs: Logs,
+    in_flight: Semaphore,
+}
+
+impl Cluster {
+    /// Repeats a request until the API server answers it. A refusal is an answer.
+    async fn call<T, F: Future<Output = kube::Result<T>>>(&self, request: impl Fn() -> F) -> kube::Result<T> {
+        loop {
+            let permit = self.in_flight.acquire().await;
+            match tokio::time::timeout(REQUEST_DEADLINE, request()).await {
+                Ok(Ok(answer)) => return Ok(answer),
+                Ok(Err(kube::Error::Api(status))) if status.code < 500 && status.code != 429 => {
+                    return Err(kube::Error::Api(status));
+                }
+                Ok(Err(error)) => tracing::warn!(%error, "a request to the API server failed; retrying"),
+                Err(_) => tracing::warn!("a request to the API server timed out; retrying"),
+            }
+            drop(permit);
+            tokio::time::sleep(RETRY_DELAY).await;
+        }
+    }
+}
+
+/// Gives each pod a task and keeps it informed. Dropping a pod's sender tells its task that the pod is gone.
+async fn watch_pods(cluster: Arc<Cluster>) {
+    let api = Api::<Pod>::all(cluster.client.clone());
+    let events = watcher(api, watcher::Config::default()).modify(|pod| pod.metadata.managed_fields = None);
+    let mut events = pin!(events.default_backoff());
+    let mut pods: HashMap<Option<String>, watch::Sender<Arc<Pod>>> = HashMap::new();
+    let (mut listed, mut tasks) = (HashSet::new(), JoinSet::new());
+    while let Some(event) = events.next().await {
+        if let Ok(watcher::Event::InitApply(pod)) = &event {
+            listed.insert(pod.uid());
+        }
+        match event {
+            Ok(watcher::Event::Apply(pod) | watcher::Event::InitApply(pod)) => {
+                let pod = Arc::new(pod);
+                let known = pods.entry(pod.uid()).and_modify(|sender| _ = sender.send_replace(pod.clone()));
+                known.or_insert_with(|| {
+                    let (sender, updates) = watch::channel(pod);
+                    tasks.spawn(pod::live(cluster.clone(), updates));
+                    sender
+                });
+            }
+            Ok(watcher::Event::Delete(pod)) => _ = pods.remove(&pod.uid()),
+            Ok(watcher::Event::Init) => listed.clear(),
+            Ok(watcher::Event::InitDone) => pods.retain(|uid, _| listed.contains(uid)),
+            Err(error) => tracing::warn!(%error, "cannot watch pods; retrying"),
+        }
+        while tasks.try_join_next().is_some() {}
+    }
+}

@@ -1,0 +1,251 @@
+//! One pod's life: bound, started, reported on, stopped and deleted.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Result;
+use k8s_openapi::api::core::v1::{Binding, Pod, PodSpec};
+use kube::{
+    Api, ResourceExt,
+    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
+};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::{sync::watch, task::JoinSet};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Cluster,
+    container::{Behaviour, Role},
+    inputs::Inputs,
+    logs::Published,
+    status::{Slot, Status, now},
+};
+use crate::runner::{self, EXIT_TERMINATED, Machine, WAIT_FOR_DOCKER};
+
+const START_RETRY: Duration = Duration::from_secs(1);
+/// A kubelet allows this much even to a pod that was deleted by force.
+const MIN_GRACE: Duration = Duration::from_secs(2);
+
+type Updates = watch::Receiver<Arc<Pod>>;
+
+pub(super) async fn live(cluster: Arc<Cluster>, mut updates: Updates) {
+    let pod = updates.borrow().clone();
+    let api = Api::namespaced(cluster.client.clone(), &pod.namespace().unwrap_or_default());
+    let handle = Handle { cluster: &cluster, api, name: pod.name_any(), uid: pod.uid() };
+    if let Some(spec) = pod.spec.as_ref().filter(|spec| cluster.binds && spec.node_name.is_none()) {
+        handle.schedule(spec).await;
+    }
+    drop(pod);
+    let node_of = |pod: &Pod| pod.spec.as_ref()?.node_name.clone();
+    let Ok(pod) = updates.wait_for(|pod| node_of(pod).is_some()).await.map(|pod| pod.clone()) else { return };
+    let ours = cluster.nodes.iter().any(|node| node_of(&pod).as_ref() == Some(&node.name));
+    let Some(spec) = pod.spec.as_ref().filter(|_| ours) else { return };
+
+    let phase = pod.status.as_ref().and_then(|status| status.phase.as_deref());
+    if matches!(phase, Some("Succeeded" | "Failed")) {
+        deletion(&mut updates).await;
+        handle.delete().await;
+    } else {
+        Sandbox::new(&handle, &pod, spec).run(&mut updates).await;
+    }
+}
+
+/// Waits until the pod is being deleted or is gone, and returns its grace period.
+async fn deletion(updates: &mut Updates) -> Duration {
+    let pod = updates.wait_for(|pod| pod.metadata.deletion_timestamp.is_some()).await;
+    let seconds = pod.ok().and_then(|pod| pod.metadata.deletion_grace_period_seconds);
+    Duration::from_secs(seconds.unwrap_or_default().unsigned_abs()).max(MIN_GRACE)
+}
+
+/// Writes to one pod, and never to a successor of the same name.
+struct Handle<'a> {
+    cluster: &'a Cluster,
+    api: Api<Pod>,
+    name: String,
+    uid: Option<String>,
+}
+
+impl Handle<'_> {
+    async fn schedule(&self, spec: &PodSpec) {
+        let fitting: Vec<_> = self.cluster.nodes.iter().filter(|node| node.fits(spec)).collect();
+        let Some(node) = fastrand::choice(fitting) else {
+            let count = self.cluster.nodes.len();
+            let message = format!(
+                "0/{count} nodes are available: {count} node(s) didn't match Pod's node affinity/selector."
+            );
+            let condition = json!({
+                "type": "PodScheduled", "status": "False", "reason": "Unschedulable",
+                "message": message, "lastTransitionTime": now(),
+            });
+            return self.write_status(&json!({ "conditions": [condition] })).await;
+        };
+        let mut binding = Binding::default();
+        (binding.metadata.name, binding.metadata.uid) = (Some(self.name.clone()), self.uid.clone());
+        binding.target.name = Some(node.name.clone());
+        let params = PostParams::default();
+        let bind = || self.api.create_subresource::<_, Value>("binding", &self.name, &params, &binding);
+        self.note(self.cluster.call(bind).await.map(drop));
+    }
+
+    async fn write_status(&self, status: &Value) {
+        let patch = Patch::Strategic(json!({ "metadata": { "uid": self.uid }, "status": status }));
+        let params = PatchParams::default();
+        self.note(self.cluster.call(|| self.api.patch_status(&self.name, &params, &patch)).await.map(drop));
+    }
+
+    async fn delete(&self) {
+        let only_this = Preconditions { uid: self.uid.clone(), resource_version: None };
+        let params = DeleteParams::default().grace_period(0).preconditions(only_this);
+        self.note(self.cluster.call(|| self.api.delete(&self.name, &params)).await.map(drop));
+    }
+
+    /// It is normal for a pod to be gone, or bound by somebody else.
+    fn note(&self, outcome: kube::Result<()>) {
+        match outcome {
+            Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => {}
+            Err(error) => tracing::warn!(%error, pod = self.name, "the API server refused a write"),
+            Ok(()) => {}
+        }
+    }
+}
+
+/// A pod's containers. Dropping it kills them.
+struct Sandbox<'a> {
+    handle: &'a Handle<'a>,
+    pod: &'a Pod,
+    status: Status,
+    reported: Value,
+    /// Each yields its container's index and exit code.
+    running: JoinSet<(usize, u8)>,
+    sigterm: CancellationToken,
+    logs: Vec<Published>,
+}
+
+impl<'a> Sandbox<'a> {
+    fn new(handle: &'a Handle<'a>, pod: &'a Pod, spec: &PodSpec) -> Self {
+        let (status, sigterm) = (Status::new(spec), CancellationToken::new());
+        Self {
+            handle,
+            pod,
+            status,
+            reported: Value::Null,
+            running: JoinSet::new(),
+            sigterm,
+            logs: Vec::new(),
+        }
+    }
+
+    async fn run(mut self, updates: &mut Updates) {
+        let mut blocked = true;
+        let grace = loop {
+            let deleting = updates.borrow().metadata.deletion_timestamp.is_some();
+            if blocked && !deleting {
+                blocked = !self.start_containers().await;
+            }
+            self.report().await;
+            tokio::select! {
+                grace = deletion(updates) => break grace,
+                Some(Ok((index, code))) = self.running.join_next() => self.ended(index, code),
+                () = tokio::time::sleep(START_RETRY), if blocked => {}
+            }
+        };
+        self.stop(grace).await;
+        if updates.has_changed().is_ok() {
+            self.report().await;
+            self.handle.delete().await;
+        }
+    }
+
+    /// Starts what can start. Returns false if something is worth another try.
+    async fn start_containers(&mut self) -> bool {
+        let mut settled = true;
+        for index in 0..self.status.slots.len() {
+            if let Err(error) = self.start_container(index).await
+                && let Some(slot) = self.status.slots.get_mut(index)
+            {
+                slot.wait("CreateContainerConfigError", format!("{error:#}"));
+                settled = false;
+            }
+            if self.status.slots.get(index).is_some_and(Slot::blocks) {
+                break;
+            }
+        }
+        settled
+    }
+
+    async fn start_container(&mut self, index: usize) -> Result<()> {
+        let Some(slot) = self.status.slots.get_mut(index).filter(|slot| slot.is_waiting()) else {
+            return Ok(());
+        };
+        let behaviour = Behaviour::of(&slot.spec, slot.role);
+        if behaviour == Behaviour::Unpullable {
+            let image = slot.spec.image.as_deref().unwrap_or_default();
+            slot.wait(
+                "ImagePullBackOff",
+                format!("Back-off pulling image {image:?}: ErrImagePull: not found"),
+            );
+            return Ok(());
+        }
+        let inputs = Inputs { cluster: self.handle.cluster, pod: self.pod, container: &slot.spec };
+        let mut env = inputs.variables().await?;
+        let key = (self.pod.namespace().unwrap_or_default(), self.pod.name_any(), slot.spec.name.clone());
+        let published = self.handle.cluster.logs.publish(key);
+        let (log, sigterm) = (published.log.clone(), self.sigterm.clone());
+        if behaviour == Behaviour::Runner {
+            let root = TempDir::with_prefix("paddock-pod-")?;
+            inputs.mount(root.path(), &mut env).await?;
+            // A Docker sidecar is only played here, so there is nothing to wait for.
+            env.remove(WAIT_FOR_DOCKER);
+            let machine = Machine::simulated(root.path(), env, log.clone(), sigterm)?;
+            self.running.spawn(async move {
+                let _root = root;
+                (index, runner::run(machine).await)
+            });
+        }
+        slot.start();
+        if let Behaviour::Exit { lines, code } = behaviour {
+            for line in &lines {
+                log.line(line);
+            }
+            slot.end(code);
+        }
+        self.logs.push(published);
+        Ok(())
+    }
+
+    fn ended(&mut self, index: usize, code: u8) {
+        if let Some(slot) = self.status.slots.get_mut(index) {
+            slot.end(code);
+        }
+    }
+
+    async fn stop(&mut self, grace: Duration) {
+        self.sigterm.cancel();
+        self.status.stopped = true;
+        for slot in &mut self.status.slots {
+            if Behaviour::of(&slot.spec, slot.role) == Behaviour::Idle {
+                slot.end(EXIT_TERMINATED);
+            }
+        }
+        let exits = async {
+            while let Some(Ok((index, code))) = self.running.join_next().await {
+                self.ended(index, code);
+            }
+        };
+        let _ = tokio::time::timeout(grace, exits).await;
+        self.running.shutdown().await;
+        self.status.slots.iter_mut().for_each(Slot::kill);
+    }
+
+    async fn report(&mut self) {
+        if self.status.is_done() {
+            let sidecars = self.status.slots.iter_mut().filter(|slot| slot.role == Role::Sidecar);
+            sidecars.for_each(|slot| slot.end(0));
+        }
+        let status = self.status.render();
+        if status != self.reported {
+            self.handle.write_status(&status).await;
+            self.reported = status;
+        }
+    }
+}

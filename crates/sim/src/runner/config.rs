@@ -1,0 +1,97 @@
+//! Unpacking the JIT config, and signing in with its key.
+
+use std::{collections::HashMap, fs};
+
+use anyhow::{Context, Result};
+use aws_lc_rs::{
+    rand::SystemRandom,
+    rsa::{KeyPair, KeyPairComponents, PublicKeyComponents},
+    signature::RSA_PSS_SHA256,
+};
+use base64::prelude::*;
+use jiff::Timestamp;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::json;
+
+use super::Machine;
+
+const ASSERTION_SECONDS: i64 = 300;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct RunnerFile {
+    pub agent_name: String,
+    pub server_url: String,
+    pub server_url_v2: String,
+    pub work_folder: String,
+}
+
+#[derive(Deserialize)]
+struct CredentialsFile {
+    data: OAuth,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct OAuth {
+    client_id: String,
+    pub authorization_url: String,
+}
+
+pub(super) struct Config {
+    pub runner: RunnerFile,
+    pub oauth: OAuth,
+    key: KeyPair,
+}
+
+impl Config {
+    /// Writes the config's files to the runner's directory, where a job can read them, and loads them.
+    pub fn unpack(encoded: &str, machine: &Machine) -> Result<Self> {
+        let decode = |text: &str| {
+            BASE64_STANDARD.decode(text).ok().context("The input is not a valid Base-64 string.")
+        };
+        let files: HashMap<String, String> = parse(&decode(encoded)?)?;
+        let file = |name: &str| -> Result<Vec<u8>> {
+            let content = decode(files.get(name).with_context(|| format!("The config holds no {name}."))?)?;
+            let path = machine.home.join(name);
+            fs::write(&path, &content)
+                .with_context(|| format!("Access to the path '{}' is denied.", path.display()))?;
+            Ok(content)
+        };
+        let parameters: HashMap<String, String> = parse(&file(".credentials_rsaparams")?)?;
+        let number = |name: &str| -> Result<Vec<u8>> {
+            let bytes = decode(parameters.get(name).with_context(|| format!("The key has no {name}."))?)?;
+            Ok(bytes.into_iter().skip_while(|byte| *byte == 0).collect())
+        };
+        let key = KeyPair::from_components(&KeyPairComponents {
+            public_key: PublicKeyComponents { n: number("modulus")?, e: number("exponent")? },
+            d: number("d")?,
+            p: number("p")?,
+            q: number("q")?,
+            dP: number("dp")?,
+            dQ: number("dq")?,
+            qInv: number("inverseQ")?,
+        })?;
+        let CredentialsFile { data: oauth } = parse(&file(".credentials")?)?;
+        Ok(Self { runner: parse(&file(".runner")?)?, oauth, key })
+    }
+
+    /// A signed JWT that proves who the runner is.
+    pub fn assertion(&self) -> Result<String> {
+        let (now, OAuth { client_id, authorization_url }) = (Timestamp::now().as_second(), &self.oauth);
+        let claims = json!({
+            "iss": client_id, "sub": client_id, "aud": authorization_url, "jti": uuid::Uuid::new_v4(),
+            "nbf": now, "exp": now + ASSERTION_SECONDS,
+        });
+        let parts = [json!({ "typ": "JWT", "alg": "PS256" }), claims];
+        let message = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+        let mut signature = vec![0; self.key.public_modulus_len()];
+        self.key.sign(&RSA_PSS_SHA256, &SystemRandom::new(), message.as_bytes(), &mut signature)?;
+        Ok(format!("{message}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)))
+    }
+}
+
+/// The parser's own error could quote a secret.
+fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    serde_json::from_slice(json).ok().context("Unexpected character encountered while parsing value.")
+}

@@ -1,0 +1,168 @@
+//! The part of `Runner.Worker`: one job, between its hooks.
+
+use std::{convert::Infallible, path::Path, time::Duration};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::{Machine, broker::Broker, step::Workspace};
+use crate::Conclusion;
+
+const RENEW_INTERVAL: Duration = Duration::from_mins(1);
+
+pub(super) struct Job {
+    id: String,
+    name: String,
+    token: String,
+    run_service: String,
+    results_service: String,
+    held: bool,
+    scripts: Vec<String>,
+    /// The `github` context, as `GITHUB_*` variables.
+    variables: Vec<(String, String)>,
+}
+
+impl Job {
+    pub fn parse(job: &Value, run_service: String) -> Result<Self> {
+        let list = |pointer| job.pointer(pointer).and_then(Value::as_array).into_iter().flatten();
+        let mut variables = vec![("GITHUB_JOB".to_owned(), text(job, "/variables/system.github.job/value")?)];
+        for entry in list("/contextData/github/d") {
+            variables.push((format!("GITHUB_{}", text(entry, "/k")?.to_uppercase()), text(entry, "/v")?));
+        }
+        Ok(Self {
+            id: text(job, "/jobId")?,
+            name: text(job, "/jobDisplayName")?,
+            token: text(job, "/resources/endpoints/0/authorization/parameters/AccessToken")?,
+            run_service,
+            results_service: text(job, "/variables/system.github.results_endpoint/value")?,
+            held: text(job, "/variables/system.simulator.hold/value").is_ok_and(|hold| hold == "true"),
+            scripts: list("/steps")
+                .map(|step| text(step, "/inputs/map/0/Value/lit"))
+                .collect::<Result<_>>()?,
+            variables,
+        })
+    }
+}
+
+fn text(value: &Value, pointer: &str) -> Result<String> {
+    let text = value.pointer(pointer).and_then(Value::as_str);
+    Ok(text.with_context(|| format!("the job has no {pointer}"))?.to_owned())
+}
+
+struct Worker<'a> {
+    machine: &'a Machine,
+    broker: &'a Broker,
+    job: &'a Job,
+    /// Set by a cancellation at GitHub, and by SIGTERM.
+    interrupted: CancellationToken,
+    released: CancellationToken,
+}
+
+pub(super) async fn run(machine: &Machine, broker: &Broker, job: &Job) {
+    machine.log.stamped(&format!("Running job: {}", job.name));
+    let (interrupted, released) = (machine.sigterm.child_token(), CancellationToken::new());
+    let worker = Worker { machine, broker, job, interrupted, released };
+    let conclusion = tokio::select! {
+        conclusion = worker.work() => conclusion,
+        never = worker.follow_messages() => match never {},
+        never = worker.keep_lease() => match never {},
+    };
+    let result = match conclusion {
+        Conclusion::Success => "Succeeded",
+        Conclusion::Failure => "Failed",
+        Conclusion::Cancelled => "Canceled",
+    };
+    machine.log.stamped(&format!("Job {} completed with result: {result}", job.name));
+}
+
+impl Worker<'_> {
+    async fn work(&self) -> Conclusion {
+        let conclusion = match self.run_steps().await {
+            Ok(conclusion) => conclusion,
+            Err(error) => {
+                self.append_log(format!("Error: {error:#}\n")).await;
+                Conclusion::Failure
+            }
+        };
+        self.report("completejob", json!({ "jobId": self.job.id, "conclusion": conclusion.result() })).await;
+        conclusion
+    }
+
+    async fn run_steps(&self) -> Result<Conclusion> {
+        let mut workspace =
+            Workspace::prepare(self.machine, &self.broker.config.runner, &self.job.variables)?;
+        let mut passed =
+            self.run_hook(&mut workspace, "ACTIONS_RUNNER_HOOK_JOB_STARTED", &self.interrupted).await;
+        for script in &self.job.scripts {
+            if passed && !self.interrupted.is_cancelled() {
+                let file = workspace.save_script(script)?;
+                passed = self.run_file(&mut workspace, &file, &self.interrupted).await;
+            }
+        }
+        if passed && self.job.held {
+            self.interrupted.run_until_cancelled(self.released.cancelled()).await;
+        }
+        if self.machine.sigterm.is_cancelled() {
+            self.append_log("Error: The runner has received a shutdown signal.\n".to_owned()).await;
+            return Ok(Conclusion::Failure);
+        }
+        let cancelled = self.interrupted.is_cancelled();
+        passed &=
+            self.run_hook(&mut workspace, "ACTIONS_RUNNER_HOOK_JOB_COMPLETED", &self.machine.sigterm).await;
+        Ok(match (cancelled, passed) {
+            (true, _) => Conclusion::Cancelled,
+            (false, true) => Conclusion::Success,
+            (false, false) => Conclusion::Failure,
+        })
+    }
+
+    async fn run_hook(
+        &self,
+        workspace: &mut Workspace<'_>,
+        variable: &str,
+        stop: &CancellationToken,
+    ) -> bool {
+        let Some(file) = self.machine.variable(variable) else { return true };
+        self.run_file(workspace, Path::new(file), stop).await
+    }
+
+    /// Returns whether the step passed.
+    async fn run_file(&self, workspace: &mut Workspace<'_>, file: &Path, stop: &CancellationToken) -> bool {
+        let outcome = workspace.run(file, stop).await;
+        let error = outcome.as_ref().err().map(|error| format!("Error: {error:#}\n"));
+        self.append_log(workspace.take_output() + &error.unwrap_or_default()).await;
+        outcome.is_ok()
+    }
+
+    async fn follow_messages(&self) -> Infallible {
+        while let Ok(message) = self.broker.next_message().await {
+            match message.message_type.as_str() {
+                "JobCancellation" => self.interrupted.cancel(),
+                "SimulatorJobRelease" => self.released.cancel(),
+                _ => {}
+            }
+        }
+        // GitHub has forgotten this runner, and so its job.
+        self.interrupted.cancel();
+        std::future::pending().await
+    }
+
+    async fn keep_lease(&self) -> Infallible {
+        loop {
+            self.report("renewjob", json!({ "jobId": self.job.id })).await;
+            tokio::time::sleep(RENEW_INTERVAL).await;
+        }
+    }
+
+    async fn report(&self, route: &str, body: Value) {
+        self.broker.report(&format!("{}{route}", self.job.run_service), &self.job.token, &body).await;
+    }
+
+    async fn append_log(&self, text: String) {
+        if !text.is_empty() {
+            let url = format!("{}twirp/simulator.Results/AppendLog", self.job.results_service);
+            self.broker.report(&url, &self.job.token, &json!({ "text": text })).await;
+        }
+    }
+}

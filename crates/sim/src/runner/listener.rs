@@ -1,0 +1,106 @@
+//! The part of `Runner.Listener`: connect, wait for one job, run it.
+
+use std::{fs, time::Duration};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use super::{
+    Machine,
+    broker::{Broker, Failure},
+    config::Config,
+    job,
+};
+
+const CONFLICT_DELAY: Duration = Duration::from_secs(30);
+const CONFLICT_RETRIES: u32 = 8;
+
+/// The listener's own verdict, which the container's exit code mostly hides.
+pub(super) enum Exit {
+    Finished,
+    Fatal,
+    Retryable,
+    SessionConflict,
+    Outdated,
+}
+
+#[derive(Deserialize)]
+struct JobRequest {
+    runner_request_id: String,
+    run_service_url: String,
+}
+
+pub(super) async fn run(machine: &Machine, jit_config: Option<&str>) -> Exit {
+    let broker = match configure(machine, jit_config) {
+        Ok(broker) => broker,
+        Err(error) => {
+            machine.log.line(&format!("An error occurred: {error:#}"));
+            return Exit::Fatal;
+        }
+    };
+    match machine.sigterm.run_until_cancelled(connect(machine, &broker)).await {
+        None => return Exit::Finished,
+        Some(Err(failure)) => return explain(machine, failure),
+        Some(Ok(())) => {}
+    }
+    machine.log.line("√ Connected to GitHub");
+    machine.log.stamped("Listening for Jobs");
+    let outcome = serve_one_job(machine, &broker).await;
+    broker.close_session().await;
+    match outcome {
+        Ok(()) => Exit::Finished,
+        Err(Failure::Deregistered) => {
+            machine.log.line("The runner no longer exists on the server. Cleaning up local configuration.");
+            Exit::Finished
+        }
+        Err(failure) => explain(machine, failure),
+    }
+}
+
+fn configure(machine: &Machine, jit_config: Option<&str>) -> Result<Broker> {
+    let jit_config = jit_config.filter(|config| !config.is_empty());
+    let jit_config = jit_config.context("Not configured. Run config.(sh/cmd) to configure the runner.")?;
+    let config = Config::unpack(jit_config, machine)?;
+    let work = machine.locate(&config.runner.work_folder);
+    fs::create_dir_all(&work)
+        .with_context(|| format!("Fail to create the work directory '{}'", work.display()))?;
+    Broker::new(config, machine)
+}
+
+async fn connect(machine: &Machine, broker: &Broker) -> Result<(), Failure> {
+    for _ in 0..CONFLICT_RETRIES {
+        match broker.open_session().await {
+            Err(Failure::SessionConflict) => machine.log.line("A session for this runner already exists."),
+            outcome => return outcome,
+        }
+        tokio::time::sleep(CONFLICT_DELAY).await;
+    }
+    broker.open_session().await
+}
+
+async fn serve_one_job(machine: &Machine, broker: &Broker) -> Result<(), Failure> {
+    while let Some(message) = machine.sigterm.run_until_cancelled(broker.next_message()).await.transpose()? {
+        if message.message_type == "RunnerJobRequest" {
+            let request: JobRequest = serde_json::from_str(&message.body)?;
+            let job = broker.acquire_job(&request.run_service_url, &request.runner_request_id).await?;
+            job::run(machine, broker, &job::Job::parse(&job, request.run_service_url)?).await;
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn explain(machine: &Machine, failure: Failure) -> Exit {
+    let (exit, message) = match failure {
+        Failure::Deregistered => (
+            Exit::Fatal,
+            "Failed to create a session. The runner registration has been deleted from the server, please re-configure.".into(),
+        ),
+        Failure::Outdated => (Exit::Outdated, "Runner version is deprecated and cannot receive messages.".into()),
+        Failure::SessionConflict => (Exit::SessionConflict, "Stop retry on SessionConflictException.".into()),
+        Failure::TokenExpired => (Exit::Retryable, "Runner connect error: the token was refused.".into()),
+        Failure::Other(error) => (Exit::Retryable, format!("Runner connect error: {error:#}")),
+    };
+    machine.log.stamped(&message);
+    exit
+}

@@ -1,0 +1,108 @@
+//! What surrounds a runner: a container, or a directory and a task that play one.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::{self, Write},
+    path::{Component, Path, PathBuf},
+    process::Stdio,
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use tokio::process::Command;
+use tokio_util::sync::CancellationToken;
+
+/// A container's output.
+#[derive(Clone)]
+pub(crate) enum Log {
+    Stdout,
+    Memory(Arc<Mutex<String>>),
+}
+
+impl Log {
+    pub fn in_memory() -> Self {
+        Self::Memory(Arc::default())
+    }
+
+    pub fn line(&self, line: &str) {
+        match self {
+            Self::Stdout => _ = writeln!(io::stdout(), "{line}"),
+            Self::Memory(text) => text.lock().extend([line, "\n"]),
+        }
+    }
+
+    pub(super) fn stamped(&self, line: &str) {
+        self.line(&format!("{}: {line}", jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M:%SZ")));
+    }
+
+    pub fn text(&self) -> String {
+        match self {
+            Self::Stdout => String::new(),
+            Self::Memory(text) => text.lock().clone(),
+        }
+    }
+}
+
+pub(crate) struct Machine {
+    /// Where the container's `/` is.
+    pub(super) root: PathBuf,
+    /// The runner's own directory.
+    pub(super) home: PathBuf,
+    pub(super) env: BTreeMap<String, String>,
+    pub(super) log: Log,
+    pub(super) sigterm: CancellationToken,
+}
+
+impl Machine {
+    /// The runner image, unpacked at `root`, with this process's programs and `env` on top of the image's variables.
+    pub fn simulated(
+        root: &Path,
+        env: impl IntoIterator<Item = (String, String)>,
+        log: Log,
+        sigterm: CancellationToken,
+    ) -> io::Result<Self> {
+        let home = root.join("home/runner");
+        fs::create_dir_all(&home)?;
+        let image = [
+            (super::TRAP_SIGNALS, "1".to_owned()),
+            ("HOME", home.display().to_string()),
+            ("PATH", std::env::var("PATH").unwrap_or_default()),
+        ];
+        let env = image.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(env).collect();
+        Ok(Self { root: root.to_owned(), home, env, log, sigterm })
+    }
+
+    /// `path` below `base`, even if it is absolute or tries to climb out.
+    pub fn below(base: &Path, path: &str) -> PathBuf {
+        let steps = Path::new(path).components().filter(|step| matches!(step, Component::Normal(_)));
+        base.components().chain(steps).collect()
+    }
+
+    /// Where a path of the container's really is.
+    pub(super) fn locate(&self, path: &str) -> PathBuf {
+        Self::below(if path.starts_with('/') { &self.root } else { &self.home }, path)
+    }
+
+    /// An empty variable counts as unset.
+    pub(super) fn variable(&self, name: &str) -> Option<&str> {
+        self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub(super) fn load_dot_env(&mut self) {
+        self.env.extend(read_variables(&self.home.join(".env")));
+    }
+
+    pub(super) fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.env).stdin(Stdio::null()).kill_on_drop(true);
+        command
+    }
+}
+
+/// The `NAME=value` lines of a file that need not exist.
+pub(super) fn read_variables(file: &Path) -> Vec<(String, String)> {
+    let text = fs::read_to_string(file).unwrap_or_default();
+    let pairs = text.lines().filter_map(|line| line.split_once('='));
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}

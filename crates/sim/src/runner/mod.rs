@@ -1,0 +1,126 @@
+//! A stand-in for GitHub's runner and the scripts around it, with their contract and their bad habits.
+
+mod broker;
+mod config;
+mod job;
+mod listener;
+mod machine;
+mod step;
+
+use std::{collections::BTreeMap, process::Stdio, time::Duration};
+
+use anyhow::{Context, Result};
+pub(crate) use machine::{Log, Machine};
+use tempfile::TempDir;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+use self::listener::Exit;
+
+const JIT_CONFIG: &str = "ACTIONS_RUNNER_INPUT_JITCONFIG";
+const TRAP_SIGNALS: &str = "RUNNER_MANUALLY_TRAP_SIG";
+pub(crate) const WAIT_FOR_DOCKER: &str = "RUNNER_WAIT_FOR_DOCKER_IN_SECONDS";
+const RELAUNCH_DELAY: Duration = Duration::from_secs(5);
+pub(crate) const EXIT_TERMINATED: u8 = 143;
+const EXIT_OUTDATED: u8 = 7;
+
+/// A stand-in runner in this process. Dropping it is like SIGKILL.
+pub struct StandIn {
+    task: AbortOnDropHandle<u8>,
+    sigterm: CancellationToken,
+    log: Log,
+    _root: TempDir,
+}
+
+impl StandIn {
+    /// Starts a runner with this encoded JIT config, as the image would with these variables added.
+    pub fn start(jit_config: &str, env: &[(&str, &str)]) -> Result<Self> {
+        let root = TempDir::with_prefix("paddock-runner-")?;
+        let env = env
+            .iter()
+            .chain([&(JIT_CONFIG, jit_config)])
+            .map(|(name, value)| (name.to_string(), value.to_string()))
+            .collect::<Vec<_>>();
+        let (log, sigterm) = (Log::in_memory(), CancellationToken::new());
+        let machine = Machine::simulated(root.path(), env, log.clone(), sigterm.clone())?;
+        Ok(Self { task: AbortOnDropHandle::new(tokio::spawn(run(machine))), sigterm, log, _root: root })
+    }
+
+    /// Like SIGTERM.
+    pub fn terminate(&self) {
+        self.sigterm.cancel();
+    }
+
+    /// Waits for the container's exit code, and returns it with the log.
+    pub async fn wait(self) -> Result<(u8, String)> {
+        Ok((self.task.await?, self.log.text()))
+    }
+
+    /// What the container has printed so far.
+    pub fn log(&self) -> String {
+        self.log.text()
+    }
+}
+
+/// Runs as this process's one job, in the current directory, and returns the container's exit code.
+pub async fn run_runner(jit_config: Option<String>, sigterm: CancellationToken) -> Result<u8> {
+    let mut env: BTreeMap<String, String> = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect();
+    env.extend(jit_config.map(|config| (JIT_CONFIG.to_owned(), config)));
+    let home = std::env::current_dir().context("cannot find the current directory")?;
+    let machine = Machine { root: "/".into(), home, env, log: Log::Stdout, sigterm };
+    if nix::unistd::geteuid().is_root() && machine.variable("RUNNER_ALLOW_RUNASROOT").is_none() {
+        machine.log.line("Must not run interactively with sudo");
+        return Ok(machine.variable(TRAP_SIGNALS).is_some().into());
+    }
+    Ok(run(machine).await)
+}
+
+/// The part of `run.sh`: it relaunches the listener, and hides most of its failures behind exit code 0.
+pub(crate) async fn run(mut machine: Machine) -> u8 {
+    crate::install_crypto();
+    if machine.variable(TRAP_SIGNALS).is_none() {
+        // Without the trap, bash as PID 1 ignores the signal.
+        machine.sigterm = CancellationToken::new();
+    }
+    machine.sigterm.run_until_cancelled(wait_for_docker(&machine)).await;
+    machine.load_dot_env();
+    let jit_config = machine.env.remove(JIT_CONFIG);
+    let show_outdated = machine.variable("ACTIONS_RUNNER_RETURN_VERSION_DEPRECATED_EXIT_CODE") == Some("1");
+    let (verdict, code) = loop {
+        let exit = listener::run(&machine, jit_config.as_deref()).await;
+        if machine.sigterm.is_cancelled() {
+            machine.log.line("Exiting...");
+            return EXIT_TERMINATED;
+        }
+        match exit {
+            Exit::Finished => break ("exit with 0 return code", 0),
+            Exit::Outdated if show_outdated => {
+                break ("exit with deprecated version exit code", EXIT_OUTDATED);
+            }
+            Exit::Fatal | Exit::Outdated => break ("exit with terminated error", 0),
+            Exit::SessionConflict => break ("exit with Session Conflict error", 0),
+            Exit::Retryable => {
+                machine.log.line("Runner listener exit with retryable error, re-launch runner in 5 seconds.");
+                machine.sigterm.run_until_cancelled(tokio::time::sleep(RELAUNCH_DELAY)).await;
+            }
+        }
+    };
+    machine.log.line(&format!("Runner listener {verdict}, stop the service, no retry needed."));
+    machine.log.line("Exiting runner...");
+    code
+}
+
+/// Starts regardless once the tries are used up.
+async fn wait_for_docker(machine: &Machine) {
+    let tries = machine.variable(WAIT_FOR_DOCKER).and_then(|tries| tries.parse::<u32>().ok());
+    for _ in 0..tries.unwrap_or_default() {
+        let status = machine.command("docker").arg("ps").stdout(Stdio::null()).stderr(Stdio::null()).status();
+        if status.await.is_ok_and(|status| status.success()) {
+            machine.log.line("Docker is ready.");
+            return;
+        }
+        machine.log.line("Waiting for docker to be ready.");
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}

@@ -1,0 +1,10 @@
+//! The simulator as its users meet it: over HTTP, through the library and on the command line.
+#![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "a test's helpers fail by panicking")]
+
+mod auth;
+mod cli;
+mod faults;
+mod network;
+mod protocol;
+mod runner;
+mod support;

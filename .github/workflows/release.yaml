@@ -1,0 +1,80 @@
+# A tag vX.Y.Z publishes the images and both charts to this repository's package registry.
+name: Release
+
+on:
+  push:
+    tags: ["v[0-9]*"]
+
+permissions: {}
+
+jobs:
+  test:
+    uses: ./.github/workflows/ci.yaml
+    permissions:
+      contents: read
+
+  publish:
+    needs: test
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    permissions:
+      contents: read
+      packages: write
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+
+      # The tests have shown that the charts carry Cargo's version.
+      - name: Work out the version and the registry
+        run: |
+          version=$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
+          if [ "$GITHUB_REF_NAME" != "v$version" ]; then
+            echo "::error::The tag is $GITHUB_REF_NAME, but Cargo.toml has version $version."
+            exit 1
+          fi
+          case "$GITHUB_SERVER_URL" in
+            https://github.com) host=ghcr.io ;;
+            *) host=containers.${GITHUB_SERVER_URL#https://} ;;
+          esac
+          {
+            echo "VERSION=$version"
+            echo "REGISTRY_HOST=$host"
+            echo "REGISTRY=$host/${GITHUB_REPOSITORY,,}"
+          } >>"$GITHUB_ENV"
+
+      - name: Package the charts
+        run: |
+          sed -i "s|^  registry: localhost$|  registry: $REGISTRY|" charts/paddock/values.yaml
+          grep -qxF "  registry: $REGISTRY" charts/paddock/values.yaml
+          helm package charts/paddock charts/paddock-runners --destination "$RUNNER_TEMP/charts"
+
+      - name: Sign in to the registry
+        env:
+          TOKEN: ${{ github.token }}
+        run: |
+          docker login "$REGISTRY_HOST" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+          helm registry login "$REGISTRY_HOST" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+
+      # One builder for all three, so that they share their compile stage.
+      - name: Publish the images
+        run: |
+          docker buildx create --use
+          for component in controller listener hookd; do
+            docker buildx build . --file "Dockerfile.$component" \
+              --platform linux/amd64,linux/arm64 \
+              --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
+              --label "org.opencontainers.image.revision=$GITHUB_SHA" \
+              --label "org.opencontainers.image.version=$VERSION" \
+              --tag "$REGISTRY/paddock-$component:$VERSION" --push
+          done
+
+      # Last, so that no published chart names an image that is missing.
+      - name: Publish the charts
+        run: |
+          for chart in "$RUNNER_TEMP"/charts/*.tgz; do
+            helm push "$chart" "oci://$REGISTRY/charts"
+          done

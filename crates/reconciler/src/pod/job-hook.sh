@@ -4,7 +4,7 @@
 
 field() {
   local text=${2:0:512}
-  text=${text//[[:cntrl:]]/ }
+  text=${text//[[:cntrl:]]/}
   text=${text//\\/\\\\}
   body+="\"$1\":\"${text//\"/\\\"}\","
 }

@@ -30,6 +30,7 @@ pub enum Endpoint {
     GetRunner,
     FindRunner,
     RemoveRunner,
+    // Management endpoints go above this line: `is_management` relies on the order.
     RunnerConnect,
     RunnerToken,
     RunnerCreateSession,

@@ -11,6 +11,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use paddock_sim::{NodeOptions, Nodes};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -69,12 +70,14 @@ fn arguments() -> Vec<OsString> {
 async fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Serve(serve) => {
+            allow_many_connections();
             let stop = stop_signal()?;
             let _simulator = serve.start().await?;
             stop.cancelled().await;
         }
         Command::Remote(remote) => remote.run().await?,
         Command::Nodes(options) => {
+            allow_many_connections();
             let stop = stop_signal()?;
             let client =
                 kube::Client::try_default().await.context("cannot find a cluster; set KUBECONFIG")?;
@@ -91,6 +94,14 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Docker { arguments } => cli::docker::client(&arguments).await?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Each runner holds a connection, and the usual soft limit is 1,024 open files.
+fn allow_many_connections() {
+    let files = Resource::RLIMIT_NOFILE;
+    if let Err(error) = getrlimit(files).and_then(|(_, hard)| setrlimit(files, hard, hard)) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
 }
 
 /// Cancelled by SIGTERM or SIGINT.

@@ -13,6 +13,8 @@ use super::{Machine, config::Config};
 
 const CA_DIRECTORY: &str = "/usr/local/share/ca-certificates";
 const REQUEST_DEADLINE: Duration = Duration::from_secs(100);
+/// Short, so that each of thousands of runners in one process holds only the connection that it polls on.
+const KEEP_IDLE: Duration = Duration::from_secs(2);
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 const REPORT_RETRIES: u32 = 5;
 
@@ -46,8 +48,11 @@ pub(super) struct Broker {
 
 impl Broker {
     pub fn new(config: Config, machine: &Machine) -> Result<Self> {
-        let mut builder =
-            Client::builder().no_proxy().tls_certs_only(trusted(machine)).timeout(REQUEST_DEADLINE);
+        let mut builder = Client::builder()
+            .no_proxy()
+            .tls_certs_only(trusted(machine))
+            .timeout(REQUEST_DEADLINE)
+            .pool_idle_timeout(KEEP_IDLE);
         let variable = |name: &str| machine.variable(name).or_else(|| machine.variable(&name.to_uppercase()));
         let proxies = [variable("http_proxy").map(Proxy::http), variable("https_proxy").map(Proxy::https)];
         for proxy in proxies.into_iter().flatten() {

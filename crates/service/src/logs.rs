@@ -59,6 +59,8 @@ fn filter(level: Level) -> Targets {
         .with_default(level.min(LevelFilter::WARN))
         // It warns with the whole of a reply that it cannot decode, which may be a Secret.
         .with_target("kube_client", LevelFilter::ERROR)
+        // It logs a bare error for each 5xx, which we retry and report ourselves.
+        .with_target("octocrab", LevelFilter::OFF)
 }
 
 /// Escapes control characters, so that a job's name can neither forge a line nor drive a terminal.
@@ -124,7 +126,7 @@ mod tests {
         let log = logged(Level::Debug, Format::Text, || {
             tracing::debug!(target: "paddock_listener::session", "ours");
             tracing::debug!(target: "h2::codec", "secret");
-            tracing::info!(target: "octocrab", "secret");
+            tracing::info!(target: "reqwest", "secret");
             tracing::warn!(target: "kube_client::client", "secret");
             tracing::warn!(target: "kube_runtime::watcher", "theirs");
         });

@@ -52,7 +52,7 @@ impl Service {
         let probes = Probes::new(metrics, shutdown);
         let server = Server::bind(options.http_addr)?;
         let version = env!("CARGO_PKG_VERSION");
-        tracing::info!(%version, %identity, %namespace, http_addr = %server.address(), "starting the {component}");
+        tracing::info!(%component, %version, %identity, %namespace, http_addr = %server.address(), "starting");
         // Probes are answered to the very end, so that a slow stop is not taken for a hang.
         tokio::spawn(server.serve(probes.router(), CancellationToken::new()));
 

@@ -1,1 +1,48 @@
 //! Turns the message sessions of all scale sets into runner counts.
+//!
+//! Each AutoscalingListener is an order, which the leader gives to a worker of its own. The worker listens to
+//! GitHub, scales the EphemeralRunnerSet, and says in the order's status how that is going.
+
+mod caches;
+mod connection;
+mod failure;
+mod job_details;
+mod listening;
+mod metrics;
+mod order;
+mod scaler;
+mod status;
+mod supervisor;
+#[cfg(test)]
+mod tests;
+mod worker;
+
+use paddock_github::Clients;
+use paddock_service::{Options, Service};
+
+use crate::caches::Caches;
+use crate::metrics::Metrics;
+use crate::worker::Context;
+
+/// Runs until the process is told to stop, or loses its Lease.
+pub async fn run(options: Options) -> anyhow::Result<()> {
+    let service = Service::start("listener", options).await?;
+    let metrics = Metrics::default();
+    let scraped = metrics.clone();
+    service.add_metrics(move || scraped.gather());
+
+    // A standby fills its caches too, so that it can take over at once.
+    let caches = Caches::start(&service);
+    let shutdown = service.shutdown();
+    let Some(filled) = shutdown.run_until_cancelled(caches.filled()).await else { return Ok(()) };
+    filled?;
+    service.mark_ready();
+
+    let context = Context {
+        kube: service.client(),
+        github: Clients::new("listener"),
+        identity: service.identity().to_owned(),
+        metrics,
+    };
+    service.while_leading(supervisor::run(context, caches, shutdown)).await
+}

@@ -1,0 +1,335 @@
+//! How many runners the jobs at GitHub call for.
+//!
+//! GitHub's count of assigned jobs is the signal. Job messages repeat, come late and get lost, so they are
+//! never added up. They only tell when a count that came with one should be asked for again.
+
+use std::collections::{HashSet, VecDeque};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::time::after;
+
+const REMEMBERED_EVENTS: usize = 10_000;
+const COMPLETED_FOR: Duration = Duration::from_secs(30);
+const MAX_COMPLETED: usize = 1000;
+/// How long jobs that GitHub does not count get runners all the same.
+const DISPUTE_FOR: Duration = Duration::from_mins(5);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Spare runners, on top of those for jobs.
+    pub min: u32,
+    pub max: u32,
+}
+
+impl Limits {
+    /// The runners wanted. While the jobs are unknown, the `current` target is only kept within the limits.
+    pub fn target(self, jobs: Option<u32>, current: u32) -> u32 {
+        jobs.map_or(current.max(self.min), |jobs| jobs.saturating_add(self.min)).min(self.max)
+    }
+}
+
+/// Stands for one assignment of one job. A job that is requeued gets a new key.
+pub type JobKey = u64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Event {
+    Assigned(JobKey),
+    Started(JobKey),
+    Completed(JobKey),
+}
+
+/// What a message says.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// GitHub's count of assigned jobs.
+    pub count: Option<u32>,
+    pub events: Vec<Event>,
+    /// The message is no newer than one already seen.
+    pub repeated: bool,
+}
+
+/// What to make of the count in a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    Believe,
+    /// Use it now, and ask again once the queue is quiet.
+    Doubt,
+    /// Ask again before acting.
+    Verify,
+}
+
+/// What is known of one scale set's jobs.
+#[derive(Debug, Default)]
+pub struct Demand {
+    count: Option<u32>,
+    /// Messages may be older than the session's count.
+    catching_up: bool,
+    seen: Recent,
+    /// Jobs that GitHub assigned while counting none, and since when that is known not to be a mere lag.
+    uncounted: HashSet<JobKey>,
+    disputed_since: Option<Timestamp>,
+}
+
+impl Demand {
+    /// The jobs that need or have a runner.
+    pub fn jobs(&self) -> Option<u32> {
+        if self.is_disputed() { Some(size(self.uncounted.len())) } else { self.count }
+    }
+
+    /// Whether [`Self::jobs`] goes against GitHub's count.
+    pub fn is_disputed(&self) -> bool {
+        self.disputed_since.is_some() && !self.uncounted.is_empty()
+    }
+
+    /// A session was opened or resumed. Its queue may hold messages of any age.
+    pub fn connected(&mut self, count: Option<u32>) {
+        self.catching_up = true;
+        self.set_count(count);
+    }
+
+    /// The queue is empty, so whatever comes next is new.
+    pub fn caught_up(&mut self) {
+        self.catching_up = false;
+    }
+
+    /// GitHub was asked for its count while the queue was empty.
+    pub fn rechecked(&mut self, count: Option<u32>, now: Timestamp) {
+        self.set_count(count);
+        if self.uncounted.is_empty() || after(*self.disputed_since.get_or_insert(now), DISPUTE_FOR) <= now {
+            self.end_dispute();
+        }
+    }
+
+    pub fn judge(&self, report: &Report) -> Trust {
+        let Some(claimed) = report.count else { return Trust::Verify };
+        let Some(before) = self.count else { return Trust::Doubt };
+        let news: HashSet<_> = report.events.iter().filter(|event| !self.seen.contains(**event)).collect();
+        let assigned = size(news.iter().filter(|event| matches!(event, Event::Assigned(_))).count());
+        let completed = size(news.iter().filter(|event| matches!(event, Event::Completed(_))).count());
+
+        let maybe_old = (self.catching_up || report.repeated) && claimed != before;
+        // Acting on a false drop would remove runners that jobs are waiting for.
+        let too_low = claimed < before.max(assigned).saturating_sub(completed);
+        if maybe_old || too_low {
+            Trust::Verify
+        } else if claimed == before.saturating_add(assigned).saturating_sub(completed) {
+            Trust::Believe
+        } else {
+            Trust::Doubt
+        }
+    }
+
+    /// Takes in a message's count, or the `verified` one if GitHub was asked again and gave one.
+    pub fn received(&mut self, report: &Report, verified: Option<u32>) {
+        // A change that GitHub confirms shows that the queue has reached the present.
+        if verified.is_some() && verified == report.count && verified != self.count {
+            self.caught_up();
+        }
+        self.set_count(verified.or(report.count));
+        for event in &report.events {
+            match *event {
+                Event::Assigned(job) if self.is_uncounted(job) => {
+                    self.uncounted.insert(job);
+                }
+                Event::Completed(job) => {
+                    self.uncounted.remove(&job);
+                }
+                Event::Assigned(_) | Event::Started(_) => {}
+            }
+        }
+    }
+
+    /// Notes that an event was acted on. Returns whether this was the first time.
+    pub fn handled(&mut self, event: Event) -> bool {
+        self.seen.insert(event)
+    }
+
+    fn is_uncounted(&self, job: JobKey) -> bool {
+        self.count == Some(0)
+            && !self.catching_up
+            && self.uncounted.len() < REMEMBERED_EVENTS
+            && !self.seen.contains(Event::Assigned(job))
+            && !self.seen.contains(Event::Completed(job))
+    }
+
+    fn set_count(&mut self, count: Option<u32>) {
+        self.count = count.or(self.count);
+        if self.count != Some(0) {
+            self.end_dispute();
+        }
+    }
+
+    fn end_dispute(&mut self) {
+        self.uncounted.clear();
+        self.disputed_since = None;
+    }
+}
+
+fn size(length: usize) -> u32 {
+    u32::try_from(length).unwrap_or(u32::MAX)
+}
+
+/// The latest events.
+#[derive(Debug, Default)]
+struct Recent {
+    events: HashSet<Event>,
+    order: VecDeque<Event>,
+}
+
+impl Recent {
+    fn contains(&self, event: Event) -> bool {
+        self.events.contains(&event)
+    }
+
+    fn insert(&mut self, event: Event) -> bool {
+        if !self.events.insert(event) {
+            return false;
+        }
+        self.order.push_back(event);
+        if self.order.len() > REMEMBERED_EVENTS
+            && let Some(oldest) = self.order.pop_front()
+        {
+            self.events.remove(&oldest);
+        }
+        true
+    }
+}
+
+/// The runners whose jobs completed lately, and which the count of jobs therefore no longer covers.
+#[derive(Debug, Default)]
+pub struct CompletedWindow(VecDeque<(i64, Timestamp)>);
+
+impl CompletedWindow {
+    pub fn record(&mut self, runner_id: i64, now: Timestamp) {
+        self.0.retain(|(id, until)| *id != runner_id && now < *until);
+        self.0.push_back((runner_id, after(now, COMPLETED_FOR)));
+        if self.0.len() > MAX_COMPLETED {
+            self.0.pop_front();
+        }
+    }
+
+    pub fn runner_ids(&self, now: Timestamp) -> impl Iterator<Item = i64> {
+        self.0.iter().filter(move |(_, until)| now < *until).map(|(id, _)| *id)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Event::{Assigned, Completed, Started};
+    use super::*;
+    use crate::time::at;
+
+    fn report(count: u32, events: &[Event]) -> Report {
+        Report { count: Some(count), events: events.to_vec(), repeated: false }
+    }
+
+    fn connected(count: u32) -> Demand {
+        let mut demand = Demand::default();
+        demand.connected(Some(count));
+        demand
+    }
+
+    fn listening(count: u32) -> Demand {
+        let mut demand = connected(count);
+        demand.caught_up();
+        demand
+    }
+
+    /// Does what the listener does, with a GitHub that answers `truth` when asked again.
+    fn deliver(demand: &mut Demand, report: &Report, truth: u32) -> Option<u32> {
+        let verified = (demand.judge(report) == Trust::Verify).then_some(truth);
+        demand.received(report, verified);
+        for event in &report.events {
+            demand.handled(*event);
+        }
+        demand.jobs()
+    }
+
+    #[test]
+    fn the_target_is_the_minimum_plus_the_jobs_up_to_the_maximum() {
+        let limits = Limits { min: 2, max: 10 };
+        assert_eq!([0, 3, 9, u32::MAX].map(|jobs| limits.target(Some(jobs), 7)), [2, 5, 10, 10]);
+        assert_eq!([0, 7, 50].map(|current| limits.target(None, current)), [2, 7, 10]);
+        assert_eq!(Limits { min: 2, max: 0 }.target(Some(1), 1), 0);
+    }
+
+    #[test]
+    fn a_count_is_trusted_as_far_as_its_events_explain_it() {
+        for (report, trust) in [
+            (report(4, &[Assigned(1), Assigned(1)]), Trust::Believe),
+            (report(3, &[Started(1)]), Trust::Believe),
+            (report(2, &[Completed(1)]), Trust::Believe),
+            (report(1000, &[Assigned(1)]), Trust::Doubt),
+            (report(3, &[Assigned(1)]), Trust::Doubt),
+            (report(3, &[Completed(1)]), Trust::Doubt),
+            (report(0, &[Started(1)]), Trust::Verify),
+            (Report { repeated: true, ..report(4, &[Assigned(1)]) }, Trust::Verify),
+            (Report::default(), Trust::Verify),
+        ] {
+            assert_eq!(listening(3).judge(&report), trust, "{report:?}");
+        }
+    }
+
+    #[test]
+    fn jobs_that_came_and_went_unheard_never_raise_the_target() {
+        let mut demand = connected(0);
+        for old in
+            [report(1, &[Assigned(1)]), report(0, &[Completed(1)]), report(2, &[Assigned(2), Assigned(3)])]
+        {
+            assert_eq!(deliver(&mut demand, &old, 0), Some(0));
+        }
+        assert_eq!(deliver(&mut demand, &report(0, &[Assigned(4)]), 0), Some(0));
+        demand.rechecked(Some(0), at(0));
+        assert_eq!(demand.jobs(), Some(0));
+    }
+
+    #[test]
+    fn a_confirmed_change_ends_catching_up() {
+        let mut demand = connected(0);
+        assert_eq!(deliver(&mut demand, &report(1, &[Assigned(1)]), 1), Some(1));
+        assert_eq!(demand.judge(&report(2, &[Assigned(2)])), Trust::Believe);
+    }
+
+    #[test]
+    fn jobs_that_github_assigns_but_does_not_count_get_runners_for_a_while() {
+        let mut demand = listening(0);
+        let contradiction = report(0, &[Assigned(1), Assigned(2), Assigned(3)]);
+        assert_eq!(deliver(&mut demand, &contradiction, 0), Some(0), "their completions may be next in line");
+        deliver(&mut demand, &report(0, &[Completed(3)]), 0);
+        demand.rechecked(Some(0), at(0));
+        assert_eq!((demand.jobs(), demand.is_disputed()), (Some(2), true));
+        assert_eq!(deliver(&mut demand, &report(0, &[Completed(2)]), 0), Some(1));
+        demand.rechecked(Some(0), at(299));
+        assert_eq!(demand.jobs(), Some(1));
+        demand.rechecked(Some(0), at(300));
+        assert_eq!((demand.jobs(), demand.is_disputed()), (Some(0), false));
+    }
+
+    #[test]
+    fn an_assignment_that_trails_its_completion_is_no_dispute() {
+        let mut demand = listening(0);
+        deliver(&mut demand, &report(0, &[Completed(1)]), 0);
+        deliver(&mut demand, &report(0, &[Assigned(1)]), 0);
+        demand.rechecked(Some(0), at(0));
+        assert_eq!(demand.jobs(), Some(0));
+    }
+
+    #[test]
+    fn an_event_is_new_once_and_memory_is_bounded() {
+        let mut demand = Demand::default();
+        assert!((0..=10_000).all(|job| demand.handled(Started(job))));
+        assert!(!demand.handled(Started(1)));
+        assert!(demand.handled(Started(0)));
+    }
+
+    #[test]
+    fn the_window_holds_the_newest_thousand_for_thirty_seconds() {
+        let mut window = CompletedWindow::default();
+        (1..=1001).for_each(|id| window.record(id, at(0)));
+        window.record(7, at(10));
+        assert_eq!((window.runner_ids(at(29)).count(), window.runner_ids(at(29)).min()), (1000, Some(2)));
+        assert_eq!(window.runner_ids(at(30)).collect::<Vec<_>>(), [7]);
+    }
+}

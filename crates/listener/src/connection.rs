@@ -1,0 +1,102 @@
+//! Holds on to a scale set's message session through errors, edits and restarts. Losing track of an open
+//! session blocks the next one for a minute and a half.
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use paddock_api::Reason;
+use paddock_github::{Client, ConfigUrl, Error, ErrorKind, Session};
+
+use crate::failure::Failure;
+use crate::order::Order;
+use crate::worker::Context;
+
+pub(crate) struct Connection<'a> {
+    context: &'a Context,
+    target: Option<Target>,
+    session_id: Option<String>,
+    /// Kept here so that a cancelled caller does not lose the answer.
+    opening: Option<BoxFuture<'static, Result<Session, Error>>>,
+}
+
+#[derive(Clone)]
+struct Target {
+    client: Client,
+    url: ConfigUrl,
+    scale_set_id: i64,
+}
+
+impl<'a> Connection<'a> {
+    pub(crate) fn new(context: &'a Context, stored_session_id: Option<String>) -> Self {
+        Self { context, target: None, session_id: stored_session_id, opening: None }
+    }
+
+    pub(crate) fn session_id(&self) -> Option<&str> {
+        self.session_id.as_deref()
+    }
+
+    /// Resumes the session if it is still open, and otherwise opens one.
+    pub(crate) async fn connect(&mut self, order: &Order) -> Result<Session, Failure> {
+        let target = self.target_of(order)?;
+        self.finish_opening().await;
+        if self
+            .target
+            .as_ref()
+            .is_some_and(|old| (&old.url, old.scale_set_id) != (&target.url, target.scale_set_id))
+        {
+            self.close().await;
+            self.session_id = None;
+        }
+        let Target { client, scale_set_id, .. } = self.target.insert(target).clone();
+
+        if let Some(id) = &self.session_id {
+            match client.resume_session(scale_set_id, id).await {
+                Err(error) if error.kind() == ErrorKind::SessionExpired => self.session_id = None,
+                resumed => return Ok(resumed?),
+            }
+        }
+        let owner = self.context.identity.clone();
+        let opening = async move { client.open_session(scale_set_id, &owner).await };
+        let opened = self.opening.insert(opening.boxed()).await;
+        Ok(self.opened(opened)?)
+    }
+
+    /// If this fails the ID is kept, so that the session can still be resumed.
+    pub(crate) async fn close(&mut self) {
+        self.finish_opening().await;
+        let (Some(target), Some(id)) = (&self.target, &self.session_id) else { return };
+        match target.client.close_session(target.scale_set_id, id).await {
+            Ok(()) => {
+                tracing::info!("closed the message session");
+                self.session_id = None;
+            }
+            Err(error) => tracing::warn!(%error, "the message session stays open until it lapses"),
+        }
+    }
+
+    fn target_of(&self, order: &Order) -> Result<Target, Failure> {
+        let scale_set_id = order.listener.spec.runner_scale_set_id;
+        if scale_set_id <= 0 {
+            return Err(Failure::new(
+                Reason::InvalidSpec,
+                "runnerScaleSetId is not set; the controller sets it",
+            ));
+        }
+        let access = order.access()?;
+        Ok(Target { client: self.context.github.get(&access)?, url: access.url, scale_set_id })
+    }
+
+    async fn finish_opening(&mut self) {
+        if let Some(opening) = &mut self.opening {
+            let opened = opening.await;
+            drop(self.opened(opened));
+        }
+    }
+
+    fn opened(&mut self, opened: Result<Session, Error>) -> Result<Session, Error> {
+        self.opening = None;
+        let session = opened?;
+        tracing::info!("opened a message session");
+        self.session_id = Some(session.id().to_owned());
+        Ok(session)
+    }
+}

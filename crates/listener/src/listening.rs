@@ -1,0 +1,265 @@
+//! The loop at the heart of the listener: poll, act, acknowledge.
+
+use std::convert::Infallible;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::pin::pin;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use paddock_api::{Health, Reason};
+use paddock_engine::demand::{Demand, Event, Report, Trust};
+use paddock_github::{ErrorKind, Job, JobStage, Message, Session, Statistics};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use crate::connection::Connection;
+use crate::failure::Failure;
+use crate::job_details;
+use crate::metrics::SetMetrics;
+use crate::order::Order;
+use crate::scaler::Scaler;
+use crate::status::StatusWriter;
+use crate::worker::Context;
+
+/// A poll that GitHub holds for this long shows that the queue is empty.
+const QUIET: Duration = Duration::from_secs(2);
+/// The pace of polls that bring nothing new, however fast they are answered.
+const FRUITLESS_POLL_INTERVAL: Duration = Duration::from_secs(1);
+const RECHECK_INTERVAL: Duration = Duration::from_secs(5);
+
+pub(crate) struct Listening<'a> {
+    pub(crate) connection: Connection<'a>,
+    /// Failures since listening last worked.
+    pub(crate) failures: u32,
+    context: &'a Context,
+    scaler: &'a Scaler<'a>,
+    metrics: &'a SetMetrics,
+    status: StatusWriter,
+    demand: Demand,
+    /// The count should be asked for again as soon as the queue is quiet.
+    doubtful: bool,
+    /// How much longer a quiet poll must last to show that polling works. It outlasts the last one that failed.
+    proof: Duration,
+}
+
+impl<'a> Listening<'a> {
+    pub(crate) fn new(
+        context: &'a Context,
+        order: &Order,
+        scaler: &'a Scaler<'a>,
+        metrics: &'a SetMetrics,
+    ) -> Self {
+        let stored_session_id = order.listener.status.as_ref().and_then(|status| status.session_id.clone());
+        Self {
+            connection: Connection::new(context, stored_session_id),
+            failures: 0,
+            context,
+            scaler,
+            metrics,
+            status: StatusWriter::new(context.kube.clone(), &order.listener),
+            demand: Demand::default(),
+            doubtful: false,
+            proof: Duration::ZERO,
+        }
+    }
+
+    pub(crate) fn is_failing(&self) -> bool {
+        self.failures > 1
+    }
+
+    pub(crate) async fn report(&mut self, order: &Order, health: Option<Health>) {
+        self.status.write(&order.listener, self.connection.session_id(), health).await;
+    }
+
+    /// Listens until something fails. It may be cancelled at any point.
+    pub(crate) async fn run(&mut self, order: &Order) -> Result<Infallible, Failure> {
+        let mut session = self.connect(order).await?;
+        let (mut newest, mut fruitless, mut checked) = (i64::MIN, 0_u32, Instant::now());
+        loop {
+            let started = Instant::now();
+            fruitless = fruitless.saturating_add(1);
+            if let Some(message) = self.poll(order, &mut session).await? {
+                let repeated = message.id <= newest;
+                if !repeated {
+                    (newest, fruitless) = (message.id, 0);
+                }
+                self.handle(order, &mut session, &message, repeated).await?;
+            } else if self.doubtful || checked.elapsed() >= RECHECK_INTERVAL {
+                self.recheck(&mut session).await?;
+                checked = Instant::now();
+            }
+            self.working(order).await;
+            if fruitless > 1 {
+                sleep_until(started + FRUITLESS_POLL_INTERVAL).await;
+            }
+        }
+    }
+
+    async fn connect(&mut self, order: &Order) -> Result<Session, Failure> {
+        let session = self.connection.connect(order).await.inspect_err(|_| self.proof = Duration::ZERO)?;
+        self.metrics.configure(order);
+        let statistics = session.statistics();
+        self.demand.connected(self.observe(statistics));
+        self.doubtful = statistics.is_none_or(|statistics| statistics.available_jobs > 0);
+        let scaled = self.scaler.scale(self.demand.jobs(), &[]).await;
+        // After repeated failures a session proves little: it may be the polls that fail.
+        let healthy = scaled.is_ok() && !self.is_failing();
+        self.report(order, healthy.then_some(Health::Ready(Reason::Listening))).await;
+        scaled.map(|()| session)
+    }
+
+    async fn working(&mut self, order: &Order) {
+        if self.is_failing() {
+            tracing::info!("listening again");
+        }
+        (self.failures, self.proof) = (0, Duration::ZERO);
+        self.report(order, Some(Health::Ready(Reason::Listening))).await;
+    }
+
+    /// The next message, or `None` once the queue is known to be empty and there is no reason to wait on.
+    async fn poll(&mut self, order: &Order, session: &mut Session) -> Result<Option<Message>, Failure> {
+        let started = Instant::now();
+        let mut poll = pin!(session.poll(order.limits().max));
+        let outcome = async {
+            if let Ok(outcome) = timeout(QUIET, &mut poll).await {
+                return outcome;
+            }
+            self.demand.caught_up();
+            if self.doubtful {
+                return Ok(None);
+            }
+            let mut patience = self.proof;
+            loop {
+                if let Ok(outcome) = timeout(patience, &mut poll).await {
+                    return outcome;
+                }
+                self.working(order).await;
+                if !self.status.is_behind() {
+                    return poll.await;
+                }
+                patience = RECHECK_INTERVAL;
+            }
+        };
+        Ok(outcome.await.inspect_err(|_| self.proof = started.elapsed() * 2)?)
+    }
+
+    /// Acknowledges last, so that a crash at any point loses nothing.
+    async fn handle(
+        &mut self,
+        order: &Order,
+        session: &mut Session,
+        message: &Message,
+        repeated: bool,
+    ) -> Result<(), Failure> {
+        let counted = self.weigh(session, message, repeated).await?;
+        let completed = message.jobs_at(JobStage::Completed).filter(|_| counted);
+        let completed: Vec<_> = completed.filter_map(|job| job.runner_id).collect();
+        let offers = message.jobs_at(JobStage::Available).map(|job| job.request_id);
+        let offers: Vec<_> = offers.filter(|id| *id > 0).collect();
+
+        let write = async {
+            self.scaler.scale(self.demand.jobs(), &completed).await?;
+            job_details::record(&self.context.kube, order.set_namespace(), message).await
+        };
+        let (written, acquired) = tokio::join!(write, acquire(session, &offers));
+        written?;
+        match acquired {
+            // An offer that can never be taken must not block the queue. Any that still stand are listed later.
+            Err(error) if error.kind() == ErrorKind::Rejected => {
+                tracing::warn!(%error, "passing over an offer of jobs");
+                self.doubtful = true;
+            }
+            acquired => acquired?,
+        }
+
+        for (stage, job) in &message.jobs {
+            if event(*stage, job).is_some_and(|event| self.demand.handled(event)) {
+                self.metrics.job(*stage, job);
+            }
+        }
+        if let Err(error) = session.acknowledge(message.id).await {
+            tracing::warn!(%error, "a message may come again");
+        }
+        Ok(())
+    }
+
+    /// Takes in the message's count of jobs, or a better one. Returns whether there was any.
+    async fn weigh(
+        &mut self,
+        session: &mut Session,
+        message: &Message,
+        repeated: bool,
+    ) -> Result<bool, Failure> {
+        let events = message.jobs.iter().filter_map(|(stage, job)| event(*stage, job)).collect();
+        let report =
+            Report { count: message.statistics.map(|statistics| statistics.assigned_jobs), events, repeated };
+        let trust = self.demand.judge(&report);
+        let mut verified = None;
+        if trust == Trust::Verify {
+            session.refresh().await?;
+            verified = session.statistics();
+        }
+        // Jobs on offer that the message does not name may have been cut from it.
+        let offered = message.statistics.map_or(0, |statistics| statistics.available_jobs);
+        let unnamed =
+            usize::try_from(offered).is_ok_and(|jobs| jobs > message.jobs_at(JobStage::Available).count());
+        self.doubtful |= unnamed || trust != Trust::Believe;
+        self.demand.received(&report, verified.map(|statistics| statistics.assigned_jobs));
+        Ok(self.observe(verified.or(message.statistics)).is_some())
+    }
+
+    /// An empty poll carries no count. Without this, one lost or wrong message would stand until the next job.
+    async fn recheck(&mut self, session: &mut Session) -> Result<(), Failure> {
+        self.doubtful = false;
+        match session.refresh().await {
+            // The queue may well work while this call does not.
+            Err(error) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::RateLimited) => {
+                tracing::warn!(%error, "going on with the last count of jobs");
+                return Ok(());
+            }
+            refreshed => refreshed?,
+        }
+        let statistics = session.statistics();
+        self.demand.rechecked(self.observe(statistics), Timestamp::now());
+        if self.demand.is_disputed() {
+            let jobs = self.demand.jobs();
+            tracing::warn!(jobs, "GitHub assigned jobs but counts none; they get runners all the same");
+        }
+        self.scaler.scale(self.demand.jobs(), &[]).await?;
+        if statistics.is_some_and(|statistics| statistics.available_jobs > 0) {
+            match session.offered_jobs().await {
+                Ok(offers) => acquire(session, &offers).await?,
+                // Not every server has this call.
+                Err(error) => tracing::warn!(%error, "jobs are on offer, but no message names them"),
+            }
+        }
+        Ok(())
+    }
+
+    /// Exports the statistics, and gives their count of jobs.
+    fn observe(&self, statistics: Option<Statistics>) -> Option<u32> {
+        let statistics = statistics?;
+        self.metrics.statistics(statistics);
+        Some(statistics.assigned_jobs)
+    }
+}
+
+async fn acquire(session: &mut Session, offers: &[i64]) -> Result<(), paddock_github::Error> {
+    if !offers.is_empty() {
+        let won = session.acquire(offers).await?;
+        tracing::debug!(offered = offers.len(), won = won.len(), "acquired jobs");
+    }
+    Ok(())
+}
+
+fn event(stage: JobStage, job: &Job) -> Option<Event> {
+    // Some servers send no job ID and others no request ID. The time tells a requeued job's assignments apart.
+    let mut hasher = DefaultHasher::new();
+    (&job.id, job.request_id, job.assigned_at).hash(&mut hasher);
+    let key = hasher.finish();
+    match stage {
+        JobStage::Available => None,
+        JobStage::Assigned => Some(Event::Assigned(key)),
+        JobStage::Started => Some(Event::Started(key)),
+        JobStage::Completed => Some(Event::Completed(key)),
+    }
+}

@@ -1,0 +1,140 @@
+use std::time::Duration;
+
+use paddock_api::AutoscalingListener;
+use prometheus::TextEncoder;
+use serde_json::{Value, json};
+
+use super::*;
+
+fn order(name: &str, metrics: &Value) -> Order {
+    let spec = json!({
+        "githubConfigUrl": "https://github.test/acme",
+        "autoscalingRunnerSetNamespace": "ci",
+        "ephemeralRunnerSetName": name,
+        "metrics": metrics,
+    });
+    let listener = AutoscalingListener::new(name, serde_json::from_value(spec).unwrap());
+    Order { listener: Arc::new(listener), secret: None, set: None }
+}
+
+fn job(name: &str) -> Job {
+    let at = |second| Timestamp::from_second(second).ok();
+    Job {
+        owner: "acme".into(),
+        repository: "web".into(),
+        display_name: name.into(),
+        event_name: "push".into(),
+        workflow_ref: "acme/web/.github/workflows/ci.yml@refs/heads/main".into(),
+        result: "failed".into(),
+        assigned_at: at(100),
+        started_at: at(104),
+        finished_at: at(164),
+        ..Job::default()
+    }
+}
+
+fn scrape(metrics: &Metrics) -> Vec<String> {
+    let page = TextEncoder::new().encode_to_string(&metrics.gather()).unwrap();
+    page.lines().filter(|line| !line.starts_with('#')).map(str::to_owned).collect()
+}
+
+#[test]
+fn exports_the_names_and_labels_of_arc() {
+    let metrics = Metrics::default();
+    let set = metrics.for_set(&order("linux", &Value::Null));
+    set.statistics(Statistics {
+        available_jobs: 9,
+        assigned_jobs: 5,
+        running_jobs: 4,
+        registered_runners: 6,
+        busy_runners: 3,
+        idle_runners: 2,
+    });
+    set.target(Limits { min: 1, max: 8 }, 7);
+    set.job(JobStage::Started, &Job { result: String::new(), ..job("build") });
+    set.job(JobStage::Completed, &job("build"));
+    set.job(JobStage::Completed, &Job { started_at: None, ..job("never ran") });
+
+    let of_set = r#"{enterprise="",name="linux",namespace="ci",organization="acme",repository=""}"#;
+    let rest = r#"name="linux",namespace="ci",organization="acme",repository="web"}"#;
+    let started = format!(r#"{{enterprise="",event_name="push",job_name="build",{rest}"#);
+    let ended = format!(r#"{{enterprise="",event_name="push",job_name="build",job_result="failed",{rest}"#);
+    let (buckets, lines): (Vec<_>, Vec<_>) =
+        scrape(&metrics).into_iter().partition(|line| line.contains("_bucket"));
+    assert_eq!(
+        lines,
+        [
+            format!("gha_assigned_jobs{of_set} 5"),
+            format!("gha_busy_runners{of_set} 3"),
+            format!("gha_completed_jobs_total{ended} 1"),
+            format!("gha_desired_runners{of_set} 7"),
+            format!("gha_idle_runners{of_set} 2"),
+            format!("gha_job_execution_duration_seconds_sum{ended} 60"),
+            format!("gha_job_execution_duration_seconds_count{ended} 1"),
+            format!("gha_job_startup_duration_seconds_sum{started} 4"),
+            format!("gha_job_startup_duration_seconds_count{started} 1"),
+            format!("gha_max_runners{of_set} 8"),
+            format!("gha_min_runners{of_set} 1"),
+            format!("gha_registered_runners{of_set} 6"),
+            format!("gha_running_jobs{of_set} 4"),
+            format!("gha_started_jobs_total{started} 1"),
+        ]
+    );
+    assert_eq!(buckets.len(), 2 * 46);
+}
+
+#[test]
+fn each_set_has_its_own_selection_until_it_goes() {
+    let metrics = Metrics::default();
+    let by_workflow = json!({ "counters": {
+        "gha_started_jobs_total": { "labels": ["job_workflow_name", "job_workflow_name", "no such label"] },
+        "gha_no_such_metric": { "labels": [] },
+    }});
+    let with_buckets = json!({
+        "counters": { "gha_started_jobs_total": { "labels": ["job_name"] } },
+        "histograms": { "gha_job_startup_duration_seconds": { "labels": [], "buckets": [5, 1, 5] } },
+    });
+    let (a, b) = (metrics.for_set(&order("a", &by_workflow)), metrics.for_set(&order("b", &with_buckets)));
+    for set in [&a, &b] {
+        set.job(JobStage::Started, &job("say \"hi\"\n"));
+        set.statistics(Statistics::default());
+    }
+    let of_a = r#"gha_started_jobs_total{job_workflow_name="ci",name="a",namespace="ci"} 1"#;
+    assert_eq!(
+        scrape(&metrics),
+        [
+            r#"gha_job_startup_duration_seconds_bucket{name="b",namespace="ci",le="1"} 0"#,
+            r#"gha_job_startup_duration_seconds_bucket{name="b",namespace="ci",le="5"} 1"#,
+            r#"gha_job_startup_duration_seconds_bucket{name="b",namespace="ci",le="+Inf"} 1"#,
+            r#"gha_job_startup_duration_seconds_sum{name="b",namespace="ci"} 4"#,
+            r#"gha_job_startup_duration_seconds_count{name="b",namespace="ci"} 1"#,
+            of_a,
+            r#"gha_started_jobs_total{job_name="say \"hi\"",name="b",namespace="ci"} 1"#,
+        ]
+    );
+
+    drop(b);
+    a.configure(&order("a", &by_workflow));
+    assert_eq!(scrape(&metrics), [of_a]);
+    a.configure(&order("a", &json!({})));
+    assert_eq!(scrape(&metrics), [""; 0]);
+}
+
+#[test]
+fn a_full_metric_loses_no_job_and_frees_idle_series() {
+    let definition = DEFINITIONS.iter().find(|it| it.metric == Metric::CompletedJobs).unwrap();
+    let mut family = Family::new(definition, &[Label::JobName, Label::JobResult], &[]).unwrap();
+    let (identity, start) = (Identity::of(&order("linux", &Value::Null)), Instant::now());
+    let page = |family: &Family| TextEncoder::new().encode_to_string(&family.collect()).unwrap();
+    for shard in 0..2100 {
+        family.record(&identity, Some(&job(&format!("shard {shard}"))), 1.0, start);
+    }
+    assert_eq!(family.collect()[0].get_metric().len(), 2001);
+    assert!(
+        page(&family).contains(r#"{job_name="(other)",job_result="failed",name="linux",namespace="ci"} 100"#)
+    );
+
+    family.record(&identity, Some(&job("new")), 1.0, start + Duration::from_hours(1));
+    assert_eq!(family.collect()[0].get_metric().len(), 1);
+    assert!(page(&family).contains(r#"job_name="new""#));
+}

@@ -1,0 +1,83 @@
+//! What a worker is asked to do.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use kube::core::PartialObjectMeta;
+use paddock_api::names::{self, secret_key};
+use paddock_api::{AutoscalingListener, EphemeralRunnerSet, Reason};
+use paddock_engine::demand::Limits;
+use paddock_github::Access;
+
+use crate::failure::Failure;
+
+pub(crate) type SetMetadata = PartialObjectMeta<EphemeralRunnerSet>;
+
+/// An AutoscalingListener and the objects that it refers to, as last seen.
+#[derive(Clone)]
+pub(crate) struct Order {
+    pub(crate) listener: Arc<AutoscalingListener>,
+    pub(crate) secret: Option<Arc<Secret>>,
+    pub(crate) set: Option<Arc<SetMetadata>>,
+}
+
+impl Order {
+    pub(crate) fn set_namespace(&self) -> &str {
+        &self.listener.spec.autoscaling_runner_set_namespace
+    }
+
+    pub(crate) fn set_name(&self) -> &str {
+        &self.listener.spec.ephemeral_runner_set_name
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        Limits { min: runners(self.listener.spec.min_runners), max: runners(self.listener.spec.max_runners) }
+    }
+
+    pub(crate) fn access(&self) -> Result<Access, Failure> {
+        let secret = names::listener_secret(&self.listener.name_any());
+        let stored = self.stored_access().ok_or_else(|| {
+            let message = format!("the listener's Secret {secret} is missing; the controller writes it");
+            Failure::new(Reason::SecretMissing, message)
+        })?;
+        Access::from_json(stored).map_err(|problem| {
+            Failure::new(Reason::SecretInvalid, format!("in the listener's Secret {secret}, {problem}"))
+        })
+    }
+
+    /// Whether listening under `self` can go on undisturbed under `other`.
+    pub(crate) fn same_terms(&self, other: &Self) -> bool {
+        self.listener.metadata.generation == other.listener.metadata.generation
+            && self.stored_access() == other.stored_access()
+            && self.set_version().map(|(uid, _)| uid) == other.set_version().map(|(uid, _)| uid)
+    }
+
+    /// Whether a worker would do exactly the same under both.
+    pub(crate) fn same_work(&self, other: &Self) -> bool {
+        self.same_terms(other) && self.set_version() == other.set_version()
+    }
+
+    /// The UID and generation of the EphemeralRunnerSet.
+    pub(crate) fn set_version(&self) -> Option<(&str, i64)> {
+        let metadata = &self.set.as_ref()?.metadata;
+        Some((metadata.uid.as_deref()?, metadata.generation?))
+    }
+
+    fn stored_access(&self) -> Option<&[u8]> {
+        Some(&self.secret.as_ref()?.data.as_ref()?.get(secret_key::LISTENER_ACCESS)?.0)
+    }
+}
+
+/// A number of runners from an object's spec.
+pub(crate) fn runners(number: i64) -> u32 {
+    u32::try_from(number.max(0)).unwrap_or(u32::MAX)
+}
+
+/// Whether `name` can name a Kubernetes object, and so can go into a path as it is.
+pub(crate) fn is_object_name(name: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    name.len() <= 253
+        && name.starts_with(is_plain)
+        && name.chars().all(|c| is_plain(c) || c == '-' || c == '.')
+}

@@ -1,0 +1,59 @@
+//! Writes an AutoscalingListener's status, when it has changed.
+
+use jiff::Timestamp;
+use kube::api::{Patch, PatchParams};
+use kube::core::PartialObjectMeta;
+use kube::{Api, ResourceExt};
+use paddock_api::{AutoscalingListener, AutoscalingListenerStatus, Health};
+use serde_json::json;
+
+pub(crate) struct StatusWriter {
+    api: Api<PartialObjectMeta<AutoscalingListener>>,
+    wanted: AutoscalingListenerStatus,
+    /// `None` while it is unknown whether the last write took effect.
+    written: Option<AutoscalingListenerStatus>,
+}
+
+impl StatusWriter {
+    pub(crate) fn new(client: kube::Client, listener: &AutoscalingListener) -> Self {
+        let current = listener.status.clone().unwrap_or_default();
+        let api = Api::namespaced(client, &listener.namespace().unwrap_or_default());
+        Self { api, wanted: current.clone(), written: Some(current) }
+    }
+
+    /// Without `health` the conditions stay as they are. A failed write is made up for by the next call,
+    /// because jobs matter more than the status.
+    pub(crate) async fn write(
+        &mut self,
+        listener: &AutoscalingListener,
+        session_id: Option<&str>,
+        health: Option<Health>,
+    ) {
+        self.wanted.session_id = session_id.map(str::to_owned);
+        if let Some(health) = health {
+            let generation = listener.metadata.generation;
+            self.wanted.conditions =
+                self.wanted.conditions.updated(&health, None, generation, Timestamp::now());
+            self.wanted.observed_generation = generation;
+        }
+        if self.written.as_ref() == Some(&self.wanted) {
+            return;
+        }
+        let AutoscalingListenerStatus { observed_generation, conditions, session_id } = &self.wanted;
+        // The UID keeps this off a new listener of the same name. A null removes the session's ID.
+        let patch = json!({
+            "metadata": { "uid": listener.uid() },
+            "status": { "observedGeneration": observed_generation, "conditions": conditions, "sessionId": session_id },
+        });
+        self.written = None;
+        match self.api.patch_status(&listener.name_any(), &PatchParams::default(), &Patch::Merge(patch)).await
+        {
+            Ok(_) => self.written = Some(self.wanted.clone()),
+            Err(error) => tracing::warn!(%error, "cannot write the listener's status"),
+        }
+    }
+
+    pub(crate) fn is_behind(&self) -> bool {
+        self.written.is_none()
+    }
+}

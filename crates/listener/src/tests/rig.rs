@@ -1,0 +1,163 @@
+//! A worker between the simulator and a stand-in API server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Secret;
+use paddock_github::{Access, Client, Clients, Credential, CredentialSource, ScaleSetSpec};
+use paddock_sim::{Control, Fault, NewJobs, Options, Settings, Simulator, State};
+use prometheus::TextEncoder;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::cluster::Cluster;
+use crate::metrics::Metrics;
+use crate::order::Order;
+use crate::worker::{self, Context};
+
+const DEADLINE: Duration = Duration::from_mins(2);
+
+pub(super) struct Rig {
+    pub(super) cluster: Cluster,
+    pub(super) github: Client,
+    sim: Simulator,
+    token: String,
+    context: Context,
+    running: Option<(watch::Sender<Order>, CancellationToken, JoinHandle<()>)>,
+}
+
+impl Rig {
+    /// A scale set `linux` with room for 10 runners, and a worker that listens for it.
+    pub(super) async fn start(settings: Settings) -> Self {
+        let sim = Simulator::start(Options { settings, ..Options::default() }).await.unwrap();
+        let (cluster, token) = (Cluster::default(), sim.token().to_owned());
+        let context = Context {
+            kube: cluster.client(),
+            github: Clients::new("test"),
+            identity: "test".into(),
+            metrics: Metrics::default(),
+        };
+        let github = context.github.get(&access(&sim, &token)).unwrap();
+        let mut rig = Self { cluster, github, sim, token, context, running: None };
+        rig.edit("set", &json!({ "spec": { "patchID": 0 } }));
+        let spec = json!({ "autoscalingRunnerSetNamespace": "ci", "ephemeralRunnerSetName": "set", "maxRunners": 10 });
+        rig.edit("listener", &json!({ "spec": spec }));
+        rig.register("linux").await;
+        rig.start_worker();
+        rig.wait_for_reason("Listening").await;
+        rig.github_until("a poll", |state| state.scale_sets[0].capacity == Some(10)).await;
+        rig
+    }
+
+    pub(super) async fn register(&self, name: &str) {
+        let spec = ScaleSetSpec { name: name.into(), group_id: 1, extra_labels: Vec::new() };
+        let id = self.github.create_scale_set(&spec).await.unwrap().id;
+        self.edit("listener", &json!({ "spec": { "runnerScaleSetId": id } }));
+    }
+
+    pub(super) fn start_worker(&mut self) {
+        let (orders, receiver) = watch::channel(self.order());
+        let (context, stop) = (self.context.clone(), CancellationToken::new());
+        let stopped = stop.clone();
+        let task = tokio::spawn(async move { Box::pin(worker::run(&context, receiver, &stopped)).await });
+        self.running = Some((orders, stop, task));
+    }
+
+    pub(super) async fn stop_worker(&mut self) {
+        let (_orders, stop, task) = self.running.take().unwrap();
+        stop.cancel();
+        task.await.unwrap();
+    }
+
+    pub(super) async fn kill_worker(&mut self) {
+        let (_orders, _, task) = self.running.take().unwrap();
+        task.abort();
+        assert!(task.await.unwrap_err().is_cancelled());
+    }
+
+    /// Changes an object and tells the worker, as the watches would.
+    pub(super) fn edit(&self, name: &str, patch: &Value) {
+        self.cluster.edit(name, patch);
+        if let Some((orders, ..)) = &self.running {
+            orders.send_replace(self.order());
+        }
+    }
+
+    pub(super) fn use_token(&mut self, token: &str) {
+        token.clone_into(&mut self.token);
+        self.edit("listener", &json!({}));
+    }
+
+    fn order(&self) -> Order {
+        let data = [("access.json".to_owned(), ByteString(access(&self.sim, &self.token).to_json()))];
+        Order {
+            listener: serde_json::from_value(self.cluster.get("listener")).unwrap(),
+            secret: Some(Arc::new(Secret { data: Some(data.into()), ..Secret::default() })),
+            set: serde_json::from_value(self.cluster.get("set")).unwrap(),
+        }
+    }
+
+    pub(super) fn control(&self) -> &Control {
+        self.sim.control()
+    }
+
+    pub(super) async fn fault(&self, fault: Fault) {
+        self.control().fault(fault).await.unwrap();
+    }
+
+    pub(super) async fn queue(&self, count: u32) -> Vec<i64> {
+        self.control().queue(NewJobs::new("acme/web", &["linux"]).count(count).hold()).await.unwrap()
+    }
+
+    pub(super) async fn github_until(&self, what: &str, condition: impl FnMut(&State) -> bool) -> State {
+        let state = self.control().wait_for(what, condition).await.unwrap();
+        assert_eq!(state.violations, [""; 0]);
+        state
+    }
+
+    pub(super) async fn drained(&self) -> State {
+        self.github_until("an empty queue", |state| state.scale_sets[0].unacknowledged_messages == 0).await
+    }
+
+    pub(super) async fn wait_for(&self, name: &str, pointer: &str, expected: impl Into<Value>) {
+        let expected = expected.into();
+        let reached = async {
+            while self.cluster.get(name).pointer(pointer) != Some(&expected) {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        let outcome = tokio::time::timeout(DEADLINE, reached).await;
+        assert!(outcome.is_ok(), "{pointer} is not {expected} in {}", self.cluster.get(name));
+    }
+
+    pub(super) async fn wait_for_replicas(&self, replicas: u32) {
+        self.wait_for("set", "/spec/replicas", replicas).await;
+    }
+
+    pub(super) async fn wait_for_reason(&self, reason: &str) {
+        self.wait_for("listener", "/status/conditions/0/reason", reason).await;
+    }
+
+    /// What the worker has written to a field, in order.
+    pub(super) fn written(&self, name: &str, pointer: &str) -> Vec<Value> {
+        let objects = self.cluster.objects();
+        let patches = objects.patches.iter().filter(|(patched, _)| patched == name);
+        patches.map(|(_, patch)| patch.pointer(pointer).cloned().unwrap_or_default()).collect()
+    }
+
+    /// The values of a metric's series.
+    pub(super) fn metric(&self, name: &str) -> Vec<String> {
+        let page = TextEncoder::new().encode_to_string(&self.context.metrics.gather()).unwrap();
+        let series = page.lines().filter(|line| line.starts_with(&format!("{name}{{")));
+        series.map(|line| line.rsplit(' ').next().unwrap().to_owned()).collect()
+    }
+}
+
+fn access(sim: &Simulator, token: &str) -> Access {
+    let credential = Credential::from_secret(&[("github_token".to_owned(), token.into())].into()).unwrap();
+    let url = format!("{}/acme", sim.url()).parse().unwrap();
+    Access { url, credential: CredentialSource::Given(credential), proxy: None, ca: None }
+}

@@ -1,0 +1,100 @@
+//! Serves one scale set, and recovers from whatever goes wrong with it.
+
+use std::time::Duration;
+
+use paddock_api::{Health, Reason};
+use paddock_engine::time::doubling;
+use paddock_github::Clients;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::failure::Failure;
+use crate::listening::Listening;
+use crate::metrics::Metrics;
+use crate::order::Order;
+use crate::scaler::Scaler;
+
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+/// Short enough that retrying keeps the session from lapsing.
+const LONGEST_RETRY: Duration = Duration::from_secs(15);
+/// One failure that a prompt retry cures is not worth a condition.
+const REPORT_WAITS_OVER: Duration = Duration::from_secs(5);
+/// After this many failures in a row, a session that GitHub accepts but does not serve is replaced.
+const REPLACE_SESSION_AFTER: u32 = 4;
+/// A successor is waiting. If closing takes longer, it resumes the session instead.
+const CLOSE_DEADLINE: Duration = Duration::from_secs(2);
+
+/// What all workers share.
+#[derive(Clone)]
+pub(crate) struct Context {
+    pub(crate) kube: kube::Client,
+    pub(crate) github: Clients,
+    /// The name under which GitHub knows our sessions.
+    pub(crate) identity: String,
+    pub(crate) metrics: Metrics,
+}
+
+pub(crate) async fn run(context: &Context, orders: watch::Receiver<Order>, stop: &CancellationToken) {
+    let first = orders.borrow().clone();
+    let metrics = context.metrics.for_set(&first);
+    let scaler = Scaler::new(context.kube.clone(), orders.clone(), &metrics);
+    let mut listening = Listening::new(context, &first, &scaler, &metrics);
+    tokio::select! {
+        biased;
+        () = stop.cancelled() => {}
+        () = listen(&mut listening, orders.clone()) => {}
+        () = follow(&scaler, orders) => {}
+    }
+    if timeout(CLOSE_DEADLINE, listening.connection.close()).await.is_err() {
+        tracing::warn!("GitHub was too slow to close the message session; it stays open for a successor");
+    }
+}
+
+/// Listens under the latest terms, starting over with the same session when they change or something fails.
+async fn listen(listening: &mut Listening<'_>, mut orders: watch::Receiver<Order>) {
+    loop {
+        let order = orders.borrow().clone();
+        tokio::select! {
+            () = keep_listening(listening, &order) => {}
+            changed = orders.wait_for(|latest| !latest.same_terms(&order)) => if changed.is_err() { return },
+        }
+    }
+}
+
+async fn keep_listening(listening: &mut Listening<'_>, order: &Order) {
+    listening.failures = 0;
+    loop {
+        let Err(Failure { problem, retry_after }) = listening.run(order).await;
+        listening.failures = listening.failures.saturating_add(1);
+        let wait = retry_after + jittered(listening.failures);
+        tracing::warn!(reason = %problem.reason, retry_in = ?wait, "{}", problem.message);
+
+        let broken = problem.reason == Reason::GitHubRejected;
+        if listening.is_failing() || retry_after > REPORT_WAITS_OVER {
+            listening.report(order, Some(Health::NotReady(problem))).await;
+        }
+        if broken && listening.failures.is_multiple_of(REPLACE_SESSION_AFTER) {
+            listening.connection.close().await;
+        }
+        sleep(wait).await;
+    }
+}
+
+/// Applies new limits and undoes other people's edits at once, whatever GitHub is doing.
+async fn follow(scaler: &Scaler<'_>, mut orders: watch::Receiver<Order>) {
+    let mut failures = 0_u32;
+    loop {
+        orders.mark_unchanged();
+        // Failures are reported by the listening side, which runs into them too.
+        failures = if scaler.apply().await.is_ok() { 0 } else { failures.saturating_add(1) };
+        tokio::select! {
+            changed = orders.changed() => if changed.is_err() { return },
+            () = sleep(jittered(failures)), if failures > 0 => {}
+        }
+    }
+}
+
+fn jittered(failures: u32) -> Duration {
+    doubling(FIRST_RETRY, LONGEST_RETRY, failures).mul_f64(0.5 + fastrand::f64() / 2.0)
+}

@@ -1,2 +1,71 @@
+# Run these through ./dev, which first makes the tools available.
+
+set positional-arguments
+set shell := ["bash", "-euo", "pipefail", "-c"]
+set quiet
+
+cargo := env("CARGO", "cargo")
+export PADDOCK_CLUSTER := justfile_directory() / ".dev/clusters/up"
+
+[private]
 default:
-    @just --list
+    just --justfile {{ quote(justfile()) }} --list --unsorted --list-heading $'Usage: ./dev COMMAND\n'
+
+# Run a batch of jobs on a new cluster, then remove it
+demo: (paddock-dev "demo")
+
+# Run every test that this machine can; ARGS go to `cargo test`
+test *ARGS: build
+    {{ cargo }} test --workspace --locked --no-fail-fast "$@"
+
+# Start a cluster that stays, with the simulator and (unless --bare) Paddock
+up *FLAGS: (paddock-dev "up" FLAGS)
+
+# Remove that cluster
+down:
+    tests/scripts/teardown "$PADDOCK_CLUSTER"
+
+# Run COMMAND against that cluster
+[no-cd]
+[no-exit-message]
+exec +COMMAND: is-up
+    source "$PADDOCK_CLUSTER/env"; \
+    unset {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY; \
+    if [[ -d $PADDOCK_CLUSTER/node ]]; then set -- {{ node }} exec "$PADDOCK_CLUSTER" "$@"; fi; \
+    exec "$@"
+
+# Import an image archive on that cluster's node
+[no-cd]
+load TAR: is-up
+    [[ -d $PADDOCK_CLUSTER/node ]] || { echo "Simulated nodes run no images." >&2; exit 1; }
+    {{ node }} load "$PADDOCK_CLUSTER" <"$1"
+
+# Check formatting, and lint the code, charts, workflows and scripts
+lint:
+    {{ cargo }} fmt --all --check
+    helm lint --quiet --strict charts/*/
+    actionlint
+    shellcheck dev .ci/run tests/scripts/* tests/images/*.sh crates/reconciler/src/pod/*.sh
+    {{ cargo }} clippy --workspace --locked --all-targets -- --deny warnings
+
+# Rewrite the CRDs and the plain manifests
+generate:
+    UPDATE_GENERATED=1 {{ cargo }} test --workspace --locked --test crds
+    UPDATE_GENERATED=1 {{ cargo }} test --workspace --locked --test charts
+
+node := quote(justfile_directory() / "tests/scripts/node")
+
+# --examples makes Cargo choose the features that `cargo test` will, so that nothing is compiled twice.
+[private]
+build:
+    {{ cargo }} build --workspace --locked --bins --examples
+
+[no-exit-message]
+[private]
+paddock-dev VERB FLAGS="": build
+    exec "${CARGO_TARGET_DIR:-target}/$(rustc --print host-tuple)/debug/paddock-dev" {{ VERB }} {{ FLAGS }}
+
+[no-exit-message]
+[private]
+is-up:
+    [[ -e $PADDOCK_CLUSTER/env ]] || { echo "There is no cluster. Start one with ./dev up." >&2; exit 1; }

@@ -1,0 +1,93 @@
+//! Kubernetes objects as the JSON that users see, so that a renamed field in our own types cannot go unnoticed.
+
+use std::ops::Deref;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Kind {
+    pub(super) api: &'static str,
+    pub plural: &'static str,
+}
+
+pub mod kinds {
+    use super::Kind;
+
+    const CORE: &str = "api/v1";
+    const RBAC: &str = "apis/rbac.authorization.k8s.io/v1";
+    const ARC: &str = "apis/actions.github.com/v1alpha1";
+
+    pub const CONFIG_MAPS: Kind = Kind { api: CORE, plural: "configmaps" };
+    pub const EVENTS: Kind = Kind { api: CORE, plural: "events" };
+    pub const NAMESPACES: Kind = Kind { api: CORE, plural: "namespaces" };
+    pub const NODES: Kind = Kind { api: CORE, plural: "nodes" };
+    pub const PODS: Kind = Kind { api: CORE, plural: "pods" };
+    pub const QUOTAS: Kind = Kind { api: CORE, plural: "resourcequotas" };
+    pub const SECRETS: Kind = Kind { api: CORE, plural: "secrets" };
+    pub const SERVICE_ACCOUNTS: Kind = Kind { api: CORE, plural: "serviceaccounts" };
+    pub const DEPLOYMENTS: Kind = Kind { api: "apis/apps/v1", plural: "deployments" };
+    pub const LEASES: Kind = Kind { api: "apis/coordination.k8s.io/v1", plural: "leases" };
+    pub const ACCESS_REVIEWS: Kind =
+        Kind { api: "apis/authorization.k8s.io/v1", plural: "subjectaccessreviews" };
+    pub const CLUSTER_ROLES: Kind = Kind { api: RBAC, plural: "clusterroles" };
+    pub const ROLES: Kind = Kind { api: RBAC, plural: "roles" };
+    pub const ROLE_BINDINGS: Kind = Kind { api: RBAC, plural: "rolebindings" };
+    pub const SCALE_SETS: Kind = Kind { api: ARC, plural: "autoscalingrunnersets" };
+    pub const LISTENERS: Kind = Kind { api: ARC, plural: "autoscalinglisteners" };
+    pub const POOLS: Kind = Kind { api: ARC, plural: "ephemeralrunnersets" };
+    pub const RUNNERS: Kind = Kind { api: ARC, plural: "ephemeralrunners" };
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(transparent)]
+pub struct Object(Value);
+
+impl Deref for Object {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        &self.0
+    }
+}
+
+impl Object {
+    /// The text at a JSON pointer; empty if there is none.
+    pub fn text(&self, pointer: &str) -> &str {
+        self.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    /// The count at a JSON pointer; 0 if there is none.
+    pub fn count(&self, pointer: &str) -> usize {
+        self.pointer(pointer).and_then(|value| usize::deserialize(value).ok()).unwrap_or_default()
+    }
+
+    /// The list at a JSON pointer; empty if there is none.
+    pub fn items(&self, pointer: &str) -> &[Value] {
+        self.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn name(&self) -> &str {
+        self.text("/metadata/name")
+    }
+
+    pub fn label(&self, key: &str) -> &str {
+        self["metadata"]["labels"][key].as_str().unwrap_or_default()
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        !self["metadata"]["deletionTimestamp"].is_null()
+    }
+
+    pub fn condition(&self, kind: &str) -> Option<Object> {
+        self.items("/status/conditions").iter().find(|condition| condition["type"] == kind).cloned().map(Self)
+    }
+
+    pub fn is(&self, condition: &str) -> bool {
+        self.condition(condition).is_some_and(|condition| condition["status"] == "True")
+    }
+}
+
+pub fn names(objects: &[Object]) -> Vec<&str> {
+    objects.iter().map(Object::name).collect()
+}

@@ -1,0 +1,47 @@
+//! Helm releases.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::cluster::Cluster;
+use crate::process::Run;
+
+#[derive(Clone)]
+pub struct Release {
+    pub name: String,
+    pub namespace: String,
+    pub chart: PathBuf,
+}
+
+impl Release {
+    /// Installs or upgrades it.
+    pub fn apply(&self, cluster: &Cluster, values: &Value, flags: &[&str]) -> Result<()> {
+        let mut helm = cluster.command("helm");
+        helm.args(["upgrade", "--install", "--values=-", "--namespace", &self.namespace, &self.name]);
+        helm.arg(&self.chart).args(flags).run_with_input(&values.to_string()).map(drop)
+    }
+
+    pub fn uninstall(&self, cluster: &Cluster, flags: &[&str]) -> Result<()> {
+        let mut helm = cluster.command("helm");
+        helm.args(["uninstall", "--ignore-not-found", "--namespace", &self.namespace, &self.name]);
+        helm.args(flags).run().map(drop)
+    }
+}
+
+/// Makes Helm wait until the release's objects are ready, or gone.
+pub const WAIT: &[&str] = &["--wait", "--timeout=2m"];
+
+/// `changes` laid over `base`, as Helm lays values over defaults: maps merge, `null` removes, the rest replaces.
+pub fn merged(base: &Value, changes: &Value) -> Value {
+    let (Some(base), Some(changes)) = (base.as_object(), changes.as_object()) else { return changes.clone() };
+    let mut result = base.clone();
+    for (key, change) in changes {
+        let before = result.remove(key).unwrap_or_default();
+        if !change.is_null() {
+            result.insert(key.clone(), merged(&before, change));
+        }
+    }
+    result.into()
+}

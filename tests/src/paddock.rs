@@ -1,0 +1,209 @@
+//! A release of `charts/paddock`.
+//!
+//! A real node runs its pods. With simulated nodes, each service is a local process instead, with the arguments,
+//! variables and ServiceAccount of its Deployment.
+
+use std::collections::HashMap;
+use std::fs;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::cluster::kinds::{DEPLOYMENTS, NAMESPACES, PODS};
+use crate::cluster::{Api, Cluster, Nodes, Object};
+use crate::helm::{self, Release, merged};
+use crate::process::{Process, command};
+use crate::{checkout, eventually, net};
+
+const TOKEN_SECONDS: u32 = 365 * 24 * 3600;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Component {
+    Controller,
+    Listener,
+    Hookd,
+}
+
+impl Component {
+    pub const ALL: [Self; 3] = [Self::Controller, Self::Listener, Self::Hookd];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Controller => "controller",
+            Self::Listener => "listener",
+            Self::Hookd => "hookd",
+        }
+    }
+
+    pub(crate) fn binary(self) -> Result<PathBuf> {
+        Ok(checkout::binaries()?.join(format!("paddock-{}", self.name())))
+    }
+}
+
+pub struct Paddock {
+    /// Its own namespace.
+    pub api: Api,
+    cluster: Arc<Cluster>,
+    release: Release,
+    values: Value,
+    logs: PathBuf,
+    hook_address: SocketAddr,
+    services: Mutex<HashMap<Component, Service>>,
+}
+
+struct Service {
+    process: Process,
+    http: SocketAddr,
+}
+
+impl Paddock {
+    /// Installs `release` in the namespace `<release>-system`. Local processes log into the folder `logs`.
+    pub(crate) fn install(
+        cluster: Arc<Cluster>,
+        release: &str,
+        values: &Value,
+        logs: PathBuf,
+    ) -> Result<Self> {
+        let namespace = format!("{release}-system");
+        let restricted =
+            json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
+        let api = cluster.api.create_namespace(&namespace)?;
+        cluster.api.patch(NAMESPACES, &namespace, &restricted)?;
+        let paddock = Self {
+            api,
+            release: Release { name: release.to_owned(), namespace, chart: checkout::path("charts/paddock") },
+            values: merged(&json!({"image": {"tag": "dev", "pullPolicy": "Never"}}), values),
+            logs,
+            hook_address: net::free_address(cluster.host_ip())?,
+            services: Mutex::default(),
+            cluster,
+        };
+        paddock.upgrade(&json!({}))?;
+        Ok(paddock)
+    }
+
+    /// Runs `helm upgrade` with `changes` over the values that it was installed with, and waits for the result.
+    pub fn upgrade(&self, changes: &Value) -> Result<()> {
+        let values = merged(&self.values, changes);
+        if self.cluster.nodes() == Nodes::Real {
+            self.release.apply(&self.cluster, &values, helm::WAIT)?;
+            return eventually(|| self.check_old_pods_are_gone());
+        }
+        self.services.lock().clear();
+        self.release.apply(&self.cluster, &values, &[])?;
+        Component::ALL.into_iter().try_for_each(|component| self.start(component))
+    }
+
+    fn check_old_pods_are_gone(&self) -> Result<()> {
+        let wanted: usize = self.api.list(DEPLOYMENTS)?.iter().map(|it| it.count("/spec/replicas")).sum();
+        let found = self.api.list(PODS)?.len();
+        ensure!(found == wanted, "Paddock has {found} pods, not {wanted}");
+        Ok(())
+    }
+
+    /// The name of a component's Deployment, ServiceAccount and ClusterRole.
+    pub fn name_of(&self, component: Component) -> String {
+        format!("{}-{}", self.release.name, component.name())
+    }
+
+    /// Where hookd listens when it is a local process.
+    pub fn hookd_url(&self) -> String {
+        format!("http://{}", self.hook_address)
+    }
+
+    /// Starts a local process and waits until it is ready.
+    pub fn start(&self, component: Component) -> Result<()> {
+        let service = self.start_replica(component, component.name())?;
+        self.services.lock().insert(component, service);
+        Ok(())
+    }
+
+    /// Starts a second replica, which runs until the value is dropped.
+    pub fn start_standby(&self, component: Component) -> Result<Process> {
+        Ok(self.start_replica(component, &format!("{}-standby", component.name()))?.process)
+    }
+
+    /// Sends a local process SIGTERM, on which it must exit with success.
+    pub fn stop(&self, component: Component) -> Result<()> {
+        let service = self.services.lock().remove(&component).context("it is not running")?;
+        let status = service.process.terminate()?;
+        ensure!(status.success(), "on SIGTERM the {} ended with {status}", component.name());
+        Ok(())
+    }
+
+    /// Ends a local process as a crash would.
+    pub fn kill(&self, component: Component) {
+        self.services.lock().remove(&component);
+    }
+
+    fn start_replica(&self, component: Component, pod_name: &str) -> Result<Service> {
+        let http = net::free_address(self.cluster.host_ip())?;
+        let mut command = self.local_command(component, http)?;
+        command.env("POD_NAME", pod_name).env("POD_NAMESPACE", self.api.namespace());
+        let mut process = Process::start(&self.logs, pod_name, &mut command)?;
+        process.wait_until(|| net::get(&format!("http://{http}/readyz")))?;
+        Ok(Service { process, http })
+    }
+
+    fn local_command(&self, component: Component, http: SocketAddr) -> Result<Command> {
+        let deployment = self.api.get(DEPLOYMENTS, &self.name_of(component))?;
+        let account = deployment.text("/spec/template/spec/serviceAccountName");
+        let token = self.api.token(account, &json!({"expirationSeconds": TOKEN_SECONDS}))?;
+        let kubeconfig = self.logs.join(format!("{account}.kubeconfig"));
+        fs::write(&kubeconfig, self.cluster.kubeconfig_for(&token))?;
+
+        let mut command = command(component.binary()?);
+        command.env_clear().env("KUBECONFIG", kubeconfig);
+        for variable in deployment.items("/spec/template/spec/containers/0/env") {
+            command.envs(variable["name"].as_str().zip(variable["value"].as_str()));
+        }
+        for argument in
+            deployment.items("/spec/template/spec/containers/0/args").iter().filter_map(Value::as_str)
+        {
+            command.arg(match argument.split_once('=') {
+                Some((flag @ "--http-addr", _)) => format!("{flag}={http}"),
+                Some((flag @ "--listen-addr", _)) => format!("{flag}={}", self.hook_address),
+                Some((flag @ "--hookd-url", _)) => format!("{flag}={}", self.hookd_url()),
+                _ => argument.to_owned(),
+            });
+        }
+        Ok(command)
+    }
+
+    /// A component's `/metrics` page; empty if it is not running.
+    pub fn metrics(&self, component: Component) -> Result<String> {
+        let mut addresses =
+            Vec::from_iter(self.services.lock().get(&component).map(|it| it.http.to_string()));
+        addresses
+            .extend(self.pods(component)?.iter().map(|pod| format!("{}:8080", pod.text("/status/podIP"))));
+        addresses.iter().map(|address| net::get(&format!("http://{address}/metrics"))).collect()
+    }
+
+    pub fn log(&self, component: Component) -> Result<String> {
+        let name = component.name();
+        if self.cluster.nodes() == Nodes::Simulated {
+            return Ok(fs::read_to_string(self.logs.join(format!("{name}.log")))?);
+        }
+        self.pods(component)?.iter().map(|pod| self.api.pod_log(pod.name(), name)).collect()
+    }
+
+    pub fn pods(&self, component: Component) -> Result<Vec<Object>> {
+        let mut pods = self.api.list(PODS)?;
+        pods.retain(|pod| pod.label("app.kubernetes.io/component") == component.name());
+        Ok(pods)
+    }
+
+    /// Fails if a service has ended without being told to.
+    pub(crate) fn check_no_crash(&self) -> Result<()> {
+        self.services.lock().values_mut().try_for_each(|service| service.process.check_alive())?;
+        for pod in self.api.list(PODS)? {
+            ensure!(pod.count("/status/containerStatuses/0/restartCount") == 0, "{} restarted", pod.name());
+        }
+        Ok(())
+    }
+}

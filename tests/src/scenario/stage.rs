@@ -1,0 +1,99 @@
+//! A cluster that scenarios share.
+
+use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Result, anyhow};
+use parking_lot::RwLock;
+use serde_json::json;
+
+use super::{Scenario, report};
+use crate::cluster::{Cluster, Nodes};
+use crate::process::Run;
+use crate::{GitHub, Paddock, checkout};
+
+pub struct Stage {
+    /// A real node has one installation, as users have it. Otherwise each scenario gets its own, to stop or break.
+    shared: Option<Arc<Paddock>>,
+    cluster: Arc<Cluster>,
+    scenarios: AtomicUsize,
+    turn: RwLock<()>,
+}
+
+impl Stage {
+    /// See [`Cluster::temporary`].
+    pub fn new(nodes: Nodes) -> Result<Self> {
+        let cluster = Arc::new(Cluster::temporary(nodes)?);
+        let shared = if nodes == Nodes::Real {
+            let values = json!({"logLevel": "debug"});
+            Some(Arc::new(Paddock::install(cluster.clone(), "paddock", &values, cluster.logs())?))
+        } else {
+            apply_crds(&cluster)?;
+            None
+        };
+        Ok(Self { shared, cluster, scenarios: AtomicUsize::new(1), turn: RwLock::default() })
+    }
+
+    /// Runs `steps`, removes the scale sets that they leave, and checks the promises. The error is a full report.
+    pub fn play(&self, name: &str, steps: impl FnOnce(&Scenario) -> Result<()>) -> Result<()> {
+        let _turn = self.turn.read();
+        self.play_now(name, steps)
+    }
+
+    /// For `steps` that upgrade the shared installation, which is put back afterwards.
+    pub fn play_alone(&self, name: &str, steps: impl FnOnce(&Scenario) -> Result<()>) -> Result<()> {
+        let _turn = self.turn.write();
+        let outcome = self.play_now(name, steps);
+        outcome.and(self.shared.iter().try_for_each(|paddock| paddock.upgrade(&json!({}))))
+    }
+
+    fn play_now(&self, name: &str, steps: impl FnOnce(&Scenario) -> Result<()>) -> Result<()> {
+        let scenario = self.set_up()?;
+        let outcome = catch_unwind(AssertUnwindSafe(|| steps(&scenario))).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            Err(anyhow!("{}", text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("panicked")))
+        });
+        outcome
+            .and_then(|()| scenario.finish())
+            .map_err(|error| anyhow!("{error:#}\n{}", report::write(&scenario, name)))
+    }
+
+    fn set_up(&self) -> Result<Scenario> {
+        let number = self.scenarios.fetch_add(1, Ordering::Relaxed);
+        let api = self.cluster.api.create_namespace(&format!("runners-{number}"))?;
+        let folder = self.cluster.logs().join(api.namespace());
+        fs::create_dir(&folder)?;
+        let github = GitHub::start(self.cluster.host_ip())?;
+        let audit = self.cluster.audit()?;
+        let paddock = if let Some(shared) = &self.shared {
+            shared.clone()
+        } else {
+            // The rights are the chart's defaults. Only the watch is narrowed, to keep out of other scenarios.
+            let values = json!({
+                "crds": {"install": false},
+                "extraArgs": [format!("--watch-namespace={}", api.namespace())],
+                "keyVault": {"authorityHost": github.url},
+                "logLevel": "debug",
+            });
+            Arc::new(Paddock::install(
+                self.cluster.clone(),
+                &format!("paddock-{number}"),
+                &values,
+                folder.clone(),
+            )?)
+        };
+        Scenario::begin(self.cluster.clone(), api, github, paddock, audit, folder)
+    }
+}
+
+fn apply_crds(cluster: &Cluster) -> Result<()> {
+    let mut helm = cluster.command("helm");
+    let crds = helm
+        .args(["template", "--show-only=templates/crds.yaml"])
+        .arg(checkout::path("charts/paddock"))
+        .run()?;
+    cluster.command("kubectl").args(["apply", "--filename=-"]).run_with_input(&crds)?;
+    cluster.command("kubectl").args(["wait", "--for=condition=Established", "crds", "--all"]).run().map(drop)
+}

@@ -1,0 +1,113 @@
+//! Runs scenarios as `cargo test` runs tests, on one cluster for each tier.
+
+use std::collections::HashMap;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+
+use crate::cluster::Nodes;
+use crate::{Scenario, Stage};
+
+/// Scenarios mostly wait, so this many keep two cores busy without starving anything.
+const AT_ONCE: usize = 5;
+
+pub struct Case {
+    /// The function's path, as in `scenarios::node::hooks::name`.
+    pub path: &'static str,
+    pub steps: fn(&Scenario) -> Result<()>,
+    /// Whether it changes the installation that the scenarios on a real node share.
+    pub alone: bool,
+    /// An environment variable without which it is skipped.
+    pub needs: Option<&'static str>,
+}
+
+/// Lists a module's scenarios. Each may be followed by fields of [`Case`] in braces.
+#[macro_export]
+macro_rules! scenarios {
+    ($($steps:ident $({ $($field:ident: $value:expr),* })?),* $(,)?) => {
+        pub const ALL: &[$crate::suite::Case] = &[$($crate::suite::Case {
+            $($($field: $value,)*)?
+            ..$crate::suite::Case::new(concat!(module_path!(), "::", stringify!($steps)), $steps)
+        }),*];
+    };
+}
+
+impl Case {
+    pub const fn new(path: &'static str, steps: fn(&Scenario) -> Result<()>) -> Self {
+        Self { path, steps, alone: false, needs: None }
+    }
+
+    fn name(&self) -> &'static str {
+        self.path.split_once("::").map_or(self.path, |(_, name)| name)
+    }
+
+    fn play(&self, tier: &Tier) -> Result<Completion, Failed> {
+        let stage = match tier {
+            Tier::Ready(stage) => stage,
+            Tier::Impossible(why) if !in_ci() => return Ok(Completion::ignored_with(why)),
+            Tier::Impossible(why) | Tier::Broken(why) => return Err(why.into()),
+        };
+        if let Some(variable) =
+            self.needs.filter(|it| std::env::var_os(it).is_none_or(|value| value.is_empty()))
+        {
+            return Ok(Completion::ignored_with(format!("{variable} is not set")));
+        }
+        let play = if self.alone { Stage::play_alone } else { Stage::play };
+        play(stage, self.name(), self.steps).map(|()| Completion::Completed).map_err(Failed::from)
+    }
+}
+
+enum Tier {
+    Ready(Box<Stage>),
+    /// This machine cannot run it.
+    Impossible(String),
+    Broken(String),
+}
+
+impl Tier {
+    fn start(nodes: Nodes) -> Self {
+        let name = if nodes == Nodes::Real { "node" } else { "control-plane" };
+        if let Err(why) = nodes.check() {
+            eprintln!("The {name} tier cannot run here: {why}");
+            return Self::Impossible(format!("no {name} tier: {why}"));
+        }
+        eprintln!("Starting the {name} tier's cluster");
+        match Stage::new(nodes) {
+            Ok(stage) => Self::Ready(Box::new(stage)),
+            Err(error) => {
+                eprintln!("{error:#}");
+                Self::Broken(format!("the {name} tier's cluster did not start; the cause is at the top"))
+            }
+        }
+    }
+}
+
+fn in_ci() -> bool {
+    std::env::var("CI").is_ok_and(|value| value == "true")
+}
+
+/// Takes `cargo test`'s arguments, and starts only the clusters that the chosen scenarios need.
+pub fn run(on_real_node: &[&'static [Case]], on_simulated_nodes: &[&'static [Case]]) -> ExitCode {
+    let mut arguments = Arguments::from_args();
+    arguments.test_threads.get_or_insert(AT_ONCE);
+
+    let mut tiers = HashMap::new();
+    let mut trials = Vec::new();
+    // The real node comes first, because starting it moves this thread into its network.
+    for (nodes, modules) in [(Nodes::Real, on_real_node), (Nodes::Simulated, on_simulated_nodes)] {
+        for case in modules.iter().copied().flatten() {
+            let unplayed = Trial::test(case.name(), || Ok(()));
+            if arguments.list || arguments.is_filtered_out(&unplayed) || arguments.is_ignored(&unplayed) {
+                trials.push(unplayed);
+                continue;
+            }
+            let tier = tiers.entry(nodes).or_insert_with(|| Arc::new(Tier::start(nodes))).clone();
+            trials.push(Trial::ignorable_test(case.name(), move || case.play(&tier)));
+        }
+    }
+    // Each cluster now ends with its last scenario.
+    drop(tiers);
+    libtest_mimic::run(&arguments, trials).exit_code()
+}

@@ -1,0 +1,29 @@
+//! Waiting for a condition. Nothing here measures speed: the deadline only turns a hang into a failure.
+
+use std::sync::LazyLock;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+/// Generous, for a loaded machine. While debugging, set fewer seconds in `PADDOCK_PATIENCE` to fail sooner.
+static PATIENCE: LazyLock<Duration> = LazyLock::new(|| {
+    let seconds = std::env::var("PADDOCK_PATIENCE").ok().and_then(|text| text.parse().ok());
+    Duration::from_secs(seconds.unwrap_or(120))
+});
+
+/// Repeats `check` until it succeeds. If it never does, its last error says what was seen instead.
+pub fn eventually<T>(mut check: impl FnMut() -> Result<T>) -> Result<T> {
+    let started = Instant::now();
+    let mut pause = Duration::from_millis(50);
+    loop {
+        match check() {
+            Ok(value) => return Ok(value),
+            Err(error) if started.elapsed() > *PATIENCE => {
+                return Err(error.context(format!("still not so after {:?}", *PATIENCE)));
+            }
+            Err(_) => sleep(pause),
+        }
+        pause = (pause * 2).min(Duration::from_millis(400));
+    }
+}

@@ -1,0 +1,73 @@
+//! Credentials change under running services.
+
+use paddock_sim::VaultClient;
+
+use crate::prelude::*;
+
+scenarios![
+    a_rotated_secret_is_picked_up,
+    a_revoked_token_is_reported_until_it_is_replaced,
+    a_vault_secret_is_awaited_and_its_rotation_followed,
+    tokens_are_shared_between_scale_sets_and_renewed,
+];
+
+fn a_rotated_secret_is_picked_up(s: &Scenario) -> Result<()> {
+    s.put_secret("login", &json!({"github_token": s.github.token}))?;
+    let set = s.serve("ci", &json!({"githubConfigSecret": "login"}))?;
+    let (job, _) = set.start_long_job()?;
+
+    s.put_secret("login", &app_secret(&s.github.new_app()?))?;
+    s.github.revoke(&s.github.token)?;
+    set.run_jobs(2)?;
+    s.github.finish(&[job])?;
+    set.wait_until_ready()
+}
+
+fn a_revoked_token_is_reported_until_it_is_replaced(s: &Scenario) -> Result<()> {
+    s.put_secret("login", &json!({"github_token": s.github.token}))?;
+    let set = s.serve("ci", &json!({"githubConfigSecret": "login"}))?;
+
+    s.github.revoke(&s.github.token)?;
+    set.wait_for_problem("CredentialRefused")?;
+    let jobs = set.queue(set.job())?;
+
+    s.put_secret("login", &json!({"github_token": s.github.new_token()?}))?;
+    s.github.wait_until_passed(&jobs)?;
+    set.wait_until_ready()
+}
+
+fn a_vault_secret_is_awaited_and_its_rotation_followed(s: &Scenario) -> Result<()> {
+    let client = VaultClient::generate()?;
+    s.github.steer(async |it| it.add_vault_client(&client).await)?;
+    let certificate = s.folder.join("vault-client.pem");
+    std::fs::write(&certificate, &client.certificate)?;
+    let store = |token: &str| {
+        s.github.steer(async |it| {
+            it.set_vault_secret("github", &json!({"github_token": token}).to_string()).await
+        })
+    };
+
+    let vault = json!({
+        "url": s.github.url, "tenantId": client.tenant_id, "clientId": client.client_id, "certificatePath": certificate,
+    });
+    let values = json!({"githubConfigSecret": "github", "keyVault": {"type": "azure_key_vault", "azureKeyVault": vault}});
+    let set = s.install("ci", &values)?;
+    assert_mentions(&set.wait_for_problem("VaultFailed")?, &["github"]);
+    store(&s.github.token)?;
+    set.wait_until_ready()?;
+    set.run_jobs(1)?;
+
+    store(&s.github.new_token()?)?;
+    s.github.revoke(&s.github.token)?;
+    set.run_jobs(1)?;
+    set.wait_until_ready()
+}
+
+fn tokens_are_shared_between_scale_sets_and_renewed(s: &Scenario) -> Result<()> {
+    let sets = [s.serve("one", &json!({}))?, s.create("two", &json!({}))?];
+    sets.iter().try_for_each(|set| set.run_jobs(3))?;
+    assert_eq!(requests_to(s, Endpoint::AdminToken)?, 2, "one for the controller, one for the listener");
+
+    s.github.fault(Fault::ExpireTokens)?;
+    sets.iter().try_for_each(|set| set.run_jobs(1))
+}

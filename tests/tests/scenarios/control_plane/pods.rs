@@ -1,0 +1,79 @@
+//! What runners and their pods look like, and what goes with them.
+
+use crate::prelude::*;
+
+scenarios![
+    a_runner_has_arcs_labels_and_its_jobs_details,
+    what_container_hooks_made_goes_with_the_runner,
+    a_windows_pod_gets_nothing_that_only_linux_can_run,
+];
+
+fn a_runner_has_arcs_labels_and_its_jobs_details(s: &Scenario) -> Result<()> {
+    let set = s.serve("ci", &json!({"labels": {"team": "web"}}))?;
+    let (id, name) = set.start_long_job()?;
+    let (job, runner) = (s.github.job(id)?, set.wait_for_runner_field(&name, "/status/jobId")?);
+    assert_eq!(runner.text("/status/jobId"), job.uuid);
+    assert_eq!(runner.text("/status/jobDisplayName"), job.name);
+    assert_eq!(runner.text("/status/jobRepositoryName"), "acme/web");
+    assert_eq!(runner["status"]["workflowRunId"], job.workflow_run_id);
+    let runner = set.wait_for_runner_field(&name, "/status/runnerId")?;
+    assert_eq!(runner["status"]["runnerId"], s.github.state()?.runners[0].id);
+
+    let pod = s.api.get(kinds::PODS, &name)?;
+    for (label, value) in [
+        ("team", "web"),
+        ("actions-ephemeral-runner", "True"),
+        ("actions.github.com/organization", "acme"),
+        ("actions.github.com/scale-set-namespace", s.api.namespace()),
+        ("app.kubernetes.io/component", "runner"),
+        ("app.kubernetes.io/part-of", "gha-runner-scale-set"),
+    ] {
+        assert_eq!(pod.label(label), value, "{label}");
+    }
+    for child in [pod, s.api.get(kinds::SECRETS, &name)?] {
+        assert_eq!(child.text("/metadata/ownerReferences/0/uid"), runner.text("/metadata/uid"));
+    }
+    s.github.finish(&[id]).map(drop)
+}
+
+fn what_container_hooks_made_goes_with_the_runner(s: &Scenario) -> Result<()> {
+    let make_for = |runner: &str| {
+        let metadata = json!({"name": format!("{runner}-workflow"), "labels": {"runner-pod": runner}});
+        let spec = json!({"containers": [{"name": "job", "image": "localhost/busybox:1"}]});
+        s.api.create(kinds::SECRETS, &json!({"metadata": metadata}))?;
+        s.api.create(kinds::PODS, &json!({"metadata": metadata, "spec": spec}))
+    };
+    let bystander = make_for("another-controllers-runner")?;
+
+    for mode in ["kubernetes", "kubernetes-novolume"] {
+        let set = s.serve(mode, &json!({"containerMode": {"type": mode}}))?;
+        let (job, runner) = set.start_long_job()?;
+        let made = make_for(&runner)?;
+        s.github.finish(&[job])?;
+        s.api.wait_until_gone(kinds::PODS, made.name())?;
+        s.api.wait_until_gone(kinds::SECRETS, made.name())?;
+    }
+
+    assert_still_running(s, bystander.name())?;
+    s.api.delete(kinds::SECRETS, bystander.name())?;
+    s.api.delete(kinds::PODS, bystander.name())
+}
+
+fn a_windows_pod_gets_nothing_that_only_linux_can_run(s: &Scenario) -> Result<()> {
+    let windows = json!({"nodeSelector": {"kubernetes.io/os": "windows"}});
+    let mut template = pod_template(&json!({"command": ["cmd", "/c", "run.cmd"]}), &windows);
+    template["metadata"] = json!({"annotations": {"paddock.run/job-hooks": "true"}});
+    let set = s.serve("ci", &json!({}))?;
+    set.edit(&json!({"template": template}))?;
+    set.wait_until_ready()?;
+
+    let (job, runner) = set.start_long_job()?;
+    let pod = s.api.get(kinds::PODS, &runner)?;
+    let node = s.cluster.api.get(kinds::NODES, pod.text("/spec/nodeName"))?;
+    assert_eq!(node.label("kubernetes.io/os"), "windows");
+    let spec = pod["spec"].to_string();
+    for linux_only in ["HOOK", "/etc/paddock", ".sh"] {
+        assert!(!spec.contains(linux_only), "{linux_only} is in {spec}");
+    }
+    s.github.finish(&[job]).map(drop)
+}

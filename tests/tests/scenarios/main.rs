@@ -1,0 +1,14 @@
+//! Paddock as its users meet it: charts, a cluster and a simulated GitHub.
+
+#![expect(
+    clippy::indexing_slicing,
+    reason = "indexing JSON yields null, and a panic only fails its scenario"
+)]
+
+mod control_plane;
+mod node;
+mod prelude;
+
+fn main() -> std::process::ExitCode {
+    paddock_tests::suite::run(node::ALL, control_plane::ALL)
+}

@@ -1,0 +1,73 @@
+//! Job hooks, from the script in a real pod to the runner's status.
+
+use paddock_tests::merged;
+
+use crate::prelude::*;
+
+scenarios![
+    a_runner_without_rights_reports_its_job,
+    proxy_variables_do_not_divert_the_report,
+    the_templates_own_hooks_still_run,
+    jobs_pass_while_hookd_is_down { alone: true },
+];
+
+fn serve_with_hooks<'a>(s: &'a Scenario, values: &Value) -> Result<ScaleSet<'a>> {
+    s.serve("ci", &merged(&json!({"jobHooks": {"enabled": true}}), values))
+}
+
+/// Runs one job of which only the hooks can tell, and returns its pod and its output.
+fn run_reported_job(s: &Scenario, set: &ScaleSet) -> Result<(Object, String)> {
+    withhold_job_starts(s)?;
+    let job = set.queue(set.job().run("echo the step").hold())?[0];
+    let name = s.github.wait_until_running(job)?;
+
+    let runner = set.wait_for_runner_field(&name, "/status/hook/jobStartedAt")?;
+    assert_eq!(runner.text("/status/jobRepositoryName"), "acme/web");
+    assert_eq!(runner["status"]["workflowRunId"], s.github.job(job)?.workflow_run_id);
+    assert_eq!(runner.text("/status/jobId"), "", "only GitHub may say that");
+
+    let pod = s.api.get(kinds::PODS, &name)?;
+    let output = s.github.finish(&[job])?.remove(0).output;
+    s.nothing_left()?;
+    let versions = s.history.versions(kinds::RUNNERS, &name);
+    assert!(versions.iter().any(|it| !it.text("/status/hook/jobCompletedAt").is_empty()), "{output}");
+    Ok((pod, output))
+}
+
+fn a_runner_without_rights_reports_its_job(s: &Scenario) -> Result<()> {
+    let (pod, _) = run_reported_job(s, &serve_with_hooks(s, &json!({}))?)?;
+    let account = s.api.get(kinds::SERVICE_ACCOUNTS, pod.text("/spec/serviceAccountName"))?;
+    assert!(!s.may(&account, "patch", "ephemeralrunners.actions.github.com/status")?);
+    assert!(!s.may(&account, "get", "pods")?);
+    Ok(())
+}
+
+fn proxy_variables_do_not_divert_the_report(s: &Scenario) -> Result<()> {
+    run_reported_job(s, &serve_with_hooks(s, &json!({"proxy": proxy(s)?}))?)?;
+    assert!(s.github.state()?.proxied_requests.contains_key(&Endpoint::RunnerPoll), "the pod had no proxy");
+    Ok(())
+}
+
+fn the_templates_own_hooks_still_run(s: &Scenario) -> Result<()> {
+    create_config_map(s, "own", &json!({"before.sh": "echo own start", "after.sh": "echo own end"}))?;
+    let runner = json!({
+        "env": [
+            {"name": "ACTIONS_RUNNER_HOOK_JOB_STARTED", "value": "/etc/own/before.sh"},
+            {"name": "ACTIONS_RUNNER_HOOK_JOB_COMPLETED", "value": "/etc/own/after.sh"},
+        ],
+        "volumeMounts": [{"name": "own", "mountPath": "/etc/own"}],
+    });
+    let template =
+        pod_template(&runner, &json!({"volumes": [{"name": "own", "configMap": {"name": "own"}}]}));
+    let (_, output) = run_reported_job(s, &serve_with_hooks(s, &json!({"template": template}))?)?;
+    let printed: Vec<&str> = output.lines().filter(|line| !line.contains("hookd")).collect();
+    assert_eq!(printed, ["own start", "the step", "own end"]);
+    Ok(())
+}
+
+fn jobs_pass_while_hookd_is_down(s: &Scenario) -> Result<()> {
+    s.paddock.upgrade(&json!({"hookd": {"replicas": 0}}))?;
+    let output = serve_with_hooks(s, &json!({}))?.run_script("echo the step")?;
+    assert_mentions(&output, &["did not confirm JobStarted", "the step", "did not confirm JobCompleted"]);
+    s.nothing_left()
+}

@@ -1,0 +1,66 @@
+//! From `helm install` to `helm uninstall`, with only the charts' rights and with
+//! OwnerReferencesPermissionEnforcement on, as in OpenShift.
+
+use std::path::PathBuf;
+
+use crate::prelude::*;
+
+const STOCK_CHART: &str = "PADDOCK_STOCK_CHART";
+
+scenarios![
+    twenty_jobs_run_and_leave_nothing_behind,
+    a_github_app_runs_jobs,
+    every_call_goes_through_a_proxy_to_https_with_a_private_ca,
+    arcs_own_chart_works_unchanged { needs: Some(STOCK_CHART) },
+];
+
+fn run_jobs_then_uninstall(s: &Scenario, set: &ScaleSet, jobs: u32) -> Result<()> {
+    set.wait_until_ready()?;
+    set.run_jobs(jobs)?;
+    s.nothing_left()?;
+    s.uninstall(&set.name)?;
+    s.no_trace_left()
+}
+
+fn twenty_jobs_run_and_leave_nothing_behind(s: &Scenario) -> Result<()> {
+    run_jobs_then_uninstall(s, &s.install("ci", &json!({}))?, 20)
+}
+
+fn a_github_app_runs_jobs(s: &Scenario) -> Result<()> {
+    let app = s.github.new_app()?;
+    s.github.revoke(&s.github.token)?;
+    run_jobs_then_uninstall(s, &s.install("ci", &app_values(&app))?, 20)?;
+    assert_eq!(
+        requests_to(s, Endpoint::InstallationToken)?,
+        2,
+        "one for the controller, one for the listener"
+    );
+    Ok(())
+}
+
+fn every_call_goes_through_a_proxy_to_https_with_a_private_ca(s: &Scenario) -> Result<()> {
+    let values = json!({
+        "githubConfigUrl": format!("{}/acme", s.github.https_url),
+        "githubServerTLS": private_ca(s)?,
+        "proxy": proxy(s)?,
+    });
+    run_jobs_then_uninstall(s, &s.install("ci", &values)?, 20)?;
+    let state = s.github.state()?;
+    assert_eq!(state.proxied_requests, state.requests);
+    Ok(())
+}
+
+/// That chart finds the controller by its labels, grants fewer rights than ours, and protects its objects with a
+/// finalizer that only a controller removes.
+fn arcs_own_chart_works_unchanged(s: &Scenario) -> Result<()> {
+    let chart = PathBuf::from(std::env::var(STOCK_CHART)?);
+    let chart = paddock_tests::checkout::path("").join(chart);
+    let set = s.install_chart(&chart, "stock", &json!({}))?;
+    set.wait_until_ready()?;
+    set.run_jobs(2)?;
+
+    s.install_chart(&chart, "stock", &json!({"maxRunners": 2}))?;
+    run_jobs_then_uninstall(s, &set, 3)?;
+    assert_eq!(names(&s.api.list(kinds::SERVICE_ACCOUNTS)?), ["default"]);
+    Ok(())
+}

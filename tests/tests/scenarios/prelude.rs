@@ -1,0 +1,91 @@
+//! What most scenarios use.
+
+pub use anyhow::{Context, Result, ensure};
+use paddock_sim::{App, MessageEffect, MessageKind};
+pub use paddock_sim::{Effect, Endpoint, Fault};
+pub use paddock_tests::cluster::{Object, kinds, names};
+pub use paddock_tests::{Component, Exception, ScaleSet, Scenario, eventually, pod_template, scenarios};
+pub use serde_json::{Value, json};
+
+#[track_caller]
+pub fn assert_mentions(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(text.contains(word), "{word:?} is not in {text:?}");
+    }
+}
+
+/// A template for the stand-in runner with changes to its container.
+pub fn runner_with(changes: &Value) -> Value {
+    pod_template(changes, &json!({}))
+}
+
+/// A template that the API server refuses, for mounting a volume named `nowhere`.
+pub fn invalid_template() -> Value {
+    runner_with(&json!({"volumeMounts": [{"name": "nowhere", "mountPath": "/data"}]}))
+}
+
+pub fn app_secret(app: &App) -> Value {
+    json!({
+        "github_app_id": app.id.to_string(),
+        "github_app_installation_id": app.installation_id.to_string(),
+        "github_app_private_key": app.private_key,
+    })
+}
+
+/// Chart values that replace the token with a GitHub App.
+pub fn app_values(app: &App) -> Value {
+    let mut secret = app_secret(app);
+    secret["github_token"] = Value::Null;
+    json!({"githubConfigSecret": secret})
+}
+
+pub fn create_config_map(s: &Scenario, name: &str, data: &Value) -> Result<()> {
+    s.api.create(kinds::CONFIG_MAPS, &json!({"metadata": {"name": name}, "data": data})).map(drop)
+}
+
+/// The value of `githubServerTLS` that trusts the simulator's authority, in Paddock and in runners.
+pub fn private_ca(s: &Scenario) -> Result<Value> {
+    create_config_map(s, "private-ca", &json!({"ca.crt": s.github.authority}))?;
+    Ok(json!({
+        "certificateFrom": {"configMapKeyRef": {"name": "private-ca", "key": "ca.crt"}},
+        "runnerMountPath": "/usr/local/share/ca-certificates",
+    }))
+}
+
+/// The value of `proxy` that sends everything through the simulator's proxy.
+pub fn proxy(s: &Scenario) -> Result<Value> {
+    s.put_secret(
+        "proxy-login",
+        &json!({"username": paddock_tests::PROXY_USER, "password": s.github.proxy_password}),
+    )?;
+    let server = json!({"url": s.github.proxy_url, "credentialSecretRef": "proxy-login"});
+    Ok(json!({"http": server, "https": server}))
+}
+
+/// From now on GitHub does not tell Paddock which runner took a job.
+pub fn withhold_job_starts(s: &Scenario) -> Result<()> {
+    s.github.fault(Fault::Message {
+        kind: Some(MessageKind::JobStarted),
+        effect: MessageEffect::Cut,
+        times: None,
+    })
+}
+
+/// Waits until an endpoint has been called this often in all.
+pub fn wait_for_requests(s: &Scenario, endpoint: Endpoint, count: u64) -> Result<()> {
+    eventually(|| {
+        let seen = s.github.state()?.requests_to(endpoint);
+        ensure!(seen >= count, "{endpoint:?} was called {seen} times, not {count}");
+        Ok(())
+    })
+}
+
+pub fn requests_to(s: &Scenario, endpoint: Endpoint) -> Result<u64> {
+    Ok(s.github.state()?.requests_to(endpoint))
+}
+
+pub fn assert_still_running(s: &Scenario, runner: &str) -> Result<()> {
+    let pod = s.api.get(kinds::PODS, runner)?;
+    ensure!(!pod.is_deleting() && pod.is("Ready"), "the pod {runner} was stopped");
+    Ok(())
+}

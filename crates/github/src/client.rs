@@ -145,7 +145,6 @@ pub(crate) fn find_named<T>(
 ) -> Result<Option<T>, Error> {
     let name = name.to_lowercase();
     reply.read(|list| {
-        list.field("count").or_else(|| list.field("value"))?;
         match list.list("value").iter().find(|item| item.text("name").to_lowercase() == name) {
             Some(item) => read(item).map(Some),
             None => Some(None),

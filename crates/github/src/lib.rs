@@ -14,6 +14,8 @@ mod runners;
 mod scale_sets;
 mod session;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 pub use client::{Client, Removal};
 pub use clients::Clients;

@@ -1,1 +1,37 @@
-//! Paddock's Kubernetes resources, and the names that go with them.
+//! Paddock's Kubernetes resources, and the names that go with them. Nothing here does I/O.
+//!
+//! Every field is optional on the way in, so an object stored by any release of
+//! actions-runner-controller (ARC) decodes. The controller checks what it needs and reports the rest.
+
+mod completed_runners;
+mod conditions;
+mod metadata;
+pub mod names;
+mod raw;
+mod reason;
+mod scale_sets;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+
+pub use completed_runners::CompletedRunners;
+pub use conditions::{Conditions, Health, Problem};
+pub use metadata::ExtraMetadata;
+pub use raw::RawObject;
+pub use reason::Reason;
+pub use scale_sets::*;
+
+/// The definitions of all the kinds that Paddock serves.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![
+        AutoscalingRunnerSet::crd(),
+        AutoscalingListener::crd(),
+        EphemeralRunnerSet::crd(),
+        EphemeralRunner::crd(),
+    ]
+}
+
+/// Leaves zero values out of stored objects, as ARC does.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,1 +1,11 @@
 //! Paddock's decisions, as pure functions of a snapshot and a time.
+//!
+//! Nothing here knows Kubernetes, HTTP or the clock. A service observes, asks, and acts on the answer.
+
+pub mod demand;
+pub mod last_words;
+pub mod naming;
+pub mod pod;
+pub mod pool;
+pub mod runner;
+pub mod time;

@@ -1,1 +1,63 @@
 //! The controller: observes the cluster, asks the engine, and acts.
+//!
+//! Four reconcilers share one set of caches. `scale_set` turns the user's object into a pool and a work
+//! order for the listener, `pool` keeps the right number of runners, `runner` takes one from registration
+//! to clean-up, and `reaper` deletes ended pods without ever waiting for GitHub.
+
+mod cluster;
+mod context;
+mod github;
+mod metrics;
+mod options;
+mod pod;
+mod pool;
+mod queue;
+mod reaper;
+mod rights;
+mod runner;
+mod scale_set;
+mod watches;
+
+use std::sync::Arc;
+
+use paddock_service::Service;
+
+use crate::context::Context;
+pub use crate::options::Options;
+
+/// Runs until shutdown. A standby fills its caches too, so that it can take over at once.
+pub async fn run(options: Options) -> anyhow::Result<()> {
+    let service = Service::start("controller", options.service).await?;
+    let context = Arc::new(Context::new(&service, options.settings));
+    let become_ready = async {
+        context.caches_filled().await;
+        service.mark_ready();
+        std::future::pending().await
+    };
+    tokio::select! {
+        result = service.while_leading(lead(&service, &context)) => result,
+        result = watches::keep_caches_current(&context) => result,
+        result = become_ready => result,
+    }
+}
+
+async fn lead(service: &Service, context: &Arc<Context>) -> anyhow::Result<()> {
+    let for_metrics = Arc::clone(context);
+    service.add_metrics(move || metrics::gather(&for_metrics));
+
+    let (queues, stop) = (&context.queues, &service.shutdown());
+    // Scale sets start first, so that they can name the missing right that keeps another cache empty.
+    let scale_sets = async {
+        stop.run_until_cancelled(context.scale_sets.filled()).await;
+        queues.scale_sets.run::<scale_set::Reconciler>(context, || scale_set::keys(context), stop).await
+    };
+    let the_rest = async {
+        stop.run_until_cancelled(context.caches_filled()).await;
+        tokio::try_join!(
+            queues.pools.run::<pool::Reconciler>(context, || context.pools.keys(), stop),
+            queues.runners.run::<runner::Reconciler>(context, || context.runners.keys(), stop),
+            queues.reaper.run::<reaper::Reconciler>(context, || context.pods.keys(), stop),
+        )
+    };
+    tokio::try_join!(scale_sets, the_rest).map(drop)
+}

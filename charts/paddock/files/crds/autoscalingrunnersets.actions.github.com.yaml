@@ -1,0 +1,711 @@
+# Generated from crates/api. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: autoscalingrunnersets.actions.github.com
+spec:
+  group: actions.github.com
+  names:
+    kind: AutoscalingRunnerSet
+    plural: autoscalingrunnersets
+    singular: autoscalingrunnerset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.minRunners
+      name: Minimum Runners
+      type: integer
+    - jsonPath: .spec.maxRunners
+      name: Maximum Runners
+      type: integer
+    - jsonPath: .status.currentRunners
+      name: Current Runners
+      type: integer
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.pendingEphemeralRunners
+      name: Pending Runners
+      type: integer
+    - jsonPath: .status.runningEphemeralRunners
+      name: Running Runners
+      type: integer
+    - jsonPath: .status.finishedEphemeralRunners
+      name: Finished Runners
+      type: integer
+    - jsonPath: .status.deletingEphemeralRunners
+      name: Deleting Runners
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A pool of single-use GitHub Actions runners that follows demand.
+        properties:
+          spec:
+            description: >-
+              A pool of single-use runners that grows and shrinks with the jobs that GitHub
+              assigns to it.
+            properties:
+              autoscalingListener:
+                description: Metadata for the AutoscalingListener.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              ephemeralRunnerConfigSecretMetadata:
+                description: Metadata for each runner's Secret.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              ephemeralRunnerMetadata:
+                description: Metadata for each EphemeralRunner and its pod.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              ephemeralRunnerSetMetadata:
+                description: Metadata for the EphemeralRunnerSet.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              githubConfigSecret:
+                description: >-
+                  The Secret in the scale set's namespace, or with `vaultConfig` the vault
+                  secret, that holds the credential.
+                type: string
+              githubConfigUrl:
+                description: The URL of the repository, organization or enterprise that the runners serve.
+                type: string
+              githubServerTLS:
+                description: A certificate authority to trust beside the system's.
+                nullable: true
+                properties:
+                  certificateFrom:
+                    nullable: true
+                    properties:
+                      configMapKeyRef:
+                        description: The key of a ConfigMap that holds PEM certificates.
+                        nullable: true
+                        properties:
+                          key:
+                            default: ""
+                            type: string
+                          name:
+                            type: string
+                          optional:
+                            description: Has no effect.
+                            nullable: true
+                            type: boolean
+                        type: object
+                    type: object
+                type: object
+              listenerConfig:
+                description: "Has no effect: the listener has no request limit to raise."
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              listenerConfigSecretMetadata:
+                description: Metadata for the listener's Secret.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              listenerMetrics:
+                description: >-
+                  The metrics to export for a scale set, by name. Replaces the default selection
+                  entirely.
+                nullable: true
+                properties:
+                  counters:
+                    additionalProperties:
+                      properties:
+                        labels:
+                          default: []
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: object
+                  gauges:
+                    additionalProperties:
+                      properties:
+                        labels:
+                          default: []
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: object
+                  histograms:
+                    additionalProperties:
+                      properties:
+                        buckets:
+                          description: Upper bounds in seconds. Empty means the default buckets.
+                          items:
+                            format: double
+                            type: number
+                          type: array
+                        labels:
+                          default: []
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: object
+                type: object
+              listenerRoleBindingMetadata:
+                description: "Has no effect: one listener serves all scale sets."
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              listenerRoleMetadata:
+                description: "Has no effect: one listener serves all scale sets."
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              listenerServiceAccountMetadata:
+                description: "Has no effect: one listener serves all scale sets."
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              listenerTemplate:
+                description: "Has no effect: one listener serves all scale sets."
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              maxRunners:
+                description: The most runners at once. Defaults to no limit; 0 takes no new jobs.
+                format: int64
+                minimum: 0.0
+                nullable: true
+                type: integer
+              minRunners:
+                description: Idle runners to keep on top of those that jobs need. Defaults to 0.
+                format: int64
+                minimum: 0.0
+                nullable: true
+                type: integer
+              proxy:
+                description: The proxy for Paddock's calls to GitHub and for the runner container.
+                nullable: true
+                properties:
+                  http:
+                    description: The proxy for `http` URLs.
+                    nullable: true
+                    properties:
+                      credentialSecretRef:
+                        description: A Secret with the keys `username` and `password`.
+                        type: string
+                      url:
+                        type: string
+                    type: object
+                  https:
+                    description: The proxy for `https` URLs.
+                    nullable: true
+                    properties:
+                      credentialSecretRef:
+                        description: A Secret with the keys `username` and `password`.
+                        type: string
+                      url:
+                        type: string
+                    type: object
+                  noProxy:
+                    description: Hosts, domains, addresses and networks to reach directly.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              runnerGroup:
+                description: The runner group at GitHub. Defaults to the default group.
+                type: string
+              runnerScaleSetLabels:
+                description: Further labels that `runs-on` may ask for.
+                items:
+                  type: string
+                type: array
+              runnerScaleSetName:
+                description: >-
+                  The name at GitHub, which workflows put in `runs-on`. Defaults to this object's
+                  name.
+                type: string
+              template:
+                description: The runner pod, as a pod template. It needs a container named `runner`.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              vaultConfig:
+                description: Reads the credential from a vault instead of a Secret.
+                nullable: true
+                properties:
+                  azureKeyVault:
+                    nullable: true
+                    properties:
+                      certificatePath:
+                        default: ""
+                        description: >-
+                          The client certificate and its key, as a path inside the controller's and the
+                          listener's pods.
+                        type: string
+                      clientId:
+                        default: ""
+                        type: string
+                      secretKey:
+                        description: Has no effect. ARC's chart renders it.
+                        nullable: true
+                        type: string
+                      tenantId:
+                        default: ""
+                        type: string
+                      url:
+                        default: ""
+                        type: string
+                    type: object
+                  proxy:
+                    description: The proxy for calls to the vault.
+                    nullable: true
+                    properties:
+                      http:
+                        description: The proxy for `http` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      https:
+                        description: The proxy for `https` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      noProxy:
+                        description: Hosts, domains, addresses and networks to reach directly.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  type:
+                    description: "`azure_key_vault`, or empty for Kubernetes Secrets."
+                    type: string
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - message: minRunners is above maxRunners; lower minRunners or raise maxRunners
+              rule: "!has(self.minRunners) || !has(self.maxRunners) || self.minRunners <= self.maxRunners"
+          status:
+            description: Runners by phase. Each is in exactly one count.
+            nullable: true
+            properties:
+              conditions:
+                description: "Ready, and while they are true: Reconciling, Stalled and Warning."
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              currentRunners:
+                description: Runners that are pending, running or failed.
+                format: int64
+                nullable: true
+                type: integer
+              deletingEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              failedEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              finishedEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              formerScaleSets:
+                description: >-
+                  Scale sets left behind by a change of `githubConfigUrl`. Each is removed once
+                  its runners are gone.
+                items:
+                  description: What it takes to find a scale set at GitHub, whatever the spec says by then.
+                  properties:
+                    githubConfigSecret:
+                      description: >-
+                        The Secret in the scale set's namespace, or with `vaultConfig` the vault
+                        secret, that holds the credential.
+                      type: string
+                    githubConfigUrl:
+                      description: The URL of the repository, organization or enterprise that the runners serve.
+                      type: string
+                    githubServerTLS:
+                      description: A certificate authority to trust beside the system's.
+                      nullable: true
+                      properties:
+                        certificateFrom:
+                          nullable: true
+                          properties:
+                            configMapKeyRef:
+                              description: The key of a ConfigMap that holds PEM certificates.
+                              nullable: true
+                              properties:
+                                key:
+                                  default: ""
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  description: Has no effect.
+                                  nullable: true
+                                  type: boolean
+                              type: object
+                          type: object
+                      type: object
+                    id:
+                      default: 0
+                      format: int64
+                      type: integer
+                    proxy:
+                      description: The proxy for Paddock's calls to GitHub and for the runner container.
+                      nullable: true
+                      properties:
+                        http:
+                          description: The proxy for `http` URLs.
+                          nullable: true
+                          properties:
+                            credentialSecretRef:
+                              description: A Secret with the keys `username` and `password`.
+                              type: string
+                            url:
+                              type: string
+                          type: object
+                        https:
+                          description: The proxy for `https` URLs.
+                          nullable: true
+                          properties:
+                            credentialSecretRef:
+                              description: A Secret with the keys `username` and `password`.
+                              type: string
+                            url:
+                              type: string
+                          type: object
+                        noProxy:
+                          description: Hosts, domains, addresses and networks to reach directly.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    vaultConfig:
+                      description: Reads the credential from a vault instead of a Secret.
+                      nullable: true
+                      properties:
+                        azureKeyVault:
+                          nullable: true
+                          properties:
+                            certificatePath:
+                              default: ""
+                              description: >-
+                                The client certificate and its key, as a path inside the controller's and the
+                                listener's pods.
+                              type: string
+                            clientId:
+                              default: ""
+                              type: string
+                            secretKey:
+                              description: Has no effect. ARC's chart renders it.
+                              nullable: true
+                              type: string
+                            tenantId:
+                              default: ""
+                              type: string
+                            url:
+                              default: ""
+                              type: string
+                          type: object
+                        proxy:
+                          description: The proxy for calls to the vault.
+                          nullable: true
+                          properties:
+                            http:
+                              description: The proxy for `http` URLs.
+                              nullable: true
+                              properties:
+                                credentialSecretRef:
+                                  description: A Secret with the keys `username` and `password`.
+                                  type: string
+                                url:
+                                  type: string
+                              type: object
+                            https:
+                              description: The proxy for `https` URLs.
+                              nullable: true
+                              properties:
+                                credentialSecretRef:
+                                  description: A Secret with the keys `username` and `password`.
+                                  type: string
+                                url:
+                                  type: string
+                              type: object
+                            noProxy:
+                              description: Hosts, domains, addresses and networks to reach directly.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        type:
+                          description: "`azure_key_vault`, or empty for Kubernetes Secrets."
+                          type: string
+                      type: object
+                  type: object
+                type: array
+              observedGeneration:
+                format: int64
+                nullable: true
+                type: integer
+              pendingEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              phase:
+                description: "`Pending`, `Running` or `Outdated`. The conditions say more."
+                type: string
+              runningEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              scaleSet:
+                description: The scale set at GitHub.
+                nullable: true
+                properties:
+                  githubConfigSecret:
+                    description: >-
+                      The Secret in the scale set's namespace, or with `vaultConfig` the vault
+                      secret, that holds the credential.
+                    type: string
+                  githubConfigUrl:
+                    description: The URL of the repository, organization or enterprise that the runners serve.
+                    type: string
+                  githubServerTLS:
+                    description: A certificate authority to trust beside the system's.
+                    nullable: true
+                    properties:
+                      certificateFrom:
+                        nullable: true
+                        properties:
+                          configMapKeyRef:
+                            description: The key of a ConfigMap that holds PEM certificates.
+                            nullable: true
+                            properties:
+                              key:
+                                default: ""
+                                type: string
+                              name:
+                                type: string
+                              optional:
+                                description: Has no effect.
+                                nullable: true
+                                type: boolean
+                            type: object
+                        type: object
+                    type: object
+                  id:
+                    default: 0
+                    format: int64
+                    type: integer
+                  proxy:
+                    description: The proxy for Paddock's calls to GitHub and for the runner container.
+                    nullable: true
+                    properties:
+                      http:
+                        description: The proxy for `http` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      https:
+                        description: The proxy for `https` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      noProxy:
+                        description: Hosts, domains, addresses and networks to reach directly.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  vaultConfig:
+                    description: Reads the credential from a vault instead of a Secret.
+                    nullable: true
+                    properties:
+                      azureKeyVault:
+                        nullable: true
+                        properties:
+                          certificatePath:
+                            default: ""
+                            description: >-
+                              The client certificate and its key, as a path inside the controller's and the
+                              listener's pods.
+                            type: string
+                          clientId:
+                            default: ""
+                            type: string
+                          secretKey:
+                            description: Has no effect. ARC's chart renders it.
+                            nullable: true
+                            type: string
+                          tenantId:
+                            default: ""
+                            type: string
+                          url:
+                            default: ""
+                            type: string
+                        type: object
+                      proxy:
+                        description: The proxy for calls to the vault.
+                        nullable: true
+                        properties:
+                          http:
+                            description: The proxy for `http` URLs.
+                            nullable: true
+                            properties:
+                              credentialSecretRef:
+                                description: A Secret with the keys `username` and `password`.
+                                type: string
+                              url:
+                                type: string
+                            type: object
+                          https:
+                            description: The proxy for `https` URLs.
+                            nullable: true
+                            properties:
+                              credentialSecretRef:
+                                description: A Secret with the keys `username` and `password`.
+                                type: string
+                              url:
+                                type: string
+                            type: object
+                          noProxy:
+                            description: Hosts, domains, addresses and networks to reach directly.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      type:
+                        description: "`azure_key_vault`, or empty for Kubernetes Secrets."
+                        type: string
+                    type: object
+                type: object
+            type: object
+        required:
+        - spec
+        title: AutoscalingRunnerSet
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

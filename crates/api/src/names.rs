@@ -1,0 +1,83 @@
+//! Labels, annotations, finalizers and Secret keys. Those without the `paddock.run/` prefix are ARC's.
+
+pub mod label {
+    pub const PART_OF: &str = "app.kubernetes.io/part-of";
+    pub const COMPONENT: &str = "app.kubernetes.io/component";
+    pub const VERSION: &str = "app.kubernetes.io/version";
+    pub const SCALE_SET_NAME: &str = "actions.github.com/scale-set-name";
+    pub const SCALE_SET_NAMESPACE: &str = "actions.github.com/scale-set-namespace";
+    pub const ENTERPRISE: &str = "actions.github.com/enterprise";
+    pub const ORGANIZATION: &str = "actions.github.com/organization";
+    pub const REPOSITORY: &str = "actions.github.com/repository";
+    /// `True` on every runner pod of a scale set.
+    pub const EPHEMERAL_RUNNER: &str = "actions-ephemeral-runner";
+    pub const POD_TEMPLATE_HASH: &str = "pod-template-hash";
+    /// Set by the container hooks on the pods and Secrets that they make for a runner's job.
+    pub const RUNNER_POD: &str = "runner-pod";
+    /// On the Secret that holds a listener's access to GitHub.
+    pub const LISTENER: &str = "paddock.run/listener";
+    /// On the Secrets that hold JIT configs, which keeps them out of the controller's Secret watch.
+    pub const JIT_CONFIG: &str = "paddock.run/jit-config";
+}
+
+pub mod annotation {
+    pub const SCALE_SET_ID: &str = "runner-scale-set-id";
+    pub const RUNNER_GROUP_NAME: &str = "actions.github.com/runner-group-name";
+    pub const SCALE_SET_NAME: &str = "actions.github.com/runner-scale-set-name";
+    pub const PATCH_ID: &str = "actions.github.com/patch-id";
+    /// On an EphemeralRunnerSet; see [`crate::CompletedRunners`].
+    pub const COMPLETED_RUNNERS: &str = "paddock.run/completed-runners";
+    /// On a runner: the digest of the spec that it was made from.
+    pub const REVISION: &str = "paddock.run/revision";
+    /// On a runner: how many runners its pool had made before it.
+    pub const SEQUENCE: &str = "paddock.run/sequence";
+    /// `"true"` on a pod template asks for job hooks that report to hookd.
+    pub const JOB_HOOKS: &str = "paddock.run/job-hooks";
+    /// On a runner pod: the hook script, which the downward API turns into files.
+    pub const JOB_HOOK_SCRIPT: &str = "paddock.run/job-hook-script";
+
+    /// On an AutoscalingRunnerSet: the objects that its chart made and protected with a finalizer.
+    pub mod cleanup {
+        pub const KUBERNETES_MODE_ROLE_BINDING: &str =
+            "actions.github.com/cleanup-kubernetes-mode-role-binding-name";
+        pub const KUBERNETES_MODE_ROLE: &str = "actions.github.com/cleanup-kubernetes-mode-role-name";
+        pub const KUBERNETES_MODE_SERVICE_ACCOUNT: &str =
+            "actions.github.com/cleanup-kubernetes-mode-service-account-name";
+        pub const NO_PERMISSION_SERVICE_ACCOUNT: &str =
+            "actions.github.com/cleanup-no-permission-service-account-name";
+        pub const GITHUB_SECRET: &str = "actions.github.com/cleanup-github-secret-name";
+        pub const MANAGER_ROLE_BINDING: &str = "actions.github.com/cleanup-manager-role-binding";
+        pub const MANAGER_ROLE: &str = "actions.github.com/cleanup-manager-role-name";
+    }
+}
+
+pub mod finalizer {
+    pub const AUTOSCALING_RUNNER_SET: &str = "autoscalingrunnerset.actions.github.com/finalizer";
+    pub const AUTOSCALING_LISTENER: &str = "autoscalinglistener.actions.github.com/finalizer";
+    pub const EPHEMERAL_RUNNER_SET: &str = "ephemeralrunnerset.actions.github.com/finalizer";
+    /// ARC up to 0.14.2 puts this on EphemeralRunnerSets too.
+    pub const EPHEMERAL_RUNNER: &str = "ephemeralrunner.actions.github.com/finalizer";
+    pub const RUNNER_REGISTRATION: &str = "ephemeralrunner.actions.github.com/runner-registration-finalizer";
+    /// On what a scale-set chart makes beside the AutoscalingRunnerSet.
+    pub const CLEANUP_PROTECTION: &str = "actions.github.com/cleanup-protection";
+}
+
+pub mod secret_key {
+    pub const JIT_CONFIG: &str = "jitToken";
+    pub const RUNNER_NAME: &str = "runnerName";
+    pub const RUNNER_ID: &str = "runnerId";
+    pub const SCALE_SET_ID: &str = "scaleSetId";
+    /// In a listener's Secret: the URL, credential, proxy and CA of its scale set.
+    pub const LISTENER_ACCESS: &str = "access.json";
+}
+
+/// The container whose end is the runner's end.
+pub const RUNNER_CONTAINER: &str = "runner";
+
+/// The audience of the token with which a pod calls hookd. The API server does not accept it.
+pub const HOOKD_AUDIENCE: &str = "paddock.run/hookd";
+
+/// The Secret, beside an AutoscalingListener, that holds its access to GitHub.
+pub fn listener_secret(listener: &str) -> String {
+    format!("{listener}-config")
+}

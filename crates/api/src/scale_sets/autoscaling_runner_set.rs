@@ -1,0 +1,142 @@
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{GitHubConfig, ListenerMetrics, RunnerCounts};
+use crate::{Conditions, ExtraMetadata, RawObject, is_default};
+
+/// A pool of single-use runners that grows and shrinks with the jobs that GitHub assigns to it.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[kube(group = "actions.github.com", version = "v1alpha1", kind = "AutoscalingRunnerSet", namespaced)]
+#[kube(status = "AutoscalingRunnerSetStatus", derive = "PartialEq", derive = "Default")]
+#[kube(doc = "A pool of single-use GitHub Actions runners that follows demand.")]
+#[kube(printcolumn(name = "Minimum Runners", type_ = "integer", json_path = ".spec.minRunners"))]
+#[kube(printcolumn(name = "Maximum Runners", type_ = "integer", json_path = ".spec.maxRunners"))]
+#[kube(printcolumn(name = "Current Runners", type_ = "integer", json_path = ".status.currentRunners"))]
+#[kube(printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"))]
+#[kube(printcolumn(
+    name = "Pending Runners",
+    type_ = "integer",
+    json_path = ".status.pendingEphemeralRunners"
+))]
+#[kube(printcolumn(
+    name = "Running Runners",
+    type_ = "integer",
+    json_path = ".status.runningEphemeralRunners"
+))]
+#[kube(printcolumn(
+    name = "Finished Runners",
+    type_ = "integer",
+    json_path = ".status.finishedEphemeralRunners"
+))]
+#[kube(printcolumn(
+    name = "Deleting Runners",
+    type_ = "integer",
+    json_path = ".status.deletingEphemeralRunners"
+))]
+#[kube(printcolumn(
+    name = "Ready",
+    type_ = "string",
+    json_path = ".status.conditions[?(@.type=='Ready')].status"
+))]
+#[kube(printcolumn(
+    name = "Reason",
+    type_ = "string",
+    json_path = ".status.conditions[?(@.type=='Ready')].reason"
+))]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.minRunners) || !has(self.maxRunners) || self.minRunners <= self.maxRunners",
+    "message": "minRunners is above maxRunners; lower minRunners or raise maxRunners",
+}]))]
+#[serde(rename_all = "camelCase")]
+pub struct AutoscalingRunnerSetSpec {
+    #[serde(flatten)]
+    pub github: GitHubConfig,
+    /// The runner group at GitHub. Defaults to the default group.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub runner_group: String,
+    /// The name at GitHub, which workflows put in `runs-on`. Defaults to this object's name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub runner_scale_set_name: String,
+    /// Further labels that `runs-on` may ask for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub runner_scale_set_labels: Vec<String>,
+    /// Idle runners to keep on top of those that jobs need. Defaults to 0.
+    #[schemars(range(min = 0))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_runners: Option<i64>,
+    /// The most runners at once. Defaults to no limit; 0 takes no new jobs.
+    #[schemars(range(min = 0))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_runners: Option<i64>,
+    /// The runner pod, as a pod template. It needs a container named `runner`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<RawObject>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub listener_metrics: Option<ListenerMetrics>,
+
+    /// Metadata for the AutoscalingListener.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub autoscaling_listener: Option<ExtraMetadata>,
+    /// Metadata for the listener's Secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub listener_config_secret_metadata: Option<ExtraMetadata>,
+    /// Metadata for the EphemeralRunnerSet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ephemeral_runner_set_metadata: Option<ExtraMetadata>,
+    /// Metadata for each EphemeralRunner and its pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ephemeral_runner_metadata: Option<ExtraMetadata>,
+    /// Metadata for each runner's Secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ephemeral_runner_config_secret_metadata: Option<ExtraMetadata>,
+
+    /// Has no effect: one listener serves all scale sets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub listener_template: Option<RawObject>,
+    /// Has no effect: the listener has no request limit to raise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub listener_config: Option<RawObject>,
+    /// Has no effect: one listener serves all scale sets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub listener_service_account_metadata: Option<ExtraMetadata>,
+    /// Has no effect: one listener serves all scale sets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub listener_role_metadata: Option<ExtraMetadata>,
+    /// Has no effect: one listener serves all scale sets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub listener_role_binding_metadata: Option<ExtraMetadata>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AutoscalingRunnerSetStatus {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conditions: Conditions,
+    /// `Pending`, `Running` or `Outdated`. The conditions say more.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub phase: String,
+    /// Runners that are pending, running or failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub current_runners: Option<i64>,
+    #[serde(flatten)]
+    pub runners: RunnerCounts,
+    /// The scale set at GitHub.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scale_set: Option<ScaleSetRecord>,
+    /// Scale sets left behind by a change of `githubConfigUrl`. Each is removed once its runners are gone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub former_scale_sets: Vec<ScaleSetRecord>,
+}
+
+/// What it takes to find a scale set at GitHub, whatever the spec says by then.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ScaleSetRecord {
+    #[serde(default)]
+    pub id: i64,
+    #[serde(flatten)]
+    pub github: GitHubConfig,
+}

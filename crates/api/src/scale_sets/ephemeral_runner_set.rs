@@ -1,0 +1,134 @@
+use jiff::Timestamp;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::EphemeralRunnerSpec;
+use crate::{Conditions, ExtraMetadata, is_default};
+
+/// A number of identical runners.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[kube(group = "actions.github.com", version = "v1alpha1", kind = "EphemeralRunnerSet", namespaced)]
+#[kube(status = "EphemeralRunnerSetStatus", derive = "PartialEq", derive = "Default")]
+#[kube(doc = "The runners of one scale set. Made by Paddock.")]
+#[kube(printcolumn(name = "DesiredReplicas", type_ = "integer", json_path = ".spec.replicas"))]
+#[kube(printcolumn(name = "CurrentReplicas", type_ = "integer", json_path = ".status.currentReplicas"))]
+#[kube(printcolumn(
+    name = "Pending Runners",
+    type_ = "integer",
+    json_path = ".status.pendingEphemeralRunners"
+))]
+#[kube(printcolumn(
+    name = "Running Runners",
+    type_ = "integer",
+    json_path = ".status.runningEphemeralRunners"
+))]
+#[kube(printcolumn(
+    name = "Finished Runners",
+    type_ = "integer",
+    json_path = ".status.finishedEphemeralRunners"
+))]
+#[kube(printcolumn(
+    name = "Deleting Runners",
+    type_ = "integer",
+    json_path = ".status.deletingEphemeralRunners"
+))]
+#[kube(printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"))]
+#[kube(printcolumn(
+    name = "Ready",
+    type_ = "string",
+    json_path = ".status.conditions[?(@.type=='Ready')].status"
+))]
+#[kube(printcolumn(
+    name = "Reason",
+    type_ = "string",
+    json_path = ".status.conditions[?(@.type=='Ready')].reason"
+))]
+#[serde(rename_all = "camelCase")]
+pub struct EphemeralRunnerSetSpec {
+    /// The runners wanted, busy ones included. The listener writes it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub replicas: i64,
+    /// Counts the listener's patches. Paddock does not read it.
+    #[serde(rename = "patchID", default)]
+    pub patch_id: i64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ephemeral_runner_spec: EphemeralRunnerSpec,
+    /// Metadata for new runners.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ephemeral_runner_metadata: Option<ExtraMetadata>,
+    /// Has no effect. ARC 0.15 writes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub actionable_revision: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EphemeralRunnerSetStatus {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conditions: Conditions,
+    /// `Running`, or `Outdated` while GitHub refuses the runner's version.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub phase: String,
+    /// Runners that are pending, running or failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub current_replicas: Option<i64>,
+    #[serde(flatten)]
+    pub runners: RunnerCounts,
+    /// How many runners this set has made. The next one's name follows from it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(with = "i64")]
+    pub runners_created: u64,
+    /// Present while runners fail before they get a job.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backoff: Option<BackoffStatus>,
+    /// Has no effect. ARC 0.15 writes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub applied_actionable_revision: Option<i64>,
+    /// Has no effect. ARC 0.15 writes it.
+    #[serde(rename = "finishedRunnerCleanupPatchID", skip_serializing_if = "Option::is_none")]
+    pub finished_runner_cleanup_patch_id: Option<i64>,
+}
+
+/// Runners by phase. Each is in exactly one count.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunnerCounts {
+    #[serde(rename = "pendingEphemeralRunners", skip_serializing_if = "Option::is_none")]
+    pub pending: Option<i64>,
+    #[serde(rename = "runningEphemeralRunners", skip_serializing_if = "Option::is_none")]
+    pub running: Option<i64>,
+    #[serde(rename = "failedEphemeralRunners", skip_serializing_if = "Option::is_none")]
+    pub failed: Option<i64>,
+    #[serde(rename = "finishedEphemeralRunners", skip_serializing_if = "Option::is_none")]
+    pub finished: Option<i64>,
+    #[serde(rename = "deletingEphemeralRunners", skip_serializing_if = "Option::is_none")]
+    pub deleting: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BackoffStatus {
+    /// The runner spec that failed. Any other starts afresh.
+    #[serde(default)]
+    pub revision: String,
+    /// Failures in a row. Runners that were started together count as one.
+    #[serde(default)]
+    #[schemars(with = "i64")]
+    pub strikes: u32,
+    /// The newest runner that failed.
+    #[serde(default)]
+    #[schemars(with = "i64")]
+    pub failed_sequence: u64,
+    /// The first runner that was made after the failure.
+    #[serde(default)]
+    #[schemars(with = "i64")]
+    pub probe_sequence: u64,
+    pub failed_at: Timestamp,
+    #[serde(default)]
+    pub reason: String,
+    #[serde(default)]
+    pub message: String,
+}

@@ -1,0 +1,106 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::is_default;
+
+/// Where GitHub is and how to reach it. Three of the four kinds carry these fields.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GitHubConfig {
+    /// The URL of the repository, organization or enterprise that the runners serve.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub github_config_url: String,
+    /// The Secret in the scale set's namespace, or with `vaultConfig` the vault secret, that holds the credential.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub github_config_secret: String,
+    /// The proxy for Paddock's calls to GitHub and for the runner container.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proxy: Option<ProxyConfig>,
+    /// A certificate authority to trust beside the system's.
+    #[serde(rename = "githubServerTLS", skip_serializing_if = "Option::is_none")]
+    pub github_server_tls: Option<TlsConfig>,
+    /// Reads the credential from a vault instead of a Secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vault_config: Option<VaultConfig>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ProxyConfig {
+    /// The proxy for `http` URLs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub http: Option<ProxyServerConfig>,
+    /// The proxy for `https` URLs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub https: Option<ProxyServerConfig>,
+    /// Hosts, domains, addresses and networks to reach directly.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub no_proxy: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ProxyServerConfig {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub url: String,
+    /// A Secret with the keys `username` and `password`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub credential_secret_ref: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TlsConfig {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub certificate_from: Option<CertificateSource>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CertificateSource {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub config_map_key_ref: Option<ConfigMapKeyRef>,
+}
+
+/// The key of a ConfigMap that holds PEM certificates.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ConfigMapKeyRef {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name: String,
+    #[serde(default)]
+    pub key: String,
+    /// Has no effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub optional: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct VaultConfig {
+    /// `azure_key_vault`, or empty for Kubernetes Secrets.
+    #[serde(rename = "type", default, skip_serializing_if = "is_default")]
+    pub type_: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub azure_key_vault: Option<AzureKeyVaultConfig>,
+    /// The proxy for calls to the vault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proxy: Option<ProxyConfig>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AzureKeyVaultConfig {
+    #[serde(default)]
+    pub url: String,
+    #[serde(default)]
+    pub tenant_id: String,
+    #[serde(default)]
+    pub client_id: String,
+    /// The client certificate and its key, as a path inside the controller's and the listener's pods.
+    #[serde(default)]
+    pub certificate_path: String,
+    /// Has no effect. ARC's chart renders it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret_key: Option<String>,
+}

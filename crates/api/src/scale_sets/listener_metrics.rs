@@ -1,0 +1,35 @@
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::is_default;
+
+/// The metrics to export for a scale set, by name. Replaces the default selection entirely.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ListenerMetrics {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub counters: BTreeMap<String, MetricConfig>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub gauges: BTreeMap<String, MetricConfig>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub histograms: BTreeMap<String, HistogramConfig>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MetricConfig {
+    #[serde(default)]
+    pub labels: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HistogramConfig {
+    #[serde(default)]
+    pub labels: Vec<String>,
+    /// Upper bounds in seconds. Empty means the default buckets.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub buckets: Vec<f64>,
+}

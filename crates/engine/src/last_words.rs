@@ -1,0 +1,73 @@
+//! The end of a failed container's log, made fit for a status that many people can read.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+const MAX_LINES: usize = 10;
+const MAX_LINE_CHARS: usize = 200;
+
+static TERMINAL_ESCAPES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[ -/]*[@-~]"));
+
+/// Each keeps its first group and hides the rest.
+static CREDENTIALS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+    [
+        r"(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
+        r"(://)[^/\s]+@",
+        r"(?i)((?:bearer|basic|remoteauth|--token|--pat|--jitconfig)\s+)\S{8,}",
+        r#"(?i)((?:token|secret|passw(?:or)?d|api_?key|jitconfig)\w*["']?\s*[=:]\s*)\S+"#,
+        r"()\b(?:gh[pousr]_|github_pat_|eyJ)[\w.+/=-]{8,}",
+        r"()[A-Za-z0-9+/]{64,}=*",
+    ]
+    .map(pattern)
+});
+
+#[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use each")]
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
+
+/// The last lines of `log`, without terminal escapes or anything that looks like a credential.
+pub fn last_words(log: &str) -> String {
+    let plain = TERMINAL_ESCAPES.replace_all(log, "").into_owned();
+    let redacted = CREDENTIALS.iter().fold(plain, |text, it| it.replace_all(&text, "${1}***").into_owned());
+    let lines: Vec<_> = redacted.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+    let tail = lines.iter().skip(lines.len().saturating_sub(MAX_LINES));
+    tail.map(|line| line.chars().take(MAX_LINE_CHARS).collect::<String>()).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keeps_the_last_lines_as_plain_text() {
+        let log: String =
+            (1..=30).flat_map(|n| ["\x1b[31m".into(), n.to_string(), "\x1b[0m\r\n\n".into()]).collect();
+        assert_eq!(last_words(&log), "21\n22\n23\n24\n25\n26\n27\n28\n29\n30");
+        assert_eq!(last_words(&"é ".repeat(500)).chars().count(), 200);
+    }
+
+    #[test]
+    fn hides_credentials_and_keeps_the_cause() {
+        for (line, shown) in [
+            (
+                "x509: certificate signed by unknown authority",
+                "x509: certificate signed by unknown authority",
+            ),
+            ("proxy http://joe:p@ss@proxy:3128/ refused", "proxy http://***proxy:3128/ refused"),
+            ("Authorization: Bearer abcdefgh123", "Authorization: Bearer ***"),
+            ("+ ./config.sh --token AABBCCDDEEFF --name x", "+ ./config.sh --token *** --name x"),
+            ("RUNNER_TOKEN=AABBCC ok", "RUNNER_TOKEN=*** ok"),
+            (r#"{"password": "hunter2"}"#, r#"{"password": ***"#),
+            ("using ghp_0123456789abcdef now", "using *** now"),
+            (
+                "config eyIucnVubmVyIjoiZXlKaFoyVnVkRWxrSWpveGZRPT0iLCIuY3JlZGVudGlhbHMiOiJlMzA9In0= bad",
+                "config *** bad",
+            ),
+            ("key -----BEGIN RSA PRIVATE KEY-----\nMIIE\nshort", "key ***"),
+        ] {
+            assert_eq!(last_words(line), shown);
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Names and label values derived from what users write. Each is valid whatever it is made from.
+
+const MAX_LABEL_CHARS: usize = 63;
+
+/// Kubernetes' alphabet for generated names, which spells no words.
+const SUFFIX_ALPHABET: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
+const SUFFIX_CHARS: u32 = 5;
+/// Shares no factor with 27, so stepping by it visits every suffix before it repeats one.
+const SUFFIX_STEP: u64 = 8_868_113;
+
+/// A pool's `sequence`th runner always has the same name, so creating it twice makes one.
+///
+/// The name fits a label and GitHub's limit of 64 characters.
+pub fn runner(pool_name: &str, pool_uid: &str, sequence: u64) -> String {
+    let base = SUFFIX_ALPHABET.len() as u64;
+    let suffixes = base.pow(SUFFIX_CHARS);
+    let number = u64::from(fnv1a(pool_uid)) + sequence % suffixes * SUFFIX_STEP;
+    let suffix: String = (0..SUFFIX_CHARS)
+        .filter_map(|place| SUFFIX_ALPHABET.get(usize::try_from(number / base.pow(place) % base).ok()?))
+        .map(|letter| char::from(*letter))
+        .collect();
+    child(pool_name, &format!("-runner-{suffix}"), MAX_LABEL_CHARS)
+}
+
+/// A name for the object that takes over from the one with this UID, while that still exists.
+pub fn successor(name: &str, predecessor_uid: &str) -> String {
+    child(name, &format!("-{}", arc_digest(predecessor_uid)), 253)
+}
+
+/// The name that ARC gives a scale set's AutoscalingListener.
+pub fn listener(name: &str, namespace: &str, runner_group: &str, config_url: &str) -> String {
+    let digest = arc_digest(&format!("{namespace}@{runner_group}@{config_url}"));
+    child(name, &format!("-{digest}-listener"), 240)
+}
+
+/// The name that ARC gives the Secret with a set's proxy variables.
+pub fn proxy_secret(set_name: &str, namespace: &str) -> String {
+    child(set_name, &format!("-{}-runner-proxy", arc_digest(namespace)), 253)
+}
+
+/// Shortens as ARC does, and replaces what a label cannot hold.
+pub fn label_value(text: &str) -> String {
+    let allowed = |c: char| if c.is_ascii_alphanumeric() || "-_.".contains(c) { c } else { '-' };
+    let mut value: String = text.chars().map(allowed).collect();
+    if value.len() > MAX_LABEL_CHARS {
+        value.truncate(MAX_LABEL_CHARS - "-trim".len());
+        value.push_str("-trim");
+    }
+    value.trim_matches(['-', '_', '.']).to_owned()
+}
+
+fn child(parent: &str, suffix: &str, max_chars: usize) -> String {
+    let prefix: String = parent.chars().take(max_chars.saturating_sub(suffix.len())).collect();
+    format!("{}{suffix}", prefix.trim_end_matches('.'))
+}
+
+fn arc_digest(text: &str) -> String {
+    let letter = |digit: char| "456789bcdf".chars().nth(digit.to_digit(10)? as usize);
+    fnv1a(text).to_string().chars().filter_map(letter).take(8).collect()
+}
+
+fn fnv1a(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn names_are_the_ones_that_arc_derives() {
+        assert_eq!(listener("ci", "arc-runners", "", "https://github.com/octo-org"), "ci-cd56457f-listener");
+        assert_eq!(proxy_secret("ci", "arc-runners"), "ci-754b578d-runner-proxy");
+        assert_eq!(label_value(&"a".repeat(64)), format!("{}-trim", "a".repeat(58)));
+        assert_eq!(label_value(".github-"), "github");
+    }
+
+    #[test]
+    fn a_pools_runners_have_distinct_names_that_differ_from_a_namesakes() {
+        let names: HashSet<_> = (0..20_000).map(|sequence| runner("ci", "uid-1", sequence)).collect();
+        assert_eq!(names.len(), 20_000);
+        assert_ne!(runner("ci", "uid-1", 0), runner("ci", "uid-2", 0));
+    }
+
+    fn is_label(value: &str) -> bool {
+        value.len() <= 63
+            && value.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            && value.trim_matches(['-', '_', '.']) == value
+    }
+
+    proptest! {
+        #[test]
+        fn any_text_makes_a_label(text in ".{0,100}") {
+            prop_assert!(is_label(&label_value(&text)));
+        }
+
+        #[test]
+        fn any_pool_names_its_runners(pool in "[a-z]([.-]?[a-z0-9]){0,120}", sequence: u64) {
+            let name = runner(&pool, "uid", sequence);
+            prop_assert!(is_label(&name) && !name.contains(".-"), "{name}");
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! A runner's pod, and what to do when it ends. None of this waits for GitHub.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+/// What sidecars get to stop in once the runner has ended.
+pub const SHORT_GRACE: Duration = Duration::from_secs(2);
+
+/// The runner's exit code when GitHub no longer accepts its version.
+const VERSION_REFUSED: i32 = 7;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pod {
+    pub state: State,
+    pub deletion: Option<Deletion>,
+}
+
+/// The state of the `runner` container. The pod's phase says nothing while a sidecar runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    /// The pod has no node yet.
+    Unscheduled {
+        since: Timestamp,
+    },
+    Starting {
+        since: Timestamp,
+    },
+    Running {
+        since: Timestamp,
+    },
+    Ended(Ending),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited {
+        code: i32,
+    },
+    /// An init container failed, or the node turned the pod down.
+    NeverStarted,
+    /// The cluster took the pod away. That says nothing about the template.
+    Disrupted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Deletion {
+    pub grace: Duration,
+    /// When the grace ends.
+    pub due: Timestamp,
+}
+
+impl Pod {
+    /// Whether deleting the pod could cost a job.
+    pub fn is_live(&self) -> bool {
+        !matches!(self.state, State::Ended(_)) && self.deletion.is_none()
+    }
+}
+
+/// How a runner that had no known job ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Worked,
+    Failed,
+    Outdated,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reap {
+    Leave,
+    Delete,
+    /// Read the log and record a [`Verdict`], then delete. The log goes with the pod.
+    JudgeFirst(Ending),
+}
+
+/// `accounted_for`: the runner had a job, has a verdict already, or was told to go.
+pub fn reap(pod: &Pod, accounted_for: bool) -> Reap {
+    match (pod.state, pod.deletion) {
+        (State::Ended(_), Some(deletion)) if deletion.grace > SHORT_GRACE => Reap::Delete,
+        (State::Ended(ending), None) if accounted_for || ending == Ending::Disrupted => Reap::Delete,
+        (State::Ended(ending), None) => Reap::JudgeFirst(ending),
+        _ => Reap::Leave,
+    }
+}
+
+/// The runner's scripts turn most fatal errors into exit code 0, so only its log can show that it worked.
+pub fn judge(ending: Ending, log: &str) -> Verdict {
+    match ending {
+        Ending::Exited { code: VERSION_REFUSED } => Verdict::Outdated,
+        Ending::Exited { .. }
+            if log.contains("Running job: ") || log.contains(" completed with result: ") =>
+        {
+            Verdict::Worked
+        }
+        _ => Verdict::Failed,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::at;
+
+    const EXIT_0: Ending = Ending::Exited { code: 0 };
+
+    fn pod(state: State, grace: Option<u64>) -> Pod {
+        Pod { state, deletion: grace.map(|it| Deletion { grace: Duration::from_secs(it), due: at(0) }) }
+    }
+
+    #[test]
+    fn an_ended_pod_goes_at_once_unless_its_log_is_needed() {
+        assert_eq!(reap(&pod(State::Ended(EXIT_0), None), true), Reap::Delete);
+        assert_eq!(reap(&pod(State::Ended(Ending::Disrupted), None), false), Reap::Delete);
+        assert_eq!(reap(&pod(State::Ended(EXIT_0), None), false), Reap::JudgeFirst(EXIT_0));
+    }
+
+    #[test]
+    fn a_pod_that_has_not_ended_is_left_alone() {
+        for grace in [None, Some(3600)] {
+            assert_eq!(reap(&pod(State::Running { since: at(0) }, grace), true), Reap::Leave);
+            assert_eq!(reap(&pod(State::Starting { since: at(0) }, grace), true), Reap::Leave);
+        }
+    }
+
+    #[test]
+    fn a_long_grace_is_cut_short_once_the_runner_has_ended() {
+        assert_eq!(reap(&pod(State::Ended(EXIT_0), Some(3600)), false), Reap::Delete);
+        assert_eq!(reap(&pod(State::Ended(EXIT_0), Some(2)), false), Reap::Leave);
+    }
+
+    #[test]
+    fn exit_0_proves_nothing() {
+        assert_eq!(judge(EXIT_0, "Listening for Jobs"), Verdict::Failed);
+        assert_eq!(judge(EXIT_0, ""), Verdict::Failed);
+        assert_eq!(judge(EXIT_0, "Job build completed with result: Failed"), Verdict::Worked);
+        assert_eq!(judge(Ending::Exited { code: 137 }, "Running job: build"), Verdict::Worked);
+        assert_eq!(judge(Ending::Exited { code: 7 }, ""), Verdict::Outdated);
+        assert_eq!(judge(Ending::NeverStarted, "Running job: build"), Verdict::Failed);
+    }
+}

@@ -1,0 +1,173 @@
+//! A runner as its pool sees it.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::pod::{Pod, State, Verdict};
+use crate::runner::{Job, Runner};
+use crate::time::after;
+
+/// Time for a cluster autoscaler to add a node before a waiting pod is called a problem.
+const PATIENCE_WITH_SCHEDULER: Duration = Duration::from_mins(1);
+/// Running for this long without a job shows that the template works.
+const PROOF_OF_HEALTH: Duration = Duration::from_secs(30);
+/// A clean exit with no trace of a job may be a short job whose messages are still on their way.
+const AWAIT_JOB_MESSAGES: Duration = Duration::from_secs(5);
+const STRANDED_AFTER: Duration = Duration::from_secs(30);
+
+/// The stages of a runner that has no job come first, in the order in which they are given up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// GitHub or the API server refuses to launch it. It keeps trying.
+    Refused,
+    /// Its pod has found no node for a while.
+    Unschedulable,
+    Starting,
+    Idle,
+    Busy,
+    /// It failed before it had a job, and its pool has yet to take note.
+    Failed,
+    /// It will take no job, but its pod or its registration may still exist.
+    Leaving,
+    /// Its pod is past its grace, so its node is probably dead.
+    Stranded,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Member {
+    /// Its place in the order in which the pool made its runners.
+    pub sequence: u64,
+    /// Whether it was made from the pool's present template.
+    pub current: bool,
+    pub stage: Stage,
+    /// Whether it has shown that its template works.
+    pub proven: bool,
+    /// When `stage` or `proven` will change without anything happening.
+    pub changes_at: Option<Timestamp>,
+}
+
+/// What a pool knows about a runner beyond its lifecycle.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Origin {
+    pub sequence: u64,
+    pub current: bool,
+    pub launch_refused: bool,
+    /// When it exited with code 0 and without a known job.
+    pub clean_exit_at: Option<Timestamp>,
+}
+
+impl Member {
+    pub fn new(runner: &Runner, origin: Origin, now: Timestamp) -> Self {
+        let mut clock = Clock { now, next: None };
+        let stage = stage(runner, origin, &mut clock);
+        let proven = match runner.pod {
+            _ if runner.job != Job::None || runner.verdict == Some(Verdict::Worked) => true,
+            Some(Pod { state: State::Running { since }, .. }) => clock.passed(since, PROOF_OF_HEALTH),
+            _ => false,
+        };
+        Self { sequence: origin.sequence, current: origin.current, stage, proven, changes_at: clock.next }
+    }
+}
+
+fn stage(runner: &Runner, origin: Origin, clock: &mut Clock) -> Stage {
+    let deletion = runner.pod.and_then(|pod| pod.deletion);
+    let live = runner.pod.filter(Pod::is_live);
+    let failed = matches!(runner.verdict, Some(Verdict::Failed | Verdict::Outdated));
+
+    if failed && runner.deleted_at.is_none() {
+        let certain = origin.clean_exit_at.is_none_or(|exit| clock.passed(exit, AWAIT_JOB_MESSAGES));
+        return if certain || runner.job != Job::None { Stage::Failed } else { Stage::Leaving };
+    }
+    if deletion.is_some_and(|deletion| clock.passed(deletion.due, STRANDED_AFTER)) {
+        return Stage::Stranded;
+    }
+    match (live.map(|pod| pod.state), runner.job) {
+        (Some(_), Job::Taken) => Stage::Busy,
+        _ if runner.deleted_at.is_some() || runner.job != Job::None => Stage::Leaving,
+        (Some(State::Running { .. }), _) => Stage::Idle,
+        (Some(State::Unscheduled { since }), _) if clock.passed(since, PATIENCE_WITH_SCHEDULER) => {
+            Stage::Unschedulable
+        }
+        (None, _) if runner.had_pod || runner.pod.is_some() => Stage::Leaving,
+        (None, _) if origin.launch_refused => Stage::Refused,
+        _ => Stage::Starting,
+    }
+}
+
+/// Answers whether a time has passed, and remembers the earliest that has not.
+struct Clock {
+    now: Timestamp,
+    next: Option<Timestamp>,
+}
+
+impl Clock {
+    fn passed(&mut self, start: Timestamp, delay: Duration) -> bool {
+        let time = after(start, delay);
+        if time > self.now {
+            self.next = Some(self.next.map_or(time, |next| next.min(time)));
+        }
+        time <= self.now
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::{Deletion, Ending};
+    use crate::time::at;
+
+    fn with_pod(state: State) -> Runner {
+        Runner { pod: Some(Pod { state, deletion: None }), had_pod: true, ..Runner::default() }
+    }
+
+    fn seen(runner: Runner, origin: Origin, second: i64) -> (Stage, bool, Option<i64>) {
+        let member = Member::new(&runner, origin, at(second));
+        (member.stage, member.proven, member.changes_at.map(Timestamp::as_second))
+    }
+
+    #[test]
+    fn a_runner_is_proven_by_a_job_or_by_staying_up() {
+        let idle = with_pod(State::Running { since: at(0) });
+        assert_eq!(seen(idle, Origin::default(), 1), (Stage::Idle, false, Some(30)));
+        assert_eq!(seen(idle, Origin::default(), 30), (Stage::Idle, true, None));
+        assert_eq!(seen(Runner { job: Job::Taken, ..idle }, Origin::default(), 1), (Stage::Busy, true, None));
+    }
+
+    #[test]
+    fn a_runner_leaves_whether_its_exit_or_its_completion_comes_first() {
+        let completed = Runner { job: Job::Completed, ..with_pod(State::Running { since: at(0) }) };
+        let exited = Runner { job: Job::Taken, ..with_pod(State::Ended(Ending::Exited { code: 0 })) };
+        for runner in [completed, exited] {
+            assert_eq!(seen(runner, Origin::default(), 1).0, Stage::Leaving);
+        }
+    }
+
+    #[test]
+    fn a_clean_exit_becomes_a_failure_only_after_job_messages_had_their_chance() {
+        let failed = Runner { verdict: Some(Verdict::Failed), had_pod: true, ..Runner::default() };
+        let clean = Origin { clean_exit_at: Some(at(10)), ..Origin::default() };
+        assert_eq!(seen(failed, Origin::default(), 10), (Stage::Failed, false, None));
+        assert_eq!(seen(failed, clean, 10), (Stage::Leaving, false, Some(15)));
+        assert_eq!(seen(failed, clean, 15), (Stage::Failed, false, None));
+        assert_eq!(
+            seen(Runner { job: Job::Completed, ..failed }, clean, 11),
+            (Stage::Failed, true, Some(15))
+        );
+    }
+
+    #[test]
+    fn waiting_pods_are_named_only_after_a_while() {
+        let unscheduled = with_pod(State::Unscheduled { since: at(0) });
+        assert_eq!(seen(unscheduled, Origin::default(), 59), (Stage::Starting, false, Some(60)));
+        assert_eq!(seen(unscheduled, Origin::default(), 60).0, Stage::Unschedulable);
+
+        let deletion = Some(Deletion { grace: Duration::from_secs(2), due: at(2) });
+        let pod = Some(Pod { state: State::Ended(Ending::Disrupted), deletion });
+        assert_eq!(
+            seen(Runner { pod, ..unscheduled }, Origin::default(), 31),
+            (Stage::Leaving, false, Some(32))
+        );
+        assert_eq!(seen(Runner { pod, ..unscheduled }, Origin::default(), 32).0, Stage::Stranded);
+    }
+}

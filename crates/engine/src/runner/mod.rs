@@ -1,0 +1,166 @@
+//! The life of one runner: a registration at GitHub and a pod.
+
+mod registration;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+pub use registration::{Kept, Refusal, Registration};
+
+use crate::pod::{Ending, Pod, State, Verdict};
+use crate::time::after;
+
+/// Removal is costly for GitHub, so a runner that is said to be busy is not asked about at once.
+const TRUST_BUSY_FOR: Duration = Duration::from_mins(1);
+/// GitHub holds a dead runner's job for about ten minutes, and refuses removal until then.
+const LONGEST_JOB_LEASE: Duration = Duration::from_mins(15);
+/// How long a finished runner keeps its place while the pool's target still includes its job.
+const AWAIT_TARGET_FOR: Duration = Duration::from_secs(5);
+/// A pod that outstays its grace by this much is on a dead node.
+const GIVE_UP_ON_NODE_AFTER: Duration = Duration::from_mins(5);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Deadlines {
+    /// For a pod that has a node to start its runner.
+    pub pod_start: Duration,
+    /// For GitHub to answer when something is to be removed there.
+    pub github: Duration,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Runner {
+    /// When the runner's object was first seen to be deleted.
+    pub deleted_at: Option<Timestamp>,
+    pub pod: Option<Pod>,
+    /// A runner never gets a second pod: the first may have used up its registration.
+    pub had_pod: bool,
+    /// Set after a launch has failed.
+    pub launch_not_before: Option<Timestamp>,
+    pub job: Job,
+    pub verdict: Option<Verdict>,
+    pub registration: Registration,
+    /// Whether a pool would replace this runner once it is gone.
+    pub replaceable: bool,
+}
+
+/// A hint only: it never justifies deleting a live pod.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Job {
+    #[default]
+    None,
+    Taken,
+    /// GitHub reported its end, and the pool's target no longer includes it.
+    Completed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Register at GitHub and create the pod.
+    Launch,
+    /// Record that the pod did not start in time.
+    TimeOut,
+    /// Delete the runner's object, which starts its clean-up.
+    Retire,
+    Deregister,
+    AbandonRegistration,
+    /// Only ever follows GitHub's agreement, or giving up on a pod that never ran.
+    DeletePod,
+    /// Remove the pod without its node's confirmation, then release.
+    AbandonPod,
+    /// Delete what else the runner owns, and remove its finalizers.
+    Release,
+    /// Until something changes, or at most until the given time.
+    Wait(Option<Timestamp>),
+}
+
+pub fn next_step(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step {
+    match (runner.deleted_at, runner.verdict) {
+        (None, None) => serve(runner, deadlines, now),
+        (None, Some(Verdict::Worked)) => Step::Retire,
+        // A failed runner's object stays until its pool has taken note, or for a person if it has no pool.
+        _ => deregister(runner, deadlines, now).unwrap_or_else(|| clean_up(runner, now)),
+    }
+}
+
+fn serve(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step {
+    let Some(pod) = runner.pod else {
+        return if runner.had_pod {
+            Step::Retire
+        } else {
+            at_or_after(runner.launch_not_before.unwrap_or(now), now, Step::Launch)
+        };
+    };
+    match pod.state {
+        _ if pod.deletion.is_some() => Step::Retire,
+        State::Ended(ending) if runner.job != Job::None || ending == Ending::Disrupted => Step::Retire,
+        State::Starting { since } if runner.job == Job::None => {
+            at_or_after(after(since, deadlines.pod_start), now, Step::TimeOut)
+        }
+        // An unscheduled pod has no deadline, because it is what makes a cluster autoscaler add a node.
+        _ => Step::Wait(None),
+    }
+}
+
+/// `None` once the registration is out of the way.
+fn deregister(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Option<Step> {
+    let live = runner.pod.is_some_and(|pod| pod.is_live());
+    match runner.registration {
+        Registration::Gone => None,
+        // GitHub drops a single-use runner by itself when its job completes.
+        _ if runner.job == Job::Completed && !live => None,
+        Registration::Presumed => Some(match runner.deleted_at {
+            Some(deleted_at) if live && runner.job != Job::None => {
+                at_or_after(after(deleted_at, TRUST_BUSY_FOR), now, Step::Deregister)
+            }
+            _ => Step::Deregister,
+        }),
+        Registration::Kept(kept) if kept.pod_was_live && !live => Some(Step::Deregister),
+        Registration::Kept(kept) => Some(match give_up_at(runner, kept, deadlines) {
+            Some(deadline) if deadline <= kept.retry_at.max(now) => {
+                at_or_after(deadline, now, Step::AbandonRegistration)
+            }
+            _ => at_or_after(kept.retry_at, now, Step::Deregister),
+        }),
+    }
+}
+
+/// `None` while the pod may be running a job: then there is no deadline.
+fn give_up_at(runner: &Runner, kept: Kept, deadlines: Deadlines) -> Option<Timestamp> {
+    let live = runner.pod.filter(Pod::is_live);
+    let may_be_working =
+        live.is_some_and(|pod| runner.job != Job::None || matches!(pod.state, State::Running { .. }));
+    match kept.why {
+        Refusal::Busy => live.is_none().then(|| after(kept.since, LONGEST_JOB_LEASE)),
+        Refusal::Unanswered => (!may_be_working).then(|| after(kept.since, deadlines.github)),
+    }
+}
+
+fn clean_up(runner: &Runner, now: Timestamp) -> Step {
+    match (runner.pod, runner.deleted_at) {
+        (Some(pod), _) if pod.is_live() => Step::DeletePod,
+        (Some(Pod { deletion: Some(deletion), .. }), Some(_)) => {
+            at_or_after(after(deletion.due, GIVE_UP_ON_NODE_AFTER), now, Step::AbandonPod)
+        }
+        (None, Some(deleted_at)) if job_is_still_in_target(runner) => {
+            at_or_after(after(deleted_at, AWAIT_TARGET_FOR), now, Step::Release)
+        }
+        (None, Some(_)) => Step::Release,
+        _ => Step::Wait(None),
+    }
+}
+
+/// If the runner went now, its pool would start another for a job that is already done.
+fn job_is_still_in_target(runner: &Runner) -> bool {
+    runner.replaceable
+        && match runner.job {
+            Job::None => runner.verdict == Some(Verdict::Worked),
+            Job::Taken => true,
+            Job::Completed => false,
+        }
+}
+
+fn at_or_after(time: Timestamp, now: Timestamp, step: Step) -> Step {
+    if now >= time { step } else { Step::Wait(Some(time)) }
+}

@@ -1,0 +1,136 @@
+use super::*;
+use crate::pod::Deletion;
+use crate::time::at;
+
+const DEADLINES: Deadlines = Deadlines { pod_start: Duration::from_mins(15), github: Duration::from_mins(2) };
+const EXITED: State = State::Ended(Ending::Exited { code: 0 });
+
+fn step(runner: Runner, second: i64) -> Step {
+    next_step(&runner, DEADLINES, at(second))
+}
+
+fn wait(second: i64) -> Step {
+    Step::Wait(Some(at(second)))
+}
+
+fn with_pod(state: State) -> Runner {
+    Runner { pod: Some(Pod { state, deletion: None }), had_pod: true, replaceable: true, ..Runner::default() }
+}
+
+fn running() -> Runner {
+    with_pod(State::Running { since: at(0) })
+}
+
+fn without_pod() -> Runner {
+    Runner { pod: None, ..running() }
+}
+
+fn terminating() -> Runner {
+    let deletion = Some(Deletion { grace: Duration::from_secs(30), due: at(30) });
+    Runner { pod: Some(Pod { state: State::Running { since: at(0) }, deletion }), ..running() }
+}
+
+fn deleted(runner: Runner) -> Runner {
+    Runner { deleted_at: Some(at(0)), ..runner }
+}
+
+fn deregistered(runner: Runner) -> Runner {
+    Runner { registration: Registration::Gone, ..deleted(runner) }
+}
+
+/// Refuses every removal for a day, and returns the first other step with its time.
+fn refuse_for_a_day(mut runner: Runner, why: Refusal) -> Option<(Step, i64)> {
+    let mut now = at(0);
+    while now < at(86_400) {
+        match next_step(&runner, DEADLINES, now) {
+            Step::Deregister => {
+                runner.registration =
+                    runner.registration.kept(why, runner.pod.is_some_and(|it| it.is_live()), now);
+            }
+            Step::Wait(Some(then)) => now = then,
+            other => return Some((other, now.as_second())),
+        }
+    }
+    None
+}
+
+#[test]
+fn a_new_runner_launches_and_a_failed_launch_waits() {
+    assert_eq!(step(Runner::default(), 0), Step::Launch);
+    let refused = Runner { launch_not_before: Some(at(10)), ..Runner::default() };
+    assert_eq!((step(refused, 9), step(refused, 10)), (wait(10), Step::Launch));
+}
+
+#[test]
+fn a_runner_never_gets_a_second_pod() {
+    assert_eq!(step(without_pod(), 0), Step::Retire);
+    assert_eq!(step(terminating(), 0), Step::Retire);
+    assert_eq!(step(with_pod(State::Ended(Ending::Disrupted)), 0), Step::Retire);
+}
+
+#[test]
+fn an_exit_without_a_job_awaits_its_verdict() {
+    assert_eq!(step(with_pod(EXITED), 0), Step::Wait(None));
+    assert_eq!(step(Runner { job: Job::Taken, ..with_pod(EXITED) }, 0), Step::Retire);
+    assert_eq!(step(Runner { verdict: Some(Verdict::Worked), ..with_pod(EXITED) }, 0), Step::Retire);
+}
+
+#[test]
+fn a_failed_runner_is_deregistered_and_its_object_stays() {
+    let failed = Runner { verdict: Some(Verdict::Failed), ..without_pod() };
+    assert_eq!(step(failed, 0), Step::Deregister);
+    assert_eq!(step(Runner { registration: Registration::Gone, ..failed }, 0), Step::Wait(None));
+}
+
+#[test]
+fn only_a_scheduled_pod_has_a_start_deadline() {
+    let starting = with_pod(State::Starting { since: at(100) });
+    assert_eq!((step(starting, 999), step(starting, 1000)), (wait(1000), Step::TimeOut));
+    assert_eq!(step(with_pod(State::Unscheduled { since: at(0) }), 86_400), Step::Wait(None));
+}
+
+#[test]
+fn a_live_pod_is_deleted_only_after_github_has_agreed() {
+    assert_eq!(step(deleted(running()), 0), Step::Deregister);
+    assert_eq!(step(deregistered(running()), 0), Step::DeletePod);
+    for job in [Job::None, Job::Taken, Job::Completed] {
+        for why in [Refusal::Busy, Refusal::Unanswered] {
+            assert_eq!(refuse_for_a_day(deleted(Runner { job, ..running() }), why), None, "{job:?} {why:?}");
+        }
+    }
+}
+
+#[test]
+fn a_runner_said_to_be_busy_is_asked_about_later_and_at_once_when_it_ends() {
+    let busy = deleted(Runner { job: Job::Taken, ..running() });
+    assert_eq!((step(busy, 0), step(busy, 60)), (wait(60), Step::Deregister));
+
+    let registration = Registration::Presumed.kept(Refusal::Busy, true, at(60));
+    assert_eq!(step(Runner { registration, ..busy }, 60), wait(61));
+    assert_eq!(step(Runner { registration, pod: None, ..busy }, 60), Step::Deregister);
+}
+
+#[test]
+fn a_registration_without_a_working_pod_is_abandoned_at_its_deadline() {
+    let abandoned_at = |second| Some((Step::AbandonRegistration, second));
+    assert_eq!(refuse_for_a_day(deleted(without_pod()), Refusal::Unanswered), abandoned_at(120));
+    assert_eq!(refuse_for_a_day(deleted(without_pod()), Refusal::Busy), abandoned_at(900));
+
+    let starting = deleted(with_pod(State::Starting { since: at(0) }));
+    assert_eq!(refuse_for_a_day(starting, Refusal::Unanswered), abandoned_at(120));
+    assert_eq!(refuse_for_a_day(starting, Refusal::Busy), None);
+}
+
+#[test]
+fn a_finished_runner_keeps_its_place_until_the_target_has_caught_up() {
+    let finished = deregistered(Runner { job: Job::Taken, ..without_pod() });
+    assert_eq!((step(finished, 1), step(finished, 5)), (wait(5), Step::Release));
+    assert_eq!(step(Runner { replaceable: false, ..finished }, 1), Step::Release);
+    assert_eq!(step(deleted(Runner { job: Job::Completed, ..without_pod() }), 1), Step::Release);
+}
+
+#[test]
+fn a_pod_on_a_dead_node_is_abandoned() {
+    let stuck = deregistered(terminating());
+    assert_eq!((step(stuck, 31), step(stuck, 330)), (wait(330), Step::AbandonPod));
+}

@@ -1,0 +1,44 @@
+//! Turns a failed Kubernetes call into something that a user can act on.
+
+use paddock_api::{Problem, Reason};
+
+/// The HTTP status, if the API server answered.
+pub fn code(error: &kube::Error) -> Option<u16> {
+    match error {
+        kube::Error::Api(status) => Some(status.code),
+        _ => None,
+    }
+}
+
+/// `action` completes "Cannot …".
+pub fn problem(action: &str, error: &kube::Error) -> Problem {
+    match error {
+        kube::Error::Api(status) if status.code == 403 && is_about_rights(&status.message) => Problem::new(
+            Reason::MissingRight,
+            format!(
+                "Cannot {action}: {}. Grant the controller that right; it retries by itself.",
+                status.message
+            ),
+        ),
+        kube::Error::Api(status) => {
+            Problem::new(Reason::KubernetesError, format!("Cannot {action}: {}. Retrying.", status.message))
+        }
+        other => Problem::new(Reason::KubernetesError, format!("Cannot {action}: {other}. Retrying.")),
+    }
+}
+
+/// Quotas and admission policies answer 403 too. Only the wording tells authorization apart.
+fn is_about_rights(message: &str) -> bool {
+    (message.contains("User \"") && message.contains("\" cannot "))
+        || message.contains("cannot set blockOwnerDeletion")
+}
+
+pub trait OrProblem<T> {
+    fn or_problem(self, action: &str) -> Result<T, Problem>;
+}
+
+impl<T> OrProblem<T> for kube::Result<T> {
+    fn or_problem(self, action: &str) -> Result<T, Problem> {
+        self.map_err(|error| problem(action, &error))
+    }
+}

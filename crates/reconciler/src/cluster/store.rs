@@ -1,0 +1,264 @@
+//! One kind of object: reads come from the cache, and writes go to the API server and then the cache.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::future::join_all;
+use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
+use kube::core::{DeserializeGuard, Request};
+use kube::runtime::{WatchStreamExt, watcher};
+use kube::{Api, Client, ResourceExt};
+use parking_lot::RwLock;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::cache::{Cache, Listing};
+use super::{Key, Object, code, diff};
+
+pub struct Store<K> {
+    client: Client,
+    cache: RwLock<Cache<K>>,
+    scopes: Vec<Scope>,
+}
+
+struct Scope {
+    /// `None` for the whole cluster.
+    namespace: Option<String>,
+    /// Cancelled once the first listing is complete.
+    listed: CancellationToken,
+}
+
+impl<K: Object> Store<K> {
+    /// Without `namespaces`, it covers the whole cluster.
+    pub fn new(client: &Client, namespaces: &[String]) -> Self {
+        let scope = |namespace| Scope { namespace, listed: CancellationToken::new() };
+        let scopes = match namespaces {
+            [] => vec![scope(None)],
+            some => some.iter().cloned().map(Some).map(scope).collect(),
+        };
+        Self { client: client.clone(), cache: RwLock::default(), scopes }
+    }
+
+    pub fn get(&self, key: &Key) -> Option<Arc<K>> {
+        self.cache.read().get(key)
+    }
+
+    pub fn filter(&self, matches: impl Fn(&K) -> bool) -> Vec<Arc<K>> {
+        self.cache.read().all().filter(|object| matches(object)).cloned().collect()
+    }
+
+    pub fn keys(&self) -> Vec<Key> {
+        self.cache.read().all().map(|object| object.key()).collect()
+    }
+
+    pub fn owned_by(&self, owner: &impl Object) -> Vec<Arc<K>> {
+        self.cache.read().owned_by(owner.uid_str())
+    }
+
+    /// The object that controls `child`, if it is of this kind.
+    pub fn owner_of(&self, child: &impl Object) -> Option<Arc<K>> {
+        self.get(&child.owner_key()?).filter(|owner| child.is_owned_by(&**owner))
+    }
+
+    pub fn covers(&self, namespace: &str) -> bool {
+        self.scopes.iter().any(|scope| scope.namespace.as_ref().is_none_or(|it| it == namespace))
+    }
+
+    pub async fn filled(&self) {
+        for scope in &self.scopes {
+            scope.listed.cancelled().await;
+        }
+    }
+
+    /// Keeps the cache current, and calls `changed` for each object that appears, changes or goes.
+    pub async fn watch(&self, label_selector: &str, changed: impl Fn(&K)) {
+        join_all(self.scopes.iter().map(|scope| self.watch_scope(scope, label_selector, &changed))).await;
+    }
+
+    async fn watch_scope(&self, scope: &Scope, label_selector: &str, changed: &impl Fn(&K)) {
+        let api: Api<DeserializeGuard<K>> = match &scope.namespace {
+            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
+            None => Api::all(self.client.clone()),
+        };
+        let mut events =
+            watcher(api, watcher::Config::default().labels(label_selector)).default_backoff().boxed();
+        let mut listing = Listing::default();
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(event) => self.apply(event, scope, &mut listing).iter().for_each(|object| changed(object)),
+                Err(error) => {
+                    tracing::warn!(kind = %K::kind(&()), "the watch failed and will resume: {error}");
+                }
+            }
+        }
+    }
+
+    fn apply(
+        &self,
+        event: watcher::Event<DeserializeGuard<K>>,
+        scope: &Scope,
+        listing: &mut Listing,
+    ) -> Vec<Arc<K>> {
+        let mut cache = self.cache.write();
+        match event {
+            watcher::Event::Init => {
+                *listing = cache.begin_listing();
+                Vec::new()
+            }
+            watcher::Event::InitApply(object) => {
+                decoded(object).inspect(|it| cache.put_listed(Arc::clone(it), *listing)).into_iter().collect()
+            }
+            watcher::Event::InitDone => {
+                scope.listed.cancel();
+                cache.end_listing(*listing, scope.namespace.as_deref())
+            }
+            watcher::Event::Apply(object) => {
+                decoded(object).inspect(|it| cache.put(Arc::clone(it))).into_iter().collect()
+            }
+            watcher::Event::Delete(object) => {
+                decoded(object).inspect(|it| cache.remove(it)).into_iter().collect()
+            }
+        }
+    }
+
+    /// Creates the object, or returns the one that already has its name. The caller checks whose that is.
+    pub async fn create(&self, key: &Key, manifest: &impl Serialize) -> kube::Result<Arc<K>> {
+        let body = serde_json::to_vec(manifest).map_err(kube::Error::SerdeError)?;
+        let request =
+            Request::new(K::url_path(&(), Some(&key.namespace))).create(&PostParams::default(), body);
+        let object = match self.client.request(request.map_err(kube::Error::BuildRequest)?).await {
+            Err(error) if code(&error) == Some(409) => self.api(&key.namespace).get(&key.name).await?,
+            created => created?,
+        };
+        Ok(self.remember(object))
+    }
+
+    /// Applies a merge patch to this very object, not to a later one of its name. `None` if it is gone.
+    pub async fn patch(&self, object: &K, patch: Value) -> kube::Result<Option<Arc<K>>> {
+        let (api, patch) = (self.api(object.namespace_str()), pinned(object, patch));
+        self.written(object, api.patch(object.name_str(), &PatchParams::default(), &patch).await)
+    }
+
+    /// Writes the status fields that differ, if any, and leaves those of other writers alone.
+    ///
+    /// With `exclusive`, nothing is written if the object has changed meanwhile; that change wakes the caller.
+    pub async fn patch_status<S: Serialize>(
+        &self,
+        object: &K,
+        before: Option<&S>,
+        after: &S,
+        exclusive: bool,
+    ) -> kube::Result<()> {
+        let Some(changes) = diff(&json!(before), &json!(after)) else { return Ok(()) };
+        let metadata =
+            if exclusive { json!({ "resourceVersion": object.resource_version() }) } else { json!({}) };
+        let patch = pinned(object, json!({ "metadata": metadata, "status": changes }));
+        let api = self.api(object.namespace_str());
+        match api.patch_status(object.name_str(), &PatchParams::default(), &patch).await {
+            Err(error) if code(&error) == Some(409) => Ok(()),
+            outcome => self.written(object, outcome).map(drop),
+        }
+    }
+
+    /// `None` if the object has changed or gone meanwhile; that change wakes the caller.
+    pub async fn add_finalizers(&self, object: &Arc<K>, names: &[&str]) -> kube::Result<Option<Arc<K>>> {
+        let mut finalizers: Vec<_> = object.finalizers().iter().map(String::as_str).collect();
+        let missing: Vec<_> = names.iter().filter(|name| !finalizers.contains(name)).collect();
+        if missing.is_empty() || object.is_deleted() {
+            return Ok(Some(Arc::clone(object)));
+        }
+        finalizers.extend(missing);
+        self.set_finalizers(object, &finalizers).await
+    }
+
+    /// Does nothing if the object has changed meanwhile; that change wakes the caller.
+    pub async fn remove_finalizers(&self, object: &K, names: &[&str]) -> kube::Result<()> {
+        let others: Vec<_> =
+            object.finalizers().iter().map(String::as_str).filter(|it| !names.contains(it)).collect();
+        if others.len() < object.finalizers().len() {
+            let written = self.set_finalizers(object, &others).await?;
+            if written.is_some() && others.is_empty() && object.is_deleted() {
+                self.cache.write().remove(object);
+            }
+        }
+        Ok(())
+    }
+
+    /// A merge patch replaces the whole list, so it must be the list that we saw.
+    async fn set_finalizers(&self, object: &K, finalizers: &[&str]) -> kube::Result<Option<Arc<K>>> {
+        let metadata = json!({ "finalizers": finalizers, "resourceVersion": object.resource_version() });
+        match self.patch(object, json!({ "metadata": metadata })).await {
+            Err(error) if code(&error) == Some(409) => Ok(None),
+            outcome => outcome,
+        }
+    }
+
+    pub async fn delete(&self, object: &K) -> kube::Result<()> {
+        if object.is_deleted() { Ok(()) } else { self.delete_with(object, DeleteParams::background()).await }
+    }
+
+    pub async fn delete_within(&self, object: &K, grace: Duration) -> kube::Result<()> {
+        let seconds = grace.as_secs().try_into().unwrap_or(u32::MAX);
+        self.delete_with(object, DeleteParams::background().grace_period(seconds)).await
+    }
+
+    async fn delete_with(&self, object: &K, params: DeleteParams) -> kube::Result<()> {
+        let params = params.preconditions(Preconditions { uid: object.uid(), resource_version: None });
+        let lingering = match self.api(object.namespace_str()).delete(object.name_str(), &params).await {
+            Err(error) if matches!(code(&error), Some(404 | 409)) => None,
+            outcome => outcome?.left(),
+        };
+        match lingering {
+            Some(lingering) => drop(self.remember(lingering)),
+            None => self.cache.write().remove(object),
+        }
+        Ok(())
+    }
+
+    fn written(&self, object: &K, outcome: kube::Result<K>) -> kube::Result<Option<Arc<K>>> {
+        match outcome {
+            Err(error) if code(&error) == Some(404) => {
+                self.cache.write().remove(object);
+                Ok(None)
+            }
+            outcome => Ok(Some(self.remember(outcome?))),
+        }
+    }
+
+    fn remember(&self, object: K) -> Arc<K> {
+        let object = slim(object);
+        self.cache.write().put(Arc::clone(&object));
+        object
+    }
+
+    fn api(&self, namespace: &str) -> Api<K> {
+        Api::namespaced(self.client.clone(), namespace)
+    }
+}
+
+/// A UID in a patch makes the API server refuse it for any other object.
+fn pinned(object: &impl Object, mut patch: Value) -> Patch<Value> {
+    let metadata = patch.as_object_mut().map(|patch| patch.entry("metadata").or_insert(json!({})));
+    if let Some(Value::Object(metadata)) = metadata {
+        metadata.insert("uid".into(), object.uid_str().into());
+    }
+    Patch::Merge(patch)
+}
+
+/// One object that does not decode must not stop the watch of all the others.
+fn decoded<K: Object>(guard: DeserializeGuard<K>) -> Option<Arc<K>> {
+    let invalid = match guard.0 {
+        Ok(object) => return Some(slim(object)),
+        Err(invalid) => invalid,
+    };
+    let (namespace, name) = (invalid.metadata.namespace, invalid.metadata.name);
+    tracing::error!(kind = %K::kind(&()), namespace, name, "ignoring an object that does not decode: {}", invalid.error);
+    None
+}
+
+fn slim<K: Object>(mut object: K) -> Arc<K> {
+    object.meta_mut().managed_fields = None;
+    Arc::new(object)
+}

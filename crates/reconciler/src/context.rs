@@ -1,0 +1,86 @@
+use kube::Client;
+use paddock_api::{
+    AutoscalingListener, AutoscalingRunnerSet, EphemeralRunner, EphemeralRunnerSet, Problem, Reason,
+};
+use paddock_service::{Events, Service};
+use tokio::sync::Semaphore;
+
+use crate::cluster::{Key, Store};
+use crate::github::Connections;
+use crate::options::Settings;
+use crate::pod::RunnerPod;
+use crate::queue::Queue;
+use crate::rights::Rights;
+use crate::scale_set::InputWatches;
+
+/// Fewer than the client's limit on calls in flight, so that a burst leaves room for deleting pods.
+const LAUNCH_WRITES_AT_ONCE: usize = 24;
+
+/// What the reconcilers share.
+pub struct Context {
+    pub client: Client,
+    /// Paddock's own namespace.
+    pub namespace: String,
+    pub settings: Settings,
+    pub events: Events,
+
+    pub scale_sets: Store<AutoscalingRunnerSet>,
+    pub listeners: Store<AutoscalingListener>,
+    pub pools: Store<EphemeralRunnerSet>,
+    pub runners: Store<EphemeralRunner>,
+    pub pods: Store<RunnerPod>,
+    pub queues: Queues,
+
+    pub github: Connections,
+    pub rights: Rights,
+    pub inputs: InputWatches,
+    pub launch_writes: Semaphore,
+}
+
+#[derive(Default)]
+pub struct Queues {
+    pub scale_sets: Queue,
+    pub pools: Queue,
+    pub runners: Queue,
+    pub reaper: Queue,
+}
+
+impl Context {
+    pub fn new(service: &Service, settings: Settings) -> Self {
+        let (client, watched) = (service.client(), service.watched_namespaces());
+        let namespace = service.namespace().to_owned();
+        Self {
+            scale_sets: Store::new(&client, watched),
+            listeners: Store::new(&client, std::slice::from_ref(&namespace)),
+            pools: Store::new(&client, watched),
+            runners: Store::new(&client, watched),
+            pods: Store::new(&client, watched),
+            queues: Queues::default(),
+            github: Connections::new(),
+            rights: Rights::default(),
+            inputs: InputWatches::default(),
+            launch_writes: Semaphore::new(LAUNCH_WRITES_AT_ONCE),
+            events: Events::new(client.clone(), "paddock-controller"),
+            client,
+            namespace,
+            settings,
+        }
+    }
+
+    pub async fn caches_filled(&self) {
+        self.scale_sets.filled().await;
+        self.listeners.filled().await;
+        self.pools.filled().await;
+        self.runners.filled().await;
+        self.pods.filled().await;
+    }
+
+    /// Logs a failure. A refused call also makes the namespace's scale sets check and report their rights.
+    pub fn report(&self, key: &Key, problem: &Problem) {
+        tracing::warn!(object = %key, reason = %problem.reason, "{}", problem.message);
+        if problem.reason == Reason::MissingRight && self.rights.doubt(&key.namespace) {
+            let neighbours = self.scale_sets.keys().into_iter().filter(|it| it.namespace == key.namespace);
+            neighbours.for_each(|it| self.queues.scale_sets.wake(it));
+        }
+    }
+}

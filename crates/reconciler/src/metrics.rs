@@ -1,0 +1,57 @@
+//! ARC's controller gauges. They are read from the caches at each scrape, so none outlives its scale set.
+
+use kube::ResourceExt;
+use paddock_api::{GitHubConfig, RunnerCounts};
+use paddock_github::ConfigUrl;
+use prometheus::core::Collector;
+use prometheus::proto::MetricFamily;
+use prometheus::{IntGaugeVec, Opts};
+
+use crate::cluster::Object;
+use crate::context::Context;
+use crate::github::config_url;
+
+const LABELS: [&str; 5] = ["name", "namespace", "repository", "organization", "enterprise"];
+
+pub fn gather(context: &Context) -> Vec<MetricFamily> {
+    let sets = context.scale_sets.filter(|set| set.status.is_some());
+    let runners = |phase: &str, count: fn(&RunnerCounts) -> Option<i64>| {
+        let samples = sets.iter().filter_map(|set| {
+            Some((labels(&**set, &set.spec.github), count(&set.status.as_ref()?.runners).unwrap_or(0)))
+        });
+        gauge(&format!("{phase}_ephemeral_runners"), &format!("Runners that are {phase}."), samples)
+    };
+    let listeners = context.listeners.filter(|_| true).into_iter().map(|listener| {
+        let listening = listener.status.as_ref().is_some_and(|status| status.conditions.is_ready());
+        (labels(&*listener, &listener.spec.github), i64::from(listening))
+    });
+    let families = [
+        runners("pending", |counts| counts.pending),
+        runners("running", |counts| counts.running),
+        runners("failed", |counts| counts.failed),
+        gauge("running_listeners", "1 while the scale set's messages are being received.", listeners),
+    ];
+    families.into_iter().flatten().filter(|family| !family.get_metric().is_empty()).collect()
+}
+
+fn gauge(name: &str, help: &str, samples: impl Iterator<Item = ([String; 5], i64)>) -> Vec<MetricFamily> {
+    let Ok(gauges) = IntGaugeVec::new(Opts::new(name, help).namespace("gha_controller"), &LABELS) else {
+        return Vec::new();
+    };
+    for (labels, value) in samples {
+        gauges.with_label_values(&labels).set(value);
+    }
+    gauges.collect()
+}
+
+fn labels(object: &impl Object, config: &GitHubConfig) -> [String; 5] {
+    let url = config_url(config).ok();
+    let part = |of: fn(&ConfigUrl) -> Option<&str>| url.as_ref().and_then(of).unwrap_or_default().to_owned();
+    [
+        object.name_any(),
+        object.namespace_str().to_owned(),
+        part(ConfigUrl::repository),
+        part(ConfigUrl::organization),
+        part(ConfigUrl::enterprise),
+    ]
+}

@@ -1,0 +1,48 @@
+use std::time::Duration;
+
+use clap::{Args, Parser};
+use paddock_engine::runner::Deadlines;
+use paddock_service::parse_duration;
+
+/// Runs GitHub Actions runners for the scale sets in a cluster.
+#[derive(Debug, Parser)]
+#[command(name = "paddock-controller", version)]
+pub struct Options {
+    #[command(flatten)]
+    pub(crate) service: paddock_service::Options,
+    #[command(flatten)]
+    pub(crate) settings: Settings,
+}
+
+#[derive(Debug, Args)]
+pub struct Settings {
+    /// The controller's own ServiceAccount
+    #[arg(long, value_name = "NAME", default_value = "paddock-controller")]
+    pub service_account: String,
+
+    /// The ClusterRole to bind in a runner namespace whose chart grants too little
+    #[arg(long, value_name = "NAME")]
+    pub runner_namespace_role: Option<String>,
+
+    /// Where runner pods reach hookd. Without it they get no job hooks
+    #[arg(long, value_name = "URL")]
+    pub hookd_url: Option<String>,
+
+    /// Labels with this prefix do not pass from a scale set to what is made for it. Repeatable
+    #[arg(long = "exclude-label-propagation-prefix", value_name = "PREFIX")]
+    pub excluded_label_prefixes: Vec<String>,
+
+    /// How long a pod that has a node may take to start its runner
+    #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = parse_duration)]
+    pod_start_deadline: Duration,
+
+    /// How long a deletion waits for GitHub before it leaves a registration or scale set there
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
+    github_give_up_after: Duration,
+}
+
+impl Settings {
+    pub fn deadlines(&self) -> Deadlines {
+        Deadlines { pod_start: self.pod_start_deadline, github: self.github_give_up_after }
+    }
+}

@@ -1,0 +1,95 @@
+//! What the API server thinks of a pod.
+
+use http_body_util::BodyExt;
+use k8s_openapi::api::core::v1::Pod;
+use kube::core::Status;
+use kube::{Client, Resource};
+use paddock_api::{Problem, Reason};
+use serde_json::Value;
+
+use crate::cluster::problem;
+
+/// Asks whether the pod would be accepted, and returns a warning for each field that Kubernetes ignores.
+///
+/// kube's own `create` drops the headers that carry those warnings.
+pub async fn dry_run(client: &Client, namespace: &str, pod: &Value) -> kube::Result<Vec<String>> {
+    let url = format!("{}?dryRun=All&fieldValidation=Warn", Pod::url_path(&(), Some(namespace)));
+    let request = http::Request::post(url).header(http::header::CONTENT_TYPE, "application/json");
+    let request = request.body(pod.to_string().into_bytes().into()).map_err(kube::Error::HttpError)?;
+    let (response, body) = client.send(request).await?.into_parts();
+    let body = body.collect().await?.to_bytes();
+
+    if !response.status.is_success() {
+        let unexplained =
+            || Status::failure(response.status.as_str(), "").with_code(response.status.as_u16());
+        return Err(kube::Error::Api(
+            serde_json::from_slice(&body).unwrap_or_else(|_| unexplained()).boxed(),
+        ));
+    }
+    let warnings = response.headers.get_all(http::header::WARNING).into_iter();
+    Ok(warnings.filter_map(|it| unknown_field(&String::from_utf8_lossy(it.as_bytes()))).collect())
+}
+
+/// The header reads `299 - "unknown field \"spec.x\""`.
+fn unknown_field(warning: &str) -> Option<String> {
+    let (_, field) = warning.split_once("unknown field ")?;
+    Some(format!("template.{}", field.trim_matches(['\\', '"'])))
+}
+
+/// Why a runner's pod or Secret, real or tried, was not created.
+pub fn refusal(what: &str, error: &kube::Error) -> Problem {
+    let general = problem(&format!("create a runner's {what}"), error);
+    match error {
+        kube::Error::Api(status) if matches!(status.code, 400 | 422) => Problem::new(
+            Reason::InvalidTemplate,
+            format!("The API server rejects the runner's {what}. Correct the template: {}", status.message),
+        ),
+        kube::Error::Api(status) if status.code == 403 && general.reason != Reason::MissingRight => {
+            Problem::new(
+                Reason::PodRefused,
+                format!(
+                    "The cluster refuses the runner's {what}. Runners start once this is put right: {}",
+                    status.message
+                ),
+            )
+        }
+        _ => general,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_unknown_fields_are_picked_from_the_warnings() {
+        let warning = r#"299 - "unknown field \"spec.containers[0].imagee\"""#;
+        assert_eq!(unknown_field(warning).as_deref(), Some("template.spec.containers[0].imagee"));
+        assert_eq!(unknown_field(r#"299 - "would violate PodSecurity""#), None);
+    }
+
+    #[test]
+    fn a_bad_template_a_policy_and_a_missing_right_have_their_own_reasons() {
+        for (code, message, reason) in [
+            (422, "spec.containers[0].image: Required value", Reason::InvalidTemplate),
+            (400, "cannot unmarshal number", Reason::InvalidTemplate),
+            (403, "pods \"x\" is forbidden: exceeded quota: ci", Reason::PodRefused),
+            (
+                403,
+                "pods is forbidden: User \"system:serviceaccount:a:b\" cannot create resource",
+                Reason::MissingRight,
+            ),
+            (
+                403,
+                "pods \"x\" is forbidden: cannot set blockOwnerDeletion if an ownerReference",
+                Reason::MissingRight,
+            ),
+            (500, "failed calling webhook", Reason::KubernetesError),
+        ] {
+            let problem =
+                refusal("pod", &kube::Error::Api(Status::failure(message, "").with_code(code).boxed()));
+            assert_eq!(problem.reason, reason);
+            assert!(problem.message.contains(message));
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Reads a pod's status into the engine's terms, and into words.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{
+    self as core, ContainerState, ContainerStateTerminated, PodCondition, PodStatus,
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::Resource;
+use kube::api::ObjectMeta;
+use paddock_api::names::RUNNER_CONTAINER;
+use paddock_api::{Problem, Reason};
+use paddock_engine::pod::{Deletion, Ending, Pod, State};
+use serde::Deserialize;
+
+/// A pod without its spec, which the controller never reads back.
+#[derive(Clone, Debug, Deserialize, Resource)]
+#[resource(inherit = core::Pod)]
+pub struct RunnerPod {
+    metadata: ObjectMeta,
+    #[serde(default)]
+    status: PodStatus,
+}
+
+impl RunnerPod {
+    pub fn observe(&self) -> Pod {
+        let grace =
+            self.metadata.deletion_grace_period_seconds.and_then(|it| it.try_into().ok()).unwrap_or(0);
+        let due = self.metadata.deletion_timestamp.as_ref();
+        Pod {
+            state: self.state(),
+            deletion: due.map(|due| Deletion { grace: Duration::from_secs(grace), due: due.0 }),
+        }
+    }
+
+    fn state(&self) -> State {
+        let runner = self.containers().find(|(name, _)| *name == RUNNER_CONTAINER).map(|(_, state)| state);
+        let exit = runner.and_then(|it| it.terminated.as_ref());
+        if exit.is_some() || matches!(self.status.phase.as_deref(), Some("Failed" | "Succeeded")) {
+            let disrupted =
+                self.holds("DisruptionTarget") || self.status.reason.as_deref() == Some("Evicted");
+            return State::Ended(match exit {
+                _ if disrupted => Ending::Disrupted,
+                Some(exit) => Ending::Exited { code: exit.exit_code },
+                None => Ending::NeverStarted,
+            });
+        }
+        if let Some(running) = runner.and_then(|it| it.running.as_ref()) {
+            return State::Running { since: self.or_creation(running.started_at.as_ref()) };
+        }
+        match self.condition("PodScheduled").filter(|it| it.status == "True") {
+            Some(scheduled) => {
+                State::Starting { since: self.or_creation(scheduled.last_transition_time.as_ref()) }
+            }
+            None => State::Unscheduled { since: self.or_creation(None) },
+        }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.holds("Ready")
+    }
+
+    /// What visibly keeps a pod that has a node from starting.
+    pub fn obstacle(&self) -> Option<Problem> {
+        self.containers().find_map(|(container, state)| {
+            let waiting = state.waiting.as_ref()?;
+            let detail = waiting.message.as_deref().unwrap_or_default();
+            match waiting.reason.as_deref()? {
+                "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull" => Some(Problem::new(
+                    Reason::ImageUnavailable,
+                    format!("Container {container} has no image. Check its name and the pull secrets: {detail}"),
+                )),
+                "CreateContainerConfigError" | "CreateContainerError" => Some(Problem::new(
+                    Reason::PodRefused,
+                    format!("The node cannot create container {container}. It keeps trying: {detail}"),
+                )),
+                _ => None,
+            }
+        })
+    }
+
+    pub fn scheduler_message(&self) -> &str {
+        self.condition("PodScheduled")
+            .and_then(|it| it.message.as_deref())
+            .unwrap_or("no scheduler has looked at it")
+    }
+
+    /// The container to blame for the pod's end: the runner, or else an init container that failed.
+    pub fn culprit(&self) -> Option<(&str, &ContainerStateTerminated)> {
+        let mut ended =
+            self.containers().filter_map(|(name, state)| Some((name, state.terminated.as_ref()?)));
+        let runner = ended.clone().find(|(name, _)| *name == RUNNER_CONTAINER);
+        // Native sidecars come before the init container that failed, and are killed after it.
+        runner.or_else(|| ended.rfind(|(_, exit)| exit.exit_code != 0))
+    }
+
+    /// The node's words when it turns a pod down.
+    pub fn node_message(&self) -> &str {
+        self.status.message.as_deref().or(self.status.reason.as_deref()).unwrap_or("the node gave no reason")
+    }
+
+    fn containers(&self) -> impl DoubleEndedIterator<Item = (&str, &ContainerState)> + Clone {
+        let all = self.status.init_container_statuses.iter().chain(&self.status.container_statuses).flatten();
+        all.filter_map(|it| Some((it.name.as_str(), it.state.as_ref()?)))
+    }
+
+    fn condition(&self, type_: &str) -> Option<&PodCondition> {
+        self.status.conditions.as_ref()?.iter().find(|it| it.type_ == type_)
+    }
+
+    fn holds(&self, type_: &str) -> bool {
+        self.condition(type_).is_some_and(|it| it.status == "True")
+    }
+
+    fn or_creation(&self, time: Option<&Time>) -> Timestamp {
+        time.or(self.metadata.creation_timestamp.as_ref()).map(|time| time.0).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn pod(status: &Value) -> RunnerPod {
+        let metadata = json!({ "creationTimestamp": "1970-01-01T00:00:01Z" });
+        serde_json::from_value(json!({ "metadata": metadata, "status": status })).unwrap()
+    }
+
+    fn exited(name: &str, code: i32) -> Value {
+        json!({ "name": name, "state": { "terminated": { "exitCode": code } } })
+    }
+
+    #[test]
+    fn the_runner_container_decides_whatever_its_sidecars_do() {
+        let running =
+            |name| json!({ "name": name, "state": { "running": { "startedAt": "1970-01-01T00:00:05Z" } } });
+        let scheduled =
+            json!({ "type": "PodScheduled", "status": "True", "lastTransitionTime": "1970-01-01T00:00:03Z" });
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let exit_0 = State::Ended(Ending::Exited { code: 0 });
+
+        for (status, state) in [
+            (json!({}), State::Unscheduled { since: at(1) }),
+            (json!({ "conditions": [scheduled] }), State::Starting { since: at(3) }),
+            (
+                json!({ "containerStatuses": [exited("cache", 1), running("runner")] }),
+                State::Running { since: at(5) },
+            ),
+            (
+                json!({ "phase": "Running", "containerStatuses": [running("cache"), exited("runner", 0)] }),
+                exit_0,
+            ),
+            (
+                json!({ "initContainerStatuses": [exited("dind", 137)], "containerStatuses": [exited("runner", 0)] }),
+                exit_0,
+            ),
+            (json!({ "phase": "Failed", "reason": "OutOfcpu" }), State::Ended(Ending::NeverStarted)),
+            (
+                json!({ "phase": "Failed", "reason": "Evicted", "containerStatuses": [exited("runner", 143)] }),
+                State::Ended(Ending::Disrupted),
+            ),
+        ] {
+            assert_eq!(pod(&status).observe().state, state, "{status}");
+        }
+    }
+
+    #[test]
+    fn the_init_container_that_failed_is_blamed_and_not_the_sidecar_killed_after_it() {
+        let pod = pod(
+            &json!({ "initContainerStatuses": [exited("copy", 0), exited("dind", 137), exited("setup", 3)] }),
+        );
+        assert_eq!(pod.culprit().map(|(name, exit)| (name, exit.exit_code)), Some(("setup", 3)));
+    }
+}

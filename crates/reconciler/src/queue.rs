@@ -1,0 +1,128 @@
+//! Gives each object a task of its own, so that a slow object delays no other and can remember things.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use anyhow::Context as _;
+use futures::FutureExt;
+use jiff::Timestamp;
+use paddock_api::Problem;
+use paddock_engine::time::{doubling, until};
+use parking_lot::Mutex;
+use tokio::sync::{Notify, mpsc};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::cluster::Key;
+use crate::context::Context;
+
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LONGEST_RETRY: Duration = Duration::from_secs(15);
+/// Every step is safe to repeat, so shutdown waits only briefly for those under way.
+const FINISH_WITHIN: Duration = Duration::from_secs(1);
+
+/// One object's reconciler. Its fields are its memory, which a restart must be able to do without.
+pub trait Reconcile: Default + Send + 'static {
+    fn reconcile(
+        &mut self,
+        context: &Arc<Context>,
+        key: &Key,
+    ) -> impl Future<Output = Result<Next, Problem>> + Send;
+}
+
+pub enum Next {
+    /// Until something changes, or at most until the given time.
+    Wait(Option<Timestamp>),
+    /// There is nothing to remember; the next change starts afresh.
+    Forget,
+}
+
+/// The wait after `failures` failures in a row, spread out so that objects do not retry in step.
+pub fn retry_delay(failures: u32) -> Duration {
+    doubling(FIRST_RETRY, LONGEST_RETRY, failures).mul_f64(0.75 + fastrand::f64() / 4.0)
+}
+
+#[derive(Default)]
+pub struct Queue {
+    workers: Mutex<HashMap<Key, Arc<Notify>>>,
+    /// Unset on a standby, which therefore ignores wake-ups.
+    newcomers: OnceLock<mpsc::UnboundedSender<(Key, Arc<Notify>)>>,
+}
+
+impl Queue {
+    /// Has the object reconciled, once more if that is under way. Wake-ups in between merge.
+    pub fn wake(&self, key: Key) {
+        let Some(newcomers) = self.newcomers.get() else { return };
+        match self.workers.lock().entry(key) {
+            Entry::Occupied(worker) => worker.get().notify_one(),
+            Entry::Vacant(vacancy) => {
+                let key = vacancy.key().clone();
+                // Sending fails only during shutdown.
+                newcomers.send((key, Arc::clone(vacancy.insert(Arc::default())))).ok();
+            }
+        }
+    }
+
+    /// Reconciles `existing` objects and all that are woken later. Dropping the future stops every worker.
+    pub async fn run<R: Reconcile>(
+        &self,
+        context: &Arc<Context>,
+        existing: impl FnOnce() -> Vec<Key>,
+        stop: &CancellationToken,
+    ) -> anyhow::Result<()> {
+        let (sender, mut newcomers) = mpsc::unbounded_channel();
+        self.newcomers.set(sender).ok().context("the queue is already running")?;
+        for key in existing() {
+            self.wake(key);
+        }
+
+        let mut workers = JoinSet::new();
+        loop {
+            tokio::select! {
+                biased;
+                () = stop.cancelled() => break,
+                Some((key, woken)) = newcomers.recv() => {
+                    workers.spawn(work::<R>(Arc::clone(context), key, woken, stop.clone()));
+                }
+                Some(ended) = workers.join_next() => self.dismiss(ended.context("a reconciler panicked")?),
+            }
+        }
+        tokio::time::timeout(FINISH_WITHIN, workers.join_all()).await.ok();
+        Ok(())
+    }
+
+    /// A wake-up may have come between the worker's last look and now.
+    fn dismiss(&self, key: Key) {
+        let woken = self.workers.lock().remove(&key);
+        if woken.is_some_and(|woken| woken.notified().now_or_never().is_some()) {
+            self.wake(key);
+        }
+    }
+}
+
+async fn work<R: Reconcile>(
+    context: Arc<Context>,
+    key: Key,
+    woken: Arc<Notify>,
+    stop: CancellationToken,
+) -> Key {
+    let mut reconciler = R::default();
+    let mut failures = 0u32;
+    while !stop.is_cancelled() {
+        // Boxed, so that a waiting worker does not hold the memory of a whole reconcile.
+        let outcome = Box::pin(reconciler.reconcile(&context, &key)).await;
+        failures = if outcome.is_ok() { 0 } else { failures.saturating_add(1) };
+        let wait = match outcome {
+            Ok(Next::Forget) => break,
+            Ok(Next::Wait(time)) => time.map_or(Duration::MAX, |time| until(time, Timestamp::now())),
+            Err(problem) => {
+                context.report(&key, &problem);
+                retry_delay(failures)
+            }
+        };
+        stop.run_until_cancelled(tokio::time::timeout(wait, woken.notified())).await;
+    }
+    key
+}

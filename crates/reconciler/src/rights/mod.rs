@@ -1,0 +1,168 @@
+//! Checks the controller's rights before they are needed, so that a missing one is named and wastes nothing.
+
+mod binding;
+mod needs;
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use futures::future::try_join_all;
+use k8s_openapi::api::authorization::v1::{
+    ResourceAttributes, ResourceRule, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec,
+    SelfSubjectRulesReview, SelfSubjectRulesReviewSpec,
+};
+use kube::api::PostParams;
+use kube::{Api, Client};
+use paddock_api::{AutoscalingRunnerSet, Problem, Reason};
+use parking_lot::Mutex;
+
+use self::needs::Right;
+use crate::cluster::{Object, OrProblem};
+use crate::context::Context;
+
+/// A refusal that the check cannot explain must not have it run in a loop.
+const TRUST_FOR_AT_LEAST: Duration = Duration::from_secs(2);
+/// Authorizers learn of a new binding through a watch of their own.
+const BINDING_TAKES_EFFECT_IN: [Duration; 3] =
+    [Duration::ZERO, Duration::from_millis(100), Duration::from_millis(500)];
+
+/// When each scale set's rights were last found complete. An idle installation asks nothing.
+#[derive(Default)]
+pub struct Rights {
+    verified: Mutex<HashMap<String, HashMap<String, Instant>>>,
+}
+
+impl Rights {
+    /// Has the rights in a namespace checked again. Returns whether that is news.
+    pub fn doubt(&self, namespace: &str) -> bool {
+        let mut verified = self.verified.lock();
+        let Some(sets) = verified.get_mut(namespace) else { return false };
+        sets.extract_if(|_, at| at.elapsed() >= TRUST_FOR_AT_LEAST).count() > 0
+    }
+
+    pub fn forget(&self, namespace: &str, uid: &str) {
+        let mut verified = self.verified.lock();
+        if verified.get_mut(namespace).is_some_and(|sets| sets.remove(uid).is_some() && sets.is_empty()) {
+            verified.remove(namespace);
+        }
+    }
+
+    /// Fails if an essential right is missing, and returns a warning if a useful one is.
+    pub async fn check(
+        &self,
+        context: &Context,
+        set: &AutoscalingRunnerSet,
+    ) -> Result<Option<Problem>, Problem> {
+        let namespace = set.namespace_str();
+        if self.verified.lock().get(namespace).is_some_and(|sets| sets.contains_key(set.uid_str())) {
+            return Ok(None);
+        }
+        let home = Review::of(&context.client, &context.namespace).await?;
+        if let Some(problem) = home.explain(context, needs::each(needs::AT_HOME)).await? {
+            return Err(problem);
+        }
+        let review = review_after_binding(context, set).await?;
+        if let Some(problem) = review.explain(context, needs::each(needs::ESSENTIAL)).await? {
+            return Err(problem);
+        }
+        let warning = review.explain(context, needs::each(needs::USEFUL)).await?;
+        if warning.is_none() {
+            self.verified
+                .lock()
+                .entry(namespace.into())
+                .or_default()
+                .insert(set.uid_str().into(), Instant::now());
+        }
+        Ok(warning)
+    }
+}
+
+/// ARC's chart grants too little, but it lets the controller bind its own ClusterRole in that namespace.
+async fn review_after_binding(context: &Context, set: &AutoscalingRunnerSet) -> Result<Review, Problem> {
+    let mut review = Review::of(&context.client, set.namespace_str()).await?;
+    let role = context.settings.runner_namespace_role.as_deref().filter(|_| review.lists(needs::BIND_ROLES));
+    let Some(role) = role else { return Ok(review) };
+
+    let complete = |review: &Review| needs::each(needs::USEFUL).all(|right| review.lists(right));
+    match binding::share(context, set, role, !complete(&review))
+        .await
+        .or_problem("bind the runner namespace role")
+    {
+        // The check that follows names what is missing as a result.
+        Err(problem) if problem.reason == Reason::MissingRight => tracing::warn!("{}", problem.message),
+        outcome => outcome?,
+    }
+    for pause in BINDING_TAKES_EFFECT_IN {
+        if !complete(&review) {
+            tokio::time::sleep(pause).await;
+            review = Review::of(&context.client, set.namespace_str()).await?;
+        }
+    }
+    Ok(review)
+}
+
+/// What the API server says the controller may do in one namespace.
+struct Review {
+    namespace: String,
+    rules: Vec<ResourceRule>,
+}
+
+impl Review {
+    async fn of(client: &Client, namespace: &str) -> Result<Self, Problem> {
+        let spec = SelfSubjectRulesReviewSpec { namespace: Some(namespace.to_owned()) };
+        let question = SelfSubjectRulesReview { spec, ..SelfSubjectRulesReview::default() };
+        let answer = Api::<SelfSubjectRulesReview>::all(client.clone())
+            .create(&PostParams::default(), &question)
+            .await;
+        let rules =
+            answer.or_problem("review the controller's rights")?.status.unwrap_or_default().resource_rules;
+        Ok(Self { namespace: namespace.to_owned(), rules })
+    }
+
+    fn lists(&self, right: Right) -> bool {
+        self.rules.iter().any(|rule| right.is_granted_by(rule))
+    }
+
+    /// Names those of `rights` that are missing.
+    async fn explain(
+        &self,
+        context: &Context,
+        rights: impl Iterator<Item = Right>,
+    ) -> Result<Option<Problem>, Problem> {
+        let unlisted: Vec<_> = rights.filter(|right| !self.lists(*right)).collect();
+        let allowed = try_join_all(unlisted.iter().map(|right| self.ask(&context.client, *right))).await?;
+        let missing: Vec<_> =
+            unlisted.iter().zip(allowed).filter(|(_, ok)| !ok).map(|(it, _)| it.to_string()).collect();
+        let (home, account) = (&context.namespace, &context.settings.service_account);
+        Ok((!missing.is_empty()).then(|| {
+            let message = format!(
+                "ServiceAccount {home}/{account} lacks these rights in namespace {}: {}. Paddock's charts grant \
+                 them if the scale set's controllerServiceAccount names that account, or if the namespace is in \
+                 runnerNamespaces.",
+                self.namespace,
+                missing.join(", ")
+            );
+            Problem::new(Reason::MissingRight, message)
+        }))
+    }
+
+    /// Authorizers other than RBAC cannot list their rules, so an unlisted right may still be granted.
+    async fn ask(&self, client: &Client, right: Right) -> Result<bool, Problem> {
+        let (resource, subresource) = right.resource.split_once('/').unwrap_or((right.resource, ""));
+        let attributes = ResourceAttributes {
+            namespace: Some(self.namespace.clone()),
+            group: Some(right.group.into()),
+            resource: Some(resource.into()),
+            subresource: Some(subresource.into()),
+            verb: Some(right.verb.into()),
+            ..ResourceAttributes::default()
+        };
+        let spec =
+            SelfSubjectAccessReviewSpec { resource_attributes: Some(attributes), ..Default::default() };
+        let question = SelfSubjectAccessReview { spec, ..SelfSubjectAccessReview::default() };
+        let answer = Api::<SelfSubjectAccessReview>::all(client.clone())
+            .create(&PostParams::default(), &question)
+            .await;
+        Ok(answer.or_problem("review the controller's rights")?.status.is_some_and(|status| status.allowed))
+    }
+}

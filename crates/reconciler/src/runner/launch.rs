@@ -1,0 +1,129 @@
+//! Registers a runner and creates its Secret and pod. A repeat goes on from where the last attempt stopped,
+//! so a refused pod costs no second registration.
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use kube::api::PostParams;
+use paddock_api::names::{label, secret_key};
+use paddock_api::{EphemeralRunner, Problem, Reason};
+use paddock_github::{ErrorKind, JitConfig};
+use secrecy::ExposeSecret;
+
+use super::remove_registration;
+use crate::cluster::{Object, OrProblem, code, secrets};
+use crate::context::Context;
+use crate::github;
+use crate::pod::{Template, refusal, render};
+
+#[derive(Default)]
+pub enum Launch {
+    #[default]
+    Unregistered,
+    /// GitHub gives the config out once, so it is held here until its Secret exists.
+    Registered(JitConfig),
+    Stored {
+        runner_id: Option<i64>,
+        secret_uid: String,
+    },
+}
+
+impl Launch {
+    pub fn runner_id(&self) -> Option<i64> {
+        match self {
+            Self::Unregistered => None,
+            Self::Registered(jit) => Some(jit.runner.id),
+            Self::Stored { runner_id, .. } => *runner_id,
+        }
+    }
+
+    pub fn secret_uid(&self) -> Option<&str> {
+        match self {
+            Self::Stored { secret_uid, .. } => Some(secret_uid),
+            _ => None,
+        }
+    }
+
+    pub async fn attempt(&mut self, context: &Context, runner: &EphemeralRunner) -> Result<(), Problem> {
+        if matches!(self, Self::Unregistered) {
+            *self = Self::register(context, runner).await?;
+        }
+        let _turn = context.launch_writes.acquire().await;
+        if let Self::Registered(jit) = self {
+            *self = Self::store(context, runner, jit).await?;
+        }
+        let manifest = render(runner, context.settings.hookd_url.as_deref())?;
+        let pod =
+            context.pods.create(&runner.key(), &manifest).await.map_err(|error| refusal("pod", &error))?;
+        if pod.is_owned_by(runner) { Ok(()) } else { Err(name_taken("pod", runner)) }
+    }
+
+    /// The usual case reads nothing first: GitHub's refusal of the name shows that there was an earlier attempt.
+    async fn register(context: &Context, runner: &EphemeralRunner) -> Result<Self, Problem> {
+        let work_folder = Template::of(&runner.spec)?.working_dir().to_owned();
+        let github = context.github.for_runner(context, runner).await?;
+        let generate =
+            || github.generate_jit_config(runner.spec.runner_scale_set_id, runner.name_str(), &work_folder);
+
+        let jit = match generate().await {
+            Err(error) if error.kind() == ErrorKind::RunnerNameTaken => {
+                let holder =
+                    github.runner_by_name(runner.name_str()).await.map_err(|it| github::problem(&it))?;
+                let stored = existing_secret(context, runner).await?.map(Self::stored);
+                if let Some(stored) = stored.filter(|it| it.runner_id() == holder.map(|holder| holder.id)) {
+                    return Ok(stored);
+                }
+                // The earlier reply was lost, and its config with it.
+                remove_registration(&github, runner, None).await.map_err(|it| github::problem(&it))?;
+                generate().await
+            }
+            outcome => outcome,
+        };
+        jit.map(Self::Registered).map_err(|error| github::problem(&error))
+    }
+
+    async fn store(context: &Context, runner: &EphemeralRunner, jit: &JitConfig) -> Result<Self, Problem> {
+        let secret = jit_secret(runner, jit);
+        let api = secrets::api(&context.client, runner.namespace_str());
+        match api.create(&PostParams::default(), &secret).await {
+            Err(error) if code(&error) == Some(409) => {
+                let earlier =
+                    existing_secret(context, runner).await?.ok_or_else(|| name_taken("Secret", runner))?;
+                secrets::apply(&context.client, &secret).await.map_err(|error| refusal("Secret", &error))?;
+                Ok(Self::Stored { runner_id: Some(jit.runner.id), secret_uid: earlier.uid_str().to_owned() })
+            }
+            created => created.map(Self::stored).map_err(|error| refusal("Secret", &error)),
+        }
+    }
+
+    fn stored(secret: Secret) -> Self {
+        let secret_uid = secret.uid_str().to_owned();
+        let id =
+            secrets::data(secret).remove(secret_key::RUNNER_ID).and_then(|it| String::from_utf8(it).ok());
+        Self::Stored { runner_id: id.and_then(|id| id.parse().ok()), secret_uid }
+    }
+}
+
+async fn existing_secret(context: &Context, runner: &EphemeralRunner) -> Result<Option<Secret>, Problem> {
+    let secret = secrets::api(&context.client, runner.namespace_str()).get_opt(runner.name_str()).await;
+    Ok(secret.or_problem("read a runner's Secret")?.filter(|secret| secret.is_owned_by(runner)))
+}
+
+fn jit_secret(runner: &EphemeralRunner, jit: &JitConfig) -> Secret {
+    let mut metadata = runner.spec.ephemeral_runner_config_secret_metadata.clone().unwrap_or_default();
+    metadata.labels.insert(label::JIT_CONFIG.into(), "true".into());
+    for key in [label::SCALE_SET_NAME, label::SCALE_SET_NAMESPACE] {
+        metadata.labels.extend(runner.labels().get(key).map(|value| (key.to_owned(), value.clone())));
+    }
+    let data = [
+        (secret_key::JIT_CONFIG, jit.encoded.expose_secret().to_owned()),
+        (secret_key::RUNNER_NAME, runner.name_str().to_owned()),
+        (secret_key::RUNNER_ID, jit.runner.id.to_string()),
+        (secret_key::SCALE_SET_ID, runner.spec.runner_scale_set_id.to_string()),
+    ];
+    secrets::new(runner.name_str(), runner, metadata, data.map(|(key, value)| (key, value.into_bytes())))
+}
+
+fn name_taken(kind: &str, runner: &EphemeralRunner) -> Problem {
+    let message = format!("A {kind} named {} exists and is not this runner's. Delete it.", runner.key());
+    Problem::new(Reason::PodRefused, message)
+}

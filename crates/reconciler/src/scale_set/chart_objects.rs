@@ -1,0 +1,91 @@
+//! A scale-set chart puts a finalizer on the Secret and the rights that clean-up needs. Only the controller
+//! removes it, and finds the objects by annotations on the AutoscalingRunnerSet.
+
+use k8s_openapi::api::core::v1::{Secret, ServiceAccount};
+use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
+use kube::api::{ApiResource, DynamicObject, Patch, PatchParams};
+use kube::{Api, ResourceExt};
+use paddock_api::names::annotation::cleanup;
+use paddock_api::names::finalizer::CLEANUP_PROTECTION;
+use paddock_api::{AutoscalingRunnerSet, Problem};
+use serde_json::json;
+
+use crate::cluster::{Object, OrProblem, code, is_name};
+use crate::context::Context;
+
+struct ChartObject<'a> {
+    kind: ApiResource,
+    name: &'a str,
+    /// Whether the present spec still relies on it.
+    in_use: bool,
+}
+
+/// In the order of release: the controller's own rights go last.
+fn chart_objects(set: &AutoscalingRunnerSet) -> impl Iterator<Item = ChartObject<'_>> {
+    let pod_spec = set.spec.template.as_ref().and_then(|template| template.0.get("spec"));
+    let account = pod_spec.and_then(|spec| spec["serviceAccountName"].as_str());
+    let runs_as = |annotation| set.annotation(annotation) == account;
+    let kubernetes_mode = runs_as(cleanup::KUBERNETES_MODE_SERVICE_ACCOUNT);
+    let chart_secret = set.annotation(cleanup::GITHUB_SECRET) == Some(&set.spec.github.github_config_secret);
+
+    let (role, binding) = (ApiResource::erase::<Role>(&()), ApiResource::erase::<RoleBinding>(&()));
+    let (secret, service_account) =
+        (ApiResource::erase::<Secret>(&()), ApiResource::erase::<ServiceAccount>(&()));
+    let objects = [
+        (binding.clone(), cleanup::KUBERNETES_MODE_ROLE_BINDING, kubernetes_mode),
+        (role.clone(), cleanup::KUBERNETES_MODE_ROLE, kubernetes_mode),
+        (service_account.clone(), cleanup::KUBERNETES_MODE_SERVICE_ACCOUNT, kubernetes_mode),
+        (
+            service_account,
+            cleanup::NO_PERMISSION_SERVICE_ACCOUNT,
+            runs_as(cleanup::NO_PERMISSION_SERVICE_ACCOUNT),
+        ),
+        (secret, cleanup::GITHUB_SECRET, chart_secret),
+        (binding, cleanup::MANAGER_ROLE_BINDING, true),
+        (role, cleanup::MANAGER_ROLE, true),
+    ];
+    objects.into_iter().filter_map(|(kind, annotation, in_use)| {
+        Some(ChartObject { kind, name: set.annotation(annotation).filter(|name| is_name(name))?, in_use })
+    })
+}
+
+pub async fn release_all(context: &Context, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
+    for object in chart_objects(set) {
+        release(&api(context, set, &object), &object).await?;
+    }
+    Ok(())
+}
+
+/// An object that a `helm upgrade` drops would otherwise be terminating until the uninstall.
+pub async fn release_unused(context: &Context, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
+    for object in chart_objects(set).filter(|object| !object.in_use) {
+        let api = api(context, set, &object);
+        let stored = api.get_metadata(object.name).await;
+        if stored.is_ok_and(|it| it.finalizers().iter().any(|name| name == CLEANUP_PROTECTION)) {
+            release(&api, &object).await?;
+        }
+    }
+    Ok(())
+}
+
+/// A strategic patch removes one finalizer without reading the object, which the last Role no longer allows.
+async fn release(api: &Api<DynamicObject>, object: &ChartObject<'_>) -> Result<(), Problem> {
+    let patch = json!({ "metadata": { "$deleteFromPrimitiveList/finalizers": [CLEANUP_PROTECTION] } });
+    match api.patch_metadata(object.name, &PatchParams::default(), &Patch::Strategic(patch)).await {
+        Err(error) if code(&error) == Some(404) => Ok(()),
+        // An interrupted teardown may have given up its rights already, and nothing would bring them back.
+        Err(error) if code(&error) == Some(403) => {
+            tracing::warn!(
+                kind = object.kind.kind,
+                name = object.name,
+                "no right to remove {CLEANUP_PROTECTION}"
+            );
+            Ok(())
+        }
+        outcome => outcome.map(drop).or_problem(&format!("release {} {}", object.kind.kind, object.name)),
+    }
+}
+
+fn api(context: &Context, set: &AutoscalingRunnerSet, object: &ChartObject) -> Api<DynamicObject> {
+    Api::namespaced_with(context.client.clone(), set.namespace_str(), &object.kind)
+}

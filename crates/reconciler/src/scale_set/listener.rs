@@ -1,0 +1,163 @@
+//! A scale set's work order for the listener, and the Secret beside it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use kube::api::ObjectMeta;
+use paddock_api::names::{finalizer, label, listener_secret, secret_key};
+use paddock_api::{
+    AutoscalingListener, AutoscalingListenerSpec, AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason,
+};
+use paddock_engine::naming;
+use paddock_github::Access;
+use serde_json::json;
+
+use super::metadata;
+use super::spec::Spec;
+use crate::cluster::{Key, Object, OrProblem, secrets, update};
+use crate::context::Context;
+use crate::github;
+
+/// A session that stays open only delays the next one until it lapses.
+const CLOSE_SESSION_WITHIN: Duration = Duration::from_secs(3);
+
+pub fn served_by(listener: &AutoscalingListener) -> Key {
+    Key::new(&listener.spec.autoscaling_runner_set_namespace, &listener.spec.autoscaling_runner_set_name)
+}
+
+/// By what they serve, because their names change with the URL and the runner group.
+pub fn all_of(context: &Context, set: &Key) -> Vec<Arc<AutoscalingListener>> {
+    context.listeners.filter(|listener| {
+        listener.spec.autoscaling_runner_set_name == set.name
+            && listener.spec.autoscaling_runner_set_namespace == set.namespace
+    })
+}
+
+pub async fn ensure(
+    context: &Context,
+    set: &AutoscalingRunnerSet,
+    spec: &Spec,
+    pool: &EphemeralRunnerSet,
+) -> Result<Arc<AutoscalingListener>, Problem> {
+    let wanted = manifest(context, set, spec, pool);
+    for stale in all_of(context, &set.key()).iter().filter(|it| it.is_deleted() || it.key() != wanted.key()) {
+        remove(context, stale).await?;
+    }
+    let listener = match context.listeners.get(&wanted.key()) {
+        Some(listener) => listener,
+        None => context
+            .listeners
+            .create(&wanted.key(), &wanted)
+            .await
+            .or_problem("create the AutoscalingListener")?,
+    };
+    let unusable = |why: &str| {
+        Problem::new(Reason::WaitingForListener, format!("AutoscalingListener {} {why}.", wanted.key()))
+    };
+    if served_by(&listener) != set.key() {
+        return Err(unusable("serves another scale set. Rename this one"));
+    }
+    let listener = match update(&*listener, &wanted, "spec", |it| json!(it.spec)) {
+        Some(patch) => {
+            context.listeners.patch(&listener, patch).await.or_problem("update the AutoscalingListener")?
+        }
+        None => Some(listener),
+    };
+    listener.filter(|listener| !listener.is_deleted()).ok_or_else(|| unusable("is being replaced"))
+}
+
+fn manifest(
+    context: &Context,
+    set: &AutoscalingRunnerSet,
+    spec: &Spec,
+    pool: &EphemeralRunnerSet,
+) -> AutoscalingListener {
+    let extra = set.spec.autoscaling_listener.as_ref();
+    let mut listener = AutoscalingListener {
+        metadata: ObjectMeta {
+            name: Some(naming::listener(
+                set.name_str(),
+                set.namespace_str(),
+                &spec.group,
+                &spec.github.github_config_url,
+            )),
+            namespace: Some(context.namespace.clone()),
+            finalizers: Some(vec![finalizer::AUTOSCALING_LISTENER.into()]),
+            ..metadata::for_child(context, set, spec, "runner-scale-set-listener", extra)
+        },
+        spec: AutoscalingListenerSpec {
+            github: spec.github.clone(),
+            runner_scale_set_id: pool.spec.ephemeral_runner_spec.runner_scale_set_id,
+            autoscaling_runner_set_namespace: set.namespace_str().to_owned(),
+            autoscaling_runner_set_name: set.name_any(),
+            ephemeral_runner_set_name: pool.name_any(),
+            min_runners: spec.min_runners,
+            max_runners: spec.max_runners,
+            metrics: set.spec.listener_metrics.clone(),
+            config_secret_metadata: set.spec.listener_config_secret_metadata.clone(),
+            ..AutoscalingListenerSpec::default()
+        },
+        status: None,
+    };
+    // Argo CD can track by this label, and prunes an object that has it and no owner.
+    listener.labels_mut().remove("app.kubernetes.io/instance");
+    listener
+}
+
+/// The listener reads Secrets only in Paddock's namespace, so it gets a copy of the access.
+pub async fn ensure_secret(
+    context: &Context,
+    listener: &AutoscalingListener,
+    access: &Access,
+    applied: &mut Option<Secret>,
+) -> Result<(), Problem> {
+    if !listener.status.as_ref().is_some_and(|status| status.conditions.is_ready()) {
+        *applied = None;
+    }
+    let mut metadata = listener.spec.config_secret_metadata.clone().unwrap_or_default();
+    metadata.labels.insert(label::LISTENER.into(), naming::label_value(listener.name_str()));
+    let data = [(secret_key::LISTENER_ACCESS, access.to_json())];
+    let secret = secrets::new(&listener_secret(listener.name_str()), listener, metadata, data);
+    secrets::apply_once(&context.client, secret, applied).await.or_problem("write the listener's Secret")
+}
+
+/// Makes the listener stop. Its Secret stays, since clean-up may need the credential in it.
+pub async fn stop(context: &Context, listener: &AutoscalingListener) -> Result<(), Problem> {
+    if listener.is_deleted() {
+        return Ok(());
+    }
+    context.listeners.delete(listener).await.or_problem("delete the AutoscalingListener")?;
+    close_session(context, listener).await;
+    Ok(())
+}
+
+pub async fn remove(context: &Context, listener: &AutoscalingListener) -> Result<(), Problem> {
+    stop(context, listener).await?;
+    let secret = listener_secret(listener.name_str());
+    secrets::delete_owned(&context.client, &secret, listener)
+        .await
+        .or_problem("delete the listener's Secret")?;
+    let Some(listener) = context.listeners.get(&listener.key()) else { return Ok(()) };
+    let released = context.listeners.remove_finalizers(&listener, &[finalizer::AUTOSCALING_LISTENER]).await;
+    released.or_problem("release the AutoscalingListener")
+}
+
+/// The listener closes it too, unless it is down.
+async fn close_session(context: &Context, listener: &AutoscalingListener) {
+    let Some(session) = listener.status.as_ref().and_then(|status| status.session_id.as_deref()) else {
+        return;
+    };
+    let (spec, id) = (&listener.spec, listener.spec.runner_scale_set_id);
+    let close = async {
+        let github = context
+            .github
+            .for_scale_set(context, &spec.autoscaling_runner_set_namespace, &spec.github, id)
+            .await?;
+        github.close_session(id, session).await.map_err(|error| github::problem(&error))
+    };
+    if !matches!(tokio::time::timeout(CLOSE_SESSION_WITHIN, close).await, Ok(Ok(()))) {
+        tracing::info!(listener = %listener.key(), "could not close the message session; it will lapse");
+    }
+}

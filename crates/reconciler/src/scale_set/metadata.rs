@@ -1,0 +1,50 @@
+//! The labels and annotations of what is made for a scale set.
+
+use kube::ResourceExt;
+use kube::api::ObjectMeta;
+use paddock_api::names::label;
+use paddock_api::{AutoscalingRunnerSet, ExtraMetadata};
+use paddock_engine::naming::label_value;
+
+use super::spec::Spec;
+use crate::cluster::Object;
+use crate::context::Context;
+
+/// A GitOps tool that finds its tracking labels on an object that is not in Git deletes that object.
+const TRACKING_LABELS: [&str; 4] = [
+    "argocd.argoproj.io/",
+    "kustomize.toolkit.fluxcd.io/",
+    "helm.toolkit.fluxcd.io/",
+    "applyset.kubernetes.io/",
+];
+
+pub fn for_child(
+    context: &Context,
+    set: &AutoscalingRunnerSet,
+    spec: &Spec,
+    component: &str,
+    extra: Option<&ExtraMetadata>,
+) -> ObjectMeta {
+    let own = [
+        (label::PART_OF, "gha-runner-scale-set".to_owned()),
+        (label::COMPONENT, component.to_owned()),
+        (label::SCALE_SET_NAME, label_value(set.name_str())),
+        (label::SCALE_SET_NAMESPACE, set.namespace_str().to_owned()),
+    ];
+    let scope = [
+        (label::ENTERPRISE, spec.url.enterprise()),
+        (label::ORGANIZATION, spec.url.organization()),
+        (label::REPOSITORY, spec.url.repository()),
+    ];
+    let excluded = || {
+        TRACKING_LABELS.into_iter().chain(context.settings.excluded_label_prefixes.iter().map(String::as_str))
+    };
+    let inherited = set.labels().clone().into_iter().chain(own.map(|(key, value)| (key.to_owned(), value)));
+
+    let ExtraMetadata { mut labels, annotations } = extra.cloned().unwrap_or_default();
+    labels.extend(
+        inherited.filter(|(key, _)| !excluded().any(|prefix| !prefix.is_empty() && key.starts_with(prefix))),
+    );
+    labels.extend(scope.into_iter().filter_map(|(key, name)| Some((key.to_owned(), label_value(name?)))));
+    ObjectMeta { labels: Some(labels), annotations: Some(annotations), ..ObjectMeta::default() }
+}

@@ -1,0 +1,179 @@
+//! Turns an AutoscalingRunnerSet into a scale set at GitHub, a pool, and a work order for the listener.
+//!
+//! An edit that fails a check is reported and goes no further, so the pool keeps serving as it was.
+
+mod chart_objects;
+mod inputs;
+mod listener;
+mod metadata;
+mod pool;
+mod registration;
+mod removal;
+mod spec;
+mod status;
+mod teardown;
+mod template_check;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use inputs::InputWatches;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Secret;
+pub use listener::served_by;
+use paddock_api::names::finalizer;
+use paddock_api::{AutoscalingRunnerSet, Problem, Reason};
+use paddock_engine::time::after;
+use paddock_github::Access;
+
+use self::registration::Registration;
+use self::removal::Removals;
+use self::spec::Spec;
+use self::status::Findings;
+use self::template_check::TemplateCheck;
+use crate::cluster::{Key, Object, OrProblem};
+use crate::context::Context;
+use crate::github;
+use crate::queue::{Next, Reconcile};
+
+/// For what no watch reports: a right that is granted, a set at GitHub that has become removable.
+const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(5);
+const CACHES_FILL_WITHIN: Duration = Duration::from_secs(30);
+
+/// The scale sets that exist, and those that have left a listener behind.
+pub fn keys(context: &Context) -> Vec<Key> {
+    let with_listener = context.listeners.filter(|_| true).into_iter().map(|listener| served_by(&listener));
+    context.scale_sets.keys().into_iter().chain(with_listener).collect()
+}
+
+#[derive(Default)]
+pub struct Reconciler {
+    uid: String,
+    /// As read for a generation of the spec.
+    access: Option<(Option<i64>, Access)>,
+    template_check: TemplateCheck,
+    registration: Registration,
+    copies: SecretCopies,
+    removals: Removals,
+    /// The generation for which the chart's unused objects have been released.
+    chart_tidied: Option<i64>,
+}
+
+/// The Secrets that were last written, which saves reading them on every pass.
+#[derive(Default)]
+struct SecretCopies {
+    proxy: Option<Secret>,
+    listener: Option<Secret>,
+}
+
+impl Reconcile for Reconciler {
+    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
+        let Some(set) = context.scale_sets.get(key) else { return self.forget(context, key).await };
+        if self.uid != set.uid_str() {
+            self.reset(context, key, set.uid_str());
+        }
+
+        let mut findings = Findings::of(&set);
+        let outcome = if set.is_deleted() {
+            teardown::tear_down(context, &set, &mut self.removals, &mut findings).await
+        } else {
+            self.serve(context, &set, &mut findings).await
+        };
+        let look_again = findings.look_again.then(|| after(Timestamp::now(), LOOK_AGAIN_AFTER));
+        status::write(context, &set, findings, outcome.as_ref().err()).await?;
+        outcome.map(|()| Next::Wait(look_again))
+    }
+}
+
+impl Reconciler {
+    async fn serve(
+        &mut self,
+        context: &Arc<Context>,
+        set: &Arc<AutoscalingRunnerSet>,
+        findings: &mut Findings,
+    ) -> Result<(), Problem> {
+        // First, so that the chart's finalizers are released even if the spec never becomes valid.
+        let protected = context.scale_sets.add_finalizers(set, &[finalizer::AUTOSCALING_RUNNER_SET]).await;
+        let Some(set) = protected.or_problem("protect the scale set")? else { return Ok(()) };
+
+        let spec = Spec::parse(&set)?;
+        findings.warnings.extend(spec::settings_without_effect(&set));
+        if let Some(warning) = context.rights.check(context, &set).await? {
+            findings.warnings.insert(0, warning);
+            findings.look_again = true;
+        }
+        wait_for_caches(context).await?;
+
+        let access = self.access(context, &set).await?;
+        let existing = pool::current(context, &set);
+        let template = self.template_check.run(context, &set, &spec, existing.as_deref(), findings).await;
+        if existing.is_none() {
+            template.clone()?;
+        }
+        let scale_set = self.registration.ensure(context, &set, &spec, &access, findings).await?;
+
+        let pool = pool::ensure(context, &set, &spec, &scale_set, template.is_ok()).await?;
+        pool::ensure_proxy_secret(context, &pool, &access, &mut self.copies.proxy).await?;
+        let listener = listener::ensure(context, &set, &spec, &pool).await?;
+        listener::ensure_secret(context, &listener, &access, &mut self.copies.listener).await?;
+        findings.note_children(&pool, &listener);
+
+        self.removals.remove_former(context, &set, findings).await;
+        if template.is_ok()
+            && self.chart_tidied != set.metadata.generation
+            && pool::is_rolled_out(context, &pool)
+        {
+            chart_objects::release_unused(context, &set).await?;
+            self.chart_tidied = set.metadata.generation;
+        }
+        template
+    }
+
+    /// Reads the Secrets and the ConfigMap again only when the spec or one of them has changed.
+    async fn access(
+        &mut self,
+        context: &Arc<Context>,
+        set: &AutoscalingRunnerSet,
+    ) -> Result<Access, Problem> {
+        let mut names = github::referenced_names(&set.spec.github);
+        names.extend(self.copies.proxy.as_ref().map(|secret| secret.name_str().to_owned()));
+        if context.inputs.take_changes(context, set, names) {
+            (self.access, self.copies.proxy) = (None, None);
+        }
+        if let Some((generation, access)) = &self.access
+            && *generation == set.metadata.generation
+        {
+            return Ok(access.clone());
+        }
+        let access = github::read_access(context, set.namespace_str(), &set.spec.github).await?;
+        self.access = Some((set.metadata.generation, access.clone()));
+        Ok(access)
+    }
+
+    /// A listener has no owner, being in another namespace. It outlives a scale set whose finalizer was stripped.
+    async fn forget(&mut self, context: &Context, key: &Key) -> Result<Next, Problem> {
+        if context.scale_sets.covers(&key.namespace) {
+            for orphan in listener::all_of(context, key) {
+                listener::remove(context, &orphan).await?;
+            }
+        }
+        self.reset(context, key, "");
+        Ok(Next::Forget)
+    }
+
+    fn reset(&mut self, context: &Context, key: &Key, uid: &str) {
+        context.github.release(key, &[]);
+        context.inputs.forget(key);
+        context.rights.forget(&key.namespace, &self.uid);
+        *self = Self { uid: uid.to_owned(), ..Self::default() };
+    }
+}
+
+async fn wait_for_caches(context: &Context) -> Result<(), Problem> {
+    tokio::time::timeout(CACHES_FILL_WITHIN, context.caches_filled()).await.map_err(|_| {
+        Problem::new(
+            Reason::KubernetesError,
+            "The controller cannot list runners, pods or listeners. Its log says why.",
+        )
+    })
+}

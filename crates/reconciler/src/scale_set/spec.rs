@@ -1,0 +1,111 @@
+//! The parts of an AutoscalingRunnerSet that can be checked without asking anyone.
+
+use paddock_api::{AutoscalingRunnerSet, GitHubConfig, Problem, Reason};
+use paddock_github::ConfigUrl;
+
+use crate::cluster::Object;
+use crate::github::config_url;
+
+/// What ARC sends GitHub as the capacity of a set that has no maximum.
+const UNLIMITED: i64 = i32::MAX as i64;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spec {
+    pub url: ConfigUrl,
+    /// With the URL in its usual form.
+    pub github: GitHubConfig,
+    pub name: String,
+    /// Empty for the default group.
+    pub group: String,
+    pub extra_labels: Vec<String>,
+    pub min_runners: i64,
+    pub max_runners: i64,
+}
+
+impl Spec {
+    pub fn parse(set: &AutoscalingRunnerSet) -> Result<Self, Problem> {
+        let url = config_url(&set.spec.github)?;
+        let limit = |value: Option<i64>, default| value.unwrap_or(default).clamp(0, UNLIMITED);
+        let (min_runners, max_runners) =
+            (limit(set.spec.min_runners, 0), limit(set.spec.max_runners, UNLIMITED));
+        if min_runners > max_runners {
+            let message =
+                format!("minRunners ({min_runners}) is above maxRunners ({max_runners}). Lower it.");
+            return Err(Problem::new(Reason::InvalidSpec, message));
+        }
+        let name =
+            Some(set.spec.runner_scale_set_name.trim()).filter(|it| !it.is_empty()).unwrap_or(set.name_str());
+
+        let mut extra_labels: Vec<String> = Vec::new();
+        for label in set.spec.runner_scale_set_labels.iter().map(|label| label.trim()) {
+            let known =
+                extra_labels.iter().map(String::as_str).chain([name, ""]).any(|it| same_name(it, label));
+            extra_labels.extend((!known).then(|| label.to_owned()));
+        }
+        Ok(Self {
+            github: GitHubConfig { github_config_url: url.to_string(), ..set.spec.github.clone() },
+            url,
+            name: name.to_owned(),
+            group: set.spec.runner_group.trim().to_owned(),
+            extra_labels,
+            min_runners,
+            max_runners,
+        })
+    }
+}
+
+/// GitHub compares names and labels without regard to case.
+pub fn same_name(one: &str, other: &str) -> bool {
+    one.to_lowercase() == other.to_lowercase()
+}
+
+pub fn settings_without_effect(set: &AutoscalingRunnerSet) -> Option<Problem> {
+    let spec = &set.spec;
+    let settings = [
+        ("listenerTemplate", spec.listener_template.is_some()),
+        ("listenerConfig", spec.listener_config.is_some()),
+        ("listenerServiceAccountMetadata", spec.listener_service_account_metadata.is_some()),
+        ("listenerRoleMetadata", spec.listener_role_metadata.is_some()),
+        ("listenerRoleBindingMetadata", spec.listener_role_binding_metadata.is_some()),
+    ];
+    let given: Vec<_> = settings.into_iter().filter(|(_, given)| *given).map(|(name, _)| name).collect();
+    (!given.is_empty()).then(|| {
+        let message = format!(
+            "Without effect: {}. One listener serves all scale sets; configure it in Paddock's chart.",
+            given.join(", ")
+        );
+        Problem::new(Reason::SettingWithoutEffect, message)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn parse(spec: &Value) -> Result<Spec, Problem> {
+        Spec::parse(&serde_json::from_value(json!({ "metadata": { "name": "ci" }, "spec": spec })).unwrap())
+    }
+
+    #[test]
+    fn what_people_type_is_tidied() {
+        let spec = parse(&json!({
+            "githubConfigUrl": " https://github.com/acme/web.git/\n",
+            "runnerGroup": "Platform ",
+            "runnerScaleSetLabels": ["gpu ", "GPU", "", "CI", "large"],
+            "maxRunners": 99_999_999_999_i64,
+        }))
+        .unwrap();
+        assert_eq!(spec.github.github_config_url, "https://github.com/acme/web");
+        assert_eq!((spec.name.as_str(), spec.group.as_str()), ("ci", "Platform"));
+        assert_eq!(spec.extra_labels, ["gpu", "large"]);
+        assert_eq!((spec.min_runners, spec.max_runners), (0, 2_147_483_647));
+    }
+
+    #[test]
+    fn a_minimum_above_the_maximum_is_caught_under_arcs_crds_too() {
+        let spec = json!({ "githubConfigUrl": "https://github.com/acme", "minRunners": 1, "maxRunners": 0 });
+        assert_eq!(parse(&spec).unwrap_err().reason, Reason::InvalidSpec);
+    }
+}

@@ -1,0 +1,108 @@
+//! An AutoscalingRunnerSet's status and Events. They are written here only, whatever the outcome.
+
+use jiff::Timestamp;
+use kube::Resource;
+use paddock_api::{
+    AutoscalingListener, AutoscalingRunnerSet, AutoscalingRunnerSetStatus, Conditions, EphemeralRunnerSet,
+    Health, Problem, Reason, ScaleSetRecord,
+};
+
+use super::registration::identify;
+use crate::cluster::{Object, OrProblem};
+use crate::context::Context;
+
+/// What a reconcile has learnt so far.
+pub struct Findings {
+    pub scale_set: Option<ScaleSetRecord>,
+    pub former_scale_sets: Vec<ScaleSetRecord>,
+    /// `None` until the reconcile has got as far as the children.
+    pub health: Option<Health>,
+    /// The most important first.
+    pub warnings: Vec<Problem>,
+    pub look_again: bool,
+}
+
+impl Findings {
+    pub fn of(set: &AutoscalingRunnerSet) -> Self {
+        let AutoscalingRunnerSetStatus { scale_set, former_scale_sets, .. } =
+            set.status.clone().unwrap_or_default();
+        Self { scale_set, former_scale_sets, health: None, warnings: Vec::new(), look_again: false }
+    }
+
+    /// A set under another URL still exists, and is remembered until it has been removed.
+    pub fn note_scale_set(&mut self, record: ScaleSetRecord) {
+        let url = |record: &ScaleSetRecord| identify(record).map(|it| it.url);
+        self.former_scale_sets.extend(self.scale_set.take().filter(|before| url(before) != url(&record)));
+        self.former_scale_sets.retain(|former| identify(former) != identify(&record));
+        self.scale_set = Some(record);
+    }
+
+    pub fn note_children(&mut self, pool: &EphemeralRunnerSet, listener: &AutoscalingListener) {
+        let waiting = || {
+            let message =
+                "The listener has not reported on this scale set yet. If that lasts, check its pod.";
+            Problem::new(Reason::WaitingForListener, message)
+        };
+        let of_listener = match listener
+            .status
+            .as_ref()
+            .filter(|it| it.observed_generation == listener.metadata.generation)
+        {
+            Some(status) if status.conditions.is_ready() => None,
+            status => Some(status.and_then(|it| it.conditions.problem()).unwrap_or_else(waiting)),
+        };
+        let of_pool = pool.status.as_ref().and_then(|status| status.conditions.problem());
+        // A fault says more than waiting does.
+        let problem =
+            of_listener.into_iter().chain(of_pool).min_by_key(|problem| problem.reason.is_progress());
+        self.health = Some(problem.map_or(Health::Ready(Reason::Listening), Health::NotReady));
+    }
+}
+
+pub async fn write(
+    context: &Context,
+    set: &AutoscalingRunnerSet,
+    findings: Findings,
+    failure: Option<&Problem>,
+) -> Result<(), Problem> {
+    let Some(health) = failure.cloned().map(Health::NotReady).or(findings.health) else { return Ok(()) };
+    let warning = findings.warnings.first().map(|first| {
+        let messages: Vec<_> = findings.warnings.iter().map(|it| it.message.as_str()).collect();
+        Problem::new(first.reason, messages.join(" "))
+    });
+    let pool = super::pool::current(context, set).or_else(|| context.pools.owned_by(set).pop());
+    let pool_status = pool.as_ref().and_then(|pool| pool.status.clone()).unwrap_or_default();
+    let before = set.status.clone().unwrap_or_default();
+
+    let status = AutoscalingRunnerSetStatus {
+        observed_generation: set.metadata.generation,
+        conditions: before.conditions.updated(
+            &health,
+            warning.as_ref(),
+            set.metadata.generation,
+            Timestamp::now(),
+        ),
+        phase: if pool_status.phase.is_empty() { "Pending".into() } else { pool_status.phase },
+        current_runners: pool_status.current_replicas,
+        runners: pool_status.runners,
+        scale_set: findings.scale_set,
+        former_scale_sets: findings.former_scale_sets,
+    };
+    let written = context.scale_sets.patch_status(set, set.status.as_ref(), &status, false).await;
+    announce(context, set, &before.conditions, &status.conditions);
+    written.or_problem("update the AutoscalingRunnerSet's status")
+}
+
+/// Events mark changes: a new fault, a new warning, a recovery.
+fn announce(context: &Context, set: &AutoscalingRunnerSet, before: &Conditions, after: &Conditions) {
+    let problem =
+        after.problem().filter(|it| !it.reason.is_progress() && before.problem().as_ref() != Some(it));
+    let warning = after.warning().filter(|it| before.warning().as_ref() != Some(it));
+    for Problem { reason, message } in problem.into_iter().chain(warning) {
+        context.events.warning(set.object_ref(&()), reason, message);
+    }
+    if after.is_ready() && !before.is_ready() {
+        tracing::info!(object = %set.key(), "the scale set is ready");
+        context.events.normal(set.object_ref(&()), Reason::Listening, "Ready for jobs.");
+    }
+}

@@ -1,0 +1,54 @@
+//! Ends a scale set: no new jobs, then no runners, then nothing at GitHub, then nothing in the cluster.
+
+use paddock_api::names::finalizer;
+use paddock_api::{AutoscalingRunnerSet, Health, Problem, Reason};
+
+use super::removal::Removals;
+use super::status::Findings;
+use super::{chart_objects, listener, wait_for_caches};
+use crate::cluster::{Object, OrProblem};
+use crate::context::Context;
+
+pub async fn tear_down(
+    context: &Context,
+    set: &AutoscalingRunnerSet,
+    removals: &mut Removals,
+    findings: &mut Findings,
+) -> Result<(), Problem> {
+    wait_for_caches(context).await?;
+    for listener in listener::all_of(context, &set.key()) {
+        listener::stop(context, &listener).await?;
+    }
+    if let Some(draining) = drain_pools(context, set).await? {
+        findings.health = Some(Health::NotReady(draining));
+        return Ok(());
+    }
+
+    while let Some(former) = findings.former_scale_sets.last() {
+        removals.remove(context, set, former).await?;
+        findings.former_scale_sets.pop();
+    }
+    if let Some(record) = &findings.scale_set {
+        removals.remove(context, set, record).await?;
+        findings.scale_set = None;
+    }
+
+    for listener in listener::all_of(context, &set.key()) {
+        listener::remove(context, &listener).await?;
+    }
+    chart_objects::release_all(context, set).await?;
+    let released = context.scale_sets.remove_finalizers(set, &[finalizer::AUTOSCALING_RUNNER_SET]).await;
+    released.or_problem("release the AutoscalingRunnerSet")
+}
+
+/// Says what is being waited for, if anything.
+async fn drain_pools(context: &Context, set: &AutoscalingRunnerSet) -> Result<Option<Problem>, Problem> {
+    for pool in context.pools.owned_by(set) {
+        context.pools.delete(&pool).await.or_problem("delete the EphemeralRunnerSet")?;
+    }
+    Ok(context.pools.owned_by(set).first().map(|pool| {
+        let reported = pool.status.as_ref().and_then(|status| status.conditions.problem());
+        let reported = reported.filter(|it| matches!(it.reason, Reason::Draining | Reason::MissingRight));
+        reported.unwrap_or_else(|| Problem::new(Reason::Draining, "Removing the runners."))
+    }))
+}

@@ -1,0 +1,92 @@
+//! Tries each revision of a template once, before any registration is spent on it.
+
+use paddock_api::{AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason};
+use serde_json::Value;
+
+use super::pool;
+use super::spec::Spec;
+use super::status::Findings;
+use crate::cluster::Object;
+use crate::context::Context;
+use crate::pod::{Template, dry_run, refusal, render};
+use crate::pool::runner_manifest;
+
+/// What a pod takes from a template, and what Kubernetes allows there without effect.
+const TEMPLATE_FIELDS: [&str; 2] = ["metadata", "spec"];
+const METADATA_FIELDS: [&str; 6] =
+    ["labels", "annotations", "name", "namespace", "finalizers", "creationTimestamp"];
+
+#[derive(Default)]
+pub struct TemplateCheck {
+    /// The pod that was last accepted, with its unknown fields.
+    accepted: Option<(Value, Vec<String>)>,
+}
+
+impl TemplateCheck {
+    pub async fn run(
+        &mut self,
+        context: &Context,
+        set: &AutoscalingRunnerSet,
+        spec: &Spec,
+        existing: Option<&EphemeralRunnerSet>,
+        findings: &mut Findings,
+    ) -> Result<(), Problem> {
+        let mut pool = pool::manifest(context, set, spec, existing);
+        // With no UID and no patch ID, it is the same pod every time and has no real runner's name.
+        pool.spec.patch_id = 0;
+        let pod = render(&runner_manifest(&pool, 0), context.settings.hookd_url.as_deref())?;
+
+        if self.accepted.as_ref().is_none_or(|(accepted, _)| *accepted != pod) {
+            let unknown_fields = match dry_run(&context.client, set.namespace_str(), &pod).await {
+                // Quota is judged last, so the template is sound; the pool's own runners may be what fills it.
+                Err(kube::Error::Api(status))
+                    if existing.is_some() && status.message.contains("exceeded quota") =>
+                {
+                    Vec::new()
+                }
+                outcome => outcome.map_err(|error| refusal("pod", &error))?,
+            };
+            self.accepted = Some((pod, unknown_fields));
+        }
+
+        let mut unknown_fields = unknown_outside_spec(set);
+        unknown_fields.extend(self.accepted.iter().flat_map(|(_, fields)| fields.clone()));
+        if !unknown_fields.is_empty() {
+            let message = format!(
+                "Kubernetes ignores these fields. Check their spelling: {}.",
+                unknown_fields.join(", ")
+            );
+            findings.warnings.push(Problem::new(Reason::UnknownField, message));
+        }
+        findings.warnings.extend(overridden(context, &Template::of(&pool.spec.ephemeral_runner_spec)?));
+        Ok(())
+    }
+}
+
+fn unknown_outside_spec(set: &AutoscalingRunnerSet) -> Vec<String> {
+    let Some(template) = &set.spec.template else { return Vec::new() };
+    let in_template = template.0.keys().filter(|it| !TEMPLATE_FIELDS.contains(&it.as_str()));
+    let metadata = template.0.get("metadata").and_then(Value::as_object).into_iter().flat_map(|it| it.keys());
+    let in_metadata = metadata.filter(|it| !METADATA_FIELDS.contains(&it.as_str()));
+    in_template
+        .map(|it| format!("template.{it}"))
+        .chain(in_metadata.map(|it| format!("template.metadata.{it}")))
+        .collect()
+}
+
+fn overridden(context: &Context, template: &Template) -> impl Iterator<Item = Problem> + use<> {
+    let restarts = template.spec.get("restartPolicy").is_some_and(|policy| policy != "Never");
+    let hooks = template.wants_job_hooks();
+    let cases = [
+        (restarts, "template.spec.restartPolicy has no effect: a runner is replaced, never restarted."),
+        (hooks && template.is_windows(), "Job hooks have no effect on Windows pods."),
+        (
+            hooks && context.settings.hookd_url.is_none(),
+            "Job hooks have no effect while hookd is off in Paddock's chart.",
+        ),
+    ];
+    cases
+        .into_iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, why)| Problem::new(Reason::SettingWithoutEffect, why))
+}

@@ -131,7 +131,7 @@ controller:
     repository: paddock-controller
   # Labels of a scale set that start with one of these are not passed on to its runners.
   excludeLabelPropagationPrefixes: []
-  # How long a runner's pod may take to start before it is replaced.
+  # How long a runner's pod may take to start, once it has a node, before it is replaced.
   podStartDeadline: 15m
   # How long a deletion waits for GitHub before it abandons a registration.
   githubGiveUpAfter: 2m

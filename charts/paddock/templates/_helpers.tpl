@@ -1,7 +1,7 @@
 {{/* The start of every name, short enough for the longest component to follow it in a label. */}}
 {{- define "paddock.fullname" -}}
 {{- $name := ternary .Release.Name (print .Release.Name "-paddock") (contains "paddock" .Release.Name) }}
-{{- .Values.fullnameOverride | default $name | trunc 52 | trimSuffix "-" }}
+{{- .Values.fullnameOverride | default $name | replace "." "-" | trunc 52 | trimSuffix "-" }}
 {{- end }}
 
 {{- define "paddock.namespace" -}}

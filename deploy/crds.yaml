@@ -1,0 +1,1783 @@
+# Generated from charts/paddock by `UPDATE_GENERATED=1 cargo test -p paddock-tests --test charts`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: autoscalinglisteners.actions.github.com
+spec:
+  group: actions.github.com
+  names:
+    kind: AutoscalingListener
+    plural: autoscalinglisteners
+    singular: autoscalinglistener
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.githubConfigUrl
+      name: GitHub Configure URL
+      type: string
+    - jsonPath: .spec.autoscalingRunnerSetNamespace
+      name: AutoscalingRunnerSet Namespace
+      type: string
+    - jsonPath: .spec.autoscalingRunnerSetName
+      name: AutoscalingRunnerSet Name
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The listener's work order for one scale set, and its health.
+          Made by Paddock.
+        properties:
+          spec:
+            description: The listener's work order for one scale set. It lives in
+              Paddock's namespace.
+            properties:
+              autoscalingRunnerSetName:
+                type: string
+              autoscalingRunnerSetNamespace:
+                type: string
+              configSecretMetadata:
+                description: Metadata for the listener's Secret.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              ephemeralRunnerSetName:
+                description: The set to scale, in the AutoscalingRunnerSet's namespace.
+                type: string
+              githubConfigSecret:
+                description: The Secret in the scale set's namespace, or with `vaultConfig`
+                  the vault secret, that holds the credential.
+                type: string
+              githubConfigUrl:
+                description: The URL of the repository, organization or enterprise
+                  that the runners serve.
+                type: string
+              githubServerTLS:
+                description: A certificate authority to trust beside the system's.
+                nullable: true
+                properties:
+                  certificateFrom:
+                    nullable: true
+                    properties:
+                      configMapKeyRef:
+                        description: The key of a ConfigMap that holds PEM certificates.
+                        nullable: true
+                        properties:
+                          key:
+                            default: ""
+                            type: string
+                          name:
+                            type: string
+                          optional:
+                            description: Has no effect.
+                            nullable: true
+                            type: boolean
+                        type: object
+                    type: object
+                type: object
+              image:
+                description: Has no effect, like all that describes ARC's listener
+                  pods.
+                type: string
+              imagePullSecrets:
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              listenerConfig:
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              maxRunners:
+                description: Absent means 0, not unlimited.
+                format: int64
+                minimum: 0
+                type: integer
+              metrics:
+                description: The metrics to export for a scale set, by name. Replaces
+                  the default selection entirely.
+                nullable: true
+                properties:
+                  counters:
+                    additionalProperties:
+                      properties:
+                        labels:
+                          default: []
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: object
+                  gauges:
+                    additionalProperties:
+                      properties:
+                        labels:
+                          default: []
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: object
+                  histograms:
+                    additionalProperties:
+                      properties:
+                        buckets:
+                          description: Upper bounds in seconds. Empty means the default
+                            buckets.
+                          items:
+                            format: double
+                            type: number
+                          type: array
+                        labels:
+                          default: []
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: object
+                type: object
+              minRunners:
+                format: int64
+                minimum: 0
+                type: integer
+              proxy:
+                description: The proxy for Paddock's calls to GitHub and for the runner
+                  container.
+                nullable: true
+                properties:
+                  http:
+                    description: The proxy for `http` URLs.
+                    nullable: true
+                    properties:
+                      credentialSecretRef:
+                        description: A Secret with the keys `username` and `password`.
+                        type: string
+                      url:
+                        type: string
+                    type: object
+                  https:
+                    description: The proxy for `https` URLs.
+                    nullable: true
+                    properties:
+                      credentialSecretRef:
+                        description: A Secret with the keys `username` and `password`.
+                        type: string
+                      url:
+                        type: string
+                    type: object
+                  noProxy:
+                    description: Hosts, domains, addresses and networks to reach directly.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              roleBindingMetadata:
+                description: Labels and annotations to add to a generated object.
+                  Generated keys win over these.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              roleMetadata:
+                description: Labels and annotations to add to a generated object.
+                  Generated keys win over these.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              runnerScaleSetId:
+                format: int64
+                type: integer
+              serviceAccountMetadata:
+                description: Labels and annotations to add to a generated object.
+                  Generated keys win over these.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              template:
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              vaultConfig:
+                description: Reads the credential from a vault instead of a Secret.
+                nullable: true
+                properties:
+                  azureKeyVault:
+                    nullable: true
+                    properties:
+                      certificatePath:
+                        default: ""
+                        description: The client certificate and its key, as a path
+                          inside the controller's and the listener's pods.
+                        type: string
+                      clientId:
+                        default: ""
+                        type: string
+                      secretKey:
+                        description: Has no effect. ARC's chart renders it.
+                        nullable: true
+                        type: string
+                      tenantId:
+                        default: ""
+                        type: string
+                      url:
+                        default: ""
+                        type: string
+                    type: object
+                  proxy:
+                    description: The proxy for calls to the vault.
+                    nullable: true
+                    properties:
+                      http:
+                        description: The proxy for `http` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      https:
+                        description: The proxy for `https` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      noProxy:
+                        description: Hosts, domains, addresses and networks to reach
+                          directly.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  type:
+                    description: '`azure_key_vault`, or empty for Kubernetes Secrets.'
+                    type: string
+                type: object
+            type: object
+          status:
+            nullable: true
+            properties:
+              conditions:
+                description: 'Ready, and while they are true: Reconciling, Stalled
+                  and Warning.'
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                format: int64
+                nullable: true
+                type: integer
+              sessionId:
+                description: The message session at GitHub, so that a successor need
+                  not wait for it to lapse.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: AutoscalingListener
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: autoscalingrunnersets.actions.github.com
+spec:
+  group: actions.github.com
+  names:
+    kind: AutoscalingRunnerSet
+    plural: autoscalingrunnersets
+    singular: autoscalingrunnerset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.minRunners
+      name: Minimum Runners
+      type: integer
+    - jsonPath: .spec.maxRunners
+      name: Maximum Runners
+      type: integer
+    - jsonPath: .status.currentRunners
+      name: Current Runners
+      type: integer
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.pendingEphemeralRunners
+      name: Pending Runners
+      type: integer
+    - jsonPath: .status.runningEphemeralRunners
+      name: Running Runners
+      type: integer
+    - jsonPath: .status.finishedEphemeralRunners
+      name: Finished Runners
+      type: integer
+    - jsonPath: .status.deletingEphemeralRunners
+      name: Deleting Runners
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A pool of single-use GitHub Actions runners that follows demand.
+        properties:
+          spec:
+            description: A pool of single-use runners that grows and shrinks with
+              the jobs that GitHub assigns to it.
+            properties:
+              autoscalingListener:
+                description: Metadata for the AutoscalingListener.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              ephemeralRunnerConfigSecretMetadata:
+                description: Metadata for each runner's Secret.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              ephemeralRunnerMetadata:
+                description: Metadata for each EphemeralRunner and its pod.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              ephemeralRunnerSetMetadata:
+                description: Metadata for the EphemeralRunnerSet.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              githubConfigSecret:
+                description: The Secret in the scale set's namespace, or with `vaultConfig`
+                  the vault secret, that holds the credential.
+                type: string
+              githubConfigUrl:
+                description: The URL of the repository, organization or enterprise
+                  that the runners serve.
+                type: string
+              githubServerTLS:
+                description: A certificate authority to trust beside the system's.
+                nullable: true
+                properties:
+                  certificateFrom:
+                    nullable: true
+                    properties:
+                      configMapKeyRef:
+                        description: The key of a ConfigMap that holds PEM certificates.
+                        nullable: true
+                        properties:
+                          key:
+                            default: ""
+                            type: string
+                          name:
+                            type: string
+                          optional:
+                            description: Has no effect.
+                            nullable: true
+                            type: boolean
+                        type: object
+                    type: object
+                type: object
+              listenerConfig:
+                description: 'Has no effect: the listener has no request limit to
+                  raise.'
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              listenerConfigSecretMetadata:
+                description: Metadata for the listener's Secret.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              listenerMetrics:
+                description: The metrics to export for a scale set, by name. Replaces
+                  the default selection entirely.
+                nullable: true
+                properties:
+                  counters:
+                    additionalProperties:
+                      properties:
+                        labels:
+                          default: []
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: object
+                  gauges:
+                    additionalProperties:
+                      properties:
+                        labels:
+                          default: []
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: object
+                  histograms:
+                    additionalProperties:
+                      properties:
+                        buckets:
+                          description: Upper bounds in seconds. Empty means the default
+                            buckets.
+                          items:
+                            format: double
+                            type: number
+                          type: array
+                        labels:
+                          default: []
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: object
+                type: object
+              listenerRoleBindingMetadata:
+                description: 'Has no effect: one listener serves all scale sets.'
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              listenerRoleMetadata:
+                description: 'Has no effect: one listener serves all scale sets.'
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              listenerServiceAccountMetadata:
+                description: 'Has no effect: one listener serves all scale sets.'
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              listenerTemplate:
+                description: 'Has no effect: one listener serves all scale sets.'
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              maxRunners:
+                description: The most runners at once. Defaults to no limit; 0 takes
+                  no new jobs.
+                format: int64
+                minimum: 0
+                nullable: true
+                type: integer
+              minRunners:
+                description: Idle runners to keep on top of those that jobs need.
+                  Defaults to 0.
+                format: int64
+                minimum: 0
+                nullable: true
+                type: integer
+              proxy:
+                description: The proxy for Paddock's calls to GitHub and for the runner
+                  container.
+                nullable: true
+                properties:
+                  http:
+                    description: The proxy for `http` URLs.
+                    nullable: true
+                    properties:
+                      credentialSecretRef:
+                        description: A Secret with the keys `username` and `password`.
+                        type: string
+                      url:
+                        type: string
+                    type: object
+                  https:
+                    description: The proxy for `https` URLs.
+                    nullable: true
+                    properties:
+                      credentialSecretRef:
+                        description: A Secret with the keys `username` and `password`.
+                        type: string
+                      url:
+                        type: string
+                    type: object
+                  noProxy:
+                    description: Hosts, domains, addresses and networks to reach directly.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              runnerGroup:
+                description: The runner group at GitHub. Defaults to the default group.
+                type: string
+              runnerScaleSetLabels:
+                description: Further labels that `runs-on` may ask for.
+                items:
+                  type: string
+                type: array
+              runnerScaleSetName:
+                description: The name at GitHub, which workflows put in `runs-on`.
+                  Defaults to this object's name.
+                type: string
+              template:
+                description: The runner pod, as a pod template. It needs a container
+                  named `runner`.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              vaultConfig:
+                description: Reads the credential from a vault instead of a Secret.
+                nullable: true
+                properties:
+                  azureKeyVault:
+                    nullable: true
+                    properties:
+                      certificatePath:
+                        default: ""
+                        description: The client certificate and its key, as a path
+                          inside the controller's and the listener's pods.
+                        type: string
+                      clientId:
+                        default: ""
+                        type: string
+                      secretKey:
+                        description: Has no effect. ARC's chart renders it.
+                        nullable: true
+                        type: string
+                      tenantId:
+                        default: ""
+                        type: string
+                      url:
+                        default: ""
+                        type: string
+                    type: object
+                  proxy:
+                    description: The proxy for calls to the vault.
+                    nullable: true
+                    properties:
+                      http:
+                        description: The proxy for `http` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      https:
+                        description: The proxy for `https` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      noProxy:
+                        description: Hosts, domains, addresses and networks to reach
+                          directly.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  type:
+                    description: '`azure_key_vault`, or empty for Kubernetes Secrets.'
+                    type: string
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - message: minRunners is above maxRunners; lower minRunners or raise maxRunners
+              rule: '!has(self.minRunners) || !has(self.maxRunners) || self.minRunners
+                <= self.maxRunners'
+          status:
+            description: Runners by phase. Each is in exactly one count.
+            nullable: true
+            properties:
+              conditions:
+                description: 'Ready, and while they are true: Reconciling, Stalled
+                  and Warning.'
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              currentRunners:
+                description: Runners that are pending, running or failed.
+                format: int64
+                nullable: true
+                type: integer
+              deletingEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              failedEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              finishedEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              formerScaleSets:
+                description: Scale sets left behind by a change of `githubConfigUrl`.
+                  Each is removed once its runners are gone.
+                items:
+                  description: What it takes to find a scale set at GitHub, whatever
+                    the spec says by then.
+                  properties:
+                    githubConfigSecret:
+                      description: The Secret in the scale set's namespace, or with
+                        `vaultConfig` the vault secret, that holds the credential.
+                      type: string
+                    githubConfigUrl:
+                      description: The URL of the repository, organization or enterprise
+                        that the runners serve.
+                      type: string
+                    githubServerTLS:
+                      description: A certificate authority to trust beside the system's.
+                      nullable: true
+                      properties:
+                        certificateFrom:
+                          nullable: true
+                          properties:
+                            configMapKeyRef:
+                              description: The key of a ConfigMap that holds PEM certificates.
+                              nullable: true
+                              properties:
+                                key:
+                                  default: ""
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  description: Has no effect.
+                                  nullable: true
+                                  type: boolean
+                              type: object
+                          type: object
+                      type: object
+                    id:
+                      default: 0
+                      format: int64
+                      type: integer
+                    proxy:
+                      description: The proxy for Paddock's calls to GitHub and for
+                        the runner container.
+                      nullable: true
+                      properties:
+                        http:
+                          description: The proxy for `http` URLs.
+                          nullable: true
+                          properties:
+                            credentialSecretRef:
+                              description: A Secret with the keys `username` and `password`.
+                              type: string
+                            url:
+                              type: string
+                          type: object
+                        https:
+                          description: The proxy for `https` URLs.
+                          nullable: true
+                          properties:
+                            credentialSecretRef:
+                              description: A Secret with the keys `username` and `password`.
+                              type: string
+                            url:
+                              type: string
+                          type: object
+                        noProxy:
+                          description: Hosts, domains, addresses and networks to reach
+                            directly.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    vaultConfig:
+                      description: Reads the credential from a vault instead of a
+                        Secret.
+                      nullable: true
+                      properties:
+                        azureKeyVault:
+                          nullable: true
+                          properties:
+                            certificatePath:
+                              default: ""
+                              description: The client certificate and its key, as
+                                a path inside the controller's and the listener's
+                                pods.
+                              type: string
+                            clientId:
+                              default: ""
+                              type: string
+                            secretKey:
+                              description: Has no effect. ARC's chart renders it.
+                              nullable: true
+                              type: string
+                            tenantId:
+                              default: ""
+                              type: string
+                            url:
+                              default: ""
+                              type: string
+                          type: object
+                        proxy:
+                          description: The proxy for calls to the vault.
+                          nullable: true
+                          properties:
+                            http:
+                              description: The proxy for `http` URLs.
+                              nullable: true
+                              properties:
+                                credentialSecretRef:
+                                  description: A Secret with the keys `username` and
+                                    `password`.
+                                  type: string
+                                url:
+                                  type: string
+                              type: object
+                            https:
+                              description: The proxy for `https` URLs.
+                              nullable: true
+                              properties:
+                                credentialSecretRef:
+                                  description: A Secret with the keys `username` and
+                                    `password`.
+                                  type: string
+                                url:
+                                  type: string
+                              type: object
+                            noProxy:
+                              description: Hosts, domains, addresses and networks
+                                to reach directly.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        type:
+                          description: '`azure_key_vault`, or empty for Kubernetes
+                            Secrets.'
+                          type: string
+                      type: object
+                  type: object
+                type: array
+              observedGeneration:
+                format: int64
+                nullable: true
+                type: integer
+              pendingEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              phase:
+                description: '`Pending`, `Running` or `Outdated`. The conditions say
+                  more.'
+                type: string
+              runningEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              scaleSet:
+                description: The scale set at GitHub.
+                nullable: true
+                properties:
+                  githubConfigSecret:
+                    description: The Secret in the scale set's namespace, or with
+                      `vaultConfig` the vault secret, that holds the credential.
+                    type: string
+                  githubConfigUrl:
+                    description: The URL of the repository, organization or enterprise
+                      that the runners serve.
+                    type: string
+                  githubServerTLS:
+                    description: A certificate authority to trust beside the system's.
+                    nullable: true
+                    properties:
+                      certificateFrom:
+                        nullable: true
+                        properties:
+                          configMapKeyRef:
+                            description: The key of a ConfigMap that holds PEM certificates.
+                            nullable: true
+                            properties:
+                              key:
+                                default: ""
+                                type: string
+                              name:
+                                type: string
+                              optional:
+                                description: Has no effect.
+                                nullable: true
+                                type: boolean
+                            type: object
+                        type: object
+                    type: object
+                  id:
+                    default: 0
+                    format: int64
+                    type: integer
+                  proxy:
+                    description: The proxy for Paddock's calls to GitHub and for the
+                      runner container.
+                    nullable: true
+                    properties:
+                      http:
+                        description: The proxy for `http` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      https:
+                        description: The proxy for `https` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      noProxy:
+                        description: Hosts, domains, addresses and networks to reach
+                          directly.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  vaultConfig:
+                    description: Reads the credential from a vault instead of a Secret.
+                    nullable: true
+                    properties:
+                      azureKeyVault:
+                        nullable: true
+                        properties:
+                          certificatePath:
+                            default: ""
+                            description: The client certificate and its key, as a
+                              path inside the controller's and the listener's pods.
+                            type: string
+                          clientId:
+                            default: ""
+                            type: string
+                          secretKey:
+                            description: Has no effect. ARC's chart renders it.
+                            nullable: true
+                            type: string
+                          tenantId:
+                            default: ""
+                            type: string
+                          url:
+                            default: ""
+                            type: string
+                        type: object
+                      proxy:
+                        description: The proxy for calls to the vault.
+                        nullable: true
+                        properties:
+                          http:
+                            description: The proxy for `http` URLs.
+                            nullable: true
+                            properties:
+                              credentialSecretRef:
+                                description: A Secret with the keys `username` and
+                                  `password`.
+                                type: string
+                              url:
+                                type: string
+                            type: object
+                          https:
+                            description: The proxy for `https` URLs.
+                            nullable: true
+                            properties:
+                              credentialSecretRef:
+                                description: A Secret with the keys `username` and
+                                  `password`.
+                                type: string
+                              url:
+                                type: string
+                            type: object
+                          noProxy:
+                            description: Hosts, domains, addresses and networks to
+                              reach directly.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      type:
+                        description: '`azure_key_vault`, or empty for Kubernetes Secrets.'
+                        type: string
+                    type: object
+                type: object
+            type: object
+        required:
+        - spec
+        title: AutoscalingRunnerSet
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: ephemeralrunners.actions.github.com
+spec:
+  group: actions.github.com
+  names:
+    kind: EphemeralRunner
+    plural: ephemeralrunners
+    singular: ephemeralrunner
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.githubConfigUrl
+      name: GitHub Config URL
+      type: string
+    - jsonPath: .status.runnerId
+      name: RunnerId
+      type: number
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.jobRepositoryName
+      name: JobRepository
+      type: string
+    - jsonPath: .status.jobWorkflowRef
+      name: JobWorkflowRef
+      type: string
+    - jsonPath: .status.workflowRunId
+      name: WorkflowRunId
+      type: number
+    - jsonPath: .status.jobDisplayName
+      name: JobDisplayName
+      type: string
+    - jsonPath: .status.jobId
+      name: JobId
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: One runner, for one job. Made by Paddock.
+        properties:
+          spec:
+            description: One registration at GitHub and one pod, for one job.
+            properties:
+              ephemeralRunnerConfigSecretMetadata:
+                description: Metadata for the runner's Secret.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              githubConfigSecret:
+                description: The Secret in the scale set's namespace, or with `vaultConfig`
+                  the vault secret, that holds the credential.
+                type: string
+              githubConfigUrl:
+                description: The URL of the repository, organization or enterprise
+                  that the runners serve.
+                type: string
+              githubServerTLS:
+                description: A certificate authority to trust beside the system's.
+                nullable: true
+                properties:
+                  certificateFrom:
+                    nullable: true
+                    properties:
+                      configMapKeyRef:
+                        description: The key of a ConfigMap that holds PEM certificates.
+                        nullable: true
+                        properties:
+                          key:
+                            default: ""
+                            type: string
+                          name:
+                            type: string
+                          optional:
+                            description: Has no effect.
+                            nullable: true
+                            type: boolean
+                        type: object
+                    type: object
+                type: object
+              metadata:
+                description: The pod's metadata.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              proxy:
+                description: The proxy for Paddock's calls to GitHub and for the runner
+                  container.
+                nullable: true
+                properties:
+                  http:
+                    description: The proxy for `http` URLs.
+                    nullable: true
+                    properties:
+                      credentialSecretRef:
+                        description: A Secret with the keys `username` and `password`.
+                        type: string
+                      url:
+                        type: string
+                    type: object
+                  https:
+                    description: The proxy for `https` URLs.
+                    nullable: true
+                    properties:
+                      credentialSecretRef:
+                        description: A Secret with the keys `username` and `password`.
+                        type: string
+                      url:
+                        type: string
+                    type: object
+                  noProxy:
+                    description: Hosts, domains, addresses and networks to reach directly.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              proxySecretRef:
+                description: The Secret that holds the runner container's proxy variables.
+                type: string
+              runnerScaleSetId:
+                default: 0
+                format: int64
+                type: integer
+              spec:
+                description: The pod's spec.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              vaultConfig:
+                description: Reads the credential from a vault instead of a Secret.
+                nullable: true
+                properties:
+                  azureKeyVault:
+                    nullable: true
+                    properties:
+                      certificatePath:
+                        default: ""
+                        description: The client certificate and its key, as a path
+                          inside the controller's and the listener's pods.
+                        type: string
+                      clientId:
+                        default: ""
+                        type: string
+                      secretKey:
+                        description: Has no effect. ARC's chart renders it.
+                        nullable: true
+                        type: string
+                      tenantId:
+                        default: ""
+                        type: string
+                      url:
+                        default: ""
+                        type: string
+                    type: object
+                  proxy:
+                    description: The proxy for calls to the vault.
+                    nullable: true
+                    properties:
+                      http:
+                        description: The proxy for `http` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      https:
+                        description: The proxy for `https` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      noProxy:
+                        description: Hosts, domains, addresses and networks to reach
+                          directly.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  type:
+                    description: '`azure_key_vault`, or empty for Kubernetes Secrets.'
+                    type: string
+                type: object
+            type: object
+          status:
+            description: The runner's pod, registration and job.
+            nullable: true
+            properties:
+              conditions:
+                description: 'Ready, and while they are true: Reconciling, Stalled
+                  and Warning.'
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              endedAt:
+                description: When the runner was seen to end without a known job.
+                format: date-time
+                nullable: true
+                type: string
+              exitCode:
+                format: int32
+                nullable: true
+                type: integer
+              failures:
+                description: Has no effect. ARC records failed pods here.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              hook:
+                description: What the pod's job hooks have reported. The job's own
+                  code can forge it.
+                nullable: true
+                properties:
+                  jobCompletedAt:
+                    description: When the job-completed hook called. The runner still
+                      has to report the job's result.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  jobStartedAt:
+                    description: When the job-started hook called.
+                    format: date-time
+                    nullable: true
+                    type: string
+                type: object
+              jobDisplayName:
+                type: string
+              jobId:
+                description: Set once GitHub says that the runner has a job.
+                type: string
+              jobRepositoryName:
+                description: '`owner/repository`.'
+                type: string
+              jobRequestId:
+                format: int64
+                type: integer
+              jobWorkflowRef:
+                type: string
+              message:
+                type: string
+              observedGeneration:
+                format: int64
+                nullable: true
+                type: integer
+              phase:
+                nullable: true
+                type: string
+              podUID:
+                description: The runner's pod. A runner never gets a second one, since
+                  the first may have spent its JIT config.
+                type: string
+              ready:
+                description: The pod's Ready condition, not GitHub's view.
+                type: boolean
+              reason:
+                type: string
+              runnerId:
+                format: int64
+                nullable: true
+                type: integer
+              runnerName:
+                type: string
+              workflowRunId:
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        title: EphemeralRunner
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: ephemeralrunnersets.actions.github.com
+spec:
+  group: actions.github.com
+  names:
+    kind: EphemeralRunnerSet
+    plural: ephemeralrunnersets
+    singular: ephemeralrunnerset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.replicas
+      name: DesiredReplicas
+      type: integer
+    - jsonPath: .status.currentReplicas
+      name: CurrentReplicas
+      type: integer
+    - jsonPath: .status.pendingEphemeralRunners
+      name: Pending Runners
+      type: integer
+    - jsonPath: .status.runningEphemeralRunners
+      name: Running Runners
+      type: integer
+    - jsonPath: .status.finishedEphemeralRunners
+      name: Finished Runners
+      type: integer
+    - jsonPath: .status.deletingEphemeralRunners
+      name: Deleting Runners
+      type: integer
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The runners of one scale set. Made by Paddock.
+        properties:
+          spec:
+            description: A number of identical runners.
+            properties:
+              actionableRevision:
+                description: Has no effect. ARC 0.15 writes it.
+                format: int64
+                nullable: true
+                type: integer
+              ephemeralRunnerMetadata:
+                description: Metadata for new runners.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              ephemeralRunnerSpec:
+                description: One registration at GitHub and one pod, for one job.
+                properties:
+                  ephemeralRunnerConfigSecretMetadata:
+                    description: Metadata for the runner's Secret.
+                    nullable: true
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        type: object
+                    type: object
+                  githubConfigSecret:
+                    description: The Secret in the scale set's namespace, or with
+                      `vaultConfig` the vault secret, that holds the credential.
+                    type: string
+                  githubConfigUrl:
+                    description: The URL of the repository, organization or enterprise
+                      that the runners serve.
+                    type: string
+                  githubServerTLS:
+                    description: A certificate authority to trust beside the system's.
+                    nullable: true
+                    properties:
+                      certificateFrom:
+                        nullable: true
+                        properties:
+                          configMapKeyRef:
+                            description: The key of a ConfigMap that holds PEM certificates.
+                            nullable: true
+                            properties:
+                              key:
+                                default: ""
+                                type: string
+                              name:
+                                type: string
+                              optional:
+                                description: Has no effect.
+                                nullable: true
+                                type: boolean
+                            type: object
+                        type: object
+                    type: object
+                  metadata:
+                    description: The pod's metadata.
+                    nullable: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  proxy:
+                    description: The proxy for Paddock's calls to GitHub and for the
+                      runner container.
+                    nullable: true
+                    properties:
+                      http:
+                        description: The proxy for `http` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      https:
+                        description: The proxy for `https` URLs.
+                        nullable: true
+                        properties:
+                          credentialSecretRef:
+                            description: A Secret with the keys `username` and `password`.
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      noProxy:
+                        description: Hosts, domains, addresses and networks to reach
+                          directly.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  proxySecretRef:
+                    description: The Secret that holds the runner container's proxy
+                      variables.
+                    type: string
+                  runnerScaleSetId:
+                    default: 0
+                    format: int64
+                    type: integer
+                  spec:
+                    description: The pod's spec.
+                    nullable: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  vaultConfig:
+                    description: Reads the credential from a vault instead of a Secret.
+                    nullable: true
+                    properties:
+                      azureKeyVault:
+                        nullable: true
+                        properties:
+                          certificatePath:
+                            default: ""
+                            description: The client certificate and its key, as a
+                              path inside the controller's and the listener's pods.
+                            type: string
+                          clientId:
+                            default: ""
+                            type: string
+                          secretKey:
+                            description: Has no effect. ARC's chart renders it.
+                            nullable: true
+                            type: string
+                          tenantId:
+                            default: ""
+                            type: string
+                          url:
+                            default: ""
+                            type: string
+                        type: object
+                      proxy:
+                        description: The proxy for calls to the vault.
+                        nullable: true
+                        properties:
+                          http:
+                            description: The proxy for `http` URLs.
+                            nullable: true
+                            properties:
+                              credentialSecretRef:
+                                description: A Secret with the keys `username` and
+                                  `password`.
+                                type: string
+                              url:
+                                type: string
+                            type: object
+                          https:
+                            description: The proxy for `https` URLs.
+                            nullable: true
+                            properties:
+                              credentialSecretRef:
+                                description: A Secret with the keys `username` and
+                                  `password`.
+                                type: string
+                              url:
+                                type: string
+                            type: object
+                          noProxy:
+                            description: Hosts, domains, addresses and networks to
+                              reach directly.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      type:
+                        description: '`azure_key_vault`, or empty for Kubernetes Secrets.'
+                        type: string
+                    type: object
+                type: object
+              patchID:
+                default: 0
+                description: Counts the listener's patches. Paddock does not read
+                  it.
+                format: int64
+                type: integer
+              replicas:
+                description: The runners wanted, busy ones included. The listener
+                  writes it.
+                format: int64
+                type: integer
+            type: object
+          status:
+            description: Runners by phase. Each is in exactly one count.
+            nullable: true
+            properties:
+              appliedActionableRevision:
+                description: Has no effect. ARC 0.15 writes it.
+                format: int64
+                nullable: true
+                type: integer
+              backoff:
+                description: Present while runners fail before they get a job.
+                nullable: true
+                properties:
+                  failedAt:
+                    format: date-time
+                    type: string
+                  failedSequence:
+                    default: 0
+                    description: The newest runner that failed.
+                    format: int64
+                    type: integer
+                  message:
+                    default: ""
+                    type: string
+                  probeSequence:
+                    default: 0
+                    description: The first runner that was made after the failure.
+                    format: int64
+                    type: integer
+                  reason:
+                    default: ""
+                    type: string
+                  revision:
+                    default: ""
+                    description: The runner spec that failed. Any other starts afresh.
+                    type: string
+                  strikes:
+                    default: 0
+                    description: Failures in a row. Runners that were started together
+                      count as one.
+                    format: int64
+                    type: integer
+                required:
+                - failedAt
+                type: object
+              conditions:
+                description: 'Ready, and while they are true: Reconciling, Stalled
+                  and Warning.'
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              currentReplicas:
+                description: Runners that are pending, running or failed.
+                format: int64
+                nullable: true
+                type: integer
+              deletingEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              failedEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              finishedEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              finishedRunnerCleanupPatchID:
+                description: Has no effect. ARC 0.15 writes it.
+                format: int64
+                nullable: true
+                type: integer
+              observedGeneration:
+                format: int64
+                nullable: true
+                type: integer
+              pendingEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+              phase:
+                description: '`Running`, or `Outdated` while GitHub refuses the runner''s
+                  version.'
+                type: string
+              runnersCreated:
+                description: How many runners this set has made. The next one's name
+                  follows from it.
+                format: int64
+                type: integer
+              runningEphemeralRunners:
+                format: int64
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: EphemeralRunnerSet
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

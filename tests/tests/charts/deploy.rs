@@ -1,0 +1,122 @@
+//! What is shipped beside the charts. `UPDATE_GENERATED=1` rewrites the plain manifests.
+
+use std::{env, fs};
+
+use serde_json::Value;
+
+use crate::helm::{Objects, Release, repository};
+
+const HEADER: &str =
+    "# Generated from charts/paddock by `UPDATE_GENERATED=1 cargo test -p paddock-tests --test charts`.\n";
+const NAMESPACE: &str = "\
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: paddock-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+";
+
+fn read(path: &str) -> String {
+    fs::read_to_string(repository().join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+/// One document without the lines that say that Helm manages it.
+fn without_helm(document: &str) -> String {
+    let marks = ["# Source: ", "helm.sh/chart: ", "app.kubernetes.io/managed-by: "];
+    let kept =
+        document.trim().lines().filter(|line| !marks.iter().any(|mark| line.trim_start().starts_with(mark)));
+    kept.flat_map(|line| [line, "\n"]).collect()
+}
+
+fn assert_current(path: &str, documents: &[String]) {
+    let expected = format!("{HEADER}{}", documents.join("---\n"));
+    if env::var_os("UPDATE_GENERATED").is_some() {
+        fs::write(repository().join(path), &expected).unwrap();
+    }
+    // Compared as objects, because versions of Helm differ in their blank lines.
+    assert!(
+        Objects::parse(&read(path)) == Objects::parse(&expected),
+        "{path} is stale; its first line has the cure"
+    );
+}
+
+#[test]
+fn plain_manifests_are_current() {
+    let rendered = Release::paddock().with("crds: {install: true}").text();
+    let documents = rendered.trim_start_matches("---\n").split("\n---\n").map(without_helm);
+    let (crds, mut rest): (Vec<_>, Vec<_>) =
+        documents.partition(|document| document.contains("\nkind: CustomResourceDefinition\n"));
+    rest.insert(0, NAMESPACE.to_owned());
+    assert_current("deploy/crds.yaml", &crds);
+    assert_current("deploy/paddock.yaml", &rest);
+}
+
+/// Helm prints the bound `0.0` as `0`, which `Value` takes for another number.
+fn with_whole_numbers(yaml: &str) -> Value {
+    serde_saphyr::from_str(&yaml.replace(".0\n", "\n")).unwrap()
+}
+
+#[test]
+fn crds_outlive_the_release_and_are_otherwise_as_generated() {
+    let objects = Release::paddock().with("crds: {install: true}").render();
+    let rendered = objects.of_kind("CustomResourceDefinition");
+    let files = fs::read_dir(repository().join("charts/paddock/files/crds")).unwrap();
+    let generated: Vec<_> =
+        files.map(|file| with_whole_numbers(&fs::read_to_string(file.unwrap().path()).unwrap())).collect();
+    assert!(!generated.is_empty());
+    assert_eq!(rendered.len(), generated.len());
+    for crd in rendered {
+        assert_eq!(crd["metadata"]["annotations"]["helm.sh/resource-policy"], "keep");
+        assert!(
+            generated.iter().any(|file| file["spec"] == crd["spec"]),
+            "{} changed",
+            crd["metadata"]["name"]
+        );
+    }
+    assert_eq!(Release::paddock().render().of_kind("CustomResourceDefinition").len(), 0);
+}
+
+#[test]
+fn example_values_render() {
+    let examples: Vec<_> = fs::read_dir(repository().join("deploy/examples/values")).unwrap().collect();
+    assert!(!examples.is_empty());
+    for example in examples {
+        let values = fs::read_to_string(example.unwrap().path()).unwrap();
+        let takes_key_from_a_file = values.contains("--set-file");
+        let mut release = Release::runners().with(values).with("githubConfigUrl: http://127.0.0.1/acme");
+        if takes_key_from_a_file {
+            release = release.with("githubConfigSecret: {github_app_private_key: key}");
+        }
+        assert_eq!(release.render().scale_set()["template"]["spec"]["containers"][0]["name"], "runner");
+    }
+}
+
+#[test]
+fn the_plain_example_binds_what_the_chart_would() {
+    let example = Objects::parse(&read("deploy/examples/plain/namespace.yaml"));
+    let chart = Release::paddock().with("runnerNamespaces: [runners]").render();
+    let [example, chart] =
+        [&example, &chart].map(|objects| objects.get("RoleBinding", "paddock-runner-namespace"));
+    for field in ["/metadata/namespace", "/roleRef", "/subjects"] {
+        assert_eq!(example.pointer(field), chart.pointer(field));
+    }
+}
+
+#[test]
+fn charts_carry_the_workspaces_version() {
+    for chart in ["paddock", "paddock-runners"] {
+        let chart: Value = serde_saphyr::from_str(&read(&format!("charts/{chart}/Chart.yaml"))).unwrap();
+        assert_eq!(chart["version"], env!("CARGO_PKG_VERSION"));
+        assert_eq!(chart["appVersion"], env!("CARGO_PKG_VERSION"));
+    }
+}
+
+#[test]
+fn dockerfiles_share_their_compile_stage() {
+    let stages = |component: &str| {
+        read(&format!("Dockerfile.{component}")).split_once("\nLABEL ").unwrap().0.to_owned()
+    };
+    assert_eq!(stages("listener"), stages("controller"));
+    assert_eq!(stages("hookd"), stages("controller"));
+}

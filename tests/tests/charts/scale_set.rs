@@ -1,0 +1,207 @@
+//! The objects of the paddock-runners chart, apart from the pod template.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use crate::helm::{Release, text};
+
+const TOKEN: &str = "githubConfigSecret: {github_token: token}";
+
+fn spec(values: impl std::fmt::Display) -> Value {
+    let mut spec = Release::runners().with(values).render().scale_set().clone();
+    spec.as_object_mut().unwrap().remove("template");
+    spec
+}
+
+fn is_protected(object: &Value) -> bool {
+    object["metadata"]["finalizers"] == json!(["actions.github.com/cleanup-protection"])
+}
+
+#[test]
+fn objects_have_arcs_names_and_are_protected_only_where_needed() {
+    let plain = Release::runners().with(TOKEN).with("runnerScaleSetName: Big_One").render();
+    assert_eq!(plain.scale_set()["runnerScaleSetName"], "Big_One");
+    assert_eq!(
+        plain.ids(is_protected),
+        [
+            "Role/big_one-gha-rs-manager",
+            "RoleBinding/big_one-gha-rs-manager",
+            "Secret/big-one-gha-rs-github-secret"
+        ]
+    );
+    assert_eq!(
+        plain.ids(|object| !is_protected(object)),
+        ["AutoscalingRunnerSet/big-one", "ServiceAccount/big-one-gha-rs-no-permission"]
+    );
+
+    let own_account = Release::runners()
+        .with("{containerMode: {type: kubernetes}, template: {spec: {serviceAccountName: own}}}");
+    assert_eq!(
+        own_account.render().ids(|_| true),
+        [
+            "AutoscalingRunnerSet/builders",
+            "Role/builders-gha-rs-manager",
+            "RoleBinding/builders-gha-rs-manager"
+        ]
+    );
+}
+
+#[test]
+fn an_object_that_an_upgrade_drops_is_still_named_for_clean_up() {
+    let before = Release::runners().with(TOKEN).with("containerMode: {type: kubernetes}").render();
+    let after = Release::runners().render();
+    let annotations = &after.get("AutoscalingRunnerSet", "builders")["metadata"]["annotations"];
+    let mut released = [
+        ("Secret", "github-secret-name"),
+        ("Role", "manager-role-name"),
+        ("RoleBinding", "manager-role-binding"),
+        ("ServiceAccount", "kubernetes-mode-service-account-name"),
+        ("Role", "kubernetes-mode-role-name"),
+        ("RoleBinding", "kubernetes-mode-role-binding-name"),
+    ]
+    .map(|(kind, key)| format!("{kind}/{}", text(&annotations[format!("actions.github.com/cleanup-{key}")])));
+    released.sort();
+    assert_eq!(before.ids(is_protected), released);
+}
+
+#[test]
+fn values_become_the_spec() {
+    let proxy = json!({
+        "http": {"url": "http://127.0.0.1:3128"},
+        "https": {"url": "http://127.0.0.1:3129", "credentialSecretRef": "login"},
+        "noProxy": ["*.test", ".svc"],
+    });
+    let tls = json!({"certificateFrom": {"configMapKeyRef": {"name": "ca", "key": "ca.crt"}}});
+    let azure =
+        json!({"url": "http://127.0.0.1", "tenantId": "t", "clientId": "c", "certificatePath": "/c.pem"});
+    let vault = json!({"type": "azure_key_vault", "azureKeyVault": azure, "proxy": proxy});
+    let meta = json!({"labels": {"a": "b"}, "annotations": {"c": "d"}});
+    let mut expected = json!({
+        "githubConfigUrl": "http://127.0.0.1/acme/web",
+        "githubConfigSecret": "in-the-vault",
+        "runnerScaleSetName": "large",
+        "runnerGroup": "Team: a #1",
+        "minRunners": 0,
+        "maxRunners": 2_000_000,
+        "proxy": proxy,
+        "githubServerTLS": tls,
+        "listenerMetrics": {"histograms": {"gha_job_startup_duration_seconds": {"labels": [], "buckets": [0.5, 60]}}},
+        "listenerTemplate": {"spec": {"priorityClassName": "high"}},
+    });
+    let mut values = expected.clone();
+    (values["keyVault"], expected["vaultConfig"]) = (vault.clone(), vault);
+    (values["scaleSetLabels"], expected["runnerScaleSetLabels"]) = (json!(["gpu"]), json!(["gpu"]));
+    values["resourceMeta"] = json!({"autoscalingListener": meta, "ephemeralRunner": meta});
+    (expected["autoscalingListener"], expected["ephemeralRunnerMetadata"]) = (meta.clone(), meta);
+    assert_eq!(spec(values), expected);
+}
+
+#[test]
+fn what_people_type_is_tidied() {
+    let typed = r#"
+        githubConfigUrl: " http://127.0.0.1/acme//\r\n"
+        githubConfigSecret: "credentials\n"
+        runnerGroup: 2024
+        scaleSetLabels: [1200000, true, " gpu "]
+        minRunners: "08"
+        maxRunners: "10\n"
+        proxy: {noProxy: "a.test, b.test,"}
+        containerMode: {type: DinD}
+    "#;
+    let expected = json!({
+        "githubConfigUrl": "http://127.0.0.1/acme",
+        "githubConfigSecret": "credentials",
+        "runnerGroup": "2024",
+        "runnerScaleSetLabels": ["1200000", "true", "gpu"],
+        "minRunners": 8,
+        "maxRunners": 10,
+        "proxy": {"noProxy": ["a.test", "b.test"]},
+    });
+    assert_eq!(spec(typed), expected);
+}
+
+#[test]
+fn a_maximum_of_zero_is_not_the_same_as_none() {
+    assert_eq!(spec("maxRunners: 0")["maxRunners"], 0);
+    assert_eq!(spec("maxRunners: ''").get("maxRunners"), None);
+}
+
+#[test]
+fn an_apps_ids_keep_their_digits() {
+    let app = json!({
+        "github_token": "",
+        "github_app_id": 1_200_000,
+        "github_app_installation_id": 98_765_432_100_u64,
+        "github_app_private_key": "a\r\nb\n",
+    });
+    let objects = Release::runners().with(json!({"githubConfigSecret": app})).render();
+    let name = text(&objects.scale_set()["githubConfigSecret"]);
+    let expected = json!({
+        "github_app_id": BASE64_STANDARD.encode("1200000"),
+        "github_app_installation_id": BASE64_STANDARD.encode("98765432100"),
+        "github_app_private_key": BASE64_STANDARD.encode("a\r\nb\n"),
+    });
+    assert_eq!(objects.get("Secret", name)["data"], expected);
+}
+
+#[test]
+fn users_labels_are_added_but_never_replace_the_charts() {
+    let objects = Release::runners()
+        .with(TOKEN)
+        .with("{labels: {team: ci, app.kubernetes.io/name: x, actions.github.com/x: x}, annotations: {cost: 7}}")
+        .with("{resourceMeta: {managerRole: {labels: {team: admins}}}, namespaceOverride: other}")
+        .render();
+    for object in objects.iter() {
+        let (metadata, labels) = (&object["metadata"], &object["metadata"]["labels"]);
+        assert_eq!(metadata["namespace"], "other");
+        assert_eq!(metadata["annotations"]["cost"], "7");
+        assert_eq!(labels["team"], if object["kind"] == "Role" { "admins" } else { "ci" });
+        assert_eq!(labels["app.kubernetes.io/name"], "builders");
+        assert_eq!(labels["actions.github.com/scale-set-namespace"], "other");
+        assert_eq!(labels.get("actions.github.com/x"), None);
+    }
+}
+
+/// `helm upgrade --reuse-values` from ARC's chart leaves out this chart's defaults, as `null` does here.
+#[test]
+fn renders_without_its_own_defaults() {
+    let absent = "{jobHooks: null, containerMode: null, proxy: null, keyVault: null, githubServerTLS: null, \
+                  controllerServiceAccount: null, resourceMeta: null, labels: null, annotations: null}";
+    assert_eq!(Release::runners().with(absent).render(), Release::runners().render());
+}
+
+#[test]
+fn bad_values_are_refused_with_the_fix() {
+    let app_and_token =
+        "{github_token: t, github_app_id: 1, github_app_installation_id: 2, github_app_private_key: k}";
+    for (values, words) in [
+        ("githubConfigUrl: ' '", "Set githubConfigUrl"),
+        ("githubConfigSecret: ''", "Set githubConfigSecret"),
+        ("githubConfigSecret: {github_token: ''}", "Set github_token"),
+        ("githubConfigSecret: {github_app_id: 1}", "add github_app_installation_id, github_app_private_key"),
+        (&format!("githubConfigSecret: {app_and_token}"), "Remove one of them"),
+        ("{minRunners: '10', maxRunners: 9}", "minRunners (10) is above maxRunners (9)"),
+        ("maxRunners: -1", "Set it to a whole number"),
+        ("maxRunners: 1.5", "Set it to a whole number"),
+        ("maxRunners: 2147483648", "Set it to a whole number"),
+        ("minRunners: many", "Set it to a whole number"),
+        ("runnerScaleSetName: two words", "Set runnerScaleSetName"),
+        (&format!("runnerScaleSetName: {}", "n".repeat(46)), "at most 45"),
+        ("namespaceOverride: Upper", "lower-case"),
+        ("scaleSetLabels: ['']", "Give each 1 to 255"),
+        ("containerMode: {type: docker}", "Set it to dind, kubernetes or kubernetes-novolume"),
+        ("proxy: {https: {credentialSecretRef: login}}", "Set proxy.https.url"),
+        (
+            "githubServerTLS: {runnerMountPath: /certs}",
+            "Set githubServerTLS.certificateFrom.configMapKeyRef.name",
+        ),
+        ("keyVault: {type: other}", "Set it to azure_key_vault"),
+        ("keyVault: {type: azure_key_vault}", "Set keyVault.azureKeyVault.url"),
+        (
+            "{keyVault: {type: azure_key_vault}, githubConfigSecret: {github_token: t}}",
+            "name of the secret there",
+        ),
+    ] {
+        Release::runners().with(values).assert_refused(words);
+    }
+}

@@ -63,11 +63,7 @@ pub(super) async fn run(machine: &Machine, broker: &Broker, job: &Job) {
     machine.log.stamped(&format!("Running job: {}", job.name));
     let (interrupted, released) = (machine.sigterm.child_token(), CancellationToken::new());
     let worker = Worker { machine, broker, job, interrupted, released };
-    let conclusion = tokio::select! {
-        conclusion = worker.work() => conclusion,
-        never = worker.follow_messages() => match never {},
-        never = worker.keep_lease() => match never {},
-    };
+    let conclusion = worker.work().await;
     let result = match conclusion {
         Conclusion::Success => "Succeeded",
         Conclusion::Failure => "Failed",
@@ -77,8 +73,16 @@ pub(super) async fn run(machine: &Machine, broker: &Broker, job: &Job) {
 }
 
 impl Worker<'_> {
+    /// Polls only while steps run, so that a burst of jobs needs no more than a connection each.
     async fn work(&self) -> Conclusion {
-        let conclusion = match self.run_steps().await {
+        self.renew_lease().await;
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.run_steps() => outcome,
+            never = self.follow_messages() => match never {},
+            never = self.keep_lease() => match never {},
+        };
+        let conclusion = match outcome {
             Ok(conclusion) => conclusion,
             Err(error) => {
                 self.append_log(format!("Error: {error:#}\n")).await;
@@ -150,9 +154,13 @@ impl Worker<'_> {
 
     async fn keep_lease(&self) -> Infallible {
         loop {
-            self.report("renewjob", json!({ "jobId": self.job.id })).await;
             tokio::time::sleep(RENEW_INTERVAL).await;
+            self.renew_lease().await;
         }
+    }
+
+    async fn renew_lease(&self) {
+        self.report("renewjob", json!({ "jobId": self.job.id })).await;
     }
 
     async fn report(&self, route: &str, body: Value) {

@@ -244,6 +244,7 @@ impl World {
     }
 
     pub fn acquire_job(&mut self, id: i64, request_id: &str) -> Outcome<&Job> {
+        self.hear_from_runner(id);
         let runner = self.runners.get_mut(&id).ok_or_else(runner_not_found)?;
         let job = runner.job().and_then(|job| self.jobs.get(&job)).filter(|job| job.shown.uuid == request_id);
         let job = job.ok_or_else(Refusal::not_found)?;

@@ -144,10 +144,8 @@ pub(crate) fn find_named<T>(
     read: fn(&Value) -> Option<T>,
 ) -> Result<Option<T>, Error> {
     let name = name.to_lowercase();
-    reply.read(|list| {
-        match list.list("value").iter().find(|item| item.text("name").to_lowercase() == name) {
-            Some(item) => read(item).map(Some),
-            None => Some(None),
-        }
+    reply.read(|list| match list.list("value").iter().find(|item| item.text("name").to_lowercase() == name) {
+        Some(item) => read(item).map(Some),
+        None => Some(None),
     })
 }

@@ -195,7 +195,8 @@ impl Session {
     }
 
     /// Sends a call with the queue's token, which is renewed once if it has expired. These calls stay outside
-    /// the credential's budget: a session has only one at a time, and a poll would hold its place for a minute.
+    /// the credential's budget: a session has only one at a time, and a poll would hold its place for a
+    /// minute.
     async fn send(&mut self, call: impl Fn(&Url) -> Call) -> Result<Reply, Error> {
         let reply = self.send_once(&call).await?;
         if reply.status != StatusCode::UNAUTHORIZED {

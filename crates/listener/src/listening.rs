@@ -37,7 +37,8 @@ pub(crate) struct Listening<'a> {
     demand: Demand,
     /// The count should be asked for again as soon as the queue is quiet.
     doubtful: bool,
-    /// How much longer a quiet poll must last to show that polling works. It outlasts the last one that failed.
+    /// How much longer a quiet poll must last to show that polling works. It outlasts the last one that
+    /// failed.
     proof: Duration,
 }
 
@@ -163,7 +164,8 @@ impl<'a> Listening<'a> {
         let (written, acquired) = tokio::join!(write, acquire(session, &offers));
         written?;
         match acquired {
-            // An offer that can never be taken must not block the queue. Any that still stand are listed later.
+            // An offer that can never be taken must not block the queue. Any that still stand are listed
+            // later.
             Err(error) if error.kind() == ErrorKind::Rejected => {
                 tracing::warn!(%error, "passing over an offer of jobs");
                 self.doubtful = true;
@@ -207,7 +209,8 @@ impl<'a> Listening<'a> {
         Ok(self.observe(verified.or(message.statistics)).is_some())
     }
 
-    /// An empty poll carries no count. Without this, one lost or wrong message would stand until the next job.
+    /// An empty poll carries no count. Without this, one lost or wrong message would stand until the next
+    /// job.
     async fn recheck(&mut self, session: &mut Session) -> Result<(), Failure> {
         self.doubtful = false;
         match session.refresh().await {
@@ -252,7 +255,8 @@ async fn acquire(session: &mut Session, offers: &[i64]) -> Result<(), paddock_gi
 }
 
 fn event(stage: JobStage, job: &Job) -> Option<Event> {
-    // Some servers send no job ID and others no request ID. The time tells a requeued job's assignments apart.
+    // Some servers send no job ID and others no request ID. The time tells a requeued job's assignments
+    // apart.
     let mut hasher = DefaultHasher::new();
     (&job.id, job.request_id, job.assigned_at).hash(&mut hasher);
     let key = hasher.finish();

@@ -70,7 +70,8 @@ impl Account {
         let reply = self.send(&call).await?;
         let advice = match reply.status {
             StatusCode::UNAUTHORIZED => {
-                "check that github_app_private_key is a current key of the App in github_app_id, and the node's clock"
+                "check that github_app_private_key is a current key of the App in github_app_id, and the \
+                 node's clock"
             }
             StatusCode::FORBIDDEN => "check that the App's installation is not suspended",
             StatusCode::NOT_FOUND => {

@@ -110,8 +110,9 @@ impl Vault {
         })
     }
 
-    /// The domain that tokens are for. The certificate is the operator's but the URL is any scale set's, and a
-    /// token opens every vault that the client may read, so one goes only to Azure or to the operator's login host.
+    /// The domain that tokens are for. The certificate is the operator's but the URL is any scale set's, and
+    /// a token opens every vault that the client may read, so one goes only to Azure or to the operator's
+    /// login host.
     fn domain(&self) -> Result<&'static str, Error> {
         let url = &self.settings.url;
         let parent = url.host_str().and_then(|host| host.split_once('.')).map(|(_, parent)| parent);
@@ -130,8 +131,8 @@ impl Vault {
         let KeyVault { certificate_path: path, client_id, .. } = &self.settings;
         let unusable = |problem: &str| {
             failure(format!(
-                "the vault's certificatePath {} {problem}; mount a PEM file with the certificate and its RSA key \
-                 in the controller and the listener",
+                "the vault's certificatePath {} {problem}; mount a PEM file with the certificate and its RSA \
+                 key in the controller and the listener",
                 path.escape_debug()
             ))
         };

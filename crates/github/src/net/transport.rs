@@ -116,7 +116,7 @@ impl Transport {
                 if root.is::<reqwest::Error>() { "the request failed".into() } else { root.to_string() };
             let problem = match self.route.proxy.server_for(&call.url) {
                 Some(proxy) => format!(
-                    "{host} cannot be reached through the proxy {} ({words}); check the proxy's URL and login",
+                    "{host} cannot be reached through the proxy {} ({words}); check its URL and login",
                     proxy.address()
                 ),
                 None => format!(

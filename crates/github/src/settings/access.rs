@@ -6,10 +6,7 @@ use crate::json::{self, Fields};
 
 /// Where the credential comes from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "there is one per scale set, and a box would burden every caller"
-)]
+#[expect(clippy::large_enum_variant, reason = "there is only one per scale set")]
 pub enum CredentialSource {
     Given(Credential),
     KeyVault { vault: KeyVault, secret_name: String },
@@ -26,7 +23,8 @@ pub struct Access {
 }
 
 impl Access {
-    /// The form in which it is stored, secrets included. Other versions of Paddock read it, so only add to it.
+    /// The form in which it is stored, secrets included. Other versions of Paddock read it, so only add to
+    /// it.
     pub fn to_json(&self) -> Vec<u8> {
         let credential = match &self.credential {
             CredentialSource::Given(credential) => credential.to_json(),

@@ -58,7 +58,7 @@ impl ProxyServer {
         let parsed = if url.contains("://") { Url::parse(url) } else { Url::parse(&format!("http://{url}")) };
         let url = parsed.ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
             InvalidSetting::new(
-                "the proxy URL is not an http:// or https:// URL; write it like http://proxy.example.com:3128",
+                "the proxy URL is not an http:// or https:// URL; write it like http://HOST:3128",
             )
         })?;
         let in_url = (!url.username().is_empty())

@@ -136,7 +136,8 @@ mod tests {
             {
                 "MessageType": "JobCompleted", "JobId": "a", "runnerRequestId": null, "runnerId": 0,
                 "workflowRunId": 30_000_000_001_i64, "result": "canceled",
-                "scaleSetAssignTime": "2026-07-01T10:00:00.123456789Z", "runnerAssignTime": "0001-01-01T00:00:00Z",
+                "scaleSetAssignTime": "2026-07-01T10:00:00.123456789Z",
+                "runnerAssignTime": "0001-01-01T00:00:00Z",
             },
         ]);
         let envelope = json!({

@@ -60,8 +60,8 @@ impl Client {
         };
         let reply = self.send(Lane::Service, call).await?;
         if reply.status == StatusCode::CONFLICT || reply.exception() == Some(Exception::SessionConflict) {
-            let advice = "an abandoned session lapses in about 90 s; if this lasts, stop the other listener or \
-                          give this scale set another name";
+            let advice = "an abandoned session lapses in about 90 s; if this lasts, stop the other listener \
+                          or give this scale set another name";
             return Err(reply.error(ErrorKind::SessionConflict, advice));
         }
         require_scale_set(&reply)?;

@@ -43,7 +43,11 @@ impl StatusWriter {
         // The UID keeps this off a new listener of the same name. A null removes the session's ID.
         let patch = json!({
             "metadata": { "uid": listener.uid() },
-            "status": { "observedGeneration": observed_generation, "conditions": conditions, "sessionId": session_id },
+            "status": {
+                "observedGeneration": observed_generation,
+                "conditions": conditions,
+                "sessionId": session_id,
+            },
         });
         self.written = None;
         match self.api.patch_status(&listener.name_any(), &PatchParams::default(), &Patch::Merge(patch)).await

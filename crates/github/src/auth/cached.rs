@@ -113,7 +113,7 @@ impl<T> State<T> {
 
     fn fail(&mut self, error: &Error) {
         if self.held.as_ref().is_some_and(|(since, held)| since.elapsed() < held.usable_for) {
-            tracing::warn!(%error, "renewal failed; the current token or secret stays in use until it expires");
+            tracing::warn!(%error, "renewal failed; the current value stays in use until it expires");
         }
         let hold = if error.kind() == ErrorKind::Unavailable { HOLD_AFTER_BLIP } else { HOLD_AFTER_REFUSAL };
         self.failure = Some((Instant::now() + error.retry_after().unwrap_or(hold), error.clone()));

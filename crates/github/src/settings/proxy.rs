@@ -117,7 +117,8 @@ impl Proxy {
 
     pub(super) fn to_json(&self) -> Value {
         let url = |server: &ProxyServer| server.url_with_login().expose_secret().to_owned();
-        json!({ "http": self.http.as_ref().map(url), "https": self.https.as_ref().map(url), "noProxy": self.no_proxy })
+        let (http, https) = (self.http.as_ref().map(url), self.https.as_ref().map(url));
+        json!({ "http": http, "https": https, "noProxy": self.no_proxy })
     }
 
     pub(super) fn from_json(object: &Value) -> Result<Self, InvalidSetting> {

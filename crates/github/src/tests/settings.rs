@@ -68,8 +68,8 @@ fn access_is_stored_in_a_fixed_form_and_never_printed() {
         "github_app_private_key": APP.private_key.trim(),
     });
     let stored_vault = json!({ "secretName": "gh", "azureKeyVault": {
-        "url": "https://kv.vault.azure.net/", "tenantId": "t", "clientId": "c", "certificatePath": "/cert.pem",
-        "proxy": stored_proxy,
+        "url": "https://kv.vault.azure.net/", "tenantId": "t", "clientId": "c",
+        "certificatePath": "/cert.pem", "proxy": stored_proxy,
     }});
     for (credential, stored) in [
         (CredentialSource::Given(token("hunter2")), json!({ "github_token": "hunter2" })),

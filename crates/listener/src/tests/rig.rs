@@ -43,7 +43,9 @@ impl Rig {
         let github = context.github.get(&access(&sim, &token)).unwrap();
         let mut rig = Self { cluster, github, sim, token, context, running: None };
         rig.edit("set", &json!({ "spec": { "patchID": 0 } }));
-        let spec = json!({ "autoscalingRunnerSetNamespace": "ci", "ephemeralRunnerSetName": "set", "maxRunners": 10 });
+        let spec = json!({
+            "autoscalingRunnerSetNamespace": "ci", "ephemeralRunnerSetName": "set", "maxRunners": 10,
+        });
         rig.edit("listener", &json!({ "spec": spec }));
         rig.register("linux").await;
         rig.start_worker();

@@ -3,6 +3,7 @@
 //! Every field is optional on the way in, so an object stored by any release of
 //! actions-runner-controller (ARC) decodes. The controller checks what it needs and reports the rest.
 
+mod classic;
 mod completed_runners;
 mod conditions;
 mod metadata;
@@ -14,10 +15,11 @@ mod scale_sets;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 
+pub use classic::*;
 pub use completed_runners::CompletedRunners;
 pub use conditions::{Conditions, Health, Problem};
 pub use metadata::ExtraMetadata;
-pub use raw::RawObject;
+pub use raw::{Quantity, RawObject};
 pub use reason::Reason;
 pub use scale_sets::*;
 
@@ -28,6 +30,10 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         AutoscalingListener::crd(),
         EphemeralRunnerSet::crd(),
         EphemeralRunner::crd(),
+        RunnerDeployment::crd(),
+        RunnerReplicaSet::crd(),
+        RunnerSet::crd(),
+        Runner::crd(),
     ]
 }
 

@@ -18,6 +18,18 @@ pub mod label {
     pub const LISTENER: &str = "paddock.run/listener";
     /// On the Secrets that hold JIT configs, which keeps them out of the controller's Secret watch.
     pub const JIT_CONFIG: &str = "paddock.run/jit-config";
+
+    /// Empty, on every classic runner pod.
+    pub const CLASSIC_RUNNER: &str = "actions-runner";
+    pub const RUNNER_DEPLOYMENT_NAME: &str = "runner-deployment-name";
+    pub const RUNNER_SET_NAME: &str = "runnerset-name";
+    pub const RUNNER_TEMPLATE_HASH: &str = "runner-template-hash";
+    /// On the runners of a RunnerReplicaSet.
+    pub const REPLICA_SET_NAME: &str = "paddock.run/replica-set-name";
+    /// On the Secrets that hold registration tokens, which keeps them out of the controller's Secret watch.
+    pub const REGISTRATION_TOKEN: &str = "paddock.run/registration-token";
+    /// On a RunnerSet's claims: the [`super::annotation::SLOT`] whose runner mounts them.
+    pub const SLOT: &str = "paddock.run/slot";
 }
 
 pub mod annotation {
@@ -31,6 +43,8 @@ pub mod annotation {
     pub const REVISION: &str = "paddock.run/revision";
     /// On a runner: how many runners its pool had made before it.
     pub const SEQUENCE: &str = "paddock.run/sequence";
+    /// On a RunnerSet's runner: which of the set's claims it has. No two runners have the same slot.
+    pub const SLOT: &str = "paddock.run/slot";
     /// `"true"` on a pod template asks for job hooks that report to hookd.
     pub const JOB_HOOKS: &str = "paddock.run/job-hooks";
     /// On a runner pod: the hook script, which the downward API turns into files.
@@ -58,6 +72,7 @@ pub mod finalizer {
     /// ARC up to 0.14.2 puts this on EphemeralRunnerSets too.
     pub const EPHEMERAL_RUNNER: &str = "ephemeralrunner.actions.github.com/finalizer";
     pub const RUNNER_REGISTRATION: &str = "ephemeralrunner.actions.github.com/runner-registration-finalizer";
+    pub const RUNNER: &str = "runner.actions.summerwind.dev";
     /// On what a scale-set chart makes beside the AutoscalingRunnerSet.
     pub const CLEANUP_PROTECTION: &str = "actions.github.com/cleanup-protection";
 }
@@ -69,6 +84,13 @@ pub mod secret_key {
     pub const SCALE_SET_ID: &str = "scaleSetId";
     /// In a listener's Secret: the URL, credential, proxy and CA of its scale set.
     pub const LISTENER_ACCESS: &str = "access.json";
+
+    // A classic runner's Secret has the token, and those of the others that are configured.
+    pub const REGISTRATION_TOKEN: &str = "token";
+    pub const CA_BUNDLE: &str = "ca.crt";
+    pub const HTTP_PROXY: &str = "http_proxy";
+    pub const HTTPS_PROXY: &str = "https_proxy";
+    pub const NO_PROXY: &str = "no_proxy";
 }
 
 /// The container whose end is the runner's end.

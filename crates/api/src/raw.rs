@@ -21,3 +21,21 @@ impl JsonSchema for RawObject {
         json_schema!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true })
     }
 }
+
+/// A Kubernetes quantity as it was written: `"1Gi"` or `0`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Quantity(pub Value);
+
+impl JsonSchema for Quantity {
+    fn schema_name() -> Cow<'static, str> {
+        "Quantity".into()
+    }
+
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "x-kubernetes-int-or-string": true })
+    }
+}

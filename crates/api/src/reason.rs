@@ -66,10 +66,13 @@ reasons! {
     RunnerOutdated,
     ImageUnavailable,
     StartTimedOut,
+    RunnerNotListed,
+    PodLost,
 
     // Only worth a warning.
     UnknownField,
     SettingWithoutEffect,
+    HookSilent,
     LeftAtGitHub,
 }
 

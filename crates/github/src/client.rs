@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use http::Method;
 use secrecy::ExposeSecret;
 use serde_json::Value;
@@ -115,13 +116,21 @@ impl Client {
                 outcome => outcome,
             }
         };
-        // Boxed, or the whole state of an HTTP exchange would swell the future of every caller.
-        tokio::time::timeout(DEADLINE, Box::pin(attempt)).await.unwrap_or_else(|_| {
+        within_deadline(attempt).await
+    }
+}
+
+/// Boxed, or the whole state of an HTTP exchange would swell the future of every caller.
+pub(crate) fn within_deadline<T>(
+    attempt: impl Future<Output = Result<T, Error>>,
+) -> impl Future<Output = Result<T, Error>> {
+    tokio::time::timeout(DEADLINE, Box::pin(attempt)).map(|outcome| {
+        outcome.unwrap_or_else(|_| {
             let message =
                 format!("GitHub did not answer in {} s; Paddock will try again", DEADLINE.as_secs());
             Err(Error::new(ErrorKind::Unavailable, message))
         })
-    }
+    })
 }
 
 impl fmt::Debug for Client {

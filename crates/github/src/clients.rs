@@ -13,10 +13,11 @@ use url::Url;
 use crate::auth::{Account, Cached, Login, Vault, secret_life};
 use crate::client::{Identity, VaultIdentity};
 use crate::net::{Registrations, Route, Transport};
+use crate::rest::Rest;
 use crate::settings::server_url;
 use crate::{
     Access, CaBundle, Client, ConfigUrl, Credential, CredentialSource, Error, ErrorKind, InvalidSetting,
-    KeyVault, Proxy,
+    KeyVault, Proxy, Quota, RestAccess, RestClient,
 };
 
 const AZURE_AUTHORITY: &str = "https://login.microsoftonline.com";
@@ -34,6 +35,7 @@ struct Shared {
     transports: Pool<Route, Transport>,
     logins: Arc<Logins>,
     registrations: Pool<ConfigUrl, Registrations>,
+    rest: Pool<(Url, Credential, Route), Rest>,
     vaults: Pool<KeyVault, Vault>,
     vault_identities: Pool<Access, VaultIdentity>,
     vault_secrets: Pool<(KeyVault, String), Cached<SecretString>>,
@@ -59,6 +61,7 @@ impl Clients {
             transports: Pool::default(),
             logins: Arc::new(Logins { force_ghes, accounts: Pool::default(), scopes: Pool::default() }),
             registrations: Pool::default(),
+            rest: Pool::default(),
             vaults: Pool::default(),
             vault_identities: Pool::default(),
             vault_secrets: Pool::default(),
@@ -86,6 +89,21 @@ impl Clients {
             }
         };
         Ok(Client::new(identity, transport, self.0.registrations.get(url.clone(), Registrations::default)))
+    }
+
+    /// The REST client for `access`. This makes no call, but needs a Tokio runtime.
+    pub fn rest(&self, access: &RestAccess) -> Result<RestClient, Error> {
+        let transport = self.transport(access.proxy.as_ref(), access.ca.as_ref())?;
+        let account = self.0.logins.account(&access.api, &access.credential, &transport);
+        let key = (access.api.clone(), access.credential.clone(), transport.route.clone());
+        Ok(RestClient(self.0.rest.get(key, || Rest::new(account))))
+    }
+
+    /// What GitHub last said of the quota of any credential.
+    pub fn rate_limit(&self) -> Option<Quota> {
+        let accounts = self.0.logins.accounts.0.lock();
+        let quotas = accounts.values().filter_map(|(account, _)| account.budget.quota());
+        quotas.max_by_key(|(seen, _)| *seen).map(|(_, quota)| quota)
     }
 
     /// A secret from a vault. It is read again once it is a minute old.
@@ -126,16 +144,20 @@ impl Logins {
         credential: &Credential,
         transport: &Arc<Transport>,
     ) -> Arc<Login> {
-        let (api, route) = (url.api(self.force_ghes), &transport.route);
-        let account = self.accounts.get((api.clone(), credential.clone(), route.clone()), || {
-            Account::new(api, credential.clone(), transport.clone())
-        });
-        self.scopes.get((url.clone(), credential.clone(), route.clone()), || Login::new(url.clone(), account))
+        let account = self.account(&url.api(self.force_ghes), credential, transport);
+        let key = (url.clone(), credential.clone(), transport.route.clone());
+        self.scopes.get(key, || Login::new(url.clone(), account))
+    }
+
+    fn account(&self, api: &Url, credential: &Credential, transport: &Arc<Transport>) -> Arc<Account> {
+        self.accounts.get((api.clone(), credential.clone(), transport.route.clone()), || {
+            Account::new(api.clone(), credential.clone(), transport.clone())
+        })
     }
 }
 
 /// Values that are shared by key, and dropped some time after their last use.
-struct Pool<K, V>(Mutex<HashMap<K, (Arc<V>, Instant)>>);
+pub(crate) struct Pool<K, V>(Mutex<HashMap<K, (Arc<V>, Instant)>>);
 
 impl<K, V> Default for Pool<K, V> {
     fn default() -> Self {
@@ -144,7 +166,7 @@ impl<K, V> Default for Pool<K, V> {
 }
 
 impl<K: Eq + Hash, V> Pool<K, V> {
-    fn get(&self, key: K, make: impl FnOnce() -> V) -> Arc<V> {
+    pub(crate) fn get(&self, key: K, make: impl FnOnce() -> V) -> Arc<V> {
         let Ok(value) = self.try_get(key, || Ok::<_, std::convert::Infallible>(make()));
         value
     }

@@ -27,6 +27,10 @@ pub(crate) trait Fields {
         self.text(key).parse().unwrap_or(0)
     }
 
+    fn flag(&self, key: &str) -> bool {
+        self.field(key).and_then(Value::as_bool).unwrap_or_default()
+    }
+
     fn id(&self, key: &str) -> Option<i64> {
         Some(self.int(key)).filter(|id| *id > 0)
     }

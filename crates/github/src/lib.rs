@@ -1,6 +1,7 @@
-//! Talks to GitHub: credentials, the runner scale-set protocol, rate limits, proxies and private CAs.
+//! Talks to GitHub: credentials, REST, the runner scale-set protocol, rate limits, proxies and private CAs.
 //!
 //! Settings are checked once and gathered in an [`Access`], for which [`Clients`] hands out a [`Client`].
+//! Classic runners have a [`RestAccess`] and a [`RestClient`] instead.
 //! Every call has a deadline and retries briefly where that is safe. Long back-off is the caller's.
 
 mod auth;
@@ -10,6 +11,7 @@ mod error;
 mod json;
 mod message;
 mod net;
+mod rest;
 mod runners;
 mod scale_sets;
 mod session;
@@ -21,9 +23,12 @@ pub use client::{Client, Removal};
 pub use clients::Clients;
 pub use error::{Error, ErrorKind, InvalidSetting};
 pub use message::{Job, JobStage, Message, Statistics};
+pub use net::Quota;
+pub use rest::{JobStatus, ListedRunner, Pages, RegistrationToken, RestClient, VisibleGroup, WorkflowJob};
 pub use runners::{JitConfig, Runner};
 pub use scale_sets::{RunnerGroup, ScaleSet, ScaleSetSpec};
 pub use session::Session;
 pub use settings::{
     Access, CaBundle, ConfigUrl, Credential, CredentialSource, KeyVault, Proxy, ProxyLogin, ProxyServer,
+    RestAccess, RestFlags, Scope, UnusableAccess,
 };

@@ -1,5 +1,6 @@
 //! One credential at one REST API.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,17 +15,18 @@ use super::{Cached, Fresh, sign};
 use crate::json::Fields;
 use crate::net::{Budget, Call, Lane, Reply, Transport, below};
 use crate::settings::{App, Proof, Sensitive, pem};
-use crate::{Credential, Error, ErrorKind};
+use crate::{Credential, Error, ErrorKind, Scope};
 
-const INSTALLATION_TOKEN_LIFE: Duration = Duration::from_hours(1);
+/// For an installation token or a registration token that does not say when it expires.
+const TOKEN_LIFE: Duration = Duration::from_hours(1);
 /// An installation token keeps the permissions it was issued with, so a refusal may be out of date.
 const PERMISSIONS_TRUSTED_FOR: Duration = Duration::from_secs(5);
 
 /// Shared by every scope that uses the credential.
 pub(crate) struct Account {
-    pub(super) api: Url,
+    pub(crate) api: Url,
     pub(super) transport: Arc<Transport>,
-    pub(super) budget: Budget,
+    pub(crate) budget: Budget,
     credential: Credential,
     installation_token: Cached<Sensitive>,
 }
@@ -34,31 +36,69 @@ impl Account {
         Self { api, transport, budget: Budget::new(), credential, installation_token: Cached::default() }
     }
 
-    pub(super) fn is_app(&self) -> bool {
-        matches!(self.credential.0, Proof::App(_))
-    }
-
     pub(super) async fn send(&self, call: &Call) -> Result<Reply, Error> {
         self.transport.send(call, Some((&self.budget, Lane::Rest))).await
     }
 
     /// Sends a REST call as the credential. An installation token that is turned down is replaced once.
-    pub(super) async fn send_authorized(self: &Arc<Self>, call: impl Fn() -> Call) -> Result<Reply, Error> {
+    pub(crate) async fn send_authorized(
+        self: &Arc<Self>,
+        lane: Lane,
+        call: impl Fn() -> Call,
+    ) -> Result<Reply, Error> {
+        let send = |call| async move { self.transport.send(&call, Some((&self.budget, lane))).await };
         let app = match &self.credential.0 {
-            Proof::Token(token) => return self.send(&call().bearer(token)).await,
+            Proof::Token(token) => return send(call().bearer(token)).await,
+            Proof::Basic(login) => return send(call().authorized("Basic", login)).await,
             Proof::App(app) => app,
         };
         let token = || self.installation_token.get(|| self.clone().fetch_installation_token(app.clone()));
         let first = token().await?;
-        let reply = self.send(&call().bearer(&first)).await?;
+        let reply = send(call().bearer(&first)).await?;
         let min_age = match reply.status {
+            _ if reply.is_gone() => return Ok(reply),
             StatusCode::UNAUTHORIZED => Duration::ZERO,
             StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => PERMISSIONS_TRUSTED_FOR,
             _ => return Ok(reply),
         };
         self.installation_token.discard(&first, min_age);
         let second = token().await?;
-        if Arc::ptr_eq(&first, &second) { Ok(reply) } else { self.send(&call().bearer(&second)).await }
+        if Arc::ptr_eq(&first, &second) { Ok(reply) } else { send(call().bearer(&second)).await }
+    }
+
+    /// A new registration token and its life. Errors call the scope `shown_as`.
+    pub(crate) async fn registration_token(
+        self: &Arc<Self>,
+        scope: &Scope,
+        shown_as: &(dyn Display + Sync),
+    ) -> Result<(Sensitive, Duration), Error> {
+        let url = below(&self.api, &format!("{}/actions/runners/registration-token", scope.api_path()));
+        let call = || {
+            Call::new("get a registration token", Method::POST, url.clone())
+                .header(CONTENT_TYPE, HeaderValue::from_static("application/vnd.github.v3+json"))
+                .repeatable(true)
+        };
+        let reply = self.send_authorized(Lane::Rest, call).await?;
+        check_access(&reply, shown_as, &self.runner_permission(scope))?;
+        read_token(&reply)
+    }
+
+    /// How to get the permission to manage the runners of `scope`.
+    pub(crate) fn runner_permission(&self, scope: &Scope) -> String {
+        match scope {
+            Scope::Enterprise(_) => "use a classic token with the scope manage_runners:enterprise".into(),
+            Scope::Organization(_) => self.permission("admin:org", "write access to Self-hosted runners"),
+            Scope::Repository { .. } => self.permission("repo", "write access to Administration"),
+        }
+    }
+
+    pub(crate) fn permission(&self, token_scope: &str, access: &str) -> String {
+        match self.credential.0 {
+            Proof::App(_) => format!("install the App there with {access}"),
+            Proof::Token(_) | Proof::Basic(_) => {
+                format!("give the token the scope {token_scope}, or {access}")
+            }
+        }
     }
 
     async fn fetch_installation_token(self: Arc<Self>, app: App) -> Result<Fresh<Sensitive>, Error> {
@@ -77,19 +117,33 @@ impl Account {
             StatusCode::NOT_FOUND => {
                 "check github_app_id, and that github_app_installation_id belongs to that App"
             }
-            _ => {
-                return reply.read(|body| {
-                    let life =
-                        body.time("expires_at").map(|expiry| reply.time_until(expiry, Timestamp::now()));
-                    Some(Fresh::token(
-                        Sensitive::token(&body.text("token"))?,
-                        life.unwrap_or(INSTALLATION_TOKEN_LIFE),
-                    ))
-                });
-            }
+            _ => return read_token(&reply).map(|(token, life)| Fresh::token(token, life)),
         };
         Err(reply.error(ErrorKind::CredentialRefused, advice))
     }
+}
+
+/// Fails if `reply` says that the credential may not reach `subject`. `advice` says how to allow it.
+pub(crate) fn check_access(reply: &Reply, subject: &dyn Display, advice: &str) -> Result<(), Error> {
+    Err(match reply.status {
+        StatusCode::UNAUTHORIZED => reply.error(
+            ErrorKind::CredentialRefused,
+            "the credential is wrong, expired or revoked, so replace it",
+        ),
+        StatusCode::FORBIDDEN => reply.error(ErrorKind::CredentialRefused, advice),
+        // GitHub hides what a credential may not see.
+        StatusCode::NOT_FOUND if !reply.is_gone() => {
+            reply.error(ErrorKind::ScopeNotFound, &format!("check that {subject} exists, and {advice}"))
+        }
+        _ => return Ok(()),
+    })
+}
+
+fn read_token(reply: &Reply) -> Result<(Sensitive, Duration), Error> {
+    reply.read(|body| {
+        let life = body.time("expires_at").map(|expiry| reply.time_until(expiry, Timestamp::now()));
+        Some((Sensitive::token(&body.text("token"))?, life.unwrap_or(TOKEN_LIFE)))
+    })
 }
 
 /// Backdated and short of GitHub's ten minutes, so that clocks may differ in either direction.

@@ -30,6 +30,12 @@ impl<T> Fresh<T> {
         let life = life.clamp(SHORTEST_LIFE, LONGEST_LIFE);
         Self { value, renew_after: life * 3 / 4, usable_for: life * 19 / 20 }
     }
+
+    /// For a token that others use later: it is handed out only while over half of its life is left.
+    pub(crate) fn young(value: T, life: Duration) -> Self {
+        let life = life.clamp(SHORTEST_LIFE, LONGEST_LIFE);
+        Self { value, renew_after: life / 3, usable_for: life * 9 / 20 }
+    }
 }
 
 type Flight<T> = Shared<BoxFuture<'static, Result<Arc<T>, Error>>>;

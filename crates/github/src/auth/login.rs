@@ -4,13 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Method, StatusCode};
+use http::{Method, StatusCode};
 use jiff::Timestamp;
 use serde_json::json;
 use url::Url;
 
-use super::{Account, Cached, Fresh};
+use super::{Account, Cached, Fresh, check_access};
 use crate::json::{self, Fields};
 use crate::net::{Call, Lane, Reply, below};
 use crate::settings::Sensitive;
@@ -81,9 +80,10 @@ impl Login {
     }
 
     async fn connect(self: Arc<Self>) -> Result<Fresh<Admin>, Error> {
+        let (token, _) = self.account.registration_token(self.url.scope(), &self.url).await?;
         let url = below(&self.account.api, "actions/runner-registration");
         let call = Call::new("connect to the Actions service", Method::POST, url)
-            .authorized("RemoteAuth", &self.registration_token().await?)
+            .authorized("RemoteAuth", &token)
             .json(json!({ "url": self.url.to_string(), "runner_event": "register" }))
             .repeatable(true);
         let mut reply = self.account.send(&call).await?;
@@ -94,7 +94,7 @@ impl Login {
             tokio::time::sleep(pause).await;
             reply = self.account.send(&call).await?;
         }
-        self.check(&reply)?;
+        check_access(&reply, &self.url, &self.permission_advice())?;
         reply.read(|body| {
             let (service, token) = (body.web_url("url")?, Sensitive::token(&body.text("token"))?);
             let life =
@@ -103,46 +103,8 @@ impl Login {
         })
     }
 
-    async fn registration_token(&self) -> Result<Sensitive, Error> {
-        let url =
-            below(&self.account.api, &format!("{}/actions/runners/registration-token", self.url.api_path()));
-        let call = || {
-            Call::new("get a registration token", Method::POST, url.clone())
-                .header(CONTENT_TYPE, HeaderValue::from_static("application/vnd.github.v3+json"))
-                .repeatable(true)
-        };
-        let reply = self.account.send_authorized(call).await?;
-        self.check(&reply)?;
-        reply.read(|body| Sensitive::token(&body.text("token")))
-    }
-
-    fn check(&self, reply: &Reply) -> Result<(), Error> {
-        Err(match reply.status {
-            StatusCode::UNAUTHORIZED => reply.error(
-                ErrorKind::CredentialRefused,
-                "the credential is wrong, expired or revoked, so replace it",
-            ),
-            StatusCode::FORBIDDEN => reply.error(ErrorKind::CredentialRefused, &self.permission_advice()),
-            // GitHub hides what a credential may not see.
-            StatusCode::NOT_FOUND => reply.error(
-                ErrorKind::ScopeNotFound,
-                &format!("check that {} exists, and {}", self.url, self.permission_advice()),
-            ),
-            _ => return Ok(()),
-        })
-    }
-
     fn permission_advice(&self) -> String {
-        let (scope, permission) = match (self.url.enterprise(), self.url.repository()) {
-            (Some(_), _) => return "use a classic token with the scope manage_runners:enterprise".into(),
-            (None, Some(_)) => ("repo", "Administration"),
-            (None, None) => ("admin:org", "Self-hosted runners"),
-        };
-        if self.account.is_app() {
-            format!("install the App there with write access to {permission}")
-        } else {
-            format!("give the token the scope {scope}, or write access to {permission}")
-        }
+        self.account.runner_permission(self.url.scope())
     }
 }
 

@@ -5,7 +5,7 @@ mod cached;
 mod login;
 mod vault;
 
-pub(crate) use account::Account;
+pub(crate) use account::{Account, check_access};
 pub(crate) use cached::{Cached, Fresh};
 pub(crate) use login::{Admin, Login};
 pub(crate) use vault::{Vault, secret_life};

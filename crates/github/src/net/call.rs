@@ -20,6 +20,8 @@ pub(crate) struct Call {
     pub(super) deadline: Duration,
     /// Whether sending it again is harmless when the first may have taken effect.
     pub(super) repeatable: bool,
+    /// Whether it names something that disappears in the ordinary course of things.
+    pub(super) may_be_gone: bool,
     /// Kept to be struck out of whatever the server says.
     pub(super) secret: Option<Sensitive>,
 }
@@ -42,6 +44,7 @@ impl Call {
             body: Body::Empty,
             deadline: DEADLINE,
             repeatable,
+            may_be_gone: false,
             secret: None,
         }
     }
@@ -100,6 +103,10 @@ impl Call {
 
     pub(crate) fn repeatable(self, repeatable: bool) -> Self {
         Self { repeatable, ..self }
+    }
+
+    pub(crate) fn may_be_gone(self) -> Self {
+        Self { may_be_gone: true, ..self }
     }
 
     /// The server's name as errors give it. The rest of a URL may be secret.

@@ -3,10 +3,12 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep};
 
+use super::Reply;
 use crate::{Error, ErrorKind};
 
 /// A call waits this long for a limit to lift. A longer wait is reported to the caller.
@@ -21,19 +23,64 @@ const REGISTRATION_WINDOW: Duration = Duration::from_mins(5);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Lane {
     Rest,
+    /// REST calls that poll. They stop before the quota is spent.
+    Listing,
     Service,
     Registration,
+}
+
+/// A credential's hourly allowance of REST calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Quota {
+    pub limit: u32,
+    pub remaining: u32,
+}
+
+impl Quota {
+    pub(super) fn is_scarce(self) -> bool {
+        self.remaining <= self.limit / 10
+    }
+}
+
+impl Lane {
+    pub(super) fn is_rest(self) -> bool {
+        matches!(self, Self::Rest | Self::Listing)
+    }
 }
 
 /// What one credential may send right now.
 pub(crate) struct Budget {
     in_flight: Semaphore,
     pauses: Mutex<HashMap<Lane, (Instant, Error)>>,
+    quota: Mutex<Option<(Instant, Quota)>>,
 }
 
 impl Budget {
     pub(crate) fn new() -> Self {
-        Self { in_flight: Semaphore::new(MAX_IN_FLIGHT), pauses: Mutex::default() }
+        Self { in_flight: Semaphore::new(MAX_IN_FLIGHT), pauses: Mutex::default(), quota: Mutex::default() }
+    }
+
+    /// What GitHub last said of the quota, and when.
+    pub(crate) fn quota(&self) -> Option<(Instant, Quota)> {
+        *self.quota.lock()
+    }
+
+    /// Takes note of what an answer says about limits.
+    pub(super) fn learn(&self, lane: Lane, reply: &Reply, now: Timestamp) {
+        if let Some(error) = reply.setback(now).or_else(|| reply.exhausted(now)) {
+            if lane.is_rest() && error.kind() == ErrorKind::RateLimited {
+                self.obey(Lane::Listing, error.clone());
+                self.obey(Lane::Rest, error);
+            } else {
+                self.obey(lane, error);
+            }
+        }
+        if let Some(quota) = reply.quota().filter(|_| lane.is_rest()) {
+            *self.quota.lock() = Some((Instant::now(), quota));
+            if let Some(error) = reply.scarce(now) {
+                self.obey(Lane::Listing, error);
+            }
+        }
     }
 
     pub(super) async fn admit(&self, lane: Lane) -> Result<SemaphorePermit<'_>, Error> {
@@ -50,7 +97,7 @@ impl Budget {
     }
 
     /// Holds back the lane for as long as `error` asks, if it does.
-    pub(super) fn obey(&self, lane: Lane, error: Error) {
+    fn obey(&self, lane: Lane, error: Error) {
         let Some(until) = error.retry_after().map(|wait| Instant::now() + wait) else { return };
         let mut pauses = self.pauses.lock();
         if pauses.get(&lane).is_none_or(|(current, _)| *current < until) {

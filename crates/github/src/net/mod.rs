@@ -8,6 +8,7 @@ mod tls;
 mod transport;
 
 pub(crate) use call::{Call, below};
+pub use limits::Quota;
 pub(crate) use limits::{Budget, Lane, Registrations};
 pub(crate) use reply::{Exception, Reply};
 pub(crate) use transport::{Route, Transport};

@@ -6,7 +6,7 @@ use http::{HeaderMap, StatusCode};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::Call;
+use super::{Call, Quota};
 use crate::json::{self, Fields};
 use crate::settings::Sensitive;
 use crate::{Error, ErrorKind};
@@ -45,12 +45,14 @@ pub(crate) struct Reply {
     body: Vec<u8>,
     purpose: &'static str,
     host: String,
+    may_be_gone: bool,
     secret: Option<Sensitive>,
 }
 
 impl Reply {
     pub(super) fn new(call: &Call, status: StatusCode, headers: HeaderMap, body: Vec<u8>) -> Self {
-        Self { status, headers, body, purpose: call.purpose, host: call.host(), secret: call.secret.clone() }
+        let Call { purpose, may_be_gone, .. } = *call;
+        Self { status, headers, body, purpose, host: call.host(), may_be_gone, secret: call.secret.clone() }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -59,6 +61,17 @@ impl Reply {
 
     pub(crate) fn is_unauthorized(&self) -> bool {
         matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) && self.exception().is_none()
+    }
+
+    /// Whether the REST API says that what may be gone is. A gateway's own 404 page does not count.
+    pub(crate) fn is_gone(&self) -> bool {
+        self.may_be_gone
+            && self.status == StatusCode::NOT_FOUND
+            && json::parse(&self.body).is_some_and(|body| body.field("message").is_some())
+    }
+
+    pub(crate) fn says(&self, words: &str) -> bool {
+        self.words().to_lowercase().contains(words)
     }
 
     /// Reads the object in a successful answer. `read` gives `None` if something essential is missing.
@@ -137,6 +150,22 @@ impl Reply {
         self.quota_reset(now).map(|wait| self.rate_limited(wait))
     }
 
+    pub(super) fn quota(&self) -> Option<Quota> {
+        let number = |header| self.header(header)?.parse().ok();
+        Some(Quota { limit: number("x-ratelimit-limit")?, remaining: number("x-ratelimit-remaining")? })
+    }
+
+    /// The error for further listings, if so little quota is left that it is kept for other calls.
+    pub(super) fn scarce(&self, now: Timestamp) -> Option<Error> {
+        self.quota().filter(|quota| quota.is_scarce())?;
+        let message = format!(
+            "the rate limit of {} is nearly reached; until it is lifted Paddock lists nothing, and keeps the \
+             rest for registering and removing runners",
+            self.host
+        );
+        Some(Error::new(ErrorKind::RateLimited, message).with_retry_after(self.until_reset(now)?))
+    }
+
     fn rate_limited(&self, wait: Duration) -> Error {
         let message = format!("the rate limit of {} is reached; Paddock waits until it is lifted", self.host);
         Error::new(ErrorKind::RateLimited, message).with_retry_after(wait)
@@ -148,7 +177,7 @@ impl Reply {
         }
         self.retry_after(now)
             .or_else(|| self.quota_reset(now))
-            .or_else(|| self.words().to_lowercase().contains("rate limit").then_some(SECONDARY_LIMIT_WAIT))
+            .or_else(|| self.says("rate limit").then_some(SECONDARY_LIMIT_WAIT))
             .or_else(|| (self.status == StatusCode::TOO_MANY_REQUESTS).then_some(UNEXPLAINED_LIMIT_WAIT))
     }
 
@@ -162,6 +191,10 @@ impl Reply {
 
     fn quota_reset(&self, now: Timestamp) -> Option<Duration> {
         self.header("x-ratelimit-remaining").filter(|remaining| *remaining == "0")?;
+        self.until_reset(now)
+    }
+
+    fn until_reset(&self, now: Timestamp) -> Option<Duration> {
         let reset = Timestamp::from_second(self.header("x-ratelimit-reset")?.parse().ok()?).ok()?;
         Some(self.time_until(reset, now).clamp(SHORTEST_WAIT, LONGEST_WAIT))
     }
@@ -176,7 +209,7 @@ impl Reply {
         self.header("x-github-request-id").or_else(|| self.header("activityid"))
     }
 
-    fn header(&self, name: &str) -> Option<&str> {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok().map(str::trim)
     }
 

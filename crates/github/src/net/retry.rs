@@ -57,10 +57,8 @@ impl Transport {
         } else {
             tracing::debug!(call = call.purpose, status, request_id, "answered");
         }
-        if let Some((budget, lane)) = budget
-            && let Some(error) = setback.clone().or_else(|| reply.exhausted(now))
-        {
-            budget.obey(lane, error);
+        if let Some((budget, lane)) = budget {
+            budget.learn(lane, &reply, now);
         }
         setback.map_or(Ok(reply), |error| Err(Unanswered { error, never_sent: false }))
     }

@@ -66,7 +66,7 @@ impl Transport {
     /// Sends `call` once. Its deadline covers reading the answer.
     pub(super) async fn attempt(&self, call: &Call, lane: Option<Lane>) -> Result<Reply, Unanswered> {
         let exchange = async {
-            let response = if lane == Some(Lane::Rest) {
+            let response = if lane.is_some_and(Lane::is_rest) {
                 self.via_octocrab(call).await?
             } else {
                 self.direct(call).await?

@@ -29,7 +29,8 @@ impl CaBundle {
         Ok(Self { pem: pem.into() })
     }
 
-    pub(crate) fn pem(&self) -> &str {
+    /// The certificates alone, as PEM text.
+    pub fn pem(&self) -> &str {
         &self.pem
     }
 

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use url::Url;
 
-use super::{is_plain_name, server_url};
+use super::{Scope, server_url};
 use crate::InvalidSetting;
 
 const EXAMPLES: &str =
@@ -17,13 +17,6 @@ const EXAMPLES: &str =
 pub struct ConfigUrl {
     server: Url,
     scope: Scope,
-}
-
-#[derive(Clone, Debug)]
-enum Scope {
-    Enterprise(String),
-    Organization(String),
-    Repository { owner: String, name: String },
 }
 
 impl ConfigUrl {
@@ -62,39 +55,12 @@ impl ConfigUrl {
         api
     }
 
-    /// The scope's path below [`Self::api`].
-    pub(crate) fn api_path(&self) -> String {
-        match &self.scope {
-            Scope::Enterprise(name) => format!("enterprises/{name}"),
-            Scope::Organization(name) => format!("orgs/{name}"),
-            Scope::Repository { owner, name } => format!("repos/{owner}/{name}"),
-        }
+    pub(crate) fn scope(&self) -> &Scope {
+        &self.scope
     }
 
     fn identity(&self) -> String {
         self.to_string().to_ascii_lowercase()
-    }
-}
-
-impl Scope {
-    fn from_path(path: &str) -> Option<Self> {
-        let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
-        let checked = |name: &str| is_plain_name(name).then(|| name.to_owned());
-        let (first, rest) = segments.split_first()?;
-        match (first.to_ascii_lowercase().as_str(), rest) {
-            ("enterprises", [name]) => checked(name).map(Self::Enterprise),
-            ("orgs" | "organizations", [name]) => checked(name).map(Self::Organization),
-            ("enterprises" | "orgs" | "organizations", _) => None,
-            (_, []) => checked(first).map(Self::Organization),
-            (_, [name]) => {
-                let name = match name.rsplit_once('.') {
-                    Some((stem, suffix)) if suffix.eq_ignore_ascii_case("git") => stem,
-                    _ => name,
-                };
-                Some(Self::Repository { owner: checked(first)?, name: checked(name)? })
-            }
-            _ => None,
-        }
     }
 }
 
@@ -167,7 +133,10 @@ mod tests {
             ("https://github.com/acme/.github", "https://github.com/acme/.github", "repos/acme/.github"),
             ("http://ghes:8080//Enterprises/big", "http://ghes:8080/enterprises/big", "enterprises/big"),
         ] {
-            assert_eq!((url(typed).to_string().as_str(), url(typed).api_path().as_str()), (normal, path));
+            assert_eq!(
+                (url(typed).to_string().as_str(), url(typed).scope.api_path().as_str()),
+                (normal, path)
+            );
             assert_eq!(url(normal), url(typed));
         }
     }

@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{Sensitive, is_plain_name, pem};
+use super::{Sensitive, is_plain_name, pem, secret_text};
 use crate::InvalidSetting;
 use crate::json::Fields;
 
@@ -10,6 +11,8 @@ const TOKEN: &str = "github_token";
 const APP_ID: &str = "github_app_id";
 const INSTALLATION_ID: &str = "github_app_installation_id";
 const PRIVATE_KEY: &str = "github_app_private_key";
+const USERNAME: &str = "github_basicauth_username";
+const PASSWORD: &str = "github_basicauth_password";
 const APP_KEYS: [&str; 3] = [APP_ID, INSTALLATION_ID, PRIVATE_KEY];
 const MAX_VALUE_BYTES: usize = 32 * 1024;
 
@@ -21,6 +24,8 @@ pub struct Credential(pub(crate) Proof);
 pub(crate) enum Proof {
     Token(Sensitive),
     App(App),
+    /// `user:password` in Base64, for a proxy that adds the real credential. Classic runners only.
+    Basic(Sensitive),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,9 +39,19 @@ pub(crate) struct App {
 impl Credential {
     /// Reads the data of a Secret with ARC's keys.
     pub fn from_secret(data: &BTreeMap<String, Vec<u8>>) -> Result<Self, InvalidSetting> {
-        Self::from_keys(|key| {
-            data.get(key).map(|value| String::from_utf8_lossy(value).into()).unwrap_or_default()
-        })
+        Self::from_keys(|key| secret_text(data, key))
+    }
+
+    /// Classic mode takes the first that is complete of basic authentication, a token and an App.
+    pub(super) fn from_classic_secret(data: &BTreeMap<String, Vec<u8>>) -> Result<Self, InvalidSetting> {
+        let [username, password, token] = [USERNAME, PASSWORD, TOKEN].map(|key| secret_text(data, key));
+        if !username.is_empty() && !password.is_empty() {
+            let encoded = BASE64_STANDARD.encode(format!("{username}:{password}"));
+            return Ok(Self(Proof::Basic(Sensitive::new(encoded))));
+        }
+        Self::from_keys(
+            |key| if token.is_empty() || key == TOKEN { secret_text(data, key) } else { String::new() },
+        )
     }
 
     /// Reads an object with the same keys, as a vault holds it.
@@ -52,6 +67,7 @@ impl Credential {
                 INSTALLATION_ID: app.installation_id,
                 PRIVATE_KEY: app.private_key.expose(),
             }),
+            Proof::Basic(_) => Value::Null,
         }
     }
 

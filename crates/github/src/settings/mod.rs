@@ -8,6 +8,8 @@ mod key_vault;
 mod no_proxy;
 pub(crate) mod pem;
 mod proxy;
+mod rest_access;
+mod scope;
 mod sensitive;
 
 pub use access::{Access, CredentialSource};
@@ -17,7 +19,11 @@ pub use credential::Credential;
 pub(crate) use credential::{App, Proof};
 pub use key_vault::KeyVault;
 pub use proxy::{Proxy, ProxyLogin, ProxyServer};
+pub use rest_access::{RestAccess, RestFlags, UnusableAccess};
+pub use scope::Scope;
 pub(crate) use sensitive::Sensitive;
+
+use std::collections::BTreeMap;
 
 use url::Url;
 
@@ -35,6 +41,12 @@ pub(crate) fn server_url(text: &str, setting: &str, example: &str) -> Result<Url
         return Err(invalid("must not hold a user name, password or token"));
     }
     Ok(url)
+}
+
+/// One value of a Secret, without what editors and `echo` add. Empty if it is absent.
+fn secret_text(data: &BTreeMap<String, Vec<u8>>, key: &str) -> String {
+    let text = data.get(key).map(|value| String::from_utf8_lossy(value)).unwrap_or_default();
+    text.trim_start_matches('\u{feff}').trim().to_owned()
 }
 
 /// Whether `text` can be one segment of a path as it is.

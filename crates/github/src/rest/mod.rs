@@ -1,0 +1,67 @@
+//! GitHub's REST API, through which classic runners are registered, watched and removed.
+
+mod jobs;
+mod pages;
+mod runners;
+
+use std::fmt;
+use std::sync::Arc;
+
+use http::header::ACCEPT;
+use http::{HeaderName, HeaderValue, Method};
+pub use jobs::{JobStatus, WorkflowJob};
+pub use pages::Pages;
+pub use runners::{ListedRunner, RegistrationToken, VisibleGroup};
+
+use crate::auth::{Account, Cached, check_access};
+use crate::client::within_deadline;
+use crate::clients::Pool;
+use crate::net::{Call, Lane, Reply, below};
+use crate::{Error, Scope};
+
+/// Calls the REST API as one credential. It is cheap to clone, and calls run concurrently.
+#[derive(Clone)]
+pub struct RestClient(pub(crate) Arc<Rest>);
+
+pub(crate) struct Rest {
+    account: Arc<Account>,
+    tokens: Pool<Scope, Cached<RegistrationToken>>,
+    runs: Pool<Scope, tokio::sync::Mutex<jobs::Runs>>,
+}
+
+impl Rest {
+    pub(crate) fn new(account: Arc<Account>) -> Self {
+        Self { account, tokens: Pool::default(), runs: Pool::default() }
+    }
+}
+
+/// A kind of call in one scope.
+struct Resource<'a> {
+    account: &'a Arc<Account>,
+    scope: &'a Scope,
+    lane: Lane,
+    /// How to get the permission that these calls need.
+    permission: String,
+}
+
+impl Resource<'_> {
+    /// A call to `path` below the scope's `actions`.
+    fn call(&self, purpose: &'static str, method: Method, path: &str) -> Call {
+        let url = below(&self.account.api, &format!("{}/actions/{path}", self.scope.api_path()));
+        Call::new(purpose, method, url)
+            .header(ACCEPT, HeaderValue::from_static("application/vnd.github+json"))
+            .header(HeaderName::from_static("x-github-api-version"), HeaderValue::from_static("2022-11-28"))
+    }
+
+    async fn send(&self, call: impl Fn() -> Call) -> Result<Reply, Error> {
+        let reply = within_deadline(self.account.send_authorized(self.lane, call)).await?;
+        check_access(&reply, &format_args!("the {}", self.scope), &self.permission)?;
+        Ok(reply)
+    }
+}
+
+impl fmt::Debug for RestClient {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RestClient").finish_non_exhaustive()
+    }
+}

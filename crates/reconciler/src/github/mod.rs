@@ -1,12 +1,16 @@
 //! Finds the credential, proxy and CA for a call to GitHub.
 
 mod access;
+mod classic;
 mod connections;
+mod roster;
 
 pub use access::{config_url, read_access, referenced_names};
+pub use classic::{ClassicConnections, ClassicFlags, Connection, Source};
 pub use connections::{Connections, ScaleSetId};
 use paddock_api::{Problem, Reason};
 use paddock_github::{Error, ErrorKind};
+pub use roster::{Rosters, Sighting, Subscription};
 
 pub fn problem(error: &Error) -> Problem {
     let reason = match error.kind() {

@@ -1,0 +1,264 @@
+//! What GitHub lists in each scope, fetched once for all the runners there.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use jiff::Timestamp;
+use paddock_api::Problem;
+use paddock_github::{ListedRunner, Pages, RestClient, Scope};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
+
+use super::{Source, problem};
+
+/// The pause between listings, for each page, while a subscriber is eager.
+const PACE: Duration = Duration::from_secs(3);
+/// In paces. It is also the longest pause after a failure.
+const RELAXED: u32 = 10;
+/// In paces. A pool's next runner then finds the ETags and the failures of its last.
+const LINGER: u32 = 20;
+/// One failure is a blip.
+const FAILURES_TO_REPORT: u32 = 2;
+
+type Connect = Arc<dyn Fn() -> BoxFuture<'static, Result<RestClient, Problem>> + Send + Sync>;
+type Wake = Arc<dyn Fn() + Send + Sync>;
+
+/// What one listing said of one runner.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sighting {
+    /// When the listing began. It knows nothing of what happened later.
+    pub asked_at: Timestamp,
+    pub runner: Option<ListedRunner>,
+}
+
+pub struct Rosters(Arc<Shared>);
+
+struct Shared {
+    pace: Duration,
+    rosters: Mutex<HashMap<(Source, Scope), Arc<Roster>>>,
+    failure_changed: Notify,
+}
+
+#[derive(Default)]
+struct Roster {
+    state: Mutex<State>,
+    subscribers_changed: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    subscribers: BTreeMap<u64, Subscriber>,
+    next_id: u64,
+    listing: Option<Listing>,
+    /// How many in a row, and the last.
+    failures: Option<(u32, Problem)>,
+}
+
+struct Subscriber {
+    name: String,
+    eager: bool,
+    connect: Connect,
+    wake: Wake,
+}
+
+struct Listing {
+    asked_at: Timestamp,
+    /// By name in lower case.
+    runners: HashMap<String, ListedRunner>,
+    /// Those that are only carried over from the listing before.
+    missed: HashSet<String>,
+}
+
+/// One runner's interest in its scope's listing, which ends when this is dropped.
+pub struct Subscription {
+    roster: Arc<Roster>,
+    id: u64,
+}
+
+impl Default for Rosters {
+    fn default() -> Self {
+        Self::at_pace(PACE)
+    }
+}
+
+impl Rosters {
+    fn at_pace(pace: Duration) -> Self {
+        Self(Arc::new(Shared { pace, rosters: Mutex::default(), failure_changed: Notify::new() }))
+    }
+
+    /// `wake` runs when the runner's entry changes, and after every listing while the subscriber is eager.
+    pub fn subscribe(
+        &self,
+        source: Source,
+        scope: Scope,
+        runner_name: &str,
+        connect: impl Fn() -> BoxFuture<'static, Result<RestClient, Problem>> + Send + Sync + 'static,
+        wake: impl Fn() + Send + Sync + 'static,
+    ) -> Subscription {
+        let mut rosters = self.0.rosters.lock();
+        let roster = rosters.entry((source, scope)).or_insert_with_key(|key| {
+            let roster = Arc::<Roster>::default();
+            tokio::spawn(self.0.clone().poll(key.clone(), roster.clone()));
+            roster
+        });
+        let mut state = roster.state.lock();
+        state.next_id += 1;
+        let (id, name) = (state.next_id, runner_name.to_ascii_lowercase());
+        let subscriber = Subscriber { name, eager: false, connect: Arc::new(connect), wake: Arc::new(wake) };
+        state.subscribers.insert(id, subscriber);
+        roster.subscribers_changed.notify_one();
+        Subscription { roster: roster.clone(), id }
+    }
+
+    /// Why the scope cannot be listed, if that is more than a blip.
+    pub fn failure(&self, source: &Source, scope: &Scope) -> Option<Problem> {
+        self.0.rosters.lock().get(&(source.clone(), scope.clone()))?.state.lock().failure()
+    }
+
+    /// Ends when any [`Self::failure`] has changed since it last ended. For one waiter only.
+    pub async fn failure_changed(&self) {
+        self.0.failure_changed.notified().await;
+    }
+}
+
+impl Shared {
+    async fn poll(self: Arc<Self>, key: (Source, Scope), roster: Arc<Roster>) {
+        let mut pages = Pages::default();
+        let mut last = None;
+        while let Some(connect) = self.next_turn(&key, &roster, last, pages.count()).await {
+            let asked_at = Timestamp::now();
+            let listed = match connect().await {
+                Ok(rest) => rest.runners(&key.1, &mut pages).await.map_err(|error| problem(&error)),
+                Err(problem) => Err(problem),
+            };
+            last = Some(Instant::now());
+
+            let mut state = roster.state.lock();
+            let failure = state.failure();
+            let wakes = match listed {
+                Ok(runners) => state.record(asked_at, runners, pages.count()),
+                Err(problem) => state.record_failure(problem),
+            };
+            if state.failure() != failure {
+                self.failure_changed.notify_one();
+            }
+            drop(state);
+            for wake in wakes {
+                wake();
+            }
+        }
+    }
+
+    /// Waits until a listing is due. Once nobody has subscribed for a while, it removes the roster instead.
+    async fn next_turn(
+        &self,
+        key: &(Source, Scope),
+        roster: &Roster,
+        last: Option<Instant>,
+        pages: usize,
+    ) -> Option<Connect> {
+        let mut deserted_since = None;
+        loop {
+            let until = {
+                let (mut rosters, now) = (self.rosters.lock(), Instant::now());
+                let state = roster.state.lock();
+                if let Some(subscriber) = state.subscribers.values().next() {
+                    deserted_since = None;
+                    match last.map(|last| last + self.pace * state.paces_to_wait(pages)) {
+                        Some(due) if now < due => due,
+                        _ => return Some(subscriber.connect.clone()),
+                    }
+                } else {
+                    let end = *deserted_since.get_or_insert(now) + self.pace * LINGER;
+                    if end <= now {
+                        rosters.remove(key);
+                        state.failure().inspect(|_| self.failure_changed.notify_one());
+                        return None;
+                    }
+                    end
+                }
+            };
+            timeout_at(until, roster.subscribers_changed.notified()).await.ok();
+        }
+    }
+}
+
+impl State {
+    fn failure(&self) -> Option<Problem> {
+        self.failures.clone().filter(|(count, _)| *count >= FAILURES_TO_REPORT).map(|(_, problem)| problem)
+    }
+
+    fn paces_to_wait(&self, pages: usize) -> u32 {
+        let per_page = match &self.failures {
+            Some((count, _)) => 2_u32.saturating_pow(count - 1).min(RELAXED),
+            None if self.subscribers.values().any(|subscriber| subscriber.eager) => 1,
+            None => RELAXED,
+        };
+        per_page.saturating_mul(pages.max(1).try_into().unwrap_or(u32::MAX))
+    }
+
+    fn record_failure(&mut self, problem: Problem) -> Vec<Wake> {
+        let before = self.failures.take().map_or(0, |(count, _)| count);
+        self.failures = Some((before.saturating_add(1), problem));
+        Vec::new()
+    }
+
+    /// Returns whom to wake.
+    fn record(&mut self, asked_at: Timestamp, runners: Vec<ListedRunner>, pages: usize) -> Vec<Wake> {
+        let runners = runners.into_iter().map(|runner| (runner.name.to_ascii_lowercase(), runner)).collect();
+        let mut listing = Listing { asked_at, runners, missed: HashSet::new() };
+        let before = self.listing.take();
+        if let Some(before) = before.as_ref().filter(|_| pages > 1) {
+            listing.carry_over(before);
+        }
+        let changed =
+            |name: &str| before.as_ref().is_none_or(|it| it.runners.get(name) != listing.runners.get(name));
+        let woken = self.subscribers.values().filter(|it| it.eager || changed(&it.name));
+        let wakes = woken.map(|subscriber| subscriber.wake.clone()).collect();
+        (self.listing, self.failures) = (Some(listing), None);
+        wakes
+    }
+}
+
+impl Listing {
+    /// A runner can slip between two pages when an earlier one goes, so it must be missed twice to be gone.
+    fn carry_over(&mut self, before: &Self) {
+        for (name, runner) in &before.runners {
+            if !self.runners.contains_key(name) && !before.missed.contains(name) {
+                self.runners.insert(name.clone(), runner.clone());
+                self.missed.insert(name.clone());
+            }
+        }
+    }
+}
+
+impl Subscription {
+    /// An eager subscriber is waiting for a change, and has the scope listed often.
+    pub fn set_eager(&self, eager: bool) {
+        if let Some(subscriber) = self.roster.state.lock().subscribers.get_mut(&self.id)
+            && subscriber.eager != eager
+        {
+            subscriber.eager = eager;
+            self.roster.subscribers_changed.notify_one();
+        }
+    }
+
+    /// From the last listing that succeeded, which may be older than the subscription.
+    pub fn latest(&self) -> Option<Sighting> {
+        let state = self.roster.state.lock();
+        let (subscriber, listing) = (state.subscribers.get(&self.id)?, state.listing.as_ref()?);
+        Some(Sighting { asked_at: listing.asked_at, runner: listing.runners.get(&subscriber.name).cloned() })
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        // Dropped outside the lock, because its closures may own other subscriptions.
+        let subscriber = self.roster.state.lock().subscribers.remove(&self.id);
+        drop(subscriber);
+        self.roster.subscribers_changed.notify_one();
+    }
+}

@@ -44,6 +44,52 @@ metrics:
 fullnameOverride: ""
 namespaceOverride: ""
 
+# Classic runners
+# ---------------
+
+# Runner, RunnerDeployment and RunnerSet, of the API group actions.summerwind.dev.
+classic:
+  # Adds their CRDs, and lets the controller manage pods and Secrets in every namespace that it serves.
+  enabled: false
+
+  # For runners without `githubAPICredentialsFrom`: the name of a Secret in this namespace, or its keys.
+  #   credentials:
+  #     github_token: TOKEN
+  credentials: null
+
+  # GitHub Enterprise Server, such as https://github.example.com. Takes the place of the next two.
+  githubEnterpriseUrl: ""
+  # The base of the REST API, and the URL at which runners register. Empty means GitHub's public ones.
+  githubApiUrl: ""
+  githubRunnerUrl: ""
+
+  # A private CA and a proxy for Paddock, the runners and their Docker: the name of a Secret in this
+  # namespace with any of the keys ca.crt, http_proxy, https_proxy and no_proxy, or these values.
+  #   network:
+  #     caBundle: PEM
+  #     httpProxy: http://proxy.example.com:3128
+  #     httpsProxy: http://proxy.example.com:3128
+  #     noProxy: [.svc, .cluster.local]
+  network: null
+
+  # What a runner gets where its spec is silent.
+  runnerImage: summerwind/actions-runner:latest
+  # Names of Secrets in the runners' namespaces.
+  runnerImagePullSecrets: []
+  dockerImage: docker:dind
+  dockerGid: 1001
+  dockerRegistryMirror: ""
+  # Every runner registers with these besides its own.
+  commonRunnerLabels: []
+
+  # Runners report their phase and job to hookd.
+  statusHook: false
+  # Lets the controller give runners with `containerMode: kubernetes` a ServiceAccount that manages pods,
+  # Jobs and Secrets in their namespace. Without it they must name an account of their own.
+  allowKubernetesMode: false
+  # How long a running pod may be unknown to GitHub before that is reported, and before it may be stopped.
+  registrationPatience: 1m
+
 # Every component
 # ---------------
 # Each of these can also be set under `controller`, `listener` or `hookd`. There a map is merged over

@@ -2,6 +2,7 @@
 #
 # `watched` rules hold in each namespace that is served: cluster-wide, unless `watchNamespaces` is set.
 # `internal` rules hold in Paddock's own namespace.
+# `classic` rules join the `watched` ones if `classic.enabled` is set.
 
 controller:
   watched:
@@ -28,6 +29,45 @@ controller:
     - apiGroups: [events.k8s.io]
       resources: [events]
       verbs: [create, patch]
+  classic:
+    - apiGroups: [actions.summerwind.dev]
+      resources: [runnerdeployments, runnersets, horizontalrunnerautoscalers]
+      verbs: [get, list, watch, patch]
+    - apiGroups: [actions.summerwind.dev]
+      resources: [runnerreplicasets, runners]
+      verbs: [get, list, watch, create, patch, delete]
+    - apiGroups: [actions.summerwind.dev]
+      resources:
+        - runnerdeployments/status
+        - runnersets/status
+        - horizontalrunnerautoscalers/status
+        - runnerreplicasets/status
+        - runners/status
+      verbs: [patch]
+    - apiGroups: [actions.summerwind.dev]
+      resources: [runnerdeployments/finalizers, runnersets/finalizers, runnerreplicasets/finalizers, runners/finalizers]
+      verbs: [update]
+    # No chart comes with a classic pool to grant these in its namespace alone.
+    - apiGroups: [""]
+      resources: [pods]
+      verbs: [get, create, delete]
+    - apiGroups: [""]
+      resources: [pods/log]
+      verbs: [get]
+    - apiGroups: [""]
+      resources: [secrets]
+      verbs: [get, create, patch, delete, deletecollection]
+    - apiGroups: [""]
+      resources: [persistentvolumeclaims]
+      verbs: [get, list, create, delete]
+  # With `classic.allowKubernetesMode`, along with `bind` on the role that has the rules of `containerMode`.
+  kubernetesMode:
+    - apiGroups: [""]
+      resources: [serviceaccounts]
+      verbs: [create]
+    - apiGroups: [rbac.authorization.k8s.io]
+      resources: [rolebindings]
+      verbs: [create]
   internal:
     - apiGroups: [actions.github.com]
       resources: [autoscalinglisteners]
@@ -74,6 +114,28 @@ hookd:
     - apiGroups: [actions.github.com]
       resources: [ephemeralrunners/status]
       verbs: [patch]
+  classic:
+    - apiGroups: [actions.summerwind.dev]
+      resources: [runners]
+      verbs: [get]
+    - apiGroups: [actions.summerwind.dev]
+      resources: [runners/status]
+      verbs: [patch]
+
+# What a classic runner with `containerMode: kubernetes` needs in its namespace, for the container hooks.
+containerMode:
+  - apiGroups: [""]
+    resources: [pods, secrets]
+    verbs: [get, list, create, delete]
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, create, delete]
 
 # What the controller needs where runners run. Never bound cluster-wide. The manager Role of the
 # paddock-runners chart has the same rules.

@@ -13,6 +13,12 @@
   {{- with $pod.keyVault.authorityHost }}
     {{- $env = append $env (dict "name" "AZURE_AUTHORITY_HOST" "value" .) }}
   {{- end }}
+{{- end }}
+{{- if has .key (list "controller" "webhook") }}
+  {{- with include "paddock.networkSecret" .root }}
+    {{- $volumes = append $volumes (dict "name" "network" "secret" (dict "secretName" .)) }}
+    {{- $mounts = append $mounts (dict "name" "network" "mountPath" (include "paddock.networkDir" .) "readOnly" true) }}
+  {{- end }}
 {{- end -}}
 metadata:
   {{- include "paddock.metadata" (dict "root" .root "of" (omit $pod "annotations") "labels" $pod.podLabels "annotations" $pod.podAnnotations) | nindent 2 }}
@@ -90,6 +96,9 @@ spec:
 - --github-give-up-after={{ .of.githubGiveUpAfter }}
 {{- range .of.excludeLabelPropagationPrefixes }}
 - {{ print "--exclude-label-propagation-prefix=" . | toJson }}
+{{- end }}
+{{- if .root.Values.classic.enabled }}
+{{ include "paddock.classicArgs" .root }}
 {{- end }}
 {{- end }}
 {{- if eq .key "hookd" }}

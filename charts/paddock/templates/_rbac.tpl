@@ -33,6 +33,14 @@ subjects:
 {{- include "paddock.binding" . }}
 {{- end }}
 
+{{/* The rule for binding one ClusterRole. Takes its name. */}}
+{{- define "paddock.bindRule" -}}
+apiGroups: [rbac.authorization.k8s.io]
+resources: [clusterroles]
+resourceNames: [{{ quote . }}]
+verbs: [bind]
+{{- end }}
+
 {{- define "paddock.rbacMetadata" -}}
 metadata:
   name: {{ .name }}

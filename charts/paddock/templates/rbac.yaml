@@ -20,12 +20,22 @@
     {{- include "paddock.binding" (merge (dict "namespace" . "roleKind" "ClusterRole") $runnerRole) }}
   {{- end }}
   {{- /* Of use only where the controller may also create RoleBindings, which ARC's scale-set chart allows. */}}
-  {{- $bind := dict "apiGroups" (list "rbac.authorization.k8s.io") "resources" (list "clusterroles") "resourceNames" (list $runnerRole.name) "verbs" (list "bind") }}
+  {{- $bind := include "paddock.bindRule" $runnerRole.name | fromYaml }}
   {{- $_ := set $rules.controller "watched" (append $rules.controller.watched $bind) }}
+{{- end }}
+
+{{- if and .Values.classic.enabled .Values.classic.allowKubernetesMode }}
+  {{- $name := include "paddock.containerModeRole" . }}
+  {{- include "paddock.role" (dict "root" . "of" $components.controller "name" $name "rules" $rules.containerMode) }}
+  {{- $bind := include "paddock.bindRule" $name | fromYaml }}
+  {{- $_ := set $rules.controller "classic" (concat $rules.controller.classic $rules.controller.kubernetesMode (list $bind)) }}
 {{- end }}
 
 {{- range $key, $component := $components }}
   {{- $own := get $rules $key }}
+  {{- if and $.Values.classic.enabled $own.classic }}
+    {{- $_ := set $own "watched" (concat ($own.watched | default list) $own.classic) }}
+  {{- end }}
   {{- range $watched | default (list "") }}
     {{- include "paddock.grant" (dict "root" $ "of" $component "name" $component.name "namespace" . "rules" $own.watched) }}
   {{- end }}

@@ -1,0 +1,330 @@
+# Generated from crates/api. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: runnersets.actions.summerwind.dev
+spec:
+  group: actions.summerwind.dev
+  names:
+    kind: RunnerSet
+    plural: runnersets
+    singular: runnerset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.replicas
+      name: Desired
+      type: number
+    - jsonPath: .status.replicas
+      name: Current
+      type: number
+    - jsonPath: .status.updatedReplicas
+      name: Up-To-Date
+      type: number
+    - jsonPath: .status.availableReplicas
+      name: Available
+      type: number
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A pool of GitHub Actions runners with a full pod template and reusable volumes.
+        properties:
+          spec:
+            description: >-
+              A pool with a full pod template, and volumes that pass from one runner to the
+              next.
+            properties:
+              containerMode:
+                description: "`kubernetes` runs a job's containers as pods."
+                type: string
+              dockerEnabled:
+                description: Whether to add a Docker sidecar. Defaults to true.
+                nullable: true
+                type: boolean
+              dockerMTU:
+                format: int64
+                nullable: true
+                type: integer
+              dockerRegistryMirror:
+                description: An empty string switches the controller's default off.
+                nullable: true
+                type: string
+              dockerVarRunVolumeSizeLimit:
+                description: The size of the volume that holds Docker's socket. Defaults to 1M.
+                nullable: true
+                x-kubernetes-int-or-string: true
+              dockerdWithinRunnerContainer:
+                description: >-
+                  The runner container is privileged and runs Docker itself. The image has to be
+                  made for that.
+                nullable: true
+                type: boolean
+              effectiveTime:
+                description: Has no effect. ARC's autoscaler writes it.
+                format: date-time
+                nullable: true
+                type: string
+              enterprise:
+                description: The enterprise to serve. Exactly one of the three scopes must be set.
+                nullable: true
+                pattern: ^[^/]+$
+                type: string
+              ephemeral:
+                description: Whether a runner takes one job only. Defaults to true.
+                nullable: true
+                type: boolean
+              githubAPICredentialsFrom:
+                description: Replaces the controller's credentials.
+                nullable: true
+                properties:
+                  secretRef:
+                    nullable: true
+                    properties:
+                      name:
+                        default: ""
+                        type: string
+                    type: object
+                type: object
+              group:
+                description: The runner group. A repository has none.
+                type: string
+              image:
+                description: Wins over the image of the `runner` container.
+                type: string
+              labels:
+                description: "Labels beside those that a runner adds itself: `self-hosted`, its OS and its architecture."
+                items:
+                  type: string
+                type: array
+              minReadySeconds:
+                description: "Has no effect: there are no StatefulSets."
+                format: int64
+                nullable: true
+                type: integer
+              ordinals:
+                description: "Has no effect: there are no StatefulSets."
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              organization:
+                nullable: true
+                pattern: ^[^/]+$
+                type: string
+              persistentVolumeClaimRetentionPolicy:
+                description: Each is `Retain` or `Delete`.
+                nullable: true
+                properties:
+                  whenDeleted:
+                    description: For the claims of a deleted set. Defaults to `Delete`.
+                    type: string
+                  whenScaled:
+                    description: For the claims that a smaller set no longer needs. Defaults to `Retain`.
+                    type: string
+                type: object
+              podManagementPolicy:
+                description: "Has no effect: there are no StatefulSets."
+                nullable: true
+                type: string
+              replicas:
+                default: 1
+                description: The runners wanted, busy ones included. An autoscaler overwrites it.
+                format: int64
+                nullable: true
+                type: integer
+              repository:
+                description: "`owner/name`."
+                nullable: true
+                pattern: ^[^/]+/[^/]+$
+                type: string
+              revisionHistoryLimit:
+                description: "Has no effect: there are no StatefulSets."
+                format: int64
+                nullable: true
+                type: integer
+              selector:
+                description: "Has no effect: a pool's runners are those that it owns."
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              serviceAccountName:
+                description: The pods' ServiceAccount in `kubernetes` mode.
+                type: string
+              serviceName:
+                description: The pods' subdomain.
+                type: string
+              template:
+                description: The runner pod, as a pod template.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              updateStrategy:
+                description: "Has no effect: there are no StatefulSets."
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              volumeClaimTemplates:
+                description: >-
+                  Each runner gets a claim from each of these. A finished runner's claims go to
+                  the next.
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              volumeSizeLimit:
+                description: The size of the `runner` volume. Zero leaves the volume out.
+                nullable: true
+                x-kubernetes-int-or-string: true
+              volumeStorageMedium:
+                nullable: true
+                type: string
+              workDir:
+                description: Defaults to `/runner/_work`.
+                type: string
+              workVolumeClaimTemplate:
+                description: The claim behind each runner's work folder in `kubernetes` mode.
+                nullable: true
+                properties:
+                  accessModes:
+                    default: []
+                    description: "`ReadWriteOnce`, `ReadWriteMany` or both."
+                    items:
+                      type: string
+                    type: array
+                  resources:
+                    default: {}
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  storageClassName:
+                    default: ""
+                    type: string
+                type: object
+            type: object
+          status:
+            description: The status of all three kinds of pool.
+            nullable: true
+            properties:
+              availableReplicas:
+                description: The same as `readyReplicas`.
+                format: int64
+                nullable: true
+                type: integer
+              backoff:
+                description: Present while runners fail before they get a job.
+                nullable: true
+                properties:
+                  failedAt:
+                    format: date-time
+                    type: string
+                  failedSequence:
+                    default: 0
+                    description: The newest runner that failed.
+                    format: int64
+                    type: integer
+                  message:
+                    default: ""
+                    type: string
+                  probeSequence:
+                    default: 0
+                    description: The first runner that was made after the failure.
+                    format: int64
+                    type: integer
+                  reason:
+                    default: ""
+                    type: string
+                  revision:
+                    default: ""
+                    description: The runner spec that failed. Any other starts afresh.
+                    type: string
+                  strikes:
+                    default: 0
+                    description: Failures in a row. Runners that were started together count as one.
+                    format: int64
+                    type: integer
+                required:
+                - failedAt
+                type: object
+              conditions:
+                description: "Ready, and while they are true: Reconciling, Stalled and Warning."
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              desiredReplicas:
+                format: int64
+                nullable: true
+                type: integer
+              observedGeneration:
+                format: int64
+                nullable: true
+                type: integer
+              readyReplicas:
+                description: Runners whose container is running.
+                format: int64
+                nullable: true
+                type: integer
+              replicas:
+                description: Runners that are starting or running.
+                format: int64
+                nullable: true
+                type: integer
+              runnersCreated:
+                description: How many runners this pool has made. The next one's name follows from it.
+                format: int64
+                type: integer
+              selector:
+                description: Selects the pool's pods, for the `scale` subresource.
+                type: string
+              updatedReplicas:
+                description: Those of them that were made from the present template.
+                format: int64
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: RunnerSet
+        type: object
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+      status: {}

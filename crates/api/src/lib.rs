@@ -34,6 +34,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         RunnerReplicaSet::crd(),
         RunnerSet::crd(),
         Runner::crd(),
+        HorizontalRunnerAutoscaler::crd(),
     ]
 }
 

@@ -26,6 +26,7 @@ reasons! {
     // Ready.
     Listening,
     Serving,
+    Scaling,
 
     // On the way.
     WaitingForListener,
@@ -37,6 +38,8 @@ reasons! {
     InvalidConfigUrl,
     InvalidSpec,
     InvalidTemplate,
+    TargetNotFound,
+    TargetContested,
     SecretMissing,
     SecretInvalid,
     InvalidProxy,
@@ -74,6 +77,9 @@ reasons! {
     SettingWithoutEffect,
     HookSilent,
     LeftAtGitHub,
+    RunnerInterrupted,
+    JobsUnverified,
+    TooManyJobs,
 }
 
 impl Reason {

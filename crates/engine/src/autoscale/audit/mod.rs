@@ -1,0 +1,210 @@
+//! Turns a ledger into a number of runners, and repairs what lost deliveries did to it.
+//!
+//! The pool's own runners are free evidence, so they come first. GitHub is asked only when the answer could
+//! change the pool, and at a bounded rate.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::count;
+use super::ledger::{JobId, Ledger, News, Record};
+use crate::time::after;
+
+/// Longer than a delivery takes, and than a busy flag lags.
+const STATE_SETTLES_IN: Duration = Duration::from_mins(1);
+/// GitHub cancels a job that has been queued for this long.
+const LONGEST_WAIT: Duration = Duration::from_hours(24);
+/// Keeps an autoscaler to 900 requests an hour.
+const PAUSE_PER_REQUEST: Duration = Duration::from_secs(4);
+const CHECKS_AT_ONCE: usize = 25;
+const SEARCHES_AT_ONCE: usize = 5;
+const MAX_REPOSITORIES: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Starting,
+    /// GitHub lists the runner, without a job.
+    Idle,
+    Busy,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pool {
+    /// Those that have not finished, by the name that they have at GitHub.
+    pub runners: BTreeMap<String, Activity>,
+    pub ephemeral: bool,
+    /// Whether the pool is below its maximum.
+    pub can_grow: bool,
+    /// How long a job may go without news before GitHub is asked about it.
+    pub patience: Duration,
+    pub search_every: Duration,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Questions {
+    /// Jobs whose completion may have been lost, with their repositories.
+    pub check: Vec<(JobId, String)>,
+    /// Repositories in which to look for jobs that were never announced.
+    pub search: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finding {
+    /// Queued or running.
+    Active,
+    /// Held for an approval or the like. It is announced again when that ends.
+    Held,
+    Completed,
+    /// GitHub did not answer, or does not show the job to our credential.
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Answers {
+    pub checked: Vec<(JobId, Finding)>,
+    /// Queued jobs that suit the pool and that no autoscaler holds.
+    pub found: Vec<News>,
+    pub requests: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Inquiry {
+    Ask(Questions),
+    /// Until something changes, or at most until the given time.
+    Wait(Option<Timestamp>),
+}
+
+/// One autoscaler's memory. Losing it costs only time and a few requests.
+#[derive(Clone, Debug, Default)]
+pub struct Auditor {
+    checked: BTreeMap<JobId, (Timestamp, Finding)>,
+    idle_since: BTreeMap<String, Timestamp>,
+    /// Runners that are busy with a job that the ledger lacks.
+    unexplained_since: BTreeMap<String, Timestamp>,
+    /// The next to be searched comes first.
+    repositories: VecDeque<String>,
+    searched_at: Option<Timestamp>,
+    quiet_until: Timestamp,
+}
+
+impl Auditor {
+    /// Adds a repository to those that are searched. Those of the ledger's jobs are added anyway.
+    pub fn watch(&mut self, repository: &str) {
+        if !repository.is_empty() && !self.repositories.iter().any(|it| it.eq_ignore_ascii_case(repository)) {
+            self.repositories.truncate(MAX_REPOSITORIES - 1);
+            self.repositories.push_back(repository.into());
+        }
+    }
+
+    /// Corrects the ledger by what the runners show. Returns how many runners its jobs need, and when that
+    /// may change by itself.
+    pub fn review(&mut self, ledger: &mut Ledger, pool: &Pool, now: Timestamp) -> (u32, Option<Timestamp>) {
+        for repository in ledger.0.values().map(|it| it.repository.as_str()).collect::<BTreeSet<_>>() {
+            self.watch(repository);
+        }
+        // A job on a runner that has finished, or on another pool's, needs none of ours.
+        for record in ledger.0.values_mut() {
+            if record.runner.as_ref().is_some_and(|it| !pool.runners.contains_key(it)) {
+                record.ended_at.get_or_insert(now);
+            }
+        }
+        self.idle_since = since(&self.idle_since, pool.with(Activity::Idle), now);
+        ledger.0.retain(|id, record| self.abandon_at(*id, record, pool).is_none_or(|time| now < time));
+        self.checked.retain(|id, _| ledger.0.get(id).is_some_and(|it| it.ended_at.is_none()));
+
+        // A single-use runner has its place in the pool until it exits, a moment after its job.
+        let occupying = ledger.0.values().filter(|it| pool.ephemeral || it.ended_at.is_none());
+        let occupied: BTreeSet<_> = occupying
+            .filter_map(|it| it.runner.as_ref())
+            .filter(|it| pool.runners.contains_key(*it))
+            .collect();
+        let unexplained = pool.with(Activity::Busy).filter(|it| !occupied.contains(it));
+        self.unexplained_since = since(&self.unexplained_since, unexplained, now);
+        let believed_at = || self.unexplained_since.values().map(|since| after(*since, STATE_SETTLES_IN));
+
+        let waiting = count(ledger.open().filter(|(_, it)| it.runner.is_none()));
+        let needed = waiting + count(occupied.iter()) + count(believed_at().filter(|time| *time <= now));
+        let abandoned_at = ledger.open().filter_map(|(id, record)| self.abandon_at(id, record, pool));
+        (needed, believed_at().filter(|time| *time > now).chain(abandoned_at).min())
+    }
+
+    /// When to give up on a job that GitHub cannot vouch for: once a runner that would have it stays idle.
+    fn abandon_at(&self, id: JobId, record: &Record, pool: &Pool) -> Option<Timestamp> {
+        let (_, finding) = self.checked.get(&id).filter(|_| record.ended_at.is_none())?;
+        let idle_since = match &record.runner {
+            Some(runner) => self.idle_since.get(runner),
+            None => self.idle_since.values().min(),
+        };
+        let unwanted_at = idle_since.map(|since| after(record.seen_at.max(*since), STATE_SETTLES_IN));
+        let cancelled_at = after(record.seen_at, LONGEST_WAIT.max(pool.patience));
+        (*finding == Finding::Unknown).then(|| unwanted_at.unwrap_or(cancelled_at))
+    }
+
+    /// Whether some job is kept although GitHub could not be asked about it.
+    pub fn has_doubts(&self) -> bool {
+        self.checked.values().any(|(_, finding)| *finding == Finding::Unknown)
+    }
+
+    /// Questions must be answered through [`Self::absorb`] before this is called again.
+    pub fn inquire(&mut self, ledger: &Ledger, pool: &Pool, now: Timestamp) -> Inquiry {
+        // While every runner is busy, a job that is counted in error costs nothing.
+        let saturated = !pool.runners.is_empty() && pool.runners.values().all(|it| *it == Activity::Busy);
+        let mut checks: Vec<_> = (ledger.open().filter(|_| !saturated))
+            .map(|(id, record)| (self.checked.get(&id).map_or(record.seen_at, |it| it.0), id, record))
+            .map(|(heard_at, id, record)| (after(heard_at, pool.patience), id, &record.repository))
+            .collect();
+        checks.sort_unstable();
+        // An idle runner would take a job that was never announced, and so bring it to light.
+        let worth_searching = pool.can_grow && self.idle_since.is_empty() && !self.repositories.is_empty();
+        let search_at =
+            worth_searching.then(|| self.searched_at.map_or(now, |time| after(time, pool.search_every)));
+
+        let due = checks.first().map(|it| it.0).into_iter().chain(search_at).min();
+        let due = due.map(|time| time.max(self.quiet_until));
+        if due.is_none_or(|time| now < time) {
+            return Inquiry::Wait(due);
+        }
+        let overdue = checks.into_iter().take(CHECKS_AT_ONCE).filter(|(time, ..)| *time <= now);
+        let check = overdue.map(|(_, id, repository)| (id, repository.clone())).collect();
+        let mut search = Vec::new();
+        if search_at.is_some_and(|time| time <= now) {
+            search.extend(self.repositories.iter().take(SEARCHES_AT_ONCE).cloned());
+            self.repositories.rotate_left(search.len());
+            self.searched_at = Some(now);
+        }
+        Inquiry::Ask(Questions { check, search })
+    }
+
+    pub fn absorb(&mut self, answers: &Answers, ledger: &mut Ledger, now: Timestamp) {
+        self.quiet_until = after(now, PAUSE_PER_REQUEST.saturating_mul(answers.requests));
+        for &(id, finding) in &answers.checked {
+            let Some(record) = ledger.0.get_mut(&id).filter(|it| it.ended_at.is_none()) else { continue };
+            match finding {
+                Finding::Completed => record.ended_at = Some(now),
+                Finding::Held => drop(ledger.0.remove(&id)),
+                Finding::Active | Finding::Unknown => drop(self.checked.insert(id, (now, finding))),
+            }
+        }
+        ledger.record(&answers.found, now);
+    }
+}
+
+impl Pool {
+    fn with(&self, activity: Activity) -> impl Iterator<Item = &String> {
+        self.runners.iter().filter(move |(_, it)| **it == activity).map(|(name, _)| name)
+    }
+}
+
+/// Since when each of `names` has been among them.
+fn since<'a>(
+    before: &BTreeMap<String, Timestamp>,
+    names: impl Iterator<Item = &'a String>,
+    now: Timestamp,
+) -> BTreeMap<String, Timestamp> {
+    names.map(|name| (name.clone(), before.get(name).copied().unwrap_or(now))).collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,101 @@
+use super::*;
+use crate::time::at;
+
+fn pool(runners: &[(&str, Activity)]) -> Pool {
+    Pool {
+        runners: runners.iter().map(|(name, activity)| ((*name).into(), *activity)).collect(),
+        ephemeral: true,
+        can_grow: false,
+        patience: Duration::from_mins(10),
+        search_every: Duration::from_mins(1),
+    }
+}
+
+/// Jobs are numbered from 0.
+fn ledger(runners: &[Option<&str>]) -> Ledger {
+    let record = |runner: &Option<&str>| Record {
+        repository: "acme/app".into(),
+        runner: runner.map(String::from),
+        ..Record::default()
+    };
+    Ledger((0..).zip(runners.iter().map(record)).collect())
+}
+
+fn answer(checked: &[(JobId, Finding)]) -> Answers {
+    Answers { checked: checked.into(), found: Vec::new(), requests: count(checked.iter()) }
+}
+
+#[test]
+fn a_job_on_a_runner_that_is_not_ours_ends_without_a_question() {
+    let mut ledger = ledger(&[None, Some("ours"), Some("gone")]);
+    let needed = Auditor::default().review(&mut ledger, &pool(&[("ours", Activity::Busy)]), at(5));
+    assert_eq!((needed, ledger.0[&2].ended_at), ((2, None), Some(at(5))));
+}
+
+#[test]
+fn a_runner_that_stays_busy_with_an_unknown_job_is_counted() {
+    let (mut auditor, pool) = (Auditor::default(), pool(&[("taken", Activity::Busy)]));
+    assert_eq!(auditor.review(&mut ledger(&[None]), &pool, at(0)), (1, Some(at(60))));
+    assert_eq!(auditor.review(&mut ledger(&[None]), &pool, at(60)), (2, None));
+}
+
+#[test]
+fn only_githubs_answer_ends_an_overdue_job() {
+    let (mut auditor, mut ledger, pool) = (Auditor::default(), ledger(&[None; 4]), pool(&[]));
+    assert_eq!(auditor.inquire(&ledger, &pool, at(599)), Inquiry::Wait(Some(at(600))));
+    assert!(matches!(auditor.inquire(&ledger, &pool, at(600)), Inquiry::Ask(it) if it.check.len() == 4));
+
+    let findings = [(0, Finding::Active), (1, Finding::Unknown), (2, Finding::Completed), (3, Finding::Held)];
+    auditor.absorb(&answer(&findings), &mut ledger, at(600));
+    assert_eq!(auditor.review(&mut ledger, &pool, at(9000)), (2, Some(at(24 * 3600))));
+    assert_eq!(ledger.0.keys().collect::<Vec<_>>(), [&0, &1, &2]);
+    assert_eq!(auditor.review(&mut ledger, &pool, at(24 * 3600)), (1, None));
+}
+
+#[test]
+fn without_an_answer_a_job_goes_once_a_runner_stays_idle() {
+    let (mut auditor, mut ledger) = (Auditor::default(), ledger(&[None, Some("working")]));
+    let pool = pool(&[("spare", Activity::Idle), ("working", Activity::Busy)]);
+    auditor.absorb(&answer(&[(0, Finding::Unknown), (1, Finding::Unknown)]), &mut ledger, at(600));
+    assert_eq!(auditor.review(&mut ledger, &pool, at(600)), (2, Some(at(660))));
+    assert_eq!(auditor.review(&mut ledger, &pool, at(660)).0, 1);
+    assert!(ledger.0.contains_key(&1) && auditor.has_doubts());
+}
+
+#[test]
+fn a_backlog_behind_busy_runners_costs_no_requests() {
+    let pool = pool(&[("working", Activity::Busy)]);
+    assert_eq!(Auditor::default().inquire(&ledger(&[None; 500]), &pool, at(9000)), Inquiry::Wait(None));
+}
+
+#[test]
+fn questions_keep_to_their_hourly_budget() {
+    let (mut auditor, mut ledger, pool) = (Auditor::default(), ledger(&[None; 1000]), pool(&[]));
+    let mut asked = BTreeSet::new();
+    for second in 600..600 + 3600 {
+        if let Inquiry::Ask(questions) = auditor.inquire(&ledger, &pool, at(second)) {
+            let findings: Vec<_> = questions.check.iter().map(|(id, _)| (*id, Finding::Active)).collect();
+            assert!(findings.iter().all(|(id, _)| asked.insert(*id)));
+            auditor.absorb(&answer(&findings), &mut ledger, at(second));
+        }
+    }
+    assert_eq!(asked.len(), 900);
+}
+
+#[test]
+fn repositories_are_searched_in_turn_and_only_without_an_idle_runner() {
+    let (mut auditor, mut ledger) = (Auditor::default(), Ledger::default());
+    for name in ["a", "b", "c", "d", "e", "f", "A"] {
+        auditor.watch(name);
+    }
+    let mut searched = |runners, second| {
+        let pool = Pool { can_grow: true, ..pool(runners) };
+        auditor.review(&mut ledger, &pool, at(second));
+        match auditor.inquire(&ledger, &pool, at(second)) {
+            Inquiry::Ask(questions) => questions.search.concat(),
+            Inquiry::Wait(_) => String::new(),
+        }
+    };
+    assert_eq!([searched(&[], 0), searched(&[], 59), searched(&[], 60)], ["abcde", "", "fabcd"]);
+    assert_eq!(searched(&[("spare", Activity::Idle)], 600), "");
+}

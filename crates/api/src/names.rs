@@ -47,6 +47,10 @@ pub mod annotation {
     pub const SLOT: &str = "paddock.run/slot";
     /// `"true"` on a pod template asks for job hooks that report to hookd.
     pub const JOB_HOOKS: &str = "paddock.run/job-hooks";
+    /// On a classic runner: where its image keeps `update-status`, if not in the usual place. Comma-separated.
+    pub const UPDATE_STATUS_PATH: &str = "paddock.run/update-status-path";
+    /// On a classic runner pod: the Secret that `githubAPICredentialsFrom` names.
+    pub const CREDENTIALS_SECRET: &str = "actions-runner/github-api-creds-secret";
     /// On a runner pod: the hook script, which the downward API turns into files.
     pub const JOB_HOOK_SCRIPT: &str = "paddock.run/job-hook-script";
 

@@ -9,6 +9,9 @@ const MAX_LINE_CHARS: usize = 200;
 
 static TERMINAL_ESCAPES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[ -/]*[@-~]"));
 
+/// GitHub's image has the runner trace every call. Its stack frames would crowd out what it says to people.
+static TRACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[(?:RUNNER|WORKER) \d{4}-"));
+
 /// Each keeps its first group and hides the rest.
 static CREDENTIALS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
     [
@@ -31,7 +34,9 @@ fn pattern(text: &str) -> Regex {
 pub fn last_words(log: &str) -> String {
     let plain = TERMINAL_ESCAPES.replace_all(log, "").into_owned();
     let redacted = CREDENTIALS.iter().fold(plain, |text, it| it.replace_all(&text, "${1}***").into_owned());
-    let lines: Vec<_> = redacted.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+    let lines = redacted.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    let (trace, said): (Vec<_>, Vec<_>) = lines.partition(|line| TRACE.is_match(line));
+    let lines = if said.is_empty() { trace } else { said };
     let tail = lines.iter().skip(lines.len().saturating_sub(MAX_LINES));
     tail.map(|line| line.chars().take(MAX_LINE_CHARS).collect::<String>()).collect::<Vec<_>>().join("\n")
 }
@@ -46,6 +51,18 @@ mod tests {
             (1..=30).flat_map(|n| ["\x1b[31m".into(), n.to_string(), "\x1b[0m\r\n\n".into()]).collect();
         assert_eq!(last_words(&log), "21\n22\n23\n24\n25\n26\n27\n28\n29\n30");
         assert_eq!(last_words(&"é ".repeat(500)).chars().count(), 200);
+    }
+
+    #[test]
+    fn the_runners_trace_shows_only_when_there_is_nothing_else() {
+        let frame =
+            "[RUNNER 2025-05-18 09:30:00Z ERR  Listener]    at GitHub.Runner.Listener.Program.MainAsync()";
+        let log = format!(
+            "An error occurred: no such runner\n{}Exiting runner...",
+            [frame, "\n"].concat().repeat(20)
+        );
+        assert_eq!(last_words(&log), "An error occurred: no such runner\nExiting runner...");
+        assert_eq!(last_words(frame), frame);
     }
 
     #[test]

@@ -10,8 +10,9 @@ const SUFFIX_STEP: u64 = 8_868_113;
 
 /// A pool's `sequence`th runner always has the same name, so creating it twice makes one.
 ///
-/// The name fits a label and GitHub's limit of 64 characters.
-pub fn runner(pool_name: &str, pool_uid: &str, sequence: u64) -> String {
+/// `shape` puts the generated letters into what follows the pool's name. The whole fits a label, a host name
+/// and GitHub's limit of 64 characters.
+pub fn runner(pool_name: &str, pool_uid: &str, sequence: u64, shape: fn(&str) -> String) -> String {
     let base = SUFFIX_ALPHABET.len() as u64;
     let suffixes = base.pow(SUFFIX_CHARS);
     let number = u64::from(fnv1a(pool_uid)) + sequence % suffixes * SUFFIX_STEP;
@@ -19,12 +20,18 @@ pub fn runner(pool_name: &str, pool_uid: &str, sequence: u64) -> String {
         .filter_map(|place| SUFFIX_ALPHABET.get(usize::try_from(number / base.pow(place) % base).ok()?))
         .map(|letter| char::from(*letter))
         .collect();
-    child(pool_name, &format!("-runner-{suffix}"), MAX_LABEL_CHARS)
+    child(pool_name, &shape(&suffix), MAX_LABEL_CHARS)
 }
 
-/// A name for the object that takes over from the one with this UID, while that still exists.
-pub fn successor(name: &str, predecessor_uid: &str) -> String {
-    child(name, &format!("-{}", arc_digest(predecessor_uid)), 253)
+/// `name`, made distinct by a UID.
+pub fn distinct(name: &str, uid: &str) -> String {
+    child(name, &format!("-{}", arc_digest(uid)), 253)
+}
+
+/// The digest keeps apart claims whose template and set names join to the same text.
+pub fn claim(template: &str, set_name: &str, slot: usize) -> String {
+    let digest = arc_digest(&format!("{template}/{set_name}"));
+    child(&format!("{template}-{set_name}"), &format!("-{digest}-{slot}"), 253)
 }
 
 /// The name that ARC gives a scale set's AutoscalingListener.
@@ -70,6 +77,15 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    fn runner(pool: &str, uid: &str, sequence: u64) -> String {
+        super::runner(pool, uid, sequence, |letters| format!("-runner-{letters}"))
+    }
+
+    #[test]
+    fn claims_of_different_sets_never_share_a_name() {
+        assert_ne!(claim("cache", "a-b", 0), claim("cache-a", "b", 0));
+    }
 
     #[test]
     fn names_are_the_ones_that_arc_derives() {

@@ -53,11 +53,15 @@ pub struct Deletion {
 impl Pod {
     /// Whether deleting the pod could cost a job.
     pub fn is_live(&self) -> bool {
-        !matches!(self.state, State::Ended(_)) && self.deletion.is_none()
+        !self.has_ended() && self.deletion.is_none()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.state, State::Ended(_))
     }
 }
 
-/// How a runner that had no known job ended.
+/// How a runner ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Worked,
@@ -73,7 +77,7 @@ pub enum Reap {
     JudgeFirst(Ending),
 }
 
-/// `accounted_for`: the runner had a job, has a verdict already, or was told to go.
+/// `accounted_for` is [`crate::runner::Runner::is_accounted_for`].
 pub fn reap(pod: &Pod, accounted_for: bool) -> Reap {
     match (pod.state, pod.deletion) {
         (State::Ended(_), Some(deletion)) if deletion.grace > SHORT_GRACE => Reap::Delete,
@@ -91,6 +95,10 @@ pub fn judge(ending: Ending, log: &str) -> Verdict {
             if log.contains("Running job: ") || log.contains(" completed with result: ") =>
         {
             Verdict::Worked
+        }
+        // Older runners have no exit code for it, and they are the ones that GitHub refuses.
+        Ending::Exited { .. } if log.contains("is deprecated and cannot receive messages") => {
+            Verdict::Outdated
         }
         _ => Verdict::Failed,
     }
@@ -135,6 +143,8 @@ mod tests {
         assert_eq!(judge(EXIT_0, "Job build completed with result: Failed"), Verdict::Worked);
         assert_eq!(judge(Ending::Exited { code: 137 }, "Running job: build"), Verdict::Worked);
         assert_eq!(judge(Ending::Exited { code: 7 }, ""), Verdict::Outdated);
+        let refusal = "An error occured: Runner version v2.324.0 is deprecated and cannot receive messages.";
+        assert_eq!(judge(EXIT_0, refusal), Verdict::Outdated);
         assert_eq!(judge(Ending::NeverStarted, "Running job: build"), Verdict::Failed);
     }
 }

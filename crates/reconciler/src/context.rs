@@ -5,12 +5,13 @@ use paddock_api::{
 use paddock_service::{Events, Service};
 use tokio::sync::Semaphore;
 
+use crate::classic::Classic;
 use crate::cluster::{Key, Store};
 use crate::github::Connections;
 use crate::options::Settings;
-use crate::pod::RunnerPod;
 use crate::queue::Queue;
 use crate::rights::Rights;
+use crate::runner::Fleet;
 use crate::scale_set::InputWatches;
 
 /// Fewer than the client's limit on calls in flight, so that a burst leaves room for deleting pods.
@@ -27,9 +28,10 @@ pub struct Context {
     pub scale_sets: Store<AutoscalingRunnerSet>,
     pub listeners: Store<AutoscalingListener>,
     pub pools: Store<EphemeralRunnerSet>,
-    pub runners: Store<EphemeralRunner>,
-    pub pods: Store<RunnerPod>,
+    pub fleet: Fleet<EphemeralRunner>,
     pub queues: Queues,
+    /// Empty and idle unless classic mode is on.
+    pub classic: Classic,
 
     pub github: Connections,
     pub rights: Rights,
@@ -41,22 +43,20 @@ pub struct Context {
 pub struct Queues {
     pub scale_sets: Queue,
     pub pools: Queue,
-    pub runners: Queue,
-    pub reaper: Queue,
 }
 
 impl Context {
-    pub fn new(service: &Service, settings: Settings) -> Self {
+    pub fn new(service: &Service, settings: Settings) -> anyhow::Result<Self> {
         let (client, watched) = (service.client(), service.watched_namespaces());
         let namespace = service.namespace().to_owned();
-        Self {
+        let github = Connections::new();
+        Ok(Self {
+            classic: Classic::new(&client, watched, github.clients(), &settings.classic)?,
             scale_sets: Store::new(&client, watched),
             listeners: Store::new(&client, std::slice::from_ref(&namespace)),
             pools: Store::new(&client, watched),
-            runners: Store::new(&client, watched),
-            pods: Store::new(&client, watched),
+            fleet: Fleet::new(&client, watched),
             queues: Queues::default(),
-            github: Connections::new(),
             rights: Rights::default(),
             inputs: InputWatches::default(),
             launch_writes: Semaphore::new(LAUNCH_WRITES_AT_ONCE),
@@ -64,23 +64,24 @@ impl Context {
             client,
             namespace,
             settings,
-        }
+            github,
+        })
     }
 
     pub async fn caches_filled(&self) {
         self.scale_sets.filled().await;
         self.listeners.filled().await;
         self.pools.filled().await;
-        self.runners.filled().await;
-        self.pods.filled().await;
+        self.fleet.filled().await;
     }
 
-    /// Logs a failure. A refused call also makes the namespace's scale sets check and report their rights.
+    /// Logs a failure. A refused call also makes the namespace's pools check and report their rights.
     pub fn report(&self, key: &Key, problem: &Problem) {
         tracing::warn!(object = %key, reason = %problem.reason, "{}", problem.message);
         if problem.reason == Reason::MissingRight && self.rights.doubt(&key.namespace) {
             let neighbours = self.scale_sets.keys().into_iter().filter(|it| it.namespace == key.namespace);
             neighbours.for_each(|it| self.queues.scale_sets.wake(it));
+            self.classic.wake_pools(|it| it.namespace == key.namespace);
         }
     }
 }

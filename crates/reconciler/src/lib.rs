@@ -1,9 +1,9 @@
 //! The controller: observes the cluster, asks the engine, and acts.
 //!
-//! Four reconcilers share one set of caches. `scale_set` turns the user's object into a pool and a work
-//! order for the listener, `pool` keeps the right number of runners, `runner` takes one from registration
-//! to clean-up, and `reaper` deletes ended pods without ever waiting for GitHub.
+//! `pool` keeps the right number of runners, and `runner` takes one from registration to clean-up. Both serve
+//! either API. `scale_set` and `classic` hold what differs, and the objects that users write on top.
 
+mod classic;
 mod cluster;
 mod context;
 mod github;
@@ -12,7 +12,7 @@ mod options;
 mod pod;
 mod pool;
 mod queue;
-mod reaper;
+mod report;
 mod rights;
 mod runner;
 mod scale_set;
@@ -20,6 +20,7 @@ mod watches;
 
 use std::sync::Arc;
 
+use paddock_api::EphemeralRunnerSet;
 use paddock_service::Service;
 
 use crate::context::Context;
@@ -28,9 +29,12 @@ pub use crate::options::Options;
 /// Runs until shutdown. A standby fills its caches too, so that it can take over at once.
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let service = Service::start("controller", options.service).await?;
-    let context = Arc::new(Context::new(&service, options.settings));
+    let context = Arc::new(Context::new(&service, options.settings)?);
     let become_ready = async {
         context.caches_filled().await;
+        if context.settings.classic.enabled {
+            context.classic.filled().await;
+        }
         service.mark_ready();
         std::future::pending().await
     };
@@ -54,10 +58,10 @@ async fn lead(service: &Service, context: &Arc<Context>) -> anyhow::Result<()> {
     let the_rest = async {
         stop.run_until_cancelled(context.caches_filled()).await;
         tokio::try_join!(
-            queues.pools.run::<pool::Reconciler>(context, || context.pools.keys(), stop),
-            queues.runners.run::<runner::Reconciler>(context, || context.runners.keys(), stop),
-            queues.reaper.run::<reaper::Reconciler>(context, || context.pods.keys(), stop),
+            queues.pools.run::<pool::Reconciler<EphemeralRunnerSet>>(context, || context.pools.keys(), stop),
+            context.fleet.run(context, stop),
         )
     };
-    tokio::try_join!(scale_sets, the_rest).map(drop)
+    let classic = async { if context.settings.classic.enabled { classic::run(context, stop).await } else { Ok(()) } };
+    tokio::try_join!(scale_sets, the_rest, classic).map(drop)
 }

@@ -4,7 +4,9 @@ use clap::{Args, Parser};
 use paddock_engine::runner::Deadlines;
 use paddock_service::parse_duration;
 
-/// Runs GitHub Actions runners for the scale sets in a cluster.
+use crate::classic::ClassicSettings;
+
+/// Runs self-hosted GitHub Actions runners on Kubernetes.
 #[derive(Debug, Parser)]
 #[command(name = "paddock-controller", version)]
 pub struct Options {
@@ -39,10 +41,21 @@ pub struct Settings {
     /// How long a deletion waits for GitHub before it leaves a registration or scale set there
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
     github_give_up_after: Duration,
+
+    /// How long a classic runner may run before GitHub has to list it
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_duration)]
+    registration_patience: Duration,
+
+    #[command(flatten)]
+    pub classic: ClassicSettings,
 }
 
 impl Settings {
     pub fn deadlines(&self) -> Deadlines {
-        Deadlines { pod_start: self.pod_start_deadline, github: self.github_give_up_after }
+        Deadlines {
+            pod_start: self.pod_start_deadline,
+            github: self.github_give_up_after,
+            registration: self.registration_patience,
+        }
     }
 }

@@ -16,7 +16,7 @@ const PROOF_OF_HEALTH: Duration = Duration::from_secs(30);
 const AWAIT_JOB_MESSAGES: Duration = Duration::from_secs(5);
 const STRANDED_AFTER: Duration = Duration::from_secs(30);
 
-/// The stages of a runner that has no job come first, in the order in which they are given up.
+/// The stages up to `Occupied` can be given up, and are in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// GitHub or the API server refuses to launch it. It keeps trying.
@@ -25,6 +25,8 @@ pub enum Stage {
     Unschedulable,
     Starting,
     Idle,
+    /// A persistent runner with a job. Under load it is never idle, so it is retired as it is, and finishes.
+    Occupied,
     Busy,
     /// It failed before it had a job, and its pool has yet to take note.
     Failed,
@@ -47,12 +49,21 @@ pub struct Member {
     pub changes_at: Option<Timestamp>,
 }
 
+impl Stage {
+    /// Whether it is serving and can be retired.
+    pub(super) fn is_up(self) -> bool {
+        matches!(self, Self::Idle | Self::Occupied)
+    }
+}
+
 /// What a pool knows about a runner beyond its lifecycle.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Origin {
     pub sequence: u64,
     pub current: bool,
     pub launch_refused: bool,
+    /// It registers itself, and GitHub has not listed it yet.
+    pub unlisted: bool,
     /// When it exited with code 0 and without a known job.
     pub clean_exit_at: Option<Timestamp>,
 }
@@ -83,9 +94,13 @@ fn stage(runner: &Runner, origin: Origin, clock: &mut Clock) -> Stage {
         return Stage::Stranded;
     }
     match (live.map(|pod| pod.state), runner.job) {
-        (Some(_), Job::Taken) => Stage::Busy,
+        (Some(_), Job::Taken) if !runner.tenure.persistent => Stage::Busy,
+        (Some(_), Job::Taken) if runner.deleted_at.is_none() => Stage::Occupied,
         _ if runner.deleted_at.is_some() || runner.job != Job::None => Stage::Leaving,
-        (Some(State::Running { .. }), _) => Stage::Idle,
+        // Not for ever, or a GitHub that lists nothing would hold up every rollout.
+        (Some(State::Running { since }), _) if !origin.unlisted || clock.passed(since, PROOF_OF_HEALTH) => {
+            Stage::Idle
+        }
         (Some(State::Unscheduled { since }), _) if clock.passed(since, PATIENCE_WITH_SCHEDULER) => {
             Stage::Unschedulable
         }
@@ -115,6 +130,7 @@ impl Clock {
 mod tests {
     use super::*;
     use crate::pod::{Deletion, Ending};
+    use crate::runner::Tenure;
     use crate::time::at;
 
     fn with_pod(state: State) -> Runner {
@@ -132,6 +148,22 @@ mod tests {
         assert_eq!(seen(idle, Origin::default(), 1), (Stage::Idle, false, Some(30)));
         assert_eq!(seen(idle, Origin::default(), 30), (Stage::Idle, true, None));
         assert_eq!(seen(Runner { job: Job::Taken, ..idle }, Origin::default(), 1), (Stage::Busy, true, None));
+    }
+
+    #[test]
+    fn a_runner_that_registers_itself_is_starting_until_it_is_listed() {
+        let (running, unlisted) =
+            (with_pod(State::Running { since: at(0) }), Origin { unlisted: true, ..Origin::default() });
+        assert_eq!(seen(running, unlisted, 1), (Stage::Starting, false, Some(30)));
+        assert_eq!(seen(running, unlisted, 30).0, Stage::Idle);
+    }
+
+    #[test]
+    fn a_persistent_runner_with_a_job_can_be_retired() {
+        let tenure = Tenure { persistent: true, standalone: false };
+        let busy = Runner { job: Job::Taken, tenure, ..with_pod(State::Running { since: at(0) }) };
+        assert_eq!(seen(busy, Origin::default(), 1).0, Stage::Occupied);
+        assert_eq!(seen(Runner { deleted_at: Some(at(1)), ..busy }, Origin::default(), 1).0, Stage::Leaving);
     }
 
     #[test]

@@ -30,6 +30,8 @@ pub struct Pool<'a> {
     /// Every runner that exists, healthy or not.
     pub members: &'a [Member],
     pub backoff: Option<Backoff>,
+    /// No new runner could start, so none is made and none is replaced.
+    pub blocked: bool,
     /// From the previous plan.
     pub surplus_since: Option<Timestamp>,
 }
@@ -48,13 +50,14 @@ pub fn plan(pool: &Pool, now: Timestamp) -> Plan {
     let spare = pool.target.saturating_sub(pool.count(Stage::Busy));
     let mut retire = pool.select(|it| it.stage == Stage::Failed || (!it.current && it.stage < Stage::Idle));
 
-    let old = pool.select(|it| !it.current && it.stage == Stage::Idle);
-    let replaced = pool.count(Stage::Idle).saturating_sub(pool.idle_to_keep(spare)).min(old.len());
+    let old = pool.select(|it| !it.current && it.stage.is_up());
+    let up = pool.members.iter().filter(|it| it.stage.is_up()).count();
+    let replaced = up.saturating_sub(pool.idle_to_keep(spare)).min(old.len());
     retire.extend(old.iter().take(replaced));
     let old_left = old.len() - replaced;
     let surge = old_left.min(pool.batch()).min(pool.headroom());
 
-    let new = pool.select(|it| it.current && it.stage <= Stage::Idle);
+    let new = pool.select(|it| it.current && it.stage <= Stage::Occupied);
     let new_wanted = spare.saturating_add(surge).saturating_sub(old_left);
     let surplus = new.len().saturating_sub(new_wanted);
     let surplus_since = (surplus > 0).then(|| pool.surplus_since.unwrap_or(now));
@@ -100,12 +103,17 @@ impl Pool<'_> {
     fn idle_to_keep(&self, spare: usize) -> usize {
         let no_room =
             self.headroom() == 0 || self.members.iter().any(|it| it.current && it.stage < Stage::Starting);
-        if no_room && self.backoff.is_none() { spare.saturating_sub(self.batch()) } else { spare }
+        if no_room && self.backoff.is_none() && !self.blocked {
+            spare.saturating_sub(self.batch())
+        } else {
+            spare
+        }
     }
 
     /// How many runners may be made now. More of what is being refused would only spend registrations.
     fn pace(&self, now: Timestamp) -> usize {
         match self.backoff {
+            _ if self.blocked => 0,
             _ if self.members.iter().any(|it| it.current && it.stage == Stage::Refused) => 0,
             Some(backoff) => usize::from(backoff.allows_probe(self.members, now)),
             None => usize::MAX,

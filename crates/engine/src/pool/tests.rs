@@ -9,6 +9,7 @@ fn members(picture: &str) -> Vec<Member> {
             'u' => Stage::Unschedulable,
             's' => Stage::Starting,
             'i' => Stage::Idle,
+            'o' => Stage::Occupied,
             'b' => Stage::Busy,
             'f' => Stage::Failed,
             'l' => Stage::Leaving,
@@ -27,7 +28,7 @@ fn members(picture: &str) -> Vec<Member> {
 }
 
 fn pool(target: usize, members: &[Member]) -> Pool<'_> {
-    Pool { target, ceiling: usize::MAX, members, backoff: None, surplus_since: Some(at(0)) }
+    Pool { target, ceiling: usize::MAX, members, backoff: None, blocked: false, surplus_since: Some(at(0)) }
 }
 
 /// The picture after one plan: `-` for a retired runner, `+` for a new one.
@@ -111,6 +112,19 @@ fn a_rollout_without_room_retires_one_batch_first() {
 }
 
 #[test]
+fn persistent_runners_are_rolled_and_scaled_down_although_they_are_never_idle() {
+    check(2, "OOi", "O-i");
+    check(2, "OLo", "OLo");
+    check(1, "oio", "o--");
+}
+
+#[test]
+fn a_blocked_pool_keeps_what_it_has() {
+    assert_eq!(outcome("II", &Pool { ceiling: 3, blocked: true, ..pool(3, &members("II")) }), "II");
+    assert_eq!(outcome("II", &Pool { ceiling: 2, blocked: true, ..pool(2, &members("II")) }), "II");
+}
+
+#[test]
 fn a_failing_template_costs_no_more_working_runners() {
     let backoff = Some(Backoff { strikes: 1, failed_at: at(0), failed_sequence: 8, probe_sequence: 9 });
     assert_eq!(outcome("II", &Pool { ceiling: 2, backoff, ..pool(2, &members("II")) }), "II");
@@ -143,7 +157,7 @@ fn any_pool_stays_bounded_and_converges() {
     for seed in 0..2000 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let picture: String =
-            (0..rng.usize(..12)).map(|_| char::from(rng.choice(*b"rusiblRUSIBL").unwrap())).collect();
+            (0..rng.usize(..12)).map(|_| char::from(rng.choice(*b"rusioblRUSIOBL").unwrap())).collect();
         let (mut members, target) = (members(&picture), rng.usize(..12));
         let ceiling = target + rng.usize(..3);
 
@@ -174,7 +188,7 @@ fn any_pool_stays_bounded_and_converges() {
 fn advance(member: &mut Member) -> bool {
     member.stage = match member.stage {
         Stage::Refused | Stage::Unschedulable => Stage::Starting,
-        Stage::Starting | Stage::Idle => Stage::Idle,
+        Stage::Starting | Stage::Idle | Stage::Occupied => Stage::Idle,
         Stage::Busy => Stage::Leaving,
         Stage::Failed | Stage::Leaving | Stage::Stranded => return false,
     };

@@ -1,11 +1,13 @@
 //! The life of one runner: a registration at GitHub and a pod.
 
+mod hints;
 mod registration;
 #[cfg(test)]
 mod tests;
 
 use std::time::Duration;
 
+pub use hints::{Hint, is_busy};
 use jiff::Timestamp;
 pub use registration::{Kept, Refusal, Registration};
 
@@ -18,6 +20,8 @@ const TRUST_BUSY_FOR: Duration = Duration::from_mins(1);
 const LONGEST_JOB_LEASE: Duration = Duration::from_mins(15);
 /// How long a finished runner keeps its place while the pool's target still includes its job.
 const AWAIT_TARGET_FOR: Duration = Duration::from_secs(5);
+/// How far a pod's status may lag behind its containers.
+const POD_STATUS_LAG: Duration = Duration::from_secs(5);
 /// A pod that outstays its grace by this much is on a dead node.
 const GIVE_UP_ON_NODE_AFTER: Duration = Duration::from_mins(5);
 
@@ -27,6 +31,8 @@ pub struct Deadlines {
     pub pod_start: Duration,
     /// For GitHub to answer when something is to be removed there.
     pub github: Duration,
+    /// For a running pod that registers itself to appear at GitHub.
+    pub registration: Duration,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,8 +47,28 @@ pub struct Runner {
     pub job: Job,
     pub verdict: Option<Verdict>,
     pub registration: Registration,
-    /// Whether a pool would replace this runner once it is gone.
+    /// Whether its pool's target follows jobs, and so may for a moment still include a finished one.
     pub replaceable: bool,
+    pub tenure: Tenure,
+    /// A listing shows it busy, and will show when that ends.
+    pub listed_busy: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tenure {
+    /// It takes one job after another.
+    pub persistent: bool,
+    /// Its object is the user's, and stays when the runner has ended.
+    pub standalone: bool,
+}
+
+impl Runner {
+    /// Whether its end needs no verdict.
+    pub fn is_accounted_for(&self) -> bool {
+        self.verdict.is_some()
+            || self.deleted_at.is_some()
+            || (self.job != Job::None && !self.tenure.standalone)
+    }
 }
 
 /// A hint only: it never justifies deleting a live pod.
@@ -63,10 +89,14 @@ pub enum Step {
     TimeOut,
     /// Delete the runner's object, which starts its clean-up.
     Retire,
+    /// Record that the pod was taken away, since the object is not ours to delete.
+    RecordLoss,
     Deregister,
     AbandonRegistration,
     /// Only ever follows GitHub's agreement, or giving up on a pod that never ran.
     DeletePod,
+    /// Delete a pod that never registered, with its own grace in case it does so at this very moment.
+    StopPod,
     /// Remove the pod without its node's confirmation, then release.
     AbandonPod,
     /// Delete what else the runner owns, and remove its finalizers.
@@ -78,23 +108,21 @@ pub enum Step {
 pub fn next_step(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step {
     match (runner.deleted_at, runner.verdict) {
         (None, None) => serve(runner, deadlines, now),
-        (None, Some(Verdict::Worked)) => Step::Retire,
-        // A failed runner's object stays until its pool has taken note, or for a person if it has no pool.
+        (None, Some(Verdict::Worked)) if !runner.tenure.standalone => Step::Retire,
+        // A failed runner's object stays until its pool has taken note.
         _ => deregister(runner, deadlines, now).unwrap_or_else(|| clean_up(runner, now)),
     }
 }
 
 fn serve(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step {
+    let over = if runner.tenure.standalone { Step::RecordLoss } else { Step::Retire };
     let Some(pod) = runner.pod else {
-        return if runner.had_pod {
-            Step::Retire
-        } else {
-            at_or_after(runner.launch_not_before.unwrap_or(now), now, Step::Launch)
-        };
+        let launch_at = runner.launch_not_before.unwrap_or(now);
+        return if runner.had_pod { over } else { at_or_after(launch_at, now, Step::Launch) };
     };
     match pod.state {
-        _ if pod.deletion.is_some() => Step::Retire,
-        State::Ended(ending) if runner.job != Job::None || ending == Ending::Disrupted => Step::Retire,
+        _ if pod.deletion.is_some() => over,
+        State::Ended(ending) if runner.is_accounted_for() || ending == Ending::Disrupted => over,
         State::Starting { since } if runner.job == Job::None => {
             at_or_after(after(since, deadlines.pod_start), now, Step::TimeOut)
         }
@@ -111,30 +139,56 @@ fn deregister(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Option<S
         // GitHub drops a single-use runner by itself when its job completes.
         _ if runner.job == Job::Completed && !live => None,
         Registration::Presumed => Some(match runner.deleted_at {
-            Some(deleted_at) if live && runner.job != Job::None => {
+            Some(deleted_at) if live && runner.job != Job::None && !runner.tenure.persistent => {
                 at_or_after(after(deleted_at, TRUST_BUSY_FOR), now, Step::Deregister)
             }
             _ => Step::Deregister,
         }),
+        Registration::Kept(kept) if kept.why == Refusal::Unlisted => {
+            await_listing(runner, kept, deadlines, now)
+        }
         Registration::Kept(kept) if kept.pod_was_live && !live => Some(Step::Deregister),
+        Registration::Kept(kept) if kept.why == Refusal::Busy && live && runner.listed_busy => {
+            Some(Step::Wait(None))
+        }
         Registration::Kept(kept) => Some(match give_up_at(runner, kept, deadlines) {
-            Some(deadline) if deadline <= kept.retry_at.max(now) => {
+            Some(deadline) if deadline <= kept.retry_at().max(now) => {
                 at_or_after(deadline, now, Step::AbandonRegistration)
             }
-            _ => at_or_after(kept.retry_at, now, Step::Deregister),
+            _ => at_or_after(kept.retry_at(), now, Step::Deregister),
         }),
     }
+}
+
+/// A pod that registers itself gets time to do so, since only then can GitHub vouch that it is idle.
+/// GitHub is asked once more after the pod has ended.
+fn await_listing(runner: &Runner, kept: Kept, deadlines: Deadlines, now: Timestamp) -> Option<Step> {
+    let Some(pod) = runner.pod else { return Some(Step::Deregister) };
+    let hopeless_at = match pod.state {
+        State::Ended(_) => return Some(Step::Deregister),
+        _ if pod.deletion.is_some() => return None,
+        _ if runner.job != Job::None => Timestamp::MAX,
+        State::Unscheduled { .. } => kept.since,
+        // The first attempt took its token away, so it has started by now or never will.
+        State::Starting { .. } => after(kept.since, POD_STATUS_LAG),
+        State::Running { since } => after(since, deadlines.registration),
+    };
+    Some(if kept.asked_at >= hopeless_at {
+        Step::StopPod
+    } else {
+        at_or_after(kept.retry_at().min(hopeless_at), now, Step::Deregister)
+    })
 }
 
 /// `None` while the pod may be running a job: then there is no deadline.
 fn give_up_at(runner: &Runner, kept: Kept, deadlines: Deadlines) -> Option<Timestamp> {
     let live = runner.pod.filter(Pod::is_live);
+    if kept.why == Refusal::Busy {
+        return live.is_none().then(|| after(kept.since, LONGEST_JOB_LEASE));
+    }
     let may_be_working =
         live.is_some_and(|pod| runner.job != Job::None || matches!(pod.state, State::Running { .. }));
-    match kept.why {
-        Refusal::Busy => live.is_none().then(|| after(kept.since, LONGEST_JOB_LEASE)),
-        Refusal::Unanswered => (!may_be_working).then(|| after(kept.since, deadlines.github)),
-    }
+    (!may_be_working).then(|| after(kept.since, deadlines.github))
 }
 
 fn clean_up(runner: &Runner, now: Timestamp) -> Step {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::pod::Pod;
 use crate::time::{after, doubling};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -25,8 +26,8 @@ pub struct Kept {
     pub why: Refusal,
     /// The first of the attempts that ended this way.
     pub since: Timestamp,
+    pub asked_at: Timestamp,
     pub attempts: u32,
-    pub retry_at: Timestamp,
     pub pod_was_live: bool,
 }
 
@@ -34,20 +35,31 @@ pub struct Kept {
 pub enum Refusal {
     /// GitHub says that the runner has a job.
     Busy,
+    /// GitHub knows no such runner, but its pod registers itself and may be about to.
+    Unlisted,
     /// GitHub could not be asked, which proves nothing.
     Unanswered,
 }
 
 impl Registration {
-    /// The state after one more attempt that did not remove it.
-    pub fn kept(self, why: Refusal, pod_is_live: bool, now: Timestamp) -> Self {
+    /// The state after one more attempt that did not remove it. `pod` is as it was before the attempt.
+    pub fn kept(self, why: Refusal, pod: Option<Pod>, now: Timestamp) -> Self {
+        if why == Refusal::Unlisted && pod.is_none_or(|pod| pod.has_ended()) {
+            return Self::Gone;
+        }
+        let pod_was_live = pod.is_some_and(|pod| pod.is_live());
         let (since, attempts) = match self {
-            Self::Kept(before) if before.why == why && before.pod_was_live == pod_is_live => {
+            Self::Kept(before) if before.why == why && before.pod_was_live == pod_was_live => {
                 (before.since, before.attempts.saturating_add(1))
             }
             _ => (now, 1),
         };
-        let retry_at = after(now, doubling(FIRST_RETRY, LONGEST_RETRY, attempts));
-        Self::Kept(Kept { why, since, attempts, retry_at, pod_was_live: pod_is_live })
+        Self::Kept(Kept { why, since, asked_at: now, attempts, pod_was_live })
+    }
+}
+
+impl Kept {
+    pub(super) fn retry_at(&self) -> Timestamp {
+        after(self.asked_at, doubling(FIRST_RETRY, LONGEST_RETRY, self.attempts))
     }
 }

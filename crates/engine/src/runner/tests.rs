@@ -2,7 +2,11 @@ use super::*;
 use crate::pod::Deletion;
 use crate::time::at;
 
-const DEADLINES: Deadlines = Deadlines { pod_start: Duration::from_mins(15), github: Duration::from_mins(2) };
+const DEADLINES: Deadlines = Deadlines {
+    pod_start: Duration::from_mins(15),
+    github: Duration::from_mins(2),
+    registration: Duration::from_mins(1),
+};
 const EXITED: State = State::Ended(Ending::Exited { code: 0 });
 
 fn step(runner: Runner, second: i64) -> Step {
@@ -44,8 +48,7 @@ fn refuse_for_a_day(mut runner: Runner, why: Refusal) -> Option<(Step, i64)> {
     while now < at(86_400) {
         match next_step(&runner, DEADLINES, now) {
             Step::Deregister => {
-                runner.registration =
-                    runner.registration.kept(why, runner.pod.is_some_and(|it| it.is_live()), now);
+                runner.registration = runner.registration.kept(why, runner.pod, now);
             }
             Step::Wait(Some(then)) => now = then,
             other => return Some((other, now.as_second())),
@@ -105,7 +108,7 @@ fn a_runner_said_to_be_busy_is_asked_about_later_and_at_once_when_it_ends() {
     let busy = deleted(Runner { job: Job::Taken, ..running() });
     assert_eq!((step(busy, 0), step(busy, 60)), (wait(60), Step::Deregister));
 
-    let registration = Registration::Presumed.kept(Refusal::Busy, true, at(60));
+    let registration = Registration::Presumed.kept(Refusal::Busy, busy.pod, at(60));
     assert_eq!(step(Runner { registration, ..busy }, 60), wait(61));
     assert_eq!(step(Runner { registration, pod: None, ..busy }, 60), Step::Deregister);
 }
@@ -133,4 +136,44 @@ fn a_finished_runner_keeps_its_place_until_the_target_has_caught_up() {
 fn a_pod_on_a_dead_node_is_abandoned() {
     let stuck = deregistered(terminating());
     assert_eq!((step(stuck, 31), step(stuck, 330)), (wait(330), Step::AbandonPod));
+}
+
+#[test]
+fn a_standalone_runner_keeps_its_object_and_always_gets_a_verdict() {
+    let standalone = |runner| Runner { tenure: Tenure { standalone: true, persistent: false }, ..runner };
+    assert_eq!(step(standalone(Runner { job: Job::Taken, ..with_pod(EXITED) }), 0), Step::Wait(None));
+    assert_eq!(step(standalone(without_pod()), 0), Step::RecordLoss);
+
+    let done = standalone(Runner { verdict: Some(Verdict::Worked), ..without_pod() });
+    assert_eq!(step(done, 0), Step::Deregister);
+    assert_eq!(step(Runner { registration: Registration::Gone, ..done }, 0), Step::Wait(None));
+}
+
+#[test]
+fn a_pod_that_github_does_not_list_gets_time_to_register() {
+    let stopped_at = |second| Some((Step::StopPod, second));
+    let unlisted = |runner| refuse_for_a_day(deleted(runner), Refusal::Unlisted);
+    assert_eq!(unlisted(with_pod(State::Unscheduled { since: at(0) })), stopped_at(0));
+    assert_eq!(unlisted(with_pod(State::Starting { since: at(0) })), stopped_at(5));
+    assert_eq!(unlisted(running()), stopped_at(60));
+    assert_eq!(unlisted(Runner { job: Job::Taken, ..running() }), None);
+    assert_eq!(unlisted(without_pod()), Some((Step::Release, 0)));
+}
+
+#[test]
+fn github_is_asked_once_more_after_an_unlisted_pod_has_gone() {
+    let registration = Registration::Presumed.kept(Refusal::Unlisted, running().pod, at(0));
+    assert_eq!(step(deleted(Runner { registration, ..terminating() }), 1), wait(330));
+    assert_eq!(step(deleted(Runner { registration, ..without_pod() }), 1), Step::Deregister);
+}
+
+#[test]
+fn a_busy_persistent_runner_is_asked_about_again_only_when_it_is_listed_idle() {
+    let tenure = Tenure { persistent: true, standalone: false };
+    let busy = deleted(Runner { tenure, job: Job::Taken, listed_busy: true, ..running() });
+    assert_eq!(step(busy, 0), Step::Deregister);
+
+    let refused = Runner { registration: busy.registration.kept(Refusal::Busy, busy.pod, at(0)), ..busy };
+    assert_eq!(step(refused, 3600), Step::Wait(None));
+    assert_eq!(step(Runner { job: Job::None, listed_busy: false, ..refused }, 3600), Step::Deregister);
 }

@@ -34,7 +34,7 @@ pub struct ClassicFlags {
 
 /// The Secret that a connection comes from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Source(Key);
+pub struct Source(pub(super) Key);
 
 pub struct Connection {
     pub rest: RestClient,
@@ -42,7 +42,6 @@ pub struct Connection {
     pub web_url: String,
     /// The CA and the proxy, as keys of a runner's Secret.
     pub network: BTreeMap<&'static str, Vec<u8>>,
-    pub source: Source,
 }
 
 pub struct ClassicConnections {
@@ -82,7 +81,7 @@ impl ClassicConnections {
         if let Some((outcome, _)) = known.latest.as_ref().filter(|(_, until)| Instant::now() < *until) {
             return outcome.clone();
         }
-        let outcome = self.read(client, source).await.map(Arc::new);
+        let outcome = self.read(client, &source).await.map(Arc::new);
         let life = if outcome.is_ok() { REREAD_AFTER } else { REREAD_FAILURE_AFTER };
         known.latest = Some((outcome.clone(), Instant::now() + life));
         outcome.inspect(|connection| known.last_usable = Some(connection.clone()))
@@ -139,7 +138,7 @@ impl ClassicConnections {
         shared.clone()
     }
 
-    async fn read(&self, client: &kube::Client, source: Source) -> Result<Connection, Problem> {
+    async fn read(&self, client: &kube::Client, source: &Source) -> Result<Connection, Problem> {
         let secret = secrets::api(client, &source.0.namespace).get_opt(&source.0.name).await;
         let secret = secret.or_problem(&format!("read {source}"))?.ok_or_else(|| {
             Problem::new(
@@ -153,7 +152,7 @@ impl ClassicConnections {
             UnusableAccess::Certificate(why) => Problem::new(Reason::InvalidCertificate, why),
         })?;
         let rest = self.clients.rest(&access).map_err(|error| problem(&error))?;
-        Ok(Connection { rest, network: network(&access), web_url: access.web_url, source })
+        Ok(Connection { rest, network: network(&access), web_url: access.web_url })
     }
 }
 
@@ -177,3 +176,6 @@ impl fmt::Display for Source {
         write!(f, "Secret {}", self.0)
     }
 }
+
+#[cfg(test)]
+mod tests;

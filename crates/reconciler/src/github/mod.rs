@@ -10,7 +10,7 @@ pub use classic::{ClassicConnections, ClassicFlags, Connection, Source};
 pub use connections::{Connections, ScaleSetId};
 use paddock_api::{Problem, Reason};
 use paddock_github::{Error, ErrorKind};
-pub use roster::{Rosters, Sighting, Subscription};
+pub use roster::{Rosters, Subscription};
 
 pub fn problem(error: &Error) -> Problem {
     let reason = match error.kind() {

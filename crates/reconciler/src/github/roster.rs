@@ -262,3 +262,6 @@ impl Drop for Subscription {
         self.roster.subscribers_changed.notify_one();
     }
 }
+
+#[cfg(test)]
+mod tests;

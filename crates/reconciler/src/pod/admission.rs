@@ -9,10 +9,31 @@ use serde_json::Value;
 
 use crate::cluster::problem;
 
-/// Asks whether the pod would be accepted, and returns a warning for each field that Kubernetes ignores.
+/// Asks whether the pod would be accepted, and returns the fields that Kubernetes ignores.
 ///
-/// kube's own `create` drops the headers that carry those warnings.
-pub async fn dry_run(client: &Client, namespace: &str, pod: &Value) -> kube::Result<Vec<String>> {
+/// Quota is judged last, so a pod that fails only there is sound. That is enough for a pool that
+/// `has_runners`, since they may be what fills the quota.
+pub async fn try_out(
+    client: &Client,
+    namespace: &str,
+    pod: &Value,
+    has_runners: bool,
+) -> Result<Vec<String>, Problem> {
+    match dry_run(client, namespace, pod).await {
+        Err(kube::Error::Api(status)) if has_runners && status.message.contains("exceeded quota") => {
+            Ok(Vec::new())
+        }
+        outcome => outcome.map_err(|error| refusal("pod", &error)),
+    }
+}
+
+pub fn unknown_fields(fields: &[String]) -> Option<Problem> {
+    let message = format!("Kubernetes ignores these fields. Check their spelling: {}.", fields.join(", "));
+    (!fields.is_empty()).then(|| Problem::new(Reason::UnknownField, message))
+}
+
+/// kube's own `create` drops the headers that carry the warnings.
+async fn dry_run(client: &Client, namespace: &str, pod: &Value) -> kube::Result<Vec<String>> {
     let url = format!("{}?dryRun=All&fieldValidation=Warn", Pod::url_path(&(), Some(namespace)));
     let request = http::Request::post(url).header(http::header::CONTENT_TYPE, "application/json");
     let request = request.body(pod.to_string().into_bytes().into()).map_err(kube::Error::HttpError)?;

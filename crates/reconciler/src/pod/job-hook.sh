@@ -1,5 +1,6 @@
 #!/bin/bash
 # Paddock's job hook: tells hookd about the job, then runs the pod template's own hook.
+# Under any name but the two hooks' it is a classic image's `update-status PHASE [MESSAGE]`.
 # It uses only bash's builtins. Plain sh must be able to parse it, and skips the report.
 
 field() {
@@ -18,8 +19,14 @@ call() {
   field repository "$GITHUB_REPOSITORY"
   field workflowRef "$GITHUB_WORKFLOW_REF"
   field name "$GITHUB_JOB"
-  body="{\"job\":{$body\"runId\":$run}}"
-  read -r token <"${0%job-*}token"
+  field workflow "$GITHUB_WORKFLOW"
+  field runNumber "$GITHUB_RUN_NUMBER"
+  field repositoryOwner "$GITHUB_REPOSITORY_OWNER"
+  field action "$GITHUB_ACTION"
+  body="\"job\":{$body\"runId\":$run},"
+  [ $# = 0 ] || { field phase "$1" && field message "$2"; }
+  body="{${body%,}}"
+  read -r token <"${PADDOCK_HOOKD_TOKEN_FILE:-${0%job-*}token}"
   exec 3<>"/dev/tcp/${host//[][]/}/${address##*:}" || return
   printf '%s\r\n' "POST /paddock.hook.v1.HookService/$method HTTP/1.1" "Host: $address" \
     "Authorization: Bearer $token" "Content-Type: application/json" "Content-Length: $((${#body} + 2))" \
@@ -30,7 +37,7 @@ call() {
 # Nothing in bash limits a name lookup or a connect, so a second process times the first.
 report() (
   set +eux
-  call | {
+  call "$@" | {
     read -r caller
     read -rt 1.5 status
     [ $? -le 128 ] || kill -KILL "$caller"
@@ -40,9 +47,13 @@ report() (
 
 case $0 in
   *job-started.sh) method=JobStarted next=${PADDOCK_NEXT_HOOK_JOB_STARTED-} ;;
-  *) method=JobCompleted next=${PADDOCK_NEXT_HOOK_JOB_COMPLETED-} ;;
+  *job-completed.sh) method=JobCompleted next=${PADDOCK_NEXT_HOOK_JOB_COMPLETED-} ;;
+  *)
+    method=UpdateStatus next=
+    [ -n "${1-}" ] || { echo "Usage: update-status PHASE [MESSAGE]" >&2 && exit 64; }
+    ;;
 esac
-[ -z "${BASH_VERSION-}" ] || report </dev/null 2>/dev/null || :
+[ -z "${BASH_VERSION-}" ] || report "$@" </dev/null 2>/dev/null || :
 
 # The next hook may call this one.
 unset PADDOCK_NEXT_HOOK_JOB_STARTED PADDOCK_NEXT_HOOK_JOB_COMPLETED

@@ -1,30 +1,64 @@
 //! Gives a pod job hooks that report to hookd. The image needs nothing but bash.
 
+use std::collections::BTreeSet;
+
 use paddock_api::Problem;
 use paddock_api::names::{HOOKD_AUDIENCE, annotation};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::template::{Template, list};
+use super::template::{Template, invalid, list, variable};
 
 const SCRIPT: &str = include_str!("job-hook.sh");
 const VOLUME: &str = "paddock-job-hooks";
 const FOLDER: &str = "/etc/paddock/hooks";
+const UPDATE_STATUS: &str = "update-status";
 
 /// Each hook's name in the runner's variables, and its file.
 const HOOKS: [(&str, &str); 2] = [("JOB_STARTED", "job-started.sh"), ("JOB_COMPLETED", "job-completed.sh")];
 
 pub fn add(pod: &mut Template, hookd_url: &str) -> Result<(), Problem> {
-    mount_script_and_token(pod)?;
-    pod.default_env(json!({ "name": "PADDOCK_HOOKD_URL", "value": hookd_url }))?;
+    mount_script_and_token(pod, &HOOKS.map(|(_, file)| json!({ "path": file, "fieldRef": script() })))?;
+    pod.default_env(variable("PADDOCK_HOOKD_URL", hookd_url))?;
     HOOKS.into_iter().try_for_each(|(hook, file)| take_over(pod, hook, file))
 }
 
+/// A classic image sets the hook variables itself. Its hooks call `update-status`, so ours goes in the way of its own.
+pub fn add_update_status(pod: &mut Template, hookd_url: &str) -> Result<(), Problem> {
+    mount_script_and_token(pod, &[json!({ "path": UPDATE_STATUS, "fieldRef": script(), "mode": 0o755 })])?;
+    for path in update_status_paths(pod)? {
+        list(&mut pod.runner, "volumeMounts")?
+            .push(json!({ "name": VOLUME, "mountPath": path, "subPath": UPDATE_STATUS, "readOnly": true }));
+    }
+    pod.default_env(variable("PADDOCK_HOOKD_URL", hookd_url))?;
+    pod.default_env(variable("PADDOCK_HOOKD_TOKEN_FILE", format!("{FOLDER}/token")))
+}
+
+/// The stock images have theirs in `/usr/bin`, which comes later on `PATH`. The template's own mounts stay.
+fn update_status_paths(pod: &mut Template) -> Result<BTreeSet<String>, Problem> {
+    let extra = pod.annotations.get(annotation::UPDATE_STATUS_PATH).and_then(Value::as_str);
+    let extra = extra.unwrap_or_default().split(',').map(str::trim).filter(|path| !path.is_empty());
+    let mut paths: BTreeSet<_> = extra.map(str::to_owned).collect();
+    if let Some(path) = paths.iter().find(|path| !path.starts_with('/') || path.ends_with('/')) {
+        return Err(invalid(&format!(
+            "the annotation {} has {path:?}. Give the script's full path, such as /opt/bin/{UPDATE_STATUS}",
+            annotation::UPDATE_STATUS_PATH
+        )));
+    }
+    paths.insert(format!("/usr/local/bin/{UPDATE_STATUS}"));
+    let mounts = list(&mut pod.runner, "volumeMounts")?;
+    paths.retain(|path| !mounts.iter().any(|mount| mount["mountPath"] == *path));
+    Ok(paths)
+}
+
+fn script() -> Value {
+    json!({ "fieldPath": format!("metadata.annotations['{}']", annotation::JOB_HOOK_SCRIPT) })
+}
+
 /// The script travels in an annotation, so it needs no ConfigMap and no right to write one.
-fn mount_script_and_token(pod: &mut Template) -> Result<(), Problem> {
+fn mount_script_and_token(pod: &mut Template, files: &[Value]) -> Result<(), Problem> {
     pod.annotations.insert(annotation::JOB_HOOK_SCRIPT.into(), SCRIPT.into());
-    let script = json!({ "fieldPath": format!("metadata.annotations['{}']", annotation::JOB_HOOK_SCRIPT) });
     let sources = json!([
-        { "downwardAPI": { "items": HOOKS.map(|(_, file)| json!({ "path": file, "fieldRef": script })) } },
+        { "downwardAPI": { "items": files } },
         { "serviceAccountToken": { "path": "token", "audience": HOOKD_AUDIENCE, "expirationSeconds": 3600 } },
     ]);
     list(&mut pod.spec, "volumes")?.push(json!({ "name": VOLUME, "projected": { "sources": sources } }));

@@ -1,12 +1,13 @@
 //! Runner pods: making them from a template, and reading their status.
 
 mod admission;
+pub mod classic;
 mod job_hooks;
 mod observe;
 mod render;
 mod template;
 
-pub use admission::{dry_run, refusal};
+pub use admission::{refusal, try_out, unknown_fields};
 pub use observe::RunnerPod;
 pub use render::render;
 pub use template::Template;

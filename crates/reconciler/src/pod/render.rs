@@ -1,12 +1,10 @@
 //! The pod for one runner: the user's template, and a small step for each thing that Paddock adds.
 
-use std::collections::BTreeMap;
-
-use kube::ResourceExt;
-use paddock_api::names::{annotation, label, secret_key};
+use paddock_api::names::{label, secret_key};
 use paddock_api::{EphemeralRunner, Problem};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use super::template::{from_secret, user_agent};
 use super::{Template, job_hooks};
 use crate::cluster::Object;
 
@@ -14,52 +12,21 @@ const JIT_CONFIG: &str = "ACTIONS_RUNNER_INPUT_JITCONFIG";
 
 pub fn render(runner: &EphemeralRunner, hookd_url: Option<&str>) -> Result<Value, Problem> {
     let mut pod = Template::of(&runner.spec)?;
-    inherit_metadata(&mut pod, runner);
-    never_restart(&mut pod);
+    pod.inherit_metadata(runner);
+    pod.labels.insert(label::EPHEMERAL_RUNNER.into(), "True".into());
+    pod.never_restart();
     add_jit_config(&mut pod, runner)?;
     add_proxy(&mut pod, runner)?;
     if let Some(url) = hookd_url.filter(|_| pod.wants_job_hooks() && !pod.is_windows()) {
         job_hooks::add(&mut pod, url)?;
     }
-
-    let metadata = json!({
-        "name": runner.name_str(),
-        "namespace": runner.namespace_str(),
-        "labels": pod.labels,
-        "annotations": pod.annotations,
-        "ownerReferences": runner.as_owner(),
-    });
-    Ok(json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod.into_spec()? }))
-}
-
-/// The template's own labels and annotations win, except for the label that the controller watches by.
-fn inherit_metadata(pod: &mut Template, runner: &EphemeralRunner) {
-    let inherit = |own: &mut Map<String, Value>, inherited: &BTreeMap<String, String>| {
-        for (key, value) in inherited {
-            own.entry(key).or_insert_with(|| value.as_str().into());
-        }
-    };
-    inherit(&mut pod.labels, runner.labels());
-    inherit(&mut pod.annotations, runner.annotations());
-    pod.labels.insert(label::EPHEMERAL_RUNNER.into(), "True".into());
-    pod.annotations.remove(annotation::SEQUENCE);
-    if let Some(revision) = pod.annotations.remove(annotation::REVISION) {
-        pod.labels.insert(label::POD_TEMPLATE_HASH.into(), revision);
-    }
-}
-
-/// A restarted runner could take a job just as we delete its pod for having ended.
-fn never_restart(pod: &mut Template) {
-    pod.spec.insert("restartPolicy".into(), "Never".into());
-    pod.runner.remove("restartPolicy");
-    pod.runner.remove("restartPolicyRules");
+    pod.into_pod(runner)
 }
 
 fn add_jit_config(pod: &mut Template, runner: &EphemeralRunner) -> Result<(), Problem> {
     pod.env()?.retain(|variable| variable["name"] != JIT_CONFIG);
     pod.default_env(from_secret(JIT_CONFIG, runner.name_str(), secret_key::JIT_CONFIG))?;
-    let user_agent = concat!("paddock/", env!("CARGO_PKG_VERSION"));
-    pod.default_env(json!({ "name": "GITHUB_ACTIONS_RUNNER_EXTRA_USER_AGENT", "value": user_agent }))?;
+    pod.default_env(user_agent())?;
     // Without this, a runner whose version GitHub refuses exits 0 like any other.
     pod.default_env(json!({ "name": "ACTIONS_RUNNER_RETURN_VERSION_DEPRECATED_EXIT_CODE", "value": "1" }))
 }
@@ -78,13 +45,10 @@ fn add_proxy(pod: &mut Template, runner: &EphemeralRunner) -> Result<(), Problem
         .try_for_each(|(name, _)| pod.default_env(from_secret(name, secret, name)))
 }
 
-fn from_secret(variable: &str, secret: &str, key: &str) -> Value {
-    json!({ "name": variable, "valueFrom": { "secretKeyRef": { "name": secret, "key": key } } })
-}
-
 #[cfg(test)]
 mod tests {
     use paddock_api::Reason;
+    use paddock_api::names::annotation;
 
     use super::*;
 

@@ -1,8 +1,14 @@
 //! A user's pod template. It stays raw JSON, so that fields newer than our Kubernetes types survive.
 
-use paddock_api::names::{RUNNER_CONTAINER, annotation};
+use std::collections::BTreeMap;
+use std::fmt;
+
+use kube::ResourceExt;
+use paddock_api::names::{RUNNER_CONTAINER, annotation, label};
 use paddock_api::{EphemeralRunnerSpec, Problem, Reason};
 use serde_json::{Map, Value, json};
+
+use crate::cluster::Object;
 
 const OS_LABEL: &str = "kubernetes.io/os";
 
@@ -19,7 +25,11 @@ pub struct Template {
 
 impl Template {
     pub fn of(runner: &EphemeralRunnerSpec) -> Result<Self, Problem> {
-        let mut spec = runner.pod_spec.clone().unwrap_or_default().0;
+        let metadata = runner.pod_metadata.clone().unwrap_or_default().0;
+        Self::new(&metadata.into(), runner.pod_spec.clone().unwrap_or_default().0)
+    }
+
+    pub fn new(metadata: &Value, mut spec: Map<String, Value>) -> Result<Self, Problem> {
         let containers = list(&mut spec, "containers")?;
         let position = containers.iter().position(|it| it["name"] == RUNNER_CONTAINER);
         let Some((runner_position, Value::Object(container))) =
@@ -31,7 +41,7 @@ impl Template {
                  Give that name to the one that runs the runner"
             )));
         };
-        let metadata = |field: &str| match runner.pod_metadata.as_ref().and_then(|it| it.0.get(field)) {
+        let metadata = |field: &str| match metadata.get(field) {
             None => Ok(Map::new()),
             Some(Value::Object(map)) => Ok(map.clone()),
             Some(_) => {
@@ -42,10 +52,47 @@ impl Template {
         Ok(Self { labels, annotations, spec, runner: container, runner_position })
     }
 
-    /// The pod spec, with the runner container back in its place.
-    pub fn into_spec(mut self) -> Result<Map<String, Value>, Problem> {
+    /// The pod of this runner, with the runner container back in its place.
+    pub fn into_pod(mut self, runner: &impl Object) -> Result<Value, Problem> {
         list(&mut self.spec, "containers")?.insert(self.runner_position, Value::Object(self.runner));
-        Ok(self.spec)
+        let metadata = json!({
+            "name": runner.name_str(),
+            "namespace": runner.namespace_str(),
+            "labels": self.labels,
+            "annotations": self.annotations,
+            "ownerReferences": runner.as_owner(),
+        });
+        Ok(json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": self.spec }))
+    }
+
+    /// The template's own labels and annotations win.
+    pub fn inherit_metadata(&mut self, runner: &impl Object) {
+        let inherit = |own: &mut Map<String, Value>, inherited: &BTreeMap<String, String>| {
+            for (key, value) in inherited {
+                own.entry(key).or_insert_with(|| value.as_str().into());
+            }
+        };
+        inherit(&mut self.labels, runner.labels());
+        inherit(&mut self.annotations, runner.annotations());
+        self.annotations.remove(annotation::SEQUENCE);
+        if let Some(revision) = self.annotations.remove(annotation::REVISION) {
+            self.labels.insert(label::POD_TEMPLATE_HASH.into(), revision);
+        }
+    }
+
+    /// A restarted runner could take a job just as we delete its pod for having ended.
+    pub fn never_restart(&mut self) {
+        self.spec.insert("restartPolicy".into(), "Never".into());
+        self.runner.remove("restartPolicy");
+        self.runner.remove("restartPolicyRules");
+    }
+
+    /// Removes a container other than the runner's.
+    pub fn take_container(&mut self, name: &str) -> Result<Option<Map<String, Value>>, Problem> {
+        let containers = list(&mut self.spec, "containers")?;
+        let Some(position) = containers.iter().position(|it| it["name"] == name) else { return Ok(None) };
+        self.runner_position -= usize::from(position < self.runner_position);
+        Ok(containers.remove(position).as_object().cloned())
     }
 
     pub fn env(&mut self) -> Result<&mut Vec<Value>, Problem> {
@@ -53,19 +100,12 @@ impl Template {
     }
 
     pub fn has_env(&self, name: &str) -> bool {
-        self.runner
-            .get("env")
-            .and_then(Value::as_array)
-            .is_some_and(|env| env.iter().any(|it| it["name"] == name))
+        named(&self.runner, "env", name).is_some()
     }
 
     /// Adds a variable that the template does not set itself.
     pub fn default_env(&mut self, variable: Value) -> Result<(), Problem> {
-        let env = self.env()?;
-        if !env.iter().any(|it| it.get("name") == variable.get("name")) {
-            env.push(variable);
-        }
-        Ok(())
+        add_missing(&mut self.runner, "env", variable)
     }
 
     /// The runner's work folder. Empty leaves the choice to GitHub.
@@ -105,6 +145,33 @@ pub fn list<'a>(object: &'a mut Map<String, Value>, field: &str) -> Result<&'a m
         .ok_or_else(|| invalid(&format!("`{field}` is not a list. Start each entry with a dash")))
 }
 
-fn invalid(why: &str) -> Problem {
+/// The last entry of that name in the list under `field`, which among variables is the one that counts.
+pub fn named<'a>(object: &'a Map<String, Value>, field: &str, name: &str) -> Option<&'a Value> {
+    object.get(field)?.as_array()?.iter().rfind(|it| it["name"] == name)
+}
+
+/// Appends to the list under `field`, unless it has an entry of the same name.
+pub fn add_missing(object: &mut Map<String, Value>, field: &str, entry: Value) -> Result<(), Problem> {
+    let entries = list(object, field)?;
+    if !entries.iter().any(|it| it.get("name") == entry.get("name")) {
+        entries.push(entry);
+    }
+    Ok(())
+}
+
+pub fn variable(name: &str, value: impl fmt::Display) -> Value {
+    json!({ "name": name, "value": value.to_string() })
+}
+
+pub fn from_secret(variable: &str, secret: &str, key: &str) -> Value {
+    json!({ "name": variable, "valueFrom": { "secretKeyRef": { "name": secret, "key": key } } })
+}
+
+/// What a runner adds to its `User-Agent`.
+pub fn user_agent() -> Value {
+    variable("GITHUB_ACTIONS_RUNNER_EXTRA_USER_AGENT", concat!("paddock/", env!("CARGO_PKG_VERSION")))
+}
+
+pub fn invalid(why: &str) -> Problem {
     Problem::new(Reason::InvalidTemplate, format!("The pod template is invalid: {why}."))
 }

@@ -1,5 +1,6 @@
-//! Keeps an EphemeralRunnerSet at its target.
+//! Keeps a pool of either API at its target.
 
+mod kind;
 mod members;
 mod new_runners;
 mod status;
@@ -9,91 +10,111 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
-pub use members::is_current;
+pub use kind::{Inspection, Place, PoolKind, Record};
+pub use members::{Members, digest, slot};
 pub use new_runners::runner_manifest;
-use paddock_api::names::finalizer;
-use paddock_api::{EphemeralRunner, EphemeralRunnerSet, Problem, Reason};
+use paddock_api::{Health, Problem};
 use paddock_engine::pool::{Plan, Pool, plan};
 
-use self::members::Members;
 use self::new_runners::NewRunners;
 use self::status::{Failing, StatusWriter};
-use crate::cluster::{Key, Object, OrProblem, secrets};
+use crate::cluster::{Key, OrProblem};
 use crate::context::Context;
 use crate::queue::{Next, Reconcile};
+use crate::report;
+use crate::runner::RunnerKind;
 
 const WRITES_AT_ONCE: usize = 16;
 /// A pass reads every runner, so a large pool lets changes gather between passes.
 const REST_PER_RUNNER: Duration = Duration::from_micros(20);
 
-#[derive(Default)]
-pub struct Reconciler {
+pub struct Reconciler<P: PoolKind> {
     uid: String,
+    inspector: P::Inspector,
     new_runners: NewRunners,
     failing: Option<Failing>,
     surplus_since: Option<Timestamp>,
     status: StatusWriter,
 }
 
-impl Reconcile for Reconciler {
-    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
-        let Some(pool) = context.pools.get(key) else { return Ok(Next::Forget) };
-        let pool = context.pools.add_finalizers(&pool, &[finalizer::EPHEMERAL_RUNNER_SET]).await;
-        let Some(pool) = pool.or_problem("protect a runner set")? else { return Ok(Next::Wait(None)) };
-        if self.uid != pool.uid_str() {
-            *self = Self::restored(&pool);
-        }
-
-        let members = Members::observe(context, &pool, Timestamp::now());
-        if pool.is_deleted() && members.runners.is_empty() {
-            return release(context, &pool).await;
-        }
-        let outcome = if pool.is_deleted() {
-            drain(context, &members).await
-        } else {
-            self.scale(context, &pool, &members).await
-        };
-
-        let problem = match &outcome {
-            Err(problem) => Some(problem.clone()),
-            Ok(_) if pool.is_deleted() => Some(members.draining()),
-            Ok(_) => self.failing.as_ref().map(Failing::problem).or_else(|| members.obstacle(context)),
-        };
-        let status_due = self.write_status(context, &pool, &members, problem).await?;
-        rest(&members).await;
-        Ok(Next::Wait(outcome?.into_iter().chain(status_due).min()))
+impl<P: PoolKind> Default for Reconciler<P> {
+    fn default() -> Self {
+        Self::restored("", Record::default())
     }
 }
 
-impl Reconciler {
-    fn restored(pool: &EphemeralRunnerSet) -> Self {
-        let status = pool.status.clone().unwrap_or_default();
-        Self {
-            uid: pool.uid_str().to_owned(),
-            new_runners: NewRunners::after(status.runners_created),
-            failing: status.backoff.map(Failing),
-            ..Self::default()
+impl<P: PoolKind> Reconcile for Reconciler<P> {
+    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
+        let Some(pool) = P::store(context).get(key) else { return Ok(Next::Forget) };
+        let protected =
+            P::store(context).add_finalizers(&pool, P::FINALIZERS.get(..1).unwrap_or_default()).await;
+        let protected = protected.or_problem("protect a pool")?;
+        let Some(pool) = protected.as_deref() else { return Ok(Next::Wait(None)) };
+        if self.uid != pool.uid_str() {
+            *self = Self::restored(pool.uid_str(), pool.record());
         }
+
+        let members = Members::observe(context, pool);
+        let next = if pool.is_deleted() {
+            self.drain(context, pool, &members).await
+        } else {
+            self.serve(context, pool, &members).await
+        };
+        rest(members.runners.len()).await;
+        next
+    }
+}
+
+impl<P: PoolKind> Reconciler<P> {
+    fn restored(uid: &str, record: Record) -> Self {
+        Self {
+            uid: uid.to_owned(),
+            inspector: P::Inspector::default(),
+            new_runners: NewRunners::after(record.runners_created),
+            failing: record.backoff.map(Failing),
+            surplus_since: None,
+            status: StatusWriter::default(),
+        }
+    }
+
+    async fn serve(
+        &mut self,
+        context: &Context,
+        pool: &P,
+        members: &Members<P::Runner>,
+    ) -> Result<Next, Problem> {
+        let Inspection { blocker, problem, warnings, wake_at } =
+            pool.inspect(context, &mut self.inspector, members).await;
+        let scaled = self.scale(context, pool, members, blocker.is_some()).await;
+        let outcome = blocker.map_or(scaled, Err);
+
+        let problem = (outcome.clone().err())
+            .or_else(|| self.failing.as_ref().map(Failing::problem))
+            .or_else(|| members.obstacle(context))
+            .or(problem);
+        let status_due = self.write_status(context, pool, members, problem, &warnings).await?;
+        Ok(Next::Wait([outcome?, wake_at, status_due].into_iter().flatten().min()))
     }
 
     /// Returns when to look again.
     async fn scale(
         &mut self,
         context: &Context,
-        pool: &EphemeralRunnerSet,
-        members: &Members,
+        pool: &P,
+        members: &Members<P::Runner>,
+        blocked: bool,
     ) -> Result<Option<Timestamp>, Problem> {
         let now = Timestamp::now();
         self.new_runners.saw(&members.states);
         self.failing = Failing::review(self.failing.take(), members, self.new_runners.made(), now);
 
-        let maximum = context.scale_sets.owner_of(pool).and_then(|set| set.spec.max_runners);
         let Plan { create, retire, surplus_since, wake_at } = plan(
             &Pool {
-                target: pool.spec.replicas.try_into().unwrap_or(0),
-                ceiling: maximum.and_then(|it| it.try_into().ok()).unwrap_or(usize::MAX),
+                target: pool.target().try_into().unwrap_or(0),
+                ceiling: pool.ceiling(context).and_then(|it| it.try_into().ok()).unwrap_or(usize::MAX),
                 members: &members.states,
                 backoff: self.failing.as_ref().map(Failing::backoff),
+                blocked,
                 surplus_since: self.surplus_since,
             },
             now,
@@ -101,55 +122,58 @@ impl Reconciler {
         self.surplus_since = surplus_since;
 
         let retiring = retire.iter().filter_map(|index| members.runners.get(*index).cloned()).collect();
-        let (created, retired) =
-            tokio::join!(self.new_runners.create(context, pool, create), delete_runners(context, retiring));
+        let (created, retired) = tokio::join!(
+            self.new_runners.create(context, pool, members, create),
+            delete_runners(context, retiring)
+        );
         created.and(retired).map(|()| wake_at)
+    }
+
+    /// Deleting a runner asks GitHub first, so the busy ones finish their jobs.
+    async fn drain(
+        &mut self,
+        context: &Context,
+        pool: &P,
+        members: &Members<P::Runner>,
+    ) -> Result<Next, Problem> {
+        if members.runners.is_empty() {
+            pool.delete_leftovers(context).await?;
+            P::store(context).remove_finalizers(pool, P::FINALIZERS).await.or_problem("release a pool")?;
+            return Ok(Next::Wait(None));
+        }
+        let outcome = delete_runners(context, members.runners.clone()).await;
+        let problem = outcome.clone().err().unwrap_or_else(|| members.draining());
+        let status_due = self.write_status(context, pool, members, Some(problem), &[]).await?;
+        outcome.map(|()| Next::Wait(status_due))
     }
 
     async fn write_status(
         &mut self,
         context: &Context,
-        pool: &EphemeralRunnerSet,
-        members: &Members,
+        pool: &P,
+        members: &Members<P::Runner>,
         problem: Option<Problem>,
+        warnings: &[Problem],
     ) -> Result<Option<Timestamp>, Problem> {
-        let mut status = status::summarise(pool, members, problem, Timestamp::now());
-        status.backoff = self.failing.clone().map(|failing| failing.0);
-        status.runners_created = self.new_runners.made();
-        self.status.write(context, pool, &status).await
+        let health = problem.map_or_else(|| pool.health(members), Health::NotReady);
+        let record = Record {
+            conditions: report::conditions(pool, &pool.record().conditions, &health, warnings),
+            runners_created: self.new_runners.made(),
+            backoff: self.failing.clone().map(|failing| failing.0),
+        };
+        self.status.write(context, pool, record, members).await
     }
 }
 
-/// Deleting a runner asks GitHub first, so the busy ones finish their jobs.
-async fn drain(context: &Context, members: &Members) -> Result<Option<Timestamp>, Problem> {
-    delete_runners(context, members.runners.clone()).await.map(|()| None)
-}
-
-async fn delete_runners(context: &Context, runners: Vec<Arc<EphemeralRunner>>) -> Result<(), Problem> {
-    let deletions = stream::iter(runners).map(|runner| async move { context.runners.delete(&runner).await });
+async fn delete_runners<K: RunnerKind>(context: &Context, runners: Vec<Arc<K>>) -> Result<(), Problem> {
+    let deletions =
+        stream::iter(runners).map(|runner| async move { K::fleet(context).runners.delete(&runner).await });
     let outcomes: Vec<_> = deletions.buffer_unordered(WRITES_AT_ONCE).collect().await;
     outcomes.into_iter().try_for_each(|outcome| outcome.or_problem("delete a runner"))
 }
 
-async fn release(context: &Context, pool: &EphemeralRunnerSet) -> Result<Next, Problem> {
-    let proxy_secret = &pool.spec.ephemeral_runner_spec.proxy_secret_ref;
-    if !proxy_secret.is_empty() {
-        match secrets::delete_owned(&context.client, proxy_secret, pool)
-            .await
-            .or_problem("delete the proxy Secret")
-        {
-            // The garbage collector takes it instead.
-            Err(problem) if problem.reason == Reason::MissingRight => {}
-            outcome => outcome?,
-        }
-    }
-    let finalizers = [finalizer::EPHEMERAL_RUNNER_SET, finalizer::EPHEMERAL_RUNNER];
-    context.pools.remove_finalizers(pool, &finalizers).await.or_problem("release a runner set")?;
-    Ok(Next::Wait(None))
-}
-
-async fn rest(members: &Members) {
-    let rest = REST_PER_RUNNER.saturating_mul(members.runners.len().try_into().unwrap_or(u32::MAX));
+async fn rest(runners: usize) {
+    let rest = REST_PER_RUNNER.saturating_mul(runners.try_into().unwrap_or(u32::MAX));
     if rest >= Duration::from_millis(1) {
         tokio::time::sleep(rest).await;
     }

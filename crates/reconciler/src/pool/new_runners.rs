@@ -1,34 +1,30 @@
 //! Creates runners, under names that make it safe to try again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, HashSet};
 
 use futures::{StreamExt, stream};
-use kube::ResourceExt;
-use kube::api::ObjectMeta;
-use paddock_api::names::{annotation, label};
-use paddock_api::{EphemeralRunner, EphemeralRunnerSet, Problem};
-use paddock_engine::naming;
+use kube::{Resource, ResourceExt};
+use paddock_api::Problem;
+use paddock_api::names::annotation;
 use paddock_engine::pool::Member;
 
-use super::WRITES_AT_ONCE;
-use super::members::revision;
+use super::{Members, Place, PoolKind, WRITES_AT_ONCE, slot};
 use crate::cluster::{Object, OrProblem};
 use crate::context::Context;
-use crate::runner;
+use crate::runner::RunnerKind;
 
 /// Between batches the pool looks again, so it notices a lowered target or the first failures.
 const BATCH: usize = 128;
 
-#[derive(Default)]
 pub struct NewRunners {
     next_sequence: u64,
-    /// Creates that failed, and may yet have happened. Their names are used again before any new one.
-    unconfirmed: BTreeSet<u64>,
+    /// The slots of creates that failed and may yet have happened, by sequence. They are tried again first.
+    unconfirmed: BTreeMap<u64, usize>,
 }
 
 impl NewRunners {
     pub fn after(made: u64) -> Self {
-        Self { next_sequence: made, unconfirmed: BTreeSet::new() }
+        Self { next_sequence: made, unconfirmed: BTreeMap::new() }
     }
 
     pub fn made(&self) -> u64 {
@@ -42,63 +38,72 @@ impl NewRunners {
         }
     }
 
-    pub async fn create(
+    pub async fn create<P: PoolKind>(
         &mut self,
         context: &Context,
-        pool: &EphemeralRunnerSet,
+        pool: &P,
+        members: &Members<P::Runner>,
         count: usize,
     ) -> Result<(), Problem> {
-        let sequences: Vec<_> = (0..count.min(BATCH)).map(|_| self.take_sequence()).collect();
-        let creations = stream::iter(sequences).map(|sequence| async move {
-            let runner = runner_manifest(pool, sequence);
-            let created = context.runners.create(&runner.key(), &runner).await;
+        if count == 0 {
+            return Ok(());
+        }
+        let places =
+            self.take_places(count.min(BATCH), members.runners.iter().filter_map(|runner| slot(&**runner)));
+        let fleet = P::Runner::fleet(context);
+        let creations = stream::iter(places).map(|place| async move {
+            let runner = runner_manifest(pool, &members.revision, place);
+            let created = fleet.runners.create(&runner.key(), &runner).await;
             // Sooner than the watch would.
-            context.queues.runners.wake(runner.key());
-            (sequence, created)
+            fleet.wake(runner.key());
+            (place, created)
         });
 
         let mut outcome = Ok(());
-        for (sequence, created) in creations.buffer_unordered(WRITES_AT_ONCE).collect::<Vec<_>>().await {
+        for (place, created) in creations.buffer_unordered(WRITES_AT_ONCE).collect::<Vec<_>>().await {
             if created.is_err() {
-                self.unconfirmed.insert(sequence);
+                self.unconfirmed.insert(place.sequence, place.slot);
                 outcome = outcome.and(created.map(drop));
             }
         }
-        outcome.or_problem("create an EphemeralRunner")
+        outcome.or_problem(&format!("create a runner ({})", P::Runner::kind(&())))
     }
 
-    fn take_sequence(&mut self) -> u64 {
-        self.unconfirmed.pop_first().unwrap_or_else(|| {
+    fn take_places(&mut self, count: usize, held_slots: impl Iterator<Item = usize>) -> Vec<Place> {
+        let held: HashSet<_> = held_slots.chain(self.unconfirmed.values().copied()).collect();
+        let again = std::iter::from_fn(|| self.unconfirmed.pop_first())
+            .map(|(sequence, slot)| Place { sequence, slot });
+        let new = (0..usize::MAX).filter(|slot| !held.contains(slot)).map(|slot| {
             let sequence = self.next_sequence;
             self.next_sequence = sequence.saturating_add(1);
-            sequence
-        })
+            Place { sequence, slot }
+        });
+        again.chain(new).take(count).collect()
     }
 }
 
-pub fn runner_manifest(pool: &EphemeralRunnerSet, sequence: u64) -> EphemeralRunner {
-    let extra = pool.spec.ephemeral_runner_metadata.clone().unwrap_or_default();
-    let (mut labels, mut annotations) = (extra.labels, extra.annotations);
-    labels.extend(pool.labels().clone());
-    labels.insert(label::COMPONENT.into(), "runner".into());
-    for key in [annotation::RUNNER_GROUP_NAME, annotation::SCALE_SET_NAME] {
-        annotations.extend(pool.annotation(key).map(|value| (key.to_owned(), value.to_owned())));
-    }
-    annotations.insert(annotation::PATCH_ID.into(), pool.spec.patch_id.to_string());
-    annotations.insert(annotation::REVISION.into(), revision(&pool.spec.ephemeral_runner_spec));
-    annotations.insert(annotation::SEQUENCE.into(), sequence.to_string());
+pub fn runner_manifest<P: PoolKind>(pool: &P, revision: &str, place: Place) -> P::Runner {
+    let mut runner = pool.new_runner(place);
+    runner.meta_mut().namespace = pool.namespace();
+    runner.meta_mut().owner_references = pool.as_owner();
+    runner.finalizers_mut().extend(P::Runner::FINALIZERS.iter().map(ToString::to_string));
+    runner.annotations_mut().insert(annotation::REVISION.into(), revision.into());
+    runner.annotations_mut().insert(annotation::SEQUENCE.into(), place.sequence.to_string());
+    runner
+}
 
-    EphemeralRunner {
-        metadata: ObjectMeta {
-            name: Some(naming::runner(pool.name_str(), pool.uid_str(), sequence)),
-            namespace: pool.namespace(),
-            labels: Some(labels),
-            annotations: Some(annotations),
-            finalizers: Some(runner::FINALIZERS.map(String::from).into()),
-            owner_references: pool.as_owner(),
-            ..ObjectMeta::default()
-        },
-        spec: pool.spec.ephemeral_runner_spec.clone(),
-        status: None,
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_create_that_may_have_happened_is_repeated_before_any_new_one() {
+        let mut new = NewRunners { next_sequence: 9, unconfirmed: BTreeMap::from([(7, 1)]) };
+        let places = new.take_places(3, [0, 3].into_iter());
+        assert_eq!(
+            places.iter().map(|it| (it.sequence, it.slot)).collect::<Vec<_>>(),
+            [(7, 1), (9, 2), (10, 4)]
+        );
+        assert_eq!((new.made(), new.unconfirmed.len()), (11, 0));
     }
 }

@@ -26,6 +26,11 @@ const TRUST_FOR_AT_LEAST: Duration = Duration::from_secs(2);
 const BINDING_TAKES_EFFECT_IN: [Duration; 3] =
     [Duration::ZERO, Duration::from_millis(100), Duration::from_millis(500)];
 
+const CLASSIC_POOLS: &str = "classic";
+const FOR_CLASSIC: &str = "Paddock's chart grants them with classic.enabled.";
+const FOR_SCALE_SETS: &str = "Paddock's charts grant them if the scale set's controllerServiceAccount names \
+                              that account, or if the namespace is in runnerNamespaces.";
+
 /// When each scale set's rights were last found complete. An idle installation asks nothing.
 #[derive(Default)]
 pub struct Rights {
@@ -54,26 +59,40 @@ impl Rights {
         set: &AutoscalingRunnerSet,
     ) -> Result<Option<Problem>, Problem> {
         let namespace = set.namespace_str();
-        if self.verified.lock().get(namespace).is_some_and(|sets| sets.contains_key(set.uid_str())) {
+        if self.is_verified(namespace, set.uid_str()) {
             return Ok(None);
         }
         let home = Review::of(&context.client, &context.namespace).await?;
-        if let Some(problem) = home.explain(context, needs::each(needs::AT_HOME)).await? {
+        if let Some(problem) = home.explain(context, needs::each(needs::AT_HOME), FOR_SCALE_SETS).await? {
             return Err(problem);
         }
         let review = review_after_binding(context, set).await?;
-        if let Some(problem) = review.explain(context, needs::each(needs::ESSENTIAL)).await? {
+        if let Some(problem) = review.explain(context, needs::each(needs::ESSENTIAL), FOR_SCALE_SETS).await? {
             return Err(problem);
         }
-        let warning = review.explain(context, needs::each(needs::USEFUL)).await?;
+        let warning = review.explain(context, needs::each(needs::USEFUL), FOR_SCALE_SETS).await?;
         if warning.is_none() {
-            self.verified
-                .lock()
-                .entry(namespace.into())
-                .or_default()
-                .insert(set.uid_str().into(), Instant::now());
+            self.note_verified(namespace, set.uid_str());
         }
         Ok(warning)
+    }
+
+    /// The classic pools of a namespace all need the same, and share one check.
+    pub async fn check_classic(&self, context: &Context, namespace: &str) -> Result<(), Problem> {
+        if !self.is_verified(namespace, CLASSIC_POOLS) {
+            let review = Review::of(&context.client, namespace).await?;
+            review.explain(context, needs::each(needs::CLASSIC), FOR_CLASSIC).await?.map_or(Ok(()), Err)?;
+            self.note_verified(namespace, CLASSIC_POOLS);
+        }
+        Ok(())
+    }
+
+    fn is_verified(&self, namespace: &str, user: &str) -> bool {
+        self.verified.lock().get(namespace).is_some_and(|users| users.contains_key(user))
+    }
+
+    fn note_verified(&self, namespace: &str, user: &str) {
+        self.verified.lock().entry(namespace.into()).or_default().insert(user.into(), Instant::now());
     }
 }
 
@@ -128,6 +147,7 @@ impl Review {
         &self,
         context: &Context,
         rights: impl Iterator<Item = Right>,
+        advice: &str,
     ) -> Result<Option<Problem>, Problem> {
         let unlisted: Vec<_> = rights.filter(|right| !self.lists(*right)).collect();
         let allowed = try_join_all(unlisted.iter().map(|right| self.ask(&context.client, *right))).await?;
@@ -136,9 +156,7 @@ impl Review {
         let (home, account) = (&context.namespace, &context.settings.service_account);
         Ok((!missing.is_empty()).then(|| {
             let message = format!(
-                "ServiceAccount {home}/{account} lacks these rights in namespace {}: {}. Paddock's charts grant \
-                 them if the scale set's controllerServiceAccount names that account, or if the namespace is in \
-                 runnerNamespaces.",
+                "ServiceAccount {home}/{account} lacks these rights in namespace {}: {}. {advice}",
                 self.namespace,
                 missing.join(", ")
             );

@@ -5,6 +5,7 @@ use std::fmt;
 use k8s_openapi::api::authorization::v1::ResourceRule;
 
 const ACTIONS: &str = "actions.github.com";
+const SUMMERWIND: &str = "actions.summerwind.dev";
 const RBAC: &str = "rbac.authorization.k8s.io";
 
 type Rules = &'static [(&'static str, &'static str, &'static [&'static str])];
@@ -29,6 +30,22 @@ pub const USEFUL: Rules = &[
     ("", "secrets", &["watch"]),
     ("", "configmaps", &["get", "list", "watch"]),
     ("events.k8s.io", "events", &["create"]),
+];
+
+/// In a classic pool's namespace.
+pub const CLASSIC: Rules = &[
+    (SUMMERWIND, "runnerdeployments/finalizers", &["update"]),
+    (SUMMERWIND, "runnerreplicasets", &["get", "create", "patch"]),
+    (SUMMERWIND, "runnerreplicasets/status", &["patch"]),
+    (SUMMERWIND, "runnerreplicasets/finalizers", &["update"]),
+    (SUMMERWIND, "runnersets/finalizers", &["update"]),
+    (SUMMERWIND, "runners", &["get", "create", "patch", "delete"]),
+    (SUMMERWIND, "runners/status", &["patch"]),
+    (SUMMERWIND, "runners/finalizers", &["update"]),
+    ("", "pods", &["get", "create", "delete"]),
+    // A short job may leave no other trace than its log.
+    ("", "pods/log", &["get"]),
+    ("", "secrets", &["get", "create", "patch", "delete"]),
 ];
 
 /// In Paddock's own namespace.

@@ -83,7 +83,8 @@ fn start<K: Object>(context: &Arc<Context>, namespace: &str) -> AbortOnDropHandl
 
 async fn watch<K: Object>(context: Arc<Context>, namespace: String) {
     let api = Api::<PartialObjectMeta<K>>::namespaced(context.client.clone(), &namespace);
-    let not_made_per_job = format!("!{},!{}", label::JIT_CONFIG, label::RUNNER_POD);
+    let not_made_per_job =
+        format!("!{},!{},!{}", label::JIT_CONFIG, label::REGISTRATION_TOKEN, label::RUNNER_POD);
     let mut events =
         watcher(api, watcher::Config::default().labels(&not_made_per_job)).default_backoff().boxed();
     while let Some(event) = events.next().await {

@@ -9,6 +9,8 @@ mod metadata;
 mod pool;
 mod registration;
 mod removal;
+mod runner;
+mod runner_set;
 mod spec;
 mod status;
 mod teardown;

@@ -19,6 +19,7 @@ use super::metadata;
 use super::spec::Spec;
 use crate::cluster::{Key, Object, OrProblem, secrets, update, without_nulls};
 use crate::context::Context;
+use crate::pool::PoolKind;
 
 pub fn current(context: &Context, set: &AutoscalingRunnerSet) -> Option<Arc<EphemeralRunnerSet>> {
     let live = context.pools.owned_by(set).into_iter().filter(|pool| !pool.is_deleted());
@@ -26,7 +27,7 @@ pub fn current(context: &Context, set: &AutoscalingRunnerSet) -> Option<Arc<Ephe
 }
 
 pub fn is_rolled_out(context: &Context, pool: &EphemeralRunnerSet) -> bool {
-    context.runners.owned_by(pool).iter().all(|runner| crate::pool::is_current(runner, pool))
+    context.fleet.runners.owned_by(pool).iter().all(|runner| pool.matches(runner))
 }
 
 /// The pool as the spec has it, but for the scale set's ID.
@@ -77,7 +78,7 @@ pub fn manifest(
 fn free_name(context: &Context, set: &AutoscalingRunnerSet) -> String {
     let mut name = set.name_any();
     while let Some(holder) = context.pools.get(&Key::new(set.namespace_str(), &name)) {
-        name = naming::successor(set.name_str(), holder.uid_str());
+        name = naming::distinct(set.name_str(), holder.uid_str());
     }
     name
 }

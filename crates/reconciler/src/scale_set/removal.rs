@@ -80,7 +80,7 @@ impl Removals {
 
 fn has_runners(context: &Context, set: &AutoscalingRunnerSet, record: &ScaleSetRecord) -> bool {
     let mut runners =
-        context.pools.owned_by(set).into_iter().flat_map(|pool| context.runners.owned_by(&*pool));
+        context.pools.owned_by(set).into_iter().flat_map(|pool| context.fleet.runners.owned_by(&*pool));
     runners.any(|runner| {
         runner.spec.runner_scale_set_id == record.id
             && runner.spec.github.github_config_url == record.github.github_config_url

@@ -1,15 +1,14 @@
 //! An AutoscalingRunnerSet's status and Events. They are written here only, whatever the outcome.
 
-use jiff::Timestamp;
-use kube::Resource;
 use paddock_api::{
-    AutoscalingListener, AutoscalingRunnerSet, AutoscalingRunnerSetStatus, Conditions, EphemeralRunnerSet,
-    Health, Problem, Reason, ScaleSetRecord,
+    AutoscalingListener, AutoscalingRunnerSet, AutoscalingRunnerSetStatus, EphemeralRunnerSet, Health,
+    Problem, Reason, ScaleSetRecord,
 };
 
 use super::registration::identify;
-use crate::cluster::{Object, OrProblem};
+use crate::cluster::OrProblem;
 use crate::context::Context;
+use crate::report;
 
 /// What a reconcile has learnt so far.
 pub struct Findings {
@@ -66,22 +65,13 @@ pub async fn write(
     failure: Option<&Problem>,
 ) -> Result<(), Problem> {
     let Some(health) = failure.cloned().map(Health::NotReady).or(findings.health) else { return Ok(()) };
-    let warning = findings.warnings.first().map(|first| {
-        let messages: Vec<_> = findings.warnings.iter().map(|it| it.message.as_str()).collect();
-        Problem::new(first.reason, messages.join(" "))
-    });
     let pool = super::pool::current(context, set).or_else(|| context.pools.owned_by(set).pop());
     let pool_status = pool.as_ref().and_then(|pool| pool.status.clone()).unwrap_or_default();
     let before = set.status.clone().unwrap_or_default();
 
     let status = AutoscalingRunnerSetStatus {
         observed_generation: set.metadata.generation,
-        conditions: before.conditions.updated(
-            &health,
-            warning.as_ref(),
-            set.metadata.generation,
-            Timestamp::now(),
-        ),
+        conditions: report::conditions(set, &before.conditions, &health, &findings.warnings),
         phase: if pool_status.phase.is_empty() { "Pending".into() } else { pool_status.phase },
         current_runners: pool_status.current_replicas,
         runners: pool_status.runners,
@@ -89,20 +79,6 @@ pub async fn write(
         former_scale_sets: findings.former_scale_sets,
     };
     let written = context.scale_sets.patch_status(set, set.status.as_ref(), &status, false).await;
-    announce(context, set, &before.conditions, &status.conditions);
+    report::announce(context, set, &before.conditions, &status.conditions);
     written.or_problem("update the AutoscalingRunnerSet's status")
-}
-
-/// Events mark changes: a new fault, a new warning, a recovery.
-fn announce(context: &Context, set: &AutoscalingRunnerSet, before: &Conditions, after: &Conditions) {
-    let problem =
-        after.problem().filter(|it| !it.reason.is_progress() && before.problem().as_ref() != Some(it));
-    let warning = after.warning().filter(|it| before.warning().as_ref() != Some(it));
-    for Problem { reason, message } in problem.into_iter().chain(warning) {
-        context.events.warning(set.object_ref(&()), reason, message);
-    }
-    if after.is_ready() && !before.is_ready() {
-        tracing::info!(object = %set.key(), "the scale set is ready");
-        context.events.normal(set.object_ref(&()), Reason::Listening, "Ready for jobs.");
-    }
 }

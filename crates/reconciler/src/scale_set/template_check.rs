@@ -8,8 +8,8 @@ use super::spec::Spec;
 use super::status::Findings;
 use crate::cluster::Object;
 use crate::context::Context;
-use crate::pod::{Template, dry_run, refusal, render};
-use crate::pool::runner_manifest;
+use crate::pod::{Template, render, try_out, unknown_fields};
+use crate::pool::{Place, PoolKind, runner_manifest};
 
 /// What a pod takes from a template, and what Kubernetes allows there without effect.
 const TEMPLATE_FIELDS: [&str; 2] = ["metadata", "spec"];
@@ -34,30 +34,19 @@ impl TemplateCheck {
         let mut pool = pool::manifest(context, set, spec, existing);
         // With no UID and no patch ID, it is the same pod every time and has no real runner's name.
         pool.spec.patch_id = 0;
-        let pod = render(&runner_manifest(&pool, 0), context.settings.hookd_url.as_deref())?;
+        let pod = render(
+            &runner_manifest(&pool, &pool.revision(), Place::default()),
+            context.settings.hookd_url.as_deref(),
+        )?;
 
         if self.accepted.as_ref().is_none_or(|(accepted, _)| *accepted != pod) {
-            let unknown_fields = match dry_run(&context.client, set.namespace_str(), &pod).await {
-                // Quota is judged last, so the template is sound; the pool's own runners may be what fills it.
-                Err(kube::Error::Api(status))
-                    if existing.is_some() && status.message.contains("exceeded quota") =>
-                {
-                    Vec::new()
-                }
-                outcome => outcome.map_err(|error| refusal("pod", &error))?,
-            };
-            self.accepted = Some((pod, unknown_fields));
+            let unknown = try_out(&context.client, set.namespace_str(), &pod, existing.is_some()).await?;
+            self.accepted = Some((pod, unknown));
         }
 
-        let mut unknown_fields = unknown_outside_spec(set);
-        unknown_fields.extend(self.accepted.iter().flat_map(|(_, fields)| fields.clone()));
-        if !unknown_fields.is_empty() {
-            let message = format!(
-                "Kubernetes ignores these fields. Check their spelling: {}.",
-                unknown_fields.join(", ")
-            );
-            findings.warnings.push(Problem::new(Reason::UnknownField, message));
-        }
+        let mut unknown = unknown_outside_spec(set);
+        unknown.extend(self.accepted.iter().flat_map(|(_, fields)| fields.clone()));
+        findings.warnings.extend(unknown_fields(&unknown));
         findings.warnings.extend(overridden(context, &Template::of(&pool.spec.ephemeral_runner_spec)?));
         Ok(())
     }

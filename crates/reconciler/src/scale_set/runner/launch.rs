@@ -3,17 +3,17 @@
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
-use kube::api::PostParams;
 use paddock_api::names::{label, secret_key};
-use paddock_api::{EphemeralRunner, Problem, Reason};
+use paddock_api::{EphemeralRunner, Problem};
 use paddock_github::{ErrorKind, JitConfig};
 use secrecy::ExposeSecret;
 
 use super::remove_registration;
-use crate::cluster::{Object, OrProblem, code, secrets};
+use crate::cluster::{Object, secrets};
 use crate::context::Context;
 use crate::github;
-use crate::pod::{Template, refusal, render};
+use crate::pod::{Template, render};
+use crate::runner::children;
 
 #[derive(Default)]
 pub enum Launch {
@@ -49,12 +49,10 @@ impl Launch {
         }
         let _turn = context.launch_writes.acquire().await;
         if let Self::Registered(jit) = self {
-            *self = Self::store(context, runner, jit).await?;
+            let secret_uid = children::create_secret(context, runner, &jit_secret(runner, jit)).await?;
+            *self = Self::Stored { runner_id: Some(jit.runner.id), secret_uid };
         }
-        let manifest = render(runner, context.settings.hookd_url.as_deref())?;
-        let pod =
-            context.pods.create(&runner.key(), &manifest).await.map_err(|error| refusal("pod", &error))?;
-        if pod.is_owned_by(runner) { Ok(()) } else { Err(name_taken("pod", runner)) }
+        children::create_pod(context, runner, &render(runner, context.settings.hookd_url.as_deref())?).await
     }
 
     /// The usual case reads nothing first: GitHub's refusal of the name shows that there was an earlier attempt.
@@ -68,7 +66,7 @@ impl Launch {
             Err(error) if error.kind() == ErrorKind::RunnerNameTaken => {
                 let holder =
                     github.runner_by_name(runner.name_str()).await.map_err(|it| github::problem(&it))?;
-                let stored = existing_secret(context, runner).await?.map(Self::stored);
+                let stored = children::existing_secret(context, runner).await?.map(Self::stored);
                 if let Some(stored) = stored.filter(|it| it.runner_id() == holder.map(|holder| holder.id)) {
                     return Ok(stored);
                 }
@@ -81,31 +79,12 @@ impl Launch {
         jit.map(Self::Registered).map_err(|error| github::problem(&error))
     }
 
-    async fn store(context: &Context, runner: &EphemeralRunner, jit: &JitConfig) -> Result<Self, Problem> {
-        let secret = jit_secret(runner, jit);
-        let api = secrets::api(&context.client, runner.namespace_str());
-        match api.create(&PostParams::default(), &secret).await {
-            Err(error) if code(&error) == Some(409) => {
-                let earlier =
-                    existing_secret(context, runner).await?.ok_or_else(|| name_taken("Secret", runner))?;
-                secrets::apply(&context.client, &secret).await.map_err(|error| refusal("Secret", &error))?;
-                Ok(Self::Stored { runner_id: Some(jit.runner.id), secret_uid: earlier.uid_str().to_owned() })
-            }
-            created => created.map(Self::stored).map_err(|error| refusal("Secret", &error)),
-        }
-    }
-
     fn stored(secret: Secret) -> Self {
         let secret_uid = secret.uid_str().to_owned();
         let id =
             secrets::data(secret).remove(secret_key::RUNNER_ID).and_then(|it| String::from_utf8(it).ok());
         Self::Stored { runner_id: id.and_then(|id| id.parse().ok()), secret_uid }
     }
-}
-
-async fn existing_secret(context: &Context, runner: &EphemeralRunner) -> Result<Option<Secret>, Problem> {
-    let secret = secrets::api(&context.client, runner.namespace_str()).get_opt(runner.name_str()).await;
-    Ok(secret.or_problem("read a runner's Secret")?.filter(|secret| secret.is_owned_by(runner)))
 }
 
 fn jit_secret(runner: &EphemeralRunner, jit: &JitConfig) -> Secret {
@@ -121,9 +100,4 @@ fn jit_secret(runner: &EphemeralRunner, jit: &JitConfig) -> Secret {
         (secret_key::SCALE_SET_ID, runner.spec.runner_scale_set_id.to_string()),
     ];
     secrets::new(runner.name_str(), runner, metadata, data.map(|(key, value)| (key, value.into_bytes())))
-}
-
-fn name_taken(kind: &str, runner: &EphemeralRunner) -> Problem {
-    let message = format!("A {kind} named {} exists and is not this runner's. Delete it.", runner.key());
-    Problem::new(Reason::PodRefused, message)
 }

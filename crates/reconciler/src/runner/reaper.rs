@@ -1,58 +1,64 @@
 //! Deletes pods whose runner has ended. It has its own queue so that it never waits behind a call to GitHub.
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use kube::api::LogParams;
-use paddock_api::{EphemeralRunner, Problem, Reason};
+use paddock_api::{Problem, Reason};
 use paddock_engine::last_words::last_words;
 use paddock_engine::pod::{Ending, Reap, SHORT_GRACE, Verdict, judge, reap};
 use paddock_engine::runner::Job;
 
+use super::{End, RunnerKind};
 use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
 use crate::pod::RunnerPod;
 use crate::queue::{Next, Reconcile};
-use crate::runner;
 
-const LOG_DEADLINE: Duration = Duration::from_secs(2);
+const LOG_DEADLINE: Duration = Duration::from_secs(4);
 /// The runner prints some dozens of diagnostic lines after the one that names its job.
 const LOG_LINES: i64 = 200;
 const LOG_BYTES: i64 = 256 * 1024;
 
-#[derive(Default)]
-pub struct Reconciler;
+pub struct Reaper<K>(PhantomData<K>);
 
-impl Reconcile for Reconciler {
+impl<K> Default for Reaper<K> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<K: RunnerKind> Reconcile for Reaper<K> {
     async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
-        let Some(pod) = context.pods.get(key) else { return Ok(Next::Forget) };
-        let Some(runner) = context.runners.owner_of(&*pod) else { return Ok(Next::Forget) };
+        let fleet = K::fleet(context);
+        let Some(pod) = fleet.pods.get(key) else { return Ok(Next::Forget) };
+        let Some(runner) = fleet.runners.owner_of(&*pod) else { return Ok(Next::Forget) };
 
-        let seen = runner::observe(context, &runner);
-        match reap(&pod.observe(), seen.job != Job::None || seen.verdict.is_some() || runner.is_deleted()) {
+        let seen = runner.observe(context);
+        match reap(&pod.observe(), seen.is_accounted_for()) {
             Reap::Leave => return Ok(Next::Forget),
-            Reap::JudgeFirst(ending) => record_verdict(context, &runner, &pod, ending).await?,
+            Reap::JudgeFirst(ending) => {
+                examine(context, &pod, ending, seen.job).await.record(context, &*runner).await?;
+            }
             Reap::Delete => {}
         }
-        context.pods.delete_within(&pod, SHORT_GRACE).await.or_problem("delete a finished runner's pod")?;
+        fleet.pods.delete_within(&pod, SHORT_GRACE).await.or_problem("delete a finished runner's pod")?;
         Ok(Next::Forget)
     }
 }
 
-async fn record_verdict(
-    context: &Context,
-    runner: &EphemeralRunner,
-    pod: &RunnerPod,
-    ending: Ending,
-) -> Result<(), Problem> {
-    let log = read_log(context, pod).await;
-    let verdict = judge(ending, log.as_deref().unwrap_or_default());
-    let problem = explain(verdict, pod, log.as_deref());
+async fn examine(context: &Context, pod: &RunnerPod, ending: Ending, job: Job) -> End {
+    let (verdict, log) = if job == Job::None {
+        let log = read_log(context, pod).await;
+        (judge(ending, log.as_deref().unwrap_or_default()), log)
+    } else {
+        (Verdict::Worked, None)
+    };
     let exit_code = pod.culprit().map(|(_, exit)| exit.exit_code);
-    runner::record_end(context, runner, verdict, problem, exit_code, Timestamp::now()).await
+    End { verdict, explanation: explain(verdict, pod, log.as_deref()), exit_code }
 }
 
 async fn read_log(context: &Context, pod: &RunnerPod) -> Option<String> {
@@ -93,9 +99,7 @@ fn explain(verdict: Verdict, pod: &RunnerPod, log: Option<&str>) -> Problem {
         Verdict::Worked => Problem::new(Reason::Finished, ""),
         Verdict::Outdated => Problem::new(
             Reason::RunnerOutdated,
-            format!(
-                "GitHub refuses the runner version in pod {name} (exit code 7). Use a newer image. {words}"
-            ),
+            format!("GitHub refuses the runner version in pod {name}. Use a newer image. {words}"),
         ),
         Verdict::Failed => Problem::new(
             Reason::RunnerFailed,

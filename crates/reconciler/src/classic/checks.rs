@@ -1,0 +1,57 @@
+//! What a pool's template must pass before any runner is made from it.
+
+use paddock_api::Problem;
+
+use super::pool::ClassicPool;
+use super::runner::{pod_manifest, require_container_mode_role};
+use super::{blueprint, scope};
+use crate::context::Context;
+use crate::github;
+use crate::pod::{try_out, unknown_fields};
+use crate::pool::{Place, PoolKind, runner_manifest};
+
+/// Remembers the revision that passed, with its warnings. Later trouble shows in the runners themselves.
+#[derive(Default)]
+pub struct Checks(Option<(String, Vec<Problem>)>);
+
+impl Checks {
+    /// `has_runners`: the pool's own pods may be what fills a quota.
+    pub async fn run(
+        &mut self,
+        context: &Context,
+        pool: &impl ClassicPool,
+        has_runners: bool,
+    ) -> Result<Vec<Problem>, Problem> {
+        context.rights.check_classic(context, pool.namespace_str()).await?;
+        let revision = pool.revision();
+        if let Some((_, warnings)) = self.0.as_ref().filter(|(passed, _)| *passed == revision) {
+            return Ok(warnings.clone());
+        }
+        let warnings = check(context, pool, &revision, has_runners).await?;
+        self.0 = Some((revision, warnings.clone()));
+        Ok(warnings)
+    }
+}
+
+async fn check(
+    context: &Context,
+    pool: &impl ClassicPool,
+    revision: &str,
+    has_runners: bool,
+) -> Result<Vec<Problem>, Problem> {
+    let (namespace, scope) = (pool.namespace_str(), scope(pool.config())?);
+    let from = pool.config().github_api_credentials_from.as_ref();
+    let connection = context.classic.github.get(&context.client, &context.namespace, namespace, from).await?;
+
+    // No real runner ever gets this far in the sequence, so the name is free.
+    let runner = runner_manifest(pool, revision, Place { sequence: u64::MAX, slot: 0 });
+    let blueprint = blueprint(context, &runner, pool.as_runner_set());
+    if blueprint.needs_service_account() {
+        require_container_mode_role(context)?;
+    }
+    let pod = pod_manifest(&blueprint, &connection, None)?;
+    let unknown = try_out(&context.client, namespace, &pod, has_runners).await?;
+
+    connection.rest.registration_token(&scope).await.map_err(|error| github::problem(&error))?;
+    Ok(unknown_fields(&unknown).into_iter().chain(blueprint.settings_without_effect()).collect())
+}

@@ -1,0 +1,128 @@
+//! A RunnerSet's claims. They belong to a slot, not to a runner, so the slot's next runner finds the data.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use kube::api::{ApiResource, DeleteParams, DynamicObject, ListParams, PostParams};
+use kube::{Api, Resource, ResourceExt};
+use paddock_api::names::label;
+use paddock_api::{ClaimRetentionPolicy, Problem, RawObject, Reason, Runner, RunnerSet};
+use paddock_engine::naming::{self, label_value};
+use serde_json::{Value, json};
+
+use super::pool::selector;
+use crate::cluster::{Object, OrProblem, is_name};
+use crate::context::Context;
+use crate::pod::refusal;
+use crate::pool::{Members, PoolKind, slot};
+
+/// Each volume's name, with the name of the runner's claim for it.
+pub fn of(set: &RunnerSet, runner: &Runner) -> Result<Vec<(String, String)>, Problem> {
+    let claim = |template: &RawObject| {
+        let name =
+            template.0.get("metadata").and_then(|it| it.get("name")?.as_str()).filter(|it| is_name(it));
+        let name = name.ok_or_else(|| {
+            Problem::new(Reason::InvalidSpec, "Each of volumeClaimTemplates needs a valid metadata.name.")
+        })?;
+        Ok((name.to_owned(), naming::claim(name, set.name_str(), slot(runner).unwrap_or(0))))
+    };
+    set.spec.volume_claim_templates.iter().map(claim).collect()
+}
+
+/// Creates those of the runner's claims that no earlier runner has left.
+pub async fn provide(context: &Context, set: &RunnerSet, runner: &Runner) -> Result<(), Problem> {
+    let api = api(context, set);
+    for (template, (_, name)) in set.spec.volume_claim_templates.iter().zip(of(set, runner)?) {
+        let unusable = |why| Problem::new(Reason::PodRefused, format!("PersistentVolumeClaim {name} {why}."));
+        match api.get_metadata_opt(&name).await.or_problem("read a runner's claim")?.map(|it| it.metadata) {
+            None => {
+                let claim = manifest(set, template, &name, slot(runner).unwrap_or(0))?;
+                api.create(&PostParams::default(), &claim).await.map_err(|error| refusal("claim", &error))?;
+            }
+            Some(claim) if claim.deletion_timestamp.is_some() => {
+                return Err(unusable("is still being deleted"));
+            }
+            Some(claim) => {
+                let owner = claim.labels.unwrap_or_default().remove(label::RUNNER_SET_NAME);
+                if owner != Some(label_value(set.name_str())) {
+                    return Err(unusable("exists and is not this set's. Delete it"));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn manifest(
+    set: &RunnerSet,
+    template: &RawObject,
+    name: &str,
+    slot: usize,
+) -> Result<DynamicObject, Problem> {
+    let part = |field: &str| template.0.get(field).cloned().unwrap_or_default();
+    let metadata = part("metadata");
+    let kept = policy(set).when_deleted.eq_ignore_ascii_case("Retain");
+    let manifest = json!({
+        "apiVersion": "v1",
+        "kind": "PersistentVolumeClaim",
+        "metadata": {
+            "name": name,
+            "labels": metadata.get("labels"),
+            "annotations": metadata.get("annotations"),
+            "ownerReferences": if kept { Value::Null } else { json!([set.owner_ref(&())]) },
+        },
+        "spec": part("spec"),
+    });
+    let mut claim: DynamicObject = serde_json::from_value(manifest).map_err(|why| {
+        Problem::new(Reason::InvalidTemplate, format!("volumeClaimTemplates: metadata: {why}"))
+    })?;
+    claim.labels_mut().insert(label::RUNNER_SET_NAME.into(), label_value(set.name_str()));
+    claim.labels_mut().insert(label::SLOT.into(), slot.to_string());
+    Ok(claim)
+}
+
+/// Deletes the claims that a smaller set no longer needs, if its policy says so.
+#[derive(Default)]
+pub struct Pruner {
+    /// The size, and the slots past it that were still held, at the last pruning.
+    pruned: Option<(usize, BTreeSet<usize>)>,
+}
+
+impl Pruner {
+    pub async fn prune(
+        &mut self,
+        context: &Context,
+        set: &RunnerSet,
+        members: &Members<Runner>,
+    ) -> Result<(), Problem> {
+        let size = set.target().try_into().unwrap_or(0);
+        let held: BTreeSet<_> =
+            members.runners.iter().filter_map(|it| slot(&**it)).filter(|it| *it >= size).collect();
+        let state = (size, held);
+        if !policy(set).when_scaled.eq_ignore_ascii_case("Delete") || self.pruned.as_ref() == Some(&state) {
+            return Ok(());
+        }
+        let (api, ours) =
+            (api(context, set), ListParams::default().labels(&selector(label::RUNNER_SET_NAME, set)));
+        for claim in api.list_metadata(&ours).await.or_problem("list the set's claims")? {
+            let slot = claim.labels().get(label::SLOT).and_then(|it| it.parse().ok());
+            if slot.is_some_and(|slot| slot >= size && !state.1.contains(&slot)) {
+                api.delete_opt(&claim.name_any(), &DeleteParams::default())
+                    .await
+                    .or_problem("delete a claim")?;
+            }
+        }
+        self.pruned = Some(state);
+        Ok(())
+    }
+}
+
+fn policy(set: &RunnerSet) -> ClaimRetentionPolicy {
+    set.spec.persistent_volume_claim_retention_policy.clone().unwrap_or_default()
+}
+
+/// Untyped, so that a template's newer fields survive.
+fn api(context: &Context, set: &RunnerSet) -> Api<DynamicObject> {
+    let kind = ApiResource::erase::<PersistentVolumeClaim>(&());
+    Api::namespaced_with(context.client.clone(), set.namespace_str(), &kind)
+}

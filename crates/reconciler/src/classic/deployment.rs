@@ -1,0 +1,134 @@
+//! Turns a RunnerDeployment into one RunnerReplicaSet, which is edited in place and rolls its own runners.
+//!
+//! A template that fails a check is reported and goes no further, so the pool keeps serving as it was.
+
+use std::sync::Arc;
+
+use kube::ResourceExt;
+use kube::api::ObjectMeta;
+use paddock_api::names::label;
+use paddock_api::{
+    Health, PoolStatus, Problem, Reason, RunnerDeployment, RunnerReplicaSet, RunnerReplicaSetSpec,
+};
+use paddock_engine::naming;
+use serde_json::json;
+
+use super::checks::Checks;
+use super::pool::selector;
+use crate::cluster::{Key, Object, OrProblem, update, without_nulls};
+use crate::context::Context;
+use crate::queue::{Next, Reconcile};
+use crate::report;
+
+#[derive(Default)]
+pub struct Reconciler {
+    checks: Checks,
+}
+
+impl Reconcile for Reconciler {
+    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
+        // Deleting needs nothing here: the garbage collector reaches the runners, and they wait for their jobs.
+        let deployment = context.classic.deployments.get(key).filter(|it| !it.is_deleted());
+        let Some(deployment) = deployment else { return Ok(Next::Forget) };
+
+        let existing = replica_set(context, &deployment);
+        let wanted = manifest(&deployment, existing.as_deref());
+        let checked = self.checks.run(context, &wanted, existing.is_some()).await;
+        let applied = apply(context, wanted, existing.as_deref(), checked.is_ok()).await;
+
+        let failure = checked.clone().err().or(applied.err());
+        write_status(context, &deployment, failure.clone(), checked.unwrap_or_default()).await?;
+        failure.map_or(Ok(Next::Wait(None)), Err)
+    }
+}
+
+fn replica_set(context: &Context, deployment: &RunnerDeployment) -> Option<Arc<RunnerReplicaSet>> {
+    let live = context.classic.replica_sets.owned_by(deployment).into_iter().filter(|set| !set.is_deleted());
+    live.max_by_key(|set| (set.creation_timestamp(), set.name_any()))
+}
+
+fn manifest(deployment: &RunnerDeployment, existing: Option<&RunnerReplicaSet>) -> RunnerReplicaSet {
+    let template = serde_json::from_value(without_nulls(&json!(deployment.spec.template)));
+    let mut template = template.unwrap_or_else(|_| deployment.spec.template.clone());
+    template
+        .metadata
+        .labels
+        .insert(label::RUNNER_DEPLOYMENT_NAME.into(), naming::label_value(deployment.name_str()));
+    let new_name = || naming::distinct(deployment.name_str(), deployment.uid_str());
+    RunnerReplicaSet {
+        metadata: ObjectMeta {
+            name: Some(existing.map_or_else(new_name, ResourceExt::name_any)),
+            namespace: deployment.namespace(),
+            labels: Some(template.metadata.labels.clone()),
+            owner_references: deployment.as_owner(),
+            ..ObjectMeta::default()
+        },
+        spec: RunnerReplicaSetSpec {
+            replicas: Some(deployment.spec.replicas.unwrap_or(1)),
+            template,
+            ..Default::default()
+        },
+        status: None,
+    }
+}
+
+/// Without `with_template`, only the number of replicas is passed on.
+async fn apply(
+    context: &Context,
+    mut wanted: RunnerReplicaSet,
+    existing: Option<&RunnerReplicaSet>,
+    with_template: bool,
+) -> Result<(), Problem> {
+    let sets = &context.classic.replica_sets;
+    let Some(existing) = existing else {
+        if with_template {
+            sets.create(&wanted.key(), &wanted).await.or_problem("create the RunnerReplicaSet")?;
+        }
+        return Ok(());
+    };
+    if !with_template {
+        wanted.spec.template = existing.spec.template.clone();
+        wanted.metadata.labels.clone_from(&existing.metadata.labels);
+    }
+    if let Some(patch) = update(existing, &wanted, "spec", |set| json!(set.spec)) {
+        sets.patch(existing, patch).await.or_problem("update the RunnerReplicaSet")?;
+    }
+    Ok(())
+}
+
+async fn write_status(
+    context: &Context,
+    deployment: &RunnerDeployment,
+    failure: Option<Problem>,
+    mut warnings: Vec<Problem>,
+) -> Result<(), Problem> {
+    let pool = replica_set(context, deployment).map(|set| set.status.clone());
+    let health = match (failure, &pool) {
+        (Some(problem), _) => Health::NotReady(problem),
+        (None, Some(Some(pool))) => {
+            pool.conditions.problem().map_or(Health::Ready(Reason::Serving), Health::NotReady)
+        }
+        (None, _) => Health::NotReady(Problem::new(Reason::Starting, "Creating the runners.")),
+    };
+    let pool = pool.flatten().unwrap_or_default();
+    warnings.extend(pool.conditions.warning());
+
+    let before = deployment.status.clone().unwrap_or_default();
+    let status = PoolStatus {
+        observed_generation: deployment.metadata.generation,
+        conditions: report::conditions(deployment, &before.conditions, &health, &warnings),
+        desired_replicas: Some(deployment.spec.replicas.unwrap_or(1)),
+        replicas: pool.replicas.or(Some(0)),
+        selector: selector(label::RUNNER_DEPLOYMENT_NAME, deployment),
+        runners_created: 0,
+        backoff: None,
+        ..pool
+    };
+    let written = context
+        .classic
+        .deployments
+        .patch_status(deployment, deployment.status.as_ref(), &status, false)
+        .await;
+    report::announce(context, deployment, &before.conditions, &status.conditions);
+    written.or_problem("update the RunnerDeployment's status")
+}

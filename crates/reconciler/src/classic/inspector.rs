@@ -1,0 +1,116 @@
+//! Finds what is wrong with a classic pool although its pods look well.
+
+use jiff::Timestamp;
+use paddock_api::{Problem, Reason, Runner};
+use paddock_engine::pod::State;
+use paddock_engine::pool::Stage;
+use paddock_engine::time::after;
+
+use super::checks::Checks;
+use super::claims::Pruner;
+use super::pool::ClassicPool;
+use super::{blueprint, scope};
+use crate::cluster::Object;
+use crate::context::Context;
+use crate::pool::{Inspection, Members};
+
+#[derive(Default)]
+pub struct Inspector {
+    checks: Checks,
+    pruner: Pruner,
+    /// The revision whose runners have not reported. It outlasts them, since each may live for a second.
+    silent: Option<String>,
+}
+
+impl Inspector {
+    pub async fn inspect(
+        &mut self,
+        context: &Context,
+        pool: &impl ClassicPool,
+        members: &Members<Runner>,
+    ) -> Inspection {
+        let mut found = Inspection::default();
+        // A deployment passes on only templates that it has checked.
+        if context.classic.deployments.owner_of(pool).is_none() {
+            match self.checks.run(context, pool, !members.runners.is_empty()).await {
+                Ok(warnings) => found.warnings = warnings,
+                Err(problem) => found.blocker = Some(problem),
+            }
+        }
+        if let Some(set) = pool.as_runner_set()
+            && let Err(problem) = self.pruner.prune(context, set, members).await
+        {
+            found.warnings.push(problem);
+        }
+
+        let (overdue, wake_at) = overdue(context, members);
+        found.problem =
+            listing_failure(context, pool).or_else(|| overdue.iter().find_map(|it| not_listed(context, it)));
+        found.warnings.extend(self.silent_hook(context, pool, members, &overdue));
+        Inspection { wake_at, ..found }
+    }
+
+    fn silent_hook(
+        &mut self,
+        context: &Context,
+        pool: &impl ClassicPool,
+        members: &Members<Runner>,
+        overdue: &[&Runner],
+    ) -> Option<Problem> {
+        let current = || members.iter().filter(|(member, _)| member.current);
+        let finished =
+            current().filter(|(member, _)| member.proven && member.stage == Stage::Leaving).map(|it| it.1);
+        let mut should_have_reported = overdue.iter().copied().chain(finished);
+
+        if current().any(|(_, runner)| runner.status.as_ref().is_some_and(|status| status.hook.is_some())) {
+            self.silent = None;
+        } else if should_have_reported
+            .next()
+            .is_some_and(|it| blueprint(context, it, pool.as_runner_set()).reports_status())
+        {
+            self.silent = Some(members.revision.clone());
+        }
+        (self.silent.as_ref() == Some(&members.revision)).then(|| {
+            let message = "The runners do not report through the status hook. Check that hookd is running and \
+                           that they can reach it. An image that keeps its own update-status elsewhere needs the \
+                           annotation paddock.run/update-status-path.";
+            Problem::new(Reason::HookSilent, message)
+        })
+    }
+}
+
+/// The runners that have run long enough to have been heard of, and when the next will have.
+fn overdue<'a>(context: &Context, members: &'a Members<Runner>) -> (Vec<&'a Runner>, Option<Timestamp>) {
+    let due = |runner| match context.classic.fleet.pod_of(runner)?.observe().state {
+        State::Running { since } => Some((runner, after(since, context.settings.deadlines().registration))),
+        _ => None,
+    };
+    let serving = members.iter().filter(|(member, _)| member.current && member.stage <= Stage::Busy);
+    let now = Timestamp::now();
+    let (past, coming): (Vec<_>, Vec<_>) =
+        serving.filter_map(|(_, runner)| due(runner)).partition(|it| it.1 <= now);
+    (past.into_iter().map(|it| it.0).collect(), coming.into_iter().map(|it| it.1).min())
+}
+
+fn listing_failure(context: &Context, pool: &impl ClassicPool) -> Option<Problem> {
+    let from = pool.config().github_api_credentials_from.as_ref();
+    let source = context.classic.github.source(&context.namespace, pool.namespace_str(), from).ok()?;
+    let Problem { reason, message } =
+        context.classic.rosters.failure(&source, &scope(pool.config()).ok()?)?;
+    Some(Problem::new(
+        reason,
+        format!("GitHub's runners cannot be listed, so ours are left as they are. {message}"),
+    ))
+}
+
+fn not_listed(context: &Context, runner: &Runner) -> Option<Problem> {
+    runner.status.as_ref().is_none_or(|status| status.runner_id.is_none()).then(|| {
+        let message = format!(
+            "Runner {} has run for over {} seconds and GitHub does not list it as online. Its pod's log shows \
+             whether it registered. It keeps its place, so the pool does not grow.",
+            runner.name_str(),
+            context.settings.deadlines().registration.as_secs()
+        );
+        Problem::new(Reason::RunnerNotListed, message)
+    })
+}

@@ -1,0 +1,164 @@
+//! ARC's older API, `actions.summerwind.dev`, on the same pools and runners as scale sets.
+
+mod checks;
+mod claims;
+mod deployment;
+mod inspector;
+mod pool;
+mod replica_set;
+mod runner;
+mod runner_set;
+
+use std::sync::Arc;
+
+use clap::Args;
+use kube::Client;
+use paddock_api::{Problem, Reason, Runner, RunnerConfig, RunnerDeployment, RunnerReplicaSet, RunnerSet};
+use paddock_github::{Clients, Scope};
+use tokio_util::sync::CancellationToken;
+
+use crate::cluster::{Key, Object, Store};
+use crate::context::Context;
+use crate::github::{ClassicConnections, ClassicFlags, Connection, Rosters};
+use crate::pod::classic::{Blueprint, PodDefaults};
+use crate::queue::Queue;
+use crate::runner::Fleet;
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Classic runners")]
+pub struct ClassicSettings {
+    /// Serve Runner, RunnerDeployment, RunnerSet and their kin too
+    #[arg(long = "classic")]
+    pub enabled: bool,
+
+    /// The ClusterRole that runners in `kubernetes` container mode are bound to
+    #[arg(long, value_name = "NAME")]
+    container_mode_role: Option<String>,
+
+    #[command(flatten)]
+    pub pods: PodDefaults,
+
+    #[command(flatten)]
+    github: ClassicFlags,
+}
+
+/// What the classic reconcilers share.
+pub struct Classic {
+    pub deployments: Store<RunnerDeployment>,
+    pub replica_sets: Store<RunnerReplicaSet>,
+    pub runner_sets: Store<RunnerSet>,
+    pub fleet: Fleet<Runner>,
+    pub github: ClassicConnections,
+    rosters: Rosters,
+    queues: Queues,
+}
+
+#[derive(Default)]
+struct Queues {
+    deployments: Queue,
+    replica_sets: Queue,
+    runner_sets: Queue,
+}
+
+impl Classic {
+    pub fn new(
+        client: &Client,
+        watched: &[String],
+        github: &Clients,
+        settings: &ClassicSettings,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
+            deployments: Store::new(client, watched),
+            replica_sets: Store::new(client, watched),
+            runner_sets: Store::new(client, watched),
+            fleet: Fleet::new(client, watched),
+            github: ClassicConnections::new(github.clone(), settings.github.clone())?,
+            rosters: Rosters::default(),
+            queues: Queues::default(),
+        })
+    }
+
+    pub async fn filled(&self) {
+        self.deployments.filled().await;
+        self.replica_sets.filled().await;
+        self.runner_sets.filled().await;
+        self.fleet.filled().await;
+    }
+
+    /// Has the pools and deployments whose key `matches` look at everything again.
+    pub fn wake_pools(&self, matches: impl Fn(&Key) -> bool) {
+        let wake =
+            |queue: &Queue, keys: Vec<Key>| keys.into_iter().filter(&matches).for_each(|key| queue.wake(key));
+        wake(&self.queues.deployments, self.deployments.keys());
+        wake(&self.queues.replica_sets, self.replica_sets.keys());
+        wake(&self.queues.runner_sets, self.runner_sets.keys());
+    }
+
+    fn replica_set_changed(&self, set: &RunnerReplicaSet) {
+        self.queues.replica_sets.wake(set.key());
+        if let Some(owner) = set.owner_key() {
+            self.queues.deployments.wake(owner);
+        }
+    }
+
+    fn runner_changed(&self, runner: &Runner) {
+        if let Some(set) = self.runner_sets.owner_of(runner) {
+            self.queues.runner_sets.wake(set.key());
+        } else if let Some(owner) = runner.owner_key() {
+            self.queues.replica_sets.wake(owner);
+        }
+    }
+}
+
+/// Keeps the caches current, and says which change wakes which reconciler.
+pub async fn watch(context: &Context) {
+    let classic = &context.classic;
+    let listings_fail_or_recover = async {
+        loop {
+            classic.rosters.failure_changed().await;
+            classic.wake_pools(|_| true);
+        }
+    };
+    tokio::join!(
+        classic.deployments.watch("", |deployment| classic.queues.deployments.wake(deployment.key())),
+        classic.replica_sets.watch("", |set| classic.replica_set_changed(set)),
+        classic.runner_sets.watch("", |set| classic.queues.runner_sets.wake(set.key())),
+        classic.fleet.watch(|runner| classic.runner_changed(runner)),
+        listings_fail_or_recover,
+    );
+}
+
+pub async fn run(context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Result<()> {
+    type PoolOf<P> = crate::pool::Reconciler<P>;
+    let (classic, queues) = (&context.classic, &context.classic.queues);
+    stop.run_until_cancelled(classic.filled()).await;
+    tokio::try_join!(
+        queues.deployments.run::<deployment::Reconciler>(context, || classic.deployments.keys(), stop),
+        queues.replica_sets.run::<PoolOf<RunnerReplicaSet>>(context, || classic.replica_sets.keys(), stop),
+        queues.runner_sets.run::<PoolOf<RunnerSet>>(context, || classic.runner_sets.keys(), stop),
+        classic.fleet.run(context, stop),
+    )
+    .map(drop)
+}
+
+pub fn scope(config: &RunnerConfig) -> Result<Scope, Problem> {
+    let RunnerConfig { enterprise, organization, repository, .. } = config;
+    let scope = Scope::new(enterprise.as_deref(), organization.as_deref(), repository.as_deref());
+    scope.map_err(|why| Problem::new(Reason::InvalidSpec, why))
+}
+
+/// Falls back on the credential that last worked, so that neither a botched rotation nor deleting the Secret
+/// first strands a runner.
+async fn connect(
+    context: &Context,
+    namespace: &str,
+    config: &RunnerConfig,
+) -> Result<Arc<Connection>, Problem> {
+    let from = config.github_api_credentials_from.as_ref();
+    context.classic.github.get_or_last(&context.client, &context.namespace, namespace, from).await
+}
+
+fn blueprint<'a>(context: &'a Context, runner: &'a Runner, set: Option<&'a RunnerSet>) -> Blueprint<'a> {
+    let settings = &context.settings;
+    Blueprint { runner, set, defaults: &settings.classic.pods, hookd_url: settings.hookd_url.as_deref() }
+}

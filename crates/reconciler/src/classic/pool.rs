@@ -1,0 +1,128 @@
+//! What RunnerReplicaSet and RunnerSet have in common as pools.
+
+use kube::ResourceExt;
+use paddock_api::names::label;
+use paddock_api::{Health, PoolStatus, Problem, Reason, Runner, RunnerConfig, RunnerSet};
+use paddock_engine::naming::label_value;
+use paddock_engine::pool::Stage;
+use paddock_engine::runner as engine;
+
+use super::Classic;
+use super::inspector::Inspector;
+use crate::cluster::{Object, Store};
+use crate::context::Context;
+use crate::pool::{Inspection, Members, Place, PoolKind, Record};
+use crate::runner::RunnerKind;
+
+pub trait ClassicPool: Object {
+    /// The label that has the pool's name on its runners and their pods.
+    const NAME_LABEL: &str;
+
+    fn of(classic: &Classic) -> &Store<Self>;
+
+    fn replicas(&self) -> Option<i64>;
+
+    fn config(&self) -> &RunnerConfig;
+
+    fn template_digest(&self) -> String;
+
+    fn runner(&self, place: Place) -> Runner;
+
+    fn pool_status(&self) -> Option<&PoolStatus>;
+
+    fn as_runner_set(&self) -> Option<&RunnerSet> {
+        None
+    }
+}
+
+impl<P: ClassicPool> PoolKind for P {
+    type Runner = Runner;
+    type Status = PoolStatus;
+    type Inspector = Inspector;
+
+    fn store(context: &Context) -> &Store<Self> {
+        P::of(&context.classic)
+    }
+
+    fn target(&self) -> i64 {
+        self.replicas().unwrap_or(1).max(0)
+    }
+
+    /// An extra runner would need claims of its own, and those would stay.
+    fn ceiling(&self, _: &Context) -> Option<i64> {
+        self.as_runner_set().filter(|set| !set.spec.volume_claim_templates.is_empty()).map(|_| self.target())
+    }
+
+    fn revision(&self) -> String {
+        self.template_digest()
+    }
+
+    fn observer(&self, context: &Context) -> impl Fn(&Runner) -> engine::Runner {
+        |runner| runner.observe(context)
+    }
+
+    fn new_runner(&self, place: Place) -> Runner {
+        let mut runner = self.runner(place);
+        runner.labels_mut().insert(P::NAME_LABEL.into(), label_value(self.name_str()));
+        runner.labels_mut().insert(label::RUNNER_TEMPLATE_HASH.into(), self.revision());
+        runner
+    }
+
+    fn status(&self) -> Option<&PoolStatus> {
+        self.pool_status()
+    }
+
+    fn record(&self) -> Record {
+        let PoolStatus { conditions, runners_created, backoff, .. } =
+            self.pool_status().cloned().unwrap_or_default();
+        Record { conditions, runners_created, backoff }
+    }
+
+    /// A new pool is ready once a runner has come up. Later it stays so while finished runners are replaced.
+    fn health(&self, members: &Members<Runner>) -> Health {
+        let conditions = self.record().conditions;
+        let is_new =
+            conditions.is_empty() || conditions.problem().is_some_and(|it| it.reason == Reason::Starting);
+        let came_up = members.states.iter().any(|it| it.proven || is_up(it.stage));
+        if is_new && !came_up && self.target() > 0 {
+            Health::NotReady(Problem::new(Reason::Starting, "Waiting for the first runner to register."))
+        } else {
+            Health::Ready(Reason::Serving)
+        }
+    }
+
+    fn summarise(&self, record: Record, members: &Members<Runner>) -> PoolStatus {
+        let serving = || members.states.iter().filter(|it| it.stage <= Stage::Busy);
+        let count = |count: usize| count.try_into().ok();
+        let ready = count(serving().filter(|it| is_up(it.stage)).count());
+        PoolStatus {
+            observed_generation: self.meta().generation,
+            conditions: record.conditions,
+            desired_replicas: Some(self.target()),
+            replicas: count(serving().count()),
+            updated_replicas: count(serving().filter(|it| it.current).count()),
+            ready_replicas: ready,
+            available_replicas: ready,
+            selector: selector(P::NAME_LABEL, self),
+            runners_created: record.runners_created,
+            backoff: record.backoff,
+        }
+    }
+
+    async fn inspect(
+        &self,
+        context: &Context,
+        inspector: &mut Inspector,
+        members: &Members<Runner>,
+    ) -> Inspection {
+        inspector.inspect(context, self, members).await
+    }
+}
+
+pub fn selector(name_label: &str, owner: &impl Object) -> String {
+    format!("{name_label}={}", label_value(owner.name_str()))
+}
+
+fn is_up(stage: Stage) -> bool {
+    matches!(stage, Stage::Idle | Stage::Occupied | Stage::Busy)
+}

@@ -1,0 +1,49 @@
+//! RunnerReplicaSet: each runner is a copy of its template.
+
+use kube::api::ObjectMeta;
+use paddock_api::names::label;
+use paddock_api::{PoolStatus, Runner, RunnerConfig, RunnerReplicaSet, TemplateMetadata};
+use paddock_engine::naming;
+
+use super::Classic;
+use super::pool::ClassicPool;
+use crate::cluster::{Object, Store};
+use crate::pool::{Place, digest};
+
+impl ClassicPool for RunnerReplicaSet {
+    const NAME_LABEL: &str = label::REPLICA_SET_NAME;
+
+    fn of(classic: &Classic) -> &Store<Self> {
+        &classic.replica_sets
+    }
+
+    fn replicas(&self) -> Option<i64> {
+        self.spec.replicas
+    }
+
+    fn config(&self) -> &RunnerConfig {
+        &self.spec.template.spec.config
+    }
+
+    fn template_digest(&self) -> String {
+        digest(&self.spec.template)
+    }
+
+    fn runner(&self, place: Place) -> Runner {
+        let TemplateMetadata { labels, annotations, finalizers, .. } = self.spec.template.metadata.clone();
+        let metadata = ObjectMeta {
+            name: Some(naming::runner(self.name_str(), self.uid_str(), place.sequence, |letters| {
+                format!("-{letters}")
+            })),
+            labels: Some(labels),
+            annotations: Some(annotations),
+            finalizers: Some(finalizers),
+            ..ObjectMeta::default()
+        };
+        Runner { metadata, spec: self.spec.template.spec.clone(), status: None }
+    }
+
+    fn pool_status(&self) -> Option<&PoolStatus> {
+        self.status.as_ref()
+    }
+}

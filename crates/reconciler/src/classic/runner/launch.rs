@@ -1,0 +1,94 @@
+//! Creates a runner's pod, and the Secret through which it gets a registration token.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use paddock_api::names::{annotation, label, secret_key};
+use paddock_api::{ExtraMetadata, Problem, Reason, Runner};
+use paddock_engine::time::{after, until};
+use secrecy::ExposeSecret;
+use serde_json::Value;
+
+use super::account;
+use crate::classic::{blueprint, claims, connect, scope};
+use crate::cluster::{Object, OrProblem, secrets};
+use crate::context::Context;
+use crate::github::{self, Connection};
+use crate::pod::classic::Blueprint;
+use crate::pool::PoolKind;
+use crate::runner::children;
+
+const RENEW_AT_MOST_EVERY: Duration = Duration::from_secs(1);
+
+/// The runner's Secret. The kubelet reads it when the container starts, however long that takes.
+#[derive(Default)]
+pub struct TokenSecret {
+    pub uid: Option<String>,
+    renew_at: Option<Timestamp>,
+}
+
+pub async fn launch(context: &Context, runner: &Runner, secret: &mut TokenSecret) -> Result<(), Problem> {
+    let set = context.classic.runner_sets.owner_of(runner);
+    let revision = set.as_ref().map(|set| set.revision());
+    if runner.annotation(annotation::SLOT).is_some()
+        && revision.as_deref() != runner.annotation(annotation::REVISION)
+    {
+        return Err(Problem::new(Reason::Starting, "Its RunnerSet has changed, and will replace it."));
+    }
+    let blueprint = blueprint(context, runner, set.as_deref());
+    let connection = connect(context, runner.namespace_str(), &runner.spec.config).await?;
+    let own_account = blueprint.needs_service_account().then(|| runner.name_str());
+    let pod = pod_manifest(&blueprint, &connection, own_account)?;
+
+    secret.keep_fresh(context, runner).await?;
+    let _turn = context.launch_writes.acquire().await;
+    if own_account.is_some() {
+        account::provide(context, runner).await?;
+    }
+    if let Some(set) = &set {
+        claims::provide(context, set, runner).await?;
+    }
+    children::create_pod(context, runner, &pod).await
+}
+
+pub fn pod_manifest(
+    blueprint: &Blueprint,
+    connection: &Connection,
+    own_account: Option<&str>,
+) -> Result<Value, Problem> {
+    let claims = blueprint.set.map(|set| claims::of(set, blueprint.runner)).transpose()?.unwrap_or_default();
+    let network_keys: Vec<_> = connection.network.keys().copied().collect();
+    blueprint.render(&connection.web_url, &network_keys, &claims, own_account)
+}
+
+impl TokenSecret {
+    /// Returns when to come back: half-way through the token's remaining life.
+    pub async fn keep_fresh(&mut self, context: &Context, runner: &Runner) -> Result<Timestamp, Problem> {
+        if let Some(renew_at) = self.renew_at.filter(|time| *time > Timestamp::now()) {
+            return Ok(renew_at);
+        }
+        let connection = connect(context, runner.namespace_str(), &runner.spec.config).await?;
+        let token = connection.rest.registration_token(&scope(&runner.spec.config)?).await;
+        let token = token.map_err(|error| github::problem(&error))?;
+
+        let mut data = connection.network.clone();
+        data.insert(secret_key::REGISTRATION_TOKEN, token.token.expose_secret().into());
+        let secret = secrets::new(runner.name_str(), runner, metadata(runner), data);
+        let _turn = context.launch_writes.acquire().await;
+        match self.uid {
+            Some(_) => secrets::apply(&context.client, &secret).await.or_problem("renew a runner's token")?,
+            None => self.uid = Some(children::create_secret(context, runner, &secret).await?),
+        }
+        let now = Timestamp::now();
+        Ok(*self.renew_at.insert(after(now, (until(token.expires_at, now) / 2).max(RENEW_AT_MOST_EVERY))))
+    }
+}
+
+fn metadata(runner: &Runner) -> ExtraMetadata {
+    let of_pool = [label::RUNNER_DEPLOYMENT_NAME, label::RUNNER_SET_NAME];
+    let mut labels = runner.labels().clone();
+    labels.retain(|key, _| of_pool.contains(&key.as_str()));
+    labels.insert(label::REGISTRATION_TOKEN.into(), "true".into());
+    ExtraMetadata { labels, ..ExtraMetadata::default() }
+}

@@ -1,0 +1,36 @@
+//! Reads a runner and its pod into the engine's terms.
+
+use paddock_api::{Runner, RunnerStatus, runner_phase as phase};
+use paddock_engine::pod::Verdict;
+use paddock_engine::runner::{self as engine, Job, Tenure};
+
+use crate::cluster::Object;
+use crate::context::Context;
+
+pub fn observe(context: &Context, runner: &Runner) -> engine::Runner {
+    let no_status = RunnerStatus::default();
+    let status = runner.status.as_ref().unwrap_or(&no_status);
+    let tenure = tenure(runner);
+    let pod = context.classic.fleet.pod_of(runner).map(|pod| pod.observe());
+    let had_its_job = !tenure.persistent && status.hook.as_ref().is_some_and(|hook| hook.had_job);
+    let was_up = [phase::REGISTERING, phase::IDLE, phase::RUNNING].contains(&status.phase.as_str());
+    engine::Runner {
+        deleted_at: runner.metadata.deletion_timestamp.as_ref().map(|time| time.0),
+        pod,
+        had_pod: pod.is_some() || was_up || !status.pod_uid.is_empty(),
+        job: if status.busy || had_its_job { Job::Taken } else { Job::None },
+        verdict: match status.phase.as_str() {
+            phase::SUCCEEDED => Some(Verdict::Worked),
+            phase::FAILED => Some(Verdict::Failed),
+            _ => None,
+        },
+        tenure,
+        ..engine::Runner::default()
+    }
+}
+
+fn tenure(runner: &Runner) -> Tenure {
+    let pooled =
+        runner.owner().is_some_and(|owner| matches!(owner.kind.as_str(), "RunnerReplicaSet" | "RunnerSet"));
+    Tenure { persistent: !runner.spec.config.is_ephemeral(), standalone: !pooled }
+}

@@ -1,0 +1,234 @@
+//! One classic runner's dealings with GitHub.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::DeleteParams;
+use paddock_api::{Conditions, Problem, Runner};
+use paddock_engine::pod::State;
+use paddock_engine::runner::{self as engine, Refusal};
+use paddock_engine::time::after;
+use paddock_github::Removal;
+
+use super::launch::{TokenSecret, launch};
+use super::status::{self, Listed};
+use crate::classic::{blueprint, connect, scope};
+use crate::cluster::{Object, OrProblem, secrets};
+use crate::context::Context;
+use crate::github::{self, Subscription};
+use crate::report;
+use crate::runner::{Registrar, RunnerKind, leftovers};
+
+/// After this, a runner that GitHub has never listed no longer has its scope listed often.
+const EXPECT_LISTING_FOR: Duration = Duration::from_mins(5);
+
+#[derive(Default)]
+pub struct ByToken {
+    secret: TokenSecret,
+    traits: Option<Traits>,
+    /// Only while the runner container runs.
+    subscription: Option<Subscription>,
+    listed_busy: bool,
+    progress: Progress,
+    /// The conditions that a standalone runner's Events have told of.
+    announced: Option<Conditions>,
+}
+
+/// What the template said of this runner. A RunnerSet's template may change or go before the runner does.
+#[derive(Clone)]
+struct Traits {
+    name_at_github: String,
+    reports_status: bool,
+    uses_container_hooks: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Progress {
+    #[default]
+    Untried,
+    Launching,
+    /// The Secret is gone, so that a pod that has not started never will.
+    TokenWithdrawn,
+    /// A busy persistent runner has lost its labels, so that no further job matches it.
+    Unlabelled,
+    CleanedUp,
+}
+
+impl Registrar<Runner> for ByToken {
+    async fn launch(&mut self, context: &Context, runner: &Runner) -> Result<(), Problem> {
+        let outcome = launch(context, runner, &mut self.secret).await;
+        if self.secret.uid.is_some() {
+            (self.progress, self.traits) = (Progress::Launching, None);
+        }
+        outcome
+    }
+
+    async fn deregister(&mut self, context: &Context, runner: &Runner) -> Result<Option<Refusal>, Problem> {
+        let seen = runner.observe(context);
+        if !seen.had_pod && self.progress == Progress::Untried {
+            return Ok(None);
+        }
+        if seen.pod.is_some_and(|pod| has_yet_to_start(pod.state)) && self.progress < Progress::TokenWithdrawn
+        {
+            let withdrawn = leftovers::delete_secret(context, runner, self.secret.uid.as_deref()).await;
+            withdrawn.or_problem("withdraw a runner's token")?;
+            self.progress = Progress::TokenWithdrawn;
+        }
+        let (connection, scope) = (
+            connect(context, runner.namespace_str(), &runner.spec.config).await?,
+            scope(&runner.spec.config)?,
+        );
+        let name = self.traits(context, runner).name_at_github;
+        let remove = async {
+            // By name first, since a runner that registers again gets a new ID.
+            let listed = connection.rest.runner_named(&scope, &name).await?.map(|it| it.id);
+            let Some(id) = listed.or(runner.status.as_ref().and_then(|it| it.runner_id)) else {
+                return Ok(Some(Refusal::Unlisted));
+            };
+            if connection.rest.remove_runner(&scope, id).await? == Removal::Removed {
+                return Ok(None);
+            }
+            if seen.tenure.persistent && self.progress < Progress::Unlabelled {
+                connection.rest.remove_custom_labels(&scope, id).await?;
+                self.progress = Progress::Unlabelled;
+            }
+            Ok(Some(Refusal::Busy))
+        };
+        remove.await.map_err(|error| github::problem(&error))
+    }
+
+    async fn tend(
+        &mut self,
+        context: &Arc<Context>,
+        runner: &Runner,
+        seen: &engine::Runner,
+        obstacle: Option<&Problem>,
+    ) -> Result<Option<Timestamp>, Problem> {
+        let listed = self.follow_listing(context, runner, seen)?;
+        let reports_status = self.traits(context, runner).reports_status;
+        status::update(context, runner, seen, listed, reports_status, obstacle).await?;
+        if seen.tenure.standalone {
+            self.announce(context, runner);
+        }
+
+        match seen.pod {
+            None if seen.verdict.is_some() => self.delete_leftovers(context, runner).await.map(|()| None),
+            Some(pod)
+                if has_yet_to_start(pod.state) && seen.deleted_at.is_none() && seen.verdict.is_none() =>
+            {
+                self.secret.keep_fresh(context, runner).await.map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    async fn delete_leftovers(&mut self, context: &Context, runner: &Runner) -> Result<(), Problem> {
+        if self.progress == Progress::CleanedUp {
+            return Ok(());
+        }
+        let uses_container_hooks = self.traits(context, runner).uses_container_hooks;
+        let delete_all = async {
+            leftovers::delete_secret(context, runner, self.secret.uid.as_deref()).await?;
+            if uses_container_hooks {
+                leftovers::delete_made_by_container_hooks::<Pod>(context, runner).await?;
+                // By label in one call, which takes no right to list Secrets.
+                let (secrets, made) = (
+                    secrets::api(&context.client, runner.namespace_str()),
+                    leftovers::made_by_container_hooks(runner),
+                );
+                secrets.delete_collection(&DeleteParams::default(), &made).await?;
+            }
+            Ok(())
+        };
+        delete_all.await.or_problem("delete what a runner left")?;
+        self.progress = Progress::CleanedUp;
+        Ok(())
+    }
+
+    fn is_listed_busy(&self) -> bool {
+        self.listed_busy
+    }
+}
+
+impl ByToken {
+    fn traits(&mut self, context: &Context, runner: &Runner) -> Traits {
+        let read = || {
+            let set = context.classic.runner_sets.owner_of(runner);
+            let blueprint = blueprint(context, runner, set.as_deref());
+            Traits {
+                name_at_github: blueprint.registered_name(),
+                reports_status: blueprint.reports_status(),
+                uses_container_hooks: blueprint.uses_container_hooks(),
+            }
+        };
+        self.traits.get_or_insert_with(read).clone()
+    }
+
+    /// What the scope's shared listing last said of this runner, if it was online.
+    fn follow_listing(
+        &mut self,
+        context: &Arc<Context>,
+        runner: &Runner,
+        seen: &engine::Runner,
+    ) -> Result<Option<Listed>, Problem> {
+        let Some(State::Running { since }) = seen.pod.map(|pod| pod.state) else {
+            (self.subscription, self.listed_busy) = (None, false);
+            return Ok(None);
+        };
+        let subscription = match self.subscription.take() {
+            Some(subscription) => subscription,
+            None => subscribe(context, runner, &self.traits(context, runner).name_at_github)?,
+        };
+        let listed = subscription.latest().filter(|it| it.asked_at >= since).and_then(|sighting| {
+            let found = sighting.runner.filter(|it| it.online || it.busy)?;
+            Some(Listed { id: found.id, busy: found.busy, at: sighting.asked_at })
+        });
+        let busy = status::is_busy_now(runner, listed);
+        let awaited = seen.job == engine::Job::None && Timestamp::now() < after(since, EXPECT_LISTING_FOR);
+        subscription.set_eager(match listed {
+            Some(listed) => {
+                busy != Some(listed.busy) || (seen.deleted_at.is_some() && seen.tenure.persistent)
+            }
+            None => awaited,
+        });
+
+        let listed_busy = listed.is_some_and(|it| it.busy) && busy == Some(true);
+        if std::mem::replace(&mut self.listed_busy, listed_busy) != listed_busy && seen.deleted_at.is_some() {
+            context.classic.fleet.wake(runner.key());
+        }
+        self.subscription = Some(subscription);
+        Ok(listed)
+    }
+
+    fn announce(&mut self, context: &Context, runner: &Runner) {
+        let now = runner.status.as_ref().map(|status| status.conditions.clone()).unwrap_or_default();
+        if let Some(before) = &self.announced {
+            report::announce(context, runner, before, &now);
+        }
+        self.announced = Some(now);
+    }
+}
+
+fn subscribe(context: &Arc<Context>, runner: &Runner, name: &str) -> Result<Subscription, Problem> {
+    let (key, config) = (runner.key(), Arc::new(runner.spec.config.clone()));
+    let from = config.github_api_credentials_from.as_ref();
+    let (source, scope) =
+        (context.classic.github.source(&context.namespace, &key.namespace, from)?, scope(&config)?);
+    let (for_connect, namespace) = (Arc::clone(context), key.namespace.clone());
+    let rest = move || {
+        let (context, namespace, config) = (Arc::clone(&for_connect), namespace.clone(), Arc::clone(&config));
+        async move { connect(&context, &namespace, &config).await.map(|it| it.rest.clone()) }.boxed()
+    };
+    let for_wake = Arc::clone(context);
+    Ok(context
+        .classic
+        .rosters
+        .subscribe(source, scope, name, rest, move || for_wake.classic.fleet.wake(key.clone())))
+}
+
+fn has_yet_to_start(state: State) -> bool {
+    matches!(state, State::Unscheduled { .. } | State::Starting { .. })
+}

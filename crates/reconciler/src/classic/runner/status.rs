@@ -1,0 +1,89 @@
+//! The controller's part of a runner's status.
+
+use jiff::Timestamp;
+use paddock_api::{Health, Problem, Runner, RunnerStatus, runner_phase as phase};
+use paddock_engine::pod::{State, Verdict};
+use paddock_engine::runner::{self as engine, Hint, is_busy};
+
+use crate::cluster::{Object, OrProblem};
+use crate::context::Context;
+use crate::runner::{End, health, reason_and_message};
+
+/// The runner as GitHub listed it online.
+#[derive(Clone, Copy)]
+pub struct Listed {
+    pub id: i64,
+    pub busy: bool,
+    pub at: Timestamp,
+}
+
+pub fn is_busy_now(runner: &Runner, listed: Option<Listed>) -> Option<bool> {
+    let hook = runner.status.as_ref().and_then(|status| status.hook.as_ref());
+    is_busy(
+        hook.map(|hook| Hint { busy: hook.phase == phase::RUNNING, at: hook.reported_at }),
+        listed.map(|listed| Hint { busy: listed.busy, at: listed.at }),
+    )
+}
+
+pub async fn update(
+    context: &Context,
+    runner: &Runner,
+    seen: &engine::Runner,
+    listed: Option<Listed>,
+    reports_status: bool,
+    obstacle: Option<&Problem>,
+) -> Result<(), Problem> {
+    let pod = context.classic.fleet.pod_of(runner);
+    let Some(health) = health(seen, pod.as_deref(), obstacle) else { return Ok(()) };
+    let (mut status, busy) = (saying(runner, &health), is_busy_now(runner, listed));
+
+    status.runner_id = listed.map(|it| it.id).or(status.runner_id);
+    status.busy = busy.unwrap_or(status.busy) || (status.busy && !seen.tenure.persistent);
+    status.ready = pod.as_ref().is_some_and(|pod| pod.is_ready());
+    if let Some(pod) = pod {
+        pod.uid_str().clone_into(&mut status.pod_uid);
+    }
+    let phase = match seen.pod.map(|pod| pod.state) {
+        _ if seen.verdict.is_some() => None,
+        Some(State::Running { .. }) if reports_status => Some(hook_phase(&status, busy)),
+        Some(State::Running { .. }) => Some(phase::RUNNING),
+        // The hook may report before the pod's status shows that the container has started.
+        _ => (!runner.is_deleted() && status.hook.is_none()).then_some(phase::PENDING),
+    };
+    status.phase = phase.map_or(status.phase, str::to_owned);
+
+    // Exclusive, so that an older view cannot overwrite a verdict or a report from the hook.
+    let written = context.classic.fleet.runners.patch_status(runner, runner.status.as_ref(), &status, true);
+    written.await.or_problem("update a runner's status")
+}
+
+/// The hook's phases, completed and corrected by GitHub's listing.
+fn hook_phase(status: &RunnerStatus, busy: Option<bool>) -> &'static str {
+    let registered =
+        status.runner_id.is_some() || status.hook.as_ref().is_some_and(|it| it.phase != phase::REGISTERING);
+    match busy {
+        Some(true) => phase::RUNNING,
+        _ if registered => phase::IDLE,
+        _ => phase::REGISTERING,
+    }
+}
+
+pub fn ended(runner: &Runner, end: End) -> RunnerStatus {
+    RunnerStatus {
+        phase: if end.verdict == Verdict::Worked { phase::SUCCEEDED } else { phase::FAILED }.into(),
+        ready: false,
+        ended_at: Some(Timestamp::now()),
+        exit_code: end.exit_code,
+        ..saying(runner, &Health::NotReady(end.explanation))
+    }
+}
+
+/// The hook's message stands unless there is, or just was, something the matter.
+fn saying(runner: &Runner, health: &Health) -> RunnerStatus {
+    let (before, generation) = (runner.status.clone().unwrap_or_default(), runner.metadata.generation);
+    let (reason, message) = reason_and_message(health);
+    let message =
+        if reason.is_empty() && before.reason.is_empty() { before.message.clone() } else { message };
+    let conditions = before.conditions.updated(health, None, generation, Timestamp::now());
+    RunnerStatus { observed_generation: generation, conditions, reason, message, ..before }
+}

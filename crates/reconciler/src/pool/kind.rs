@@ -1,0 +1,95 @@
+//! What differs between the kinds of pool: where the target comes from, and which fields carry the status.
+
+use jiff::Timestamp;
+use paddock_api::{BackoffStatus, Conditions, Health, Problem, Reason};
+use paddock_engine::runner::Runner;
+use serde::Serialize;
+
+use super::Members;
+use crate::cluster::{Object, Store};
+use crate::context::Context;
+use crate::runner::RunnerKind;
+
+pub trait PoolKind: Object {
+    type Runner: RunnerKind;
+    type Status: Serialize + PartialEq + Send + Sync;
+    /// What [`Self::inspect`] remembers.
+    type Inspector: Default + Send + Sync;
+
+    /// The first is added, and all are removed once the last runner has gone.
+    const FINALIZERS: &[&str] = &[];
+
+    fn store(context: &Context) -> &Store<Self>;
+
+    /// The runners wanted, busy ones included.
+    fn target(&self) -> i64;
+
+    /// What not even a rollout may exceed.
+    fn ceiling(&self, context: &Context) -> Option<i64>;
+
+    /// A digest of what runners are made from.
+    fn revision(&self) -> String;
+
+    /// Whether a runner that does not carry the present revision is nonetheless the same as a new one.
+    fn matches(&self, _runner: &Self::Runner) -> bool {
+        false
+    }
+
+    fn observer(&self, context: &Context) -> impl Fn(&Self::Runner) -> Runner;
+
+    /// The pool adds the namespace, the owner, the finalizers and its own annotations.
+    fn new_runner(&self, place: Place) -> Self::Runner;
+
+    fn status(&self) -> Option<&Self::Status>;
+
+    fn record(&self) -> Record;
+
+    /// What the conditions say when nothing is wrong.
+    fn health(&self, _members: &Members<Self::Runner>) -> Health {
+        Health::Ready(Reason::Serving)
+    }
+
+    fn summarise(&self, record: Record, members: &Members<Self::Runner>) -> Self::Status;
+
+    /// Looks for what would keep runners from working, on every pass.
+    fn inspect(
+        &self,
+        _context: &Context,
+        _inspector: &mut Self::Inspector,
+        _members: &Members<Self::Runner>,
+    ) -> impl Future<Output = Inspection> + Send {
+        async { Inspection::default() }
+    }
+
+    /// Deletes what the pool has made beside its runners.
+    fn delete_leftovers(&self, _context: &Context) -> impl Future<Output = Result<(), Problem>> + Send {
+        async { Ok(()) }
+    }
+}
+
+/// A new runner's place in its pool.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Place {
+    /// Never used again.
+    pub sequence: u64,
+    /// The lowest that no other runner holds.
+    pub slot: usize,
+}
+
+/// The part of the status that every kind of pool has.
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    pub conditions: Conditions,
+    pub runners_created: u64,
+    pub backoff: Option<BackoffStatus>,
+}
+
+#[derive(Default)]
+pub struct Inspection {
+    /// While there is one, no runner is made or replaced.
+    pub blocker: Option<Problem>,
+    /// Reported unless something worse is.
+    pub problem: Option<Problem>,
+    pub warnings: Vec<Problem>,
+    pub wake_at: Option<Timestamp>,
+}

@@ -1,0 +1,33 @@
+//! Conditions and Events, the same way on every object that a user creates.
+
+use jiff::Timestamp;
+use paddock_api::{Conditions, Health, Problem};
+
+use crate::cluster::Object;
+use crate::context::Context;
+
+/// The warnings share one condition, under the first one's reason.
+pub fn conditions(
+    object: &impl Object,
+    before: &Conditions,
+    health: &Health,
+    warnings: &[Problem],
+) -> Conditions {
+    let messages: Vec<_> = warnings.iter().map(|it| it.message.as_str()).collect();
+    let warning = warnings.first().map(|first| Problem::new(first.reason, messages.join(" ")));
+    before.updated(health, warning.as_ref(), object.meta().generation, Timestamp::now())
+}
+
+/// Events mark changes: a new fault, a new warning, a recovery.
+pub fn announce(context: &Context, object: &impl Object, before: &Conditions, after: &Conditions) {
+    let problem =
+        after.problem().filter(|it| !it.reason.is_progress() && before.problem().as_ref() != Some(it));
+    let warning = after.warning().filter(|it| before.warning().as_ref() != Some(it));
+    for Problem { reason, message } in problem.into_iter().chain(warning) {
+        context.events.warning(object.object_ref(&()), reason, message);
+    }
+    if let Some(ready) = after.ready().filter(|_| after.is_ready() && !before.is_ready()) {
+        tracing::info!(object = %object.key(), "ready");
+        context.events.normal(object.object_ref(&()), &ready.reason, "Ready for jobs.");
+    }
+}

@@ -1,0 +1,199 @@
+//! Takes one runner from registration to clean-up, one step of the engine at a time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use paddock_api::{Problem, Reason};
+use paddock_engine::pod::SHORT_GRACE;
+use paddock_engine::runner::{Refusal, Registration, Runner, Step, next_step};
+use paddock_engine::time::after;
+
+use super::{End, Registrar, RunnerKind, interruption};
+use crate::cluster::{Key, OrProblem};
+use crate::context::Context;
+use crate::queue::{Next, Reconcile, retry_delay};
+
+pub struct Lifecycle<K: RunnerKind> {
+    registrar: K::Registrar,
+    memory: Memory,
+}
+
+#[derive(Default)]
+struct Memory {
+    uid: String,
+    had_pod: bool,
+    failed_launches: u32,
+    launch_not_before: Option<Timestamp>,
+    registration: Registration,
+    /// By our own clock, which the API server's may differ from.
+    deleted_at: Option<Timestamp>,
+    /// Why the runner can neither start nor go.
+    obstacle: Option<Problem>,
+}
+
+impl<K: RunnerKind> Default for Lifecycle<K> {
+    fn default() -> Self {
+        Self { registrar: K::Registrar::default(), memory: Memory::default() }
+    }
+}
+
+impl<K: RunnerKind> Reconcile for Lifecycle<K> {
+    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
+        let runners = &K::fleet(context).runners;
+        loop {
+            let Some(runner) = runners.get(key) else { return Ok(Next::Forget) };
+            let protected =
+                runners.add_finalizers(&runner, K::FINALIZERS).await.or_problem("protect a runner")?;
+            let Some(runner) = protected.as_deref() else { return Ok(Next::Wait(None)) };
+
+            let now = Timestamp::now();
+            let seen = self.recall(context, runner, now);
+            match next_step(&seen, context.settings.deadlines(), now) {
+                Step::Launch => self.launch(context, runner, &seen).await?,
+                Step::TimeOut => End::failure(timed_out(context, runner)).record(context, runner).await?,
+                Step::RecordLoss => End::failure(lost()).record(context, runner).await?,
+                Step::Retire => {
+                    interruption::report(context, runner, &seen);
+                    runners.delete(runner).await.or_problem("delete a runner")?;
+                }
+                Step::Deregister => self.deregister(context, runner, &seen).await,
+                Step::AbandonRegistration => self.abandon_registration(context, runner),
+                Step::DeletePod => delete_pod(context, runner, Some(SHORT_GRACE)).await?,
+                Step::StopPod => delete_pod(context, runner, None).await?,
+                Step::AbandonPod => {
+                    delete_pod(context, runner, Some(Duration::ZERO)).await?;
+                    return self.release(context, runner).await;
+                }
+                Step::Release => return self.release(context, runner).await,
+                Step::Wait(until) => {
+                    let due =
+                        self.registrar.tend(context, runner, &seen, self.memory.obstacle.as_ref()).await?;
+                    return Ok(Next::Wait(until.into_iter().chain(due).min()));
+                }
+            }
+        }
+    }
+}
+
+impl<K: RunnerKind> Lifecycle<K> {
+    /// What the cluster shows, completed by what only this process knows.
+    fn recall(&mut self, context: &Context, runner: &K, now: Timestamp) -> Runner {
+        if self.memory.uid != runner.uid_str() {
+            *self = Self::default();
+            runner.uid_str().clone_into(&mut self.memory.uid);
+        }
+        let (seen, memory) = (runner.observe(context), &mut self.memory);
+        memory.had_pod |= seen.had_pod;
+        memory.deleted_at = memory.deleted_at.or(runner.is_deleted().then_some(now));
+        Runner {
+            had_pod: memory.had_pod,
+            launch_not_before: memory.launch_not_before,
+            registration: memory.registration,
+            deleted_at: memory.deleted_at,
+            listed_busy: self.registrar.is_listed_busy(),
+            ..seen
+        }
+    }
+
+    async fn launch(&mut self, context: &Context, runner: &K, seen: &Runner) -> Result<(), Problem> {
+        let memory = &mut self.memory;
+        match self.registrar.launch(context, runner).await {
+            Ok(()) => {
+                tracing::info!(runner = %runner.key(), "started a runner");
+                (memory.had_pod, memory.obstacle) = (true, None);
+            }
+            // A standalone runner's user can still correct it.
+            Err(problem) if problem.reason == Reason::InvalidTemplate && !seen.tenure.standalone => {
+                End::failure(problem).record(context, runner).await?;
+            }
+            Err(problem) => {
+                context.report(&runner.key(), &problem);
+                memory.failed_launches = memory.failed_launches.saturating_add(1);
+                memory.launch_not_before = Some(after(Timestamp::now(), retry_delay(memory.failed_launches)));
+                // One blip is not worth stopping the pool for.
+                memory.obstacle = (memory.failed_launches > 1).then_some(problem);
+            }
+        }
+        Ok(())
+    }
+
+    async fn deregister(&mut self, context: &Context, runner: &K, seen: &Runner) {
+        let draining = |message| Problem::new(Reason::Draining, message);
+        let (why, obstacle) = match self.registrar.deregister(context, runner).await {
+            Ok(None) => {
+                (self.memory.registration, self.memory.obstacle) = (Registration::Gone, None);
+                return;
+            }
+            Ok(Some(why @ Refusal::Busy)) => (why, draining("GitHub says that this runner has a job.")),
+            Ok(Some(why)) => {
+                (why, draining("GitHub does not list this runner, which may be about to register."))
+            }
+            Err(problem) => {
+                context.report(&runner.key(), &problem);
+                (Refusal::Unanswered, problem)
+            }
+        };
+        self.memory.registration = self.memory.registration.kept(why, seen.pod, Timestamp::now());
+        self.memory.obstacle = Some(obstacle).filter(|_| self.memory.registration != Registration::Gone);
+    }
+
+    fn abandon_registration(&mut self, context: &Context, runner: &K) {
+        let why = self.memory.obstacle.take().map(|it| it.message).unwrap_or_default();
+        let note = format!(
+            "Runner {} may still be registered at GitHub, which removes it in time. {why}",
+            runner.key()
+        );
+        tracing::warn!("{note}");
+        context.events.warning(runner.users_object(context), Reason::LeftAtGitHub, note);
+        self.memory.registration = Registration::Gone;
+    }
+
+    async fn release(&mut self, context: &Context, runner: &K) -> Result<Next, Problem> {
+        match self.registrar.delete_leftovers(context, runner).await {
+            // Our rights go when a namespace is deleted, and waiting for them would hold it for ever.
+            Err(problem) if problem.reason == Reason::MissingRight => context.report(&runner.key(), &problem),
+            outcome => outcome?,
+        }
+        K::fleet(context)
+            .runners
+            .remove_finalizers(runner, K::FINALIZERS)
+            .await
+            .or_problem("release a runner")?;
+        tracing::debug!(runner = %runner.key(), "cleaned up");
+        Ok(Next::Wait(None))
+    }
+}
+
+fn timed_out<K: RunnerKind>(context: &Context, runner: &K) -> Problem {
+    let obstacle = K::fleet(context).pod_of(runner).and_then(|pod| pod.obstacle());
+    let message = format!(
+        "Pod {} did not start its runner within {} seconds. {}",
+        runner.name_str(),
+        context.settings.deadlines().pod_start.as_secs(),
+        obstacle.map_or_else(|| "Its Events say what it waited for.".to_owned(), |it| it.message),
+    );
+    Problem::new(Reason::StartTimedOut, message)
+}
+
+fn lost() -> Problem {
+    Problem::new(
+        Reason::PodLost,
+        "The runner's pod was deleted or evicted. A pool would replace it; a lone Runner stays.",
+    )
+}
+
+/// Without a `grace`, the pod has its own.
+async fn delete_pod<K: RunnerKind>(
+    context: &Context,
+    runner: &K,
+    grace: Option<Duration>,
+) -> Result<(), Problem> {
+    let fleet = K::fleet(context);
+    let Some(pod) = fleet.pod_of(runner) else { return Ok(()) };
+    let deleted = match grace {
+        Some(grace) => fleet.pods.delete_within(&pod, grace).await,
+        None => fleet.pods.delete(&pod).await,
+    };
+    deleted.or_problem("delete a runner's pod")
+}

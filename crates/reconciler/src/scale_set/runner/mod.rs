@@ -1,0 +1,119 @@
+//! EphemeralRunner: the controller registers it, and hands its pod a single-use JIT config.
+
+mod launch;
+mod observe;
+mod status;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{ObjectReference, Pod, Secret};
+use kube::Resource;
+pub use observe::observer;
+use paddock_api::names::finalizer;
+use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Problem};
+use paddock_engine::pool::Origin;
+use paddock_engine::runner::{Refusal, Runner};
+use paddock_github::{Client, Removal};
+
+use self::launch::Launch;
+use crate::cluster::{Object, OrProblem};
+use crate::context::Context;
+use crate::github;
+use crate::pod::Template;
+use crate::runner::{self, End, Fleet, Registrar, RunnerKind, leftovers};
+
+impl RunnerKind for EphemeralRunner {
+    type Status = EphemeralRunnerStatus;
+    type Registrar = Launch;
+
+    const FINALIZERS: &[&str] = &[finalizer::EPHEMERAL_RUNNER, finalizer::RUNNER_REGISTRATION];
+    const POD_SELECTOR: &str = "actions-ephemeral-runner=True";
+
+    fn fleet(context: &Context) -> &Fleet<Self> {
+        &context.fleet
+    }
+
+    fn observe(&self, context: &Context) -> Runner {
+        observer(context, context.pools.owner_of(self).as_deref())(self)
+    }
+
+    fn origin(&self) -> Origin {
+        let clean_exit = self.status.as_ref().filter(|status| status.exit_code == Some(0));
+        Origin { clean_exit_at: clean_exit.and_then(|status| status.ended_at), ..Origin::default() }
+    }
+
+    fn fault(&self) -> Option<Problem> {
+        self.status.as_ref().and_then(|status| runner::fault(&status.reason, &status.message))
+    }
+
+    fn status(&self) -> Option<&Self::Status> {
+        self.status.as_ref()
+    }
+
+    fn ended(&self, end: End) -> Self::Status {
+        status::ended(self, end)
+    }
+
+    fn users_object(&self, context: &Context) -> ObjectReference {
+        let scale_set = context.pools.owner_of(self).and_then(|pool| context.scale_sets.owner_of(&*pool));
+        scale_set.map_or_else(|| self.object_ref(&()), |set| set.object_ref(&()))
+    }
+}
+
+impl Registrar<EphemeralRunner> for Launch {
+    async fn launch(&mut self, context: &Context, runner: &EphemeralRunner) -> Result<(), Problem> {
+        self.attempt(context, runner).await
+    }
+
+    async fn deregister(
+        &mut self,
+        context: &Context,
+        runner: &EphemeralRunner,
+    ) -> Result<Option<Refusal>, Problem> {
+        let github = context.github.for_runner(context, runner).await?;
+        let id = self.runner_id().or(runner.status.as_ref().and_then(|it| it.runner_id));
+        let removal =
+            remove_registration(&github, runner, id).await.map_err(|error| github::problem(&error))?;
+        Ok((removal == Removal::JobRunning).then_some(Refusal::Busy))
+    }
+
+    async fn tend(
+        &mut self,
+        context: &Arc<Context>,
+        runner: &EphemeralRunner,
+        seen: &Runner,
+        obstacle: Option<&Problem>,
+    ) -> Result<Option<Timestamp>, Problem> {
+        status::update(context, runner, seen, self.runner_id(), obstacle).await.map(|()| None)
+    }
+
+    async fn delete_leftovers(&mut self, context: &Context, runner: &EphemeralRunner) -> Result<(), Problem> {
+        let delete_all = async {
+            leftovers::delete_secret(context, runner, self.secret_uid()).await?;
+            if Template::of(&runner.spec).is_ok_and(|it| it.has_env("ACTIONS_RUNNER_CONTAINER_HOOKS")) {
+                leftovers::delete_made_by_container_hooks::<Pod>(context, runner).await?;
+                leftovers::delete_made_by_container_hooks::<Secret>(context, runner).await?;
+            }
+            Ok(())
+        };
+        delete_all.await.or_problem("delete what a runner left")
+    }
+}
+
+/// Without an ID, the reply to the registration may have been lost, so this looks it up by name.
+async fn remove_registration(
+    github: &Client,
+    runner: &EphemeralRunner,
+    id: Option<i64>,
+) -> Result<Removal, paddock_github::Error> {
+    if let Some(id) = id.filter(|id| *id > 0) {
+        return github.remove_runner(id).await;
+    }
+    match github.runner_by_name(runner.name_str()).await? {
+        Some(found) if found.scale_set_id == runner.spec.runner_scale_set_id => {
+            github.remove_runner(found.id).await
+        }
+        _ => Ok(Removal::Removed),
+    }
+}

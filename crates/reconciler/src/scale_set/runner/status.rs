@@ -1,0 +1,63 @@
+//! The controller's part of a runner's status. Each write costs every job, so there are as few as can be.
+
+use jiff::Timestamp;
+use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Health, Problem, RunnerPhase};
+use paddock_engine::pod::Verdict;
+use paddock_engine::runner::Runner;
+
+use crate::cluster::{Object, OrProblem};
+use crate::context::Context;
+use crate::runner::{End, health, reason_and_message};
+
+pub async fn update(
+    context: &Context,
+    runner: &EphemeralRunner,
+    seen: &Runner,
+    runner_id: Option<i64>,
+    obstacle: Option<&Problem>,
+) -> Result<(), Problem> {
+    let pod = context.fleet.pod_of(runner);
+    let Some(health) = health(seen, pod.as_deref(), obstacle) else { return Ok(()) };
+
+    let mut status = saying(runner, &health);
+    if !runner.is_deleted() {
+        status.phase = Some(if matches!(health, Health::Ready(_)) {
+            RunnerPhase::Running
+        } else {
+            RunnerPhase::Pending
+        });
+    }
+    status.ready = pod.as_ref().is_some_and(|pod| pod.is_ready());
+    if let Some(pod) = pod {
+        pod.uid_str().clone_into(&mut status.pod_uid);
+    }
+    if runner_id.is_some() {
+        status.runner_id = runner_id;
+        runner.name_str().clone_into(&mut status.runner_name);
+    }
+    // Exclusive, so that a view from before the runner ended cannot overwrite its verdict.
+    let written = context.fleet.runners.patch_status(runner, runner.status.as_ref(), &status, true);
+    written.await.or_problem("update a runner's status")
+}
+
+pub fn ended(runner: &EphemeralRunner, end: End) -> EphemeralRunnerStatus {
+    let phase = match end.verdict {
+        Verdict::Worked => RunnerPhase::Succeeded,
+        Verdict::Failed => RunnerPhase::Failed,
+        Verdict::Outdated => RunnerPhase::Outdated,
+    };
+    EphemeralRunnerStatus {
+        phase: Some(phase),
+        ready: false,
+        ended_at: Some(Timestamp::now()),
+        exit_code: end.exit_code,
+        ..saying(runner, &Health::NotReady(end.explanation))
+    }
+}
+
+fn saying(runner: &EphemeralRunner, health: &Health) -> EphemeralRunnerStatus {
+    let (before, generation) = (runner.status.clone().unwrap_or_default(), runner.metadata.generation);
+    let (reason, message) = reason_and_message(health);
+    let conditions = before.conditions.updated(health, None, generation, Timestamp::now());
+    EphemeralRunnerStatus { observed_generation: generation, conditions, reason, message, ..before }
+}

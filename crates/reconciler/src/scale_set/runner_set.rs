@@ -1,0 +1,130 @@
+//! EphemeralRunnerSet as a pool. The listener writes its target.
+
+use kube::ResourceExt;
+use kube::api::ObjectMeta;
+use paddock_api::names::{annotation, finalizer, label};
+use paddock_api::{
+    EphemeralRunner, EphemeralRunnerSet, EphemeralRunnerSetStatus, ExtraMetadata, Problem, Reason,
+    RunnerCounts,
+};
+use paddock_engine::naming;
+use paddock_engine::pool::Stage;
+use paddock_engine::runner::Runner;
+
+use super::runner::observer;
+use crate::cluster::{Object, OrProblem, Store, secrets};
+use crate::context::Context;
+use crate::pool::{Members, Place, PoolKind, Record, digest};
+
+impl PoolKind for EphemeralRunnerSet {
+    type Runner = EphemeralRunner;
+    type Status = EphemeralRunnerSetStatus;
+    type Inspector = ();
+
+    const FINALIZERS: &[&str] = &[finalizer::EPHEMERAL_RUNNER_SET, finalizer::EPHEMERAL_RUNNER];
+
+    fn store(context: &Context) -> &Store<Self> {
+        &context.pools
+    }
+
+    fn target(&self) -> i64 {
+        self.spec.replicas
+    }
+
+    fn ceiling(&self, context: &Context) -> Option<i64> {
+        context.scale_sets.owner_of(self)?.spec.max_runners
+    }
+
+    fn revision(&self) -> String {
+        digest(&self.spec.ephemeral_runner_spec)
+    }
+
+    fn matches(&self, runner: &EphemeralRunner) -> bool {
+        runner.spec == self.spec.ephemeral_runner_spec
+    }
+
+    fn observer(&self, context: &Context) -> impl Fn(&EphemeralRunner) -> Runner {
+        observer(context, Some(self))
+    }
+
+    fn new_runner(&self, place: Place) -> EphemeralRunner {
+        let ExtraMetadata { mut labels, mut annotations } =
+            self.spec.ephemeral_runner_metadata.clone().unwrap_or_default();
+        labels.extend(self.labels().clone());
+        labels.insert(label::COMPONENT.into(), "runner".into());
+        for key in [annotation::RUNNER_GROUP_NAME, annotation::SCALE_SET_NAME] {
+            annotations.extend(self.annotation(key).map(|value| (key.to_owned(), value.to_owned())));
+        }
+        annotations.insert(annotation::PATCH_ID.into(), self.spec.patch_id.to_string());
+        let name = naming::runner(self.name_str(), self.uid_str(), place.sequence, |letters| {
+            format!("-runner-{letters}")
+        });
+        let metadata = ObjectMeta {
+            name: Some(name),
+            labels: Some(labels),
+            annotations: Some(annotations),
+            ..ObjectMeta::default()
+        };
+        EphemeralRunner { metadata, spec: self.spec.ephemeral_runner_spec.clone(), status: None }
+    }
+
+    fn status(&self) -> Option<&Self::Status> {
+        self.status.as_ref()
+    }
+
+    fn record(&self) -> Record {
+        let EphemeralRunnerSetStatus { conditions, runners_created, backoff, .. } =
+            self.status.clone().unwrap_or_default();
+        Record { conditions, runners_created, backoff }
+    }
+
+    fn summarise(&self, record: Record, members: &Members<EphemeralRunner>) -> Self::Status {
+        let runners = count(members);
+        let outdated = record.conditions.problem().is_some_and(|it| it.reason == Reason::RunnerOutdated);
+        EphemeralRunnerSetStatus {
+            observed_generation: self.metadata.generation,
+            conditions: record.conditions,
+            phase: if outdated { "Outdated" } else { "Running" }.into(),
+            current_replicas: [runners.pending, runners.running, runners.failed].into_iter().sum(),
+            runners,
+            runners_created: record.runners_created,
+            backoff: record.backoff,
+            ..self.status.clone().unwrap_or_default()
+        }
+    }
+
+    async fn delete_leftovers(&self, context: &Context) -> Result<(), Problem> {
+        let proxy_secret = &self.spec.ephemeral_runner_spec.proxy_secret_ref;
+        if proxy_secret.is_empty() {
+            return Ok(());
+        }
+        match secrets::delete_owned(&context.client, proxy_secret, self)
+            .await
+            .or_problem("delete the proxy Secret")
+        {
+            // The garbage collector takes it instead.
+            Err(problem) if problem.reason == Reason::MissingRight => Ok(()),
+            outcome => outcome,
+        }
+    }
+}
+
+fn count(members: &Members<EphemeralRunner>) -> RunnerCounts {
+    let (mut pending, mut running, mut failed, mut finished, mut deleting) = (0, 0, 0, 0, 0);
+    for (member, runner) in members.iter() {
+        *match member.stage {
+            _ if runner.is_deleted() => &mut deleting,
+            Stage::Refused | Stage::Unschedulable | Stage::Starting => &mut pending,
+            Stage::Idle | Stage::Occupied | Stage::Busy => &mut running,
+            Stage::Failed => &mut failed,
+            Stage::Leaving | Stage::Stranded => &mut finished,
+        } += 1;
+    }
+    RunnerCounts {
+        pending: Some(pending),
+        running: Some(running),
+        failed: Some(failed),
+        finished: Some(finished),
+        deleting: Some(deleting),
+    }
+}

@@ -41,15 +41,27 @@ fn assert_current(path: &str, documents: &[String]) {
     );
 }
 
-#[test]
-fn plain_manifests_are_current() {
-    let rendered = Release::paddock().with("crds: {install: true}").text();
+/// The CRDs, and everything else.
+fn plain_manifests(release: Release) -> (Vec<String>, Vec<String>) {
+    let rendered = release.with("crds: {install: true}").text();
     let documents = rendered.trim_start_matches("---\n").split("\n---\n").map(without_helm);
     let (crds, mut rest): (Vec<_>, Vec<_>) =
         documents.partition(|document| document.contains("\nkind: CustomResourceDefinition\n"));
     rest.insert(0, NAMESPACE.to_owned());
+    (crds, rest)
+}
+
+#[test]
+fn plain_manifests_are_current() {
+    let (crds, rest) = plain_manifests(Release::paddock());
     assert_current("deploy/crds.yaml", &crds);
     assert_current("deploy/paddock.yaml", &rest);
+
+    let classic = Release::paddock().with("classic: {enabled: true, credentials: github-credentials}");
+    let (mut classic_crds, rest) = plain_manifests(classic);
+    classic_crds.retain(|crd| !crds.contains(crd));
+    assert_current("deploy/classic/crds.yaml", &classic_crds);
+    assert_current("deploy/classic/paddock.yaml", &rest);
 }
 
 /// Helm prints the bound `0.0` as `0`, which `Value` takes for another number.
@@ -59,7 +71,7 @@ fn with_whole_numbers(yaml: &str) -> Value {
 
 #[test]
 fn crds_outlive_the_release_and_are_otherwise_as_generated() {
-    let objects = Release::paddock().with("crds: {install: true}").render();
+    let objects = Release::paddock().with("{crds: {install: true}, classic: {enabled: true}}").render();
     let rendered = objects.of_kind("CustomResourceDefinition");
     let files = fs::read_dir(repository().join("charts/paddock/files/crds")).unwrap();
     let generated: Vec<_> =

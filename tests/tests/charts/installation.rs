@@ -10,15 +10,15 @@ fn deployment<'a>(objects: &'a Objects, component: &str) -> &'a Value {
     objects.get("Deployment", &format!("paddock-{component}"))
 }
 
-fn pod<'a>(objects: &'a Objects, component: &str) -> &'a Value {
+pub fn pod<'a>(objects: &'a Objects, component: &str) -> &'a Value {
     &deployment(objects, component)["spec"]["template"]["spec"]
 }
 
-fn container<'a>(objects: &'a Objects, component: &str) -> &'a Value {
+pub fn container<'a>(objects: &'a Objects, component: &str) -> &'a Value {
     named(&pod(objects, component)["containers"], component)
 }
 
-fn flags<'a>(objects: &'a Objects, component: &str, flag: &str) -> Vec<&'a str> {
+pub fn flags<'a>(objects: &'a Objects, component: &str, flag: &str) -> Vec<&'a str> {
     let arguments = entries(&container(objects, component)["args"]).iter();
     arguments.filter_map(|argument| text(argument).strip_prefix(flag)?.strip_prefix('=')).collect()
 }

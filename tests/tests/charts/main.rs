@@ -1,6 +1,7 @@
 //! What the charts render. Needs `helm` on `PATH`, and no cluster.
 #![cfg(test)]
 
+mod classic;
 mod deploy;
 mod helm;
 mod installation;

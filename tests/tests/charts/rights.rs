@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::helm::{Objects, Release, entries, text};
 
 /// Each `verb resource` that the account is granted by bindings in the namespace, or by cluster-wide ones.
-fn rights(objects: &Objects, account: &str, namespace: Option<&str>) -> BTreeSet<String> {
+pub fn rights(objects: &Objects, account: &str, namespace: Option<&str>) -> BTreeSet<String> {
     let in_scope = |object: &Value| object["metadata"]["namespace"].as_str() == namespace;
     let bound =
         |binding: &&Value| entries(&binding["subjects"]).iter().any(|subject| subject["name"] == account);

@@ -1,0 +1,822 @@
+# Generated from charts/paddock by `UPDATE_GENERATED=1 cargo test -p paddock-tests --test charts`.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: paddock-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "paddock-controller"
+  namespace: "paddock-system"
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "paddock-hookd"
+  namespace: "paddock-system"
+  labels:
+    app.kubernetes.io/component: hookd
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "paddock-listener"
+  namespace: "paddock-system"
+  labels:
+    app.kubernetes.io/component: listener
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: paddock-runner-namespace
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - get
+    - create
+    - patch
+    - delete
+  - apiGroups:
+    - ""
+    resources:
+    - pods/log
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - patch
+    - delete
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resources:
+    - serviceaccounts
+    verbs:
+    - get
+    - patch
+  - apiGroups:
+    - rbac.authorization.k8s.io
+    resources:
+    - roles
+    - rolebindings
+    verbs:
+    - get
+    - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: paddock-controller
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups:
+    - actions.github.com
+    resources:
+    - autoscalingrunnersets
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - actions.github.com
+    resources:
+    - ephemeralrunnersets
+    - ephemeralrunners
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - patch
+    - delete
+  - apiGroups:
+    - actions.github.com
+    resources:
+    - autoscalingrunnersets/status
+    - ephemeralrunnersets/status
+    - ephemeralrunners/status
+    verbs:
+    - patch
+  - apiGroups:
+    - actions.github.com
+    resources:
+    - autoscalingrunnersets/finalizers
+    - ephemeralrunnersets/finalizers
+    - ephemeralrunners/finalizers
+    verbs:
+    - update
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - rbac.authorization.k8s.io
+    resources:
+    - roles
+    verbs:
+    - patch
+  - apiGroups:
+    - events.k8s.io
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+  - apiGroups:
+    - rbac.authorization.k8s.io
+    resourceNames:
+    - paddock-runner-namespace
+    resources:
+    - clusterroles
+    verbs:
+    - bind
+  - apiGroups:
+    - actions.summerwind.dev
+    resources:
+    - runnerdeployments
+    - runnersets
+    - horizontalrunnerautoscalers
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - actions.summerwind.dev
+    resources:
+    - runnerreplicasets
+    - runners
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - patch
+    - delete
+  - apiGroups:
+    - actions.summerwind.dev
+    resources:
+    - runnerdeployments/status
+    - runnersets/status
+    - horizontalrunnerautoscalers/status
+    - runnerreplicasets/status
+    - runners/status
+    verbs:
+    - patch
+  - apiGroups:
+    - actions.summerwind.dev
+    resources:
+    - runnerdeployments/finalizers
+    - runnersets/finalizers
+    - runnerreplicasets/finalizers
+    - runners/finalizers
+    verbs:
+    - update
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - get
+    - create
+    - delete
+  - apiGroups:
+    - ""
+    resources:
+    - pods/log
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - get
+    - create
+    - patch
+    - delete
+    - deletecollection
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumeclaims
+    verbs:
+    - get
+    - list
+    - create
+    - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: paddock-hookd
+  labels:
+    app.kubernetes.io/component: hookd
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - get
+  - apiGroups:
+    - actions.github.com
+    resources:
+    - ephemeralrunners
+    verbs:
+    - get
+  - apiGroups:
+    - actions.github.com
+    resources:
+    - ephemeralrunners/status
+    verbs:
+    - patch
+  - apiGroups:
+    - actions.summerwind.dev
+    resources:
+    - runners
+    verbs:
+    - get
+  - apiGroups:
+    - actions.summerwind.dev
+    resources:
+    - runners/status
+    verbs:
+    - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: paddock-listener
+  labels:
+    app.kubernetes.io/component: listener
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups:
+    - actions.github.com
+    resources:
+    - ephemeralrunnersets
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - actions.github.com
+    resources:
+    - ephemeralrunners/status
+    verbs:
+    - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: paddock-controller
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: paddock-controller
+subjects:
+  - kind: ServiceAccount
+    name: "paddock-controller"
+    namespace: "paddock-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: paddock-hookd
+  labels:
+    app.kubernetes.io/component: hookd
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: paddock-hookd
+subjects:
+  - kind: ServiceAccount
+    name: "paddock-hookd"
+    namespace: "paddock-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: paddock-listener
+  labels:
+    app.kubernetes.io/component: listener
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: paddock-listener
+subjects:
+  - kind: ServiceAccount
+    name: "paddock-listener"
+    namespace: "paddock-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: paddock-controller-internal
+  namespace: "paddock-system"
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups:
+    - actions.github.com
+    resources:
+    - autoscalinglisteners
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - patch
+    - delete
+  - apiGroups:
+    - actions.github.com
+    resources:
+    - autoscalinglisteners/finalizers
+    verbs:
+    - update
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - get
+    - create
+    - patch
+    - delete
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: paddock-listener-internal
+  namespace: "paddock-system"
+  labels:
+    app.kubernetes.io/component: listener
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups:
+    - actions.github.com
+    resources:
+    - autoscalinglisteners
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - actions.github.com
+    resources:
+    - autoscalinglisteners/status
+    verbs:
+    - patch
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: paddock-controller-internal
+  namespace: "paddock-system"
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: paddock-controller-internal
+subjects:
+  - kind: ServiceAccount
+    name: "paddock-controller"
+    namespace: "paddock-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: paddock-listener-internal
+  namespace: "paddock-system"
+  labels:
+    app.kubernetes.io/component: listener
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: paddock-listener-internal
+subjects:
+  - kind: ServiceAccount
+    name: "paddock-listener"
+    namespace: "paddock-system"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: paddock-hookd
+  namespace: "paddock-system"
+  labels:
+    app.kubernetes.io/component: hookd
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+spec:
+  selector:
+    app.kubernetes.io/component: hookd
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+  ports:
+    - name: hooks
+      port: 8090
+      targetPort: hooks
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: paddock-controller
+  namespace: "paddock-system"
+  labels:
+    actions.github.com/controller-service-account-name: paddock-controller
+    actions.github.com/controller-service-account-namespace: paddock-system
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: gha-rs-controller
+    app.kubernetes.io/version: 0.1.0
+spec:
+  replicas: 1
+  # A standby counts as ready, so the new pod is waiting when the old one gives up its Lease.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: controller
+      app.kubernetes.io/instance: paddock
+      app.kubernetes.io/name: paddock
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: controller
+        app.kubernetes.io/instance: paddock
+        app.kubernetes.io/name: paddock
+        app.kubernetes.io/part-of: paddock
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: "paddock-controller"
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 30
+      nodeSelector:
+        kubernetes.io/os: linux
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: controller
+          image: "localhost/paddock-controller:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - "--installation=paddock"
+            - "--log-level=info"
+            - "--log-format=text"
+            - "--http-addr=0.0.0.0:8080"
+            - "--service-account=paddock-controller"
+            - "--runner-namespace-role=paddock-runner-namespace"
+            - "--hookd-url=http://paddock-hookd.paddock-system.svc:8090"
+            - "--pod-start-deadline=15m"
+            - "--github-give-up-after=2m"
+            - "--classic"
+            - "--classic-credentials-secret=github-credentials"
+            - "--docker-gid=1001"
+            - "--docker-image=docker:dind"
+            - "--registration-patience=1m"
+            - "--runner-image=summerwind/actions-runner:latest"
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+          ports:
+            - name: metrics
+              containerPort: 8080
+          livenessProbe:
+            failureThreshold: 6
+            httpGet:
+              path: /healthz
+              port: metrics
+            periodSeconds: 10
+            timeoutSeconds: 5
+          readinessProbe:
+            failureThreshold: 5
+            httpGet:
+              path: /readyz
+              port: metrics
+            periodSeconds: 2
+            timeoutSeconds: 5
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            requests:
+              cpu: 20m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: paddock-hookd
+  namespace: "paddock-system"
+  labels:
+    app.kubernetes.io/component: hookd
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+spec:
+  replicas: 1
+  # A standby counts as ready, so the new pod is waiting when the old one gives up its Lease.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: hookd
+      app.kubernetes.io/instance: paddock
+      app.kubernetes.io/name: paddock
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: hookd
+        app.kubernetes.io/instance: paddock
+        app.kubernetes.io/name: paddock
+        app.kubernetes.io/part-of: paddock
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: "paddock-hookd"
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 30
+      nodeSelector:
+        kubernetes.io/os: linux
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: hookd
+          image: "localhost/paddock-hookd:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - "--installation=paddock"
+            - "--log-level=info"
+            - "--log-format=text"
+            - "--http-addr=0.0.0.0:8080"
+            - "--listen-addr=0.0.0.0:8090"
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+          ports:
+            - name: metrics
+              containerPort: 8080
+            - name: hooks
+              containerPort: 8090
+          livenessProbe:
+            failureThreshold: 6
+            httpGet:
+              path: /healthz
+              port: metrics
+            periodSeconds: 10
+            timeoutSeconds: 5
+          readinessProbe:
+            failureThreshold: 5
+            httpGet:
+              path: /readyz
+              port: metrics
+            periodSeconds: 2
+            timeoutSeconds: 5
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            requests:
+              cpu: 20m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: paddock-listener
+  namespace: "paddock-system"
+  labels:
+    app.kubernetes.io/component: listener
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+spec:
+  replicas: 1
+  # A standby counts as ready, so the new pod is waiting when the old one gives up its Lease.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: listener
+      app.kubernetes.io/instance: paddock
+      app.kubernetes.io/name: paddock
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: listener
+        app.kubernetes.io/instance: paddock
+        app.kubernetes.io/name: paddock
+        app.kubernetes.io/part-of: paddock
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: "paddock-listener"
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 30
+      nodeSelector:
+        kubernetes.io/os: linux
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: listener
+          image: "localhost/paddock-listener:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - "--installation=paddock"
+            - "--log-level=info"
+            - "--log-format=text"
+            - "--http-addr=0.0.0.0:8080"
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+          ports:
+            - name: metrics
+              containerPort: 8080
+          livenessProbe:
+            failureThreshold: 6
+            httpGet:
+              path: /healthz
+              port: metrics
+            periodSeconds: 10
+            timeoutSeconds: 5
+          readinessProbe:
+            failureThreshold: 5
+            httpGet:
+              path: /readyz
+              port: metrics
+            periodSeconds: 2
+            timeoutSeconds: 5
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            requests:
+              cpu: 20m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true

@@ -21,13 +21,21 @@ pub struct NewJobs {
     pub(crate) count: u32,
     pub(crate) run: Option<String>,
     pub(crate) hold: bool,
+    pub(crate) one_run: bool,
 }
 
 impl NewJobs {
     /// One job of the repository `OWNER/NAME` that has no steps and passes at once.
     pub fn new(repository: &str, labels: &[&str]) -> Self {
         let labels = labels.iter().map(|label| label.trim().to_owned()).collect();
-        Self { repository: repository.trim().to_owned(), labels, count: 1, run: None, hold: false }
+        Self {
+            repository: repository.trim().to_owned(),
+            labels,
+            count: 1,
+            run: None,
+            hold: false,
+            one_run: false,
+        }
     }
 
     pub fn count(self, count: u32) -> Self {
@@ -43,6 +51,39 @@ impl NewJobs {
     pub fn hold(self) -> Self {
         Self { hold: true, ..self }
     }
+
+    /// Puts all the jobs in one workflow run, as a matrix does. Otherwise each has its own.
+    pub fn one_run(self) -> Self {
+        Self { one_run: true, ..self }
+    }
+}
+
+/// Where and how the `workflow_job` events of all repositories are sent.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Webhook {
+    pub url: String,
+    /// Without one, deliveries are not signed.
+    pub secret: Option<String>,
+    /// Whether the JSON goes in the field `payload` of a form.
+    pub form: bool,
+}
+
+impl Webhook {
+    pub fn new(url: &str, secret: &str) -> Self {
+        Self { url: url.to_owned(), secret: Some(secret.to_owned()), form: false }
+    }
+}
+
+/// A runner group of every organisation, or of every enterprise.
+#[derive(Clone, Debug, clap::Args, Serialize, Deserialize)]
+pub struct RunnerGroup {
+    pub name: String,
+    /// It belongs to the enterprise, and organisations inherit it
+    #[arg(long)]
+    pub enterprise: bool,
+    /// The only repositories that may use its classic runners, separated by commas
+    #[arg(long, value_name = "OWNER/NAME", value_delimiter = ',')]
+    pub repositories: Option<Vec<String>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,6 +95,8 @@ pub(crate) enum Command {
     Fault(Fault),
     ClearFaults,
     Configure(Settings),
+    SetWebhook(Option<Webhook>),
+    SetGroup(RunnerGroup),
     AddToken(String),
     RevokeToken(String),
     AddApp(App),
@@ -124,6 +167,16 @@ impl Control {
     /// Replaces all settings. Tokens and timers that are already running keep their times.
     pub async fn configure(&self, settings: Settings) -> Result<()> {
         self.send(Command::Configure(settings)).await
+    }
+
+    /// Sends the events that happen from now on to this webhook, or nowhere.
+    pub async fn set_webhook(&self, webhook: Option<Webhook>) -> Result<()> {
+        self.send(Command::SetWebhook(webhook)).await
+    }
+
+    /// Makes a runner group, or changes who may use it.
+    pub async fn set_group(&self, group: RunnerGroup) -> Result<()> {
+        self.send(Command::SetGroup(group)).await
     }
 
     /// Accepts a personal access token.

@@ -6,6 +6,8 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::WebhookAction;
+
 /// The name under which a route's requests are counted and its faults are set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -30,6 +32,15 @@ pub enum Endpoint {
     GetRunner,
     FindRunner,
     RemoveRunner,
+    ListRunners,
+    ListRunnersByName,
+    ShowRunner,
+    DeleteRunner,
+    RemoveCustomLabels,
+    ListRunnerGroups,
+    ListWorkflowRuns,
+    ListRunJobs,
+    ShowJob,
     // Management endpoints go above this line: `is_management` relies on the order.
     RunnerConnect,
     RunnerToken,
@@ -40,6 +51,12 @@ pub enum Endpoint {
     RunnerRenewJob,
     RunnerCompleteJob,
     RunnerResults,
+    ConfigSignIn,
+    ConfigListGroups,
+    ConfigFindRunner,
+    ConfigAddRunner,
+    ConfigReplaceRunner,
+    ConfigRemoveRunner,
     VaultLogin,
     VaultSecret,
 }
@@ -58,6 +75,10 @@ pub enum Fault {
     Request { endpoint: Option<Endpoint>, effect: Effect, times: Option<u32> },
     /// Affects job messages of one kind, or without one, of every kind.
     Message { kind: Option<MessageKind>, effect: MessageEffect, times: Option<u32> },
+    /// Affects the webhook deliveries of one action, or without one, of every action.
+    Webhook { action: Option<WebhookAction>, effect: WebhookEffect, times: Option<u32> },
+    /// The REST API lists no runners and finds none by name. They still get jobs, and can be removed by id.
+    HideRunners,
     /// Envelopes repeat the statistics of the one before.
     StaleStatistics { times: Option<u32> },
     /// Envelopes carry statistics that are all zero.
@@ -154,4 +175,21 @@ pub enum MessageEffect {
     Delay(Duration),
     /// One of its fields, such as `runnerName`, is replaced.
     Set { field: String, value: Value },
+}
+
+/// What happens to a webhook delivery.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum WebhookEffect {
+    /// It is never sent.
+    Drop,
+    /// It is sent twice at once, under one delivery id.
+    Repeat,
+    /// It waits until a later delivery for its job has ended, or faults are cleared. A job's last never waits.
+    Reorder,
+    /// It is sent late.
+    Delay(Duration),
+    /// The part of its payload that a JSON pointer names is replaced, before it is signed.
+    Set { pointer: String, value: Value },
+    /// It is signed with another secret.
+    WrongSignature,
 }

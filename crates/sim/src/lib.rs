@@ -15,14 +15,16 @@ mod settings;
 mod state;
 mod world;
 
-pub use control::{Control, NewJobs};
-pub use fault::{Effect, Endpoint, ErrorBody, Fault, MessageEffect, MessageKind};
+pub use control::{Control, NewJobs, RunnerGroup, Webhook};
+pub use fault::{Effect, Endpoint, ErrorBody, Fault, MessageEffect, MessageKind, WebhookEffect};
 pub use keys::{App, Tls, VaultClient};
 pub use nodes::{NodeOptions, Nodes};
-pub use runner::{StandIn, run_runner};
+pub use runner::{StandIn, classic::ClassicScripts, run_classic_runner, run_runner};
 pub use server::{Options, Simulator};
 pub use settings::{Flow, ServiceUrl, Settings, parse_duration};
-pub use state::{Conclusion, Job, JobStatus, Runner, ScaleSet, Session, State};
+pub use state::{
+    Conclusion, Delivery, DeliveryOutcome, Job, JobStatus, Runner, ScaleSet, Session, State, WebhookAction,
+};
 
 /// Chooses rustls' crypto provider, unless the process already has one.
 fn install_crypto() {

@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Context, Result};
 use clap::Parser;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use paddock_sim::{NodeOptions, Nodes};
+use paddock_sim::{ClassicScripts, NodeOptions, Nodes};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
@@ -24,7 +24,7 @@ use tracing_subscriber::EnvFilter;
 #[command(name = "paddock-sim", version)]
 enum Command {
     /// Run the simulator, and print its URLs as one line of JSON
-    Serve(cli::serve::Serve),
+    Serve(Box<cli::serve::Serve>),
     #[command(flatten)]
     Remote(cli::remote::Remote),
     /// Play the kubelets and the scheduler of the cluster in KUBECONFIG
@@ -34,6 +34,14 @@ enum Command {
         /// Instead of ACTIONS_RUNNER_INPUT_JITCONFIG
         #[arg(long)]
         jitconfig: Option<String>,
+    },
+    /// Stand in for the classic image's entry point
+    ClassicRunner(ClassicScripts),
+    /// Stand in for the classic image's update-status
+    UpdateStatus {
+        phase: String,
+        #[arg(default_value = "")]
+        message: String,
     },
     /// Stand in for the Docker daemon
     Dockerd {
@@ -88,6 +96,10 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Runner { jitconfig } => {
             return Ok(paddock_sim::run_runner(jitconfig, stop_signal()?).await?.into());
         }
+        Command::ClassicRunner(scripts) => {
+            return Ok(paddock_sim::run_classic_runner(scripts, stop_signal()?).await?.into());
+        }
+        Command::UpdateStatus { phase, message } => cli::update_status::run(&phase, &message).await?,
         Command::Dockerd { arguments } => {
             stop_signal()?.run_until_cancelled(cli::docker::daemon(&arguments)).await.transpose()?;
         }

@@ -21,6 +21,15 @@ pub struct Settings {
     /// Life of installation, registration and vault tokens
     #[arg(long, value_parser = parse_duration, default_value = "1h")]
     pub token_life: Duration,
+    /// Life of registration tokens, if it is to differ
+    #[arg(long, value_parser = parse_duration)]
+    pub registration_token_life: Option<Duration>,
+    /// REST requests an hour for each credential, apart from those for tokens and those answered with 304
+    #[arg(long, default_value = "5000")]
+    pub rate_limit: u32,
+    /// The enterprise that webhook payloads name
+    #[arg(long, default_value = "megacorp")]
+    pub enterprise: String,
     /// Life of the Actions service's admin token
     #[arg(long, value_parser = parse_duration, default_value = "20m")]
     pub admin_token_life: Duration,

@@ -20,6 +20,10 @@ pub struct State {
     pub requests: BTreeMap<Endpoint, u64>,
     /// Those of `requests` that came through the proxy.
     pub proxied_requests: BTreeMap<Endpoint, u64>,
+    /// Those of `requests` that were answered with 304.
+    pub not_modified: u64,
+    /// Webhook deliveries, in the order of their events.
+    pub deliveries: Vec<Delivery>,
     /// The first requests that were refused for breaking the protocol. A correct client causes none.
     pub violations: Vec<String>,
 }
@@ -96,7 +100,13 @@ pub struct Runner {
     pub labels: Vec<String>,
     pub busy: bool,
     pub online: bool,
+    pub ephemeral: bool,
+    /// `org`, `owner/repo` or `enterprises/name`, in lower case.
+    pub scope: String,
+    pub group: String,
+    /// 0 for a classic runner.
     pub scale_set_id: i64,
+    /// Empty for a classic runner.
     pub work_folder: String,
 }
 
@@ -125,4 +135,46 @@ pub struct ScaleSet {
 pub struct Session {
     pub id: String,
     pub owner: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Delivery {
+    /// Its `X-GitHub-Delivery`.
+    pub id: String,
+    pub job: i64,
+    pub action: WebhookAction,
+    /// Set once it has been answered or has failed.
+    pub sent_at: Option<Timestamp>,
+    pub outcome: DeliveryOutcome,
+}
+
+impl Delivery {
+    /// Whether GitHub would count it as delivered.
+    pub fn succeeded(&self) -> bool {
+        matches!(self.outcome, DeliveryOutcome::Answered { status: 200..300, .. })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WebhookAction {
+    Queued,
+    #[value(alias = "in_progress")]
+    InProgress,
+    Completed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum DeliveryOutcome {
+    Pending,
+    /// A fault kept it from being sent.
+    Dropped,
+    Answered {
+        status: u16,
+        body: String,
+    },
+    /// There was no connection, or no answer within ten seconds.
+    Failed(String),
 }

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use paddock_sim::{Effect, Endpoint, ErrorBody, Fault, MessageEffect, MessageKind, parse_duration};
+use paddock_sim::{
+    Effect, Endpoint, ErrorBody, Fault, MessageEffect, MessageKind, WebhookAction, WebhookEffect,
+    parse_duration,
+};
 use serde_json::Value;
 
 #[derive(Subcommand)]
@@ -75,6 +78,32 @@ pub enum FaultCommand {
         #[command(flatten)]
         messages: Messages,
     },
+    /// Never send webhooks
+    DropWebhook(Webhooks),
+    /// Send webhooks twice
+    RepeatWebhook(Webhooks),
+    /// Send webhooks after a later one for the same job
+    ReorderWebhook(Webhooks),
+    /// Send webhooks late
+    DelayWebhook {
+        #[arg(value_parser = parse_duration)]
+        delay: Duration,
+        #[command(flatten)]
+        webhooks: Webhooks,
+    },
+    /// Replace a part of webhook payloads
+    AlterWebhook {
+        /// A JSON pointer, such as /workflow_job/labels
+        pointer: String,
+        /// JSON, or else text
+        value: String,
+        #[command(flatten)]
+        webhooks: Webhooks,
+    },
+    /// Sign webhooks with another secret
+    WrongSignature(Webhooks),
+    /// Leave all runners out of REST listings and look-ups by name
+    HideRunners,
     /// Repeat the previous envelope's statistics
     StaleStatistics(Limit),
     /// Send statistics that are all zero
@@ -132,6 +161,20 @@ impl Messages {
     }
 }
 
+#[derive(Args)]
+pub struct Webhooks {
+    /// Without one: every action
+    action: Option<WebhookAction>,
+    #[command(flatten)]
+    limit: Limit,
+}
+
+impl Webhooks {
+    fn suffer(self, effect: WebhookEffect) -> Fault {
+        Fault::Webhook { action: self.action, effect, times: self.limit.times }
+    }
+}
+
 impl FaultCommand {
     /// `None` stands for `clear`.
     pub fn into_fault(self) -> Option<Fault> {
@@ -157,6 +200,15 @@ impl FaultCommand {
             Self::AlterMessage { field, value, messages } => {
                 messages.suffer(MessageEffect::Set { field, value: json_or_text(value) })
             }
+            Self::DropWebhook(webhooks) => webhooks.suffer(WebhookEffect::Drop),
+            Self::RepeatWebhook(webhooks) => webhooks.suffer(WebhookEffect::Repeat),
+            Self::ReorderWebhook(webhooks) => webhooks.suffer(WebhookEffect::Reorder),
+            Self::DelayWebhook { delay, webhooks } => webhooks.suffer(WebhookEffect::Delay(delay)),
+            Self::AlterWebhook { pointer, value, webhooks } => {
+                webhooks.suffer(WebhookEffect::Set { pointer, value: json_or_text(value) })
+            }
+            Self::WrongSignature(webhooks) => webhooks.suffer(WebhookEffect::WrongSignature),
+            Self::HideRunners => Fault::HideRunners,
             Self::StaleStatistics(Limit { times }) => Fault::StaleStatistics { times },
             Self::ZeroStatistics(Limit { times }) => Fault::ZeroStatistics { times },
             Self::CompleteEarly { job } => Fault::CompleteEarly(job),

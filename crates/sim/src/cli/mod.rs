@@ -4,3 +4,4 @@ pub mod docker;
 mod fault;
 pub mod remote;
 pub mod serve;
+pub mod update_status;

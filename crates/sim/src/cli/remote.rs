@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use paddock_sim::{App, Control, NewJobs, Settings, VaultClient};
+use paddock_sim::{App, Control, NewJobs, RunnerGroup, Settings, VaultClient};
 
-use super::fault::FaultCommand;
+use super::{fault::FaultCommand, serve::webhook};
 
 #[derive(Subcommand)]
 pub enum Remote {
@@ -23,6 +23,9 @@ pub enum Remote {
         /// Keep each job running until it is released
         #[arg(long)]
         hold: bool,
+        /// Put the jobs in one workflow run, as a matrix does
+        #[arg(long)]
+        one_run: bool,
     },
     /// Let held jobs finish
     Release {
@@ -34,6 +37,8 @@ pub enum Remote {
         #[arg(required = true)]
         jobs: Vec<i64>,
     },
+    /// Print a job's log, as far as its steps have ended
+    Log { job: i64 },
     /// Print jobs, runners, scale sets and request counts as JSON
     State,
     /// Make something go wrong
@@ -41,6 +46,16 @@ pub enum Remote {
     Fault(FaultCommand),
     /// Replace all settings; those not given return to their defaults
     Configure(Settings),
+    /// Send workflow_job events to a URL, signed with SIM_WEBHOOK_SECRET if that is set
+    Webhook {
+        /// Without one, no more are sent
+        url: Option<String>,
+        /// Send a form, not JSON
+        #[arg(long, requires = "url")]
+        form: bool,
+    },
+    /// Make a runner group, or change who may use it
+    Group(RunnerGroup),
     /// Add or revoke a credential, or set a vault secret
     #[command(subcommand)]
     Credential(CredentialCommand),
@@ -71,23 +86,33 @@ impl Remote {
         };
         let control = Control::new(&variable("SIM_URL")?, &variable("SIM_TOKEN")?)?;
         match self {
-            Self::Queue { repo, labels, count, run, hold } => {
+            Self::Queue { repo, labels, count, run, hold, one_run } => {
                 let labels: Vec<&str> = labels.iter().map(String::as_str).collect();
                 let mut jobs = NewJobs::new(&repo, &labels).count(count);
                 if let Some(script) = run {
                     jobs = jobs.run(&script);
+                }
+                if one_run {
+                    jobs = jobs.one_run();
                 }
                 let ids = control.queue(if hold { jobs.hold() } else { jobs }).await?;
                 ids.iter().try_for_each(|id| crate::print(&id.to_string()))
             }
             Self::Release { jobs } => control.release(&jobs).await,
             Self::Cancel { jobs } => control.cancel(&jobs).await,
+            Self::Log { job } => {
+                let state = control.state().await?;
+                let job = state.job(job).with_context(|| format!("there is no job {job}"))?;
+                job.output.lines().try_for_each(crate::print)
+            }
             Self::State => print_json(&control.state().await?),
             Self::Fault(command) => match command.into_fault() {
                 Some(fault) => control.fault(fault).await,
                 None => control.clear_faults().await,
             },
             Self::Configure(settings) => control.configure(settings).await,
+            Self::Webhook { url, form } => control.set_webhook(url.map(|url| webhook(url, form))).await,
+            Self::Group(group) => control.set_group(group).await,
             Self::Credential(command) => command.run(&control).await,
         }
     }

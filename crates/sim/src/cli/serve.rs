@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::{Args, builder::NonEmptyStringValueParser};
-use paddock_sim::{Options, Settings, Simulator, Tls};
+use paddock_sim::{Options, Settings, Simulator, Tls, Webhook};
 use serde_json::json;
 
 #[derive(Args)]
@@ -33,6 +33,9 @@ pub struct Serve {
     /// The login that the proxy demands
     #[arg(long, value_name = "USER:PASSWORD", requires = "proxy_listen")]
     proxy_login: Option<String>,
+    /// Where to send workflow_job events, signed with SIM_WEBHOOK_SECRET if that is set
+    #[arg(long)]
+    webhook_url: Option<String>,
     #[command(flatten, next_help_heading = "Behaviour")]
     settings: Settings,
 }
@@ -52,12 +55,21 @@ impl Serve {
             proxy: self.proxy_listen,
             proxy_login: self.proxy_login,
             token: self.token.trim().to_owned(),
+            webhook: self.webhook_url.map(|url| webhook(url, false)),
             settings: self.settings,
         })
         .await?;
         let urls = json!({ "url": simulator.url(), "httpsUrl": simulator.https_url(), "proxyUrl": simulator.proxy_url() });
         crate::print(&urls.to_string())?;
         Ok(simulator)
+    }
+}
+
+pub fn webhook(url: String, form: bool) -> Webhook {
+    Webhook {
+        url,
+        secret: std::env::var("SIM_WEBHOOK_SECRET").ok().filter(|secret| !secret.is_empty()),
+        form,
     }
 }
 

@@ -1,17 +1,17 @@
 //! A container's variables and mounted files, fetched as a kubelet would fetch them.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{collections::BTreeMap, fs, os::unix::fs::symlink, path::Path};
 
 use anyhow::{Context, Result, bail};
 use k8s_openapi::api::{
     authentication::v1::TokenRequest,
     core::v1::{
         ConfigMap, Container, DownwardAPIVolumeFile, EnvVarSource, KeyToPath, Pod, Secret, ServiceAccount,
-        ServiceAccountTokenProjection, Volume, VolumeProjection,
+        ServiceAccountTokenProjection, Volume, VolumeMount, VolumeProjection,
     },
 };
 use kube::{Api, ResourceExt, api::PostParams};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Cluster, node::ADDRESS};
 use crate::runner::Machine;
@@ -55,28 +55,48 @@ impl Inputs<'_> {
         Ok(env)
     }
 
-    /// Writes the mounted files below `root`, and points the variables that name them there.
+    /// Mounts the volumes below `root`, and points the variables that name their paths there.
     pub async fn mount(&self, root: &Path, env: &mut BTreeMap<String, String>) -> Result<()> {
         let volumes = self.pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
-        let mut mounted = Vec::new();
-        for mount in self.container.volume_mounts.iter().flatten().filter(|m| m.mount_path != API_TOKEN_MOUNT)
-        {
-            let Some(volume) = volumes.clone().find(|volume| volume.name == mount.name) else { continue };
-            for (name, content) in self.files(volume).await? {
-                let Ok(name) = Path::new(&name).strip_prefix(mount.sub_path.as_deref().unwrap_or_default())
-                else {
-                    continue;
-                };
-                let file = Machine::below(root, &format!("{}/{}", mount.mount_path, name.display()));
-                file.parent().map(fs::create_dir_all).transpose()?;
-                fs::write(file, content)?;
-                mounted.push(&mount.mount_path);
+        let mounts = self.container.volume_mounts.iter().flatten();
+        let mut mounts: Vec<_> = mounts.filter(|mount| mount.mount_path != API_TOKEN_MOUNT).collect();
+        mounts.sort_by_key(|mount| mount.mount_path.len());
+        for mount in &mounts {
+            if let Some(volume) = volumes.clone().find(|volume| volume.name == mount.name) {
+                self.mount_volume(volume, mount, &Machine::below(root, &mount.mount_path)).await?;
             }
         }
-        for value in
-            env.values_mut().filter(|value| mounted.iter().any(|mount| Path::new(value).starts_with(mount)))
-        {
+        let is_mounted =
+            |value: &str| mounts.iter().any(|mount| Path::new(value).starts_with(&mount.mount_path));
+        for value in env.values_mut().filter(|value| is_mounted(value)) {
             *value = Machine::below(root, value).display().to_string();
+        }
+        Ok(())
+    }
+
+    async fn mount_volume(&self, volume: &Volume, mount: &VolumeMount, target: &Path) -> Result<()> {
+        let sub_path = mount.sub_path.as_deref().unwrap_or_default();
+        if let Some(source) = &volume.persistent_volume_claim {
+            let claim = self.cluster.claim(&self.field("metadata.namespace"), &source.claim_name).await;
+            let uid = claim.and_then(|claim| claim.uid());
+            let uid =
+                uid.with_context(|| format!("persistentvolumeclaim {:?} not found", source.claim_name))?;
+            let folder = Machine::below(&self.cluster.claims.path().join(uid), sub_path);
+            fs::create_dir_all(&folder)?;
+            target.parent().map(fs::create_dir_all).transpose()?;
+            // The claim may hold the mount point from an earlier pod.
+            let _ = fs::remove_file(target);
+            return Ok(symlink(folder, target)?);
+        }
+        for (name, content) in self.files(volume).await? {
+            if let Ok(rest) = Path::new(&name).strip_prefix(sub_path) {
+                let file = Machine::below(target, &rest.display().to_string());
+                Machine::write_file(&file, &content, mode(volume, &name))?;
+            }
+        }
+        // A part of an empty volume stands for a file that an init container, never run here, would write.
+        if !target.exists() && (sub_path.is_empty() || volume.empty_dir.is_none()) {
+            fs::create_dir_all(target)?;
         }
         Ok(())
     }
@@ -203,6 +223,21 @@ impl Inputs<'_> {
         data.or_else(|| (optional == Some(true)).then(Files::new))
             .with_context(|| format!("{kind} {name:?} not found"))
     }
+}
+
+/// Every kind of volume with files has a `defaultMode`, and items with a `path` and a `mode`.
+fn mode(volume: &Volume, file: &str) -> u32 {
+    fn find(value: &Value, pick: &impl Fn(&Value) -> Option<u64>) -> Option<u64> {
+        let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
+        let mut parts = fields.chain(value.as_array().into_iter().flatten());
+        pick(value).or_else(|| parts.find_map(|part| find(part, pick)))
+    }
+    let volume = json!(volume);
+    let own = find(&volume, &|item| {
+        item.get("mode").filter(|_| item.get("path").is_some_and(|path| path == file))?.as_u64()
+    });
+    let mode = own.or_else(|| find(&volume, &|source| source.get("defaultMode")?.as_u64()));
+    mode.and_then(|mode| mode.try_into().ok()).unwrap_or(0o644)
 }
 
 fn text(bytes: &[u8]) -> String {

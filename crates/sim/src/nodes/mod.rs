@@ -5,6 +5,7 @@ mod inputs;
 mod logs;
 mod node;
 mod pod;
+mod scheduler;
 mod status;
 
 use std::{
@@ -21,12 +22,13 @@ use kube::{
     Api, Client, ResourceExt,
     runtime::{WatchStreamExt, watcher},
 };
+use tempfile::TempDir;
 use tokio::{
     sync::{Semaphore, watch},
     task::JoinSet,
 };
 
-use self::{logs::Logs, node::SimulatedNode};
+use self::{logs::Logs, node::SimulatedNode, scheduler::Rooms};
 
 /// The client has a connection per request in flight, so a burst must not open one per pod.
 const MAX_IN_FLIGHT: usize = 32;
@@ -75,6 +77,8 @@ impl Nodes {
             binds: !options.no_bind,
             logs,
             in_flight,
+            rooms: Rooms::default(),
+            claims: TempDir::with_prefix("paddock-claims-")?,
         })));
         Ok(Self { _tasks: tasks })
     }
@@ -87,6 +91,9 @@ struct Cluster {
     binds: bool,
     logs: Logs,
     in_flight: Semaphore,
+    rooms: Rooms,
+    /// Holds a directory for each claim, named by its UID.
+    claims: TempDir,
 }
 
 impl Cluster {

@@ -14,7 +14,7 @@ use kube::{
 };
 use serde_json::json;
 
-use super::{NodeOptions, status::now};
+use super::{NodeOptions, scheduler::ROOM, status::now};
 
 pub(super) const ADDRESS: &str = "127.0.0.1";
 const OS_LABEL: &str = "kubernetes.io/os";
@@ -36,7 +36,9 @@ impl SimulatedNode {
     pub fn fits(&self, pod: &PodSpec) -> bool {
         let (labels, selector) = (self.labels(), pod.node_selector.clone().unwrap_or_default());
         (self.os == "linux" || selector.contains_key(OS_LABEL))
-            && selector.iter().all(|(key, value)| labels.get(key.as_str()) == Some(&value.as_str()))
+            && selector
+                .iter()
+                .all(|(key, value)| key == ROOM || labels.get(key.as_str()) == Some(&value.as_str()))
     }
 
     pub async fn register(&self, client: &Client, kubelet_port: u16) -> Result<()> {

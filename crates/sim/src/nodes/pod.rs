@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
+use futures::FutureExt;
 use k8s_openapi::api::core::v1::{Binding, Pod, PodSpec};
 use kube::{
     Api, ResourceExt,
@@ -18,10 +19,15 @@ use super::{
     container::{Behaviour, Role},
     inputs::Inputs,
     logs::Published,
+    scheduler::Seat,
     status::{Slot, Status, now},
 };
-use crate::runner::{self, EXIT_TERMINATED, Machine, WAIT_FOR_DOCKER};
+use crate::{
+    ClassicScripts,
+    runner::{self, EXIT_TERMINATED, Machine, WAIT_FOR_DOCKER, classic},
+};
 
+const SCHEDULE_RETRY: Duration = Duration::from_millis(500);
 const START_RETRY: Duration = Duration::from_secs(1);
 /// A kubelet allows this much even to a pod that was deleted by force.
 const MIN_GRACE: Duration = Duration::from_secs(2);
@@ -32,8 +38,10 @@ pub(super) async fn live(cluster: Arc<Cluster>, mut updates: Updates) {
     let pod = updates.borrow().clone();
     let api = Api::namespaced(cluster.client.clone(), &pod.namespace().unwrap_or_default());
     let handle = Handle { cluster: &cluster, api, name: pod.name_any(), uid: pod.uid() };
+    let mut seat = None;
     if let Some(spec) = pod.spec.as_ref().filter(|spec| cluster.binds && spec.node_name.is_none()) {
-        handle.schedule(spec).await;
+        let namespace = pod.namespace().unwrap_or_default();
+        seat = handle.schedule(&namespace, spec, &updates).await;
     }
     drop(pod);
     let node_of = |pod: &Pod| pod.spec.as_ref()?.node_name.clone();
@@ -46,7 +54,7 @@ pub(super) async fn live(cluster: Arc<Cluster>, mut updates: Updates) {
         deletion(&mut updates).await;
         handle.delete().await;
     } else {
-        Sandbox::new(&handle, &pod, spec).run(&mut updates).await;
+        Sandbox::new(&handle, &pod, spec, seat).run(&mut updates).await;
     }
 }
 
@@ -66,22 +74,33 @@ struct Handle<'a> {
 }
 
 impl Handle<'_> {
-    async fn schedule(&self, spec: &PodSpec) {
-        let fitting: Vec<_> = self.cluster.nodes.iter().filter(|node| node.fits(spec)).collect();
-        let Some(node) = fastrand::choice(fitting) else {
-            let count = self.cluster.nodes.len();
-            let message = format!(
-                "0/{count} nodes are available: {count} node(s) didn't match Pod's node affinity/selector."
-            );
-            let condition = json!({
-                "type": "PodScheduled", "status": "False", "reason": "Unschedulable",
-                "message": message, "lastTransitionTime": now(),
-            });
-            return self.write_status(&json!({ "conditions": [condition] })).await;
-        };
+    /// Tries until the pod is bound or gone.
+    async fn schedule(&self, namespace: &str, spec: &PodSpec, updates: &Updates) -> Option<Seat> {
+        let mut reported = String::new();
+        while updates.has_changed().is_ok() {
+            match self.cluster.place(namespace, spec).await {
+                Ok((node, seat)) => {
+                    self.bind(node).await;
+                    return seat;
+                }
+                Err(message) if message != reported => {
+                    let condition = json!({
+                        "type": "PodScheduled", "status": "False", "reason": "Unschedulable",
+                        "message": message, "lastTransitionTime": now(),
+                    });
+                    self.write_status(&json!({ "conditions": [condition] })).await;
+                    reported = message;
+                }
+                Err(_) => tokio::time::sleep(SCHEDULE_RETRY).await,
+            }
+        }
+        None
+    }
+
+    async fn bind(&self, node: String) {
         let mut binding = Binding::default();
         (binding.metadata.name, binding.metadata.uid) = (Some(self.name.clone()), self.uid.clone());
-        binding.target.name = Some(node.name.clone());
+        binding.target.name = Some(node);
         let params = PostParams::default();
         let bind = || self.api.create_subresource::<_, Value>("binding", &self.name, &params, &binding);
         self.note(self.cluster.call(bind).await.map(drop));
@@ -119,10 +138,11 @@ struct Sandbox<'a> {
     running: JoinSet<(usize, u8)>,
     sigterm: CancellationToken,
     logs: Vec<Published>,
+    seat: Option<Seat>,
 }
 
 impl<'a> Sandbox<'a> {
-    fn new(handle: &'a Handle<'a>, pod: &'a Pod, spec: &PodSpec) -> Self {
+    fn new(handle: &'a Handle<'a>, pod: &'a Pod, spec: &PodSpec, seat: Option<Seat>) -> Self {
         let (status, sigterm) = (Status::new(spec), CancellationToken::new());
         Self {
             handle,
@@ -132,6 +152,7 @@ impl<'a> Sandbox<'a> {
             running: JoinSet::new(),
             sigterm,
             logs: Vec::new(),
+            seat,
         }
     }
 
@@ -196,10 +217,18 @@ impl<'a> Sandbox<'a> {
             inputs.mount(root.path(), &mut env).await?;
             // A Docker sidecar is only played here, so there is nothing to wait for.
             env.remove(WAIT_FOR_DOCKER);
+            let is_classic = env.contains_key(classic::TOKEN);
+            env.extend(is_classic.then(|| (classic::SKIP_DOCKER_WAIT.to_owned(), "true".to_owned())));
             let machine = Machine::simulated(root.path(), env, log.clone(), sigterm)?;
+            let container = if is_classic {
+                let scripts = ClassicScripts::of_image(slot.spec.image.as_deref().unwrap_or_default());
+                classic::run(machine.with_classic_scripts()?, scripts).boxed()
+            } else {
+                runner::run(machine).boxed()
+            };
             self.running.spawn(async move {
                 let _root = root;
-                (index, runner::run(machine).await)
+                (index, container.await)
             });
         }
         slot.start();
@@ -247,5 +276,6 @@ impl<'a> Sandbox<'a> {
             self.handle.write_status(&status).await;
             self.reported = status;
         }
+        self.seat.take_if(|_| self.status.is_done());
     }
 }

@@ -1,20 +1,16 @@
 //! The runner's connection to GitHub.
 
-use std::{fs, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use http::StatusCode;
 use parking_lot::Mutex;
-use reqwest::{Certificate, Client, NoProxy, Proxy, RequestBuilder};
+use reqwest::{Client, RequestBuilder};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Machine, config::Config};
+use super::{Machine, config::Config, network};
 
-const CA_DIRECTORY: &str = "/usr/local/share/ca-certificates";
-const REQUEST_DEADLINE: Duration = Duration::from_secs(100);
-/// Short, so that each of thousands of runners in one process holds only the connection that it polls on.
-const KEEP_IDLE: Duration = Duration::from_secs(2);
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 const REPORT_RETRIES: u32 = 5;
 
@@ -48,21 +44,7 @@ pub(super) struct Broker {
 
 impl Broker {
     pub fn new(config: Config, machine: &Machine) -> Result<Self> {
-        let mut builder = Client::builder()
-            .no_proxy()
-            .tls_certs_only(trusted(machine))
-            .timeout(REQUEST_DEADLINE)
-            .pool_idle_timeout(KEEP_IDLE);
-        let variable = |name: &str| machine.variable(name).or_else(|| machine.variable(&name.to_uppercase()));
-        let proxies = [variable("http_proxy").map(Proxy::http), variable("https_proxy").map(Proxy::https)];
-        for proxy in proxies.into_iter().flatten() {
-            builder = builder.proxy(proxy?.no_proxy(variable("no_proxy").and_then(NoProxy::from_string)));
-        }
-        Ok(Self {
-            config,
-            http: builder.user_agent("GitHubActionsRunner-stand-in").build()?,
-            token: Mutex::default(),
-        })
+        Ok(Self { config, http: network::client(machine)?, token: Mutex::default() })
     }
 
     pub async fn open_session(&self) -> Result<(), Failure> {
@@ -95,11 +77,16 @@ impl Broker {
 
     /// Sends news of a job with the job's own token. A job goes on whether or not that succeeds.
     pub async fn report(&self, url: &str, job_token: &str, body: &Value) {
-        for _ in 0..=REPORT_RETRIES {
-            if send(self.http.post(url).bearer_auth(job_token).json(body)).await.is_ok() {
-                return;
-            }
-            tokio::time::sleep(RETRY_DELAY).await;
+        insist(|| self.http.post(url).bearer_auth(job_token).json(body)).await;
+    }
+
+    /// Uploads one step's log, to where the results service says.
+    pub async fn upload_log(&self, results_service: &str, job_token: &str, text: &str) {
+        let url =
+            format!("{results_service}twirp/results.services.receiver.Receiver/GetStepLogsSignedBlobURL");
+        let reply = insist(|| self.http.post(&url).bearer_auth(job_token).json(&json!({}))).await;
+        if let Some(blob) = reply.get("logs_url").and_then(Value::as_str) {
+            insist(|| self.http.put(blob).body(text.to_owned())).await;
         }
     }
 
@@ -132,6 +119,17 @@ impl Broker {
     }
 }
 
+/// Tries a few times, and returns the reply's JSON or null.
+async fn insist(request: impl Fn() -> RequestBuilder) -> Value {
+    for _ in 0..=REPORT_RETRIES {
+        if let Ok(reply) = send(request()).await {
+            return reply;
+        }
+        tokio::time::sleep(RETRY_DELAY).await;
+    }
+    Value::Null
+}
+
 /// Returns the reply's JSON, or null if it has none.
 async fn send(request: RequestBuilder) -> Result<Value, Failure> {
     let response = request.send().await?;
@@ -146,19 +144,4 @@ async fn send(request: RequestBuilder) -> Result<Value, Failure> {
         (StatusCode::UNAUTHORIZED, _) => Err(Failure::TokenExpired),
         _ => Err(anyhow!("the server answered {status}").into()),
     }
-}
-
-/// There is no system store: the simulator's CA is never in one. Like `update-ca-certificates`, this reads only
-/// files that end in `.crt`.
-fn trusted(machine: &Machine) -> Vec<Certificate> {
-    let added = machine
-        .variable("RUNNER_UPDATE_CA_CERTS")
-        .and_then(|_| fs::read_dir(machine.locate(CA_DIRECTORY)).ok());
-    let added = added.into_iter().flatten().flatten().map(|entry| entry.path());
-    added
-        .filter(|path| path.extension().is_some_and(|extension| extension == "crt"))
-        .chain(machine.variable("SSL_CERT_FILE").map(Into::into))
-        .filter_map(|path| Certificate::from_pem_bundle(&fs::read(path).ok()?).ok())
-        .flatten()
-        .collect()
 }

@@ -1,6 +1,6 @@
-//! Unpacking the JIT config, and signing in with its key.
+//! The runner's three files of configuration, and signing in with its key.
 
-use std::{collections::HashMap, fs};
+use std::{collections::HashMap, fs, path::PathBuf};
 
 use anyhow::{Context, Result};
 use aws_lc_rs::{
@@ -16,11 +16,18 @@ use serde_json::json;
 use super::Machine;
 
 const ASSERTION_SECONDS: i64 = 300;
+const KEY: &str = ".credentials_rsaparams";
+const CREDENTIALS: &str = ".credentials";
+const RUNNER: &str = ".runner";
+const FILES: [&str; 3] = [KEY, CREDENTIALS, RUNNER];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct RunnerFile {
+    pub agent_id: i64,
     pub agent_name: String,
+    pub ephemeral: bool,
+    pub git_hub_url: String,
     pub server_url: String,
     pub server_url_v2: String,
     pub work_folder: String,
@@ -45,20 +52,39 @@ pub(super) struct Config {
 }
 
 impl Config {
-    /// Writes the config's files to the runner's directory, where a job can read them, and loads them.
-    pub fn unpack(encoded: &str, machine: &Machine) -> Result<Self> {
-        let decode = |text: &str| {
-            BASE64_STANDARD.decode(text).ok().context("The input is not a valid Base-64 string.")
-        };
-        let files: HashMap<String, String> = parse(&decode(encoded)?)?;
-        let file = |name: &str| -> Result<Vec<u8>> {
-            let content = decode(files.get(name).with_context(|| format!("The config holds no {name}."))?)?;
+    /// The file that is written last, and so says that the runner is configured.
+    pub fn marker(machine: &Machine) -> PathBuf {
+        machine.home.join(RUNNER)
+    }
+
+    /// Writes the key, the credentials and the settings to the runner's directory, where a job can read them.
+    pub fn save(machine: &Machine, contents: [Vec<u8>; 3]) -> Result<()> {
+        FILES.into_iter().zip(contents).try_for_each(|(name, content)| {
             let path = machine.home.join(name);
-            fs::write(&path, &content)
-                .with_context(|| format!("Access to the path '{}' is denied.", path.display()))?;
-            Ok(content)
+            fs::write(&path, content)
+                .with_context(|| format!("Access to the path '{}' is denied.", path.display()))
+        })
+    }
+
+    pub fn unpack(jit_config: &str, machine: &Machine) -> Result<()> {
+        let files: HashMap<String, String> = parse(&decode(jit_config)?)?;
+        let file =
+            |name: &str| decode(files.get(name).with_context(|| format!("The config holds no {name}."))?);
+        Self::save(machine, [file(KEY)?, file(CREDENTIALS)?, file(RUNNER)?])
+    }
+
+    pub fn delete(machine: &Machine) {
+        for name in FILES {
+            let _ = fs::remove_file(machine.home.join(name));
+        }
+    }
+
+    pub fn load(machine: &Machine) -> Result<Self> {
+        let file = |name: &str| {
+            let content = fs::read(machine.home.join(name));
+            content.ok().context("Not configured. Run config.(sh/cmd) to configure the runner.")
         };
-        let parameters: HashMap<String, String> = parse(&file(".credentials_rsaparams")?)?;
+        let parameters: HashMap<String, String> = parse(&file(KEY)?)?;
         let number = |name: &str| -> Result<Vec<u8>> {
             let bytes = decode(parameters.get(name).with_context(|| format!("The key has no {name}."))?)?;
             Ok(bytes.into_iter().skip_while(|byte| *byte == 0).collect())
@@ -72,8 +98,8 @@ impl Config {
             dQ: number("dq")?,
             qInv: number("inverseQ")?,
         })?;
-        let CredentialsFile { data: oauth } = parse(&file(".credentials")?)?;
-        Ok(Self { runner: parse(&file(".runner")?)?, oauth, key })
+        let CredentialsFile { data: oauth } = parse(&file(CREDENTIALS)?)?;
+        Ok(Self { runner: parse(&file(RUNNER)?)?, oauth, key })
     }
 
     /// A signed JWT that proves who the runner is.
@@ -89,6 +115,10 @@ impl Config {
         self.key.sign(&RSA_PSS_SHA256, &SystemRandom::new(), message.as_bytes(), &mut signature)?;
         Ok(format!("{message}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)))
     }
+}
+
+fn decode(text: &str) -> Result<Vec<u8>> {
+    BASE64_STANDARD.decode(text).ok().context("The input is not a valid Base-64 string.")
 }
 
 /// The parser's own error could quote a secret.

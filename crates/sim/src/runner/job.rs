@@ -30,16 +30,16 @@ impl Job {
         for entry in list("/contextData/github/d") {
             variables.push((format!("GITHUB_{}", text(entry, "/k")?.to_uppercase()), text(entry, "/v")?));
         }
+        let (holds, steps): (Vec<_>, Vec<_>) =
+            list("/steps").partition(|step| step.get("name").is_some_and(|name| name == "__hold"));
         Ok(Self {
             id: text(job, "/jobId")?,
             name: text(job, "/jobDisplayName")?,
             token: text(job, "/resources/endpoints/0/authorization/parameters/AccessToken")?,
             run_service,
             results_service: text(job, "/variables/system.github.results_endpoint/value")?,
-            held: text(job, "/variables/system.simulator.hold/value").is_ok_and(|hold| hold == "true"),
-            scripts: list("/steps")
-                .map(|step| text(step, "/inputs/map/0/Value/lit"))
-                .collect::<Result<_>>()?,
+            held: !holds.is_empty(),
+            scripts: steps.iter().map(|step| text(step, "/inputs/map/0/Value/lit")).collect::<Result<_>>()?,
             variables,
         })
     }
@@ -169,8 +169,7 @@ impl Worker<'_> {
 
     async fn append_log(&self, text: String) {
         if !text.is_empty() {
-            let url = format!("{}twirp/simulator.Results/AppendLog", self.job.results_service);
-            self.broker.report(&url, &self.job.token, &json!({ "text": text })).await;
+            self.broker.upload_log(&self.job.results_service, &self.job.token, &text).await;
         }
     }
 }

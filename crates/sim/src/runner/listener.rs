@@ -1,4 +1,4 @@
-//! The part of `Runner.Listener`: connect, wait for one job, run it.
+//! The part of `Runner.Listener`: connect, wait for a job, run it, and unless ephemeral, wait again.
 
 use std::{fs, time::Duration};
 
@@ -45,22 +45,27 @@ pub(super) async fn run(machine: &Machine, jit_config: Option<&str>) -> Exit {
     }
     machine.log.line("√ Connected to GitHub");
     machine.log.stamped("Listening for Jobs");
-    let outcome = serve_one_job(machine, &broker).await;
+    let outcome = serve_jobs(machine, &broker).await;
     broker.close_session().await;
     match outcome {
-        Ok(()) => Exit::Finished,
-        Err(Failure::Deregistered) => {
-            machine.log.line("The runner no longer exists on the server. Cleaning up local configuration.");
+        Ok(()) if machine.sigterm.is_cancelled() => Exit::Finished,
+        Ok(()) => {
+            Config::delete(machine);
             Exit::Finished
+        }
+        Err(Failure::Deregistered) => {
+            machine.log.line("An error occurred: The runner's registration has been deleted.");
+            Exit::Fatal
         }
         Err(failure) => explain(machine, failure),
     }
 }
 
 fn configure(machine: &Machine, jit_config: Option<&str>) -> Result<Broker> {
-    let jit_config = jit_config.filter(|config| !config.is_empty());
-    let jit_config = jit_config.context("Not configured. Run config.(sh/cmd) to configure the runner.")?;
-    let config = Config::unpack(jit_config, machine)?;
+    if let Some(jit_config) = jit_config.filter(|config| !config.is_empty()) {
+        Config::unpack(jit_config, machine)?;
+    }
+    let config = Config::load(machine)?;
     let work = machine.locate(&config.runner.work_folder);
     fs::create_dir_all(&work)
         .with_context(|| format!("Fail to create the work directory '{}'", work.display()))?;
@@ -78,13 +83,15 @@ async fn connect(machine: &Machine, broker: &Broker) -> Result<(), Failure> {
     broker.open_session().await
 }
 
-async fn serve_one_job(machine: &Machine, broker: &Broker) -> Result<(), Failure> {
+async fn serve_jobs(machine: &Machine, broker: &Broker) -> Result<(), Failure> {
     while let Some(message) = machine.sigterm.run_until_cancelled(broker.next_message()).await.transpose()? {
         if message.message_type == "RunnerJobRequest" {
             let request: JobRequest = serde_json::from_str(&message.body)?;
             let job = broker.acquire_job(&request.run_service_url, &request.runner_request_id).await?;
             job::run(machine, broker, &job::Job::parse(&job, request.run_service_url)?).await;
-            break;
+            if broker.config.runner.ephemeral {
+                break;
+            }
         }
     }
     Ok(())

@@ -4,11 +4,13 @@ use std::{
     collections::BTreeMap,
     fs,
     io::{self, Write},
+    os::unix::fs::PermissionsExt,
     path::{Component, Path, PathBuf},
     process::Stdio,
     sync::Arc,
 };
 
+use anyhow::Context;
 use parking_lot::Mutex;
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
@@ -44,6 +46,7 @@ impl Log {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Machine {
     /// Where the container's `/` is.
     pub(super) root: PathBuf,
@@ -55,6 +58,15 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
+    /// The container that this process runs in.
+    pub(super) fn of_this_process(sigterm: CancellationToken) -> anyhow::Result<Self> {
+        let env = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect();
+        let home = std::env::current_dir().context("cannot find the current directory")?;
+        Ok(Self { root: "/".into(), home, env, log: Log::Stdout, sigterm })
+    }
+
     /// The runner image, unpacked at `root`, with this process's programs and `env` on top of the image's variables.
     pub fn simulated(
         root: &Path,
@@ -79,9 +91,18 @@ impl Machine {
         base.components().chain(steps).collect()
     }
 
-    /// Where a path of the container's really is.
+    pub fn write_file(file: &Path, content: &[u8], mode: u32) -> io::Result<()> {
+        file.parent().map(fs::create_dir_all).transpose()?;
+        fs::write(file, content)?;
+        fs::set_permissions(file, fs::Permissions::from_mode(mode))
+    }
+
+    /// Where a path of the container's really is. A variable may have been pointed there already.
     pub(super) fn locate(&self, path: &str) -> PathBuf {
-        Self::below(if path.starts_with('/') { &self.root } else { &self.home }, path)
+        match Path::new(path).strip_prefix(&self.root).ok().and_then(Path::to_str) {
+            Some(inside) => Self::below(&self.root, inside),
+            None => Self::below(if path.starts_with('/') { &self.root } else { &self.home }, path),
+        }
     }
 
     /// An empty variable counts as unset.

@@ -1,20 +1,22 @@
 //! A stand-in for GitHub's runner and the scripts around it, with their contract and their bad habits.
 
 mod broker;
+pub(crate) mod classic;
 mod config;
 mod job;
 mod listener;
 mod machine;
+mod network;
 mod step;
 
-use std::{collections::BTreeMap, process::Stdio, time::Duration};
+use std::{process::Stdio, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 pub(crate) use machine::{Log, Machine};
 use tempfile::TempDir;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use self::listener::Exit;
+use self::{classic::ClassicScripts, listener::Exit};
 
 const JIT_CONFIG: &str = "ACTIONS_RUNNER_INPUT_JITCONFIG";
 const TRAP_SIGNALS: &str = "RUNNER_MANUALLY_TRAP_SIG";
@@ -22,6 +24,7 @@ pub(crate) const WAIT_FOR_DOCKER: &str = "RUNNER_WAIT_FOR_DOCKER_IN_SECONDS";
 const RELAUNCH_DELAY: Duration = Duration::from_secs(5);
 pub(crate) const EXIT_TERMINATED: u8 = 143;
 const EXIT_OUTDATED: u8 = 7;
+const ARCHITECTURE: &str = if cfg!(target_arch = "aarch64") { "ARM64" } else { "X64" };
 
 /// A stand-in runner in this process. Dropping it is like SIGKILL.
 pub struct StandIn {
@@ -34,15 +37,26 @@ pub struct StandIn {
 impl StandIn {
     /// Starts a runner with this encoded JIT config, as the image would with these variables added.
     pub fn start(jit_config: &str, env: &[(&str, &str)]) -> Result<Self> {
+        Self::spawn(&[env, &[(JIT_CONFIG, jit_config)]].concat(), |machine| Ok(run(machine)))
+    }
+
+    /// Starts a runner as the classic image would, with these variables and a volume on `/runner`.
+    pub fn classic(env: &[(&str, &str)]) -> Result<Self> {
+        Self::spawn(env, |machine| {
+            std::fs::create_dir(machine.locate("/runner"))?;
+            Ok(classic::run(machine.with_classic_scripts()?, ClassicScripts::of_image("")))
+        })
+    }
+
+    fn spawn<F>(env: &[(&str, &str)], container: impl FnOnce(Machine) -> Result<F>) -> Result<Self>
+    where
+        F: Future<Output = u8> + Send + 'static,
+    {
         let root = TempDir::with_prefix("paddock-runner-")?;
-        let env = env
-            .iter()
-            .chain([&(JIT_CONFIG, jit_config)])
-            .map(|(name, value)| (name.to_string(), value.to_string()))
-            .collect::<Vec<_>>();
+        let env = env.iter().map(|(name, value)| (name.to_string(), value.to_string()));
         let (log, sigterm) = (Log::in_memory(), CancellationToken::new());
-        let machine = Machine::simulated(root.path(), env, log.clone(), sigterm.clone())?;
-        Ok(Self { task: AbortOnDropHandle::new(tokio::spawn(run(machine))), sigterm, log, _root: root })
+        let container = container(Machine::simulated(root.path(), env, log.clone(), sigterm.clone())?)?;
+        Ok(Self { task: AbortOnDropHandle::new(tokio::spawn(container)), sigterm, log, _root: root })
     }
 
     /// Like SIGTERM.
@@ -63,12 +77,8 @@ impl StandIn {
 
 /// Runs as this process's one job, in the current directory, and returns the container's exit code.
 pub async fn run_runner(jit_config: Option<String>, sigterm: CancellationToken) -> Result<u8> {
-    let mut env: BTreeMap<String, String> = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .collect();
-    env.extend(jit_config.map(|config| (JIT_CONFIG.to_owned(), config)));
-    let home = std::env::current_dir().context("cannot find the current directory")?;
-    let machine = Machine { root: "/".into(), home, env, log: Log::Stdout, sigterm };
+    let mut machine = Machine::of_this_process(sigterm)?;
+    machine.env.extend(jit_config.map(|config| (JIT_CONFIG.to_owned(), config)));
     if nix::unistd::geteuid().is_root() && machine.variable("RUNNER_ALLOW_RUNASROOT").is_none() {
         machine.log.line("Must not run interactively with sudo");
         return Ok(machine.variable(TRAP_SIGNALS).is_some().into());
@@ -76,7 +86,12 @@ pub async fn run_runner(jit_config: Option<String>, sigterm: CancellationToken) 
     Ok(run(machine).await)
 }
 
-/// The part of `run.sh`: it relaunches the listener, and hides most of its failures behind exit code 0.
+/// Runs as a classic image's entry point, and returns the container's exit code.
+pub async fn run_classic_runner(scripts: ClassicScripts, sigterm: CancellationToken) -> Result<u8> {
+    Ok(classic::run(Machine::of_this_process(sigterm)?, scripts).await)
+}
+
+/// The part of `run.sh`, as the official image's command.
 pub(crate) async fn run(mut machine: Machine) -> u8 {
     crate::install_crypto();
     if machine.variable(TRAP_SIGNALS).is_none() {
@@ -84,6 +99,11 @@ pub(crate) async fn run(mut machine: Machine) -> u8 {
         machine.sigterm = CancellationToken::new();
     }
     machine.sigterm.run_until_cancelled(wait_for_docker(&machine)).await;
+    keep_listening(machine).await
+}
+
+/// Relaunches the listener, and hides most of its failures behind exit code 0.
+async fn keep_listening(mut machine: Machine) -> u8 {
     machine.load_dot_env();
     let jit_config = machine.env.remove(JIT_CONFIG);
     let show_outdated = machine.variable("ACTIONS_RUNNER_RETURN_VERSION_DEPRECATED_EXIT_CODE") == Some("1");
@@ -115,12 +135,16 @@ pub(crate) async fn run(mut machine: Machine) -> u8 {
 async fn wait_for_docker(machine: &Machine) {
     let tries = machine.variable(WAIT_FOR_DOCKER).and_then(|tries| tries.parse::<u32>().ok());
     for _ in 0..tries.unwrap_or_default() {
-        let status = machine.command("docker").arg("ps").stdout(Stdio::null()).stderr(Stdio::null()).status();
-        if status.await.is_ok_and(|status| status.success()) {
+        if docker_is_ready(machine).await {
             machine.log.line("Docker is ready.");
             return;
         }
         machine.log.line("Waiting for docker to be ready.");
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
+}
+
+async fn docker_is_ready(machine: &Machine) -> bool {
+    let status = machine.command("docker").arg("ps").stdout(Stdio::null()).stderr(Stdio::null()).status();
+    status.await.is_ok_and(|status| status.success())
 }

@@ -72,7 +72,7 @@ impl<'a> Workspace<'a> {
             ("GITHUB_ACTIONS", "true"),
             ("RUNNER_NAME", &runner.agent_name),
             ("RUNNER_OS", "Linux"),
-            ("RUNNER_ARCH", if cfg!(target_arch = "aarch64") { "ARM64" } else { "X64" }),
+            ("RUNNER_ARCH", super::ARCHITECTURE),
             ("RUNNER_ENVIRONMENT", "self-hosted"),
             ("PATH", machine.variable("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin")),
         ];

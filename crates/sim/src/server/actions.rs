@@ -94,14 +94,23 @@ struct SessionId {
     session: Uuid,
 }
 
-fn list(items: &[Value]) -> Json<Value> {
+pub(super) fn list(items: &[Value]) -> Json<Value> {
     Json(json!({ "count": items.len(), "value": items }))
+}
+
+pub(super) fn runners_named(call: &Call, scope: &Scope) -> Json<Value> {
+    let world = call.world();
+    let runners = world.find_runners(scope, call.query("agentName"));
+    list(&runners.iter().map(|runner| runner.wire()).collect::<Vec<_>>())
 }
 
 async fn find_group(Admin { call, .. }: Admin) -> Reply {
     let name = call.query("groupName").filter(|name| !name.is_empty());
     let name = name.ok_or_else(|| Refusal::malformed("groupName is required"))?;
-    Ok(list(call.world().find_group(name).as_slice()))
+    let group = call.world().find_group(name, false).map(|group| {
+        json!({ "id": group.id, "name": group.name, "size": 0, "isDefaultGroup": group.is_default() })
+    });
+    Ok(list(group.as_slice()))
 }
 
 async fn find_sets(Admin { call, scope, .. }: Admin) -> Reply {
@@ -191,7 +200,7 @@ async fn generate_jit_config(
 }
 
 async fn find_runners(Admin { call, scope, .. }: Admin) -> Json<Value> {
-    list(&call.world().find_runners(&scope, call.query("agentName")))
+    runners_named(&call, &scope)
 }
 
 async fn get_runner(Admin { call, scope, .. }: Admin, Path(Id { id }): Path<Id>) -> Reply {

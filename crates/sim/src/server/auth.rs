@@ -2,7 +2,12 @@
 
 use std::time::Duration;
 
-use axum::{Json, body::Bytes, extract::Path, routing::post};
+use axum::{
+    Json,
+    body::Bytes,
+    extract::{Path, Request},
+    routing::post,
+};
 use http::StatusCode;
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -11,19 +16,27 @@ use serde_json::{Value, json};
 use super::{
     actions::SERVICE_QUERY,
     gate::Routes,
+    registration,
     request::{Call, json_body, require},
+    rest::{Caller, SCOPES},
 };
 use crate::{
     Endpoint, ServiceUrl,
-    world::{Credential, Outcome, Purpose, Refusal, Scope, World},
+    world::{Credential, Outcome, Purpose, Scope, World},
 };
 
 type Created = Outcome<(StatusCode, Json<Value>)>;
 
 pub(super) fn routes(routes: Routes) -> Routes {
-    let scopes = ["orgs/{org}", "repos/{owner}/{repo}", "enterprises/{enterprise}"];
-    let routes = scopes.iter().fold(routes, |routes, scope| {
-        let path = format!("/api/v3/{scope}/actions/runners/registration-token");
+    let kind_of_sign_in = |request: &Request| {
+        if registration::is_from_runner(request.headers()) {
+            Endpoint::ConfigSignIn
+        } else {
+            Endpoint::AdminToken
+        }
+    };
+    let routes = SCOPES.iter().fold(routes, |routes, scope| {
+        let path = format!("{scope}/actions/runners/registration-token");
         routes.add(Endpoint::RegistrationToken, &path, post(registration_token))
     });
     routes
@@ -32,33 +45,28 @@ pub(super) fn routes(routes: Routes) -> Routes {
             "/api/v3/app/installations/{id}/access_tokens",
             post(installation_token),
         )
-        .add(Endpoint::AdminToken, "/api/v3/actions/runner-registration", post(admin_token))
+        .add_by(kind_of_sign_in, "/api/v3/actions/runner-registration", post(admin_token))
 }
 
 async fn installation_token(call: Call, Path(installation_id): Path<i64>) -> Created {
     let mut world = call.world();
     let credential = world.credentials.admit_app(call.bearer()?, installation_id)?;
-    Ok(issue(&mut world, Purpose::Rest, credential))
-}
-
-async fn registration_token(call: Call, Path(names): Path<Vec<String>>) -> Created {
-    let mut world = call.world();
-    let token = call.token("token").or_else(|_| call.bearer())?;
-    let ((), credential) =
-        world.credentials.admit(token, |purpose| matches!(purpose, Purpose::Rest).then_some(()))?;
-    let enterprise = call.path.starts_with("/api/v3/enterprises/");
-    let scope =
-        Scope::from_path(&format!("{}{}", if enterprise { "enterprises/" } else { "" }, names.join("/")));
-    let scope = scope.filter(|scope| scope.is_enterprise() == enterprise && !world.faults.hides_scope(scope));
-    let scope = scope.ok_or_else(Refusal::not_found)?;
-    if enterprise && matches!(credential, Credential::App(_)) {
-        return Err(Refusal::rest(StatusCode::FORBIDDEN, "Resource not accessible by integration"));
-    }
-    Ok(issue(&mut world, Purpose::Registration(scope), credential))
-}
-
-fn issue(world: &mut World, purpose: Purpose, credential: Credential) -> (StatusCode, Json<Value>) {
     let life = world.settings.token_life;
+    Ok(issue(&mut world, Purpose::Rest, credential, life))
+}
+
+async fn registration_token(Caller { call, scope, credential }: Caller) -> (StatusCode, Json<Value>) {
+    let mut world = call.world();
+    let life = world.settings.registration_token_life.unwrap_or(world.settings.token_life);
+    issue(&mut world, Purpose::Registration(scope), credential, life)
+}
+
+fn issue(
+    world: &mut World,
+    purpose: Purpose,
+    credential: Credential,
+    life: Duration,
+) -> (StatusCode, Json<Value>) {
     let token = world.credentials.issue(purpose, credential, life);
     (StatusCode::CREATED, Json(json!({ "token": token, "expires_at": from_now(life) })))
 }
@@ -80,7 +88,9 @@ async fn admin_token(call: Call, body: Bytes) -> Outcome<Json<Value>> {
     let (scope, credential) = world.credentials.admit(call.token("RemoteAuth")?, registration)?;
     call.require_json()?;
     let request: Registration = json_body(&body)?;
-    require(request.runner_event == "register", "runner_event must be \"register\"")?;
+    let from_runner = registration::is_from_runner(&call.headers);
+    let known_event = request.runner_event == "register" || from_runner && request.runner_event == "remove";
+    require(known_event, "runner_event must be \"register\"")?;
     let named = Scope::from_path(request.url.path());
     require(named.as_ref() == Some(&scope), "url must name what the registration token was issued for")?;
 
@@ -89,8 +99,12 @@ async fn admin_token(call: Call, body: Bytes) -> Outcome<Json<Value>> {
         ServiceUrl::Bare => String::new(),
         ServiceUrl::Query => format!("/?{SERVICE_QUERY}=1"),
     };
-    let (url, life) =
-        (format!("{}{}{ending}", call.origin, scope.tenant_path()), world.settings.admin_token_life);
+    let url = if from_runner {
+        registration::url(&call.origin, &scope)
+    } else {
+        format!("{}{}{ending}", call.origin, scope.tenant_path())
+    };
+    let life = world.settings.admin_token_life;
     let token = world.credentials.issue(Purpose::Admin(scope), credential, life);
     Ok(Json(json!({ "url": url, "token": token, "token_schema": "OAuthAccessToken" })))
 }

@@ -9,6 +9,8 @@ use axum::{
     routing::{delete, get, post},
 };
 use http::StatusCode;
+use jiff::Timestamp;
+use jsonwebtoken::dangerous::insecure_decode_claims;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -25,6 +27,7 @@ use crate::{
 
 /// Not a setting: tests that shorten token lives are aimed at the controller and the listener.
 const TOKEN_LIFE: Duration = Duration::from_hours(1);
+const JWT_BEARER: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 
 pub(super) fn routes(routes: Routes) -> Routes {
     routes
@@ -55,7 +58,7 @@ async fn connection_data(call: Call) -> Json<Value> {
 }
 
 async fn token(call: Call, body: Bytes) -> Outcome<Json<Value>> {
-    let assertion = form(&body).remove("client_assertion").unwrap_or_default();
+    let assertion = client_assertion(&call, &body)?;
     let mut world = call.world();
     let Some(runner) = world.runner_for_assertion(&assertion, &call.server.runner_key.public) else {
         return Err(Refusal::oauth(
@@ -66,6 +69,34 @@ async fn token(call: Call, body: Bytes) -> Outcome<Json<Value>> {
     };
     let token = world.credentials.issue(Purpose::Runner(runner), Credential::Irrevocable, TOKEN_LIFE);
     Ok(Json(json!({ "access_token": token, "token_type": "JWT", "expires_in": TOKEN_LIFE.as_secs() })))
+}
+
+/// The JWT of a token request that is made as the runner makes it. Its signature is yet to be checked.
+fn client_assertion(call: &Call, body: &[u8]) -> Outcome<String> {
+    let mut form = form(body);
+    let mut field = |name| form.remove(name).unwrap_or_default();
+    let assertion = field("client_assertion");
+    let claims: Value = insecure_decode_claims(&assertion).unwrap_or_default();
+    let text = |name| claims.get(name).and_then(Value::as_str);
+    let time = |name| claims.get(name).and_then(Value::as_i64);
+    let now = Timestamp::now().as_second();
+    let rules = [
+        (field("grant_type") == "client_credentials", "grant_type must be client_credentials"),
+        (field("client_assertion_type") == JWT_BEARER, "client_assertion_type must be jwt-bearer"),
+        (text("sub").is_some() && text("iss") == text("sub"), "'iss' and 'sub' must be the client id"),
+        (text("aud") == Some(&format!("{}{}", call.origin, call.path)), "'aud' must be this URL"),
+        // The runner rounds its clock to the nearest second.
+        (
+            time("nbf") <= Some(now + 1) && Some(now) < time("exp"),
+            "the assertion is not within its valid time",
+        ),
+    ];
+    match rules.into_iter().find(|(kept, _)| !kept) {
+        Some((_, rule)) => {
+            Err(Refusal::oauth(StatusCode::BAD_REQUEST, "invalid_request", rule).blaming(rule))
+        }
+        None => Ok(assertion),
+    }
 }
 
 async fn create_session(call: Call) -> Outcome<Json<Value>> {

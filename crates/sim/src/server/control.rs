@@ -37,6 +37,8 @@ fn obey(call: &Call, command: Command) -> Result<Response> {
         Command::Fault(fault) => world.inject(fault)?,
         Command::ClearFaults => world.clear_faults(),
         Command::Configure(settings) => world.settings = settings,
+        Command::SetWebhook(webhook) => world.webhooks.aim(webhook)?,
+        Command::SetGroup(group) => world.set_group(group),
         Command::AddToken(token) => world.credentials.add_token(&token),
         Command::RevokeToken(token) => revoke(&mut world, &Credential::Personal(token))?,
         Command::AddApp(app) => world.credentials.add_app(app)?,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use axum::{
     Extension, Router,
     body::{Body, to_bytes},
-    extract::{Request, State},
-    middleware::{Next, from_fn_with_state},
+    extract::Request,
+    middleware::{Next, from_fn},
     response::{Html, IntoResponse, Response},
     routing::MethodRouter,
 };
@@ -35,8 +35,21 @@ impl Routes {
         Self { server: server.clone(), router: Router::new() }
     }
 
-    pub fn add(mut self, endpoint: Endpoint, path: &str, handler: MethodRouter<Shared>) -> Self {
-        let gated = handler.route_layer(from_fn_with_state((self.server.clone(), endpoint), gate));
+    pub fn add(self, endpoint: Endpoint, path: &str, handler: MethodRouter<Shared>) -> Self {
+        self.add_by(move |_| endpoint, path, handler)
+    }
+
+    /// For a route that serves more than one endpoint.
+    pub fn add_by(
+        mut self,
+        endpoint_of: impl Fn(&Request) -> Endpoint + Clone + Send + Sync + 'static,
+        path: &str,
+        handler: MethodRouter<Shared>,
+    ) -> Self {
+        let server = self.server.clone();
+        let gated = handler.route_layer(from_fn(move |Extension(origin), request: Request, next| {
+            gate(server.clone(), endpoint_of(&request), origin, request, next)
+        }));
         self.router = self.router.route(path, gated);
         self
     }
@@ -50,12 +63,7 @@ pub(super) async fn unknown_route() -> Refusal {
     Refusal::not_found().blaming("there is no such route")
 }
 
-async fn gate(
-    State((server, endpoint)): State<(Shared, Endpoint)>,
-    Extension(origin): Extension<Origin>,
-    request: Request,
-    next: Next,
-) -> Response {
+async fn gate(server: Shared, endpoint: Endpoint, origin: Origin, request: Request, next: Next) -> Response {
     let (effects, cleared) = {
         let mut world = server.world.lock();
         world.traffic.count(endpoint, origin.proxied);

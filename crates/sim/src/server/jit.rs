@@ -8,7 +8,7 @@ use crate::{keys::RunnerKey, world::Runner};
 pub(super) fn encode(runner: &Runner, origin: &str, key: &RunnerKey) -> String {
     let settings = json!({
         "agentId": runner.id, "agentName": runner.name, "poolId": 1, "poolName": "Default",
-        "ephemeral": true, "disableUpdate": true, "workFolder": runner.work_folder,
+        "ephemeral": true, "disableUpdate": true, "workFolder": runner.work_folder(),
         "serverUrl": format!("{origin}/runner/"), "serverUrlV2": format!("{origin}/broker/"), "useV2Flow": true,
         "gitHubUrl": format!("{origin}/{}", runner.scope.as_str()),
     });

@@ -5,12 +5,16 @@ mod auth;
 mod broker;
 mod connection;
 mod control;
+mod courier;
 mod gate;
 mod jit;
 mod long_poll;
 mod proxy;
 mod queue;
+mod registration;
 mod request;
+mod rest;
+mod results;
 mod run_service;
 mod vault;
 
@@ -27,7 +31,7 @@ use parking_lot::Mutex;
 use tokio::{net::TcpListener, task::JoinSet};
 
 use self::connection::Site;
-use crate::{Control, Settings, Tls, keys::RunnerKey, world::World};
+use crate::{Control, Settings, Tls, Webhook, keys::RunnerKey, world::World};
 
 const TICK: Duration = Duration::from_millis(50);
 
@@ -43,6 +47,8 @@ pub struct Options {
     pub proxy_login: Option<String>,
     /// A personal access token, and the key to the control API.
     pub token: String,
+    /// Where `workflow_job` events go.
+    pub webhook: Option<Webhook>,
     pub settings: Settings,
 }
 
@@ -59,6 +65,7 @@ impl Default for Options {
             proxy: None,
             proxy_login: None,
             token: format!("ghp_{}", uuid::Uuid::new_v4().simple()),
+            webhook: None,
             settings: Settings::default(),
         }
     }
@@ -89,14 +96,17 @@ impl Simulator {
         let mut world = World::default();
         world.settings = options.settings;
         world.credentials.add_token(&options.token);
+        let (listener, url) = bind("http", options.listen)?;
+        world.webhooks.origin.clone_from(&url);
+        world.webhooks.aim(options.webhook)?;
         let server =
             Arc::new(Server { world: Mutex::new(world), control_token: options.token.clone(), runner_key });
         let tls = options.https.as_ref().map(|(_, tls)| tls_acceptor(tls)).transpose()?;
         let site = Site::new(server.clone(), routes(&server), tls);
 
         let mut tasks = JoinSet::new();
+        tasks.spawn(courier::deliver_forever(server.clone(), courier::client()?));
         tasks.spawn(keep_time(server));
-        let (listener, url) = bind("http", options.listen)?;
         tasks.spawn(site.clone().listen(listener, false));
         let (mut https_url, mut proxy_url) = (None, None);
         if let Some((address, _)) = options.https {
@@ -136,8 +146,17 @@ impl Simulator {
 }
 
 fn routes(server: &Shared) -> Router {
-    let groups =
-        [auth::routes, actions::routes, queue::routes, broker::routes, run_service::routes, vault::routes];
+    let groups = [
+        auth::routes,
+        actions::routes,
+        queue::routes,
+        broker::routes,
+        run_service::routes,
+        results::routes,
+        vault::routes,
+        rest::routes,
+        registration::routes,
+    ];
     let routes = groups.into_iter().fold(gate::Routes::new(server), |routes, add| add(routes));
     routes
         .finish()

@@ -1,6 +1,6 @@
 //! Reading requests strictly.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use axum::extract::FromRequestParts;
 use http::{
@@ -19,8 +19,8 @@ pub(super) struct Call {
     /// `SCHEME://HOST`, as the caller wrote it.
     pub origin: String,
     pub path: String,
-    headers: HeaderMap,
-    query: HashMap<String, String>,
+    pub headers: HeaderMap,
+    query: BTreeMap<String, String>,
 }
 
 impl FromRequestParts<Shared> for Call {
@@ -48,6 +48,13 @@ impl Call {
 
     pub fn query(&self, name: &str) -> Option<&str> {
         self.query.get(name).map(String::as_str)
+    }
+
+    /// This call's URL, with another `page`.
+    pub fn url_of_page(&self, page: usize) -> String {
+        let mut query = url::form_urlencoded::Serializer::new(String::new());
+        query.extend_pairs(self.query.iter().filter(|(name, _)| *name != "page"));
+        format!("{}{}?{}", self.origin, self.path, query.append_pair("page", &page.to_string()).finish())
     }
 
     pub fn token(&self, scheme: &str) -> Outcome<&str> {
@@ -78,6 +85,6 @@ pub(super) fn json_body<T: DeserializeOwned>(body: &[u8]) -> Outcome<T> {
         .map_err(|error| Refusal::malformed(&format!("the body is not as expected: {error}")))
 }
 
-pub(super) fn form(encoded: &[u8]) -> HashMap<String, String> {
+pub(super) fn form(encoded: &[u8]) -> BTreeMap<String, String> {
     url::form_urlencoded::parse(encoded).into_owned().collect()
 }

@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use axum::{Json, body::Bytes, routing::post};
+use axum::{
+    Json,
+    body::Bytes,
+    routing::{get, post},
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -26,17 +30,18 @@ pub(super) fn routes(routes: Routes) -> Routes {
         .add(Endpoint::RunnerAcquireJob, "/run/acquirejob", post(acquire))
         .add(Endpoint::RunnerRenewJob, "/run/renewjob", post(renew))
         .add(Endpoint::RunnerCompleteJob, "/run/completejob", post(complete))
-        .add(Endpoint::RunnerResults, "/twirp/{*method}", post(results))
+        .add(Endpoint::RunnerResults, "/run/released", get(released))
 }
 
 pub(super) fn url(origin: &str) -> String {
     format!("{origin}/run/")
 }
 
-/// The id of the job whose token the call carries.
-fn admit(call: &Call) -> Outcome<i64> {
+/// The id of the job whose token the call carries: as a bearer, or in a URL that was signed with it.
+pub(super) fn admit(call: &Call) -> Outcome<i64> {
     let job = |purpose| if let Purpose::Job(id) = purpose { Some(id) } else { None };
-    Ok(call.world().credentials.admit(call.bearer()?, job)?.0)
+    let token = call.query("sig").map_or_else(|| call.bearer(), Ok)?;
+    Ok(call.world().credentials.admit(token, job)?.0)
 }
 
 #[derive(Deserialize)]
@@ -75,31 +80,34 @@ async fn complete(call: Call, body: Bytes) -> Outcome<Json<Value>> {
     Ok(Json(json!({})))
 }
 
-#[derive(Deserialize)]
-struct Log {
-    text: String,
+async fn released(call: Call) -> Outcome<Json<bool>> {
+    let job = admit(&call)?;
+    Ok(Json(!call.world().is_held(job)))
 }
 
-/// Accepts any step update or log upload. `AppendLog` is the stand-in runner's own, simpler way to upload.
-async fn results(call: Call, body: Bytes) -> Outcome<Json<Value>> {
-    let job = admit(&call)?;
-    if call.path.ends_with("/AppendLog") {
-        call.world().append_output(job, &json_body::<Log>(&body)?.text);
-    }
-    Ok(Json(json!({})))
+fn step(name: &str, script: &str) -> Value {
+    json!({
+        "type": "action", "id": Uuid::new_v4(), "name": name, "contextName": name,
+        "condition": "success()", "reference": { "type": "script" },
+        "inputs": {
+            "type": 2,
+            "map": [{ "Key": { "type": 0, "lit": "script" }, "Value": { "type": 0, "lit": script } }],
+        },
+    })
+}
+
+/// GitHub's runner knows nothing of held jobs, so it gets a last step that waits. The stand-in waits for a message
+/// instead, which needs no process.
+fn hold_step(origin: &str, token: &str) -> Value {
+    let url = format!("{}released?sig={token}", url(origin));
+    let ask = format!("curl -fs '{url}' || wget -qO- '{url}'");
+    let wait = format!(r#"until [ "$({{ {ask}; }} 2>/dev/null)" = true ]; do sleep 0.5; done"#);
+    step("__hold", &format!("trap 'exit 130' INT; {wait}"))
 }
 
 fn describe(job: &Job, origin: &str, token: &str) -> Value {
-    let steps = job.script.iter().map(|script| {
-        json!({
-            "type": "action", "id": Uuid::new_v4(), "name": "__run", "contextName": "__run",
-            "condition": "success()", "reference": { "type": "script" },
-            "inputs": {
-                "type": 2,
-                "map": [{ "Key": { "type": 0, "lit": "script" }, "Value": { "type": 0, "lit": script } }],
-            },
-        })
-    });
+    let script = job.script.as_ref().map(|script| step("__run", script));
+    let steps = script.into_iter().chain(job.held.then(|| hold_step(origin, token)));
     json!({
         "messageType": "RunnerJobRequest", "jobId": job.shown.uuid, "jobName": "build",
         "jobDisplayName": job.shown.name, "requestId": 0, "timeline": { "id": Uuid::new_v4() },
@@ -113,7 +121,6 @@ fn describe(job: &Job, origin: &str, token: &str) -> Value {
             "system.github.job": { "value": "build" },
             "system.github.results_endpoint": { "value": format!("{origin}/") },
             "system.github.launch_endpoint": { "value": format!("{origin}/") },
-            "system.simulator.hold": { "value": job.held.to_string() },
         },
         "contextData": { "github": { "t": 2, "d": github_context(job, origin) } },
         "steps": steps.collect::<Vec<_>>(),

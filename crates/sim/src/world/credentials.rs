@@ -20,7 +20,7 @@ use crate::{App, VaultClient, keys::public_half};
 const MAX_APP_JWT_SECONDS: i64 = 600;
 
 /// What a token was obtained with. The token dies when that is revoked.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Credential {
     Personal(String),
     App(i64),
@@ -124,6 +124,10 @@ impl Credentials {
         };
         self.grants.insert(token.clone(), Grant { purpose, credential, expires: after(life) });
         token
+    }
+
+    pub(super) fn sign_out_runner(&mut self, id: i64) {
+        self.grants.retain(|_, grant| !matches!(grant.purpose, Purpose::Runner(runner) if runner == id));
     }
 
     pub(super) fn withdraw(&mut self, token: &str) {

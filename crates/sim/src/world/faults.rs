@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use tokio_util::sync::CancellationToken;
 
 use super::{Scope, World};
-use crate::{Conclusion, Effect, Endpoint, Fault, MessageEffect, MessageKind};
+use crate::{Conclusion, Effect, Endpoint, Fault, MessageEffect, MessageKind, WebhookAction, WebhookEffect};
 
 #[derive(Clone, Copy)]
 pub(super) enum Distortion {
@@ -41,10 +41,12 @@ impl<Target, E: Clone> Rules<Target, E> {
 pub(crate) struct Faults {
     requests: Rules<Option<Endpoint>, Effect>,
     messages: Rules<Option<MessageKind>, MessageEffect>,
+    webhooks: Rules<Option<WebhookAction>, WebhookEffect>,
     statistics: Rules<(), Distortion>,
     unknown_groups: HashSet<String>,
     unknown_scopes: HashSet<String>,
     pub(super) outdated_runners: bool,
+    pub(super) hidden_runners: bool,
     /// Ends the requests that hang.
     pub cleared: CancellationToken,
 }
@@ -56,6 +58,10 @@ impl Faults {
 
     pub(super) fn for_message(&mut self, kind: MessageKind) -> Vec<MessageEffect> {
         self.messages.take(|target| target.is_none_or(|target| target == kind))
+    }
+
+    pub(super) fn for_webhook(&mut self, action: WebhookAction) -> Vec<WebhookEffect> {
+        self.webhooks.take(|target| target.is_none_or(|target| target == action))
     }
 
     pub(super) fn for_statistics(&mut self) -> Option<Distortion> {
@@ -82,6 +88,8 @@ impl World {
                 faults.requests.0.push((endpoint, effect, times));
             }
             Fault::Message { kind, effect, times } => faults.messages.0.push((kind, effect, times)),
+            Fault::Webhook { action, effect, times } => faults.webhooks.0.push((action, effect, times)),
+            Fault::HideRunners => faults.hidden_runners = true,
             Fault::StaleStatistics { times } => faults.statistics.0.push(((), Distortion::Stale, times)),
             Fault::ZeroStatistics { times } => faults.statistics.0.push(((), Distortion::Zero, times)),
             Fault::UnknownGroup(name) => faults.unknown_groups.extend([name.to_lowercase()]),
@@ -121,6 +129,7 @@ impl World {
     pub fn clear_faults(&mut self) {
         std::mem::take(&mut self.faults).cleared.cancel();
         self.sets.values_mut().for_each(|set| set.queue.release_overtaken());
+        self.webhooks.release_overtaken();
     }
 
     fn sets_named(&self, name: &str) -> Result<Vec<i64>> {

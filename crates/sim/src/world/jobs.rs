@@ -1,4 +1,4 @@
-//! A job's way from the backlog to a scale set, to a runner, to its end.
+//! A job's way from the backlog to a runner, directly or through a scale set, and to its end.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{Scope, World, scale_sets::ScaleSet, timers::Timer};
-use crate::{Conclusion, Flow, JobStatus, MessageKind, NewJobs, state};
+use crate::{Conclusion, Flow, JobStatus, MessageKind, NewJobs, WebhookAction, state};
 
 const MAX_JOBS_AT_ONCE: u32 = 100_000;
 const MAX_OUTPUT: usize = 1 << 20;
@@ -19,15 +19,19 @@ const UNSET_TIME: &str = "0001-01-01T00:00:00Z";
 /// All that routing knows of a job, in lower case.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Lane {
-    repository: String,
+    pub repository: String,
     labels: BTreeSet<String>,
 }
 
 impl Lane {
+    /// Whether a runner of this scope, with these labels, may take the job.
+    pub fn suits<'a>(&self, scope: &Scope, labels: &(impl Iterator<Item = &'a String> + Clone)) -> bool {
+        let has = |label: &String| labels.clone().any(|own| own.eq_ignore_ascii_case(label));
+        scope.covers(&self.repository) && self.labels.iter().all(has)
+    }
+
     fn leads_to(&self, set: &ScaleSet) -> bool {
-        let has =
-            |label: &String| set.labels.iter().chain([&set.name]).any(|own| own.eq_ignore_ascii_case(label));
-        set.scope.covers(&self.repository) && self.labels.iter().all(has)
+        self.suits(&set.scope, &set.labels.iter().chain([&set.name]))
     }
 }
 
@@ -37,7 +41,9 @@ pub(crate) struct Job {
     pub held: bool,
     pub(super) cancelled: bool,
     pub(super) set: Option<i64>,
-    runner: Option<i64>,
+    pub(super) runner: Option<i64>,
+    /// Its id and name.
+    pub(super) runner_group: Option<(i64, String)>,
     lane: Lane,
     flow: Flow,
     requeues: u32,
@@ -97,13 +103,16 @@ impl World {
         let first = self.jobs.last_key_value().map_or(1, |(id, _)| id + 1);
         let ids: Vec<i64> = (first..first + i64::from(new.count)).collect();
         for &id in &ids {
+            let run = RUN_ID_BASE + if new.one_run { first } else { id };
+            self.runs.entry(run).or_insert(id..id).end += 1;
             let job = Job {
-                shown: queued(id, &new.repository, &new.labels),
+                shown: queued(id, run, &new.repository, &new.labels),
                 script: script.clone(),
                 held: new.hold,
                 cancelled: false,
                 set: None,
                 runner: None,
+                runner_group: None,
                 lane: lane.clone(),
                 flow: self.settings.flow,
                 requeues: 0,
@@ -111,6 +120,7 @@ impl World {
             self.jobs.insert(id, job);
             self.add_to_backlog(id);
             self.timers.start(self.settings.queue_timeout, Timer::GiveUpOnJob(id));
+            self.send_webhook(id, WebhookAction::Queued);
         }
         self.fill_all();
         Ok(ids)
@@ -118,6 +128,10 @@ impl World {
 
     pub fn release_job(&mut self, id: i64) -> Result<()> {
         self.tell_runner(id, |job| job.held = false)
+    }
+
+    pub fn is_held(&self, id: i64) -> bool {
+        self.jobs.get(&id).is_some_and(|job| job.held)
     }
 
     pub fn cancel_job(&mut self, id: i64) -> Result<()> {
@@ -158,8 +172,9 @@ impl World {
         }
         let (set, runner) = (job.set, job.runner);
         self.take_from_set(id, conclusion);
+        self.send_webhook(id, WebhookAction::Completed);
         if let Some(runner) = runner {
-            self.retire_runner(runner);
+            self.relieve_runner(runner);
         }
         if let Some(set) = set {
             self.fill(set);
@@ -190,7 +205,7 @@ impl World {
         }
     }
 
-    /// Scale sets with a listener choose first.
+    /// Scale sets with a listener choose first, and classic runners last.
     pub(super) fn fill_all(&mut self) {
         let mut sets: Vec<(bool, i64)> =
             self.sets.values().map(|set| (set.session.is_none(), set.id)).collect();
@@ -198,6 +213,7 @@ impl World {
         for (_, id) in sets {
             self.fill(id);
         }
+        self.dispatch_to_classic_runners();
     }
 
     /// Moves jobs from the backlog to a scale set, as far as its capacity goes.
@@ -224,18 +240,26 @@ impl World {
     pub(super) fn dispatch(&mut self, set_id: i64) {
         while let Some(set) = self.sets.get_mut(&set_id)
             && !set.waiting.is_empty()
-            && let Some(runner) = set.idle.pop_first().and_then(|(_, id)| self.runners.get_mut(&id))
-            && let Some(job) = set.waiting.pop_first().and_then(|id| self.jobs.get_mut(&id))
+            && let Some((_, runner)) = set.idle.pop_first()
+            && let Some(job) = set.waiting.pop_first()
         {
-            let id = job.shown.id;
-            set.running.insert(id);
-            runner.give(id);
-            job.runner = Some(runner.id);
-            job.shown.status = JobStatus::InProgress;
-            job.shown.runner_name = Some(runner.name.clone());
-            job.shown.started_at = Some(Timestamp::now());
-            self.announce(id, MessageKind::JobStarted, None);
+            set.running.insert(job);
+            self.start_job(job, runner);
         }
+    }
+
+    pub(super) fn start_job(&mut self, id: i64, runner: i64) {
+        let group = self.runners.get(&runner).and_then(|runner| self.group_of(runner));
+        let (Some(job), Some(runner)) = (self.jobs.get_mut(&id), self.runners.get_mut(&runner)) else {
+            return;
+        };
+        runner.give(id);
+        (job.runner, job.runner_group) = (Some(runner.id), group);
+        job.shown.status = JobStatus::InProgress;
+        job.shown.runner_name = Some(runner.name.clone());
+        job.shown.started_at = Some(Timestamp::now());
+        self.announce(id, MessageKind::JobStarted, None);
+        self.send_webhook(id, WebhookAction::InProgress);
     }
 
     fn assign(&mut self, set: i64, id: i64) {
@@ -275,17 +299,17 @@ impl World {
 }
 
 /// Removes the oldest job from these lanes.
-fn oldest<'a>(lanes: impl Iterator<Item = &'a mut BTreeSet<i64>>) -> Option<i64> {
+pub(super) fn oldest<'a>(lanes: impl Iterator<Item = &'a mut BTreeSet<i64>>) -> Option<i64> {
     lanes.min_by_key(|jobs| jobs.first().copied().unwrap_or(i64::MAX))?.pop_first()
 }
 
-fn queued(id: i64, repository: &str, labels: &[String]) -> state::Job {
+fn queued(id: i64, workflow_run_id: i64, repository: &str, labels: &[String]) -> state::Job {
     state::Job {
         id,
         uuid: Uuid::new_v4().to_string(),
         name: format!("job-{id}"),
         repository: repository.to_owned(),
-        workflow_run_id: RUN_ID_BASE + id,
+        workflow_run_id,
         labels: labels.to_vec(),
         status: JobStatus::Queued,
         conclusion: None,

@@ -1,23 +1,34 @@
 //! GitHub's state and rules. One lock guards it all, so each call is one atomic step.
 
+mod classic;
 mod credentials;
 mod faults;
+mod groups;
 mod jobs;
 mod queue;
+mod quota;
 mod refusal;
 mod runners;
 mod scale_sets;
 mod scope;
 mod sessions;
 mod timers;
+mod webhooks;
+mod workflows;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    ops::Range,
+};
 
+pub(crate) use classic::{Classic, Label};
 pub(crate) use credentials::{Credential, Purpose};
+pub(crate) use groups::Group;
 pub(crate) use jobs::Job;
 pub(crate) use refusal::{Outcome, Refusal};
 pub(crate) use runners::Runner;
 pub(crate) use scope::Scope;
+pub(crate) use webhooks::Parcel;
 
 use crate::{Endpoint, Settings, State};
 
@@ -30,16 +41,21 @@ pub(crate) struct World {
     pub faults: faults::Faults,
     pub traffic: Traffic,
     pub vault_secrets: HashMap<String, String>,
+    pub webhooks: webhooks::Webhooks,
     timers: timers::Timers,
-    /// Runner groups other than the default one, in order of id.
-    groups: Vec<String>,
+    quotas: HashMap<Credential, quota::Quota>,
+    groups: groups::Groups,
     sets: BTreeMap<i64, scale_sets::ScaleSet>,
     sets_made: i64,
     runners: BTreeMap<i64, runners::Runner>,
     runner_ids_by_name: HashMap<(Scope, String), i64>,
     runner_ids_by_client: HashMap<String, i64>,
     runners_made: i64,
+    /// Connected classic runners without a job, by rank and id.
+    idle_classic_runners: BTreeSet<(u32, i64)>,
     jobs: BTreeMap<i64, jobs::Job>,
+    /// The ids of each workflow run's jobs.
+    runs: BTreeMap<i64, Range<i64>>,
     /// Jobs that no scale set holds, grouped so that routing looks at kinds of job and not at each one.
     backlog: BTreeMap<jobs::Lane, BTreeSet<i64>>,
 }
@@ -48,11 +64,13 @@ impl World {
     pub fn state(&self) -> State {
         State {
             jobs: self.jobs.values().map(|job| job.shown.clone()).collect(),
-            runners: self.runners.values().map(|runner| runner.shown(self.sets.get(&runner.set))).collect(),
+            runners: self.runners.values().map(|runner| self.show_runner(runner)).collect(),
             scale_sets: self.sets.values().map(scale_sets::ScaleSet::shown).collect(),
             total_registrations: self.runners_made.unsigned_abs(),
             requests: self.traffic.requests.clone(),
             proxied_requests: self.traffic.proxied.clone(),
+            not_modified: self.traffic.not_modified,
+            deliveries: self.webhooks.deliveries.clone(),
             violations: self.traffic.violations.clone(),
         }
     }
@@ -62,6 +80,7 @@ impl World {
 pub(crate) struct Traffic {
     requests: BTreeMap<Endpoint, u64>,
     proxied: BTreeMap<Endpoint, u64>,
+    pub not_modified: u64,
     violations: Vec<String>,
 }
 

@@ -1,6 +1,6 @@
 //! Registrations, and the runners that connect with them.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use http::StatusCode;
 use jsonwebtoken::{Algorithm, DecodingKey, dangerous::insecure_decode_claims};
@@ -9,15 +9,17 @@ use tokio::sync::Notify;
 use uuid::Uuid;
 
 use super::{
-    Outcome, Refusal, Scope, World,
+    Classic, Outcome, Refusal, Scope, World,
     credentials::verify,
     jobs::Job,
-    scale_sets::ScaleSet,
     timers::{Presence, Timer},
 };
 use crate::{Conclusion, state};
 
-/// A registration is good for one job, so it only ever moves down this list.
+/// How long a classic runner stays online after it has hung up, as it does between two jobs.
+const RECONNECT_PATIENCE: Duration = Duration::from_secs(2);
+
+/// A runner moves down this list. After a job, a persistent one returns to the top.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Work {
     Free,
@@ -26,12 +28,16 @@ enum Work {
     Done,
 }
 
+pub(super) enum Kind {
+    Jit { set: i64, work_folder: String },
+    Classic(Classic),
+}
+
 pub(crate) struct Runner {
     pub id: i64,
     pub name: String,
-    pub set: i64,
+    pub(super) kind: Kind,
     pub client_id: String,
-    pub work_folder: String,
     pub scope: Scope,
     pub(super) changed: Arc<Notify>,
     /// Random, so that which idle runner gets a job is arbitrary.
@@ -45,7 +51,28 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
-    pub(super) fn job(&self) -> Option<i64> {
+    pub fn classic(&self) -> Option<&Classic> {
+        if let Kind::Classic(classic) = &self.kind { Some(classic) } else { None }
+    }
+
+    fn set(&self) -> Option<i64> {
+        if let Kind::Jit { set, .. } = self.kind { Some(set) } else { None }
+    }
+
+    /// A classic runner does not tell GitHub of its own.
+    pub fn work_folder(&self) -> &str {
+        if let Kind::Jit { work_folder, .. } = &self.kind { work_folder } else { "" }
+    }
+
+    pub fn is_ephemeral(&self) -> bool {
+        self.classic().is_none_or(|classic| classic.ephemeral)
+    }
+
+    pub fn status(&self) -> &'static str {
+        if self.online { "online" } else { "offline" }
+    }
+
+    pub fn job(&self) -> Option<i64> {
         match self.work {
             Work::Given(job) | Work::Acquired(job) => Some(job),
             Work::Free | Work::Done => None,
@@ -59,21 +86,9 @@ impl Runner {
 
     pub fn wire(&self) -> Value {
         json!({
-            "id": self.id, "name": self.name, "runnerScaleSetId": self.set, "ephemeral": true, "enabled": true,
-            "status": if self.online { "online" } else { "offline" },
+            "id": self.id, "name": self.name, "runnerScaleSetId": self.set().unwrap_or_default(),
+            "ephemeral": self.is_ephemeral(), "enabled": true, "status": self.status(),
         })
-    }
-
-    pub(super) fn shown(&self, set: Option<&ScaleSet>) -> state::Runner {
-        state::Runner {
-            id: self.id,
-            name: self.name.clone(),
-            labels: set.map(|set| set.labels.clone()).unwrap_or_default(),
-            busy: self.job().is_some(),
-            online: self.online,
-            scale_set_id: self.set,
-            work_folder: self.work_folder.clone(),
-        }
     }
 }
 
@@ -87,18 +102,25 @@ impl World {
         work_folder: &str,
     ) -> Outcome<&Runner> {
         self.set_in(scope, set)?;
-        let key = (scope.clone(), name.to_lowercase());
-        if self.runner_ids_by_name.contains_key(&key) {
+        let work_folder = if work_folder.is_empty() { "_work" } else { work_folder }.to_owned();
+        self.add_runner(scope, name, Kind::Jit { set, work_folder })
+    }
+
+    pub(super) fn add_runner(&mut self, scope: &Scope, name: &str, kind: Kind) -> Outcome<&Runner> {
+        if !self.find_runners(scope, Some(name)).is_empty() {
             let message = format!("A runner with the name {name} already exists.");
             return Err(Refusal::service(StatusCode::CONFLICT, "TaskAgentExistsException", &message));
         }
         self.runners_made += 1;
+        Ok(self.insert_runner(self.runners_made, scope, name, kind))
+    }
+
+    pub(super) fn insert_runner(&mut self, id: i64, scope: &Scope, name: &str, kind: Kind) -> &Runner {
         let runner = Runner {
-            id: self.runners_made,
+            id,
             name: name.to_owned(),
-            set,
+            kind,
             client_id: Uuid::new_v4().to_string(),
-            work_folder: if work_folder.is_empty() { "_work" } else { work_folder }.to_owned(),
             scope: scope.clone(),
             changed: Arc::default(),
             rank: fastrand::u32(..),
@@ -108,10 +130,39 @@ impl World {
             holds_job: false,
             presence: Presence::new(self.settings.job_lease),
         };
-        self.set_in(scope, set)?.runners.insert(runner.id);
-        self.runner_ids_by_name.insert(key, runner.id);
-        self.runner_ids_by_client.insert(runner.client_id.clone(), runner.id);
-        Ok(self.runners.entry(runner.id).or_insert(runner))
+        if let Some(set) = runner.set().and_then(|set| self.sets.get_mut(&set)) {
+            set.runners.insert(id);
+        }
+        self.runner_ids_by_name.insert((scope.clone(), name.to_lowercase()), id);
+        self.runner_ids_by_client.insert(runner.client_id.clone(), id);
+        self.runners.entry(id).or_insert(runner)
+    }
+
+    pub(super) fn show_runner(&self, runner: &Runner) -> state::Runner {
+        let labels = match &runner.kind {
+            Kind::Jit { set, .. } => self.sets.get(set).map(|set| set.labels.clone()).unwrap_or_default(),
+            Kind::Classic(classic) => classic.labels.iter().map(|label| label.name.clone()).collect(),
+        };
+        state::Runner {
+            id: runner.id,
+            name: runner.name.clone(),
+            labels,
+            busy: runner.job().is_some(),
+            online: runner.online,
+            ephemeral: runner.is_ephemeral(),
+            scope: runner.scope.as_str().to_owned(),
+            group: self.group_of(runner).unwrap_or_default().1,
+            scale_set_id: runner.set().unwrap_or_default(),
+            work_folder: runner.work_folder().to_owned(),
+        }
+    }
+
+    /// Its id and name.
+    pub(super) fn group_of(&self, runner: &Runner) -> Option<(i64, String)> {
+        match &runner.kind {
+            Kind::Jit { set, .. } => self.sets.get(set).map(|set| set.group.clone()),
+            Kind::Classic(classic) => self.groups.get(classic.group).map(|it| (it.id, it.name.clone())),
+        }
     }
 
     pub fn get_runner(&self, scope: &Scope, id: i64) -> Outcome<&Runner> {
@@ -121,12 +172,12 @@ impl World {
         })
     }
 
-    pub fn find_runners(&self, scope: &Scope, name: Option<&str>) -> Vec<Value> {
+    pub fn find_runners(&self, scope: &Scope, name: Option<&str>) -> Vec<&Runner> {
         let Some(name) = name else {
-            return self.runners.values().filter(|runner| runner.scope == *scope).map(Runner::wire).collect();
+            return self.runners.values().filter(|runner| runner.scope == *scope).collect();
         };
         let id = self.runner_ids_by_name.get(&(scope.clone(), name.to_lowercase()));
-        id.and_then(|id| self.runners.get(id)).map(Runner::wire).into_iter().collect()
+        id.and_then(|id| self.runners.get(id)).into_iter().collect()
     }
 
     pub fn remove_runner(&mut self, scope: &Scope, id: i64) -> Outcome<()> {
@@ -146,12 +197,12 @@ impl World {
     }
 
     pub(super) fn forget_runner(&mut self, id: i64) {
+        self.set_idle(id, false);
         let Some(runner) = self.runners.remove(&id) else { return };
         self.runner_ids_by_client.remove(&runner.client_id);
         self.runner_ids_by_name.remove(&(runner.scope.clone(), runner.name.to_lowercase()));
-        if let Some(set) = self.sets.get_mut(&runner.set) {
+        if let Some(set) = runner.set().and_then(|set| self.sets.get_mut(&set)) {
             set.runners.remove(&id);
-            set.idle.remove(&(runner.rank, id));
         }
         runner.changed.notify_waiters();
         if let Some(job) = runner.job() {
@@ -159,21 +210,39 @@ impl World {
         }
     }
 
-    /// Its job has ended, so the registration goes shortly.
-    pub(super) fn retire_runner(&mut self, id: i64) {
-        if let Some(runner) = self.runners.get_mut(&id) {
+    /// Its job has ended. An ephemeral registration goes shortly; any other is idle from its next poll.
+    pub(super) fn relieve_runner(&mut self, id: i64) {
+        let Some(runner) = self.runners.get_mut(&id) else { return };
+        if runner.is_ephemeral() {
             runner.work = Work::Done;
             self.timers.start(self.settings.deregistration_delay, Timer::Deregister(id));
+        } else {
+            (runner.work, runner.told_to_cancel) = (Work::Free, false);
+        }
+    }
+
+    /// Says whether a job may be given to the runner.
+    pub(super) fn set_idle(&mut self, id: i64, is_idle: bool) {
+        let Some(runner) = self.runners.get(&id) else { return };
+        let idle = match runner.set() {
+            Some(set) => self.sets.get_mut(&set).map(|set| &mut set.idle),
+            None => Some(&mut self.idle_classic_runners),
+        };
+        match idle {
+            Some(idle) if is_idle => _ = idle.insert((runner.rank, id)),
+            Some(idle) => _ = idle.remove(&(runner.rank, id)),
+            None => {}
         }
     }
 }
 
 /// What a runner asks.
 impl World {
-    /// The runner that signed this client assertion.
+    /// The runner that signed this client assertion, with its own key or that of all JIT configs.
     pub fn runner_for_assertion(&self, assertion: &str, key: &DecodingKey) -> Option<i64> {
         let claims: Value = insecure_decode_claims(assertion).ok()?;
         let id = *self.runner_ids_by_client.get(claims.get("sub")?.as_str()?)?;
+        let key = self.runners.get(&id)?.classic().map_or(key, |classic| &classic.key);
         verify(assertion, key, &[Algorithm::RS256, Algorithm::PS256]).map(|_| id)
     }
 
@@ -194,9 +263,7 @@ impl World {
     pub fn disconnect_runner(&mut self, id: i64) {
         let Some(runner) = self.runners.get_mut(&id) else { return };
         runner.online = false;
-        if let Some(set) = self.sets.get_mut(&runner.set) {
-            set.idle.remove(&(runner.rank, id));
-        }
+        self.set_idle(id, false);
     }
 
     /// Returns what announces news for the runner.
@@ -204,21 +271,28 @@ impl World {
         let runner = self.connecting(id)?;
         runner.online = true;
         runner.presence.poll_opened();
-        let (changed, set_id, rank, free) =
-            (runner.changed.clone(), runner.set, runner.rank, runner.work == Work::Free);
-        if let Some(set) = self.sets.get_mut(&set_id).filter(|_| free) {
-            set.idle.insert((rank, id));
-            self.dispatch(set_id);
+        let (changed, set) = (runner.changed.clone(), runner.set());
+        if runner.work == Work::Free {
+            self.set_idle(id, true);
+            match set {
+                Some(set) => self.dispatch(set),
+                None => self.dispatch_to_classic_runner(id),
+            }
         }
         Ok(changed)
     }
 
-    /// A runner that hangs up before the answer counts as offline until it polls again.
+    /// A runner that hangs up before the answer gets no job until it polls again.
     pub fn close_runner_poll(&mut self, id: i64, answered: bool) {
         let Some(runner) = self.runners.get_mut(&id) else { return };
         runner.presence.poll_closed();
         if !answered && !runner.presence.is_polling() {
-            self.disconnect_runner(id);
+            if runner.classic().is_none() {
+                self.disconnect_runner(id);
+            } else if runner.job().is_none() {
+                self.set_idle(id, false);
+                return self.expect_runner_within(id, RECONNECT_PATIENCE);
+            }
         }
         self.hear_from_runner(id);
     }
@@ -273,9 +347,13 @@ impl World {
     }
 
     fn hear_from_runner(&mut self, id: i64) {
+        self.expect_runner_within(id, self.settings.job_lease);
+    }
+
+    fn expect_runner_within(&mut self, id: i64, patience: Duration) {
         if let Some(runner) = self.runners.get_mut(&id) {
-            runner.presence.renew(self.settings.job_lease);
-            self.timers.start(self.settings.job_lease, Timer::CheckRunner(id));
+            runner.presence.renew(patience);
+            self.timers.start(patience, Timer::CheckRunner(id));
         }
     }
 

@@ -10,14 +10,12 @@ use serde_json::{Value, json};
 use super::{Outcome, Refusal, Scope, World, queue::Queue, sessions::Session};
 use crate::state;
 
-const DEFAULT_GROUP: (i64, &str) = (1, "Default");
-
 pub(super) struct ScaleSet {
     pub id: i64,
     pub scope: Scope,
     pub name: String,
     pub labels: Vec<String>,
-    group: (i64, String),
+    pub group: (i64, String),
     disable_update: bool,
     created: Timestamp,
     pub session: Option<Session>,
@@ -135,19 +133,6 @@ impl ScaleSet {
 }
 
 impl World {
-    /// Any group exists from the moment that somebody asks for it.
-    pub fn find_group(&mut self, name: &str) -> Option<Value> {
-        if self.faults.hides_group(name) {
-            return None;
-        }
-        let is_it = |(_, known): &(i64, &str)| known.to_lowercase() == name.to_lowercase();
-        if !self.groups().any(|group| is_it(&group)) {
-            self.groups.push(name.to_owned());
-        }
-        let (id, name) = self.groups().find(is_it)?;
-        Some(json!({ "id": id, "name": name, "size": 0, "isDefaultGroup": id == DEFAULT_GROUP.0 }))
-    }
-
     pub fn find_sets(&self, scope: &Scope, group_id: i64, name: Option<&str>) -> Vec<Value> {
         self.sets_in(scope, group_id, name).map(ScaleSet::wire).collect()
     }
@@ -240,11 +225,6 @@ impl World {
         })
     }
 
-    fn groups(&self) -> impl Iterator<Item = (i64, &str)> {
-        std::iter::once(DEFAULT_GROUP)
-            .chain((DEFAULT_GROUP.0 + 1..).zip(self.groups.iter().map(String::as_str)))
-    }
-
     fn sets_in(&self, scope: &Scope, group_id: i64, name: Option<&str>) -> impl Iterator<Item = &ScaleSet> {
         let in_group = self.sets.values().filter(move |set| set.group.0 == group_id && set.scope == *scope);
         in_group.filter(move |set| name.is_none_or(|name| set.name.eq_ignore_ascii_case(name)))
@@ -258,9 +238,7 @@ impl World {
         name: &str,
         own_id: Option<i64>,
     ) -> Outcome<(i64, String)> {
-        let Some((_, group)) =
-            self.groups().find(|(id, name)| *id == group_id && !self.faults.hides_group(name))
-        else {
+        let Some(group) = self.groups().find(|group| group.id == group_id).map(|group| &group.name) else {
             let message = format!("No runner group found with identifier {group_id}.");
             return Err(Refusal::service(StatusCode::NOT_FOUND, "RunnerGroupNotFoundException", &message));
         };
@@ -268,6 +246,6 @@ impl World {
             let message = format!("A runner scale set named {name} already exists in runner group {group}.");
             return Err(Refusal::service(StatusCode::BAD_REQUEST, "RunnerScaleSetExistsException", &message));
         }
-        Ok((group_id, group.to_owned()))
+        Ok((group_id, group.clone()))
     }
 }

@@ -27,6 +27,10 @@ impl Scope {
         self.0.starts_with("enterprises/")
     }
 
+    pub fn is_repository(&self) -> bool {
+        self.0.contains('/') && !self.is_enterprise()
+    }
+
     /// Whether `path`, in lower case, is this scope or its owner.
     pub fn is_within(&self, path: &str) -> bool {
         self.0 == path || self.0.split('/').next() == Some(path)

@@ -79,6 +79,22 @@ async fn the_remote_control_queues_shows_and_breaks() {
 }
 
 #[tokio::test]
+async fn the_classic_entry_point_reports_through_the_update_status_on_its_path() {
+    let (github, home) = (GitHub::start().await, TempDir::new().unwrap());
+    std::os::unix::fs::symlink("/bin/echo", home.path().join("update-status")).unwrap();
+    github.control().queue(job()).await.unwrap();
+    let output = command(PROGRAM, &["classic-runner"])
+        .envs([("GITHUB_URL", github.sim.url()), ("RUNNER_ORG", "acme"), ("RUNNER_NAME", "one")])
+        .env("RUNNER_TOKEN", github.registration_token("orgs/acme").await)
+        .env("RUNNER_EPHEMERAL", "true")
+        .env("RUNNER_HOME", home.path())
+        .env("PATH", format!("{}:/usr/bin:/bin", home.path().display()))
+        .output();
+    let log = String::from_utf8(output.await.unwrap().stdout).unwrap();
+    assert!(log.starts_with("Registering\n√ Runner successfully added\nIdle\n"), "{log}");
+}
+
+#[tokio::test]
 async fn the_runner_waits_for_docker_and_exits_143_on_sigterm() {
     let (github, home) = (GitHub::start().await, TempDir::new().unwrap());
     let [docker, dockerd] = ["docker", "dockerd"].map(|name| home.path().join(name));

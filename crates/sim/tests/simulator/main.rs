@@ -2,9 +2,12 @@
 #![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "a test's helpers fail by panicking")]
 
 mod auth;
+mod classic;
 mod cli;
 mod faults;
 mod network;
 mod protocol;
+mod rest;
 mod runner;
 mod support;
+mod webhooks;

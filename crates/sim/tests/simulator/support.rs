@@ -159,6 +159,43 @@ impl GitHub {
         StandIn::start(&self.jit_config("runner-1").await, env).unwrap()
     }
 
+    pub fn rest_request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}/api/v3/{path}", self.sim.url())).bearer_auth(self.sim.token())
+    }
+
+    pub async fn rest(&self, method: Method, path: &str) -> (u16, Value) {
+        send(self.rest_request(method, path)).await
+    }
+
+    pub async fn registration_token(&self, scope: &str) -> String {
+        let (_, reply) =
+            self.rest(Method::POST, &format!("{scope}/actions/runners/registration-token")).await;
+        text(&reply["token"]).to_owned()
+    }
+
+    /// `scope` is as in the paths of the REST API.
+    pub async fn start_classic(&self, scope: &str, name: &str, env: &[(&str, &str)]) -> StandIn {
+        let token = self.registration_token(scope).await;
+        let scope = match scope.split_once('/').unwrap() {
+            ("orgs", name) => ("RUNNER_ORG", name),
+            ("repos", name) => ("RUNNER_REPO", name),
+            (_, name) => ("RUNNER_ENTERPRISE", name),
+        };
+        let base = [("GITHUB_URL", self.sim.url()), scope, ("RUNNER_NAME", name), ("RUNNER_TOKEN", &token)];
+        StandIn::classic(&[&base, env].concat()).unwrap()
+    }
+
+    /// Returns once the classic runner is connected.
+    pub async fn classic_in(&self, scope: &str, name: &str, env: &[(&str, &str)]) -> StandIn {
+        let runner = self.start_classic(scope, name, env).await;
+        self.control().wait_for("the runner", |_| runner.log().contains("Listening for Jobs")).await.unwrap();
+        runner
+    }
+
+    pub async fn classic(&self, name: &str, env: &[(&str, &str)]) -> StandIn {
+        self.classic_in("orgs/acme", name, env).await
+    }
+
     /// Waits until job 1 has this status.
     pub async fn job(&self, status: JobStatus) -> Job {
         let state = self.control().wait_for("the job's status", |state| state.jobs[0].status == status).await;

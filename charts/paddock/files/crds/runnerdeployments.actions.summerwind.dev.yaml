@@ -77,8 +77,6 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               template:
-                default:
-                  spec: {}
                 properties:
                   metadata:
                     properties:
@@ -102,7 +100,6 @@ spec:
                         type: string
                     type: object
                   spec:
-                    default: {}
                     description: One runner, which registers itself with a token.
                     properties:
                       affinity:

@@ -51,8 +51,6 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               template:
-                default:
-                  spec: {}
                 properties:
                   metadata:
                     properties:
@@ -76,7 +74,6 @@ spec:
                         type: string
                     type: object
                   spec:
-                    default: {}
                     description: One runner, which registers itself with a token.
                     properties:
                       affinity:

@@ -50,7 +50,7 @@ pub struct RunnerDeploymentSpec {
     /// Has no effect: a pool's runners are those that it owns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<RawObject>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub template: RunnerTemplate,
 }
 
@@ -80,7 +80,7 @@ pub struct RunnerReplicaSetSpec {
     /// Has no effect: a pool's runners are those that it owns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<RawObject>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub template: RunnerTemplate,
 }
 
@@ -89,7 +89,7 @@ pub struct RunnerReplicaSetSpec {
 pub struct RunnerTemplate {
     #[serde(default, skip_serializing_if = "is_default")]
     pub metadata: TemplateMetadata,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub spec: RunnerSpec,
 }
 

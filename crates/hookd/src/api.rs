@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use connectrpc::{ConnectError, RequestContext, Response, ServiceRequest, ServiceResult};
-use jiff::Timestamp;
 
 use crate::{
     gate::Call,
     proto::paddock::hook::v1::{
         HookService, JobCompletedRequest, JobCompletedResponse, JobStartedRequest, JobStartedResponse,
+        UpdateStatusRequest, UpdateStatusResponse,
     },
     refusal::Refusal,
     report::{Moment, Report},
@@ -31,7 +31,7 @@ impl HookService for Hooks {
         context: RequestContext,
         request: ServiceRequest<'_, JobStartedRequest>,
     ) -> ServiceResult<JobStartedResponse> {
-        let report = Report::new(Moment::Started, &request.to_owned_message().job, Timestamp::now());
+        let report = Report::new(Moment::Started, &request.to_owned_message().job, "");
         self.record(&context, &report).await?;
         Response::ok(JobStartedResponse::default())
     }
@@ -41,9 +41,19 @@ impl HookService for Hooks {
         context: RequestContext,
         request: ServiceRequest<'_, JobCompletedRequest>,
     ) -> ServiceResult<JobCompletedResponse> {
-        let report = Report::new(Moment::Completed, &request.to_owned_message().job, Timestamp::now());
+        let report = Report::new(Moment::Completed, &request.to_owned_message().job, "");
         self.record(&context, &report).await?;
         Response::ok(JobCompletedResponse::default())
+    }
+
+    async fn update_status(
+        &self,
+        context: RequestContext,
+        request: ServiceRequest<'_, UpdateStatusRequest>,
+    ) -> ServiceResult<UpdateStatusResponse> {
+        let UpdateStatusRequest { phase, message, job, .. } = request.to_owned_message();
+        self.record(&context, &Report::new(Moment::of_phase(&phase, &job)?, &job, &message)).await?;
+        Response::ok(UpdateStatusResponse::default())
     }
 }
 

@@ -14,8 +14,8 @@ use governor::{
 
 use crate::refusal::Refusal;
 
-/// A job makes two calls.
-const QUOTA: Quota = Quota::per_second(NonZeroU32::MIN).allow_burst(NonZeroU32::new(10).unwrap());
+/// A job makes two calls, and a persistent runner may get through two jobs in a second.
+const QUOTA: Quota = Quota::per_second(NonZeroU32::new(4).unwrap()).allow_burst(NonZeroU32::new(10).unwrap());
 const SWEEP_EVERY: usize = 1024;
 
 /// Remembers only the pods of the last few seconds, and those of the calls since the last sweep.
@@ -47,14 +47,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_pod_gets_ten_calls_and_then_one_a_second() {
+    fn each_pod_gets_ten_calls_and_then_four_a_second() {
         let clock = FakeRelativeClock::default();
         let limit = RateLimit::new(clock.clone());
         let admitted = |pod| (0..100).filter(|_| limit.admit(pod).is_ok()).count();
 
         assert_eq!([admitted("a"), admitted("a"), admitted("b")], [10, 0, 10]);
-        clock.advance(Duration::from_secs(3));
-        assert_eq!(admitted("a"), 3);
+        clock.advance(Duration::from_secs(2));
+        assert_eq!(admitted("a"), 8);
     }
 
     #[test]

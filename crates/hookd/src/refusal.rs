@@ -32,6 +32,8 @@ pub(crate) enum Refusal {
     BodyIncomplete,
     #[error("the request's body is over the limit of {MAX_BODY} bytes")]
     BodyTooLarge,
+    #[error("the phase is unknown: send Registering, Idle or Running")]
+    UnknownPhase,
     #[error("this pod has called too often: try again in a second")]
     RateLimited,
     #[error("hookd has too many calls under way: try again")]
@@ -69,7 +71,7 @@ impl Refusal {
             | Self::TokenUnbound
             | Self::PodGone => ErrorCode::Unauthenticated,
             Self::NotARunner | Self::NamespaceNotServed => ErrorCode::PermissionDenied,
-            Self::BodyIncomplete => ErrorCode::InvalidArgument,
+            Self::BodyIncomplete | Self::UnknownPhase => ErrorCode::InvalidArgument,
             Self::BodyTooLarge | Self::RateLimited => ErrorCode::ResourceExhausted,
             Self::Overloaded | Self::Kubernetes => ErrorCode::Unavailable,
         }

@@ -17,6 +17,7 @@ impl Runner for EphemeralRunner {
         let status = self.status.clone().unwrap_or_default();
         let hook = status.hook.clone().unwrap_or_default();
         let (field, recorded) = match report.moment {
+            Moment::Registering | Moment::Idle => return None,
             Moment::Started => ("jobStartedAt", hook.job_started_at),
             Moment::Completed => ("jobCompletedAt", hook.job_completed_at),
         };

@@ -1,5 +1,6 @@
 //! From a pod to the runner that controls it, and the write to that runner's status.
 
+mod classic;
 mod ephemeral;
 
 use std::fmt::Debug;
@@ -41,6 +42,8 @@ pub(crate) async fn record(client: &Client, pod: &PodIdentity, report: &Report) 
     let owner = controller_of(client, pod).await?;
     if is::<EphemeralRunner>(&owner) {
         write::<EphemeralRunner>(client, pod, &owner, report).await
+    } else if is::<paddock_api::Runner>(&owner) {
+        write::<paddock_api::Runner>(client, pod, &owner, report).await
     } else {
         Err(Refusal::NotARunner)
     }

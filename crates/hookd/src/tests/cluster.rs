@@ -140,12 +140,15 @@ impl Cluster {
     }
 
     pub fn client(&self) -> kube::Client {
-        let runner = "/apis/actions.github.com/v1alpha1/namespaces/ci/ephemeralrunners/{name}";
-        let routes = Router::new()
+        let mut routes = Router::new()
             .route("/openid/v1/jwks", get(get_keys))
-            .route("/api/v1/namespaces/ci/pods/{name}", get(get_pod))
-            .route(runner, get(get_runner))
-            .route(&format!("{runner}/status"), patch(patch_runner));
+            .route("/api/v1/namespaces/ci/pods/{name}", get(get_pod));
+        for (group, plural) in [("github.com", "ephemeralrunners"), ("summerwind.dev", "runners")] {
+            let runner = format!("/apis/actions.{group}/v1alpha1/namespaces/ci/{plural}/{{name}}");
+            routes = routes
+                .route(&runner, get(get_runner))
+                .route(&format!("{runner}/status"), patch(patch_runner));
+        }
         kube::Client::new(routes.with_state(self.clone()), "default")
     }
 }

@@ -1,6 +1,7 @@
 //! hookd's real router and server, on loopback, against a cluster in memory.
 
 mod calls;
+mod classic;
 mod cluster;
 mod keys;
 mod script;
@@ -36,6 +37,16 @@ impl Hookd {
         let url = format!("http://{}", server.address());
         tokio::spawn(server.serve(gate.guard(api::router(cluster.client())), CancellationToken::new()));
         Self { cluster, gate, registry, url, http: http_client().build().unwrap() }
+    }
+
+    /// The same, but `a` is a classic Runner.
+    fn with_classic_runner() -> Self {
+        let hookd = Self::start();
+        let mut pod = cluster::pod("a", "a");
+        let owner = &mut pod["metadata"]["ownerReferences"][0];
+        (owner["apiVersion"], owner["kind"]) = ("actions.summerwind.dev/v1alpha1".into(), "Runner".into());
+        hookd.cluster.objects().pods.insert("a".into(), pod);
+        hookd
     }
 
     fn method_url(&self, method: &str) -> String {

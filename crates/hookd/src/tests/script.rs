@@ -54,6 +54,14 @@ impl Volume {
         command
     }
 
+    /// As a classic image starts it: by its own path, which is not beside the token.
+    fn update_status(&self, arguments: &[&str]) -> Command {
+        self.add("bin/update-status", SCRIPT);
+        let mut command = self.hook_under(&["/bin/bash"], "bin/update-status");
+        command.args(arguments).env("PADDOCK_HOOKD_TOKEN_FILE", self.folder.path().join("token"));
+        command
+    }
+
     /// As the runner starts it.
     fn hook(&self, name: &str) -> Command {
         self.hook_under(BASH, name)
@@ -182,6 +190,39 @@ async fn a_report_still_counts_after_the_hook_has_stopped_waiting() {
 
     timeout(PATIENCE, hookd.gate.drained()).await.unwrap();
     assert!(hookd.cluster.status("a")["hook"]["jobStartedAt"].is_string());
+}
+
+#[tokio::test]
+async fn update_status_reports_its_arguments_and_the_job() {
+    let hookd = Hookd::with_classic_runner();
+    let volume = Volume::new(&hookd.url);
+    run_until(&mut volume.update_status(&["Registering"]), "").await;
+    assert_eq!(merged(hookd.cluster.status("a"), &json!({"hook": null})), json!({"phase": "Registering"}));
+
+    let mut running = volume.update_status(&["Running", r#"Run "42" \ $(exit 1)"#]);
+    running.env("GITHUB_REPOSITORY", "acme/web").env("GITHUB_REPOSITORY_OWNER", "acme");
+    running.env("GITHUB_RUN_ID", "42").env("GITHUB_RUN_NUMBER", "7").env("GITHUB_WORKFLOW", "CI");
+    run_until(running.env("GITHUB_JOB", "build").env("GITHUB_ACTION", "__run"), "").await;
+    let workflow = json!({
+        "repository": "acme/web", "repositoryOwner": "acme", "runID": "42", "runNumber": "7",
+        "name": "CI", "job": "build", "action": "__run",
+    });
+    assert_eq!(
+        merged(hookd.cluster.status("a"), &json!({"hook": null})),
+        json!({"phase": "Running", "message": r#"Run "42" \ $(exit 1)"#, "workflow": workflow})
+    );
+}
+
+#[tokio::test]
+async fn update_status_fails_only_without_a_phase() {
+    let (_port, closed) = closed_port();
+    let volume = Volume::new(&closed);
+    let unanswered = UNANSWERED.replace("JobStarted", "UpdateStatus");
+    assert_eq!(run(&mut volume.update_status(&["Idle"])).await, (0, unanswered));
+    assert_eq!(
+        run(&mut volume.update_status(&[])).await,
+        (64, "Usage: update-status PHASE [MESSAGE]\n".into())
+    );
 }
 
 /// Runs the job-started hook with `next` chained and hookd down, and returns what `next` made of it.

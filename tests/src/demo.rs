@@ -1,5 +1,6 @@
 //! `./dev demo`: a scenario that tells what it is doing.
 
+use std::env;
 use std::io::{IsTerminal, Write, stdout};
 use std::time::{Duration, Instant};
 
@@ -7,7 +8,7 @@ use anyhow::{Result, ensure};
 use paddock_sim::{Job, JobStatus};
 use paddock_tests::cluster::Nodes;
 use paddock_tests::cluster::kinds::PODS;
-use paddock_tests::{ScaleSet, Scenario, Stage, eventually};
+use paddock_tests::{REAL_RUNNER, REAL_RUNNER_IMAGE, ScaleSet, Scenario, Stage, eventually, pod_template};
 use serde_json::json;
 
 const JOBS: u32 = 12;
@@ -16,7 +17,7 @@ const MAX_RUNNERS: u32 = 6;
 pub fn run(nodes: Nodes) -> Result<()> {
     let stage = step(&format!("Starting Kubernetes with {nodes}, and Paddock"), || Stage::new(nodes))?;
     let mut summary = String::new();
-    stage.play("demo", |scenario| {
+    stage.play("demo", None, |scenario| {
         summary = show(scenario)?;
         Ok(())
     })?;
@@ -29,8 +30,16 @@ pub fn run(nodes: Nodes) -> Result<()> {
 }
 
 fn show(scenario: &Scenario) -> Result<String> {
-    let values = json!({"maxRunners": MAX_RUNNERS, "jobHooks": {"enabled": true}});
-    let title = format!("Installing a scale set of up to {MAX_RUNNERS} runners, for a simulated GitHub");
+    let is_real =
+        scenario.cluster.nodes() == Nodes::Real && env::var(REAL_RUNNER).is_ok_and(|it| !it.is_empty());
+    let (runners, container) = if is_real {
+        ("of GitHub's own runners", json!({"image": REAL_RUNNER_IMAGE}))
+    } else {
+        ("stand-in runners", json!({}))
+    };
+    let template = pod_template(&container, &json!({}));
+    let values = json!({"maxRunners": MAX_RUNNERS, "jobHooks": {"enabled": true}, "template": template});
+    let title = format!("Installing a scale set of up to {MAX_RUNNERS} {runners}, for a simulated GitHub");
     let set = step(&title, || scenario.serve("demo", &values))?;
 
     println!("Queueing {JOBS} jobs of two seconds each");

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use anyhow::{Context, Result, ensure};
-use paddock_sim::{App, Conclusion, Control, Fault, Job, JobStatus, Options, Simulator, State, Tls};
+use paddock_sim::{App, Conclusion, Control, Fault, Job, JobStatus, Options, Simulator, State, Tls, Webhook};
 use parking_lot::Mutex;
 
 use crate::net::runtime;
@@ -14,6 +14,7 @@ pub const PROXY_USER: &str = "paddock";
 pub struct GitHub {
     pub url: String,
     pub token: String,
+    pub webhook_secret: String,
     /// The same simulator, with a certificate from `authority`.
     pub https_url: String,
     pub authority: String,
@@ -39,6 +40,7 @@ impl GitHub {
         Ok(Self {
             url: simulator.url().to_owned(),
             token: simulator.token().to_owned(),
+            webhook_secret: random_secret(),
             https_url: simulator.https_url().context("no HTTPS listener")?.to_owned(),
             authority,
             proxy_url: simulator.proxy_url().context("no proxy")?.to_owned(),
@@ -69,6 +71,11 @@ impl GitHub {
         self.steer(Control::clear_faults)
     }
 
+    /// Sends signed `workflow_job` events to `url` from now on.
+    pub fn deliver_to(&self, url: &str) -> Result<()> {
+        self.steer(async |it| it.set_webhook(Some(Webhook::new(url, &self.webhook_secret))).await)
+    }
+
     pub fn new_token(&self) -> Result<String> {
         let token = format!("ghp_{}", random_secret());
         self.steer(async |it| it.add_token(&token).await)?;
@@ -88,7 +95,7 @@ impl GitHub {
 
     pub(crate) fn secrets(&self) -> Vec<String> {
         let mut secrets = self.later_tokens.lock().clone();
-        secrets.extend([self.token.clone(), self.proxy_password.clone()]);
+        secrets.extend([self.token.clone(), self.proxy_password.clone(), self.webhook_secret.clone()]);
         secrets
     }
 

@@ -7,13 +7,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use paddock_sim::{App, Control, Tls};
+use paddock_sim::{App, Control, Tls, Webhook};
 use serde_json::{Value, json};
 
 use crate::cluster::{Cluster, Nodes};
 use crate::net::{self, free_address};
 use crate::process::{Process, command};
-use crate::{Component, Paddock, checkout, random_secret};
+use crate::{Component, Paddock, checkout, classic, eventually, merged, random_secret};
 
 /// Brings up whatever is missing in `folder`, and moves Paddock to the programs as they are built now.
 pub fn up(folder: PathBuf, nodes: Nodes, with_paddock: bool) -> Result<Nodes> {
@@ -25,15 +25,27 @@ pub fn up(folder: PathBuf, nodes: Nodes, with_paddock: bool) -> Result<Nodes> {
     }
     if with_paddock {
         let simulator = fs::read_to_string(cluster.folder().join("simulator.url"))?;
-        forget(Paddock::install(cluster.clone(), "paddock", &values(&simulator)?, cluster.logs())?);
+        let token = fs::read_to_string(cluster.folder().join("simulator.token"))?;
+        let secret = fs::read_to_string(cluster.folder().join("webhook.secret"))?;
+        let values = merged(&values(&simulator, &token)?, &classic::webhook_values(&secret));
+        let paddock = Paddock::install(cluster.clone(), "paddock", &values, cluster.logs())?;
+        let webhook = Webhook::new(&paddock.webhook_url()?, &secret);
+        forget(paddock);
+        // A Service takes a moment to lead to its pod.
+        eventually(|| net::get(&webhook.url))?;
+        net::runtime()?.block_on(Control::new(&simulator, &token)?.set_webhook(Some(webhook)))?;
     }
     Ok(cluster.nodes())
 }
 
-fn values(simulator: &str) -> Result<Value> {
-    let mut values = json!({"keyVault": {"authorityHost": simulator}});
+fn values(simulator: &str, token: &str) -> Result<Value> {
+    let every_part = json!({
+        "keyVault": {"authorityHost": simulator},
+        "classic": {"statusHook": true, "allowKubernetesMode": true},
+    });
+    let mut values = merged(&classic::values_for(simulator, token), &every_part);
     // The image's tag never changes, so this is what replaces a pod after a rebuild.
-    for component in Component::ALL {
+    for component in Component::ALL.into_iter().chain([Component::Webhook]) {
         let built = component.binary()?.metadata()?.modified()?.duration_since(std::time::UNIX_EPOCH)?;
         values[component.name()] = json!({"podAnnotations": {"built": built.as_secs().to_string()}});
     }
@@ -45,7 +57,7 @@ fn start_simulator(cluster: &Cluster) -> Result<Process> {
     let (ip, token, app) = (cluster.host_ip(), format!("ghp_{}", random_secret()), App::generate()?);
     let (http, https, proxy) = (free_address(ip)?, free_address(ip)?, free_address(ip)?);
     let (tls, authority) = Tls::generate(&[&ip.to_string()])?;
-    let url = format!("http://{http}");
+    let (url, webhook_secret) = (format!("http://{http}"), random_secret());
     let save = |name: &str, content: &str| {
         let file = cluster.folder().join(name);
         fs::write(&file, content).map(|()| file.display().to_string())
@@ -67,8 +79,8 @@ fn start_simulator(cluster: &Cluster) -> Result<Process> {
     for (name, value) in [
         ("KUBECONFIG", cluster.kubeconfig().display().to_string()),
         ("SIM_URL", url.clone()),
-        ("SIM_TOKEN", token),
-        ("SIM_WEBHOOK_SECRET", random_secret()),
+        ("SIM_TOKEN", token.clone()),
+        ("SIM_WEBHOOK_SECRET", webhook_secret.clone()),
         ("SIM_HTTPS_URL", format!("https://{https}")),
         ("SIM_CA_FILE", save("simulator-ca.crt", &authority)?),
         ("SIM_PROXY_URL", format!("http://{proxy}")),
@@ -80,6 +92,8 @@ fn start_simulator(cluster: &Cluster) -> Result<Process> {
         writeln!(env, "export {name}={}", quoted(&value))?;
     }
     save("simulator.url", &url)?;
+    save("simulator.token", &token)?;
+    save("webhook.secret", &webhook_secret)?;
     save("env", &env)?;
     Ok(simulator)
 }

@@ -6,6 +6,7 @@
 #![expect(clippy::indexing_slicing, reason = "indexing JSON yields null, not a panic")]
 
 pub mod checkout;
+pub mod classic;
 pub mod cluster;
 mod github;
 mod helm;
@@ -20,8 +21,12 @@ mod wait;
 pub use github::{GitHub, PROXY_USER};
 pub use helm::merged;
 pub use paddock::{Component, Paddock};
-pub use scenario::{Exception, ScaleSet, Scenario, Stage, Verb, pod_template};
+pub use scenario::{Exception, Pool, ScaleSet, Scenario, Stage, Values, Verb, pod_template};
 pub use wait::eventually;
+
+/// The variable that names the folder of GitHub's runner. Only while it is set does a real node have the image.
+pub const REAL_RUNNER: &str = "PADDOCK_REAL_RUNNER";
+pub const REAL_RUNNER_IMAGE: &str = "localhost/actions-runner:dev";
 
 /// Text that occurs nowhere else, so that finding it anywhere proves a leak.
 pub fn random_secret() -> String {

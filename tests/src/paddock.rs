@@ -11,10 +11,11 @@ use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::cluster::kinds::{DEPLOYMENTS, NAMESPACES, PODS};
+use crate::cluster::kinds::{DEPLOYMENTS, NAMESPACES, PODS, SECRETS, SERVICES};
 use crate::cluster::{Api, Cluster, Nodes, Object};
 use crate::helm::{self, Release, merged};
 use crate::process::{Process, command};
@@ -27,9 +28,11 @@ pub enum Component {
     Controller,
     Listener,
     Hookd,
+    Webhook,
 }
 
 impl Component {
+    /// Those of a default installation.
     pub const ALL: [Self; 3] = [Self::Controller, Self::Listener, Self::Hookd];
 
     pub fn name(self) -> &'static str {
@@ -37,6 +40,7 @@ impl Component {
             Self::Controller => "controller",
             Self::Listener => "listener",
             Self::Hookd => "hookd",
+            Self::Webhook => "webhook",
         }
     }
 
@@ -53,6 +57,7 @@ pub struct Paddock {
     values: Value,
     logs: PathBuf,
     hook_address: SocketAddr,
+    webhook_address: SocketAddr,
     services: Mutex<HashMap<Component, Service>>,
 }
 
@@ -80,6 +85,7 @@ impl Paddock {
             values: merged(&json!({"image": {"tag": "dev", "pullPolicy": "Never"}}), values),
             logs,
             hook_address: net::free_address(cluster.host_ip())?,
+            webhook_address: net::free_address(cluster.host_ip())?,
             services: Mutex::default(),
             cluster,
         };
@@ -96,7 +102,13 @@ impl Paddock {
         }
         self.services.lock().clear();
         self.release.apply(&self.cluster, &values, &[])?;
-        Component::ALL.into_iter().try_for_each(|component| self.start(component))
+        self.components().try_for_each(|component| self.start(component))
+    }
+
+    /// Those that it was installed with.
+    pub fn components(&self) -> impl Iterator<Item = Component> {
+        let webhook = self.values.pointer("/webhook/enabled").is_some_and(|enabled| enabled == true);
+        Component::ALL.into_iter().chain(webhook.then_some(Component::Webhook))
     }
 
     fn check_old_pods_are_gone(&self) -> Result<()> {
@@ -114,6 +126,22 @@ impl Paddock {
     /// Where hookd listens when it is a local process.
     pub fn hookd_url(&self) -> String {
         format!("http://{}", self.hook_address)
+    }
+
+    /// Where the simulator reaches the webhook server.
+    pub fn webhook_url(&self) -> Result<String> {
+        if self.cluster.nodes() == Nodes::Simulated {
+            return Ok(format!("http://{}", self.webhook_address));
+        }
+        let service = self.api.get(SERVICES, &self.name_of(Component::Webhook))?;
+        Ok(format!("http://{}", service.text("/spec/clusterIP")))
+    }
+
+    /// Starts a second webhook server, and returns its URL too.
+    pub fn start_second_webhook(&self) -> Result<(Process, String)> {
+        let address = net::free_address(self.cluster.host_ip())?;
+        let service = self.start_replica_at(Component::Webhook, "webhook-second", address)?;
+        Ok((service.process, format!("http://{address}")))
     }
 
     /// Starts a local process and waits until it is ready.
@@ -142,15 +170,20 @@ impl Paddock {
     }
 
     fn start_replica(&self, component: Component, pod_name: &str) -> Result<Service> {
+        let listen = if component == Component::Webhook { self.webhook_address } else { self.hook_address };
+        self.start_replica_at(component, pod_name, listen)
+    }
+
+    fn start_replica_at(&self, component: Component, pod_name: &str, listen: SocketAddr) -> Result<Service> {
         let http = net::free_address(self.cluster.host_ip())?;
-        let mut command = self.local_command(component, http)?;
+        let mut command = self.local_command(component, http, listen)?;
         command.env("POD_NAME", pod_name).env("POD_NAMESPACE", self.api.namespace());
         let mut process = Process::start(&self.logs, pod_name, &mut command)?;
         process.wait_until(|| net::get(&format!("http://{http}/readyz")))?;
         Ok(Service { process, http })
     }
 
-    fn local_command(&self, component: Component, http: SocketAddr) -> Result<Command> {
+    fn local_command(&self, component: Component, http: SocketAddr, listen: SocketAddr) -> Result<Command> {
         let deployment = self.api.get(DEPLOYMENTS, &self.name_of(component))?;
         let account = deployment.text("/spec/template/spec/serviceAccountName");
         let token = self.api.token(account, &json!({"expirationSeconds": TOKEN_SECONDS}))?;
@@ -160,19 +193,29 @@ impl Paddock {
         let mut command = command(component.binary()?);
         command.env_clear().env("KUBECONFIG", kubeconfig);
         for variable in deployment.items("/spec/template/spec/containers/0/env") {
-            command.envs(variable["name"].as_str().zip(variable["value"].as_str()));
+            command.envs(variable["name"].as_str().zip(self.value_of(variable)?));
         }
         for argument in
             deployment.items("/spec/template/spec/containers/0/args").iter().filter_map(Value::as_str)
         {
             command.arg(match argument.split_once('=') {
                 Some((flag @ "--http-addr", _)) => format!("{flag}={http}"),
-                Some((flag @ "--listen-addr", _)) => format!("{flag}={}", self.hook_address),
+                Some((flag @ "--listen-addr", _)) => format!("{flag}={listen}"),
                 Some((flag @ "--hookd-url", _)) => format!("{flag}={}", self.hookd_url()),
                 _ => argument.to_owned(),
             });
         }
         Ok(command)
+    }
+
+    /// `None` for a variable that only a kubelet can fill.
+    fn value_of(&self, variable: &Value) -> Result<Option<String>> {
+        let source = |field| variable.pointer(&format!("/valueFrom/secretKeyRef/{field}"))?.as_str();
+        let Some((secret, key)) = source("name").zip(source("key")) else {
+            return Ok(variable["value"].as_str().map(String::from));
+        };
+        let secret = self.api.get(SECRETS, secret)?;
+        Ok(Some(String::from_utf8(BASE64_STANDARD.decode(secret.text(&format!("/data/{key}")))?)?))
     }
 
     /// A component's `/metrics` page; empty if it is not running.

@@ -8,7 +8,7 @@ use anyhow::Result;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::cluster::Nodes;
-use crate::{Scenario, Stage};
+use crate::{Scenario, Stage, Values};
 
 /// Scenarios mostly wait, so this many keep two cores busy without starving anything.
 const AT_ONCE: usize = 5;
@@ -21,6 +21,8 @@ pub struct Case {
     pub alone: bool,
     /// An environment variable without which it is skipped.
     pub needs: Option<&'static str>,
+    /// Chart values for an installation that serves this scenario only, even on a real node.
+    pub own: Option<Values>,
 }
 
 /// Lists a module's scenarios. Each may be followed by fields of [`Case`] in braces.
@@ -36,7 +38,7 @@ macro_rules! scenarios {
 
 impl Case {
     pub const fn new(path: &'static str, steps: fn(&Scenario) -> Result<()>) -> Self {
-        Self { path, steps, alone: false, needs: None }
+        Self { path, steps, alone: false, needs: None, own: None }
     }
 
     fn name(&self) -> &'static str {
@@ -55,7 +57,7 @@ impl Case {
             return Ok(Completion::ignored_with(format!("{variable} is not set")));
         }
         let play = if self.alone { Stage::play_alone } else { Stage::play };
-        play(stage, self.name(), self.steps).map(|()| Completion::Completed).map_err(Failed::from)
+        play(stage, self.name(), self.own, self.steps).map(|()| Completion::Completed).map_err(Failed::from)
     }
 }
 

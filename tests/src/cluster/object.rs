@@ -17,7 +17,9 @@ pub mod kinds {
     const CORE: &str = "api/v1";
     const RBAC: &str = "apis/rbac.authorization.k8s.io/v1";
     const ARC: &str = "apis/actions.github.com/v1alpha1";
+    const CLASSIC: &str = "apis/actions.summerwind.dev/v1alpha1";
 
+    pub const CLAIMS: Kind = Kind { api: CORE, plural: "persistentvolumeclaims" };
     pub const CONFIG_MAPS: Kind = Kind { api: CORE, plural: "configmaps" };
     pub const EVENTS: Kind = Kind { api: CORE, plural: "events" };
     pub const NAMESPACES: Kind = Kind { api: CORE, plural: "namespaces" };
@@ -25,6 +27,7 @@ pub mod kinds {
     pub const PODS: Kind = Kind { api: CORE, plural: "pods" };
     pub const QUOTAS: Kind = Kind { api: CORE, plural: "resourcequotas" };
     pub const SECRETS: Kind = Kind { api: CORE, plural: "secrets" };
+    pub const SERVICES: Kind = Kind { api: CORE, plural: "services" };
     pub const SERVICE_ACCOUNTS: Kind = Kind { api: CORE, plural: "serviceaccounts" };
     pub const DEPLOYMENTS: Kind = Kind { api: "apis/apps/v1", plural: "deployments" };
     pub const LEASES: Kind = Kind { api: "apis/coordination.k8s.io/v1", plural: "leases" };
@@ -37,6 +40,16 @@ pub mod kinds {
     pub const LISTENERS: Kind = Kind { api: ARC, plural: "autoscalinglisteners" };
     pub const POOLS: Kind = Kind { api: ARC, plural: "ephemeralrunnersets" };
     pub const RUNNERS: Kind = Kind { api: ARC, plural: "ephemeralrunners" };
+    pub const CRDS: Kind = Kind { api: "apis/apiextensions.k8s.io/v1", plural: "customresourcedefinitions" };
+
+    pub const RUNNER_DEPLOYMENTS: Kind = Kind { api: CLASSIC, plural: "runnerdeployments" };
+    pub const REPLICA_SETS: Kind = Kind { api: CLASSIC, plural: "runnerreplicasets" };
+    pub const RUNNER_SETS: Kind = Kind { api: CLASSIC, plural: "runnersets" };
+    pub const CLASSIC_RUNNERS: Kind = Kind { api: CLASSIC, plural: "runners" };
+    pub const AUTOSCALERS: Kind = Kind { api: CLASSIC, plural: "horizontalrunnerautoscalers" };
+    /// Each before those that it makes or steers.
+    pub const ALL_CLASSIC: [Kind; 5] =
+        [AUTOSCALERS, RUNNER_DEPLOYMENTS, REPLICA_SETS, RUNNER_SETS, CLASSIC_RUNNERS];
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -73,6 +86,11 @@ impl Object {
 
     pub fn label(&self, key: &str) -> &str {
         self["metadata"]["labels"][key].as_str().unwrap_or_default()
+    }
+
+    /// The name of the object that owns this one; empty if none does.
+    pub fn owner(&self) -> &str {
+        self.text("/metadata/ownerReferences/0/name")
     }
 
     pub fn is_deleting(&self) -> bool {

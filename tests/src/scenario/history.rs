@@ -12,7 +12,9 @@ use serde::Deserialize;
 use tokio::task::JoinSet;
 
 use crate::GitHub;
-use crate::cluster::kinds::{EVENTS, LISTENERS, PODS, POOLS, RUNNERS, SCALE_SETS, SECRETS};
+use crate::cluster::kinds::{
+    ALL_CLASSIC, CLAIMS, EVENTS, LISTENERS, PODS, POOLS, RUNNERS, SCALE_SETS, SECRETS,
+};
 use crate::cluster::{Api, Kind, Object};
 use crate::net::runtime;
 
@@ -48,8 +50,9 @@ impl History {
     pub(super) fn record(runners: &Api, system: &Api, github: &GitHub) -> Result<Self> {
         let (runtime, record) = (runtime()?, Arc::<Mutex<Record>>::default());
         let mut watches = JoinSet::new();
-        let kinds = [SCALE_SETS, POOLS, RUNNERS, PODS, SECRETS, EVENTS].map(|kind| (runners, kind));
-        for (api, kind) in kinds.into_iter().chain([(system, LISTENERS)]) {
+        let kinds =
+            [SCALE_SETS, POOLS, RUNNERS, PODS, SECRETS, CLAIMS, EVENTS].into_iter().chain(ALL_CLASSIC);
+        for (api, kind) in kinds.map(|kind| (runners, kind)).chain([(system, LISTENERS)]) {
             let request = api.request(Method::GET, kind, "").query(&[("watch", "true")]);
             let response = runtime.block_on(async { request.send().await })?.error_for_status()?;
             let record = record.clone();

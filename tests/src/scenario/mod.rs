@@ -1,5 +1,7 @@
 //! What one scenario works with.
 
+mod classic;
+mod classic_promises;
 mod history;
 mod promises;
 mod report;
@@ -15,8 +17,8 @@ use serde_json::{Value, json};
 
 use self::history::History;
 pub use self::history::Verb;
-pub use self::scale_set::{ScaleSet, pod_template};
-pub use self::stage::Stage;
+pub use self::scale_set::{Pool, ScaleSet, pod_template};
+pub use self::stage::{Stage, Values};
 use crate::cluster::kinds::{
     ACCESS_REVIEWS, LISTENERS, PODS, POOLS, ROLE_BINDINGS, ROLES, RUNNERS, SCALE_SETS, SECRETS,
 };
@@ -186,6 +188,7 @@ impl Scenario {
             self.check_none(PODS, |_| true)?;
             self.check_none(RUNNERS, |_| true)?;
             self.check_none(SECRETS, |secret| !secret.text("/data/jitToken").is_empty())?;
+            self.check_no_classic_runner()?;
             let registered = self.github.state()?.runners;
             ensure!(
                 registered.is_empty() || self.expects(Exception::LeftAtGitHub),
@@ -242,6 +245,7 @@ impl Scenario {
     /// Every scenario ends by deleting its scale sets from whatever state it put them in.
     fn finish(&self) -> Result<()> {
         promises::no_credential_in_metrics(self)?;
+        self.delete_classic_objects()?;
         // Those without a chart go first, since they may be living on a chart's rights.
         for set in self.api.list(SCALE_SETS)? {
             if set.label("app.kubernetes.io/managed-by") != "Helm" {

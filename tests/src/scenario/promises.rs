@@ -7,15 +7,16 @@ use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use paddock_sim::Conclusion;
 
+use super::classic_promises;
 use super::history::{Change, Verb};
 use super::scale_set::NAME_LABEL;
 use super::{Exception, Scenario};
 use crate::Component;
-use crate::cluster::kinds::{LISTENERS, PODS, POOLS, RUNNERS, SCALE_SETS, SECRETS};
+use crate::cluster::kinds::{ALL_CLASSIC, LISTENERS, PODS, POOLS, RUNNERS, SCALE_SETS, SECRETS};
 use crate::cluster::{FIELD_MANAGER, Kind, Object};
 
 /// A controller acts on its cache, so a target that was lowered this recently still excuses a new runner.
-const CACHE_LAG: Duration = Duration::from_secs(10);
+pub(super) const CACHE_LAG: Duration = Duration::from_secs(10);
 
 pub(super) fn check(scenario: &Scenario) -> Result<()> {
     scenario.history.check_complete()?;
@@ -23,11 +24,12 @@ pub(super) fn check(scenario: &Scenario) -> Result<()> {
     let changes = scenario.history.changes();
     let changes: Vec<&Change> = changes.iter().map(AsRef::as_ref).collect();
 
-    pools_are_bounded(&changes, scenario.history.most_registrations())?;
+    let classic_runners = classic_promises::check(&changes)?;
+    pools_are_bounded(&changes, scenario.history.most_registrations().saturating_sub(classic_runners))?;
     for change in &changes {
         let Change { kind, object, .. } = change;
         let about = || format!("{}/{}", kind.plural, object.name());
-        if [SCALE_SETS, LISTENERS, POOLS, RUNNERS].contains(kind) {
+        if [SCALE_SETS, LISTENERS, POOLS, RUNNERS].contains(kind) || ALL_CLASSIC.contains(kind) {
             follows_kstatus(object)
                 .with_context(|| format!("{} had the status {}", about(), object["status"]))?;
         }
@@ -145,7 +147,7 @@ impl Credentials {
         let mut all = vec!["ghs_".to_owned(), "eyJ0eXAiOiJKV1Qi".to_owned()];
         all.extend(scenario.github.secrets());
         for change in scenario.history.changes().iter().filter(|it| it.kind == SECRETS) {
-            for key in ["jitToken", "github_token", "github_app_private_key", "password"] {
+            for key in ["jitToken", "token", "github_token", "github_app_private_key", "password"] {
                 let bytes =
                     BASE64_STANDARD.decode(change.object.text(&format!("/data/{key}"))).unwrap_or_default();
                 let text = String::from_utf8_lossy(&bytes);
@@ -174,13 +176,13 @@ fn no_credential_in_objects_or_logs(scenario: &Scenario, changes: &[&Change]) ->
         let public = if change.kind == SECRETS { &change.object["metadata"] } else { &change.object };
         credentials.are_not_in(&public.to_string())?;
     }
-    Component::ALL.into_iter().try_for_each(|it| credentials.are_not_in(&scenario.paddock.log(it)?))
+    scenario.paddock.components().try_for_each(|it| credentials.are_not_in(&scenario.paddock.log(it)?))
 }
 
 /// Separate, because a scale set's metrics go with it.
 pub(super) fn no_credential_in_metrics(scenario: &Scenario) -> Result<()> {
     let credentials = Credentials::of(scenario);
-    Component::ALL.into_iter().try_for_each(|it| credentials.are_not_in(&scenario.paddock.metrics(it)?))
+    scenario.paddock.components().try_for_each(|it| credentials.are_not_in(&scenario.paddock.metrics(it)?))
 }
 
 fn github_has_no_complaint(scenario: &Scenario) -> Result<()> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Scenario;
 use super::history::Change;
-use crate::cluster::kinds::{EVENTS, LISTENERS, PODS, POOLS, RUNNERS, SCALE_SETS, SECRETS};
+use crate::cluster::kinds::{ALL_CLASSIC, EVENTS, LISTENERS, PODS, POOLS, RUNNERS, SCALE_SETS, SECRETS};
 use crate::cluster::{Api, Kind};
 use crate::process::last_lines;
 use crate::{Component, checkout};
@@ -23,7 +23,7 @@ pub(super) fn write(scenario: &Scenario, name: &str) -> String {
         ("history", 0, Ok(history(scenario))),
         ("requests", 0, scenario.requests().map(|all| lines(all.iter().map(|it| format!("{it:?}"))))),
     ];
-    parts.extend(Component::ALL.map(|it| (it.name(), 25, scenario.paddock.log(it))));
+    parts.extend(scenario.paddock.components().map(|it| (it.name(), 25, scenario.paddock.log(it))));
 
     let folder = checkout::path(".dev/failures").join(name.replace("::", "."));
     let mut report = Vec::new();
@@ -59,7 +59,10 @@ fn objects(scenario: &Scenario) -> Result<String> {
         (ours, POOLS),
         (system, LISTENERS),
         (ours, SCALE_SETS),
-    ] {
+    ]
+    .into_iter()
+    .chain(ALL_CLASSIC.into_iter().rev().map(|kind| (ours, kind)))
+    {
         found.extend(api.list(kind)?.iter().map(|object| summary(kind, object)));
     }
     Ok(found.join("\n"))

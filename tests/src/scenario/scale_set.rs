@@ -1,12 +1,13 @@
-//! One AutoscalingRunnerSet, as its user sees it.
+//! One AutoscalingRunnerSet, or one of the classic kinds, as its user sees it.
 
 use anyhow::{Context, Result, ensure};
 use paddock_sim::{Job, NewJobs};
 use serde_json::{Value, json};
 
 use super::Scenario;
-use crate::cluster::kinds::{EVENTS, PODS, RUNNERS, SCALE_SETS};
-use crate::cluster::{Object, names};
+use super::classic::pool_of;
+use crate::cluster::kinds::{CLASSIC_RUNNERS, EVENTS, PODS, RUNNERS, SCALE_SETS};
+use crate::cluster::{Kind, Object, names};
 use crate::{eventually, merged};
 
 pub(super) const NAME_LABEL: &str = "actions.github.com/scale-set-name";
@@ -25,28 +26,36 @@ pub fn pod_template(runner: &Value, spec: &Value) -> Value {
     json!({"spec": spec})
 }
 
-pub struct ScaleSet<'a> {
+pub type ScaleSet<'a> = Pool<'a>;
+
+/// An object that serves the jobs that have its name as their label.
+pub struct Pool<'a> {
     scenario: &'a Scenario,
+    kind: Kind,
     pub name: String,
 }
 
-impl<'a> ScaleSet<'a> {
+impl<'a> Pool<'a> {
     pub(super) fn new(scenario: &'a Scenario, name: &str) -> Self {
-        Self { scenario, name: name.to_owned() }
+        Self::of(scenario, SCALE_SETS, name)
+    }
+
+    pub fn of(scenario: &'a Scenario, kind: Kind, name: &str) -> Self {
+        Self { scenario, kind, name: name.to_owned() }
     }
 
     pub fn object(&self) -> Result<Object> {
-        self.scenario.api.get(SCALE_SETS, &self.name)
+        self.scenario.api.get(self.kind, &self.name)
     }
 
     /// Merges `changes` into the spec.
     pub fn edit(&self, changes: &Value) -> Result<()> {
-        self.scenario.api.patch(SCALE_SETS, &self.name, &json!({"spec": changes})).map(drop)
+        self.scenario.api.patch(self.kind, &self.name, &json!({"spec": changes})).map(drop)
     }
 
     pub fn delete(&self) -> Result<()> {
-        self.scenario.api.delete(SCALE_SETS, &self.name)?;
-        self.scenario.api.wait_until_gone(SCALE_SETS, &self.name)
+        self.scenario.api.delete(self.kind, &self.name)?;
+        self.scenario.api.wait_until_gone(self.kind, &self.name)
     }
 
     pub fn wait_until_ready(&self) -> Result<()> {
@@ -76,11 +85,12 @@ impl<'a> ScaleSet<'a> {
 
     /// Waits for a warning Event with this reason, and returns its text.
     pub fn wait_for_event(&self, reason: &str) -> Result<String> {
+        let kind = self.object()?["kind"].clone();
         eventually(|| {
             let events = self.scenario.api.list(EVENTS)?;
             let found = events.iter().find(|event| {
                 let about = &event["involvedObject"];
-                (about["kind"] == "AutoscalingRunnerSet" && about["name"] == *self.name)
+                (about["kind"] == kind && about["name"] == *self.name)
                     && (event["type"] == "Warning" && event["reason"] == reason)
             });
             Ok(found
@@ -97,7 +107,7 @@ impl<'a> ScaleSet<'a> {
 
     pub fn pods(&self) -> Result<Vec<Object>> {
         let mut pods = self.scenario.api.list(PODS)?;
-        pods.retain(|pod| pod.label(NAME_LABEL) == self.name);
+        pods.retain(|pod| pod.label(NAME_LABEL) == self.name || pool_of(pod) == self.name);
         Ok(pods)
     }
 
@@ -114,7 +124,7 @@ impl<'a> ScaleSet<'a> {
         })
     }
 
-    /// A job of `acme/web` for this scale set, to adjust and pass to [`Self::queue`].
+    /// A job of `acme/web` for this pool, to adjust and pass to [`Self::queue`].
     pub fn job(&self) -> NewJobs {
         NewJobs::new("acme/web", &[&self.name])
     }
@@ -143,10 +153,11 @@ impl<'a> ScaleSet<'a> {
         Ok((id, self.scenario.github.wait_until_running(id)?))
     }
 
-    /// Waits until the EphemeralRunner of this name has a value at a JSON pointer, and returns the runner.
+    /// Waits until the runner of this name has a value at a JSON pointer, and returns the runner.
     pub fn wait_for_runner_field(&self, runner: &str, pointer: &str) -> Result<Object> {
+        let kind = if self.kind == SCALE_SETS { RUNNERS } else { CLASSIC_RUNNERS };
         eventually(|| {
-            let runner = self.scenario.api.get(RUNNERS, runner)?;
+            let runner = self.scenario.api.get(kind, runner)?;
             ensure!(runner.pointer(pointer).is_some(), "no {pointer} in {}", runner["status"]);
             Ok(runner)
         })

@@ -7,12 +7,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, anyhow};
 use parking_lot::RwLock;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Scenario, report};
+use crate::cluster::kinds::NAMESPACES;
 use crate::cluster::{Cluster, Nodes};
 use crate::process::Run;
-use crate::{GitHub, Paddock, checkout};
+use crate::{GitHub, Paddock, checkout, classic, merged};
+
+/// Chart values that depend on the scenario's simulator.
+pub type Values = fn(&GitHub) -> Value;
 
 pub struct Stage {
     /// A real node has one installation, as users have it. Otherwise each scenario gets its own, to stop or break.
@@ -26,6 +30,7 @@ impl Stage {
     /// See [`Cluster::temporary`].
     pub fn new(nodes: Nodes) -> Result<Self> {
         let cluster = Arc::new(Cluster::temporary(nodes)?);
+        classic::apply_crds(&cluster, |_| {})?;
         let shared = if nodes == Nodes::Real {
             let values = json!({"logLevel": "debug"});
             Some(Arc::new(Paddock::install(cluster.clone(), "paddock", &values, cluster.logs())?))
@@ -37,37 +42,64 @@ impl Stage {
     }
 
     /// Runs `steps`, removes the scale sets that they leave, and checks the promises. The error is a full report.
-    pub fn play(&self, name: &str, steps: impl FnOnce(&Scenario) -> Result<()>) -> Result<()> {
+    pub fn play(
+        &self,
+        name: &str,
+        own: Option<Values>,
+        steps: impl FnOnce(&Scenario) -> Result<()>,
+    ) -> Result<()> {
         let _turn = self.turn.read();
-        self.play_now(name, steps)
+        self.play_now(name, own, steps)
     }
 
     /// For `steps` that upgrade the shared installation, which is put back afterwards.
-    pub fn play_alone(&self, name: &str, steps: impl FnOnce(&Scenario) -> Result<()>) -> Result<()> {
+    pub fn play_alone(
+        &self,
+        name: &str,
+        own: Option<Values>,
+        steps: impl FnOnce(&Scenario) -> Result<()>,
+    ) -> Result<()> {
         let _turn = self.turn.write();
-        let outcome = self.play_now(name, steps);
+        let outcome = self.play_now(name, own, steps);
         outcome.and(self.shared.iter().try_for_each(|paddock| paddock.upgrade(&json!({}))))
     }
 
-    fn play_now(&self, name: &str, steps: impl FnOnce(&Scenario) -> Result<()>) -> Result<()> {
-        let scenario = self.set_up()?;
+    fn play_now(
+        &self,
+        name: &str,
+        own: Option<Values>,
+        steps: impl FnOnce(&Scenario) -> Result<()>,
+    ) -> Result<()> {
+        let scenario = self.set_up(own)?;
         let outcome = catch_unwind(AssertUnwindSafe(|| steps(&scenario))).unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str);
             Err(anyhow!("{}", text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("panicked")))
         });
-        outcome
+        let outcome = outcome
             .and_then(|()| scenario.finish())
-            .map_err(|error| anyhow!("{error:#}\n{}", report::write(&scenario, name)))
+            .map_err(|error| anyhow!("{error:#}\n{}", report::write(&scenario, name)));
+        if own.is_some() && self.shared.is_some() {
+            return outcome.and(self.cluster.api.delete(NAMESPACES, scenario.paddock.api.namespace()));
+        }
+        outcome
     }
 
-    fn set_up(&self) -> Result<Scenario> {
+    /// The shared installation goes on serving all scale sets, and ARC's chart must find no second controller.
+    fn beside_shared(&self, values: Value) -> Value {
+        if self.shared.is_none() {
+            return values;
+        }
+        merged(&json!({"discoveryLabels": {"enabled": false}, "listener": {"replicas": 0}}), &values)
+    }
+
+    fn set_up(&self, own: Option<Values>) -> Result<Scenario> {
         let number = self.scenarios.fetch_add(1, Ordering::Relaxed);
         let api = self.cluster.api.create_namespace(&format!("runners-{number}"))?;
         let folder = self.cluster.logs().join(api.namespace());
         fs::create_dir(&folder)?;
         let github = GitHub::start(self.cluster.host_ip())?;
         let audit = self.cluster.audit()?;
-        let paddock = if let Some(shared) = &self.shared {
+        let paddock = if let Some(shared) = self.shared.as_ref().filter(|_| own.is_none()) {
             shared.clone()
         } else {
             // The rights are the chart's defaults. Only the watch is narrowed, to keep out of other scenarios.
@@ -77,6 +109,7 @@ impl Stage {
                 "keyVault": {"authorityHost": github.url},
                 "logLevel": "debug",
             });
+            let values = own.map_or(values.clone(), |own| merged(&values, &self.beside_shared(own(&github))));
             Arc::new(Paddock::install(
                 self.cluster.clone(),
                 &format!("paddock-{number}"),

@@ -97,7 +97,10 @@ pub(super) fn explain(problem: &CertificateError) -> &'static str {
         CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. } => {
             "is for another name; use a host name that it lists"
         }
-        _ => "is not signed by a trusted authority; give that authority's certificate in githubServerTLS",
+        _ => {
+            "is not signed by a trusted authority; give that authority's certificate in githubServerTLS, or \
+             for classic runners in the chart's classic.network"
+        }
     }
 }
 

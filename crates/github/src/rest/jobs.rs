@@ -27,6 +27,7 @@ pub enum JobStatus {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WorkflowJob {
     pub id: i64,
+    pub run_id: i64,
     pub status: JobStatus,
     /// Its `runs-on`.
     pub labels: Vec<String>,
@@ -62,7 +63,7 @@ impl Listed for WorkflowJob {
             _ => JobStatus::Waiting,
         };
         let labels = object.list("labels").iter().filter_map(Value::as_str).map(str::to_owned).collect();
-        Some(Self { id: object.id("id")?, status, labels })
+        Some(Self { id: object.id("id")?, run_id: object.id("run_id").unwrap_or_default(), status, labels })
     }
 }
 

@@ -4,6 +4,8 @@ mod credentials;
 mod faults;
 mod network;
 mod protocol;
+mod rest;
+mod rest_access;
 mod settings;
 mod vault;
 

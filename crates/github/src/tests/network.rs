@@ -4,7 +4,7 @@ use paddock_sim::{NewJobs, Tls};
 
 use super::*;
 
-async fn behind_a_proxy() -> (GitHub, CaBundle) {
+pub(super) async fn behind_a_proxy() -> (GitHub, CaBundle) {
     let (tls, ca) = Tls::generate(&["github.test", "127.0.0.1"]).unwrap();
     let options = Options {
         https: Some((Options::ANY_PORT, tls)),

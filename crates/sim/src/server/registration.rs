@@ -4,10 +4,15 @@ use axum::{
     Json,
     body::Bytes,
     extract::{FromRequestParts, Path},
+    response::{IntoResponse, Response},
     routing::{delete, get, post, put},
 };
 use base64::prelude::*;
-use http::{StatusCode, header::USER_AGENT, request::Parts};
+use http::{
+    StatusCode,
+    header::{AUTHORIZATION, USER_AGENT, WWW_AUTHENTICATE},
+    request::Parts,
+};
 use jsonwebtoken::DecodingKey;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -16,6 +21,7 @@ use uuid::Uuid;
 use super::{
     Shared,
     actions::{list, runners_named},
+    broker,
     gate::Routes,
     request::{Call, json_body, require},
 };
@@ -42,7 +48,7 @@ pub(super) fn routes(routes: Routes) -> Routes {
         .add(Endpoint::ConfigRemoveRunner, runner, delete(remove_runner))
 }
 
-/// Runners get a service URL of their own, so that their calls are counted and faulted apart from a controller's.
+/// Runners get their own service URL, so that their calls are counted and faulted apart from a controller's.
 pub(super) fn url(origin: &str, scope: &Scope) -> String {
     format!("{origin}/config{}/", scope.tenant_path())
 }
@@ -63,13 +69,16 @@ impl FromRequestParts<Shared> for Tenant {
 
     async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Outcome<Self> {
         let call = Call::from_request_parts(parts, server).await?;
-        let of_this_path = |purpose| match purpose {
-            Purpose::Admin(scope) if call.path.starts_with(&url("", &scope)) => Some(scope),
-            _ => None,
-        };
-        let (scope, _) = call.world().credentials.admit(call.bearer()?, of_this_path)?;
-        Ok(Self { call, scope })
+        Ok(Self { scope: admit(&call)?, call })
     }
+}
+
+fn admit(call: &Call) -> Outcome<Scope> {
+    let of_this_path = |purpose| match purpose {
+        Purpose::Admin(scope) if call.path.starts_with(&url("", &scope)) => Some(scope),
+        _ => None,
+    };
+    Ok(call.world().credentials.admit(call.bearer()?, of_this_path)?.0)
 }
 
 /// Tells the runner's client library where the routes above are.
@@ -97,8 +106,16 @@ async fn connection_data(call: Call) -> Json<Value> {
     }))
 }
 
-/// The real runner names no group here, so it finds only those that exist already.
-async fn list_groups(Tenant { call, scope }: Tenant) -> Json<Value> {
+/// A new runner also asks for the groups to test its own key, which it uses only once it has been challenged.
+async fn list_groups(call: Call) -> Outcome<Response> {
+    if call.header(AUTHORIZATION).is_empty() {
+        return Ok(([(WWW_AUTHENTICATE, "Bearer")], Refusal::bad_credentials()).into_response());
+    }
+    let scope = match broker::admit(&call) {
+        Ok(runner) => call.world().scope_of_runner(runner)?,
+        Err(_) => admit(&call)?,
+    };
+    // The real runner names no group here, so it finds only those that exist already.
     let mut world = call.world();
     if let Some(name) = call.query("poolName").filter(|name| !name.is_empty() && !scope.is_repository()) {
         world.find_group(name, scope.is_enterprise());
@@ -106,7 +123,7 @@ async fn list_groups(Tenant { call, scope }: Tenant) -> Json<Value> {
     let groups = world.groups_in(&scope).map(|group| {
         json!({ "id": group.id, "name": group.name, "isHosted": false, "isInternal": group.is_default() })
     });
-    list(&groups.collect::<Vec<_>>())
+    Ok(list(&groups.collect::<Vec<_>>()).into_response())
 }
 
 async fn find_runners(Tenant { call, scope }: Tenant) -> Json<Value> {

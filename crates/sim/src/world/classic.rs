@@ -44,6 +44,10 @@ impl World {
         Ok(self.insert_runner(id, scope, &name, Kind::Classic(classic)))
     }
 
+    pub fn scope_of_runner(&self, id: i64) -> Outcome<Scope> {
+        self.runners.get(&id).map(|runner| runner.scope.clone()).ok_or_else(Refusal::bad_credentials)
+    }
+
     /// The REST API's removal, which is the only atomic test for an idle runner.
     pub fn delete_runner(&mut self, scope: &Scope, id: i64) -> Outcome<()> {
         let runner = self.get_runner(scope, id).map_err(|_| Refusal::not_found())?;

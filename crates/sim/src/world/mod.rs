@@ -1,6 +1,7 @@
 //! GitHub's state and rules. One lock guards it all, so each call is one atomic step.
 
 mod classic;
+mod connections;
 mod credentials;
 mod faults;
 mod groups;

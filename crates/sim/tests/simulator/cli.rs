@@ -79,6 +79,14 @@ async fn the_remote_control_queues_shows_and_breaks() {
 }
 
 #[tokio::test]
+async fn the_remote_control_shows_a_jobs_log() {
+    let github = GitHub::start().await;
+    github.run(job().run("echo one; echo two"), &[]).await.wait().await.unwrap();
+    assert_eq!(remote(&github, "log 1").await, (true, "one\ntwo\n".into()));
+    assert_eq!(remote(&github, "log 2").await, (false, "error: there is no job 2\n".into()));
+}
+
+#[tokio::test]
 async fn the_classic_entry_point_reports_through_the_update_status_on_its_path() {
     let (github, home) = (GitHub::start().await, TempDir::new().unwrap());
     std::os::unix::fs::symlink("/bin/echo", home.path().join("update-status")).unwrap();

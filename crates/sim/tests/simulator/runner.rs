@@ -1,10 +1,14 @@
 use std::{fs, time::Duration};
 
-use paddock_sim::{Conclusion, Endpoint, Fault, JobStatus, Settings, StandIn};
+use base64::prelude::*;
+use jiff::Timestamp;
+use jsonwebtoken::{Algorithm, EncodingKey, Header};
+use paddock_sim::{App, Conclusion, Endpoint, Fault, JobStatus, Settings, StandIn};
 use reqwest::Method;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{GitHub, RUNNERS, job};
+use crate::support::{GitHub, RUNNERS, job, send, text};
 
 const STARTED: &str = "ACTIONS_RUNNER_HOOK_JOB_STARTED";
 const COMPLETED: &str = "ACTIONS_RUNNER_HOOK_JOB_COMPLETED";
@@ -80,6 +84,31 @@ async fn a_jit_config_takes_one_job_and_fatal_errors_exit_zero() {
         assert!(code == 0 && log.contains(words), "{code}: {log}");
     }
     assert_eq!(github.control().state().await.unwrap().jobs[1].status, JobStatus::Queued);
+}
+
+#[tokio::test]
+async fn a_token_request_must_be_signed_by_the_runner_for_this_url_and_in_date() {
+    let github = GitHub::start().await;
+    let unpack =
+        |text: &str| serde_json::from_slice::<Value>(&BASE64_STANDARD.decode(text).unwrap()).unwrap();
+    let oauth = &unpack(text(&unpack(&github.jit_config("one").await)[".credentials"]))["data"];
+    let (id, url, now) = (&oauth["clientId"], text(&oauth["authorizationUrl"]), Timestamp::now().as_second());
+    let another_key = EncodingKey::from_rsa_pem(App::generate().unwrap().private_key.as_bytes()).unwrap();
+    for (audience, end, error) in [
+        (url, now + 300, "invalid_client"),
+        (github.sim.url(), now + 300, "invalid_request"),
+        (url, now - 1, "invalid_request"),
+    ] {
+        let claims = json!({ "iss": id, "sub": id, "aud": audience, "nbf": now - 2, "exp": end });
+        let assertion = jsonwebtoken::encode(&Header::new(Algorithm::PS256), &claims, &another_key).unwrap();
+        let form = [
+            ("grant_type", "client_credentials"),
+            ("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"),
+            ("client_assertion", &assertion),
+        ];
+        let (status, reply) = send(github.http.post(url).form(&form)).await;
+        assert_eq!((status, text(&reply["error"])), (400, error));
+    }
 }
 
 #[tokio::test]

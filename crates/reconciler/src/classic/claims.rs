@@ -53,7 +53,7 @@ pub async fn provide(context: &Context, set: &RunnerSet, runner: &Runner) -> Res
     Ok(())
 }
 
-fn manifest(
+pub fn manifest(
     set: &RunnerSet,
     template: &RawObject,
     name: &str,
@@ -99,7 +99,7 @@ impl Pruner {
         let held: BTreeSet<_> =
             members.runners.iter().filter_map(|it| slot(&**it)).filter(|it| *it >= size).collect();
         let state = (size, held);
-        if !policy(set).when_scaled.eq_ignore_ascii_case("Delete") || self.pruned.as_ref() == Some(&state) {
+        if !deletes_when_scaled(set) || self.pruned.as_ref() == Some(&state) {
             return Ok(());
         }
         let (api, ours) =
@@ -115,6 +115,10 @@ impl Pruner {
         self.pruned = Some(state);
         Ok(())
     }
+}
+
+pub fn deletes_when_scaled(set: &RunnerSet) -> bool {
+    policy(set).when_scaled.eq_ignore_ascii_case("Delete")
 }
 
 fn policy(set: &RunnerSet) -> ClaimRetentionPolicy {

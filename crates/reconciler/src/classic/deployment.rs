@@ -47,7 +47,7 @@ fn replica_set(context: &Context, deployment: &RunnerDeployment) -> Option<Arc<R
     live.max_by_key(|set| (set.creation_timestamp(), set.name_any()))
 }
 
-fn manifest(deployment: &RunnerDeployment, existing: Option<&RunnerReplicaSet>) -> RunnerReplicaSet {
+pub fn manifest(deployment: &RunnerDeployment, existing: Option<&RunnerReplicaSet>) -> RunnerReplicaSet {
     let template = serde_json::from_value(without_nulls(&json!(deployment.spec.template)));
     let mut template = template.unwrap_or_else(|_| deployment.spec.template.clone());
     template

@@ -60,6 +60,7 @@ reasons! {
 
     // The cluster.
     MissingRight,
+    ListenerDown,
     PodRefused,
     Unschedulable,
     KubernetesError,

@@ -12,7 +12,7 @@ use crate::options::Settings;
 use crate::queue::Queue;
 use crate::rights::Rights;
 use crate::runner::Fleet;
-use crate::scale_set::InputWatches;
+use crate::scale_set::{InputWatches, ListenerPulse};
 
 /// Fewer than the client's limit on calls in flight, so that a burst leaves room for deleting pods.
 const LAUNCH_WRITES_AT_ONCE: usize = 24;
@@ -36,6 +36,7 @@ pub struct Context {
     pub github: Connections,
     pub rights: Rights,
     pub inputs: InputWatches,
+    pub listener_pulse: ListenerPulse,
     pub launch_writes: Semaphore,
 }
 
@@ -59,6 +60,7 @@ impl Context {
             queues: Queues::default(),
             rights: Rights::default(),
             inputs: InputWatches::default(),
+            listener_pulse: ListenerPulse::new(service.lease_of("listener")),
             launch_writes: Semaphore::new(LAUNCH_WRITES_AT_ONCE),
             events: Events::new(client.clone(), "paddock-controller"),
             client,

@@ -3,6 +3,7 @@
 //! `pool` keeps the right number of runners, and `runner` takes one from registration to clean-up. Both serve
 //! either API. `scale_set` and `classic` hold what differs, and the objects that users write on top.
 
+mod autoscaler;
 mod classic;
 mod cluster;
 mod context;

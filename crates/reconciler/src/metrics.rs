@@ -7,6 +7,7 @@ use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 use prometheus::{IntGaugeVec, Opts};
 
+use crate::autoscaler;
 use crate::cluster::Object;
 use crate::context::Context;
 use crate::github::config_url;
@@ -19,7 +20,8 @@ pub fn gather(context: &Context) -> Vec<MetricFamily> {
         let samples = sets.iter().filter_map(|set| {
             Some((labels(&**set, &set.spec.github), count(&set.status.as_ref()?.runners).unwrap_or(0)))
         });
-        gauge(&format!("{phase}_ephemeral_runners"), &format!("Runners that are {phase}."), samples)
+        let name = format!("gha_controller_{phase}_ephemeral_runners");
+        gauge(&name, &format!("Runners that are {phase}."), LABELS, samples)
     };
     let listeners = context.listeners.filter(|_| true).into_iter().map(|listener| {
         let listening = listener.status.as_ref().is_some_and(|status| status.conditions.is_ready());
@@ -29,13 +31,24 @@ pub fn gather(context: &Context) -> Vec<MetricFamily> {
         runners("pending", |counts| counts.pending),
         runners("running", |counts| counts.running),
         runners("failed", |counts| counts.failed),
-        gauge("running_listeners", "1 while the scale set's messages are being received.", listeners),
+        gauge(
+            "gha_controller_running_listeners",
+            "1 while the scale set's messages are being received.",
+            LABELS,
+            listeners,
+        ),
+        autoscaler::gather(context),
     ];
     families.into_iter().flatten().filter(|family| !family.get_metric().is_empty()).collect()
 }
 
-fn gauge(name: &str, help: &str, samples: impl Iterator<Item = ([String; 5], i64)>) -> Vec<MetricFamily> {
-    let Ok(gauges) = IntGaugeVec::new(Opts::new(name, help).namespace("gha_controller"), &LABELS) else {
+pub fn gauge<const N: usize>(
+    name: &str,
+    help: &str,
+    labels: [&str; N],
+    samples: impl IntoIterator<Item = ([String; N], i64)>,
+) -> Vec<MetricFamily> {
+    let Ok(gauges) = IntGaugeVec::new(Opts::new(name, help), &labels) else {
         return Vec::new();
     };
     for (labels, value) in samples {

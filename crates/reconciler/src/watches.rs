@@ -14,6 +14,7 @@ pub async fn keep_caches_current(context: &Context) -> anyhow::Result<()> {
         context.scale_sets.watch("", |set| context.queues.scale_sets.wake(set.key())),
         context.listeners.watch("", |listener| listener_changed(context, listener)),
         context.pools.watch("", |pool| pool_changed(context, pool)),
+        context.listener_pulse.follow(context),
         context.fleet.watch(|runner| runner_changed(context, runner)),
     );
     anyhow::bail!("the watches ended")

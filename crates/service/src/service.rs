@@ -17,6 +17,7 @@ use crate::{
 
 /// A running service's surroundings.
 pub struct Service {
+    installation: String,
     client: kube::Client,
     election: Election,
     probes: Probes,
@@ -45,7 +46,7 @@ impl Service {
         let election = Election::new(
             client::new(&config, component, election::CALL_DEADLINE, &metrics)?,
             &namespace,
-            format!("{}-{component}", options.installation),
+            lease_name(&options.installation, component),
             identity.clone(),
         );
 
@@ -59,7 +60,15 @@ impl Service {
         let mut watched_namespaces = options.watch_namespace;
         watched_namespaces.sort();
         watched_namespaces.dedup();
-        Ok(Self { client, election, probes, identity, namespace, watched_namespaces })
+        Ok(Self {
+            installation: options.installation.clone(),
+            client,
+            election,
+            probes,
+            identity,
+            namespace,
+            watched_namespaces,
+        })
     }
 
     /// The Kubernetes client. Calls other than watches have a deadline and wait their turn when many are in
@@ -81,6 +90,11 @@ impl Service {
     /// What tells this replica from the others: its pod's name.
     pub fn identity(&self) -> &str {
         &self.identity
+    }
+
+    /// The Lease that the leader of another of this installation's services holds.
+    pub fn lease_of(&self, component: &str) -> String {
+        lease_name(&self.installation, component)
     }
 
     /// What `/metrics` shows.
@@ -142,4 +156,8 @@ fn cancel_on_signal() -> io::Result<CancellationToken> {
         trigger.cancel();
     });
     Ok(shutdown)
+}
+
+fn lease_name(installation: &str, component: &str) -> String {
+    format!("{installation}-{component}")
 }

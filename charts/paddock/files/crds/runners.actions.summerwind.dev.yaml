@@ -347,6 +347,13 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              launchedWith:
+                description: >-
+                  A lone Runner's settings when its pod was made. It stays registered by those,
+                  whatever the spec says later.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               message:
                 type: string
               observedGeneration:

@@ -67,6 +67,13 @@ pub struct RunnerSpec {
     pub pod: PodSettings,
 }
 
+impl Runner {
+    /// The settings that its pod has, or will have.
+    pub fn config(&self) -> &RunnerConfig {
+        self.status.as_ref().and_then(|status| status.launched_with.as_ref()).unwrap_or(&self.spec.config)
+    }
+}
+
 /// Fields that mean what they mean in a pod's spec.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -135,6 +142,10 @@ pub struct RunnerStatus {
     /// The runner's pod. A runner never gets a second one.
     #[serde(rename = "podUID", default, skip_serializing_if = "is_default")]
     pub pod_uid: String,
+    /// A lone Runner's settings when its pod was made. It stays registered by those, whatever the spec says later.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<RawObject>")]
+    pub launched_with: Option<RunnerConfig>,
     /// When the runner was seen to end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Timestamp>,

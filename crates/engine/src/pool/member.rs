@@ -62,7 +62,7 @@ pub struct Origin {
     pub sequence: u64,
     pub current: bool,
     pub launch_refused: bool,
-    /// It registers itself, and GitHub has not listed it yet.
+    /// It registers itself, and nothing shows that it has. Such a runner must not replace one that works.
     pub unlisted: bool,
     /// When it exited with code 0 and without a known job.
     pub clean_exit_at: Option<Timestamp>,
@@ -74,7 +74,9 @@ impl Member {
         let stage = stage(runner, origin, &mut clock);
         let proven = match runner.pod {
             _ if runner.job != Job::None || runner.verdict == Some(Verdict::Worked) => true,
-            Some(Pod { state: State::Running { since }, .. }) => clock.passed(since, PROOF_OF_HEALTH),
+            Some(Pod { state: State::Running { since }, .. }) if !origin.unlisted => {
+                clock.passed(since, PROOF_OF_HEALTH)
+            }
             _ => false,
         };
         Self { sequence: origin.sequence, current: origin.current, stage, proven, changes_at: clock.next }
@@ -97,10 +99,7 @@ fn stage(runner: &Runner, origin: Origin, clock: &mut Clock) -> Stage {
         (Some(_), Job::Taken) if !runner.tenure.persistent => Stage::Busy,
         (Some(_), Job::Taken) if runner.deleted_at.is_none() => Stage::Occupied,
         _ if runner.deleted_at.is_some() || runner.job != Job::None => Stage::Leaving,
-        // Not for ever, or a GitHub that lists nothing would hold up every rollout.
-        (Some(State::Running { since }), _) if !origin.unlisted || clock.passed(since, PROOF_OF_HEALTH) => {
-            Stage::Idle
-        }
+        (Some(State::Running { .. }), _) if !origin.unlisted => Stage::Idle,
         (Some(State::Unscheduled { since }), _) if clock.passed(since, PATIENCE_WITH_SCHEDULER) => {
             Stage::Unschedulable
         }
@@ -154,8 +153,7 @@ mod tests {
     fn a_runner_that_registers_itself_is_starting_until_it_is_listed() {
         let (running, unlisted) =
             (with_pod(State::Running { since: at(0) }), Origin { unlisted: true, ..Origin::default() });
-        assert_eq!(seen(running, unlisted, 1), (Stage::Starting, false, Some(30)));
-        assert_eq!(seen(running, unlisted, 30).0, Stage::Idle);
+        assert_eq!(seen(running, unlisted, 86_400), (Stage::Starting, false, None));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
-use kube::api::{ApiResource, DeleteParams, DynamicObject, ListParams, PostParams};
+use kube::api::{ApiResource, DeleteParams, DynamicObject, ListParams, ObjectMeta, PostParams};
 use kube::{Api, Resource, ResourceExt};
 use paddock_api::names::label;
 use paddock_api::{ClaimRetentionPolicy, Problem, RawObject, Reason, Runner, RunnerSet};
@@ -31,6 +31,10 @@ pub fn of(set: &RunnerSet, runner: &Runner) -> Result<Vec<(String, String)>, Pro
 
 /// Creates those of the runner's claims that no earlier runner has left.
 pub async fn provide(context: &Context, set: &RunnerSet, runner: &Runner) -> Result<(), Problem> {
+    if !set.spec.volume_claim_templates.is_empty() && is_slot_held_by_another(context, runner) {
+        let message = "A runner of an earlier RunnerSet of this name still has this runner's claims.";
+        return Err(Problem::new(Reason::Draining, message));
+    }
     let api = api(context, set);
     for (template, (_, name)) in set.spec.volume_claim_templates.iter().zip(of(set, runner)?) {
         let unusable = |why| Problem::new(Reason::PodRefused, format!("PersistentVolumeClaim {name} {why}."));
@@ -39,7 +43,7 @@ pub async fn provide(context: &Context, set: &RunnerSet, runner: &Runner) -> Res
                 let claim = manifest(set, template, &name, slot(runner).unwrap_or(0))?;
                 api.create(&PostParams::default(), &claim).await.map_err(|error| refusal("claim", &error))?;
             }
-            Some(claim) if claim.deletion_timestamp.is_some() => {
+            Some(claim) if is_going(&claim, set) => {
                 return Err(unusable("is still being deleted"));
             }
             Some(claim) => {
@@ -51,6 +55,19 @@ pub async fn provide(context: &Context, set: &RunnerSet, runner: &Runner) -> Res
         }
     }
     Ok(())
+}
+
+/// The garbage collector takes the claims of an earlier set of the same name, though it may not have begun.
+fn is_going(claim: &ObjectMeta, set: &RunnerSet) -> bool {
+    let mut owners = claim.owner_references.iter().flatten();
+    claim.deletion_timestamp.is_some()
+        || owners.any(|it| it.kind == RunnerSet::kind(&()) && it.uid != set.uid_str())
+}
+
+fn is_slot_held_by_another(context: &Context, runner: &Runner) -> bool {
+    let place = |it: &Runner| (it.namespace(), it.labels().get(label::RUNNER_SET_NAME).cloned(), slot(it));
+    let (ours, owner) = (place(runner), runner.owner());
+    !context.classic.fleet.runners.filter(|other| other.owner() != owner && place(other) == ours).is_empty()
 }
 
 pub fn manifest(

@@ -102,7 +102,15 @@ async fn write_status(
     failure: Option<Problem>,
     mut warnings: Vec<Problem>,
 ) -> Result<(), Problem> {
-    let pool = replica_set(context, deployment).map(|set| set.status.clone());
+    let set = replica_set(context, deployment);
+    let is_behind = |set: &RunnerReplicaSet| {
+        set.status.as_ref().is_some_and(|it| it.observed_generation < set.metadata.generation)
+    };
+    if failure.is_none() && set.as_deref().is_some_and(is_behind) {
+        // Its conditions are about an older spec. Its next status wakes us.
+        return Ok(());
+    }
+    let pool = set.map(|set| set.status.clone());
     let health = match (failure, &pool) {
         (Some(problem), _) => Health::NotReady(problem),
         (None, Some(Some(pool))) => {

@@ -1,5 +1,7 @@
 //! Finds what is wrong with a classic pool although its pods look well.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use paddock_api::{Problem, Reason, Runner};
 use paddock_engine::pod::State;
@@ -13,6 +15,9 @@ use super::{blueprint, scope};
 use crate::cluster::Object;
 use crate::context::Context;
 use crate::pool::{Inspection, Members};
+use crate::runner::RunnerKind;
+
+const REREAD_CREDENTIAL_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Inspector {
@@ -44,10 +49,14 @@ impl Inspector {
         }
 
         let (overdue, wake_at) = overdue(context, members);
-        found.problem =
-            listing_failure(context, pool).or_else(|| overdue.iter().find_map(|it| not_listed(context, it)));
+        let unusable = unusable_credential(context, pool).await;
+        let look_again = unusable.as_ref().map(|_| after(Timestamp::now(), REREAD_CREDENTIAL_AFTER));
+        found.problem = unusable
+            .or_else(|| members.iter().find_map(|(member, runner)| held_up(member.stage, runner)))
+            .or_else(|| listing_failure(context, pool))
+            .or_else(|| overdue.iter().find_map(|it| not_listed(context, it)));
         found.warnings.extend(self.silent_hook(context, pool, members, &overdue));
-        Inspection { wake_at, ..found }
+        Inspection { wake_at: wake_at.into_iter().chain(look_again).min(), ..found }
     }
 
     fn silent_hook(
@@ -90,6 +99,20 @@ fn overdue<'a>(context: &Context, members: &'a Members<Runner>) -> (Vec<&'a Runn
     let (past, coming): (Vec<_>, Vec<_>) =
         serving.filter_map(|(_, runner)| due(runner)).partition(|it| it.1 <= now);
     (past.into_iter().map(|it| it.0).collect(), coming.into_iter().map(|it| it.1).min())
+}
+
+/// The runners go on with the credential that was last read, but a restart would stop them.
+async fn unusable_credential(context: &Context, pool: &impl ClassicPool) -> Option<Problem> {
+    let from = pool.config().github_api_credentials_from.as_ref();
+    context.classic.github.get(&context.client, &context.namespace, pool.namespace_str(), from).await.err()
+}
+
+/// A leaving runner keeps its place, so a pool can be empty with no pod to show for it and no listing to fail.
+fn held_up(stage: Stage, runner: &Runner) -> Option<Problem> {
+    let by_github = [Reason::GitHubUnavailable, Reason::RateLimited, Reason::CredentialRefused];
+    let fault = runner.fault().filter(|it| stage == Stage::Leaving && by_github.contains(&it.reason))?;
+    let message = format!("Runner {} cannot be deregistered, so it is not replaced yet", runner.name_str());
+    Some(Problem::new(fault.reason, format!("{message}: {}", fault.message)))
 }
 
 fn listing_failure(context: &Context, pool: &impl ClassicPool) -> Option<Problem> {

@@ -3,6 +3,8 @@
 mod checks;
 mod claims;
 mod deployment;
+#[cfg(test)]
+pub mod fields;
 mod inspector;
 mod pool;
 mod replica_set;
@@ -13,10 +15,13 @@ use std::sync::Arc;
 
 use clap::Args;
 use kube::Client;
-use paddock_api::{Problem, Reason, Runner, RunnerConfig, RunnerDeployment, RunnerReplicaSet, RunnerSet};
+use paddock_api::{
+    Problem, Reason, Runner, RunnerConfig, RunnerDeployment, RunnerReplicaSet, RunnerSet, ScaleTargetKind,
+};
 use paddock_github::{Clients, Scope};
 use tokio_util::sync::CancellationToken;
 
+use crate::autoscaler::{self, AutoscalerFlags, Autoscalers};
 use crate::cluster::{Key, Object, Store};
 use crate::context::Context;
 use crate::github::{ClassicConnections, ClassicFlags, Connection, Rosters};
@@ -40,6 +45,9 @@ pub struct ClassicSettings {
 
     #[command(flatten)]
     github: ClassicFlags,
+
+    #[command(flatten)]
+    pub autoscalers: AutoscalerFlags,
 }
 
 /// What the classic reconcilers share.
@@ -48,6 +56,7 @@ pub struct Classic {
     pub replica_sets: Store<RunnerReplicaSet>,
     pub runner_sets: Store<RunnerSet>,
     pub fleet: Fleet<Runner>,
+    pub autoscalers: Autoscalers,
     pub github: ClassicConnections,
     rosters: Rosters,
     queues: Queues,
@@ -72,6 +81,7 @@ impl Classic {
             replica_sets: Store::new(client, watched),
             runner_sets: Store::new(client, watched),
             fleet: Fleet::new(client, watched),
+            autoscalers: Autoscalers::new(client, watched),
             github: ClassicConnections::new(github.clone(), settings.github.clone())?,
             rosters: Rosters::default(),
             queues: Queues::default(),
@@ -83,6 +93,7 @@ impl Classic {
         self.replica_sets.filled().await;
         self.runner_sets.filled().await;
         self.fleet.filled().await;
+        self.autoscalers.filled().await;
     }
 
     /// Has the pools and deployments whose key `matches` look at everything again.
@@ -94,7 +105,18 @@ impl Classic {
         wake(&self.queues.runner_sets, self.runner_sets.keys());
     }
 
+    fn deployment_changed(&self, deployment: &RunnerDeployment) {
+        self.queues.deployments.wake(deployment.key());
+        self.autoscalers.target_changed(ScaleTargetKind::RunnerDeployment, deployment.key());
+    }
+
+    fn runner_set_changed(&self, set: &RunnerSet) {
+        self.queues.runner_sets.wake(set.key());
+        self.autoscalers.target_changed(ScaleTargetKind::RunnerSet, set.key());
+    }
+
     fn replica_set_changed(&self, set: &RunnerReplicaSet) {
+        autoscaler::replica_set_changed(self, set);
         self.queues.replica_sets.wake(set.key());
         if let Some(owner) = set.owner_key() {
             self.queues.deployments.wake(owner);
@@ -102,6 +124,7 @@ impl Classic {
     }
 
     fn runner_changed(&self, runner: &Runner) {
+        autoscaler::runner_changed(self, runner);
         if let Some(set) = self.runner_sets.owner_of(runner) {
             self.queues.runner_sets.wake(set.key());
         } else if let Some(owner) = runner.owner_key() {
@@ -120,10 +143,11 @@ pub async fn watch(context: &Context) {
         }
     };
     tokio::join!(
-        classic.deployments.watch("", |deployment| classic.queues.deployments.wake(deployment.key())),
+        classic.deployments.watch("", |deployment| classic.deployment_changed(deployment)),
         classic.replica_sets.watch("", |set| classic.replica_set_changed(set)),
-        classic.runner_sets.watch("", |set| classic.queues.runner_sets.wake(set.key())),
+        classic.runner_sets.watch("", |set| classic.runner_set_changed(set)),
         classic.fleet.watch(|runner| classic.runner_changed(runner)),
+        classic.autoscalers.watch(),
         listings_fail_or_recover,
     );
 }
@@ -137,6 +161,7 @@ pub async fn run(context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Re
         queues.replica_sets.run::<PoolOf<RunnerReplicaSet>>(context, || classic.replica_sets.keys(), stop),
         queues.runner_sets.run::<PoolOf<RunnerSet>>(context, || classic.runner_sets.keys(), stop),
         classic.fleet.run(context, stop),
+        classic.autoscalers.run(context, stop),
     )
     .map(drop)
 }
@@ -147,8 +172,7 @@ pub fn scope(config: &RunnerConfig) -> Result<Scope, Problem> {
     scope.map_err(|why| Problem::new(Reason::InvalidSpec, why))
 }
 
-/// Falls back on the credential that last worked, so that neither a botched rotation nor deleting the Secret
-/// first strands a runner.
+/// Falls back on the credential that was last read, so that deleting the Secret first strands no runner.
 async fn connect(
     context: &Context,
     namespace: &str,
@@ -158,7 +182,7 @@ async fn connect(
     context.classic.github.get_or_last(&context.client, &context.namespace, namespace, from).await
 }
 
-fn blueprint<'a>(context: &'a Context, runner: &'a Runner, set: Option<&'a RunnerSet>) -> Blueprint<'a> {
+pub fn blueprint<'a>(context: &'a Context, runner: &'a Runner, set: Option<&'a RunnerSet>) -> Blueprint<'a> {
     let settings = &context.settings;
     Blueprint { runner, set, defaults: &settings.classic.pods, hookd_url: settings.hookd_url.as_deref() }
 }

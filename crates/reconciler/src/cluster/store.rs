@@ -154,7 +154,12 @@ impl<K: Object> Store<K> {
         let Some(changes) = diff(&json!(before), &json!(after)) else { return Ok(()) };
         let metadata =
             if exclusive { json!({ "resourceVersion": object.resource_version() }) } else { json!({}) };
-        let patch = pinned(object, json!({ "metadata": metadata, "status": changes }));
+        self.merge_status(object, json!({ "metadata": metadata, "status": changes })).await
+    }
+
+    /// Applies a merge patch to this very object's status.
+    pub async fn merge_status(&self, object: &K, patch: Value) -> kube::Result<()> {
+        let patch = pinned(object, patch);
         let api = self.api(object.namespace_str());
         match api.patch_status(object.name_str(), &PatchParams::default(), &patch).await {
             Err(error) if code(&error) == Some(409) => Ok(()),

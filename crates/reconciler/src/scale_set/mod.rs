@@ -5,6 +5,7 @@
 mod chart_objects;
 mod inputs;
 mod listener;
+mod listener_pulse;
 mod metadata;
 mod pool;
 mod registration;
@@ -23,6 +24,7 @@ pub use inputs::InputWatches;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 pub use listener::served_by;
+pub use listener_pulse::ListenerPulse;
 use paddock_api::names::finalizer;
 use paddock_api::{AutoscalingRunnerSet, Problem, Reason};
 use paddock_engine::time::after;
@@ -118,7 +120,7 @@ impl Reconciler {
         pool::ensure_proxy_secret(context, &pool, &access, &mut self.copies.proxy).await?;
         let listener = listener::ensure(context, &set, &spec, &pool).await?;
         listener::ensure_secret(context, &listener, &access, &mut self.copies.listener).await?;
-        findings.note_children(&pool, &listener);
+        findings.note_children(&pool, &listener, context.listener_pulse.problem());
 
         self.removals.remove_former(context, &set, findings).await;
         if template.is_ok()

@@ -36,7 +36,12 @@ impl Findings {
         self.scale_set = Some(record);
     }
 
-    pub fn note_children(&mut self, pool: &EphemeralRunnerSet, listener: &AutoscalingListener) {
+    pub fn note_children(
+        &mut self,
+        pool: &EphemeralRunnerSet,
+        listener: &AutoscalingListener,
+        listener_down: Option<Problem>,
+    ) {
         let waiting = || {
             let message =
                 "The listener has not reported on this scale set yet. If that lasts, check its pod.";
@@ -52,8 +57,11 @@ impl Findings {
         };
         let of_pool = pool.status.as_ref().and_then(|status| status.conditions.problem());
         // A fault says more than waiting does.
-        let problem =
-            of_listener.into_iter().chain(of_pool).min_by_key(|problem| problem.reason.is_progress());
+        let problem = listener_down
+            .or(of_listener)
+            .into_iter()
+            .chain(of_pool)
+            .min_by_key(|problem| problem.reason.is_progress());
         self.health = Some(problem.map_or(Health::Ready(Reason::Listening), Health::NotReady));
     }
 }

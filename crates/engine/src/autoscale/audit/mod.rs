@@ -92,10 +92,14 @@ pub struct Auditor {
 impl Auditor {
     /// Adds a repository to those that are searched. Those of the ledger's jobs are added anyway.
     pub fn watch(&mut self, repository: &str) {
-        if !repository.is_empty() && !self.repositories.iter().any(|it| it.eq_ignore_ascii_case(repository)) {
+        if !repository.is_empty() && !self.is_watching(repository) {
             self.repositories.truncate(MAX_REPOSITORIES - 1);
             self.repositories.push_back(repository.into());
         }
+    }
+
+    pub fn is_watching(&self, repository: &str) -> bool {
+        self.repositories.iter().any(|it| it.eq_ignore_ascii_case(repository))
     }
 
     /// Corrects the ledger by what the runners show. Returns how many runners its jobs need, and when that
@@ -140,11 +144,6 @@ impl Auditor {
         let unwanted_at = idle_since.map(|since| after(record.seen_at.max(*since), STATE_SETTLES_IN));
         let cancelled_at = after(record.seen_at, LONGEST_WAIT.max(pool.patience));
         (*finding == Finding::Unknown).then(|| unwanted_at.unwrap_or(cancelled_at))
-    }
-
-    /// Whether some job is kept although GitHub could not be asked about it.
-    pub fn has_doubts(&self) -> bool {
-        self.checked.values().any(|(_, finding)| *finding == Finding::Unknown)
     }
 
     /// Questions must be answered through [`Self::absorb`] before this is called again.

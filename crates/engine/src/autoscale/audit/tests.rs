@@ -13,12 +13,12 @@ fn pool(runners: &[(&str, Activity)]) -> Pool {
 
 /// Jobs are numbered from 0.
 fn ledger(runners: &[Option<&str>]) -> Ledger {
-    let record = |runner: &Option<&str>| Record {
+    let record = |runner: Option<&str>| Record {
         repository: "acme/app".into(),
         runner: runner.map(String::from),
         ..Record::default()
     };
-    Ledger((0..).zip(runners.iter().map(record)).collect())
+    Ledger((0..).zip(runners.iter().copied().map(record)).collect())
 }
 
 fn answer(checked: &[(JobId, Finding)]) -> Answers {
@@ -59,7 +59,7 @@ fn without_an_answer_a_job_goes_once_a_runner_stays_idle() {
     auditor.absorb(&answer(&[(0, Finding::Unknown), (1, Finding::Unknown)]), &mut ledger, at(600));
     assert_eq!(auditor.review(&mut ledger, &pool, at(600)), (2, Some(at(660))));
     assert_eq!(auditor.review(&mut ledger, &pool, at(660)).0, 1);
-    assert!(ledger.0.contains_key(&1) && auditor.has_doubts());
+    assert!(ledger.0.contains_key(&1));
 }
 
 #[test]

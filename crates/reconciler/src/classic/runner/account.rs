@@ -5,6 +5,7 @@ use k8s_openapi::api::rbac::v1::{RoleBinding, RoleRef, Subject};
 use kube::Api;
 use kube::api::{ObjectMeta, PostParams};
 use paddock_api::{Problem, Reason, Runner};
+use paddock_engine::naming;
 use serde::Serialize;
 
 use crate::cluster::{Object, code};
@@ -19,11 +20,16 @@ pub fn require_container_mode_role(context: &Context) -> Result<&str, Problem> {
     })
 }
 
-/// Creates a ServiceAccount and its binding, both under the runner's name.
+/// Never that of an account that exists already, which would then gain the rights.
+pub fn name(runner: &Runner) -> String {
+    naming::distinct(runner.name_str(), runner.uid_str())
+}
+
+/// Creates the runner's ServiceAccount and its binding.
 pub async fn provide(context: &Context, runner: &Runner) -> Result<(), Problem> {
     let role = require_container_mode_role(context)?;
     let metadata = ObjectMeta {
-        name: runner.metadata.name.clone(),
+        name: Some(name(runner)),
         namespace: runner.metadata.namespace.clone(),
         owner_references: runner.as_owner(),
         ..ObjectMeta::default()
@@ -32,7 +38,7 @@ pub async fn provide(context: &Context, runner: &Runner) -> Result<(), Problem> 
 
     let account = Subject {
         kind: "ServiceAccount".into(),
-        name: runner.name_str().into(),
+        name: name(runner),
         namespace: runner.metadata.namespace.clone(),
         api_group: None,
     };

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use paddock_api::names::{annotation, label, secret_key};
 use paddock_api::{ExtraMetadata, Problem, Reason, Runner};
+use paddock_engine::pod::State;
 use paddock_engine::time::{after, until};
 use secrecy::ExposeSecret;
 use serde_json::Value;
@@ -19,6 +20,7 @@ use crate::pod::classic::Blueprint;
 use crate::pool::PoolKind;
 use crate::runner::children;
 
+const CHECK_CLAIMS_EVERY: Duration = Duration::from_secs(30);
 const RENEW_AT_MOST_EVERY: Duration = Duration::from_secs(1);
 
 /// The runner's Secret. The kubelet reads it when the container starts, however long that takes.
@@ -37,9 +39,9 @@ pub async fn launch(context: &Context, runner: &Runner, secret: &mut TokenSecret
         return Err(Problem::new(Reason::Starting, "Its RunnerSet has changed, and will replace it."));
     }
     let blueprint = blueprint(context, runner, set.as_deref());
-    let connection = connect(context, runner.namespace_str(), &runner.spec.config).await?;
-    let own_account = blueprint.needs_service_account().then(|| runner.name_str());
-    let pod = pod_manifest(&blueprint, &connection, own_account)?;
+    let connection = connect(context, runner.namespace_str(), runner.config()).await?;
+    let own_account = blueprint.needs_service_account().then(|| account::name(runner));
+    let pod = pod_manifest(&blueprint, &connection, own_account.as_deref())?;
 
     secret.keep_fresh(context, runner).await?;
     let _turn = context.launch_writes.acquire().await;
@@ -50,6 +52,25 @@ pub async fn launch(context: &Context, runner: &Runner, secret: &mut TokenSecret
         claims::provide(context, set, runner).await?;
     }
     children::create_pod(context, runner, &pod).await
+}
+
+/// Looks after what a pod that has yet to start will need, and returns when to come back.
+pub async fn keep_startable(
+    context: &Context,
+    runner: &Runner,
+    state: State,
+    secret: &mut TokenSecret,
+) -> Result<Timestamp, Problem> {
+    let renew_at = secret.keep_fresh(context, runner).await?;
+    // Kubernetes protects a claim from deletion only once its pod has a node.
+    match context.classic.runner_sets.owner_of(runner).filter(|it| !it.spec.volume_claim_templates.is_empty())
+    {
+        Some(set) if matches!(state, State::Unscheduled { .. }) => {
+            claims::provide(context, &set, runner).await?;
+            Ok(renew_at.min(after(Timestamp::now(), CHECK_CLAIMS_EVERY)))
+        }
+        _ => Ok(renew_at),
+    }
 }
 
 pub fn pod_manifest(
@@ -64,12 +85,12 @@ pub fn pod_manifest(
 
 impl TokenSecret {
     /// Returns when to come back: half-way through the token's remaining life.
-    pub async fn keep_fresh(&mut self, context: &Context, runner: &Runner) -> Result<Timestamp, Problem> {
+    async fn keep_fresh(&mut self, context: &Context, runner: &Runner) -> Result<Timestamp, Problem> {
         if let Some(renew_at) = self.renew_at.filter(|time| *time > Timestamp::now()) {
             return Ok(renew_at);
         }
-        let connection = connect(context, runner.namespace_str(), &runner.spec.config).await?;
-        let token = connection.rest.registration_token(&scope(&runner.spec.config)?).await;
+        let connection = connect(context, runner.namespace_str(), runner.config()).await?;
+        let token = connection.rest.registration_token(&scope(runner.config())?).await;
         let token = token.map_err(|error| github::problem(&error))?;
 
         let mut data = connection.network.clone();

@@ -35,10 +35,7 @@ impl RunnerKind for Runner {
     }
 
     fn origin(&self) -> Origin {
-        Origin {
-            unlisted: self.status.as_ref().is_none_or(|status| status.runner_id.is_none()),
-            ..Origin::default()
-        }
+        Origin { unlisted: !self.status.as_ref().is_some_and(status::is_registered), ..Origin::default() }
     }
 
     fn fault(&self) -> Option<Problem> {

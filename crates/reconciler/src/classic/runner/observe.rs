@@ -4,6 +4,7 @@ use paddock_api::{Runner, RunnerStatus, runner_phase as phase};
 use paddock_engine::pod::Verdict;
 use paddock_engine::runner::{self as engine, Job, Tenure};
 
+use crate::autoscaler;
 use crate::cluster::Object;
 use crate::context::Context;
 
@@ -24,6 +25,7 @@ pub fn observe(context: &Context, runner: &Runner) -> engine::Runner {
             phase::FAILED => Some(Verdict::Failed),
             _ => None,
         },
+        replaceable: runner.is_deleted() && autoscaler::still_counts(&context.classic, runner),
         tenure,
         ..engine::Runner::default()
     }
@@ -32,5 +34,5 @@ pub fn observe(context: &Context, runner: &Runner) -> engine::Runner {
 fn tenure(runner: &Runner) -> Tenure {
     let pooled =
         runner.owner().is_some_and(|owner| matches!(owner.kind.as_str(), "RunnerReplicaSet" | "RunnerSet"));
-    Tenure { persistent: !runner.spec.config.is_ephemeral(), standalone: !pooled }
+    Tenure { persistent: !runner.config().is_ephemeral(), standalone: !pooled }
 }

@@ -13,7 +13,7 @@ use paddock_engine::runner::{self as engine, Refusal};
 use paddock_engine::time::after;
 use paddock_github::Removal;
 
-use super::launch::{TokenSecret, launch};
+use super::launch::{TokenSecret, keep_startable, launch};
 use super::status::{self, Listed};
 use crate::classic::{blueprint, connect, scope};
 use crate::cluster::{Object, OrProblem, secrets};
@@ -24,6 +24,8 @@ use crate::runner::{Registrar, RunnerKind, leftovers};
 
 /// After this, a runner that GitHub has never listed no longer has its scope listed often.
 const EXPECT_LISTING_FOR: Duration = Duration::from_mins(5);
+/// Listings may fail or pause, and a runner that is to go must not wait on an old one.
+const TRUST_LISTING_FOR: Duration = Duration::from_mins(2);
 
 #[derive(Default)]
 pub struct ByToken {
@@ -77,10 +79,8 @@ impl Registrar<Runner> for ByToken {
             withdrawn.or_problem("withdraw a runner's token")?;
             self.progress = Progress::TokenWithdrawn;
         }
-        let (connection, scope) = (
-            connect(context, runner.namespace_str(), &runner.spec.config).await?,
-            scope(&runner.spec.config)?,
-        );
+        let connection = connect(context, runner.namespace_str(), runner.config()).await?;
+        let scope = scope(runner.config())?;
         let name = self.traits(context, runner).name_at_github;
         let remove = async {
             // By name first, since a runner that registers again gets a new ID.
@@ -119,7 +119,10 @@ impl Registrar<Runner> for ByToken {
             Some(pod)
                 if has_yet_to_start(pod.state) && seen.deleted_at.is_none() && seen.verdict.is_none() =>
             {
-                self.secret.keep_fresh(context, runner).await.map(Some)
+                keep_startable(context, runner, pod.state, &mut self.secret).await.map(Some)
+            }
+            _ if self.listed_busy && seen.deleted_at.is_some() => {
+                Ok(listed.map(|it| after(it.at, TRUST_LISTING_FOR)))
             }
             _ => Ok(None),
         }
@@ -135,10 +138,8 @@ impl Registrar<Runner> for ByToken {
             if uses_container_hooks {
                 leftovers::delete_made_by_container_hooks::<Pod>(context, runner).await?;
                 // By label in one call, which takes no right to list Secrets.
-                let (secrets, made) = (
-                    secrets::api(&context.client, runner.namespace_str()),
-                    leftovers::made_by_container_hooks(runner),
-                );
+                let secrets = secrets::api(&context.client, runner.namespace_str());
+                let made = leftovers::made_by_container_hooks(runner);
                 secrets.delete_collection(&DeleteParams::default(), &made).await?;
             }
             Ok(())
@@ -195,7 +196,8 @@ impl ByToken {
             None => awaited,
         });
 
-        let listed_busy = listed.is_some_and(|it| it.busy) && busy == Some(true);
+        let is_recent = |listed: Listed| Timestamp::now() < after(listed.at, TRUST_LISTING_FOR);
+        let listed_busy = listed.is_some_and(|it| it.busy && is_recent(it)) && busy == Some(true);
         if std::mem::replace(&mut self.listed_busy, listed_busy) != listed_busy && seen.deleted_at.is_some() {
             context.classic.fleet.wake(runner.key());
         }
@@ -213,7 +215,7 @@ impl ByToken {
 }
 
 fn subscribe(context: &Arc<Context>, runner: &Runner, name: &str) -> Result<Subscription, Problem> {
-    let (key, config) = (runner.key(), Arc::new(runner.spec.config.clone()));
+    let (key, config) = (runner.key(), Arc::new(runner.config().clone()));
     let from = config.github_api_credentials_from.as_ref();
     let (source, scope) =
         (context.classic.github.source(&context.namespace, &key.namespace, from)?, scope(&config)?);

@@ -42,6 +42,7 @@ pub async fn update(
     status.ready = pod.as_ref().is_some_and(|pod| pod.is_ready());
     if let Some(pod) = pod {
         pod.uid_str().clone_into(&mut status.pod_uid);
+        status.launched_with = seen.tenure.standalone.then(|| runner.config().clone());
     }
     let phase = match seen.pod.map(|pod| pod.state) {
         _ if seen.verdict.is_some() => None,
@@ -57,13 +58,15 @@ pub async fn update(
     written.await.or_problem("update a runner's status")
 }
 
+pub fn is_registered(status: &RunnerStatus) -> bool {
+    status.runner_id.is_some() || status.hook.as_ref().is_some_and(|hook| hook.phase != phase::REGISTERING)
+}
+
 /// The hook's phases, completed and corrected by GitHub's listing.
 fn hook_phase(status: &RunnerStatus, busy: Option<bool>) -> &'static str {
-    let registered =
-        status.runner_id.is_some() || status.hook.as_ref().is_some_and(|it| it.phase != phase::REGISTERING);
     match busy {
         Some(true) => phase::RUNNING,
-        _ if registered => phase::IDLE,
+        _ if is_registered(status) => phase::IDLE,
         _ => phase::REGISTERING,
     }
 }

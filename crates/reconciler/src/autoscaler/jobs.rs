@@ -1,0 +1,219 @@
+//! The jobs that webhooks have announced, audited against the pool's runners and GitHub.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use paddock_api::{CredentialsFrom, Problem, Reason, Runner};
+use paddock_autoscaling::ledger;
+use paddock_engine::autoscale::audit::{Activity, Answers, Auditor, Finding, Inquiry, Pool, Questions};
+use paddock_engine::autoscale::count;
+use paddock_engine::autoscale::ledger::{JobId, Ledger, MAX_OPEN, News};
+use paddock_engine::autoscale::route::Labels;
+use paddock_github::{JobStatus, RestClient};
+
+use super::errand::Errand;
+use super::poller::repositories;
+use super::reconciler::Evaluation;
+use crate::classic::blueprint;
+use crate::cluster::{Key, Object, OrProblem};
+use crate::context::Context;
+use crate::github;
+
+#[derive(Default)]
+pub struct Jobs {
+    auditor: Auditor,
+    asking: Errand<Report>,
+    /// By the runner's UID. Finding one out takes rendering a part of its pod.
+    names_at_github: HashMap<String, String>,
+    /// By repository, why GitHub did not answer when it was last asked.
+    failures: BTreeMap<String, Problem>,
+}
+
+pub struct Demand {
+    pub runners: u32,
+    pub changes_at: Option<Timestamp>,
+    /// The finished runners whose jobs are no longer counted.
+    pub settled: BTreeSet<Key>,
+    stored: Ledger,
+    ledger: Ledger,
+    pool: Pool,
+}
+
+#[derive(Default)]
+struct Report {
+    answers: Answers,
+    outcomes: Vec<(String, Option<Problem>)>,
+}
+
+impl Jobs {
+    pub fn demand(&mut self, evaluation: &Evaluation, patience: Duration) -> Demand {
+        let Evaluation { context, autoscaler, target, now, .. } = *evaluation;
+        let stored = ledger::read(autoscaler);
+        let mut ledger = stored.clone();
+        if let Some(report) = self.asking.take() {
+            self.absorb(evaluation, report, &mut ledger);
+        }
+
+        self.learn_names(evaluation);
+        let name = |runner: &Runner| self.names_at_github.get(runner.uid_str());
+        let pool = Pool {
+            runners: evaluation
+                .live
+                .iter()
+                .filter_map(|it| Some((name(it)?.clone(), activity(it))))
+                .collect(),
+            ephemeral: target.config().is_ephemeral(),
+            can_grow: true,
+            patience,
+            search_every: context.settings.classic.autoscalers.period(),
+        };
+        let (runners, changes_at) = self.auditor.review(&mut ledger, &pool, now);
+        let named: BTreeSet<_> = ledger.0.values().filter_map(|record| record.runner.as_ref()).collect();
+        let settled = evaluation.finished.iter().filter(|it| name(it).is_some_and(|it| named.contains(it)));
+        let settled = settled.map(|it| it.key()).collect();
+        Demand { runners, changes_at, settled, stored, ledger, pool }
+    }
+
+    fn learn_names(&mut self, evaluation: &Evaluation) {
+        let mut known = std::mem::take(&mut self.names_at_github);
+        for runner in evaluation.live.iter().chain(evaluation.finished) {
+            let set = evaluation.target.as_runner_set();
+            let name = known.remove(runner.uid_str());
+            let name = name.unwrap_or_else(|| blueprint(evaluation.context, runner, set).registered_name());
+            self.names_at_github.insert(runner.uid_str().into(), name);
+        }
+    }
+
+    fn absorb(&mut self, evaluation: &Evaluation, mut report: Report, ledger: &mut Ledger) {
+        let autoscalers = evaluation.context.classic.autoscalers.store.filter(|_| true);
+        let statuses = || autoscalers.iter().filter_map(|it| it.status.as_ref());
+        report.answers.found.retain(|job| !statuses().any(|it| it.jobs.contains_key(&job.id.to_string())));
+        self.auditor.absorb(&report.answers, ledger, evaluation.now);
+        for (repository, failure) in report.outcomes {
+            self.failures.remove(&repository);
+            self.failures.extend(failure.map(|problem| (repository, problem)));
+        }
+        self.failures.retain(|repository, _| self.auditor.is_watching(repository));
+    }
+
+    /// Stores the corrections, and asks GitHub what is due. Returns when to call again.
+    pub async fn follow_up(
+        &mut self,
+        evaluation: &Evaluation<'_>,
+        mut demand: Demand,
+        can_grow: bool,
+    ) -> Result<Option<Timestamp>, Problem> {
+        let Evaluation { context, autoscaler, settings, target, now, .. } = *evaluation;
+        if demand.ledger != demand.stored {
+            demand.ledger.tidy(now);
+            let patch = ledger::patch(&demand.stored, &demand.ledger);
+            let written = context.classic.autoscalers.store.merge_status(autoscaler, patch).await;
+            written.or_problem("correct the autoscaler's jobs")?;
+        }
+        if self.asking.is_under_way() {
+            return Ok(None);
+        }
+        let served = target.pool(context)?;
+        for repository in repositories(&served, &settings.repository_names) {
+            self.auditor.watch(&repository);
+        }
+        let questions = match self.auditor.inquire(&demand.ledger, &Pool { can_grow, ..demand.pool }, now) {
+            Inquiry::Ask(questions) => questions,
+            Inquiry::Wait(until) => {
+                self.failures.retain(|_, _| until.is_some());
+                return Ok(until);
+            }
+        };
+        // The pool's own credential is sure to be for the right server.
+        let credentials =
+            [&autoscaler.spec.github_api_credentials_from, &target.config().github_api_credentials_from];
+        let asker = Asker {
+            context: Arc::clone(context),
+            namespace: autoscaler.namespace_str().into(),
+            credentials: credentials.into_iter().find_map(Clone::clone),
+            labels: served.labels,
+            report: Report::default(),
+        };
+        self.asking = Errand::start(context, autoscaler.key(), asker.ask(questions));
+        Ok(None)
+    }
+
+    pub fn warnings(&self, demand: &Demand) -> impl Iterator<Item = Problem> {
+        let full = demand.ledger.is_full().then(|| {
+            let message =
+                format!("{MAX_OPEN} jobs are open, and deliveries for more are refused until some end.");
+            Problem::new(Reason::TooManyJobs, message)
+        });
+        let unverified = self.failures.first_key_value().map(|(repository, why)| {
+            let message = format!("Lost deliveries for {repository} cannot be made up for. {}", why.message);
+            Problem::new(Reason::JobsUnverified, message)
+        });
+        full.into_iter().chain(unverified)
+    }
+}
+
+fn activity(runner: &Runner) -> Activity {
+    match &runner.status {
+        Some(status) if status.busy => Activity::Busy,
+        Some(status) if status.runner_id.is_some() && !runner.is_deleted() => Activity::Idle,
+        _ => Activity::Starting,
+    }
+}
+
+struct Asker {
+    context: Arc<Context>,
+    namespace: String,
+    credentials: Option<CredentialsFrom>,
+    labels: Labels,
+    report: Report,
+}
+
+impl Asker {
+    async fn ask(mut self, questions: Questions) -> Report {
+        for repository in questions.search {
+            let searched = self.search(&repository).await;
+            self.report.outcomes.push((repository, searched.err()));
+        }
+        for (id, repository) in questions.check {
+            let finding = self.check(&repository, id).await;
+            self.report.answers.checked.push((id, finding.clone().unwrap_or(Finding::Unknown)));
+            self.report.outcomes.push((repository, finding.err()));
+        }
+        self.report
+    }
+
+    /// For one request, which it counts.
+    async fn rest(&mut self) -> Result<RestClient, Problem> {
+        self.report.answers.requests += 1;
+        let Context { classic, client, namespace: home, .. } = &*self.context;
+        Ok(classic.github.get(client, home, &self.namespace, self.credentials.as_ref()).await?.rest.clone())
+    }
+
+    async fn search(&mut self, repository: &str) -> Result<(), Problem> {
+        let jobs = self.rest().await?.active_jobs(repository).await.map_err(|it| github::problem(&it))?;
+        // That took a second listing of runs, and each run's pages of jobs.
+        let runs: BTreeSet<_> = jobs.iter().map(|job| job.run_id).collect();
+        self.report.answers.requests += 1 + count(runs.iter()) + count(jobs.iter()) / 100;
+
+        let ours =
+            jobs.iter().filter(|job| job.status == JobStatus::Queued && self.labels.satisfy(&job.labels));
+        let news = |id| News { id, repository: repository.into(), runner: None, completed: false };
+        self.report.answers.found.extend(ours.map(|job| news(job.id)));
+        Ok(())
+    }
+
+    async fn check(&mut self, repository: &str, id: JobId) -> Result<Finding, Problem> {
+        match self.rest().await?.job(repository, id).await.map_err(|it| github::problem(&it))? {
+            Some(JobStatus::Queued | JobStatus::InProgress) => Ok(Finding::Active),
+            Some(JobStatus::Waiting) => Ok(Finding::Held),
+            Some(JobStatus::Completed) => Ok(Finding::Completed),
+            // GitHub answers alike for a job that is gone and for one that the credential may not see.
+            None => Err(Problem::new(
+                Reason::ScopeNotFound,
+                "GitHub does not show one of its jobs. Give the credential read access to Actions there.",
+            )),
+        }
+    }
+}

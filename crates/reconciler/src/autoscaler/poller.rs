@@ -1,0 +1,202 @@
+//! Reads an autoscaler's metrics once a period, however often it is evaluated, so that steps do not compound.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use paddock_api::{CredentialsFrom, Problem, Reason, RunnerStatus};
+use paddock_engine::autoscale::count;
+use paddock_engine::autoscale::metric::{Metrics, Reading, Sample};
+use paddock_engine::autoscale::route::{Labels, Pool, Scope};
+use paddock_engine::time::after;
+use paddock_github::JobStatus;
+
+use super::errand::Errand;
+use super::reconciler::Evaluation;
+use super::settings::replicas;
+use super::target::TargetKey;
+use crate::cluster::Object;
+use crate::context::Context;
+use crate::github;
+
+const RETRY_AFTER: Duration = Duration::from_secs(15);
+
+/// What the metrics last saw, for the gauges.
+#[derive(Clone, Copy, Default)]
+pub struct Readings {
+    pub runners: Option<RunnerCounts>,
+    pub jobs: Option<JobCounts>,
+}
+
+#[derive(Clone, Copy)]
+pub struct RunnerCounts {
+    pub desired: u32,
+    pub total: u32,
+    pub registered: u32,
+    pub busy: u32,
+    pub terminating_busy: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct JobCounts {
+    pub queued: u32,
+    pub in_progress: u32,
+    pub completed: u32,
+    pub waiting: u32,
+}
+
+#[derive(Default)]
+pub struct Poller {
+    /// When any of this changes, the metrics are read again at once.
+    subject: Option<(TargetKey, Result<Metrics, Problem>, Vec<String>)>,
+    due: Timestamp,
+    counting: Errand<Result<JobCounts, Problem>>,
+    /// Whether `suggested` means anything yet.
+    started: bool,
+    /// It stands while a metric fails.
+    pub suggested: Option<u32>,
+    pub problem: Option<Problem>,
+    pub readings: Readings,
+}
+
+impl Poller {
+    /// Returns when to call again.
+    pub fn poll(&mut self, evaluation: &Evaluation, reserved: u32) -> Option<Timestamp> {
+        let Evaluation { context, autoscaler, settings, now, .. } = *evaluation;
+        let subject =
+            (TargetKey::of(autoscaler), settings.metrics.clone(), settings.repository_names.clone());
+        if self.subject.as_ref() != Some(&subject) {
+            let (started, suggested) = (self.started, self.suggested);
+            *self = Self { subject: Some(subject), started, suggested, ..Self::default() };
+        }
+        if !std::mem::replace(&mut self.started, true) {
+            // After a restart, the pool keeps its size until a metric answers.
+            let before = evaluation.previous().map(|it| it.replicas.saturating_sub(reserved));
+            self.suggested = before.filter(|it| *it > settings.min);
+        }
+        let metrics = settings.metrics.clone().map_err(|problem| self.problem = Some(problem)).ok()?;
+        if metrics.is_empty() {
+            self.suggested = None;
+            return None;
+        }
+
+        let outcome = match self.counting.take() {
+            Some(counted) => counted.map(|jobs| self.accept(metrics, jobs)),
+            None if self.counting.is_under_way() || now < self.due => Ok(()),
+            None => {
+                self.due = after(now, context.settings.classic.autoscalers.period());
+                self.read(evaluation, metrics, reserved)
+            }
+        };
+        if let Err(problem) = outcome {
+            (self.problem, self.due) = (Some(problem), self.due.min(after(now, RETRY_AFTER)));
+        }
+        (!self.counting.is_under_way()).then_some(self.due)
+    }
+
+    pub fn awaits_first_answer(&self) -> bool {
+        self.counting.is_under_way() && self.readings.jobs.is_none() && self.problem.is_none()
+    }
+
+    fn accept(&mut self, metrics: Metrics, jobs: JobCounts) {
+        self.readings.jobs = Some(jobs);
+        (self.suggested, self.problem) = (metrics.with_queue(jobs.queued + jobs.in_progress), None);
+    }
+
+    fn read(&mut self, evaluation: &Evaluation, metrics: Metrics, reserved: u32) -> Result<(), Problem> {
+        let Evaluation { context, autoscaler, settings, target, .. } = *evaluation;
+        let runners = count_runners(evaluation);
+        if metrics.busy.is_some() {
+            listing_works(evaluation)?;
+            self.readings.runners = Some(runners);
+        }
+        let busy = runners.busy + runners.terminating_busy;
+        match metrics.read(Sample { replicas: runners.desired, busy, reserved }) {
+            Reading::Suggests(suggested) => (self.suggested, self.problem) = (suggested, None),
+            Reading::NeedsQueue => {
+                let pool = target.pool(context)?;
+                let query = Query {
+                    context: Arc::clone(context),
+                    namespace: autoscaler.namespace_str().into(),
+                    credentials: settings.credentials.clone(),
+                    repositories: countable(&pool, &settings.repository_names)?,
+                    labels: pool.labels,
+                };
+                self.counting = Errand::start(context, autoscaler.key(), query.count_jobs());
+            }
+        }
+        Ok(())
+    }
+}
+
+fn count_runners(evaluation: &Evaluation) -> RunnerCounts {
+    let with = |deleted, has: fn(&RunnerStatus) -> bool| {
+        let runners = evaluation.live.iter().filter(|it| it.is_deleted() == deleted);
+        count(runners.filter(|it| it.status.as_ref().is_some_and(has)))
+    };
+    RunnerCounts {
+        desired: replicas(evaluation.target.replicas()),
+        total: count(evaluation.live.iter()),
+        registered: with(false, |status| status.runner_id.is_some()),
+        busy: with(false, |status| status.busy),
+        terminating_busy: with(true, |status| status.busy),
+    }
+}
+
+/// Without GitHub's listing, busy runners would look idle.
+fn listing_works(evaluation: &Evaluation) -> Result<(), Problem> {
+    use Reason::{CertificateUntrusted, CredentialRefused, GitHubRejected, GitHubUnavailable, RateLimited};
+    let from_github =
+        [CertificateUntrusted, CredentialRefused, GitHubRejected, GitHubUnavailable, RateLimited];
+    let problem = evaluation.target.status().and_then(|status| status.conditions.problem());
+    problem.filter(|it| from_github.contains(&it.reason)).map_or(Ok(()), Err)
+}
+
+/// The repositories that a pool is known to serve, as `owner/name`.
+pub fn repositories(pool: &Pool, names: &[String]) -> Vec<String> {
+    match &pool.scope {
+        Scope::Repository(repository) => vec![repository.clone()],
+        Scope::Organization(owner) => names.iter().map(|name| format!("{owner}/{name}")).collect(),
+        Scope::Enterprise(_) => Vec::new(),
+    }
+}
+
+fn countable(pool: &Pool, names: &[String]) -> Result<Vec<String>, Problem> {
+    Some(repositories(pool, names)).filter(|it| !it.is_empty()).ok_or_else(|| {
+        let message = match pool.scope {
+            Scope::Enterprise(_) => {
+                "GitHub cannot list an enterprise's jobs. Use webhooks or the busy share."
+            }
+            _ => "GitHub cannot list an organization's jobs. Name its repositories in repositoryNames.",
+        };
+        Problem::new(Reason::InvalidSpec, message)
+    })
+}
+
+struct Query {
+    context: Arc<Context>,
+    namespace: String,
+    credentials: Option<CredentialsFrom>,
+    repositories: Vec<String>,
+    labels: Labels,
+}
+
+impl Query {
+    async fn count_jobs(self) -> Result<JobCounts, Problem> {
+        let Context { classic, client, namespace: home, .. } = &*self.context;
+        let connection = classic.github.get(client, home, &self.namespace, self.credentials.as_ref()).await?;
+        let mut counts = JobCounts::default();
+        for repository in &self.repositories {
+            let jobs = connection.rest.active_jobs(repository).await.map_err(|it| github::problem(&it))?;
+            for job in jobs.iter().filter(|it| !it.labels.is_empty() && self.labels.satisfy(&it.labels)) {
+                *match job.status {
+                    JobStatus::Queued => &mut counts.queued,
+                    JobStatus::InProgress => &mut counts.in_progress,
+                    JobStatus::Completed => &mut counts.completed,
+                    JobStatus::Waiting => &mut counts.waiting,
+                } += 1;
+            }
+        }
+        Ok(counts)
+    }
+}

@@ -1,0 +1,224 @@
+//! One evaluation of an autoscaler: add up the sources, scale the target, say what happened.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use kube::{Resource, ResourceExt};
+use paddock_api::{AutoscalerStatus, Health, HorizontalRunnerAutoscaler, Problem, Reason, Runner};
+use paddock_engine::autoscale::metric::Metrics;
+use paddock_engine::autoscale::{Decision, Wanted, count, decide, reserved, schedule};
+
+use super::Outcome;
+use super::jobs::Jobs;
+use super::poller::Poller;
+use super::settings::{Settings, replicas};
+use super::target::{Target, TargetKey};
+use crate::cluster::{Key, Object, OrProblem};
+use crate::context::Context;
+use crate::queue::{Next, Reconcile};
+use crate::report;
+use crate::runner::RunnerKind;
+
+#[derive(Default)]
+pub struct Reconciler {
+    uid: String,
+    poller: Poller,
+    jobs: Jobs,
+}
+
+/// What one evaluation sees.
+#[derive(Clone, Copy)]
+pub struct Evaluation<'a> {
+    pub context: &'a Arc<Context>,
+    pub autoscaler: &'a HorizontalRunnerAutoscaler,
+    pub settings: &'a Settings,
+    pub target: &'a Target,
+    pub live: &'a [Arc<Runner>],
+    pub finished: &'a [Arc<Runner>],
+    pub now: Timestamp,
+}
+
+impl Evaluation<'_> {
+    pub fn previous(&self) -> Option<Decision> {
+        let status = self.autoscaler.status.as_ref()?;
+        let scaled_out_at = status.last_successful_scale_out_time;
+        Some(Decision { replicas: replicas(status.desired_replicas?), scaled_out_at })
+    }
+
+    /// A pool of single-use runners that only jobs drive has no use for a new runner without a job.
+    fn hold_at_most(&self) -> Option<u32> {
+        let by_jobs =
+            self.settings.patience.is_some() && self.settings.metrics.as_ref().is_ok_and(Metrics::is_empty);
+        let staying = self.live.iter().filter(|runner| !runner.is_deleted());
+        (by_jobs && self.target.config().is_ephemeral()).then(|| count(staying))
+    }
+}
+
+/// The status in the making.
+#[derive(Default)]
+struct Draft {
+    status: AutoscalerStatus,
+    faults: Vec<Problem>,
+    warnings: Vec<Problem>,
+}
+
+impl Reconcile for Reconciler {
+    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
+        let autoscalers = &context.classic.autoscalers;
+        let Some(autoscaler) = autoscalers.store.get(key).filter(|it| !it.is_deleted()) else {
+            autoscalers.outcomes.lock().remove(key);
+            return Ok(Next::Forget);
+        };
+        if self.uid != autoscaler.uid_str() {
+            *self = Self { uid: autoscaler.uid_str().into(), ..Self::default() };
+        }
+
+        let before = without_jobs(&autoscaler);
+        let mut draft = Draft { status: before.clone(), ..Draft::default() };
+        let outcome = self.evaluate(context, &autoscaler, &mut draft).await;
+        if let Err(problem) = &outcome {
+            autoscalers.outcomes.lock().remove(key);
+            draft.faults.insert(0, problem.clone());
+        }
+        write_status(context, &autoscaler, &before, draft).await?;
+        match outcome {
+            // Only a change of the autoscaler or its target helps, and either wakes it.
+            Err(Problem { reason: Reason::InvalidSpec | Reason::TargetNotFound, .. }) => Ok(Next::Wait(None)),
+            outcome => outcome.map(Next::Wait),
+        }
+    }
+}
+
+impl Reconciler {
+    async fn evaluate(
+        &mut self,
+        context: &Arc<Context>,
+        autoscaler: &HorizontalRunnerAutoscaler,
+        draft: &mut Draft,
+    ) -> Result<Option<Timestamp>, Problem> {
+        let target = &Target::find(&context.classic, &TargetKey::of(autoscaler))?;
+        check_sole_claim(context, autoscaler)?;
+        let settings = &Settings::read(&autoscaler.spec)?;
+        draft.faults.clone_from(&settings.faults);
+        draft.warnings.clone_from(&settings.warnings);
+        let (finished, live): &(Vec<_>, Vec<_>) =
+            &target.runners(&context.classic).into_iter().partition(|runner| is_finished(context, runner));
+        let now = Timestamp::now();
+        self.scale(&Evaluation { context, autoscaler, settings, target, live, finished, now }, draft).await
+    }
+
+    /// Returns when to evaluate again.
+    async fn scale(
+        &mut self,
+        evaluation: &Evaluation<'_>,
+        draft: &mut Draft,
+    ) -> Result<Option<Timestamp>, Problem> {
+        let Evaluation { context, autoscaler, settings, target, now, .. } = *evaluation;
+        let schedule = schedule::evaluate(&settings.overrides, settings.min, now);
+        let (reserved, expiry) = reserved(&settings.reservations, now);
+        let mut demand = settings.patience.map(|patience| self.jobs.demand(evaluation, patience));
+        let reserved = reserved.saturating_add(demand.as_ref().map_or(0, |it| it.runners));
+        let next_poll = self.poller.poll(evaluation, reserved);
+        draft.faults.extend(self.poller.problem.clone());
+        if evaluation.previous().is_none() && reserved == 0 && self.poller.awaits_first_answer() {
+            draft.faults.push(Problem::new(Reason::Starting, "Counting the queued jobs."));
+            return Ok(None);
+        }
+
+        let usual_delay = context.settings.classic.autoscalers.default_scale_down_delay;
+        let wanted = Wanted {
+            min: schedule.min,
+            max: settings.max,
+            suggested: self.poller.suggested,
+            reserved,
+            scale_down_delay: settings.scale_down_delay.unwrap_or(usual_delay),
+            hold_at_most: evaluation.hold_at_most(),
+        };
+        let (decision, held_until) = decide(&wanted, evaluation.previous(), now);
+        let replicas = i64::from(decision.replicas);
+        target.scale(&context.classic, replicas).await?;
+        announce_scaling(evaluation, &wanted, replicas);
+        draft.status.desired_replicas = Some(replicas);
+        draft.status.last_successful_scale_out_time = decision.scaled_out_at;
+        draft.status.scheduled_overrides_summary = schedule.summary;
+
+        let single_use = demand.as_mut().filter(|_| target.config().is_ephemeral());
+        let settled = single_use.map(|it| std::mem::take(&mut it.settled));
+        let outcome =
+            Outcome { target: TargetKey::of(autoscaler), replicas, settled, readings: self.poller.readings };
+        publish(context, autoscaler.key(), outcome);
+
+        let mut timers = vec![schedule.changes_at, expiry, next_poll, held_until];
+        if let Some(demand) = demand {
+            draft.warnings.extend(self.jobs.warnings(&demand));
+            timers.push(demand.changes_at);
+            timers.push(self.jobs.follow_up(evaluation, demand, decision.replicas < settings.max).await?);
+        }
+        Ok(timers.into_iter().flatten().min())
+    }
+}
+
+fn is_finished(context: &Context, runner: &Runner) -> bool {
+    let seen = runner.observe(context);
+    seen.verdict.is_some() || seen.pod.map_or(seen.had_pod || runner.is_deleted(), |pod| !pod.is_live())
+}
+
+/// Two autoscalers would overwrite each other's `replicas` as fast as they can.
+fn check_sole_claim(context: &Context, autoscaler: &HorizontalRunnerAutoscaler) -> Result<(), Problem> {
+    let target = TargetKey::of(autoscaler);
+    let claimants = context.classic.autoscalers.aimed_at(&target);
+    match claimants.iter().min_by_key(|it| (it.creation_timestamp(), it.name_str())) {
+        Some(oldest) if oldest.name_str() != autoscaler.name_str() => Err(Problem::new(
+            Reason::TargetContested,
+            format!("Autoscaler {} already scales {target}. Delete one of the two.", oldest.name_str()),
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn announce_scaling(evaluation: &Evaluation, wanted: &Wanted, replicas: i64) {
+    let Evaluation { context, autoscaler, target, .. } = *evaluation;
+    let (from, Wanted { min, suggested, reserved, .. }) = (target.replicas(), wanted);
+    if from == replicas {
+        return;
+    }
+    tracing::info!(autoscaler = %autoscaler.key(), from, to = replicas, min, suggested, reserved, "scaled");
+    // Without numbers, so that a burst of jobs makes one Event.
+    let note =
+        format!("Scaled {} {}.", TargetKey::of(autoscaler), if replicas > from { "up" } else { "down" });
+    context.events.normal(autoscaler.object_ref(&()), Reason::Scaling, note);
+}
+
+fn publish(context: &Context, autoscaler: Key, outcome: Outcome) {
+    let released = outcome.settled.clone();
+    context.classic.autoscalers.outcomes.lock().insert(autoscaler, outcome);
+    released.into_iter().flatten().for_each(|runner| context.classic.fleet.wake(runner));
+}
+
+/// The jobs are many, and have a patch of their own.
+fn without_jobs(autoscaler: &HorizontalRunnerAutoscaler) -> AutoscalerStatus {
+    let Some(status) = &autoscaler.status else { return AutoscalerStatus::default() };
+    AutoscalerStatus {
+        observed_generation: status.observed_generation,
+        conditions: status.conditions.clone(),
+        desired_replicas: status.desired_replicas,
+        last_successful_scale_out_time: status.last_successful_scale_out_time,
+        scheduled_overrides_summary: status.scheduled_overrides_summary.clone(),
+        ..AutoscalerStatus::default()
+    }
+}
+
+async fn write_status(
+    context: &Context,
+    autoscaler: &HorizontalRunnerAutoscaler,
+    before: &AutoscalerStatus,
+    Draft { mut status, faults, warnings }: Draft,
+) -> Result<(), Problem> {
+    let health = faults.into_iter().next().map_or(Health::Ready(Reason::Scaling), Health::NotReady);
+    status.observed_generation = autoscaler.metadata.generation;
+    status.conditions = report::conditions(autoscaler, &before.conditions, &health, &warnings);
+    let written =
+        context.classic.autoscalers.store.patch_status(autoscaler, Some(before), &status, false).await;
+    report::announce(context, autoscaler, &before.conditions, &status.conditions);
+    written.or_problem("update the autoscaler's status")
+}

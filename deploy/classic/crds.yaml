@@ -409,8 +409,6 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               template:
-                default:
-                  spec: {}
                 properties:
                   metadata:
                     properties:
@@ -434,7 +432,6 @@ spec:
                         type: string
                     type: object
                   spec:
-                    default: {}
                     description: One runner, which registers itself with a token.
                     properties:
                       affinity:
@@ -852,8 +849,6 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               template:
-                default:
-                  spec: {}
                 properties:
                   metadata:
                     properties:
@@ -877,7 +872,6 @@ spec:
                         type: string
                     type: object
                   spec:
-                    default: {}
                     description: One runner, which registers itself with a token.
                     properties:
                       affinity:
@@ -1595,6 +1589,12 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              launchedWith:
+                description: A lone Runner's settings when its pod was made. It stays
+                  registered by those, whatever the spec says later.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               message:
                 type: string
               observedGeneration:

@@ -596,10 +596,12 @@ spec:
             - "--github-give-up-after=2m"
             - "--classic"
             - "--classic-credentials-secret=github-credentials"
+            - "--default-scale-down-delay=10m"
             - "--docker-gid=1001"
             - "--docker-image=docker:dind"
             - "--registration-patience=1m"
             - "--runner-image=summerwind/actions-runner:latest"
+            - "--sync-period=1m"
           env:
             - name: POD_NAME
               valueFrom:

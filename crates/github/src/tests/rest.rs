@@ -169,7 +169,10 @@ async fn active_jobs_span_runs_and_pages() {
     control.queue(NewJobs::new("acme/other", &["gpu"])).await.unwrap();
 
     let active = rest.active_jobs("acme/web").await.unwrap();
-    assert_eq!(Vec::from_iter(active.iter().map(|job| job.id)), [matrix.clone(), singles.clone()].concat());
+    assert_eq!(
+        active.iter().map(|job| job.id).collect::<Vec<_>>(),
+        [matrix.clone(), singles.clone()].concat()
+    );
     let labels = vec!["self-hosted".into(), "gpu".into()];
     assert_eq!(
         active[0],

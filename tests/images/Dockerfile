@@ -22,6 +22,37 @@ ENV RUNNER_MANUALLY_TRAP_SIG=1 ACTIONS_RUNNER_PRINT_LOG_TO_STDOUT=1
 USER runner
 WORKDIR /home/runner
 
+# Stands in for ARC's classic image, whose scripts are found through PATH.
+FROM simulator AS classic-runner
+COPY --from=binaries /bash /bin/bash
+COPY --from=binaries /ca-certificates.crt /etc/ssl/certs/
+COPY etc /etc
+COPY --from=binaries --chown=1001:1001 /home /home
+COPY classic/stock /
+ENV PATH=/usr/local/bin:/usr/bin:/bin
+USER runner
+ENTRYPOINT ["/bin/bash", "-c"]
+CMD ["entrypoint.sh"]
+
+# A classic image that has its own copy of the scripts, and calls them by their full paths.
+FROM classic-runner AS classic-custom
+COPY classic/custom /
+COPY classic/stock/usr/bin/update-status /opt/runner/bin/
+ENV PATH=/opt/runner/bin:$PATH
+CMD ["entrypoint.sh --update-status /opt/runner/bin/update-status --hooks /opt/runner/hooks"]
+
 # Stands in for docker:dind.
 FROM simulator AS dind
 ENTRYPOINT ["paddock-sim", "dockerd"]
+
+# GitHub's runner, laid out as in its official image. The system around it is the least that its scripts need.
+FROM busybox AS actions-runner
+COPY --from=binaries /system /
+COPY --from=binaries /bash /bin/bash
+COPY --from=binaries --chown=1001:123 /runner /
+COPY etc /etc
+COPY actions-runner /usr/bin
+ENV PATH=/usr/local/bin:/usr/bin:/usr/sbin:/bin RUNNER_MANUALLY_TRAP_SIG=1 ACTIONS_RUNNER_PRINT_LOG_TO_STDOUT=1 \
+    DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1
+USER runner
+WORKDIR /home/runner

@@ -18,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Machine, config::RunnerFile, machine::read_variables};
 
+const STEP_SCRIPT: &str = "step.sh";
 const MAX_OUTPUT: u64 = 128 << 10;
 /// What an interrupted step is sent, and how long it then has.
 const ESCALATION: [(Signal, Duration); 2] =
@@ -38,6 +39,8 @@ pub(super) struct Workspace<'a> {
     directory: PathBuf,
     temp: PathBuf,
     env: BTreeMap<String, String>,
+    /// What was written to `GITHUB_ENV`. Steps see it, and hooks do not.
+    exported: BTreeMap<String, String>,
     groups: Vec<ProcessGroup>,
 }
 
@@ -78,11 +81,11 @@ impl<'a> Workspace<'a> {
         ];
         env.extend(paths.map(|(name, path)| (name.to_owned(), path.display().to_string())));
         env.extend(facts.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        Ok(Self { machine, directory, temp, env, groups: Vec::new() })
+        Ok(Self { machine, directory, temp, env, exported: BTreeMap::new(), groups: Vec::new() })
     }
 
     pub fn save_script(&self, script: &str) -> Result<PathBuf> {
-        let file = self.temp.join("step.sh");
+        let file = self.temp.join(STEP_SCRIPT);
         fs::write(&file, script)?;
         Ok(file)
     }
@@ -102,6 +105,9 @@ impl<'a> Workspace<'a> {
         // A file, unlike a pipe, lets the step end while a process that it started lives on.
         let output = File::create(self.temp.join("output"))?;
         let mut command = self.machine.command(program);
+        if file == self.temp.join(STEP_SCRIPT) {
+            command.envs(&self.exported);
+        }
         command.args(flags).arg(file).envs(&self.env).current_dir(&self.directory).process_group(0);
         let child = command.stdout(output.try_clone()?).stderr(output).spawn();
         let mut child = child.with_context(|| format!("cannot start {program}"))?;
@@ -146,7 +152,7 @@ impl<'a> Workspace<'a> {
     /// Takes in what the script wrote to `GITHUB_ENV` and `GITHUB_PATH`.
     fn read_file_commands(&mut self) {
         let (env_file, path_file) = (self.temp.join("env"), self.temp.join("path"));
-        self.env.extend(read_variables(&env_file));
+        self.exported.extend(read_variables(&env_file));
         let path = self.env.entry("PATH".to_owned()).or_default();
         for folder in fs::read_to_string(&path_file).unwrap_or_default().lines() {
             path.insert_str(0, &format!("{folder}:"));

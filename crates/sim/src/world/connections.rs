@@ -23,7 +23,7 @@ impl World {
     }
 
     pub fn connect_runner(&mut self, id: i64) -> Outcome<()> {
-        let runner = self.connecting(id)?;
+        let runner = self.runners.get_mut(&id).ok_or_else(runner_not_found)?;
         if runner.online && runner.work != Work::Done {
             let message = "A session for this runner already exists.";
             return Err(Refusal::broker(StatusCode::CONFLICT, "RunnerSessionConflict", message));
@@ -44,7 +44,7 @@ impl World {
 
     /// Returns what announces news for the runner.
     pub fn open_runner_poll(&mut self, id: i64) -> Outcome<Arc<Notify>> {
-        let runner = self.connecting(id)?;
+        let runner = self.polling(id)?;
         runner.online = true;
         runner.presence.poll_opened();
         let (changed, set) = (runner.changed.clone(), runner.set());
@@ -79,7 +79,7 @@ impl World {
         id: i64,
         run_service: &str,
     ) -> Outcome<Option<(&'static str, Value)>> {
-        let job = self.connecting(id)?.job().and_then(|job| self.jobs.get(&job));
+        let job = self.polling(id)?.job().and_then(|job| self.jobs.get(&job));
         let (Some(job), Some(runner)) = (job, self.runners.get_mut(&id)) else { return Ok(None) };
         let uuid = &job.shown.uuid;
         Ok(if matches!(runner.work, Work::Given(_)) {
@@ -133,7 +133,8 @@ impl World {
         }
     }
 
-    fn connecting(&mut self, id: i64) -> Outcome<&mut Runner> {
+    /// A version is refused only here: the runner understands that in the reply to no other request.
+    fn polling(&mut self, id: i64) -> Outcome<&mut Runner> {
         let runner = self.runners.get_mut(&id).ok_or_else(runner_not_found)?;
         if self.faults.outdated_runners && runner.work == Work::Free {
             let message = "Runner version is deprecated and cannot receive messages.";

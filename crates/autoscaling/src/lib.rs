@@ -1,0 +1,7 @@
+//! Reads autoscalers and their targets for the engine. The controller and the webhook server have to agree
+//! on both, so they share this. Nothing here does I/O.
+
+pub mod ledger;
+mod target;
+
+pub use target::Target;

@@ -1,0 +1,156 @@
+//! The metrics of ARC's actions metrics server, with durations from the payload instead of the job's log.
+
+mod series;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{HashSet, VecDeque};
+use std::time::Instant;
+
+use http::StatusCode;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use prometheus::core::Collector;
+use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry};
+
+use self::series::{COMMON_LABELS, Labels, Series};
+use crate::payload::{Action, JobEvent};
+
+const REMEMBERED_DELIVERIES: usize = 20_000;
+/// Later steps all count as this one.
+const LAST_STEP: usize = 99;
+const CONCLUSIONS: [&str; 8] =
+    ["success", "failure", "cancelled", "skipped", "timed_out", "action_required", "neutral", "other"];
+const BUCKETS: [f64; 45] = [
+    0.01, 0.05, 0.1, 0.5, 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 12., 15., 18., 20., 25., 30., 40., 50.,
+    60., 70., 80., 90., 100., 110., 120., 150., 180., 210., 240., 300., 360., 420., 480., 540., 600., 900.,
+    1200., 1800., 2400., 3000., 3600.,
+];
+
+pub(crate) struct Metrics {
+    deliveries: IntCounterVec,
+    queued: IntCounterVec,
+    started: IntCounterVec,
+    completed: IntCounterVec,
+    conclusions: IntCounterVec,
+    failures: IntCounterVec,
+    queue_seconds: HistogramVec,
+    run_seconds: HistogramVec,
+    state: Mutex<(Recent, Series)>,
+}
+
+/// The latest deliveries, so that a repeat does not count twice.
+#[derive(Default)]
+struct Recent {
+    seen: HashSet<(i64, Action)>,
+    order: VecDeque<(i64, Action)>,
+}
+
+impl Recent {
+    fn is_new(&mut self, delivery: (i64, Action)) -> bool {
+        if !self.seen.insert(delivery) {
+            return false;
+        }
+        self.order.push_back(delivery);
+        let is_full = self.order.len() > REMEMBERED_DELIVERIES;
+        if let Some(oldest) = self.order.pop_front_if(|_| is_full) {
+            self.seen.remove(&oldest);
+        }
+        true
+    }
+}
+
+impl Metrics {
+    pub(crate) fn new(registry: &Registry) -> prometheus::Result<Self> {
+        let labels = |extra: &[&'static str]| [&COMMON_LABELS[..], extra].concat();
+        let counter = |name, help, extra| {
+            let opts = Opts::new(name, help).namespace("github_workflow");
+            registered(registry, IntCounterVec::new(opts, &labels(extra))?)
+        };
+        let histogram = |name, help, extra| {
+            let opts = HistogramOpts::new(name, help).namespace("github_workflow").buckets(BUCKETS.into());
+            registered(registry, HistogramVec::new(opts, &labels(extra))?)
+        };
+        let deliveries = Opts::new("paddock_webhook_deliveries_total", "Deliveries, by the answer's status.");
+        Ok(Self {
+            deliveries: registered(registry, IntCounterVec::new(deliveries, &["code"])?)?,
+            queued: counter("jobs_queued_total", "Jobs that were queued.", &[])?,
+            started: counter("jobs_started_total", "Jobs that a runner took.", &[])?,
+            completed: counter("jobs_completed_total", "Jobs that ended.", &[])?,
+            conclusions: counter("job_conclusions_total", "Jobs, by how they ended.", &["job_conclusion"])?,
+            failures: counter("job_failures_total", "Jobs that failed.", &["failed_step", "exit_code"])?,
+            queue_seconds: histogram(
+                "job_queue_duration_seconds",
+                "How long jobs waited for a runner.",
+                &[],
+            )?,
+            run_seconds: histogram("job_run_duration_seconds", "How long jobs ran.", &["job_conclusion"])?,
+            state: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn answered(&self, status: StatusCode) {
+        self.deliveries.with_label_values(&[status.as_str()]).inc();
+    }
+
+    pub(crate) fn observe(&self, event: &JobEvent) {
+        let (recent, series) = &mut *self.state.lock();
+        if event.action == Action::Other || !recent.is_new((event.job.id, event.action)) {
+            return;
+        }
+        let labels = series.admit(Labels::of(event), Instant::now(), |stale| self.forget(stale));
+        match event.action {
+            Action::Queued => self.queued.with_label_values(&labels.with(&[])).inc(),
+            Action::InProgress => {
+                self.started.with_label_values(&labels.with(&[])).inc();
+                if let Some(waited) = seconds(event.job.created_at, event.job.started_at) {
+                    self.queue_seconds.with_label_values(&labels.with(&[])).observe(waited);
+                }
+            }
+            _ => self.observe_end(event, &labels),
+        }
+    }
+
+    fn observe_end(&self, event: &JobEvent, labels: &Labels) {
+        let job = &event.job;
+        let conclusion = job.conclusion.as_deref().filter(|it| CONCLUSIONS.contains(it)).unwrap_or("other");
+        self.completed.with_label_values(&labels.with(&[])).inc();
+        self.conclusions.with_label_values(&labels.with(&[conclusion])).inc();
+        if let Some(ran) = event.runner().and(seconds(job.started_at, job.completed_at)) {
+            self.run_seconds.with_label_values(&labels.with(&[conclusion])).observe(ran);
+        }
+        if conclusion == "failure" {
+            let endings = job.steps.iter().map(|step| step.conclusion.as_deref());
+            let failed = endings.enumerate().find(|(_, it)| matches!(it, Some("failure" | "timed_out")));
+            let step = failed.map_or("null".into(), |(index, _)| index.min(LAST_STEP).to_string());
+            // The exit code is only in the log. ARC says `na` too when it has no credential to fetch that.
+            let exit_code = if matches!(failed, Some((_, Some("timed_out")))) { "timed_out" } else { "na" };
+            self.failures.with_label_values(&labels.with(&[&step, exit_code])).inc();
+        }
+    }
+
+    /// Most of these series never existed, which is the only way in which removal fails.
+    fn forget(&self, labels: &Labels) {
+        for counter in [&self.queued, &self.started, &self.completed] {
+            counter.remove_label_values(&labels.with(&[])).ok();
+        }
+        self.queue_seconds.remove_label_values(&labels.with(&[])).ok();
+        for conclusion in CONCLUSIONS {
+            self.conclusions.remove_label_values(&labels.with(&[conclusion])).ok();
+            self.run_seconds.remove_label_values(&labels.with(&[conclusion])).ok();
+        }
+        for step in (0..=LAST_STEP).map(|it| it.to_string()).chain(["null".into()]) {
+            for exit_code in ["na", "timed_out"] {
+                self.failures.remove_label_values(&labels.with(&[&step, exit_code])).ok();
+            }
+        }
+    }
+}
+
+fn registered<C: Collector + Clone + 'static>(registry: &Registry, collector: C) -> prometheus::Result<C> {
+    registry.register(Box::new(collector.clone())).map(|()| collector)
+}
+
+fn seconds(from: Option<Timestamp>, to: Option<Timestamp>) -> Option<f64> {
+    Some(to?.duration_since(from?).as_secs_f64().max(0.0))
+}

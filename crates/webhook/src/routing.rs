@@ -1,0 +1,55 @@
+//! Finds the autoscaler for a job. Every replica finds the same one.
+
+use std::sync::Arc;
+
+use kube::ResourceExt;
+use paddock_api::{HorizontalRunnerAutoscaler, ScaleTargetKind};
+use paddock_autoscaling::Target;
+use paddock_engine::autoscale::route::Pool;
+
+use crate::caches::{Caches, Key};
+use crate::groups::Groups;
+use crate::payload::JobEvent;
+
+pub(crate) struct Routing {
+    pub caches: Arc<Caches>,
+    pub groups: Option<Groups>,
+    pub common_labels: Vec<String>,
+}
+
+impl Routing {
+    /// Those that already hold the job, whatever has been edited since. Otherwise the best that suits it.
+    pub(crate) async fn autoscalers_for(&self, event: &JobEvent) -> Vec<Key> {
+        let id = event.job.id.to_string();
+        let holders = (self.caches.autoscalers)
+            .filter_map(|it| it.status.as_ref()?.jobs.contains_key(&id).then(|| Key::of(it)));
+        if holders.is_empty() { self.best(event).await.into_iter().collect() } else { holders }
+    }
+
+    async fn best(&self, event: &JobEvent) -> Option<Key> {
+        let job = event.route();
+        let mut suitable = self.caches.autoscalers.filter_map(|autoscaler| {
+            let pool = self.pool(autoscaler)?;
+            Some(((pool.rank(&job)?, autoscaler.creation_timestamp(), Key::of(autoscaler)), pool))
+        });
+        suitable.sort_by(|one, other| one.0.cmp(&other.0));
+
+        let visible = match &self.groups {
+            Some(groups) if suitable.first()?.1.has_group() => groups.visible_to(&event.repository).await,
+            _ => None,
+        };
+        let usable = suitable.into_iter().find(|(_, pool)| visible.as_ref().is_none_or(|it| pool.is_in(it)));
+        usable.map(|((.., key), _)| key)
+    }
+
+    fn pool(&self, autoscaler: &HorizontalRunnerAutoscaler) -> Option<Pool> {
+        autoscaler.spec.job_trigger().filter(|_| autoscaler.metadata.deletion_timestamp.is_none())?;
+        let target = &autoscaler.spec.scale_target_ref;
+        let key = Key { name: target.name.trim().into(), ..Key::of(autoscaler) };
+        let pool = |target: Target| target.pool(&self.common_labels);
+        match target.kind {
+            ScaleTargetKind::RunnerDeployment => self.caches.deployments.read(&key, |it| pool(it.into()))?,
+            ScaleTargetKind::RunnerSet => self.caches.sets.read(&key, |it| pool(it.into()))?,
+        }
+    }
+}

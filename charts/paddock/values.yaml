@@ -90,10 +90,15 @@ classic:
   # How long a running pod may be unknown to GitHub before that is reported, and before it may be stopped.
   registrationPatience: 1m
 
+  # How long after growing an autoscaled pool does not shrink, unless its autoscaler says otherwise.
+  defaultScaleDownDelay: 10m
+  # How often autoscalers poll their metrics, and look for jobs whose webhook was lost.
+  syncPeriod: 1m
+
 # Every component
 # ---------------
-# Each of these can also be set under `controller`, `listener` or `hookd`. There a map is merged over
-# the one given here, and a list or a single value replaces it.
+# Each of these can also be set under `controller`, `listener`, `hookd` or `webhook`. There a map is merged
+# over the one given here, and a list or a single value replaces it.
 
 image:
   # Where you pushed the images: a host and an optional path. A packaged release names its own.
@@ -103,7 +108,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Of the controller and of the listener, one replica works and the others stand by. All of hookd's work.
+# Of the controller and of the listener, one replica works and the others stand by. Of the rest, all work.
 replicas: 1
 podDisruptionBudget:
   enabled: false
@@ -192,3 +197,31 @@ hookd:
   enabled: true
   image:
     repository: paddock-hookd
+
+# Takes GitHub's workflow_job webhooks, for autoscalers of classic runners. See docs/autoscaling.md.
+webhook:
+  enabled: false
+  image:
+    # The controller's image carries both programs.
+    repository: paddock-controller
+  # What GitHub signs deliveries with: the name of a Secret in this namespace that has the key
+  # github_webhook_secret_token, or a map with that key.
+  secret:
+  # Without a secret, believe whoever can reach the server.
+  acceptUnsigned: false
+  # Lets the server read `classic.credentials`, to ask which runner groups a job's repository may use.
+  # Otherwise every group is taken to be usable.
+  useRunnerGroupsVisibility: true
+  service:
+    type: ClusterIP
+    port: 80
+    # nodePort: 30080
+    annotations: {}
+    loadBalancerSourceRanges: []
+  ingress:
+    enabled: false
+    ingressClassName: ""
+    host: ""
+    path: /
+    annotations: {}
+    tls: []

@@ -1,6 +1,7 @@
 //! What an installation needs to serve the classic kinds.
 
 use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -38,8 +39,25 @@ pub(crate) fn values_for(simulator: &str, token: &str) -> Value {
     }})
 }
 
+/// Runs `steps` under CRDs whose status has only ARC's fields. Nothing else may use the cluster meanwhile.
+pub fn with_arcs_status_fields(cluster: &Cluster, steps: impl FnOnce() -> Result<()>) -> Result<()> {
+    let of_arc = |field: &str| {
+        let of_runner = ["phase", "ready", "reason", "message", "workflow", "registration"];
+        of_runner.contains(&field) || field.to_lowercase().ends_with("replicas")
+    };
+    apply_crds(cluster, |crd| {
+        let status = crd.pointer_mut("/spec/versions/0/schema/openAPIV3Schema/properties/status/properties");
+        if let Some(Value::Object(fields)) = status {
+            fields.retain(|field, _| of_arc(field));
+        }
+    })?;
+    let outcome = catch_unwind(AssertUnwindSafe(steps));
+    apply_crds(cluster, |_| {})?;
+    outcome.unwrap_or_else(|panic| resume_unwind(panic))
+}
+
 /// Installs the classic CRDs, each after a `change`, as an earlier version of the release `paddock` would have.
-pub fn apply_crds(cluster: &Cluster, change: impl Fn(&mut Value)) -> Result<()> {
+pub(crate) fn apply_crds(cluster: &Cluster, change: impl Fn(&mut Value)) -> Result<()> {
     let of_release = json!({"metadata": {
         "labels": {"app.kubernetes.io/managed-by": "Helm"},
         "annotations": {"meta.helm.sh/release-name": "paddock", "meta.helm.sh/release-namespace": "paddock-system"},

@@ -122,6 +122,16 @@ hookd:
       resources: [runners/status]
       verbs: [patch]
 
+# With `webhook.useRunnerGroupsVisibility` it may also get the one Secret of `classic.credentials`.
+webhook:
+  classic:
+    - apiGroups: [actions.summerwind.dev]
+      resources: [horizontalrunnerautoscalers, runnerdeployments, runnersets]
+      verbs: [list, watch]
+    - apiGroups: [actions.summerwind.dev]
+      resources: [horizontalrunnerautoscalers/status]
+      verbs: [patch]
+
 # What a classic runner with `containerMode: kubernetes` needs in its namespace, for the container hooks.
 containerMode:
   - apiGroups: [""]

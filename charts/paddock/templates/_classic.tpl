@@ -60,6 +60,8 @@
   "docker-registry-mirror" $classic.dockerRegistryMirror
   "common-runner-labels" $classic.commonRunnerLabels
   "container-mode-role" (and $classic.allowKubernetesMode (include "paddock.containerModeRole" .))
+  "default-scale-down-delay" $classic.defaultScaleDownDelay
+  "sync-period" $classic.syncPeriod
   "registration-patience" $classic.registrationPatience) }}
 {{- if $classic.statusHook }}
   {{- if not .Values.hookd.enabled }}

@@ -13,9 +13,9 @@ The components that are switched on, by name, as JSON. Each is its own values la
 ones, with `name`, `namespace`, `selector` and `serviceAccount.name` filled in.
 */}}
 {{- define "paddock.components" -}}
-{{- $shared := omit .Values "controller" "listener" "hookd" }}
+{{- $shared := omit .Values "controller" "listener" "hookd" "webhook" }}
 {{- $components := dict }}
-{{- range $key, $own := pick .Values "controller" "listener" (ternary "hookd" "" .Values.hookd.enabled) }}
+{{- range $key, $own := pick .Values "controller" "listener" (ternary "hookd" "" .Values.hookd.enabled) (ternary "webhook" "" .Values.webhook.enabled) }}
   {{- $name := print (include "paddock.fullname" $) "-" $key }}
   {{- $component := mergeOverwrite (deepCopy $shared) (deepCopy $own) }}
   {{- $_ := set $component "name" $name }}

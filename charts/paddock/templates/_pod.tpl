@@ -14,6 +14,13 @@
     {{- $env = append $env (dict "name" "AZURE_AUTHORITY_HOST" "value" .) }}
   {{- end }}
 {{- end }}
+{{- $annotations := deepCopy ($pod.podAnnotations | default dict) }}
+{{- if and (eq .key "webhook") $pod.secret }}
+  {{- $source := dict "name" (include "paddock.webhookSecret" .root) "key" "github_webhook_secret_token" }}
+  {{- $env = append $env (dict "name" "GITHUB_WEBHOOK_SECRET_TOKEN" "valueFrom" (dict "secretKeyRef" $source)) }}
+  {{- /* The secret is read at start, so a new one has to replace the pods. */}}
+  {{- $_ := set $annotations "paddock.run/secret-revision" (toJson $pod.secret | sha256sum | trunc 6) }}
+{{- end }}
 {{- if has .key (list "controller" "webhook") }}
   {{- with include "paddock.networkSecret" .root }}
     {{- $volumes = append $volumes (dict "name" "network" "secret" (dict "secretName" .)) }}
@@ -21,7 +28,7 @@
   {{- end }}
 {{- end -}}
 metadata:
-  {{- include "paddock.metadata" (dict "root" .root "of" (omit $pod "annotations") "labels" $pod.podLabels "annotations" $pod.podAnnotations) | nindent 2 }}
+  {{- include "paddock.metadata" (dict "root" .root "of" (omit $pod "annotations") "labels" $pod.podLabels "annotations" $annotations) | nindent 2 }}
 spec:
   serviceAccountName: {{ $pod.serviceAccount.name | quote }}
   automountServiceAccountToken: true
@@ -36,6 +43,9 @@ spec:
     - name: {{ .key }}
       image: {{ include "paddock.image" . | quote }}
       imagePullPolicy: {{ $pod.image.pullPolicy }}
+      {{- if eq .key "webhook" }}
+      command: [/paddock-webhook]
+      {{- end }}
       args:
         {{- range concat (include "paddock.args" . | fromYamlArray) ($pod.extraArgs | default list) }}
         - {{ toJson . }}
@@ -58,6 +68,9 @@ spec:
         {{- if eq .key "hookd" }}
         - name: hooks
           containerPort: {{ include "paddock.hookdPort" . }}
+        {{- else if eq .key "webhook" }}
+        - name: http
+          containerPort: {{ include "paddock.webhookPort" . }}
         {{- end }}
       {{- range $probe, $path := dict "livenessProbe" "/healthz" "readinessProbe" "/readyz" }}
       {{ $probe }}:
@@ -103,6 +116,8 @@ spec:
 {{- end }}
 {{- if eq .key "hookd" }}
 - --listen-addr=0.0.0.0:{{ include "paddock.hookdPort" . }}
+{{- else if eq .key "webhook" }}
+{{ include "paddock.webhookArgs" .root }}
 {{- end }}
 {{- end }}
 

@@ -31,6 +31,11 @@
   {{- $_ := set $rules.controller "classic" (concat $rules.controller.classic $rules.controller.kubernetesMode (list $bind)) }}
 {{- end }}
 
+{{- with include "paddock.webhookCredentials" . }}
+  {{- $read := dict "apiGroups" (list "") "resources" (list "secrets") "resourceNames" (list .) "verbs" (list "get") }}
+  {{- $_ := set $rules.webhook "internal" (list $read) }}
+{{- end }}
+
 {{- range $key, $component := $components }}
   {{- $own := get $rules $key }}
   {{- if and $.Values.classic.enabled $own.classic }}

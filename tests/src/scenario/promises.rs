@@ -11,7 +11,6 @@ use super::classic_promises;
 use super::history::{Change, Verb};
 use super::scale_set::NAME_LABEL;
 use super::{Exception, Scenario};
-use crate::Component;
 use crate::cluster::kinds::{ALL_CLASSIC, LISTENERS, PODS, POOLS, RUNNERS, SCALE_SETS, SECRETS};
 use crate::cluster::{FIELD_MANAGER, Kind, Object};
 

@@ -8,10 +8,10 @@ use serde_json::Value;
 
 use super::Scenario;
 use super::history::Change;
+use crate::checkout;
 use crate::cluster::kinds::{ALL_CLASSIC, EVENTS, LISTENERS, PODS, POOLS, RUNNERS, SCALE_SETS, SECRETS};
 use crate::cluster::{Api, Kind};
 use crate::process::last_lines;
-use crate::{Component, checkout};
 
 /// Saves everything under `.dev/failures/`, and returns the end of each part.
 pub(super) fn write(scenario: &Scenario, name: &str) -> String {

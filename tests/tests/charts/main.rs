@@ -8,3 +8,4 @@ mod installation;
 mod rights;
 mod runner_pod;
 mod scale_set;
+mod webhook;

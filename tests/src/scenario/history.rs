@@ -53,7 +53,9 @@ impl History {
         let kinds =
             [SCALE_SETS, POOLS, RUNNERS, PODS, SECRETS, CLAIMS, EVENTS].into_iter().chain(ALL_CLASSIC);
         for (api, kind) in kinds.map(|kind| (runners, kind)).chain([(system, LISTENERS)]) {
-            let request = api.request(Method::GET, kind, "").query(&[("watch", "true")]);
+            // Without a version, a watch times out if the API server's cache of a quiet kind lags behind etcd.
+            let query = [("watch", "true"), ("resourceVersion", "0")];
+            let request = api.request(Method::GET, kind, "").query(&query);
             let response = runtime.block_on(async { request.send().await })?.error_for_status()?;
             let record = record.clone();
             let watch = async move {

@@ -9,6 +9,7 @@ use crate::logs;
 /// The flags that every service takes. Flatten them into the binary's own.
 #[derive(Clone, Debug, clap::Args)]
 #[command(about = None, long_about = None)]
+#[group(skip)] // its name would clash with that of a binary's own `Options`
 pub struct Options {
     /// The least severe messages to log
     #[arg(long, value_name = "LEVEL", default_value = "info", ignore_case = true)]

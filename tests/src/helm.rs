@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::cluster::Cluster;
 use crate::process::Run;
+use crate::wait::PATIENCE;
 
 #[derive(Clone)]
 pub struct Release {
@@ -17,21 +18,23 @@ pub struct Release {
 
 impl Release {
     /// Installs or upgrades it.
-    pub fn apply(&self, cluster: &Cluster, values: &Value, flags: &[&str]) -> Result<()> {
+    pub fn apply(&self, cluster: &Cluster, values: &Value, wait: bool) -> Result<()> {
         let mut helm = cluster.command("helm");
         helm.args(["upgrade", "--install", "--values=-", "--namespace", &self.namespace, &self.name]);
-        helm.arg(&self.chart).args(flags).run_with_input(&values.to_string()).map(drop)
+        helm.arg(&self.chart).args(wait_flags(wait)).run_with_input(&values.to_string()).map(drop)
     }
 
-    pub fn uninstall(&self, cluster: &Cluster, flags: &[&str]) -> Result<()> {
+    pub fn uninstall(&self, cluster: &Cluster, wait: bool) -> Result<()> {
         let mut helm = cluster.command("helm");
         helm.args(["uninstall", "--ignore-not-found", "--namespace", &self.namespace, &self.name]);
-        helm.args(flags).run().map(drop)
+        helm.args(wait_flags(wait)).run().map(drop)
     }
 }
 
 /// Makes Helm wait until the release's objects are ready, or gone.
-pub const WAIT: &[&str] = &["--wait", "--timeout=2m"];
+fn wait_flags(wait: bool) -> Vec<String> {
+    if wait { vec!["--wait".to_owned(), format!("--timeout={}s", PATIENCE.as_secs())] } else { Vec::new() }
+}
 
 /// `changes` laid over `base`, as Helm lays values over defaults: maps merge, `null` removes, the rest replaces.
 pub fn merged(base: &Value, changes: &Value) -> Value {

@@ -10,14 +10,14 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::cluster::kinds::{DEPLOYMENTS, NAMESPACES, PODS};
 use crate::cluster::{Api, Cluster, Nodes, Object};
-use crate::helm::{self, Release, merged};
-use crate::process::{Process, command};
+use crate::helm::{Release, merged};
+use crate::process::{Process, command, last_lines};
 use crate::{checkout, eventually, net};
 
 const TOKEN_SECONDS: u32 = 365 * 24 * 3600;
@@ -91,12 +91,18 @@ impl Paddock {
     pub fn upgrade(&self, changes: &Value) -> Result<()> {
         let values = merged(&self.values, changes);
         if self.cluster.nodes() == Nodes::Real {
-            self.release.apply(&self.cluster, &values, helm::WAIT)?;
+            let upgraded = self.release.apply(&self.cluster, &values, true);
+            upgraded.map_err(|error| anyhow!("{error:#}\n{}", self.ends_of_logs()))?;
             return eventually(|| self.check_old_pods_are_gone());
         }
         self.services.lock().clear();
-        self.release.apply(&self.cluster, &values, &[])?;
+        self.release.apply(&self.cluster, &values, false)?;
         Component::ALL.into_iter().try_for_each(|component| self.start(component))
+    }
+
+    fn ends_of_logs(&self) -> String {
+        let end = |it| last_lines(&self.log(it).unwrap_or_else(|error| error.to_string()), 15);
+        Component::ALL.map(|it| format!("--- {}\n{}", it.name(), end(it))).join("\n")
     }
 
     fn check_old_pods_are_gone(&self) -> Result<()> {

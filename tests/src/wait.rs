@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 /// Generous, for a loaded machine. While debugging, set fewer seconds in `PADDOCK_PATIENCE` to fail sooner.
-static PATIENCE: LazyLock<Duration> = LazyLock::new(|| {
+pub static PATIENCE: LazyLock<Duration> = LazyLock::new(|| {
     let seconds = std::env::var("PADDOCK_PATIENCE").ok().and_then(|text| text.parse().ok());
     Duration::from_secs(seconds.unwrap_or(120))
 });

@@ -50,7 +50,9 @@ impl History {
         let mut watches = JoinSet::new();
         let kinds = [SCALE_SETS, POOLS, RUNNERS, PODS, SECRETS, EVENTS].map(|kind| (runners, kind));
         for (api, kind) in kinds.into_iter().chain([(system, LISTENERS)]) {
-            let request = api.request(Method::GET, kind, "").query(&[("watch", "true")]);
+            // Version 0 starts from the API server's cache. The default waits for a signal that older etcds never send.
+            let request =
+                api.request(Method::GET, kind, "").query(&[("watch", "true"), ("resourceVersion", "0")]);
             let response = runtime.block_on(async { request.send().await })?.error_for_status()?;
             let record = record.clone();
             let watch = async move {

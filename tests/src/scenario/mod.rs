@@ -21,7 +21,7 @@ use crate::cluster::kinds::{
     ACCESS_REVIEWS, LISTENERS, PODS, POOLS, ROLE_BINDINGS, ROLES, RUNNERS, SCALE_SETS, SECRETS,
 };
 use crate::cluster::{Api, Audit, Cluster, FIELD_MANAGER, Kind, Object, Request, names};
-use crate::helm::{self, Release, merged};
+use crate::helm::{Release, merged};
 use crate::{Component, GitHub, Paddock, checkout, eventually};
 
 /// Something that the final checks would otherwise count against Paddock.
@@ -102,7 +102,7 @@ impl Scenario {
         let release =
             Release { name: name.into(), namespace: self.api.namespace().into(), chart: chart.into() };
         let least = self.least_settings(&json!({"github_token": self.github.token}));
-        release.apply(&self.cluster, &merged(&least, values), &[])?;
+        release.apply(&self.cluster, &merged(&least, values), false)?;
         self.releases.lock().push(release);
         Ok(ScaleSet::new(self, name))
     }
@@ -159,17 +159,17 @@ impl Scenario {
 
     /// Runs `helm uninstall` and returns at once.
     pub fn begin_uninstall(&self, name: &str) -> Result<()> {
-        self.run_uninstall(name, &[])
+        self.run_uninstall(name, false)
     }
 
     /// Runs `helm uninstall --wait`.
     pub fn uninstall(&self, name: &str) -> Result<()> {
-        self.run_uninstall(name, helm::WAIT)
+        self.run_uninstall(name, true)
     }
 
-    fn run_uninstall(&self, name: &str, flags: &[&str]) -> Result<()> {
+    fn run_uninstall(&self, name: &str, wait: bool) -> Result<()> {
         let release = self.releases.lock().extract_if(.., |release| release.name == name).last();
-        release.map_or(Ok(()), |release| release.uninstall(&self.cluster, flags))
+        release.map_or(Ok(()), |release| release.uninstall(&self.cluster, wait))
     }
 
     /// What Paddock's ServiceAccounts have asked of the API server, other than for other scenarios.
@@ -249,7 +249,7 @@ impl Scenario {
             }
         }
         let releases = std::mem::take(&mut *self.releases.lock());
-        releases.iter().try_for_each(|release| release.uninstall(&self.cluster, &[]))?;
+        releases.iter().try_for_each(|release| release.uninstall(&self.cluster, false))?;
         self.no_trace_left()?;
         promises::check(self)
     }

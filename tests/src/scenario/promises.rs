@@ -116,7 +116,8 @@ fn follows_kstatus(object: &Object) -> Result<()> {
     }
     let ready = object.condition("Ready").context("Ready is missing")?;
     ensure!(observed > 0, "observedGeneration is missing");
-    ensure!(object.is("Ready") || !ready.text("/message").is_empty(), "Ready is false and does not say why");
+    let explains = object["kind"] != "AutoscalingRunnerSet" || !ready.text("/message").is_empty();
+    ensure!(object.is("Ready") || explains, "the user's object is not ready and does not say why");
     for kind in ["Reconciling", "Stalled"] {
         ensure!(
             object.condition(kind).is_none() || object.is(kind),

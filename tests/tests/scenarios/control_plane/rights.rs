@@ -7,7 +7,7 @@ use crate::prelude::*;
 scenarios![
     the_right_to_own_runners,
     the_right_to_own_pods,
-    the_right_to_create_pods,
+    a_right_that_is_taken_from_a_serving_scale_set,
     the_listeners_right_to_scale,
     a_namespace_that_grants_nothing,
     no_service_can_read_secrets_or_make_pods_where_it_is_not_invited,
@@ -53,27 +53,37 @@ impl Right<'_> {
     }
 }
 
-/// Takes `right` out of the named role, and then asks for a runner.
-fn check(s: &Scenario, right: &Right, (api, kind, role): (&Api, Kind, &str)) -> Result<()> {
+/// A Role or a ClusterRole.
+struct Role<'a>(&'a Api, Kind, &'a str);
+
+/// Takes `right` out of a role, has `ask` ask for a job, and gives the right back once it is named.
+fn check<'a>(
+    s: &'a Scenario,
+    right: &Right,
+    role: &Role,
+    ask: impl FnOnce() -> Result<ScaleSet<'a>>,
+) -> Result<u64> {
     s.expect(Exception::ForbiddenRequests);
-    let set = s.serve("ci", &json!({}))?;
-    let whole = api.get(kind, role)?;
-    api.patch(kind, role, &json!({"rules": right.removed_from(whole.items("/rules"))}))?;
+    let Role(api, kind, name) = *role;
+    let whole = api.get(kind, name)?;
+    api.patch(kind, name, &json!({"rules": right.removed_from(whole.items("/rules"))}))?;
     eventually(|| (!right.is_held(s)?).then_some(()).context("the right is still held"))?;
 
-    // A new template, so that nothing that was checked before still counts.
-    set.edit(&json!({"template": runner_with(&json!({"workingDir": "/home/runner"}))}))?;
+    let set = ask()?;
     let jobs = set.queue(set.job())?;
     assert_mentions(&set.wait_for_problem("MissingRight")?, &[right.verb, &right.listed()]);
-    assert_eq!(s.github.state()?.total_registrations, 0);
+    let spent_meanwhile = s.github.state()?.total_registrations;
 
-    api.patch(kind, role, &json!({"rules": whole["rules"]}))?;
+    api.patch(kind, name, &json!({"rules": whole["rules"]}))?;
     s.github.wait_until_passed(&jobs)?;
-    set.wait_until_ready()
+    set.wait_until_ready()?;
+    Ok(spent_meanwhile)
 }
 
 fn check_cluster_wide(s: &Scenario, right: &Right) -> Result<()> {
-    check(s, right, (&s.cluster.api, kinds::CLUSTER_ROLES, &s.paddock.name_of(right.holder)))
+    let role = Role(&s.cluster.api, kinds::CLUSTER_ROLES, &s.paddock.name_of(right.holder));
+    assert_eq!(check(s, right, &role, || s.install("ci", &json!({})))?, 0);
+    Ok(())
 }
 
 /// Only clusters that enforce owner references, such as OpenShift, miss this right and the next.
@@ -87,9 +97,13 @@ fn the_right_to_own_pods(s: &Scenario) -> Result<()> {
     check_cluster_wide(s, &Right { holder: Component::Controller, verb: "update", resource })
 }
 
-fn the_right_to_create_pods(s: &Scenario) -> Result<()> {
+/// Only a refusal can reveal this, so the runner is registered by then. It keeps that registration.
+fn a_right_that_is_taken_from_a_serving_scale_set(s: &Scenario) -> Result<()> {
+    let set = s.serve("ci", &json!({}))?;
     let right = Right { holder: Component::Controller, verb: "create", resource: "pods" };
-    check(s, &right, (&s.api, kinds::ROLES, "ci-gha-rs-manager"))
+    check(s, &right, &Role(&s.api, kinds::ROLES, "ci-gha-rs-manager"), || Ok(set))?;
+    assert_eq!(s.github.state()?.total_registrations, 1);
+    Ok(())
 }
 
 fn the_listeners_right_to_scale(s: &Scenario) -> Result<()> {

@@ -29,8 +29,11 @@ fn run_reported_job(s: &Scenario, set: &ScaleSet) -> Result<(Object, String)> {
     let pod = s.api.get(kinds::PODS, &name)?;
     let output = s.github.finish(&[job])?.remove(0).output;
     s.nothing_left()?;
-    let versions = s.history.versions(kinds::RUNNERS, &name);
-    assert!(versions.iter().any(|it| !it.text("/status/hook/jobCompletedAt").is_empty()), "{output}");
+    eventually(|| {
+        let versions = s.history.versions(kinds::RUNNERS, &name);
+        let reported = versions.iter().any(|it| !it.text("/status/hook/jobCompletedAt").is_empty());
+        reported.then_some(()).context("the job's end was not reported")
+    })?;
     Ok((pod, output))
 }
 

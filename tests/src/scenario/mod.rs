@@ -1,5 +1,6 @@
 //! What one scenario works with.
 
+mod bound;
 mod history;
 mod promises;
 mod report;

@@ -1,21 +1,15 @@
 //! What must hold after every step of every scenario. The checks replay the scenario's history.
 
-use std::collections::HashMap;
-use std::time::Duration;
-
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use paddock_sim::Conclusion;
 
-use super::history::{Change, Verb};
-use super::scale_set::NAME_LABEL;
+use super::bound::pools_are_bounded;
+use super::history::Change;
 use super::{Exception, Scenario};
 use crate::Component;
-use crate::cluster::kinds::{LISTENERS, PODS, POOLS, RUNNERS, SCALE_SETS, SECRETS};
-use crate::cluster::{FIELD_MANAGER, Kind, Object};
-
-/// A controller acts on its cache, so a target that was lowered this recently still excuses a new runner.
-const CACHE_LAG: Duration = Duration::from_secs(10);
+use crate::cluster::kinds::{LISTENERS, POOLS, RUNNERS, SCALE_SETS, SECRETS};
+use crate::cluster::{FIELD_MANAGER, Object};
 
 pub(super) fn check(scenario: &Scenario) -> Result<()> {
     scenario.history.check_complete()?;
@@ -38,72 +32,6 @@ pub(super) fn check(scenario: &Scenario) -> Result<()> {
     no_credential_in_objects_or_logs(scenario, &changes)?;
     github_has_no_complaint(scenario)?;
     rights_suffice(scenario)
-}
-
-/// The state of one scale set at one point of the replay.
-#[derive(Default)]
-struct Pool<'a> {
-    objects: HashMap<(Kind, &'a str), &'a Change>,
-    /// Versions of its EphemeralRunnerSets that were replaced, with the change that replaced them.
-    former: Vec<(&'a Change, &'a Change)>,
-}
-
-impl<'a> Pool<'a> {
-    fn apply(&mut self, change: &'a Change) {
-        let key = (change.kind, change.object.name());
-        let before = match change.verb {
-            Verb::Deleted => self.objects.remove(&key),
-            _ => self.objects.insert(key, change),
-        };
-        self.former.extend(before.filter(|it| it.kind == POOLS).map(|before| (before, change)));
-    }
-
-    fn all(&self, kind: Kind) -> impl Iterator<Item = &Object> {
-        self.objects.values().filter(move |it| it.kind == kind).map(|it| &it.object)
-    }
-
-    /// The target, plus a rollout's surge once the spec has been edited, plus the busy runners.
-    fn bound(&self, at: &Change) -> usize {
-        let replicas = |pool: &Object| pool.count("/spec/replicas");
-        let recent =
-            self.former.iter().filter(|(_, end)| at.seen.saturating_duration_since(end.seen) < CACHE_LAG);
-        let target =
-            recent.map(|(it, _)| replicas(&it.object)).fold(self.all(POOLS).map(replicas).sum(), usize::max);
-        let edited = self.all(SCALE_SETS).any(|set| set.count("/metadata/generation") > 1);
-        let busy = self.all(RUNNERS).filter(|runner| !runner.text("/status/jobId").is_empty()).count();
-        target + if edited { target.div_ceil(4) } else { 0 } + busy
-    }
-}
-
-fn pools_are_bounded(changes: &[&Change], most_registrations: usize) -> Result<()> {
-    let mut pools = HashMap::<&str, Pool>::new();
-    let mut most_runners = 0;
-    for change in changes.iter().filter(|it| [SCALE_SETS, POOLS, RUNNERS, PODS].contains(&it.kind)) {
-        let Change { kind, verb, object, .. } = change;
-        let name = if *kind == SCALE_SETS { object.name() } else { object.label(NAME_LABEL) };
-        let pool = pools.entry(name).or_default();
-        pool.apply(change);
-        // A pod may follow its runner late, when the target has moved on, but there is never one without a runner.
-        let bound = match *kind {
-            _ if *verb != Verb::Added || name.is_empty() => continue,
-            RUNNERS => pool.bound(change),
-            PODS => pool.all(RUNNERS).count(),
-            _ => continue,
-        };
-        let count = pool.all(*kind).count();
-        ensure!(
-            count <= bound,
-            "{} made {count} {} where at most {bound} may be",
-            object.name(),
-            kind.plural
-        );
-        most_runners = most_runners.max(pools.values().map(|pool| pool.bound(change)).sum());
-    }
-    ensure!(
-        most_registrations <= most_runners,
-        "GitHub had {most_registrations} runners for a bound of {most_runners}"
-    );
-    Ok(())
 }
 
 fn follows_kstatus(object: &Object) -> Result<()> {
@@ -202,4 +130,54 @@ fn rights_suffice(scenario: &Scenario) -> Result<()> {
         "forbidden: {requests:#?}"
     );
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn object(json: Value) -> Object {
+        serde_json::from_value(json).unwrap()
+    }
+
+    fn complaint(observed: u32, conditions: &[(&str, &str)]) -> Option<String> {
+        let condition =
+            |(kind, status): &(&str, &str)| json!({"type": kind, "status": status, "message": "why"});
+        let status = json!({"observedGeneration": observed, "conditions": conditions.iter().map(condition).collect::<Value>()});
+        follows_kstatus(&object(json!({"metadata": {"generation": 2}, "status": status})))
+            .err()
+            .map(|it| it.to_string())
+    }
+
+    #[test]
+    fn each_kstatus_rule_is_enforced() {
+        assert_eq!(complaint(2, &[("Ready", "False"), ("Stalled", "True")]), None);
+        let cases: [(u32, &[_], &str); 6] = [
+            (3, &[("Ready", "True")], "ahead of generation"),
+            (2, &[], "no conditions"),
+            (2, &[("Stalled", "True")], "Ready is missing"),
+            (2, &[("Ready", "True"), ("Stalled", "False")], "while it is not true"),
+            (2, &[("Ready", "True"), ("Stalled", "True")], "Stalled and Ready"),
+            (
+                2,
+                &[("Ready", "False"), ("Stalled", "True"), ("Reconciling", "True")],
+                "Stalled and Reconciling",
+            ),
+        ];
+        for (observed, conditions, expected) in cases {
+            assert!(complaint(observed, conditions).unwrap().contains(expected), "{expected}");
+        }
+    }
+
+    #[test]
+    fn only_the_user_may_write_a_spec() {
+        let written = |manager: &str, part: &str| {
+            let fields = json!([{"manager": manager, "fieldsV1": {part: {}}}]);
+            spec_is_the_users(&object(json!({"metadata": {"managedFields": fields}}))).is_ok()
+        };
+        assert!(written("helm", "f:spec") && written("paddock-controller", "f:status"));
+        assert!(!written("paddock-controller", "f:spec"));
+    }
 }

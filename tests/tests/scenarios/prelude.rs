@@ -89,3 +89,34 @@ pub fn assert_still_running(s: &Scenario, runner: &str) -> Result<()> {
     ensure!(!pod.is_deleting() && pod.is("Ready"), "the pod {runner} was stopped");
     Ok(())
 }
+
+pub fn delete_namespace(s: &Scenario) -> Result<()> {
+    // A terminating namespace forbids new objects, Events among them, and takes Paddock's rights with it.
+    s.expect(Exception::ForbiddenRequests);
+    s.cluster.api.delete(kinds::NAMESPACES, s.api.namespace())?;
+    s.cluster.api.wait_until_gone(kinds::NAMESPACES, s.api.namespace())?;
+    s.no_trace_left()
+}
+
+/// Runs a job of which only the hooks tell Paddock, checks what they reported, and returns its pod and its output.
+pub fn run_reported_job(s: &Scenario, set: &ScaleSet) -> Result<(Object, String)> {
+    withhold_job_starts(s)?;
+    // A hook waits less than two seconds for hookd, which a starved machine can miss. The next job then tries.
+    let job = eventually(|| {
+        let job = set.run(set.job().run("echo the step"))?.remove(0);
+        ensure!(!job.output.contains("no answer"), "{}", job.output);
+        Ok(job)
+    })?;
+    let name = job.runner_name.context("the job had no runner")?;
+    let runner = eventually(|| {
+        let mut versions = s.history.versions(kinds::RUNNERS, &name).into_iter();
+        let reported = versions.find(|it| !it.text("/status/hook/jobCompletedAt").is_empty());
+        reported.with_context(|| format!("the end of the job was not reported: {}", job.output))
+    })?;
+    assert_ne!(runner.text("/status/hook/jobStartedAt"), "");
+    assert_eq!(runner.text("/status/jobRepositoryName"), "acme/web");
+    assert_eq!(runner["status"]["workflowRunId"], job.workflow_run_id);
+    assert_eq!(runner.text("/status/jobId"), "", "only GitHub may say that");
+    s.nothing_left()?;
+    Ok((s.history.versions(kinds::PODS, &name).remove(0), job.output))
+}

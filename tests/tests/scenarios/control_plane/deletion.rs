@@ -40,14 +40,9 @@ fn the_secret_may_go_first(s: &Scenario) -> Result<()> {
 }
 
 fn the_whole_namespace_may_go(s: &Scenario) -> Result<()> {
-    // A terminating namespace forbids new objects, Events among them.
-    s.expect(Exception::ForbiddenRequests);
     s.serve("chart", &json!({"minRunners": 1}))?.wait_for_runners(1)?;
     s.create("plain", &json!({"minRunners": 1}))?.wait_for_runners(1)?;
-
-    s.cluster.api.delete(kinds::NAMESPACES, s.api.namespace())?;
-    s.cluster.api.wait_until_gone(kinds::NAMESPACES, s.api.namespace())?;
-    s.no_trace_left()
+    delete_namespace(s)
 }
 
 fn a_scale_set_that_never_worked_can_be_uninstalled(s: &Scenario) -> Result<()> {

@@ -10,6 +10,8 @@ scenarios![
     a_new_name_group_and_labels_update_the_same_scale_set,
     a_new_url_moves_the_scale_set_once_its_jobs_are_done,
     what_paddock_made_comes_back_when_deleted,
+    a_target_that_is_changed_by_hand_is_put_back,
+    what_an_upgrade_drops_from_the_chart_does_not_linger,
 ];
 
 fn template(version: &str) -> Value {
@@ -105,4 +107,25 @@ fn what_paddock_made_comes_back_when_deleted(s: &Scenario) -> Result<()> {
         set.run_jobs(1)?;
     }
     Ok(())
+}
+
+fn a_target_that_is_changed_by_hand_is_put_back(s: &Scenario) -> Result<()> {
+    let set = s.serve("ci", &json!({"minRunners": 2}))?;
+    set.wait_for_runners(2)?;
+    s.api.patch(kinds::POOLS, "ci", &json!({"spec": {"replicas": 0}}))?;
+    eventually(|| {
+        (s.api.get(kinds::POOLS, "ci")?.count("/spec/replicas") == 2).then_some(()).context("it stays 0")
+    })?;
+    set.wait_for_runners(2).map(drop)
+}
+
+/// The chart's Secret has a finalizer that only the controller removes.
+fn what_an_upgrade_drops_from_the_chart_does_not_linger(s: &Scenario) -> Result<()> {
+    let set = s.serve("ci", &json!({"minRunners": 1}))?;
+    let charts_secret = s.api.get(kinds::SECRETS, "ci-gha-rs-github-secret")?;
+    s.put_secret("login", &json!({"github_token": s.github.token}))?;
+
+    s.serve("ci", &json!({"minRunners": 1, "githubConfigSecret": "login"}))?;
+    s.api.wait_until_gone(kinds::SECRETS, charts_secret.name())?;
+    set.run_jobs(1)
 }

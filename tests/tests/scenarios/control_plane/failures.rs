@@ -13,6 +13,9 @@ scenarios![
     a_scale_set_that_vanished_at_github_is_made_again,
     an_outage_is_reported_and_the_jobs_that_waited_run,
     lost_replies_leak_no_registration,
+    a_spent_rate_limit_is_named_and_waited_out,
+    a_runner_that_github_calls_outdated_is_named_and_replaced,
+    a_pod_that_never_starts_is_given_up,
     a_busy_pod_that_a_user_deletes_is_cleaned_up,
 ];
 
@@ -119,4 +122,35 @@ fn a_busy_pod_that_a_user_deletes_is_cleaned_up(s: &Scenario) -> Result<()> {
     s.nothing_left()?;
     assert_eq!(s.history.objects(kinds::PODS).iter().filter(|pod| pod.name() == runner).count(), 1);
     set.run_jobs(1)
+}
+
+fn a_spent_rate_limit_is_named_and_waited_out(s: &Scenario) -> Result<()> {
+    let spent = Effect::RateLimit { reset_in: Duration::from_secs(15) };
+    let asked = Instant::now();
+    s.github.fault(Fault::times(1, Endpoint::RegistrationToken, spent))?;
+    let set = s.install("ci", &json!({}))?;
+    set.wait_for_event("RateLimited")?;
+
+    wait_for_requests(s, Endpoint::RegistrationToken, 2)?;
+    assert!(asked.elapsed() >= Duration::from_secs(14), "GitHub was asked again after {:?}", asked.elapsed());
+    set.run_jobs(1)
+}
+
+fn a_runner_that_github_calls_outdated_is_named_and_replaced(s: &Scenario) -> Result<()> {
+    s.github.fault(Fault::OutdatedRunners)?;
+    let set = s.install("ci", &json!({}))?;
+    let jobs = set.queue(set.job())?;
+    assert_mentions(&set.wait_for_problem("RunnerOutdated")?, &["newer image"]);
+
+    s.github.clear_faults()?;
+    s.github.wait_until_passed(&jobs)?;
+    set.wait_until_ready()
+}
+
+fn a_pod_that_never_starts_is_given_up(s: &Scenario) -> Result<()> {
+    s.paddock.upgrade(&json!({"controller": {"podStartDeadline": "2s"}}))?;
+    let template = runner_with(&json!({"image": "localhost/missing:1"}));
+    let set = s.install("ci", &json!({"minRunners": 1, "template": template}))?;
+    assert_mentions(&set.wait_for_problem("StartTimedOut")?, &["2 seconds"]);
+    s.api.wait_until_gone(kinds::RUNNERS, s.history.objects(kinds::RUNNERS)[0].name())
 }

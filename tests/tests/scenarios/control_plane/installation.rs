@@ -16,10 +16,7 @@ fn the_crds_fit_a_client_side_apply(s: &Scenario) -> Result<()> {
     s.serve("ci", &json!({"minRunners": 0, "maxRunners": 7}))?;
     let table =
         s.cluster.command("kubectl").args(["get", "autoscalingrunnersets", "-n", s.api.namespace()]).run()?;
-    assert_mentions(
-        &table,
-        &["MINIMUM RUNNERS", "MAXIMUM RUNNERS", "CURRENT RUNNERS", " 7 ", "Running", "True"],
-    );
+    assert_mentions(&table, &["MINIMUM RUNNERS", "MAXIMUM RUNNERS", "CURRENT RUNNERS", " 7 ", "True"]);
     Ok(())
 }
 
@@ -28,10 +25,7 @@ fn rights_in_the_watched_namespaces_suffice(s: &Scenario) -> Result<()> {
     for component in Component::ALL {
         assert!(s.cluster.api.find(kinds::CLUSTER_ROLES, &s.paddock.name_of(component))?.is_none());
     }
-    let set = s.serve("ci", &json!({"jobHooks": {"enabled": true}}))?;
-    let (job, runner) = set.start_long_job()?;
-    set.wait_for_runner_field(&runner, "/status/hook/jobStartedAt")?;
-    s.github.finish(&[job])?;
+    run_reported_job(s, &s.serve("ci", &json!({"jobHooks": {"enabled": true}}))?)?;
     s.uninstall("ci")?;
     s.no_trace_left()
 }

@@ -6,6 +6,7 @@ scenarios![
     the_controller_may_crash_during_a_burst,
     the_listener_may_crash_during_a_burst_and_resumes_its_session,
     standbys_take_over_from_services_that_stop,
+    standbys_take_over_from_services_that_crash,
 ];
 
 fn crash_during_a_burst(s: &Scenario, component: Component) -> Result<()> {
@@ -32,13 +33,13 @@ fn the_listener_may_crash_during_a_burst_and_resumes_its_session(s: &Scenario) -
     Ok(())
 }
 
-fn standbys_take_over_from_services_that_stop(s: &Scenario) -> Result<()> {
+fn take_over(s: &Scenario, end: impl Fn(Component) -> Result<()>) -> Result<()> {
     let set = s.serve("ci", &json!({}))?;
     let (job, _) = set.start_long_job()?;
     let standbys =
         [s.paddock.start_standby(Component::Controller)?, s.paddock.start_standby(Component::Listener)?];
 
-    Component::ALL.into_iter().try_for_each(|component| s.paddock.stop(component))?;
+    Component::ALL.into_iter().try_for_each(end)?;
     set.run_jobs(2)?;
     s.github.finish(&[job])?;
     let leases = s.paddock.api.list(kinds::LEASES)?;
@@ -48,5 +49,18 @@ fn standbys_take_over_from_services_that_stop(s: &Scenario) -> Result<()> {
     s.uninstall("ci")?;
     s.no_trace_left()?;
     drop(standbys);
+    Ok(())
+}
+
+fn standbys_take_over_from_services_that_stop(s: &Scenario) -> Result<()> {
+    take_over(s, |component| s.paddock.stop(component))
+}
+
+fn standbys_take_over_from_services_that_crash(s: &Scenario) -> Result<()> {
+    take_over(s, |component| {
+        s.paddock.kill(component);
+        Ok(())
+    })?;
+    assert_eq!(requests_to(s, Endpoint::CreateSession)?, 1);
     Ok(())
 }

@@ -1,8 +1,9 @@
 //! The pool follows demand between its limits, and costs the API server little.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use paddock_sim::Settings;
+use paddock_tests::cluster::Request;
 
 use crate::prelude::*;
 
@@ -11,7 +12,7 @@ scenarios![
     a_burst_gets_one_runner_for_each_job,
     scaling_down_spares_a_runner_that_is_not_known_to_be_busy,
     limits_that_keep_changing_under_load_fail_no_job,
-    a_job_costs_fewer_writes_than_under_arc,
+    a_job_costs_twelve_writes,
     an_idle_scale_set_writes_nothing,
 ];
 
@@ -72,23 +73,30 @@ fn limits_that_keep_changing_under_load_fail_no_job(s: &Scenario) -> Result<()> 
     s.nothing_left()
 }
 
-fn writes_since(s: &Scenario, start: usize) -> Result<Vec<String>> {
-    Ok(s.requests()?.iter().skip(start).filter(|it| it.is_work()).map(|it| format!("{it:?}")).collect())
+fn writes_since(s: &Scenario, start: usize) -> Result<Vec<Request>> {
+    Ok(s.requests()?.into_iter().skip(start).filter(Request::is_work).collect())
 }
 
-/// One job at a time is the dearest case, since no write serves two. By its source, ARC needs 20 writes for it.
-fn a_job_costs_fewer_writes_than_under_arc(s: &Scenario) -> Result<()> {
+/// One job at a time is the dearest case, since no write serves two.
+///
+/// The target goes up and down (2); a runner, a Secret and a pod come and go (6); the runner is pending, running
+/// and busy (3), and loses its finalizers (1). The counts in the sets' status cost time, not jobs.
+fn a_job_costs_twelve_writes(s: &Scenario) -> Result<()> {
     const JOBS: usize = 4;
     let set = s.serve("ci", &json!({}))?;
-    let start = s.requests()?.len();
+    let (start, started) = (s.requests()?.len(), Instant::now());
     for _ in 0..JOBS {
         let (job, runner) = set.start_long_job()?;
         set.wait_for_runner_field(&runner, "/status/jobId")?;
         s.github.finish(&[job])?;
         s.nothing_left()?;
     }
-    let writes = writes_since(s, start)?;
-    assert!(writes.len() < 20 * JOBS, "{} writes for {JOBS} jobs: {writes:#?}", writes.len());
+    // How many writes lose a race and are repeated depends on the machine.
+    let stored = writes_since(s, start)?.into_iter().filter(|it| it.status < 300);
+    let (counts, rest): (Vec<_>, Vec<_>) = stored.partition(|it| it.resource.ends_with("runnersets/status"));
+    assert!((9 * JOBS..=12 * JOBS).contains(&rest.len()), "{} writes for {JOBS} jobs: {rest:#?}", rest.len());
+    let seconds = usize::try_from(started.elapsed().as_secs())? + 2;
+    assert!(counts.len() <= 2 * seconds, "each set's counts may be written once a second: {counts:#?}");
     Ok(())
 }
 

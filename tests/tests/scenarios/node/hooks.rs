@@ -15,28 +15,6 @@ fn serve_with_hooks<'a>(s: &'a Scenario, values: &Value) -> Result<ScaleSet<'a>>
     s.serve("ci", &merged(&json!({"jobHooks": {"enabled": true}}), values))
 }
 
-/// Runs one job of which only the hooks can tell, and returns its pod and its output.
-fn run_reported_job(s: &Scenario, set: &ScaleSet) -> Result<(Object, String)> {
-    withhold_job_starts(s)?;
-    let job = set.queue(set.job().run("echo the step").hold())?[0];
-    let name = s.github.wait_until_running(job)?;
-
-    let runner = set.wait_for_runner_field(&name, "/status/hook/jobStartedAt")?;
-    assert_eq!(runner.text("/status/jobRepositoryName"), "acme/web");
-    assert_eq!(runner["status"]["workflowRunId"], s.github.job(job)?.workflow_run_id);
-    assert_eq!(runner.text("/status/jobId"), "", "only GitHub may say that");
-
-    let pod = s.api.get(kinds::PODS, &name)?;
-    let output = s.github.finish(&[job])?.remove(0).output;
-    s.nothing_left()?;
-    eventually(|| {
-        let versions = s.history.versions(kinds::RUNNERS, &name);
-        let reported = versions.iter().any(|it| !it.text("/status/hook/jobCompletedAt").is_empty());
-        reported.then_some(()).context("the job's end was not reported")
-    })?;
-    Ok((pod, output))
-}
-
 fn a_runner_without_rights_reports_its_job(s: &Scenario) -> Result<()> {
     let (pod, _) = run_reported_job(s, &serve_with_hooks(s, &json!({}))?)?;
     let account = s.api.get(kinds::SERVICE_ACCOUNTS, pod.text("/spec/serviceAccountName"))?;
@@ -63,8 +41,7 @@ fn the_templates_own_hooks_still_run(s: &Scenario) -> Result<()> {
     let template =
         pod_template(&runner, &json!({"volumes": [{"name": "own", "configMap": {"name": "own"}}]}));
     let (_, output) = run_reported_job(s, &serve_with_hooks(s, &json!({"template": template}))?)?;
-    let printed: Vec<&str> = output.lines().filter(|line| !line.contains("hookd")).collect();
-    assert_eq!(printed, ["own start", "the step", "own end"]);
+    assert_eq!(output, "own start\nthe step\nown end\n");
     Ok(())
 }
 

@@ -12,6 +12,7 @@ scenarios![
     a_github_app_runs_jobs,
     every_call_goes_through_a_proxy_to_https_with_a_private_ca,
     arcs_own_chart_works_unchanged { needs: Some(STOCK_CHART) },
+    a_namespace_with_arcs_own_chart_can_be_deleted { needs: Some(STOCK_CHART) },
 ];
 
 fn run_jobs_then_uninstall(s: &Scenario, set: &ScaleSet, jobs: u32) -> Result<()> {
@@ -50,11 +51,14 @@ fn every_call_goes_through_a_proxy_to_https_with_a_private_ca(s: &Scenario) -> R
     Ok(())
 }
 
+fn stock_chart() -> Result<PathBuf> {
+    Ok(paddock_tests::checkout::path(&std::env::var(STOCK_CHART)?))
+}
+
 /// That chart finds the controller by its labels, grants fewer rights than ours, and protects its objects with a
 /// finalizer that only a controller removes.
 fn arcs_own_chart_works_unchanged(s: &Scenario) -> Result<()> {
-    let chart = PathBuf::from(std::env::var(STOCK_CHART)?);
-    let chart = paddock_tests::checkout::path("").join(chart);
+    let chart = stock_chart()?;
     let set = s.install_chart(&chart, "stock", &json!({}))?;
     set.wait_until_ready()?;
     set.run_jobs(2)?;
@@ -63,4 +67,10 @@ fn arcs_own_chart_works_unchanged(s: &Scenario) -> Result<()> {
     run_jobs_then_uninstall(s, &set, 3)?;
     assert_eq!(names(&s.api.list(kinds::SERVICE_ACCOUNTS)?), ["default"]);
     Ok(())
+}
+
+fn a_namespace_with_arcs_own_chart_can_be_deleted(s: &Scenario) -> Result<()> {
+    let values = json!({"minRunners": 1, "containerMode": {"type": "kubernetes-novolume"}});
+    s.install_chart(&stock_chart()?, "stock", &values)?.wait_for_runners(1)?;
+    delete_namespace(s)
 }

@@ -47,10 +47,7 @@ fn paddock_runs_restricted_as_any_user_and_logs_json(s: &Scenario) -> Result<()>
     let as_openshift_chooses = json!({"runAsUser": 1_000_680_000, "runAsGroup": 0, "fsGroup": 1_000_680_000});
     s.paddock.upgrade(&json!({"podSecurityContext": as_openshift_chooses, "logFormat": "json"}))?;
 
-    let set = s.serve("ci", &json!({"jobHooks": {"enabled": true}}))?;
-    let (job, runner) = set.start_long_job()?;
-    set.wait_for_runner_field(&runner, "/status/hook/jobStartedAt")?;
-    s.github.finish(&[job])?;
+    run_reported_job(s, &s.serve("ci", &json!({"jobHooks": {"enabled": true}}))?)?;
 
     for component in Component::ALL {
         assert_eq!(s.paddock.pods(component)?[0].count("/spec/securityContext/runAsUser"), 1_000_680_000);

@@ -57,7 +57,8 @@ fn step<T>(title: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
     outcome
 }
 
-/// Shows each job's state until all have ended: redrawn on a terminal, and otherwise as a line for each change.
+/// Shows each job's state until all have ended: redrawn on a terminal, and otherwise as a line for each
+/// change.
 fn follow(set: &ScaleSet, scenario: &Scenario) -> Result<()> {
     let (start, end) = if stdout().is_terminal() { ("\r", "") } else { ("", "\n") };
     let mut shown = String::new();

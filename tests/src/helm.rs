@@ -36,7 +36,8 @@ fn wait_flags(wait: bool) -> Vec<String> {
     if wait { vec!["--wait".to_owned(), format!("--timeout={}s", PATIENCE.as_secs())] } else { Vec::new() }
 }
 
-/// `changes` laid over `base`, as Helm lays values over defaults: maps merge, `null` removes, the rest replaces.
+/// `changes` laid over `base`, as Helm lays values over defaults: maps merge, `null` removes, the rest
+/// replaces.
 pub fn merged(base: &Value, changes: &Value) -> Value {
     let (Some(base), Some(changes)) = (base.as_object(), changes.as_object()) else { return changes.clone() };
     let mut result = base.clone();

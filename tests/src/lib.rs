@@ -1,7 +1,8 @@
 //! Test clusters, and Paddock running in them against a simulated GitHub.
 //!
-//! A [`Stage`] is a cluster on which many scenarios play at once. Each [`Scenario`] has its own namespace and its own
-//! simulator, and is held to Paddock's promises from its first step to its last. `docs/development.md` has an example.
+//! A [`Stage`] is a cluster on which many scenarios play at once. Each [`Scenario`] has its own namespace and
+//! its own simulator, and is held to Paddock's promises from its first step to its last.
+//! `docs/development.md` has an example.
 
 #![expect(clippy::indexing_slicing, reason = "indexing JSON yields null, not a panic")]
 

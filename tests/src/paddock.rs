@@ -1,7 +1,7 @@
 //! A release of `charts/paddock`.
 //!
-//! A real node runs its pods. With simulated nodes, each service is a local process instead, with the arguments,
-//! variables and ServiceAccount of its Deployment.
+//! A real node runs its pods. With simulated nodes, each service is a local process instead, with the
+//! arguments, variables and ServiceAccount of its Deployment.
 
 use std::collections::HashMap;
 use std::fs;
@@ -87,7 +87,8 @@ impl Paddock {
         Ok(paddock)
     }
 
-    /// Runs `helm upgrade` with `changes` over the values that it was installed with, and waits for the result.
+    /// Runs `helm upgrade` with `changes` over the values that it was installed with, and waits for the
+    /// result.
     pub fn upgrade(&self, changes: &Value) -> Result<()> {
         let values = merged(&self.values, changes);
         if self.cluster.nodes() == Nodes::Real {
@@ -208,7 +209,8 @@ impl Paddock {
     pub(crate) fn check_no_crash(&self) -> Result<()> {
         self.services.lock().values_mut().try_for_each(|service| service.process.check_alive())?;
         for pod in self.api.list(PODS)? {
-            ensure!(pod.count("/status/containerStatuses/0/restartCount") == 0, "{} restarted", pod.name());
+            let last_end = pod.pointer("/status/containerStatuses/0/lastState/terminated");
+            ensure!(last_end.is_none(), "{} restarted after {last_end:#?}", pod.name());
         }
         Ok(())
     }

@@ -30,6 +30,8 @@ pub struct Request {
     pub namespace: String,
     pub name: String,
     pub status: usize,
+    /// Why it was refused, if it was.
+    pub message: String,
 }
 
 impl Audit {
@@ -61,6 +63,7 @@ impl Request {
             namespace: event.text("/objectRef/namespace").to_owned(),
             name: event.text("/objectRef/name").to_owned(),
             status: event.count("/responseStatus/code"),
+            message: event.text("/responseStatus/message").to_owned(),
         }
     }
 
@@ -72,7 +75,7 @@ impl Request {
 
 impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { user, verb, resource, namespace, name, status } = self;
-        write!(f, "{user}: {verb} {resource} {namespace}/{name} -> {status}")
+        let Self { user, verb, resource, namespace, name, status, message } = self;
+        write!(f, "{user}: {verb} {resource} {namespace}/{name} -> {status} {message}")
     }
 }

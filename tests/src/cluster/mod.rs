@@ -69,7 +69,8 @@ pub struct Cluster {
 impl Cluster {
     /// A cluster that ends with this value, or with this program however that ends.
     ///
-    /// A real node has a network of its own, and the calling thread moves into it. So start such a cluster first.
+    /// A real node has a network of its own, and the calling thread moves into it. So start such a cluster
+    /// first.
     pub fn temporary(nodes: Nodes) -> Result<Self> {
         let parent = checkout::path(".dev/clusters");
         fs::create_dir_all(&parent)?;

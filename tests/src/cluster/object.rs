@@ -1,4 +1,5 @@
-//! Kubernetes objects as the JSON that users see, so that a renamed field in our own types cannot go unnoticed.
+//! Kubernetes objects as the JSON that users see, so that a renamed field in our own types cannot go
+//! unnoticed.
 
 use std::ops::Deref;
 

@@ -56,7 +56,8 @@ pub(super) fn pools_are_bounded(changes: &[&Change], most_registrations: usize) 
         let name = if *kind == SCALE_SETS { object.name() } else { object.label(NAME_LABEL) };
         let pool = pools.entry(name).or_default();
         pool.apply(change);
-        // A pod may follow its runner late, when the target has moved on, but there is never one without a runner.
+        // A pod may follow its runner late, when the target has moved on, but there is never one without a
+        // runner.
         let bound = match *kind {
             _ if *verb != Verb::Added || name.is_empty() => continue,
             RUNNERS => pool.bound(change),

@@ -1,10 +1,11 @@
 //! Every version of every object that a scenario's promises are about.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use paddock_sim::Control;
 use parking_lot::Mutex;
 use reqwest::{Method, Response};
@@ -31,6 +32,19 @@ pub struct Change {
     pub seen: Instant,
 }
 
+impl Change {
+    fn parse(kind: Kind, line: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct WatchEvent {
+            r#type: Verb,
+            object: Object,
+        }
+        let event: WatchEvent =
+            serde_json::from_slice(line).with_context(|| String::from_utf8_lossy(line).into_owned())?;
+        Ok(Self { kind, verb: event.r#type, object: event.object, seen: Instant::now() })
+    }
+}
+
 #[derive(Default)]
 struct Record {
     /// By resource version. One etcd numbers all kinds, so this is the order in which things really happened.
@@ -50,14 +64,13 @@ impl History {
         let mut watches = JoinSet::new();
         let kinds = [SCALE_SETS, POOLS, RUNNERS, PODS, SECRETS, EVENTS].map(|kind| (runners, kind));
         for (api, kind) in kinds.into_iter().chain([(system, LISTENERS)]) {
-            // Version 0 starts from the API server's cache. The default waits for a signal that older etcds never send.
-            let request =
-                api.request(Method::GET, kind, "").query(&[("watch", "true"), ("resourceVersion", "0")]);
-            let response = runtime.block_on(async { request.send().await })?.error_for_status()?;
-            let record = record.clone();
+            // Version 0 starts from the API server's cache. The default waits for a signal that older etcds
+            // never send.
+            let first = runtime.block_on(watch_from(api, kind, 0))?;
+            let (api, record) = (api.clone(), record.clone());
             let watch = async move {
-                let ended = follow(response, kind, &record).await;
-                record.lock().gap = ended.err();
+                let Err(gap) = follow(&api, kind, first, &record).await;
+                record.lock().gap = Some(gap);
             };
             watches.spawn_on(watch, runtime.handle());
         }
@@ -102,27 +115,26 @@ impl History {
     }
 }
 
-async fn follow(mut response: Response, kind: Kind, record: &Mutex<Record>) -> Result<()> {
-    #[derive(Deserialize)]
-    struct WatchEvent {
-        r#type: Verb,
-        object: Object,
-    }
+async fn watch_from(api: &Api, kind: Kind, version: u64) -> Result<Response> {
+    let query = [("watch", "true"), ("resourceVersion", &version.to_string())];
+    Ok(api.request(Method::GET, kind, "").query(&query).send().await?.error_for_status()?)
+}
 
-    let mut pending = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        pending.extend_from_slice(&chunk);
-        while let Some(end) = pending.iter().position(|byte| *byte == b'\n') {
-            let line: Vec<u8> = pending.drain(..=end).collect();
-            let WatchEvent { r#type: verb, object } = serde_json::from_slice(&line)?;
-            let version = object.text("/metadata/resourceVersion").parse()?;
-            record
-                .lock()
-                .changes
-                .insert(version, Arc::new(Change { kind, verb, object, seen: Instant::now() }));
+async fn follow(api: &Api, kind: Kind, mut watch: Response, record: &Mutex<Record>) -> Result<Infallible> {
+    let mut version = 0;
+    loop {
+        let mut pending = Vec::new();
+        while let Some(chunk) = watch.chunk().await? {
+            pending.extend_from_slice(&chunk);
+            while let Some(end) = pending.iter().position(|byte| *byte == b'\n') {
+                let change = Change::parse(kind, pending.drain(..=end).as_slice())?;
+                version = change.object.text("/metadata/resourceVersion").parse()?;
+                record.lock().changes.insert(version, Arc::new(change));
+            }
         }
+        // The API server drops a watcher that falls behind.
+        watch = watch_from(api, kind, version).await?;
     }
-    bail!("the watch on {} ended", kind.plural)
 }
 
 async fn count_registrations(github: Control, record: Arc<Mutex<Record>>) {

@@ -108,7 +108,8 @@ impl Scenario {
         Ok(ScaleSet::new(self, name))
     }
 
-    /// Creates an AutoscalingRunnerSet without a chart. Unless `spec` names a Secret, it gets one of its own name.
+    /// Creates an AutoscalingRunnerSet without a chart. Unless `spec` names a Secret, it gets one of its own
+    /// name.
     pub fn create(&self, name: &str, spec: &Value) -> Result<ScaleSet<'_>> {
         if spec["githubConfigSecret"].is_null() {
             self.put_secret(name, &json!({"github_token": self.github.token}))?;
@@ -143,7 +144,11 @@ impl Scenario {
         let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
         let (resource, group) = resource.split_once('.').unwrap_or((resource, ""));
         let attributes = json!({
-            "namespace": self.api.namespace(), "verb": verb, "group": group, "resource": resource, "subresource": subresource,
+            "namespace": self.api.namespace(),
+            "verb": verb,
+            "group": group,
+            "resource": resource,
+            "subresource": subresource,
         });
         let review = json!({"spec": {"user": user, "resourceAttributes": attributes}});
         Ok(self.cluster.api.create(ACCESS_REVIEWS, &review)?["status"]["allowed"] == true)

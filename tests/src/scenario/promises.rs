@@ -124,7 +124,8 @@ fn github_has_no_complaint(scenario: &Scenario) -> Result<()> {
 fn rights_suffice(scenario: &Scenario) -> Result<()> {
     let mut requests = scenario.requests()?;
     ensure!(!requests.is_empty(), "the audit log shows nothing of Paddock's");
-    requests.retain(|request| request.status == 403);
+    // Helm deletes a release's ServiceAccount before its scale set, and a runner may be starting just then.
+    requests.retain(|it| it.status == 403 && !it.message.contains("error looking up service account"));
     ensure!(
         requests.is_empty() || scenario.expects(Exception::ForbiddenRequests),
         "forbidden: {requests:#?}"
@@ -145,7 +146,8 @@ mod tests {
     fn complaint(observed: u32, conditions: &[(&str, &str)]) -> Option<String> {
         let condition =
             |(kind, status): &(&str, &str)| json!({"type": kind, "status": status, "message": "why"});
-        let status = json!({"observedGeneration": observed, "conditions": conditions.iter().map(condition).collect::<Value>()});
+        let conditions: Value = conditions.iter().map(condition).collect();
+        let status = json!({"observedGeneration": observed, "conditions": conditions});
         follows_kstatus(&object(json!({"metadata": {"generation": 2}, "status": status})))
             .err()
             .map(|it| it.to_string())

@@ -15,7 +15,8 @@ use crate::process::Run;
 use crate::{GitHub, Paddock, checkout};
 
 pub struct Stage {
-    /// A real node has one installation, as users have it. Otherwise each scenario gets its own, to stop or break.
+    /// A real node has one installation, as users have it. Otherwise each scenario gets its own, to stop or
+    /// break.
     shared: Option<Arc<Paddock>>,
     cluster: Arc<Cluster>,
     scenarios: AtomicUsize,
@@ -27,7 +28,8 @@ impl Stage {
     pub fn new(nodes: Nodes) -> Result<Self> {
         let cluster = Arc::new(Cluster::temporary(nodes)?);
         let shared = if nodes == Nodes::Real {
-            let values = json!({"logLevel": "debug"});
+            // A debug build needs more than the chart's share of a busy machine to renew its Lease in time.
+            let values = json!({"logLevel": "debug", "resources": {"requests": {"cpu": "150m"}}});
             Some(Arc::new(Paddock::install(cluster.clone(), "paddock", &values, cluster.logs())?))
         } else {
             apply_crds(&cluster)?;
@@ -36,7 +38,8 @@ impl Stage {
         Ok(Self { shared, cluster, scenarios: AtomicUsize::new(1), turn: RwLock::default() })
     }
 
-    /// Runs `steps`, removes the scale sets that they leave, and checks the promises. The error is a full report.
+    /// Runs `steps`, removes the scale sets that they leave, and checks the promises. The error is a full
+    /// report.
     pub fn play(&self, name: &str, steps: impl FnOnce(&Scenario) -> Result<()>) -> Result<()> {
         let _turn = self.turn.read();
         self.play_now(name, steps)
@@ -70,7 +73,8 @@ impl Stage {
         let paddock = if let Some(shared) = &self.shared {
             shared.clone()
         } else {
-            // The rights are the chart's defaults. Only the watch is narrowed, to keep out of other scenarios.
+            // The rights are the chart's defaults. Only the watch is narrowed, to keep out of other
+            // scenarios.
             let values = json!({
                 "crds": {"install": false},
                 "extraArgs": [format!("--watch-namespace={}", api.namespace())],

@@ -98,10 +98,12 @@ pub fn delete_namespace(s: &Scenario) -> Result<()> {
     s.no_trace_left()
 }
 
-/// Runs a job of which only the hooks tell Paddock, checks what they reported, and returns its pod and its output.
+/// Runs a job of which only the hooks tell Paddock, checks what they reported, and returns its pod and its
+/// output.
 pub fn run_reported_job(s: &Scenario, set: &ScaleSet) -> Result<(Object, String)> {
     withhold_job_starts(s)?;
-    // A hook waits less than two seconds for hookd, which a starved machine can miss. The next job then tries.
+    // A hook waits less than two seconds for hookd, which a starved machine can miss. The next job then
+    // tries.
     let job = eventually(|| {
         let job = set.run(set.job().run("echo the step"))?.remove(0);
         ensure!(!job.output.contains("no answer"), "{}", job.output);

@@ -1,4 +1,5 @@
-//! Each mistake is named, spends no registration, harms no other scale set, and clears by itself once corrected.
+//! Each mistake is named, spends no registration, harms no other scale set, and clears by itself once
+//! corrected.
 
 use paddock_tests::merged;
 
@@ -113,7 +114,6 @@ fn a_template_that_the_api_server_rejects(s: &Scenario) -> Result<()> {
 }
 
 fn a_service_account_that_does_not_exist(s: &Scenario) -> Result<()> {
-    s.expect(Exception::ForbiddenRequests);
     let spec = json!({"template": pod_template(&json!({}), &json!({"serviceAccountName": "builder"}))});
     check(s, &Mistake { spec, reason: "PodRefused", mentions: &["builder"] }, |_| {
         s.api.create(kinds::SERVICE_ACCOUNTS, &json!({"metadata": {"name": "builder"}})).map(drop)
@@ -127,7 +127,8 @@ fn a_proxy_of_an_unknown_kind(s: &Scenario) -> Result<()> {
 
 fn a_certificate_that_is_no_certificate(s: &Scenario) -> Result<()> {
     create_config_map(s, "private-ca", &json!({"ca.crt": "/etc/ssl/ca.crt"}))?;
-    let spec = json!({"githubServerTLS": {"certificateFrom": {"configMapKeyRef": {"name": "private-ca", "key": "ca.crt"}}}});
+    let source = json!({"configMapKeyRef": {"name": "private-ca", "key": "ca.crt"}});
+    let spec = json!({"githubServerTLS": {"certificateFrom": source}});
     check(s, &Mistake { spec, reason: "InvalidCertificate", mentions: &["private-ca"] }, |_| {
         s.api
             .patch(kinds::CONFIG_MAPS, "private-ca", &json!({"data": {"ca.crt": s.github.authority}}))

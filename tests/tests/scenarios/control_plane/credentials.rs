@@ -48,9 +48,13 @@ fn a_vault_secret_is_awaited_and_its_rotation_followed(s: &Scenario) -> Result<(
     };
 
     let vault = json!({
-        "url": s.github.url, "tenantId": client.tenant_id, "clientId": client.client_id, "certificatePath": certificate,
+        "url": s.github.url,
+        "tenantId": client.tenant_id,
+        "clientId": client.client_id,
+        "certificatePath": certificate,
     });
-    let values = json!({"githubConfigSecret": "github", "keyVault": {"type": "azure_key_vault", "azureKeyVault": vault}});
+    let vault = json!({"type": "azure_key_vault", "azureKeyVault": vault});
+    let values = json!({"githubConfigSecret": "github", "keyVault": vault});
     let set = s.install("ci", &values)?;
     assert_mentions(&set.wait_for_problem("VaultFailed")?, &["github"]);
     store(&s.github.token)?;

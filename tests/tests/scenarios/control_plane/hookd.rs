@@ -62,7 +62,8 @@ fn a_pod_changes_only_its_own_runner(s: &Scenario) -> Result<()> {
     use_up(s, &set)
 }
 
-/// The API server issues no token for less than ten minutes, so the test cluster's key signs a shorter-lived copy.
+/// The API server issues no token for less than ten minutes, so the test cluster's key signs a shorter-lived
+/// copy.
 fn signed_again(token: &str, key: &str, shift_seconds: i64) -> Result<String> {
     let mut token = insecure_decode::<Value>(token)?;
     for claim in ["iat", "nbf", "exp"] {

@@ -79,8 +79,8 @@ fn writes_since(s: &Scenario, start: usize) -> Result<Vec<Request>> {
 
 /// One job at a time is the dearest case, since no write serves two.
 ///
-/// The target goes up and down (2); a runner, a Secret and a pod come and go (6); the runner is pending, running
-/// and busy (3), and loses its finalizers (1). The counts in the sets' status cost time, not jobs.
+/// The target goes up and down (2); a runner, a Secret and a pod come and go (6); the runner is pending,
+/// running and busy (3), and loses its finalizers (1). The counts in the sets' status cost time, not jobs.
 fn a_job_costs_twelve_writes(s: &Scenario) -> Result<()> {
     const JOBS: usize = 4;
     let set = s.serve("ci", &json!({}))?;

@@ -55,8 +55,8 @@ fn stock_chart() -> Result<PathBuf> {
     Ok(paddock_tests::checkout::path(&std::env::var(STOCK_CHART)?))
 }
 
-/// That chart finds the controller by its labels, grants fewer rights than ours, and protects its objects with a
-/// finalizer that only a controller removes.
+/// That chart finds the controller by its labels, grants fewer rights than ours, and protects its objects
+/// with a finalizer that only a controller removes.
 fn arcs_own_chart_works_unchanged(s: &Scenario) -> Result<()> {
     let chart = stock_chart()?;
     let set = s.install_chart(&chart, "stock", &json!({}))?;

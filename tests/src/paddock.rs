@@ -1,7 +1,7 @@
 //! A release of `charts/paddock`.
 //!
-//! A real node runs its pods. With simulated nodes, each service is a local process instead, with the arguments,
-//! variables and ServiceAccount of its Deployment.
+//! A real node runs its pods. With simulated nodes, each service is a local process instead, with the
+//! arguments, variables and ServiceAccount of its Deployment.
 
 use std::collections::HashMap;
 use std::fs;
@@ -10,15 +10,15 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::cluster::kinds::{DEPLOYMENTS, NAMESPACES, PODS, SECRETS, SERVICES};
 use crate::cluster::{Api, Cluster, Nodes, Object};
-use crate::helm::{self, Release, merged};
-use crate::process::{Process, command};
+use crate::helm::{Release, merged};
+use crate::process::{Process, command, last_lines};
 use crate::{checkout, eventually, net};
 
 const TOKEN_SECONDS: u32 = 365 * 24 * 3600;
@@ -93,15 +93,17 @@ impl Paddock {
         Ok(paddock)
     }
 
-    /// Runs `helm upgrade` with `changes` over the values that it was installed with, and waits for the result.
+    /// Runs `helm upgrade` with `changes` over the values that it was installed with, and waits for the
+    /// result.
     pub fn upgrade(&self, changes: &Value) -> Result<()> {
         let values = merged(&self.values, changes);
         if self.cluster.nodes() == Nodes::Real {
-            self.release.apply(&self.cluster, &values, helm::WAIT)?;
+            let upgraded = self.release.apply(&self.cluster, &values, true);
+            upgraded.map_err(|error| anyhow!("{error:#}\n{}", self.ends_of_logs()))?;
             return eventually(|| self.check_old_pods_are_gone());
         }
         self.services.lock().clear();
-        self.release.apply(&self.cluster, &values, &[])?;
+        self.release.apply(&self.cluster, &values, false)?;
         self.components().try_for_each(|component| self.start(component))
     }
 
@@ -109,6 +111,11 @@ impl Paddock {
     pub fn components(&self) -> impl Iterator<Item = Component> {
         let webhook = self.values.pointer("/webhook/enabled").is_some_and(|enabled| enabled == true);
         Component::ALL.into_iter().chain(webhook.then_some(Component::Webhook))
+    }
+
+    fn ends_of_logs(&self) -> String {
+        let end = |it| last_lines(&self.log(it).unwrap_or_else(|error| error.to_string()), 15);
+        self.components().map(|it| format!("--- {}\n{}", it.name(), end(it))).collect::<Vec<_>>().join("\n")
     }
 
     fn check_old_pods_are_gone(&self) -> Result<()> {
@@ -245,7 +252,8 @@ impl Paddock {
     pub(crate) fn check_no_crash(&self) -> Result<()> {
         self.services.lock().values_mut().try_for_each(|service| service.process.check_alive())?;
         for pod in self.api.list(PODS)? {
-            ensure!(pod.count("/status/containerStatuses/0/restartCount") == 0, "{} restarted", pod.name());
+            let last_end = pod.pointer("/status/containerStatuses/0/lastState/terminated");
+            ensure!(last_end.is_none(), "{} restarted after {last_end:#?}", pod.name());
         }
         Ok(())
     }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 
+use super::bound::CACHE_LAG;
 use super::classic::pool_of;
 use super::history::{Change, Verb};
-use super::promises::CACHE_LAG;
 use crate::cluster::kinds::{ALL_CLASSIC, AUTOSCALERS, CLASSIC_RUNNERS, PODS};
 use crate::cluster::{FIELD_MANAGER, Kind, Object};
 

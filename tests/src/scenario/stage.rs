@@ -19,7 +19,8 @@ use crate::{GitHub, Paddock, checkout, classic, merged};
 pub type Values = fn(&GitHub) -> Value;
 
 pub struct Stage {
-    /// A real node has one installation, as users have it. Otherwise each scenario gets its own, to stop or break.
+    /// A real node has one installation, as users have it. Otherwise each scenario gets its own, to stop or
+    /// break.
     shared: Option<Arc<Paddock>>,
     cluster: Arc<Cluster>,
     scenarios: AtomicUsize,
@@ -32,7 +33,8 @@ impl Stage {
         let cluster = Arc::new(Cluster::temporary(nodes)?);
         classic::apply_crds(&cluster, |_| {})?;
         let shared = if nodes == Nodes::Real {
-            let values = json!({"logLevel": "debug"});
+            // A debug build needs more than the chart's share of a busy machine to renew its Lease in time.
+            let values = json!({"logLevel": "debug", "resources": {"requests": {"cpu": "150m"}}});
             Some(Arc::new(Paddock::install(cluster.clone(), "paddock", &values, cluster.logs())?))
         } else {
             apply_crds(&cluster)?;
@@ -41,7 +43,8 @@ impl Stage {
         Ok(Self { shared, cluster, scenarios: AtomicUsize::new(1), turn: RwLock::default() })
     }
 
-    /// Runs `steps`, removes the scale sets that they leave, and checks the promises. The error is a full report.
+    /// Runs `steps`, removes the scale sets that they leave, and checks the promises. The error is a full
+    /// report.
     pub fn play(
         &self,
         name: &str,
@@ -102,7 +105,8 @@ impl Stage {
         let paddock = if let Some(shared) = self.shared.as_ref().filter(|_| own.is_none()) {
             shared.clone()
         } else {
-            // The rights are the chart's defaults. Only the watch is narrowed, to keep out of other scenarios.
+            // The rights are the chart's defaults. Only the watch is narrowed, to keep out of other
+            // scenarios.
             let values = json!({
                 "crds": {"install": false},
                 "extraArgs": [format!("--watch-namespace={}", api.namespace())],

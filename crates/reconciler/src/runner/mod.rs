@@ -16,13 +16,15 @@ use reaper::Reaper;
 
 use crate::pod::RunnerPod;
 
+const ON_ITS_WAY: &str = "Waiting for the runner's pod to start.";
+
 /// What a runner's conditions should say. `None` once it has ended and there is nothing more to tell.
 pub fn health(seen: &Runner, pod: Option<&RunnerPod>, obstacle: Option<&Problem>) -> Option<Health> {
     if seen.deleted_at.is_some() {
         return obstacle.cloned().map(Health::NotReady);
     }
-    let starting =
-        |problem: Option<Problem>| Health::NotReady(problem.unwrap_or(Problem::new(Reason::Starting, "")));
+    let on_its_way = || Problem::new(Reason::Starting, ON_ITS_WAY);
+    let starting = |problem: Option<Problem>| Health::NotReady(problem.unwrap_or_else(on_its_way));
     match seen.pod.map(|pod| pod.state) {
         _ if seen.verdict.is_some() => None,
         Some(State::Ended(_)) => None,
@@ -35,7 +37,7 @@ pub fn health(seen: &Runner, pod: Option<&RunnerPod>, obstacle: Option<&Problem>
 /// `health` as ARC's `reason` and `message` fields have it: empty unless something is the matter.
 pub fn reason_and_message(health: &Health) -> (String, String) {
     match health {
-        Health::NotReady(it) if !it.message.is_empty() => (it.reason.to_string(), it.message.clone()),
+        Health::NotReady(it) if it.message != ON_ITS_WAY => (it.reason.to_string(), it.message.clone()),
         _ => Default::default(),
     }
 }

@@ -10,7 +10,7 @@ const MAX_LINE_CHARS: usize = 200;
 static TERMINAL_ESCAPES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[ -/]*[@-~]"));
 
 /// GitHub's image has the runner trace every call. Its stack frames would crowd out what it says to people.
-static TRACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[(?:RUNNER|WORKER) \d{4}-"));
+static TRACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[(?:RUNNER|WORKER) \d{4}-.*\n?"));
 
 /// Each keeps its first group and hides the rest.
 static CREDENTIALS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
@@ -33,10 +33,10 @@ fn pattern(text: &str) -> Regex {
 /// The last lines of `log`, without terminal escapes or anything that looks like a credential.
 pub fn last_words(log: &str) -> String {
     let plain = TERMINAL_ESCAPES.replace_all(log, "").into_owned();
-    let redacted = CREDENTIALS.iter().fold(plain, |text, it| it.replace_all(&text, "${1}***").into_owned());
-    let lines = redacted.lines().map(str::trim_end).filter(|line| !line.is_empty());
-    let (trace, said): (Vec<_>, Vec<_>) = lines.partition(|line| TRACE.is_match(line));
-    let lines = if said.is_empty() { trace } else { said };
+    let untraced = TRACE.replace_all(&plain, "").into_owned();
+    let said = if untraced.trim().is_empty() { plain } else { untraced };
+    let redacted = CREDENTIALS.iter().fold(said, |text, it| it.replace_all(&text, "${1}***").into_owned());
+    let lines: Vec<_> = redacted.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
     let tail = lines.iter().skip(lines.len().saturating_sub(MAX_LINES));
     tail.map(|line| line.chars().take(MAX_LINE_CHARS).collect::<String>()).collect::<Vec<_>>().join("\n")
 }
@@ -62,6 +62,7 @@ mod tests {
             [frame, "\n"].concat().repeat(20)
         );
         assert_eq!(last_words(&log), "An error occurred: no such runner\nExiting runner...");
+        assert_eq!(last_words(&format!("one {frame}\nline")), "one line");
         assert_eq!(last_words(frame), frame);
     }
 

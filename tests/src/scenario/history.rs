@@ -120,11 +120,18 @@ impl History {
 
 async fn watch_from(api: &Api, kind: Kind, version: u64) -> Result<Response> {
     let query = [("watch", "true"), ("resourceVersion", &version.to_string())];
-    Ok(api.request(Method::GET, kind, "").query(&query).send().await?.error_for_status()?)
+    loop {
+        let response = api.request(Method::GET, kind, "").query(&query).send().await?;
+        // That is the answer while the first request for a kind fills its cache.
+        if response.status() != reqwest::StatusCode::TOO_MANY_REQUESTS {
+            return Ok(response.error_for_status()?);
+        }
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
 }
 
 async fn follow(api: &Api, kind: Kind, mut watch: Response, record: &Mutex<Record>) -> Result<Infallible> {
-    let mut version = 0;
+    let (mut version, mut alive) = (0, 0);
     loop {
         let mut pending = Vec::new();
         while let Some(chunk) = watch.chunk().await? {
@@ -132,11 +139,13 @@ async fn follow(api: &Api, kind: Kind, mut watch: Response, record: &Mutex<Recor
             while let Some(end) = pending.iter().position(|byte| *byte == b'\n') {
                 let change = Change::parse(kind, pending.drain(..=end).as_slice())?;
                 version = change.object.text("/metadata/resourceVersion").parse()?;
+                alive += i64::from(change.verb == Verb::Added) - i64::from(change.verb == Verb::Deleted);
                 record.lock().changes.insert(version, Arc::new(change));
             }
         }
-        // The API server drops a watcher that falls behind.
-        watch = watch_from(api, kind, version).await?;
+        // The API server drops a watcher that falls behind. It also does when the kind's CRD changes, and then
+        // forgets the old versions, which is no loss while there is no object.
+        watch = watch_from(api, kind, if alive == 0 { 0 } else { version }).await?;
     }
 }
 

@@ -96,7 +96,7 @@ fn explain(verdict: Verdict, pod: &RunnerPod, log: Option<&str>) -> Problem {
         _ => "Its log could not be read.".to_owned(),
     };
     match verdict {
-        Verdict::Worked => Problem::new(Reason::Finished, ""),
+        Verdict::Worked => Problem::new(Reason::Finished, "The runner ended after a job."),
         Verdict::Outdated => Problem::new(
             Reason::RunnerOutdated,
             format!("GitHub refuses the runner version in pod {name}. Use a newer image. {words}"),

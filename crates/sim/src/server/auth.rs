@@ -100,7 +100,8 @@ async fn admin_token(call: Call, body: Bytes) -> Outcome<Json<Value>> {
         ServiceUrl::Query => format!("/?{SERVICE_QUERY}=1"),
     };
     let url = if from_runner {
-        registration::url(&call.origin, &scope)
+        // config.sh drops the port for this call, and then insists on it in the reply.
+        registration::url(&request.url.origin().ascii_serialization(), &scope)
     } else {
         format!("{}{}{ending}", call.origin, scope.tenant_path())
     };

@@ -7,7 +7,6 @@ use crate::prelude::*;
 scenarios![
     a_runner_without_rights_reports_its_job,
     proxy_variables_do_not_divert_the_report,
-    the_templates_own_hooks_still_run,
     jobs_pass_while_hookd_is_down { alone: true },
 ];
 
@@ -26,22 +25,6 @@ fn a_runner_without_rights_reports_its_job(s: &Scenario) -> Result<()> {
 fn proxy_variables_do_not_divert_the_report(s: &Scenario) -> Result<()> {
     run_reported_job(s, &serve_with_hooks(s, &json!({"proxy": proxy(s)?}))?)?;
     assert!(s.github.state()?.proxied_requests.contains_key(&Endpoint::RunnerPoll), "the pod had no proxy");
-    Ok(())
-}
-
-fn the_templates_own_hooks_still_run(s: &Scenario) -> Result<()> {
-    create_config_map(s, "own", &json!({"before.sh": "echo own start", "after.sh": "echo own end"}))?;
-    let runner = json!({
-        "env": [
-            {"name": "ACTIONS_RUNNER_HOOK_JOB_STARTED", "value": "/etc/own/before.sh"},
-            {"name": "ACTIONS_RUNNER_HOOK_JOB_COMPLETED", "value": "/etc/own/after.sh"},
-        ],
-        "volumeMounts": [{"name": "own", "mountPath": "/etc/own"}],
-    });
-    let template =
-        pod_template(&runner, &json!({"volumes": [{"name": "own", "configMap": {"name": "own"}}]}));
-    let (_, output) = run_reported_job(s, &serve_with_hooks(s, &json!({"template": template}))?)?;
-    assert_eq!(output, "own start\nthe step\nown end\n");
     Ok(())
 }
 

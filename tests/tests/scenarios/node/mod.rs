@@ -1,7 +1,20 @@
 //! On a real node: our images, real containers, and one installation for the whole cluster.
 
+mod autoscaling;
+mod classic;
+mod config_sh;
+mod contract;
 mod hooks;
 mod jobs;
 mod pods;
 
-pub const ALL: &[&[paddock_tests::suite::Case]] = &[jobs::ALL, pods::ALL, hooks::ALL];
+pub const ALL: &[&[paddock_tests::suite::Case]] = &[
+    jobs::ALL,
+    pods::ALL,
+    classic::ALL,
+    autoscaling::ALL,
+    hooks::ALL,
+    config_sh::ALL,
+    contract::real::ALL,
+    contract::stand_in::ALL,
+];

@@ -10,6 +10,7 @@ use kube::api::{Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};
 use paddock_api::HorizontalRunnerAutoscaler;
 use paddock_autoscaling::ledger;
+use paddock_engine::autoscale::count;
 use paddock_engine::autoscale::ledger::{JobId, Ledger, News};
 use paddock_engine::time::doubling;
 use parking_lot::Mutex;
@@ -21,8 +22,9 @@ use crate::caches::{Caches, Key};
 use crate::refusal::Refusal;
 
 const MAX_WAITING: usize = 20_000;
-/// Each write sends the whole object to every watcher.
 const BETWEEN_WRITES: Duration = Duration::from_millis(100);
+/// The API server stores the whole object and sends it to every watcher, so a large one is written less often.
+const PAUSE_PER_RECORD: Duration = Duration::from_micros(200);
 const LONGEST_RETRY: Duration = Duration::from_secs(2);
 /// GitHub does not redeliver by itself, so news is worth storing long after its delivery has failed.
 const KEEP_TRYING_FOR: Duration = Duration::from_mins(5);
@@ -100,7 +102,8 @@ impl Writer {
                     batch.retain(|it| it.since.elapsed() < KEEP_TRYING_FOR);
                 }
             }
-            sleep(doubling(BETWEEN_WRITES, LONGEST_RETRY, failures)).await;
+            let pause = BETWEEN_WRITES.max(PAUSE_PER_RECORD * count(view.ledger.0.iter()));
+            sleep(doubling(pause, LONGEST_RETRY, failures)).await;
         }
     }
 

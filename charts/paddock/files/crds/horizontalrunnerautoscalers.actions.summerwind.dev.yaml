@@ -273,32 +273,11 @@ spec:
                 nullable: true
                 type: integer
               jobs:
-                additionalProperties:
-                  properties:
-                    endedAt:
-                      description: When the job stopped needing a runner of this pool.
-                      format: date-time
-                      nullable: true
-                      type: string
-                    repository:
-                      description: "`owner/name`."
-                      type: string
-                    runner:
-                      description: The runner that took the job.
-                      nullable: true
-                      type: string
-                    seenAt:
-                      description: When the job was first heard of.
-                      format: date-time
-                      nullable: true
-                      type: string
-                  type: object
-                description: >-
-                  The jobs that webhooks have announced, by ID. Those that have ended stay for a
-                  while.
+                description: "The jobs that webhooks have announced, by ID: `repository`, `seenAt`, `runner` and `endedAt`."
                 maxProperties: 4200
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
               lastSuccessfulScaleOutTime:
                 description: When `desiredReplicas` last rose.
                 format: date-time

@@ -207,8 +207,10 @@ pub struct AutoscalerStatus {
     /// The next change of the minimum.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scheduled_overrides_summary: Option<String>,
-    /// The jobs that webhooks have announced, by ID. Those that have ended stay for a while.
-    // Atomic, or `managedFields` would list every field of every record.
+    /// The jobs that webhooks have announced, by ID: `repository`, `seenAt`, `runner` and `endedAt`.
+    // Atomic, or `managedFields` would list every field of every record. Without a schema for the records,
+    // the API server takes about half as long over a write.
+    #[schemars(with = "RawObject")]
     #[schemars(extend("x-kubernetes-map-type" = "atomic", "maxProperties" = MAX_JOB_RECORDS))]
     #[serde(default, skip_serializing_if = "is_default")]
     pub jobs: BTreeMap<String, JobRecord>,
@@ -217,7 +219,7 @@ pub struct AutoscalerStatus {
     pub cache_entries: Vec<RawObject>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct JobRecord {
     /// `owner/name`.

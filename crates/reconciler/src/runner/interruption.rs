@@ -1,4 +1,4 @@
-//! Tells the user when something other than Paddock stops a runner. Nothing else would explain its failed job.
+//! Tells the user when something other than Paddock stops a runner, and perhaps with it a job.
 
 use paddock_api::Reason;
 use paddock_engine::pod::{Ending, Pod, State};

@@ -48,8 +48,8 @@ async fn upload(call: Call, body: Bytes) -> Outcome<StatusCode> {
     Ok(StatusCode::CREATED)
 }
 
-/// A step's log without timestamps and markers, and without the runner's echo of the script, in which a test would
-/// find the words that it expects the script to print.
+/// A step's log without timestamps and markers, and without the runner's echo of the script, in which a test
+/// would find the words that it expects the script to print.
 fn as_shown(log: &str) -> String {
     let mut shown = String::new();
     let mut in_echo = false;

@@ -96,8 +96,8 @@ fn step(name: &str, script: &str) -> Value {
     })
 }
 
-/// GitHub's runner knows nothing of held jobs, so it gets a last step that waits. The stand-in waits for a message
-/// instead, which needs no process.
+/// GitHub's runner knows nothing of held jobs, so it gets a last step that waits. The stand-in waits for a
+/// message instead, which needs no process.
 fn hold_step(origin: &str, token: &str) -> Value {
     let url = format!("{}released?sig={token}", url(origin));
     let ask = format!("curl -fs '{url}' || wget -qO- '{url}'");

@@ -1,5 +1,5 @@
-//! What Paddock relies on in a runner. Each scenario runs against GitHub's runner and against the stand-in, which is
-//! wrong wherever they differ.
+//! What Paddock relies on in a runner. Each scenario runs against GitHub's runner and against the stand-in,
+//! which is wrong wherever they differ.
 
 use std::net::TcpListener;
 use std::time::Duration;
@@ -15,7 +15,9 @@ macro_rules! on_both_runners {
         pub mod real {
             use super::*;
             scenarios![$($steps { needs: Some(paddock_tests::REAL_RUNNER) }),*];
-            $(fn $steps(s: &Scenario) -> Result<()> { super::$steps(s, &json!({"image": REAL_RUNNER_IMAGE})) })*
+            $(fn $steps(s: &Scenario) -> Result<()> {
+                super::$steps(s, &json!({"image": REAL_RUNNER_IMAGE}))
+            })*
         }
         pub mod stand_in {
             use super::*;
@@ -42,7 +44,8 @@ fn serve<'a>(s: &'a Scenario, runner: &Value, values: &Value) -> Result<ScaleSet
     s.serve("ci", &merged(&json!({"template": runner_with(runner)}), values))
 }
 
-/// Starts a job that runs until it is released, and waits for its first step. Returns its ID and its runner's name.
+/// Starts a job that runs until it is released, and waits for its first step. Returns its ID and its runner's
+/// name.
 fn start_job(s: &Scenario, set: &ScaleSet) -> Result<(i64, String)> {
     let id = set.queue(set.job().run("echo the step").hold())?[0];
     let name = s.github.wait_until_running(id)?;
@@ -80,13 +83,15 @@ fn ten_jobs_pass_and_a_failing_step_fails_only_its_job(s: &Scenario, runner: &Va
     }
     s.nothing_left()?;
 
-    // Now only the pod's log shows Paddock that the runner had a job.
+    // Now only its log shows that the runner had a job. A fixed size keeps it from being retired first.
+    set.edit(&json!({"minRunners": 1, "maxRunners": 1}))?;
+    set.wait_for_runners(1)?;
     s.github.fault(Fault::Message { kind: None, effect: paddock_sim::MessageEffect::Cut, times: None })?;
     let job = wait_for_end(s, set.queue(set.job().run("exit 3"))?[0])?;
     assert_eq!(job.conclusion, Some(Conclusion::Failure));
     assert_mentions(&job.output, &["Error: Process completed with exit code 3."]);
     assert_eq!(last_status(s, &job.runner_name.unwrap_or_default())?["phase"], "Succeeded");
-    s.nothing_left()?;
+    set.wait_for_runners(1)?;
     assert_no_runner_failed(s);
     set.wait_until_ready()
 }

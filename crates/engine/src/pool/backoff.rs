@@ -88,7 +88,7 @@ mod tests {
     use crate::time::at;
 
     fn member(sequence: u64, stage: Stage) -> Member {
-        Member { sequence, current: true, stage, proven: stage == Stage::Busy, changes_at: None }
+        Member { sequence, slot: None, current: true, stage, proven: stage == Stage::Busy, changes_at: None }
     }
 
     fn first_strike() -> Backoff {

@@ -40,6 +40,8 @@ pub enum Stage {
 pub struct Member {
     /// Its place in the order in which the pool made its runners.
     pub sequence: u64,
+    /// Which of its pool's volumes it has. The last are given up first, so that a smaller pool can drop them.
+    pub slot: Option<usize>,
     /// Whether it was made from the pool's present template.
     pub current: bool,
     pub stage: Stage,
@@ -60,6 +62,7 @@ impl Stage {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Origin {
     pub sequence: u64,
+    pub slot: Option<usize>,
     pub current: bool,
     pub launch_refused: bool,
     /// It registers itself, and nothing shows that it has. Such a runner must not replace one that works.
@@ -79,7 +82,14 @@ impl Member {
             }
             _ => false,
         };
-        Self { sequence: origin.sequence, current: origin.current, stage, proven, changes_at: clock.next }
+        Self {
+            sequence: origin.sequence,
+            slot: origin.slot,
+            current: origin.current,
+            stage,
+            proven,
+            changes_at: clock.next,
+        }
     }
 }
 

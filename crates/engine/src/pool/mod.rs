@@ -82,7 +82,7 @@ impl Pool<'_> {
     /// The indexes of matching members, the least useful first.
     fn select(&self, matches: impl Fn(&Member) -> bool) -> Vec<usize> {
         let mut found: Vec<_> = self.members.iter().enumerate().filter(|(_, it)| matches(it)).collect();
-        found.sort_by_key(|(_, it)| (it.stage, Reverse(it.sequence)));
+        found.sort_by_key(|(_, it)| (it.stage, Reverse(it.slot), Reverse(it.sequence)));
         found.into_iter().map(|(index, _)| index).collect()
     }
 

@@ -18,6 +18,7 @@ fn members(picture: &str) -> Vec<Member> {
         };
         Member {
             sequence,
+            slot: None,
             current: letter.is_lowercase(),
             stage,
             proven: stage == Stage::Busy,
@@ -139,6 +140,7 @@ fn a_pool_that_dies_at_once_starts_few_pods() {
         assert_eq!(plan.retire.len(), members.len());
         let failed = |sequence| Member {
             sequence,
+            slot: None,
             current: true,
             stage: Stage::Failed,
             proven: false,
@@ -171,6 +173,7 @@ fn any_pool_stays_bounded_and_converges() {
             }
             let new = Member {
                 sequence: 100 + round,
+                slot: None,
                 current: true,
                 stage: Stage::Starting,
                 proven: false,

@@ -175,6 +175,7 @@ impl World {
         let object = &self.objects[&runner];
         let origin = Origin {
             sequence: runner,
+            slot: None,
             current: object.revision == self.revision,
             launch_refused: self.faults.github_down,
             unlisted: self.mode != Mode::JitConfig && !object.status.listed,

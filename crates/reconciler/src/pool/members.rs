@@ -29,6 +29,7 @@ impl<K: RunnerKind> Members<K> {
             let origin = Origin {
                 sequence: runner.annotation(annotation::SEQUENCE).and_then(|it| it.parse().ok()).unwrap_or(0),
                 current: runner.annotation(annotation::REVISION) == Some(&revision) || pool.matches(&runner),
+                slot: slot(&*runner),
                 launch_refused: runner.fault().is_some(),
                 ..runner.origin()
             };

@@ -104,7 +104,9 @@ async fn write_status(
 ) -> Result<(), Problem> {
     let set = replica_set(context, deployment);
     let is_behind = |set: &RunnerReplicaSet| {
-        set.status.as_ref().is_some_and(|it| it.observed_generation < set.metadata.generation)
+        // An older CRD drops the field.
+        let observed = set.status.as_ref().and_then(|it| it.observed_generation);
+        observed.is_some() && observed < set.metadata.generation
     };
     if failure.is_none() && set.as_deref().is_some_and(is_behind) {
         // Its conditions are about an older spec. Its next status wakes us.

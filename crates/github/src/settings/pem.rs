@@ -22,9 +22,10 @@ fn armour(label: &str, base64: &str) -> String {
     format!("-----BEGIN {label}-----\n{base64}\n-----END {label}-----\n")
 }
 
-/// One certificate as PEM.
+/// One certificate as PEM, in lines of 64 characters: it reaches runners, and not every tool reads longer ones.
 pub(crate) fn certificate(der: &[u8]) -> String {
-    armour("CERTIFICATE", &BASE64_STANDARD.encode(der))
+    let lines: Vec<_> = der.chunks(48).map(|bytes| BASE64_STANDARD.encode(bytes)).collect();
+    armour("CERTIFICATE", &lines.join("\n"))
 }
 
 /// Every certificate that decodes, as DER.

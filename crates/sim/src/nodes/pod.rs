@@ -35,7 +35,8 @@ const MIN_GRACE: Duration = Duration::from_secs(2);
 type Updates = watch::Receiver<Arc<Pod>>;
 
 pub(super) async fn live(cluster: Arc<Cluster>, mut updates: Updates) {
-    let pod = updates.borrow().clone();
+    let is_ungated = |pod: &Arc<Pod>| pod.spec.iter().flat_map(|it| &it.scheduling_gates).all(Vec::is_empty);
+    let Ok(pod) = updates.wait_for(is_ungated).await.map(|pod| pod.clone()) else { return };
     let api = Api::namespaced(cluster.client.clone(), &pod.namespace().unwrap_or_default());
     let handle = Handle { cluster: &cluster, api, name: pod.name_any(), uid: pod.uid() };
     let mut seat = None;

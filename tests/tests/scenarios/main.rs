@@ -5,6 +5,7 @@
     reason = "indexing JSON yields null, and a panic only fails its scenario"
 )]
 
+mod autoscaler;
 mod control_plane;
 mod node;
 mod prelude;

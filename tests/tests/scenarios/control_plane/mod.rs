@@ -1,6 +1,8 @@
 //! On a real control plane with simulated nodes. Each scenario has its own installation, to stop or to break.
 
+mod autoscaling;
 mod bad_input;
+mod classic;
 mod credentials;
 mod deletion;
 mod edits;
@@ -15,8 +17,14 @@ mod scaling;
 mod variations;
 
 pub const ALL: &[&[paddock_tests::suite::Case]] = &[
+    classic::failures::ALL,
+    classic::rollouts::ALL,
     failures::ALL,
+    classic::settings::ALL,
+    classic::claims::ALL,
     scaling::ALL,
+    autoscaling::webhooks::ALL,
+    autoscaling::polling::ALL,
     restarts::ALL,
     bad_input::ALL,
     rights::ALL,
@@ -28,4 +36,6 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     hookd::ALL,
     metrics::ALL,
     installation::ALL,
+    // Last, since one of these waits for the cluster to be empty.
+    classic::deletion::ALL,
 ];

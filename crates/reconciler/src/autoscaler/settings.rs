@@ -211,7 +211,9 @@ mod tests {
 
     #[test]
     fn numbers_are_read_with_arcs_defaults() {
-        let busy = json!({ "type": " percentagerunnersbusy", "scaleUpThreshold": " 0.75\n", "scaleDownAdjustment": 2 });
+        let busy = json!({
+            "type": " percentagerunnersbusy", "scaleUpThreshold": " 0.75\n", "scaleDownAdjustment": 2,
+        });
         let settings =
             read(json!({ "metrics": [busy, { "type": QUEUE, "repositoryNames": ["App", "app "] }] }));
         let rule = BusyRule { up_threshold: 0.75, down: Change::Runners(2), ..BusyRule::default() };

@@ -96,7 +96,9 @@ fn timers_fire_and_faults_are_conditions(s: &Scenario) -> Result<()> {
 
     // Nothing is polled any more, so only a timer can cause each of these.
     let (start, end) = (in_seconds(2), in_seconds(3600));
-    let daily = json!({"startTime": start, "endTime": end, "minReplicas": 7, "recurrenceRule": {"frequency": "Daily"}});
+    let daily = json!({
+        "startTime": start, "endTime": end, "minReplicas": 7, "recurrenceRule": {"frequency": "Daily"},
+    });
     autoscaler.edit(&json!({"metrics": null, "scheduledOverrides": [daily]}))?;
     wait_for_replicas(&pool, 7)?;
     let summary = format!("min=3 time={} +0000 UTC", end.replace('T', " ").replace('Z', ""));

@@ -1,0 +1,56 @@
+//! A RunnerSet's `volumeClaimTemplates`.
+
+use paddock_tests::{Pool, classic};
+
+use super::wait_for_image;
+use crate::prelude::*;
+
+scenarios![claims_pass_to_the_next_runner_of_their_set_and_never_multiply { own: Some(classic::values) }];
+
+fn with_cache(policy: &Value) -> Value {
+    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let runner = json!({
+        "name": "runner",
+        "env": [{"name": "CACHE", "value": "/cache"}],
+        "volumeMounts": [{"name": "cache", "mountPath": "/cache"}],
+    });
+    json!({
+        "template": {"spec": {"containers": [runner]}},
+        "volumeClaimTemplates": [{"metadata": {"name": "cache"}, "spec": claim}],
+        "persistentVolumeClaimRetentionPolicy": policy,
+    })
+}
+
+fn wait_for_claims(s: &Scenario, set: &Pool, count: usize) -> Result<()> {
+    eventually(|| {
+        let mut claims = s.api.list(kinds::CLAIMS)?;
+        claims.retain(|claim| claim.label("runnerset-name") == set.name);
+        ensure!(claims.len() == count, "{} has the claims {:?}, not {count}", set.name, names(&claims));
+        Ok(())
+    })
+}
+
+fn claims_pass_to_the_next_runner_of_their_set_and_never_multiply(s: &Scenario) -> Result<()> {
+    let kept = s.deploy_set("kept", 1, &with_cache(&json!({"whenDeleted": "Retain"})))?;
+    let pruned = s.deploy_set("pruned", 3, &with_cache(&json!({"whenScaled": "Delete"})))?;
+    let add_a_line = r#"echo job >>"$CACHE/jobs"; wc -l <"$CACHE/jobs""#;
+    pruned.run(pruned.job().run(add_a_line).count(7))?;
+    assert_eq!([kept.run_script(add_a_line)?, kept.run_script(add_a_line)?], ["1\n", "2\n"]);
+
+    for (set, size) in [(&kept, 1), (&pruned, 3)] {
+        set.edit(&json!({"image": "localhost/paddock-classic-runner:next"}))?;
+        wait_for_image(set, size, "localhost/paddock-classic-runner:next")?;
+        wait_for_claims(s, set, size)?;
+    }
+    assert_eq!(kept.run_script(add_a_line)?, "3\n");
+    assert_eq!(s.history.objects(kinds::CLAIMS).len(), 4);
+
+    pruned.edit(&json!({"replicas": 1}))?;
+    pruned.wait_for_runners(1)?;
+    wait_for_claims(s, &pruned, 1)?;
+    for (set, left) in [(&kept, 1), (&pruned, 0)] {
+        set.delete()?;
+        wait_for_claims(s, set, left)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! Deleting anything lets its jobs finish, and leaves nothing.
+
+use paddock_tests::classic;
+
+use super::wait_for_image;
+use crate::prelude::*;
+
+scenarios![
+    deletion_waits_for_jobs_even_after_the_credentials_are_gone { own: Some(classic::values) },
+    pools_work_and_clean_up_under_crds_without_our_status_fields {
+        own: Some(classic::with_hook),
+        alone: true
+    },
+];
+
+fn deletion_waits_for_jobs_even_after_the_credentials_are_gone(s: &Scenario) -> Result<()> {
+    s.put_secret("own", &json!({"github_token": s.github.token}))?;
+    let own = json!({"githubAPICredentialsFrom": {"secretRef": {"name": "own"}}});
+    let lone = json!({"repository": "acme/web", "labels": ["lone"], "ephemeral": false});
+    let pools = [
+        (kinds::RUNNER_DEPLOYMENTS, s.deploy("deployment", 2, &own)?, 2),
+        (kinds::RUNNER_SETS, s.deploy_set("set", 2, &json!({"ephemeral": false}))?, 2),
+        (
+            kinds::CLASSIC_RUNNERS,
+            s.create_classic(&json!({"kind": "Runner", "metadata": {"name": "lone"}, "spec": lone}))?,
+            1,
+        ),
+    ];
+    let mut jobs = Vec::new();
+    for (_, pool, size) in &pools {
+        pool.wait_for_runners(*size)?;
+        jobs.push(pool.start_long_job()?);
+    }
+
+    s.api.delete(kinds::SECRETS, "own")?;
+    for (kind, pool, _) in &pools {
+        s.api.delete(*kind, &pool.name)?;
+    }
+    for ((_, pool, _), (_, busy)) in pools.iter().zip(&jobs) {
+        assert_eq!(names(&pool.wait_for_runners(1)?), [busy]);
+    }
+    s.github.finish(&jobs.iter().map(|(job, _)| *job).collect::<Vec<_>>())?;
+    s.nothing_left()
+}
+
+/// Helm does not upgrade ARC's CRDs, and the API server drops what a CRD does not know.
+fn pools_work_and_clean_up_under_crds_without_our_status_fields(s: &Scenario) -> Result<()> {
+    classic::with_arcs_status_fields(&s.cluster, || {
+        let pool = s.deploy("ci", 2, &json!({}))?;
+        pool.run_jobs(3)?;
+        wait_for_image(&pool, 2, "localhost/paddock-classic-runner:dev")?;
+        pool.wait_for_runners(2)?;
+        assert_eq!(pool.object()?["status"]["conditions"], Value::Null);
+        pool.edit(&json!({"replicas": 0}))?;
+        s.nothing_left()?;
+        pool.delete()
+    })
+}

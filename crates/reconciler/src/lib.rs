@@ -63,6 +63,7 @@ async fn lead(service: &Service, context: &Arc<Context>) -> anyhow::Result<()> {
             context.fleet.run(context, stop),
         )
     };
-    let classic = async { if context.settings.classic.enabled { classic::run(context, stop).await } else { Ok(()) } };
+    let classic =
+        async { if context.settings.classic.enabled { classic::run(context, stop).await } else { Ok(()) } };
     tokio::try_join!(scale_sets, the_rest, classic).map(drop)
 }

@@ -2,10 +2,9 @@
 
 mod demo;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Parser;
 use paddock_tests::cluster::Nodes;
 use paddock_tests::lasting;
@@ -20,15 +19,13 @@ enum Command {
         /// Leave out Paddock
         #[arg(long)]
         bare: bool,
-        #[arg(long, env = "PADDOCK_CLUSTER", hide = true)]
-        folder: PathBuf,
     },
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Demo => best_nodes().and_then(demo::run),
-        Command::Up { bare, folder } => up(folder, bare),
+        Command::Up { bare } => up(bare),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");
@@ -42,8 +39,9 @@ fn best_nodes() -> Result<Nodes> {
     Ok(Nodes::Simulated)
 }
 
-fn up(folder: PathBuf, bare: bool) -> Result<()> {
-    let nodes = lasting::up(folder, best_nodes()?, !bare)?;
+fn up(bare: bool) -> Result<()> {
+    let folder = std::env::var_os("PADDOCK_CLUSTER").context("run this as `./dev up`")?;
+    let nodes = lasting::up(folder.into(), best_nodes()?, !bare)?;
     let inside = if bare { "The simulator is" } else { "The simulator and Paddock are" };
     println!("{inside} up, on a cluster with {nodes}. Try: ./dev exec kubectl get pods --all-namespaces");
     Ok(())

@@ -128,7 +128,7 @@ volumeMounts: []
 
 resources:
   requests:
-    cpu: 20m
+    cpu: 100m # on a full node, a leader with less may fail to renew its Lease
     memory: 64Mi
 
 nodeSelector:

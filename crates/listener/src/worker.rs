@@ -68,7 +68,10 @@ async fn keep_listening(listening: &mut Listening<'_>, order: &Order) {
         let Err(Failure { problem, retry_after }) = listening.run(order).await;
         listening.failures = listening.failures.saturating_add(1);
         let wait = retry_after + jittered(listening.failures);
-        tracing::warn!(reason = %problem.reason, retry_in = ?wait, "{}", problem.message);
+        // The controller writes a new listener's Secret a moment after the listener itself.
+        if problem.reason != Reason::SecretMissing || listening.is_failing() {
+            tracing::warn!(reason = %problem.reason, retry_in = ?wait, "{}", problem.message);
+        }
 
         let broken = problem.reason == Reason::GitHubRejected;
         if listening.is_failing() || retry_after > REPORT_WAITS_OVER {

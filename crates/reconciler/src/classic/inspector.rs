@@ -15,7 +15,6 @@ use super::{blueprint, scope};
 use crate::cluster::Object;
 use crate::context::Context;
 use crate::pool::{Inspection, Members};
-use crate::runner::RunnerKind;
 
 const REREAD_CREDENTIAL_AFTER: Duration = Duration::from_secs(2);
 
@@ -52,7 +51,6 @@ impl Inspector {
         let unusable = unusable_credential(context, pool).await;
         let look_again = unusable.as_ref().map(|_| after(Timestamp::now(), REREAD_CREDENTIAL_AFTER));
         found.problem = unusable
-            .or_else(|| members.iter().find_map(|(member, runner)| held_up(member.stage, runner)))
             .or_else(|| listing_failure(context, pool))
             .or_else(|| overdue.iter().find_map(|it| not_listed(context, it)));
         found.warnings.extend(self.silent_hook(context, pool, members, &overdue));
@@ -105,14 +103,6 @@ fn overdue<'a>(context: &Context, members: &'a Members<Runner>) -> (Vec<&'a Runn
 async fn unusable_credential(context: &Context, pool: &impl ClassicPool) -> Option<Problem> {
     let from = pool.config().github_api_credentials_from.as_ref();
     context.classic.github.get(&context.client, &context.namespace, pool.namespace_str(), from).await.err()
-}
-
-/// A leaving runner keeps its place, so a pool can be empty with no pod to show for it and no listing to fail.
-fn held_up(stage: Stage, runner: &Runner) -> Option<Problem> {
-    let by_github = [Reason::GitHubUnavailable, Reason::RateLimited, Reason::CredentialRefused];
-    let fault = runner.fault().filter(|it| stage == Stage::Leaving && by_github.contains(&it.reason))?;
-    let message = format!("Runner {} cannot be deregistered, so it is not replaced yet", runner.name_str());
-    Some(Problem::new(fault.reason, format!("{message}: {}", fault.message)))
 }
 
 fn listing_failure(context: &Context, pool: &impl ClassicPool) -> Option<Problem> {

@@ -45,9 +45,11 @@ impl<K: RunnerKind> Members<K> {
         self.states.iter().zip(self.runners.iter().map(|runner| &**runner))
     }
 
-    /// What holds up the oldest runner that cannot start.
+    /// What holds up the oldest runner that can neither start nor go.
     pub(super) fn obstacle(&self, context: &Context) -> Option<Problem> {
-        self.iter().filter(|(member, _)| member.current).find_map(|(member, runner)| match member.stage {
+        self.iter().find_map(|(member, runner)| match member.stage {
+            Stage::Leaving => held_up(runner),
+            _ if !member.current => None,
             Stage::Refused | Stage::Starting => runner.fault(),
             Stage::Unschedulable => K::fleet(context).pod_of(runner).map(|pod| {
                 let message = format!("Pod {} has no node: {}", pod.name_str(), pod.scheduler_message());
@@ -71,6 +73,14 @@ impl<K: RunnerKind> Members<K> {
             format!("Waiting for runners to finish their jobs and deregister.{}", stuck.unwrap_or_default());
         Problem::new(Reason::Draining, message)
     }
+}
+
+/// A leaving runner keeps its place, so a pool can be empty with no pod to show for it.
+fn held_up(runner: &impl RunnerKind) -> Option<Problem> {
+    let by_github = [Reason::GitHubUnavailable, Reason::RateLimited, Reason::CredentialRefused];
+    let fault = runner.fault().filter(|it| by_github.contains(&it.reason))?;
+    let message = format!("Runner {} cannot be deregistered, so it is not replaced yet", runner.name_str());
+    Some(Problem::new(fault.reason, format!("{message}: {}", fault.message)))
 }
 
 pub fn slot(runner: &impl Object) -> Option<usize> {

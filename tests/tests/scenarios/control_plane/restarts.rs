@@ -5,6 +5,7 @@ use crate::prelude::*;
 scenarios![
     the_controller_may_crash_during_a_burst,
     the_listener_may_crash_during_a_burst_and_resumes_its_session,
+    a_scale_set_is_not_ready_while_no_listener_runs,
     standbys_take_over_from_services_that_stop,
     standbys_take_over_from_services_that_crash,
 ];
@@ -31,6 +32,16 @@ fn the_listener_may_crash_during_a_burst_and_resumes_its_session(s: &Scenario) -
     crash_during_a_burst(s, Component::Listener)?;
     assert_eq!(requests_to(s, Endpoint::CreateSession)?, 1);
     Ok(())
+}
+
+fn a_scale_set_is_not_ready_while_no_listener_runs(s: &Scenario) -> Result<()> {
+    let set = s.serve("ci", &json!({}))?;
+    s.paddock.kill(Component::Listener);
+    assert_mentions(&set.wait_for_problem("ListenerDown")?, &["Lease", "Check its pods"]);
+
+    s.paddock.start(Component::Listener)?;
+    set.wait_until_ready()?;
+    set.run_jobs(1)
 }
 
 fn take_over(s: &Scenario, end: impl Fn(Component) -> Result<()>) -> Result<()> {

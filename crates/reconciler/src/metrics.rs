@@ -23,7 +23,7 @@ pub fn gather(context: &Context) -> Vec<MetricFamily> {
         let name = format!("gha_controller_{phase}_ephemeral_runners");
         gauge(&name, &format!("Runners that are {phase}."), LABELS, samples)
     };
-    let listeners = context.listeners.filter(|_| true).into_iter().map(|listener| {
+    let listeners = context.listeners.filter(|it| !it.is_deleted()).into_iter().map(|listener| {
         let listening = listener.status.as_ref().is_some_and(|status| status.conditions.is_ready());
         (labels(&*listener, &listener.spec.github), i64::from(listening))
     });

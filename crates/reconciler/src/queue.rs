@@ -20,6 +20,8 @@ use crate::context::Context;
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
+/// A failure whose words differ each time changes the status, which would wake its worker in a loop.
+const REST_WHILE_FAILING: Duration = Duration::from_secs(1);
 /// Every step is safe to repeat, so shutdown waits only briefly for those under way.
 const FINISH_WITHIN: Duration = Duration::from_secs(1);
 
@@ -122,7 +124,14 @@ async fn work<R: Reconcile>(
                 retry_delay(failures)
             }
         };
-        stop.run_until_cancelled(tokio::time::timeout(wait, woken.notified())).await;
+        let rest = if failures > 1 { wait.min(REST_WHILE_FAILING) } else { Duration::ZERO };
+        let woken = async {
+            if !rest.is_zero() {
+                tokio::time::sleep(rest).await;
+            }
+            woken.notified().await;
+        };
+        stop.run_until_cancelled(tokio::time::timeout(wait, woken)).await;
     }
     key
 }

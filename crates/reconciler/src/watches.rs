@@ -29,9 +29,9 @@ fn pool_changed(context: &Context, pool: &EphemeralRunnerSet) {
     if let Some(owner) = pool.owner_key() {
         context.queues.scale_sets.wake(owner);
     }
-    // These runners may be keeping their place until the target reflects their job's end.
+    // These runners may go now that the target reflects their job's end, or should soon.
     let completed = CompletedRunners::of(pool);
-    for runner in context.fleet.runners.owned_by(pool).iter().filter(|runner| runner.is_deleted()) {
+    for runner in context.fleet.runners.owned_by(pool) {
         if runner.status.as_ref().and_then(|it| it.runner_id).is_some_and(|id| completed.contains(id)) {
             context.fleet.wake(runner.key());
         }

@@ -20,8 +20,12 @@ const TRUST_BUSY_FOR: Duration = Duration::from_mins(1);
 const LONGEST_JOB_LEASE: Duration = Duration::from_mins(15);
 /// How long a finished runner keeps its place while the pool's target still includes its job.
 const AWAIT_TARGET_FOR: Duration = Duration::from_secs(5);
+/// A runner exits within seconds of its job's end, unless it or a script around it hangs.
+const EXITS_AFTER_JOB_WITHIN: Duration = Duration::from_secs(30);
 /// How far a pod's status may lag behind its containers.
 const POD_STATUS_LAG: Duration = Duration::from_secs(5);
+/// Kubernetes' default.
+const USUAL_GRACE: Duration = Duration::from_secs(30);
 /// A pod that outstays its grace by this much is on a dead node.
 const GIVE_UP_ON_NODE_AFTER: Duration = Duration::from_mins(5);
 
@@ -45,6 +49,8 @@ pub struct Runner {
     /// Set after a launch has failed.
     pub launch_not_before: Option<Timestamp>,
     pub job: Job,
+    /// When its job was first seen to be completed.
+    pub completed_at: Option<Timestamp>,
     pub verdict: Option<Verdict>,
     pub registration: Registration,
     /// Whether its pool's target follows jobs, and so may for a moment still include a finished one.
@@ -127,7 +133,9 @@ fn serve(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step {
             at_or_after(after(since, deadlines.pod_start), now, Step::TimeOut)
         }
         // An unscheduled pod has no deadline, because it is what makes a cluster autoscaler add a node.
-        _ => Step::Wait(None),
+        _ => runner
+            .completed_at
+            .map_or(Step::Wait(None), |at| at_or_after(after(at, EXITS_AFTER_JOB_WITHIN), now, over)),
     }
 }
 
@@ -135,7 +143,7 @@ fn serve(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step {
 fn deregister(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Option<Step> {
     let live = runner.pod.is_some_and(|pod| pod.is_live());
     match runner.registration {
-        Registration::Gone => None,
+        Registration::Gone | Registration::Abandoned => None,
         // GitHub drops a single-use runner by itself when its job completes.
         _ if runner.job == Job::Completed && !live => None,
         Registration::Presumed => Some(match runner.deleted_at {
@@ -194,6 +202,14 @@ fn give_up_at(runner: &Runner, kept: Kept, deadlines: Deadlines) -> Option<Times
 fn clean_up(runner: &Runner, now: Timestamp) -> Step {
     match (runner.pod, runner.deleted_at) {
         (Some(pod), _) if pod.is_live() => Step::DeletePod,
+        // A long grace is for a job, and GitHub says that there is none. On a dead node it would hold the place.
+        (Some(pod @ Pod { deletion: Some(deletion), .. }), _)
+            if runner.registration == Registration::Gone
+                && !pod.has_ended()
+                && deletion.grace > USUAL_GRACE =>
+        {
+            Step::DeletePod
+        }
         (Some(Pod { deletion: Some(deletion), .. }), Some(_)) => {
             at_or_after(after(deletion.due, GIVE_UP_ON_NODE_AFTER), now, Step::AbandonPod)
         }

@@ -17,8 +17,9 @@ pub enum Registration {
     Presumed,
     /// GitHub was asked to remove it, and has not.
     Kept(Kept),
-    /// Removed, or given up on.
     Gone,
+    /// Given up on. It may still have a job.
+    Abandoned,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -177,3 +177,17 @@ fn a_busy_persistent_runner_is_asked_about_again_only_when_it_is_listed_idle() {
     assert_eq!(step(refused, 3600), Step::Wait(None));
     assert_eq!(step(Runner { job: Job::None, listed_busy: false, ..refused }, 3600), Step::Deregister);
 }
+
+#[test]
+fn a_runner_that_lingers_after_its_job_is_retired() {
+    let lingering = Runner { job: Job::Taken, completed_at: Some(at(10)), ..running() };
+    assert_eq!((step(lingering, 39), step(lingering, 40)), (wait(40), Step::Retire));
+}
+
+#[test]
+fn a_long_grace_is_cut_short_only_once_github_has_removed_the_runner() {
+    let deletion = Some(Deletion { grace: Duration::from_hours(1), due: at(3600) });
+    let evicted = Runner { pod: Some(Pod { state: State::Running { since: at(0) }, deletion }), ..running() };
+    assert_eq!(step(deregistered(evicted), 1), Step::DeletePod);
+    assert_eq!(step(deleted(Runner { registration: Registration::Abandoned, ..evicted }), 1), wait(3900));
+}

@@ -61,6 +61,7 @@ impl World {
             pod: object.pod,
             had_pod: object.status.had_pod,
             launch_not_before: None,
+            completed_at: None,
             job: if object.status.busy { Job::Taken } else { Job::None },
             verdict: object.status.verdict,
             registration: self.memory.registrations.get(&runner).copied().unwrap_or_default(),
@@ -100,7 +101,7 @@ impl World {
             }
             Step::AbandonRegistration => {
                 self.abandoned.push(runner);
-                self.memory.registrations.insert(runner, Registration::Gone);
+                self.memory.registrations.insert(runner, Registration::Abandoned);
             }
             Step::DeletePod => self.delete_pod(runner, SHORT_GRACE),
             Step::StopPod => self.delete_pod(runner, Duration::from_secs(30)),

@@ -38,8 +38,8 @@ impl RunnerPod {
         let runner = self.containers().find(|(name, _)| *name == RUNNER_CONTAINER).map(|(_, state)| state);
         let exit = runner.and_then(|it| it.terminated.as_ref());
         if exit.is_some() || matches!(self.status.phase.as_deref(), Some("Failed" | "Succeeded")) {
-            let disrupted =
-                self.holds("DisruptionTarget") || self.status.reason.as_deref() == Some("Evicted");
+            // A pod that is evicted for passing its own storage limit lacks this: there the template is at fault.
+            let disrupted = self.holds("DisruptionTarget");
             return State::Ended(match exit {
                 _ if disrupted => Ending::Disrupted,
                 Some(exit) => Ending::Exited { code: exit.exit_code },
@@ -95,9 +95,9 @@ impl RunnerPod {
         runner.or_else(|| ended.rfind(|(_, exit)| exit.exit_code != 0))
     }
 
-    /// The node's words when it turns a pod down.
-    pub fn node_message(&self) -> &str {
-        self.status.message.as_deref().or(self.status.reason.as_deref()).unwrap_or("the node gave no reason")
+    /// The node's words when it turns a pod down or evicts it.
+    pub fn node_message(&self) -> Option<&str> {
+        self.status.message.as_deref().or(self.status.reason.as_deref())
     }
 
     fn containers(&self) -> impl DoubleEndedIterator<Item = (&str, &ContainerState)> + Clone {
@@ -140,6 +140,7 @@ mod tests {
         let scheduled =
             json!({ "type": "PodScheduled", "status": "True", "lastTransitionTime": "1970-01-01T00:00:03Z" });
         let at = |second| Timestamp::from_second(second).unwrap();
+        let disrupted = json!({ "type": "DisruptionTarget", "status": "True" });
         let exit_0 = State::Ended(Ending::Exited { code: 0 });
 
         for (status, state) in [
@@ -157,9 +158,9 @@ mod tests {
                 json!({ "initContainerStatuses": [exited("dind", 137)], "containerStatuses": [exited("runner", 0)] }),
                 exit_0,
             ),
-            (json!({ "phase": "Failed", "reason": "OutOfcpu" }), State::Ended(Ending::NeverStarted)),
+            (json!({ "phase": "Failed", "reason": "Evicted" }), State::Ended(Ending::NeverStarted)),
             (
-                json!({ "phase": "Failed", "reason": "Evicted", "containerStatuses": [exited("runner", 143)] }),
+                json!({ "phase": "Failed", "conditions": [disrupted], "containerStatuses": [exited("runner", 143)] }),
                 State::Ended(Ending::Disrupted),
             ),
         ] {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use paddock_api::{Problem, Reason};
 use paddock_engine::pod::SHORT_GRACE;
-use paddock_engine::runner::{Refusal, Registration, Runner, Step, next_step};
+use paddock_engine::runner::{Job, Refusal, Registration, Runner, Step, next_step};
 use paddock_engine::time::after;
 
 use super::{End, Registrar, RunnerKind, interruption};
@@ -28,6 +28,8 @@ struct Memory {
     registration: Registration,
     /// By our own clock, which the API server's may differ from.
     deleted_at: Option<Timestamp>,
+    /// A pool lists completed jobs only for a while.
+    completed_at: Option<Timestamp>,
     /// Why the runner can neither start nor go.
     obstacle: Option<Problem>,
 }
@@ -86,7 +88,9 @@ impl<K: RunnerKind> Lifecycle<K> {
         let (seen, memory) = (runner.observe(context), &mut self.memory);
         memory.had_pod |= seen.had_pod;
         memory.deleted_at = memory.deleted_at.or(runner.is_deleted().then_some(now));
+        memory.completed_at = memory.completed_at.or((seen.job == Job::Completed).then_some(now));
         Runner {
+            completed_at: memory.completed_at,
             had_pod: memory.had_pod,
             launch_not_before: memory.launch_not_before,
             registration: memory.registration,
@@ -146,7 +150,7 @@ impl<K: RunnerKind> Lifecycle<K> {
         );
         tracing::warn!("{note}");
         context.events.warning(runner.users_object(context), Reason::LeftAtGitHub, note);
-        self.memory.registration = Registration::Gone;
+        self.memory.registration = Registration::Abandoned;
     }
 
     async fn release(&mut self, context: &Context, runner: &K) -> Result<Next, Problem> {

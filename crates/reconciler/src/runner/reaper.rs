@@ -84,10 +84,11 @@ fn explain(verdict: Verdict, pod: &RunnerPod, log: Option<&str>) -> Problem {
     let Some((container, exit)) = pod.culprit() else {
         return Problem::new(
             Reason::RunnerFailed,
-            format!("Pod {name} never started: {}", pod.node_message()),
+            format!("Pod {name} never started: {}", pod.node_message().unwrap_or("the node gave no reason")),
         );
     };
-    let cause = exit.reason.as_deref().filter(|it| !matches!(*it, "Error" | "Completed"));
+    let cause =
+        pod.node_message().or(exit.reason.as_deref().filter(|it| !matches!(*it, "Error" | "Completed")));
     let cause = cause.map(|it| format!(" ({it})")).unwrap_or_default();
     let output = format!("{}\n{}", log.unwrap_or_default(), exit.message.as_deref().unwrap_or_default());
     let words = match last_words(&output) {

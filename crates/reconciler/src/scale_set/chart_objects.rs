@@ -13,20 +13,21 @@ use serde_json::json;
 use crate::cluster::{Object, OrProblem, code, is_name};
 use crate::context::Context;
 
-struct ChartObject<'a> {
+struct ChartObject {
     kind: ApiResource,
-    name: &'a str,
+    name: String,
     /// Whether the present spec still relies on it.
     in_use: bool,
 }
 
 /// In the order of release: the controller's own rights go last.
-fn chart_objects(set: &AutoscalingRunnerSet) -> impl Iterator<Item = ChartObject<'_>> {
+fn chart_objects(set: &AutoscalingRunnerSet) -> impl Iterator<Item = ChartObject> {
+    let name = |annotation| name_of(set, annotation);
     let pod_spec = set.spec.template.as_ref().and_then(|template| template.0.get("spec"));
     let account = pod_spec.and_then(|spec| spec["serviceAccountName"].as_str());
-    let runs_as = |annotation| set.annotation(annotation) == account;
+    let runs_as = |annotation| name(annotation).as_deref() == account;
     let kubernetes_mode = runs_as(cleanup::KUBERNETES_MODE_SERVICE_ACCOUNT);
-    let chart_secret = set.annotation(cleanup::GITHUB_SECRET) == Some(&set.spec.github.github_config_secret);
+    let chart_secret = name(cleanup::GITHUB_SECRET).as_ref() == Some(&set.spec.github.github_config_secret);
 
     let (role, binding) = (ApiResource::erase::<Role>(&()), ApiResource::erase::<RoleBinding>(&()));
     let (secret, service_account) =
@@ -44,9 +45,26 @@ fn chart_objects(set: &AutoscalingRunnerSet) -> impl Iterator<Item = ChartObject
         (binding, cleanup::MANAGER_ROLE_BINDING, true),
         (role, cleanup::MANAGER_ROLE, true),
     ];
-    objects.into_iter().filter_map(|(kind, annotation, in_use)| {
-        Some(ChartObject { kind, name: set.annotation(annotation).filter(|name| is_name(name))?, in_use })
+    objects.into_iter().filter_map(move |(kind, annotation, in_use)| {
+        Some(ChartObject { kind, name: name(annotation)?, in_use })
     })
+}
+
+/// When an upgrade drops an object, ARC's chart drops its annotation too. The name then follows from the Role's.
+fn name_of(set: &AutoscalingRunnerSet, annotation: &str) -> Option<String> {
+    let derived = || {
+        let release = set.annotation(cleanup::MANAGER_ROLE)?.strip_suffix("-manager")?;
+        Some(match annotation {
+            cleanup::GITHUB_SECRET => format!("{release}-github-secret").replace('_', "-"),
+            cleanup::NO_PERMISSION_SERVICE_ACCOUNT => format!("{release}-no-permission").replace('_', "-"),
+            cleanup::KUBERNETES_MODE_SERVICE_ACCOUNT => format!("{release}-kube-mode").replace('_', "-"),
+            cleanup::MANAGER_ROLE_BINDING => format!("{release}-manager"),
+            _ => format!("{release}-kube-mode"),
+        })
+    };
+    // Roles and their bindings may have underscores and capitals in their names.
+    let is_safe = |name: &String| is_name(&name.replace('_', "-").to_lowercase());
+    set.annotation(annotation).map(str::to_owned).or_else(derived).filter(is_safe)
 }
 
 pub async fn release_all(context: &Context, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
@@ -60,7 +78,7 @@ pub async fn release_all(context: &Context, set: &AutoscalingRunnerSet) -> Resul
 pub async fn release_unused(context: &Context, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
     for object in chart_objects(set).filter(|object| !object.in_use) {
         let api = api(context, set, &object);
-        let stored = api.get_metadata(object.name).await;
+        let stored = api.get_metadata(&object.name).await;
         if stored.is_ok_and(|it| it.finalizers().iter().any(|name| name == CLEANUP_PROTECTION)) {
             release(&api, &object).await?;
         }
@@ -69,9 +87,9 @@ pub async fn release_unused(context: &Context, set: &AutoscalingRunnerSet) -> Re
 }
 
 /// A strategic patch removes one finalizer without reading the object, which the last Role no longer allows.
-async fn release(api: &Api<DynamicObject>, object: &ChartObject<'_>) -> Result<(), Problem> {
+async fn release(api: &Api<DynamicObject>, object: &ChartObject) -> Result<(), Problem> {
     let patch = json!({ "metadata": { "$deleteFromPrimitiveList/finalizers": [CLEANUP_PROTECTION] } });
-    match api.patch_metadata(object.name, &PatchParams::default(), &Patch::Strategic(patch)).await {
+    match api.patch_metadata(&object.name, &PatchParams::default(), &Patch::Strategic(patch)).await {
         Err(error) if code(&error) == Some(404) => Ok(()),
         // An interrupted teardown may have given up its rights already, and nothing would bring them back.
         Err(error) if code(&error) == Some(403) => {
@@ -88,4 +106,28 @@ async fn release(api: &Api<DynamicObject>, object: &ChartObject<'_>) -> Result<(
 
 fn api(context: &Context, set: &AutoscalingRunnerSet, object: &ChartObject) -> Api<DynamicObject> {
     Api::namespaced_with(context.client.clone(), set.namespace_str(), &object.kind)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn objects_that_an_upgrade_dropped_are_still_found() {
+        let annotations =
+            json!({ cleanup::MANAGER_ROLE: "my_ci-gha-rs-manager", cleanup::GITHUB_SECRET: "../x" });
+        let spec = json!({ "template": { "spec": { "serviceAccountName": "my-ci-gha-rs-no-permission" } } });
+        let set = serde_json::from_value(json!({ "metadata": { "annotations": annotations }, "spec": spec }))
+            .unwrap();
+        let line = |it: ChartObject| format!("{} {} {}", it.kind.kind, it.name, it.in_use);
+        let expected = [
+            "RoleBinding my_ci-gha-rs-kube-mode false",
+            "Role my_ci-gha-rs-kube-mode false",
+            "ServiceAccount my-ci-gha-rs-kube-mode false",
+            "ServiceAccount my-ci-gha-rs-no-permission true",
+            "RoleBinding my_ci-gha-rs-manager true",
+            "Role my_ci-gha-rs-manager true",
+        ];
+        assert_eq!(chart_objects(&set).map(line).collect::<Vec<_>>(), expected);
+    }
 }

@@ -9,16 +9,18 @@ use kube::api::ObjectMeta;
 use paddock_api::names::{finalizer, label, listener_secret, secret_key};
 use paddock_api::{
     AutoscalingListener, AutoscalingListenerSpec, AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason,
+    ScaleSetRecord,
 };
 use paddock_engine::naming;
 use paddock_github::Access;
 use serde_json::json;
 
 use super::metadata;
+use super::registration::identify;
 use super::spec::Spec;
-use crate::cluster::{Key, Object, OrProblem, secrets, update};
+use crate::cluster::{Key, Object, OrProblem, diff, secrets, update};
 use crate::context::Context;
-use crate::github;
+use crate::github::{self, ScaleSetId};
 
 /// A session that stays open only delays the next one until it lapses.
 const CLOSE_SESSION_WITHIN: Duration = Duration::from_secs(3);
@@ -35,15 +37,39 @@ pub fn all_of(context: &Context, set: &Key) -> Vec<Arc<AutoscalingListener>> {
     })
 }
 
+/// Ahead of every check, so that a pool whose credential or template is at fault can still be stopped.
+pub async fn apply_limits(context: &Context, set: &AutoscalingRunnerSet, spec: &Spec) -> Result<(), Problem> {
+    for listener in all_of(context, &set.key()).iter().filter(|listener| !listener.is_deleted()) {
+        let AutoscalingListenerSpec { min_runners, max_runners, .. } = listener.spec;
+        if (min_runners, max_runners) != (spec.min_runners, spec.max_runners) {
+            let wanted = AutoscalingListenerSpec {
+                min_runners: spec.min_runners,
+                max_runners: spec.max_runners,
+                ..listener.spec.clone()
+            };
+            let patch = json!({ "spec": diff(&json!(listener.spec), &json!(wanted)) });
+            context.listeners.patch(listener, patch).await.or_problem("update the AutoscalingListener")?;
+        }
+    }
+    Ok(())
+}
+
 pub async fn ensure(
     context: &Context,
     set: &AutoscalingRunnerSet,
     spec: &Spec,
     pool: &EphemeralRunnerSet,
+    former_scale_sets: &[ScaleSetRecord],
 ) -> Result<Arc<AutoscalingListener>, Problem> {
     let wanted = manifest(context, set, spec, pool);
     for stale in all_of(context, &set.key()).iter().filter(|it| it.is_deleted() || it.key() != wanted.key()) {
-        remove(context, stale).await?;
+        // Its Secret may be all that is left of the credential for a former URL.
+        let served = ScaleSetId::of(&stale.spec.github, stale.spec.runner_scale_set_id).ok();
+        if former_scale_sets.iter().any(|former| identify(former) == served) {
+            stop(context, stale).await?;
+        } else {
+            remove(context, stale).await?;
+        }
     }
     let listener = match context.listeners.get(&wanted.key()) {
         Some(listener) => listener,

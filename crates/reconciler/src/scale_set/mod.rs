@@ -101,6 +101,7 @@ impl Reconciler {
         let Some(set) = protected.or_problem("protect the scale set")? else { return Ok(()) };
 
         let spec = Spec::parse(&set)?;
+        listener::apply_limits(context, &set, &spec).await?;
         findings.warnings.extend(spec::settings_without_effect(&set));
         if let Some(warning) = context.rights.check(context, &set).await? {
             findings.warnings.insert(0, warning);
@@ -118,7 +119,7 @@ impl Reconciler {
 
         let pool = pool::ensure(context, &set, &spec, &scale_set, template.is_ok()).await?;
         pool::ensure_proxy_secret(context, &pool, &access, &mut self.copies.proxy).await?;
-        let listener = listener::ensure(context, &set, &spec, &pool).await?;
+        let listener = listener::ensure(context, &set, &spec, &pool, &findings.former_scale_sets).await?;
         listener::ensure_secret(context, &listener, &access, &mut self.copies.listener).await?;
         findings.note_children(&pool, &listener, context.listener_pulse.problem());
 

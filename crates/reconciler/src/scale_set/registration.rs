@@ -61,7 +61,8 @@ impl Registration {
 /// GitHub deletes sets that have been dormant, and has lost some in outages.
 fn is_reported_missing(context: &Context, set: &AutoscalingRunnerSet) -> bool {
     let listeners = listener::all_of(context, &set.key());
-    let of_listeners = listeners.iter().filter_map(|listener| listener.status.as_ref()?.conditions.problem());
+    let live = listeners.iter().filter(|listener| !listener.is_deleted());
+    let of_listeners = live.filter_map(|listener| listener.status.as_ref()?.conditions.problem());
     let of_pool = pool::current(context, set).and_then(|pool| pool.status.as_ref()?.conditions.problem());
     of_listeners.chain(of_pool).any(|problem| problem.reason == Reason::ScaleSetNotFound)
 }

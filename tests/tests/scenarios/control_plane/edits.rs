@@ -9,6 +9,7 @@ scenarios![
     a_broken_template_leaves_the_old_one_serving,
     a_new_name_group_and_labels_update_the_same_scale_set,
     a_new_url_moves_the_scale_set_once_its_jobs_are_done,
+    limits_apply_while_the_rest_of_the_spec_is_at_fault,
     what_paddock_made_comes_back_when_deleted,
     a_target_that_is_changed_by_hand_is_put_back,
     what_an_upgrade_drops_from_the_chart_does_not_linger,
@@ -89,8 +90,23 @@ fn a_new_url_moves_the_scale_set_once_its_jobs_are_done(s: &Scenario) -> Result<
         Ok(())
     })?;
     assert_eq!(set.wait_for_runners(1)?[0].label("actions.github.com/organization"), "initech");
-    assert_eq!(s.paddock.api.list(kinds::LISTENERS)?.len(), 1);
-    Ok(())
+    eventually(|| {
+        let listeners = s.paddock.api.list(kinds::LISTENERS)?;
+        ensure!(listeners.len() == 1, "the listeners are {:?}", names(&listeners));
+        Ok(())
+    })
+}
+
+fn limits_apply_while_the_rest_of_the_spec_is_at_fault(s: &Scenario) -> Result<()> {
+    let set = s.serve("ci", &json!({"minRunners": 1}))?;
+    set.wait_for_runners(1)?;
+
+    set.edit(&json!({"githubConfigSecret": "no-such-secret"}))?;
+    set.wait_for_problem("SecretMissing")?;
+    set.run_jobs(1)?;
+
+    set.edit(&json!({"minRunners": 0, "maxRunners": 0}))?;
+    s.nothing_left()
 }
 
 fn what_paddock_made_comes_back_when_deleted(s: &Scenario) -> Result<()> {

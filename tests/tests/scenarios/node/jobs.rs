@@ -63,7 +63,10 @@ fn arcs_own_chart_works_unchanged(s: &Scenario) -> Result<()> {
     set.wait_until_ready()?;
     set.run_jobs(2)?;
 
-    s.install_chart(&chart, "stock", &json!({"maxRunners": 2}))?;
+    // This drops the chart's own ServiceAccount, and the annotation that names it.
+    let values = json!({"maxRunners": 2, "template": {"spec": {"serviceAccountName": "default"}}});
+    s.install_chart(&chart, "stock", &values)?;
+    s.api.wait_until_gone(kinds::SERVICE_ACCOUNTS, "stock-gha-rs-no-permission")?;
     run_jobs_then_uninstall(s, &set, 3)?;
     assert_eq!(names(&s.api.list(kinds::SERVICE_ACCOUNTS)?), ["default"]);
     Ok(())

@@ -126,7 +126,7 @@ hookd:
 webhook:
   classic:
     - apiGroups: [actions.summerwind.dev]
-      resources: [horizontalrunnerautoscalers, runnerdeployments, runnersets]
+      resources: [horizontalrunnerautoscalers, runnerdeployments, runnerreplicasets, runnersets]
       verbs: [list, watch]
     - apiGroups: [actions.summerwind.dev]
       resources: [horizontalrunnerautoscalers/status]

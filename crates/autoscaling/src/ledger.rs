@@ -18,7 +18,7 @@ pub fn read(autoscaler: &HorizontalRunnerAutoscaler) -> Ledger {
 }
 
 /// A merge patch of the autoscaler's status. It has only the fields that were filled in, so it cannot undo
-/// what another writer did meanwhile.
+/// what another writer did meanwhile. The exception is a job that the audit has revived, which starts afresh.
 pub fn patch(before: &Ledger, after: &Ledger) -> Value {
     let removed =
         before.0.keys().filter(|id| !after.0.contains_key(id)).map(|id| (id.to_string(), Value::Null));
@@ -30,7 +30,12 @@ pub fn patch(before: &Ledger, after: &Ledger) -> Value {
             runner: new.runner.clone().filter(|_| old.runner.is_none()),
             ended_at: new.ended_at.filter(|_| old.ended_at.is_none()).map(whole_seconds),
         };
-        (id.to_string(), json!(filled_in))
+        let mut fields = json!(filled_in);
+        let is_revived = old.ended_at.is_some() && new.ended_at.is_none();
+        if let Some(fields) = fields.as_object_mut().filter(|_| is_revived) {
+            fields.extend([("endedAt".into(), Value::Null), ("runner".into(), json!(new.runner))]);
+        }
+        (id.to_string(), fields)
     });
     json!({ "status": { "jobs": removed.chain(changed).collect::<Map<_, _>>() } })
 }
@@ -65,6 +70,14 @@ mod tests {
             patch(&before, &after)["status"]["jobs"],
             json!({ "1": { "runner": "one" }, "2": null, "4": new })
         );
+    }
+
+    #[test]
+    fn a_revived_job_loses_its_end_and_its_runner() {
+        let queued = Record { repository: "acme/app".into(), ..Record::default() };
+        let ended = Record { runner: Some("one".into()), ended_at: Some(Timestamp::MAX), ..queued.clone() };
+        let revived = patch(&Ledger([(1, ended)].into()), &Ledger([(1, queued)].into()));
+        assert_eq!(revived["status"]["jobs"], json!({ "1": { "endedAt": null, "runner": null } }));
     }
 
     #[test]

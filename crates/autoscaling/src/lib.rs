@@ -4,4 +4,4 @@
 pub mod ledger;
 mod target;
 
-pub use target::Target;
+pub use target::{Target, follows_jobs};

@@ -11,7 +11,7 @@ use kube::runtime::reflector::store::WriterDropped;
 use kube::runtime::reflector::{self, ObjectRef, Store};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Resource, ResourceExt};
-use paddock_api::{HorizontalRunnerAutoscaler, RunnerDeployment, RunnerSet};
+use paddock_api::{HorizontalRunnerAutoscaler, RunnerDeployment, RunnerReplicaSet, RunnerSet};
 use paddock_service::Service;
 use serde::de::DeserializeOwned;
 
@@ -30,6 +30,7 @@ impl Key {
 pub(crate) struct Caches {
     pub autoscalers: Cache<HorizontalRunnerAutoscaler>,
     pub deployments: Cache<RunnerDeployment>,
+    pub replica_sets: Cache<RunnerReplicaSet>,
     pub sets: Cache<RunnerSet>,
 }
 
@@ -38,6 +39,7 @@ impl Caches {
         Self {
             autoscalers: Cache::start(service),
             deployments: Cache::start(service),
+            replica_sets: Cache::start(service),
             sets: Cache::start(service),
         }
     }
@@ -45,6 +47,7 @@ impl Caches {
     pub(crate) async fn filled(&self) -> Result<(), WriterDropped> {
         self.autoscalers.filled().await?;
         self.deployments.filled().await?;
+        self.replica_sets.filled().await?;
         self.sets.filled().await
     }
 }

@@ -1,10 +1,11 @@
 //! Finds the autoscaler for a job. Every replica finds the same one.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use kube::ResourceExt;
 use paddock_api::{HorizontalRunnerAutoscaler, ScaleTargetKind};
-use paddock_autoscaling::Target;
+use paddock_autoscaling::{Target, follows_jobs};
 use paddock_engine::autoscale::route::Pool;
 
 use crate::caches::{Caches, Key};
@@ -27,9 +28,9 @@ impl Routing {
     }
 
     async fn best(&self, event: &JobEvent) -> Option<Key> {
-        let job = event.route();
+        let (job, served) = (event.route(), self.served());
         let mut suitable = self.caches.autoscalers.filter_map(|autoscaler| {
-            let pool = self.pool(autoscaler)?;
+            let pool = self.pool(autoscaler, &served)?;
             Some(((pool.rank(&job)?, autoscaler.creation_timestamp(), Key::of(autoscaler)), pool))
         });
         suitable.sort_by(|one, other| one.0.cmp(&other.0));
@@ -42,13 +43,29 @@ impl Routing {
         usable.map(|((.., key), _)| key)
     }
 
-    fn pool(&self, autoscaler: &HorizontalRunnerAutoscaler) -> Option<Pool> {
-        autoscaler.spec.job_trigger().filter(|_| autoscaler.metadata.deletion_timestamp.is_none())?;
+    /// What each RunnerDeployment's newest RunnerReplicaSet serves, by the RunnerDeployment's UID.
+    fn served(&self) -> HashMap<String, Pool> {
+        let mut sets = self.caches.replica_sets.filter_map(|set| {
+            let owner = set.owner_references().iter().find(|it| it.controller == Some(true));
+            let owner = owner.filter(|_| set.metadata.deletion_timestamp.is_none())?;
+            let pool = Target::from(&set.spec.template).pool(&self.common_labels)?;
+            Some(((set.creation_timestamp(), set.name_any()), owner.uid.clone(), pool))
+        });
+        sets.sort_by(|one, other| one.0.cmp(&other.0));
+        sets.into_iter().map(|(_, owner, pool)| (owner, pool)).collect()
+    }
+
+    fn pool(&self, autoscaler: &HorizontalRunnerAutoscaler, served: &HashMap<String, Pool>) -> Option<Pool> {
+        if !follows_jobs(autoscaler) {
+            return None;
+        }
         let target = &autoscaler.spec.scale_target_ref;
         let key = Key { name: target.name.trim().into(), ..Key::of(autoscaler) };
         let pool = |target: Target| target.pool(&self.common_labels);
         match target.kind {
-            ScaleTargetKind::RunnerDeployment => self.caches.deployments.read(&key, |it| pool(it.into()))?,
+            ScaleTargetKind::RunnerDeployment => self.caches.deployments.read(&key, |it| {
+                served.get(it.metadata.uid.as_ref()?).cloned().or_else(|| pool((&it.spec.template).into()))
+            })?,
             ScaleTargetKind::RunnerSet => self.caches.sets.read(&key, |it| pool(it.into()))?,
         }
     }

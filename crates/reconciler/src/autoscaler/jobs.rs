@@ -10,12 +10,12 @@ use paddock_autoscaling::ledger;
 use paddock_engine::autoscale::audit::{Activity, Answers, Auditor, Finding, Inquiry, Pool, Questions};
 use paddock_engine::autoscale::count;
 use paddock_engine::autoscale::ledger::{JobId, Ledger, MAX_OPEN, News};
-use paddock_engine::autoscale::route::Labels;
-use paddock_github::{JobStatus, RestClient};
+use paddock_engine::autoscale::route::{self, Group};
+use paddock_github::{JobStatus, RestClient, VisibleGroup};
 
 use super::errand::Errand;
 use super::poller::repositories;
-use super::reconciler::Evaluation;
+use super::reconciler::{Evaluation, acts_on_jobs};
 use crate::classic::blueprint;
 use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
@@ -87,11 +87,21 @@ impl Jobs {
     }
 
     fn absorb(&mut self, evaluation: &Evaluation, mut report: Report, ledger: &mut Ledger) {
-        let autoscalers = evaluation.context.classic.autoscalers.store.filter(|_| true);
-        let statuses = || autoscalers.iter().filter_map(|it| it.status.as_ref());
+        let Evaluation { context, autoscaler, settings, target, now, .. } = *evaluation;
+        let mut others = context.classic.autoscalers.store.filter(|it| it.uid_str() != autoscaler.uid_str());
+        others.retain(|it| !report.answers.found.is_empty() && acts_on_jobs(context, it));
+        let statuses = || others.iter().filter_map(|it| it.status.as_ref());
         report.answers.found.retain(|job| !statuses().any(|it| it.jobs.contains_key(&job.id.to_string())));
-        self.auditor.absorb(&report.answers, ledger, evaluation.now);
+        self.auditor.absorb(&report.answers, ledger, now);
+
+        let named = target.pool(context).map(|it| repositories(&it, &settings.repository_names));
+        let is_named =
+            |repository: &str| named.iter().flatten().any(|it| it.eq_ignore_ascii_case(repository));
         for (repository, failure) in report.outcomes {
+            if failure.as_ref().is_some_and(|it| it.reason == Reason::ScopeNotFound) && !is_named(&repository)
+            {
+                self.auditor.forget(&repository, ledger, now);
+            }
             self.failures.remove(&repository);
             self.failures.extend(failure.map(|problem| (repository, problem)));
         }
@@ -102,7 +112,7 @@ impl Jobs {
     pub async fn follow_up(
         &mut self,
         evaluation: &Evaluation<'_>,
-        mut demand: Demand,
+        demand: &mut Demand,
         can_grow: bool,
     ) -> Result<Option<Timestamp>, Problem> {
         let Evaluation { context, autoscaler, settings, target, now, .. } = *evaluation;
@@ -119,7 +129,8 @@ impl Jobs {
         for repository in repositories(&served, &settings.repository_names) {
             self.auditor.watch(&repository);
         }
-        let questions = match self.auditor.inquire(&demand.ledger, &Pool { can_grow, ..demand.pool }, now) {
+        demand.pool.can_grow = can_grow;
+        let questions = match self.auditor.inquire(&demand.ledger, &demand.pool, now) {
             Inquiry::Ask(questions) => questions,
             Inquiry::Wait(until) => {
                 self.failures.retain(|_, _| until.is_some());
@@ -133,7 +144,8 @@ impl Jobs {
             context: Arc::clone(context),
             namespace: autoscaler.namespace_str().into(),
             credentials: credentials.into_iter().find_map(Clone::clone),
-            labels: served.labels,
+            served,
+            open: demand.ledger.open().map(|(id, _)| id).collect(),
             report: Report::default(),
         };
         self.asking = Errand::start(context, autoscaler.key(), asker.ask(questions));
@@ -166,7 +178,9 @@ struct Asker {
     context: Arc<Context>,
     namespace: String,
     credentials: Option<CredentialsFrom>,
-    labels: Labels,
+    served: route::Pool,
+    /// The jobs that need no finding.
+    open: BTreeSet<JobId>,
     report: Report,
 }
 
@@ -197,11 +211,24 @@ impl Asker {
         let runs: BTreeSet<_> = jobs.iter().map(|job| job.run_id).collect();
         self.report.answers.requests += 1 + count(runs.iter()) + count(jobs.iter()) / 100;
 
-        let ours =
-            jobs.iter().filter(|job| job.status == JobStatus::Queued && self.labels.satisfy(&job.labels));
+        let unknown =
+            jobs.iter().filter(|job| job.status == JobStatus::Queued && !self.open.contains(&job.id));
+        let ours = unknown.filter(|job| !job.labels.is_empty() && self.served.labels.satisfy(&job.labels));
         let news = |id| News { id, repository: repository.into(), runner: None, completed: false };
-        self.report.answers.found.extend(ours.map(|job| news(job.id)));
+        let found: Vec<_> = ours.map(|job| news(job.id)).collect();
+        // As for a delivery, every group counts unless GitHub says otherwise.
+        if !found.is_empty() && self.is_visible_to(repository).await.unwrap_or(true) {
+            self.report.answers.found.extend(found);
+        }
         Ok(())
+    }
+
+    /// Whether the repository may use the pool's runner group. `None` without a group or an answer.
+    async fn is_visible_to(&mut self, repository: &str) -> Option<bool> {
+        let (owner, name) = repository.split_once('/').filter(|_| self.served.has_group())?;
+        let groups = self.rest().await.ok()?.runner_groups_visible_to(owner, name).await.ok()?;
+        let group = |VisibleGroup { name, default, inherited }| Group { name, default, inherited };
+        Some(self.served.is_in(&groups.into_iter().map(group).collect::<Vec<_>>()))
     }
 
     async fn check(&mut self, repository: &str, id: JobId) -> Result<Finding, Problem> {

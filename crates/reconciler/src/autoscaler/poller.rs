@@ -20,6 +20,8 @@ use crate::context::Context;
 use crate::github;
 
 const RETRY_AFTER: Duration = Duration::from_secs(15);
+/// So that one failure after a restart does not shrink a pool that has no scale-down delay.
+const SHORTEST_PROVISIONAL: Duration = Duration::from_mins(10);
 
 /// What the metrics last saw, for the gauges.
 #[derive(Clone, Copy, Default)]
@@ -53,6 +55,8 @@ pub struct Poller {
     counting: Errand<Result<JobCounts, Problem>>,
     /// Whether `suggested` means anything yet.
     started: bool,
+    /// Set while `suggested` is only the size from before a restart, which no metric may have asked for.
+    provisional_until: Option<Timestamp>,
     /// It stands while a metric fails.
     pub suggested: Option<u32>,
     pub problem: Option<Problem>,
@@ -62,17 +66,33 @@ pub struct Poller {
 impl Poller {
     /// Returns when to call again.
     pub fn poll(&mut self, evaluation: &Evaluation, reserved: u32) -> Option<Timestamp> {
+        let next_reading = self.refresh(evaluation, reserved);
+        next_reading.into_iter().chain(self.expire_provisional(evaluation.now)).min()
+    }
+
+    /// Returns when a provisional suggestion will go, if the metric keeps failing.
+    fn expire_provisional(&mut self, now: Timestamp) -> Option<Timestamp> {
+        let until = self.provisional_until.filter(|_| self.problem.is_some())?;
+        if until <= now {
+            (self.suggested, self.provisional_until) = (None, None);
+        }
+        self.provisional_until
+    }
+
+    fn refresh(&mut self, evaluation: &Evaluation, reserved: u32) -> Option<Timestamp> {
         let Evaluation { context, autoscaler, settings, now, .. } = *evaluation;
         let subject =
             (TargetKey::of(autoscaler), settings.metrics.clone(), settings.repository_names.clone());
         if self.subject.as_ref() != Some(&subject) {
-            let (started, suggested) = (self.started, self.suggested);
-            *self = Self { subject: Some(subject), started, suggested, ..Self::default() };
+            let Self { started, provisional_until, suggested, .. } = *self;
+            *self = Self { subject: Some(subject), started, provisional_until, suggested, ..Self::default() };
         }
         if !std::mem::replace(&mut self.started, true) {
             // After a restart, the pool keeps its size until a metric answers.
             let before = evaluation.previous().map(|it| it.replicas.saturating_sub(reserved));
             self.suggested = before.filter(|it| *it > settings.min);
+            let lasts = evaluation.scale_down_delay().max(SHORTEST_PROVISIONAL);
+            self.provisional_until = self.suggested.map(|_| after(now, lasts));
         }
         let metrics = settings.metrics.clone().map_err(|problem| self.problem = Some(problem)).ok()?;
         if metrics.is_empty() {
@@ -100,7 +120,11 @@ impl Poller {
 
     fn accept(&mut self, metrics: Metrics, jobs: JobCounts) {
         self.readings.jobs = Some(jobs);
-        (self.suggested, self.problem) = (metrics.with_queue(jobs.queued + jobs.in_progress), None);
+        self.suggest(metrics.with_queue(jobs.queued + jobs.in_progress));
+    }
+
+    fn suggest(&mut self, suggested: Option<u32>) {
+        (self.suggested, self.provisional_until, self.problem) = (suggested, None, None);
     }
 
     fn read(&mut self, evaluation: &Evaluation, metrics: Metrics, reserved: u32) -> Result<(), Problem> {
@@ -112,7 +136,7 @@ impl Poller {
         }
         let busy = runners.busy + runners.terminating_busy;
         match metrics.read(Sample { replicas: runners.desired, busy, reserved }) {
-            Reading::Suggests(suggested) => (self.suggested, self.problem) = (suggested, None),
+            Reading::Suggests(suggested) => self.suggest(suggested),
             Reading::NeedsQueue => {
                 let pool = target.pool(context)?;
                 let query = Query {
@@ -198,5 +222,27 @@ impl Query {
             }
         }
         Ok(counts)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_provisional_suggestion_goes_while_the_metric_fails() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let restarted =
+            || Poller { suggested: Some(7), provisional_until: Some(at(600)), ..Poller::default() };
+        let failing = |mut poller: Poller, second| {
+            poller.problem = Some(Problem::new(Reason::GitHubUnavailable, "No answer."));
+            (poller.expire_provisional(at(second)), poller.suggested)
+        };
+        assert_eq!(failing(restarted(), 599), (Some(at(600)), Some(7)));
+        assert_eq!(failing(restarted(), 600), (None, None));
+
+        let mut answered = restarted();
+        answered.suggest(Some(3));
+        assert_eq!(failing(answered, 600), (None, Some(3)));
     }
 }

@@ -1,6 +1,7 @@
 //! One evaluation of an autoscaler: add up the sources, scale the target, say what happened.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::{Resource, ResourceExt};
@@ -43,6 +44,11 @@ impl Evaluation<'_> {
         let status = self.autoscaler.status.as_ref()?;
         let scaled_out_at = status.last_successful_scale_out_time;
         Some(Decision { replicas: replicas(status.desired_replicas?), scaled_out_at })
+    }
+
+    pub fn scale_down_delay(&self) -> Duration {
+        let usual = self.context.settings.classic.autoscalers.default_scale_down_delay;
+        self.settings.scale_down_delay.unwrap_or(usual)
     }
 
     /// A pool of single-use runners that only jobs drive has no use for a new runner without a job.
@@ -125,13 +131,12 @@ impl Reconciler {
             return Ok(None);
         }
 
-        let usual_delay = context.settings.classic.autoscalers.default_scale_down_delay;
         let wanted = Wanted {
             min: schedule.min,
             max: settings.max,
             suggested: self.poller.suggested,
             reserved,
-            scale_down_delay: settings.scale_down_delay.unwrap_or(usual_delay),
+            scale_down_delay: evaluation.scale_down_delay(),
             hold_at_most: evaluation.hold_at_most(),
         };
         let (decision, held_until) = decide(&wanted, evaluation.previous(), now);
@@ -149,10 +154,10 @@ impl Reconciler {
         publish(context, autoscaler.key(), outcome);
 
         let mut timers = vec![schedule.changes_at, expiry, next_poll, held_until];
-        if let Some(demand) = demand {
-            draft.warnings.extend(self.jobs.warnings(&demand));
-            timers.push(demand.changes_at);
-            timers.push(self.jobs.follow_up(evaluation, demand, decision.replicas < settings.max).await?);
+        if let Some(demand) = &mut demand {
+            let next = self.jobs.follow_up(evaluation, demand, decision.replicas < settings.max).await;
+            draft.warnings.extend(self.jobs.warnings(demand));
+            timers.extend([demand.changes_at, next?]);
         }
         Ok(timers.into_iter().flatten().min())
     }
@@ -161,6 +166,13 @@ impl Reconciler {
 fn is_finished(context: &Context, runner: &Runner) -> bool {
     let seen = runner.observe(context);
     seen.verdict.is_some() || seen.pod.map_or(seen.had_pod || runner.is_deleted(), |pod| !pod.is_live())
+}
+
+/// Whether the jobs that the autoscaler holds bring runners.
+pub fn acts_on_jobs(context: &Context, autoscaler: &HorizontalRunnerAutoscaler) -> bool {
+    paddock_autoscaling::follows_jobs(autoscaler)
+        && Target::find(&context.classic, &TargetKey::of(autoscaler)).is_ok()
+        && check_sole_claim(context, autoscaler).is_ok()
 }
 
 /// Two autoscalers would overwrite each other's `replicas` as fast as they can.

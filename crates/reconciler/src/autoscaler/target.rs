@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
+use kube::ResourceExt;
 use paddock_api::{
     HorizontalRunnerAutoscaler, PoolStatus, Problem, Reason, Runner, RunnerConfig, RunnerDeployment,
-    RunnerSet, ScaleTargetKind,
+    RunnerReplicaSet, RunnerSet, ScaleTargetKind,
 };
 use paddock_engine::autoscale::route::Pool;
 use serde_json::json;
@@ -49,14 +50,19 @@ pub fn of_runner(classic: &Classic, runner: &Runner) -> Option<(TargetKey, i64)>
 }
 
 pub enum Target {
-    Deployment(Arc<RunnerDeployment>),
+    /// With the set whose template it serves, once it has one.
+    Deployment(Arc<RunnerDeployment>, Option<Arc<RunnerReplicaSet>>),
     Set(Arc<RunnerSet>),
 }
 
 impl Target {
     pub fn find(classic: &Classic, target: &TargetKey) -> Result<Self, Problem> {
         let found = match target.kind {
-            ScaleTargetKind::RunnerDeployment => classic.deployments.get(&target.key).map(Self::Deployment),
+            ScaleTargetKind::RunnerDeployment => classic.deployments.get(&target.key).map(|deployment| {
+                let sets =
+                    classic.replica_sets.owned_by(&*deployment).into_iter().filter(|it| !it.is_deleted());
+                Self::Deployment(deployment, sets.max_by_key(|it| (it.creation_timestamp(), it.name_any())))
+            }),
             ScaleTargetKind::RunnerSet => classic.runner_sets.get(&target.key).map(Self::Set),
         };
         found.ok_or_else(|| {
@@ -69,7 +75,8 @@ impl Target {
 
     fn shared(&self) -> paddock_autoscaling::Target<'_> {
         match self {
-            Self::Deployment(deployment) => (&**deployment).into(),
+            Self::Deployment(_, Some(set)) => (&set.spec.template).into(),
+            Self::Deployment(deployment, None) => (&deployment.spec.template).into(),
             Self::Set(set) => (&**set).into(),
         }
     }
@@ -89,7 +96,7 @@ impl Target {
 
     pub fn replicas(&self) -> i64 {
         match self {
-            Self::Deployment(deployment) => deployment.spec.replicas,
+            Self::Deployment(deployment, _) => deployment.spec.replicas,
             Self::Set(set) => set.spec.replicas,
         }
         .unwrap_or(1)
@@ -97,21 +104,21 @@ impl Target {
 
     pub fn status(&self) -> Option<&PoolStatus> {
         match self {
-            Self::Deployment(deployment) => deployment.status.as_ref(),
+            Self::Deployment(deployment, _) => deployment.status.as_ref(),
             Self::Set(set) => set.status.as_ref(),
         }
     }
 
     pub fn as_runner_set(&self) -> Option<&RunnerSet> {
         match self {
-            Self::Deployment(_) => None,
+            Self::Deployment(..) => None,
             Self::Set(set) => Some(set),
         }
     }
 
     pub fn runners(&self, classic: &Classic) -> Vec<Arc<Runner>> {
         match self {
-            Self::Deployment(deployment) => (classic.replica_sets.owned_by(&**deployment).iter())
+            Self::Deployment(deployment, _) => (classic.replica_sets.owned_by(&**deployment).iter())
                 .flat_map(|set| classic.fleet.runners.owned_by(&**set))
                 .collect(),
             Self::Set(set) => classic.fleet.runners.owned_by(&**set),
@@ -122,9 +129,25 @@ impl Target {
         let patch = json!({ "spec": { "replicas": replicas } });
         match self {
             _ if self.replicas() == replicas => Ok(()),
-            Self::Deployment(deployment) => classic.deployments.patch(deployment, patch).await.map(drop),
+            Self::Deployment(deployment, _) => classic.deployments.patch(deployment, patch).await.map(drop),
             Self::Set(set) => classic.runner_sets.patch(set, patch).await.map(drop),
         }
         .or_problem("scale the target")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deployment_serves_the_template_of_its_replica_set() {
+        let object = |organization| json!({ "metadata": {}, "spec": { "template": { "spec": { "organization": organization } } } });
+        let organization = |set| {
+            let deployment = Arc::new(serde_json::from_value(object("rejected")).unwrap());
+            Target::Deployment(deployment, set).config().organization.clone().unwrap()
+        };
+        assert_eq!(organization(Some(Arc::new(serde_json::from_value(object("acme")).unwrap()))), "acme");
+        assert_eq!(organization(None), "rejected");
     }
 }

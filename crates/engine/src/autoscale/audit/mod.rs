@@ -64,7 +64,7 @@ pub enum Finding {
 #[derive(Clone, Debug, Default)]
 pub struct Answers {
     pub checked: Vec<(JobId, Finding)>,
-    /// Queued jobs that suit the pool and that no autoscaler holds.
+    /// Queued jobs that suit the pool and that no other autoscaler holds.
     pub found: Vec<News>,
     pub requests: u32,
 }
@@ -85,6 +85,8 @@ pub struct Auditor {
     unexplained_since: BTreeMap<String, Timestamp>,
     /// The next to be searched comes first.
     repositories: VecDeque<String>,
+    /// When each was given up, for as long as the ledger names it.
+    forgotten: BTreeMap<String, Timestamp>,
     searched_at: Option<Timestamp>,
     quiet_until: Timestamp,
 }
@@ -98,6 +100,26 @@ impl Auditor {
         }
     }
 
+    /// Stops searching a repository that has no open job, until another job comes from it.
+    pub fn forget(&mut self, repository: &str, ledger: &Ledger, now: Timestamp) {
+        if !ledger.open().any(|(_, it)| it.repository.eq_ignore_ascii_case(repository)) {
+            self.repositories.retain(|it| !it.eq_ignore_ascii_case(repository));
+            self.forgotten.insert(repository.to_ascii_lowercase(), now);
+        }
+    }
+
+    fn learn_repositories(&mut self, ledger: &Ledger) {
+        self.forgotten.retain(|name, _| ledger.0.values().any(|it| it.repository.eq_ignore_ascii_case(name)));
+        let is_news = |record: &&Record| {
+            let forgotten_at = || self.forgotten.get(&record.repository.to_ascii_lowercase());
+            record.ended_at.is_none() || forgotten_at().is_none_or(|time| *time < record.seen_at)
+        };
+        let names: BTreeSet<_> = ledger.0.values().filter(is_news).map(|it| it.repository.as_str()).collect();
+        for name in names {
+            self.watch(name);
+        }
+    }
+
     pub fn is_watching(&self, repository: &str) -> bool {
         self.repositories.iter().any(|it| it.eq_ignore_ascii_case(repository))
     }
@@ -105,9 +127,7 @@ impl Auditor {
     /// Corrects the ledger by what the runners show. Returns how many runners its jobs need, and when that
     /// may change by itself.
     pub fn review(&mut self, ledger: &mut Ledger, pool: &Pool, now: Timestamp) -> (u32, Option<Timestamp>) {
-        for repository in ledger.0.values().map(|it| it.repository.as_str()).collect::<BTreeSet<_>>() {
-            self.watch(repository);
-        }
+        self.learn_repositories(ledger);
         // A job on a runner that has finished, or on another pool's, needs none of ours.
         for record in ledger.0.values_mut() {
             if record.runner.as_ref().is_some_and(|it| !pool.runners.contains_key(it)) {
@@ -184,6 +204,13 @@ impl Auditor {
                 Finding::Completed => record.ended_at = Some(now),
                 Finding::Held => drop(ledger.0.remove(&id)),
                 Finding::Active | Finding::Unknown => drop(self.checked.insert(id, (now, finding))),
+            }
+        }
+        // GitHub can queue a job again under its ID. Just after a job's end, its listing may merely lag.
+        for job in &answers.found {
+            let times = ledger.0.get(&job.id).and_then(|it| it.ended_at).zip(self.searched_at);
+            if times.is_some_and(|(ended_at, searched_at)| after(ended_at, STATE_SETTLES_IN) <= searched_at) {
+                ledger.0.remove(&job.id);
             }
         }
         ledger.record(&answers.found, now);

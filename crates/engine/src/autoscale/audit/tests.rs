@@ -99,3 +99,35 @@ fn repositories_are_searched_in_turn_and_only_without_an_idle_runner() {
     assert_eq!([searched(&[], 0), searched(&[], 59), searched(&[], 60)], ["abcde", "", "fabcd"]);
     assert_eq!(searched(&[("spare", Activity::Idle)], 600), "");
 }
+
+#[test]
+fn only_a_search_that_began_well_after_its_end_revives_a_job() {
+    let searched_at = |second| {
+        let (mut auditor, mut ledger) = (Auditor::default(), ledger(&[Some("gone")]));
+        let pool = Pool { can_grow: true, ..pool(&[]) };
+        auditor.review(&mut ledger, &pool, at(0));
+        assert!(matches!(auditor.inquire(&ledger, &pool, at(second)), Inquiry::Ask(_)));
+        let found = vec![News { id: 0, repository: "acme/app".into(), runner: None, completed: false }];
+        auditor.absorb(&Answers { found, ..Answers::default() }, &mut ledger, at(90));
+        auditor.review(&mut ledger, &pool, at(90)).0
+    };
+    assert_eq!([searched_at(59), searched_at(60)], [0, 1]);
+}
+
+#[test]
+fn a_forgotten_repository_is_watched_again_only_for_a_new_job() {
+    let (mut auditor, mut ledger, pool) = (Auditor::default(), ledger(&[None]), pool(&[]));
+    auditor.review(&mut ledger, &pool, at(0));
+    auditor.forget("Acme/App", &ledger, at(1));
+    assert!(auditor.is_watching("acme/app"));
+
+    let completed = |id| News { id, repository: "acme/app".into(), runner: None, completed: true };
+    ledger.record(&[completed(0)], at(2));
+    auditor.forget("Acme/App", &ledger, at(3));
+    auditor.review(&mut ledger, &pool, at(3));
+    assert!(!auditor.is_watching("acme/app"));
+
+    ledger.record(&[completed(1)], at(4));
+    auditor.review(&mut ledger, &pool, at(4));
+    assert!(auditor.is_watching("acme/app"));
+}

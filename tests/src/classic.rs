@@ -60,7 +60,11 @@ pub fn with_arcs_status_fields(cluster: &Cluster, steps: impl FnOnce() -> Result
 pub(crate) fn apply_crds(cluster: &Cluster, change: impl Fn(&mut Value)) -> Result<()> {
     let of_release = json!({"metadata": {
         "labels": {"app.kubernetes.io/managed-by": "Helm"},
-        "annotations": {"meta.helm.sh/release-name": "paddock", "meta.helm.sh/release-namespace": "paddock-system"},
+        "annotations": {
+            "helm.sh/resource-policy": "keep",
+            "meta.helm.sh/release-name": "paddock",
+            "meta.helm.sh/release-namespace": "paddock-system",
+        },
     }});
     let mut crds = Vec::new();
     for file in fs::read_dir(checkout::path("charts/paddock/files/crds"))? {

@@ -11,6 +11,7 @@ pub mod names;
 mod raw;
 mod reason;
 mod scale_sets;
+mod windows;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
@@ -22,6 +23,7 @@ pub use metadata::ExtraMetadata;
 pub use raw::{Quantity, RawObject};
 pub use reason::Reason;
 pub use scale_sets::*;
+pub use windows::{OS_LABEL, selects_windows};
 
 /// The definitions of all the kinds that Paddock serves.
 pub fn crds() -> Vec<CustomResourceDefinition> {

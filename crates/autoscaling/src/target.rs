@@ -1,8 +1,8 @@
-use paddock_api::{HorizontalRunnerAutoscaler, RunnerConfig, RunnerSet, RunnerTemplate};
+use paddock_api::{
+    HorizontalRunnerAutoscaler, OS_LABEL, RunnerConfig, RunnerSet, RunnerTemplate, selects_windows,
+};
 use paddock_engine::autoscale::route::{Labels, Pool, Scope};
-use serde_json::{Map, Value, json};
-
-const OS_LABEL: &str = "kubernetes.io/os";
+use serde_json::{Map, Value};
 
 /// Whether the autoscaler's own spec lets it act on the jobs that it is given.
 pub fn follows_jobs(autoscaler: &HorizontalRunnerAutoscaler) -> bool {
@@ -56,26 +56,17 @@ impl Target<'_> {
             .or_else(|| given(enterprise).map(Scope::Enterprise))?;
         let selected = |key| self.node_selector?.get(key)?.as_str();
         let listed = labels.iter().chain(common_labels).map(String::as_str);
-        let os = if self.requires_windows() { Some("windows") } else { selected(OS_LABEL) };
+        let windows = selects_windows(self.os_name, self.node_selector, self.node_affinity);
+        let os = if windows { Some("windows") } else { selected(OS_LABEL) };
         let labels = Labels::new(listed, os, selected("kubernetes.io/arch"));
         Some(Pool { scope, group: group.clone(), labels })
-    }
-
-    /// By other means than the node selector. It has to agree with how the controller builds the pods.
-    fn requires_windows(&self) -> bool {
-        let required = "/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms";
-        let terms = self.node_affinity.and_then(|it| it.pointer(required)?.as_array()).into_iter().flatten();
-        let mut expressions = terms.filter_map(|term| term["matchExpressions"].as_array()).flatten();
-        self.os_name.is_some_and(|it| it.eq_ignore_ascii_case("windows"))
-            || expressions.any(|it| {
-                it["key"] == OS_LABEL && it["operator"] == "In" && it["values"] == json!(["windows"])
-            })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use paddock_api::RunnerDeployment;
+    use serde_json::json;
 
     use super::*;
 

@@ -5,12 +5,10 @@ use std::fmt;
 
 use kube::ResourceExt;
 use paddock_api::names::{RUNNER_CONTAINER, annotation, label};
-use paddock_api::{EphemeralRunnerSpec, Problem, Reason};
+use paddock_api::{EphemeralRunnerSpec, Problem, Reason, selects_windows};
 use serde_json::{Map, Value, json};
 
 use crate::cluster::Object;
-
-const OS_LABEL: &str = "kubernetes.io/os";
 
 /// A template that has a `runner` container. The API server judges the rest.
 #[derive(Clone, Debug)]
@@ -120,20 +118,13 @@ impl Template {
 
     pub fn is_windows(&self) -> bool {
         let field = |name: &str, path: &str| self.spec.get(name).and_then(|it| it.pointer(path));
-        let windows = |value: &Value| value.as_str().is_some_and(|os| os.eq_ignore_ascii_case("windows"));
-        let requires_windows = |term: &Value| {
-            let mut expressions = term["matchExpressions"].as_array().into_iter().flatten();
-            expressions.any(|it| {
-                it["key"] == OS_LABEL && it["operator"] == "In" && it["values"] == json!(["windows"])
-            })
-        };
-        let node_terms = "/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms";
-
-        field("os", "/name").is_some_and(windows)
-            || self.spec.get("nodeSelector").is_some_and(|selector| windows(&selector[OS_LABEL]))
-            || field("affinity", node_terms)
-                .and_then(Value::as_array)
-                .is_some_and(|it| it.iter().any(requires_windows))
+        let (os_name, node_selector) = (field("os", "/name"), field("nodeSelector", ""));
+        let node_affinity = field("affinity", "/nodeAffinity");
+        selects_windows(
+            os_name.and_then(Value::as_str),
+            node_selector.and_then(Value::as_object),
+            node_affinity,
+        )
     }
 }
 

@@ -85,8 +85,10 @@ impl<'a> Pool<'a> {
 
     /// Waits for a warning Event with this reason, and returns its text.
     pub fn wait_for_event(&self, reason: &str) -> Result<String> {
-        let kind = self.object()?["kind"].clone();
         eventually(|| {
+            // From the history, since the Event may be about the object's deletion.
+            let seen = self.scenario.history.versions(self.kind, &self.name).pop();
+            let kind = seen.context("the object has not been seen")?["kind"].clone();
             let events = self.scenario.api.list(EVENTS)?;
             let found = events.iter().find(|event| {
                 let about = &event["involvedObject"];

@@ -536,7 +536,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests:
-              cpu: 20m
+              cpu: 100m
               memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
@@ -629,7 +629,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests:
-              cpu: 20m
+              cpu: 100m
               memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
@@ -719,7 +719,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests:
-              cpu: 20m
+              cpu: 100m
               memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false

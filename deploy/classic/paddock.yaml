@@ -631,7 +631,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests:
-              cpu: 20m
+              cpu: 100m
               memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
@@ -724,7 +724,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests:
-              cpu: 20m
+              cpu: 100m
               memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
@@ -814,7 +814,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests:
-              cpu: 20m
+              cpu: 100m
               memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false

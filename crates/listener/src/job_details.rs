@@ -25,6 +25,14 @@ pub(crate) async fn record(client: &kube::Client, namespace: &str, message: &Mes
     outcomes.into_iter().collect()
 }
 
+/// A runner exits the same way whatever became of its job, and its object goes within seconds.
+pub(crate) fn log_end(stage: JobStage, job: &Job) {
+    if stage == JobStage::Completed {
+        let Job { result, runner_name: runner, owner, repository, workflow_run_id: run, .. } = job;
+        tracing::info!(result, runner, owner, repository, run, "a job ended");
+    }
+}
+
 async fn record_one(api: &Runners, job: &Job) -> Result<(), Failure> {
     let patch = Patch::Merge(json!({ "status": details(job) }));
     match api.patch_status(&job.runner_name, &PatchParams::default(), &patch).await {

@@ -176,6 +176,7 @@ impl<'a> Listening<'a> {
         for (stage, job) in &message.jobs {
             if event(*stage, job).is_some_and(|event| self.demand.handled(event)) {
                 self.metrics.job(*stage, job);
+                job_details::log_end(*stage, job);
             }
         }
         if let Err(error) = session.acknowledge(message.id).await {

@@ -196,6 +196,9 @@ fn a_cancelled_job_ends_its_runner_in_good_order(s: &Scenario, runner: &Value) -
     assert_no_runner_failed(s);
     let labels = [r#"job_result="canceled""#, &format!(r#"namespace="{}""#, s.api.namespace())];
     eventually(|| {
+        let log = s.paddock.log(Component::Listener)?;
+        let named = log.lines().any(|line| line.contains("canceled") && line.contains(&name));
+        ensure!(named, "the listener's log does not name the cancellation");
         let metrics = s.paddock.metrics(Component::Listener)?;
         let counted = metrics.lines().any(|line| labels.iter().all(|label| line.contains(label)));
         counted.then_some(()).context("no metric counts the cancellation")

@@ -30,8 +30,9 @@ fn cause(pod: Pod) -> Option<String> {
         State::Ended(Ending::Exited { code }) if code > SIGNALLED => {
             Some(format!("was stopped by signal {} (exit code {code})", code - SIGNALLED))
         }
-        State::Running { .. } if pod.deletion.is_some() => Some("was deleted".to_owned()),
-        _ => None,
+        State::Ended(_) => None,
+        // In any state, because a runner can take a job before its pod's status shows it running.
+        _ => pod.deletion.map(|_| "was deleted".to_owned()),
     }
 }
 
@@ -55,7 +56,8 @@ mod tests {
             (exited(137), None, Some("was stopped by signal 9 (exit code 137)")),
             (exited(0), deletion, None),
             (exited(1), None, None),
-            (State::Starting { since }, deletion, None),
+            (State::Starting { since }, deletion, Some("was deleted")),
+            (State::Starting { since }, None, None),
         ] {
             assert_eq!(cause(Pod { state, deletion }).as_deref(), expected);
         }

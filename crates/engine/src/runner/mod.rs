@@ -144,8 +144,6 @@ fn deregister(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Option<S
     let live = runner.pod.is_some_and(|pod| pod.is_live());
     match runner.registration {
         Registration::Gone | Registration::Abandoned => None,
-        // GitHub drops a single-use runner by itself when its job completes.
-        _ if runner.job == Job::Completed && !live => None,
         Registration::Presumed => Some(match runner.deleted_at {
             Some(deleted_at) if live && runner.job != Job::None && !runner.tenure.persistent => {
                 at_or_after(after(deleted_at, TRUST_BUSY_FOR), now, Step::Deregister)

@@ -129,7 +129,13 @@ fn a_finished_runner_keeps_its_place_until_the_target_has_caught_up() {
     let finished = deregistered(Runner { job: Job::Taken, ..without_pod() });
     assert_eq!((step(finished, 1), step(finished, 5)), (wait(5), Step::Release));
     assert_eq!(step(Runner { replaceable: false, ..finished }, 1), Step::Release);
-    assert_eq!(step(deleted(Runner { job: Job::Completed, ..without_pod() }), 1), Step::Release);
+    assert_eq!(step(Runner { job: Job::Completed, ..finished }, 1), Step::Release);
+}
+
+/// GitHub drops it by itself, but not at once, and until then it counts.
+#[test]
+fn a_runner_is_deregistered_even_after_its_job_has_completed() {
+    assert_eq!(step(deleted(Runner { job: Job::Completed, ..without_pod() }), 1), Step::Deregister);
 }
 
 #[test]

@@ -6,6 +6,7 @@
 mod classic;
 mod completed_runners;
 mod conditions;
+mod job_counts;
 mod metadata;
 pub mod names;
 mod raw;
@@ -19,6 +20,7 @@ use kube::CustomResourceExt;
 pub use classic::*;
 pub use completed_runners::CompletedRunners;
 pub use conditions::{Conditions, Health, Problem};
+pub use job_counts::JobCounts;
 pub use metadata::ExtraMetadata;
 pub use raw::{Quantity, RawObject};
 pub use reason::Reason;

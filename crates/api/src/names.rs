@@ -39,6 +39,8 @@ pub mod annotation {
     pub const PATCH_ID: &str = "actions.github.com/patch-id";
     /// On an EphemeralRunnerSet; see [`crate::CompletedRunners`].
     pub const COMPLETED_RUNNERS: &str = "paddock.run/completed-runners";
+    /// On an EphemeralRunnerSet; see [`crate::JobCounts`].
+    pub const JOBS: &str = "paddock.run/jobs";
     /// On a runner: the digest of the spec that it was made from.
     pub const REVISION: &str = "paddock.run/revision";
     /// On a runner: how many runners its pool had made before it.

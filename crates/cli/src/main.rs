@@ -1,26 +1,34 @@
 //! The `paddock` command.
 
+mod cluster;
+mod exit;
+mod output;
 mod status;
+
+use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Shows the state of Paddock's runner pools.
+/// Shows the state of Paddock's runner pools, and why jobs wait.
 #[derive(Parser)]
 #[command(name = "paddock", version)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    connection: cluster::Connection,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    /// List scale sets, and say what is wrong with those that are not ready
+    /// List every pool with its jobs, runners and health
     Status(status::Options),
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> anyhow::Result<()> {
-    match Arguments::parse().command {
-        Command::Status(options) => status::run(options).await,
-    }
+async fn main() -> ExitCode {
+    let Arguments { command, connection } = Arguments::parse();
+    exit::finish(match command {
+        Command::Status(options) => status::run(&connection, options).await,
+    })
 }

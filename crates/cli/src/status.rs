@@ -1,99 +1,45 @@
-use std::io::Write;
-
-use anyhow::Context;
+use anyhow::bail;
 use clap::Args;
-use comfy_table::Table;
-use kube::api::ListParams;
-use kube::config::KubeConfigOptions;
-use kube::{Api, Client, Config, ResourceExt};
+use kube::ResourceExt;
 use paddock_api::AutoscalingRunnerSet;
+
+use crate::cluster::{Connection, Reach};
+use crate::exit::Verdict;
+use crate::output::{Line, Output, Page, Table, Tone};
 
 #[derive(Args)]
 pub struct Options {
-    /// The namespace to look in, instead of the context's
-    #[arg(short, long)]
-    namespace: Option<String>,
-    /// Look in every namespace
-    #[arg(short = 'A', long, conflicts_with = "namespace")]
-    all_namespaces: bool,
-    /// The kubeconfig context to use
-    #[arg(long)]
-    context: Option<String>,
+    #[command(flatten)]
+    reach: Reach,
+    #[command(flatten)]
+    output: Output,
 }
 
-pub async fn run(options: Options) -> anyhow::Result<()> {
-    let config = match options.context {
-        Some(_) => {
-            Config::from_kubeconfig(&KubeConfigOptions { context: options.context, ..Default::default() })
-                .await?
-        }
-        None => Config::infer().await.context("cannot find a cluster; set KUBECONFIG")?,
+pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Verdict> {
+    let cluster = connection.connect().await?;
+    let sets = match cluster.list::<AutoscalingRunnerSet>(cluster.scope(options.reach), "").await {
+        Err(failure) if failure.is_not_found() => bail!("Paddock is not installed in this cluster"),
+        Err(failure) if failure.is_forbidden() => bail!("{failure}; try a namespace of yours with -n"),
+        sets => sets?,
     };
-    let client = Client::try_from(config)?;
-    let api = match options.namespace {
-        Some(namespace) => Api::<AutoscalingRunnerSet>::namespaced(client, &namespace),
-        None if options.all_namespaces => Api::all(client),
-        None => Api::default_namespaced(client),
-    };
-    let sets =
-        api.list(&ListParams::default()).await.context("cannot list scale sets; is Paddock installed?")?;
-    Ok(writeln!(std::io::stdout(), "{}", describe(&sets.items))?)
+    options.output.show(&sets, |sets| describe(sets))?;
+    Ok(Verdict::good_if(true))
 }
 
-fn describe(sets: &[AutoscalingRunnerSet]) -> String {
-    if sets.is_empty() {
-        return "No scale sets found.".into();
-    }
-    let mut table = Table::new();
-    table.load_style(comfy_table::presets::NOTHING);
-    table.set_header(["NAMESPACE", "NAME", "READY", "MIN", "MAX", "PENDING", "RUNNING"]);
-    let mut notes = Vec::new();
+fn describe(sets: &[AutoscalingRunnerSet]) -> Page {
+    let (mut page, mut problems) = (Page::default(), Vec::new());
+    let mut table = Table::new(["NAMESPACE", "NAME", "READY"]);
     for set in sets {
-        let (namespace, status) =
-            (set.namespace().unwrap_or_default(), set.status.clone().unwrap_or_default());
-        let number = |value: Option<i64>| value.unwrap_or(0).to_string();
-        for problem in status.conditions.problem().into_iter().chain(status.conditions.warning()) {
-            notes.push(format!("\n\n{namespace}/{}: {problem}", set.name_any()));
-        }
-        table.add_row([
-            namespace,
-            set.name_any(),
-            status.conditions.ready().map_or("Unknown", |ready| &ready.status).to_owned(),
-            number(set.spec.min_runners),
-            set.spec.max_runners.map_or("-".into(), |max| max.to_string()),
-            number(status.runners.pending),
-            number(status.runners.running),
-        ]);
+        let conditions = set.status.clone().unwrap_or_default().conditions;
+        let ready =
+            Line::toned(if conditions.is_ready() { Tone::Good } else { Tone::Faint }, conditions.is_ready());
+        table.row([set.namespace().unwrap_or_default().into(), set.name_any().into(), ready]);
+        problems.extend(conditions.problem().map(|problem| (set.name_any(), problem)));
     }
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 3)));
-    table.trim_fmt() + &notes.concat()
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_fault_is_spelt_out_below_the_table_without_terminal_controls() {
-        let failed = json!({
-            "type": "Ready", "status": "False", "reason": "RunnerFailed", "message": "bad \u{1b}[2Jimage",
-            "lastTransitionTime": "2026-01-01T00:00:00Z",
-        });
-        let sets = json!([
-            { "metadata": { "namespace": "ci", "name": "new" }, "spec": { "maxRunners": 5 } },
-            { "metadata": { "namespace": "ci", "name": "broken" }, "spec": { "minRunners": 2 },
-              "status": { "conditions": [failed], "pendingEphemeralRunners": 1 } },
-        ]);
-        let sets: Vec<_> = serde_json::from_value(sets).unwrap();
-        let expected = [
-            "NAMESPACE   NAME     READY     MIN   MAX   PENDING   RUNNING",
-            "ci          new      Unknown   0     5     0         0",
-            "ci          broken   False     2     -     1         0",
-            "",
-            "ci/broken: RunnerFailed: bad [2Jimage",
-        ];
-        assert_eq!(describe(&sets), expected.join("\n"));
+    table.onto(&mut page);
+    for (name, problem) in problems {
+        page.gap();
+        page.hanging(format!("{name}: "), Tone::Plain, &problem.to_string());
     }
+    page
 }

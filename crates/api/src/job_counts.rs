@@ -1,0 +1,39 @@
+use std::fmt;
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use serde::{Deserialize, Serialize};
+
+use crate::names::annotation;
+use crate::{EphemeralRunnerSet, is_default};
+
+/// The jobs behind a set's `replicas`, for people to read. Nothing is decided by it.
+///
+/// The listener writes this in the same patch as `replicas`. The jobs that wait are these less the runners
+/// that have one, so a job's start needs no write.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct JobCounts {
+    /// Jobs that GitHub has given to the set, running ones included.
+    pub assigned: u32,
+    /// Jobs that GitHub offers and the set has not taken.
+    #[serde(skip_serializing_if = "is_default")]
+    pub offered: u32,
+    /// When the oldest job that had not started was queued.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting_since: Option<Timestamp>,
+}
+
+impl JobCounts {
+    /// Reads the counts from their annotation.
+    pub fn of(set: &EphemeralRunnerSet) -> Option<Self> {
+        serde_json::from_str(set.annotations().get(annotation::JOBS)?).ok()
+    }
+}
+
+/// The annotation's value.
+impl fmt::Display for JobCounts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}

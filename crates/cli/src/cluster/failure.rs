@@ -1,0 +1,52 @@
+//! A failed call to the API server, in words that say what to do.
+
+use std::error::Error;
+use std::fmt;
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    /// The HTTP status, if there was an answer.
+    code: Option<u16>,
+    message: String,
+}
+
+impl Failure {
+    pub(super) fn new(purpose: &str, server: &str, error: &kube::Error) -> Self {
+        let code = if let kube::Error::Api(status) = error { Some(status.code) } else { None };
+        let message = match error {
+            kube::Error::Api(status) if status.code == 401 => {
+                format!(
+                    "the cluster at {server} does not accept your login; renew it, or pass another --context"
+                )
+            }
+            kube::Error::Api(status) => format!("cannot {purpose}: {}", status.message.trim()),
+            kube::Error::Service(_) | kube::Error::HyperError(_) => {
+                format!("cannot reach the cluster at {server}: {}", root_cause(error))
+            }
+            other => format!("cannot {purpose}: {other}"),
+        };
+        Self { code, message }
+    }
+
+    /// For a list, this means that the kind's CRD is not installed.
+    pub fn is_not_found(&self) -> bool {
+        self.code == Some(404)
+    }
+
+    pub fn is_forbidden(&self) -> bool {
+        self.code == Some(403)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl Error for Failure {}
+
+/// The outer layers only say "client error".
+fn root_cause(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

@@ -1,0 +1,163 @@
+//! Finding the cluster as kubectl does, and reading from it.
+
+mod failure;
+
+use std::fmt::Debug;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use clap::Args;
+pub use failure::Failure;
+use k8s_openapi::NamespaceResourceScope;
+use kube::api::ListParams;
+use kube::client::ClientBuilder;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::core::DeserializeGuard;
+use kube::{Api, Client, Config, Resource};
+use serde::de::DeserializeOwned;
+use tower::timeout::TimeoutLayer;
+
+use crate::output::{self, Line, Tone};
+
+const CALL_DEADLINE: Duration = Duration::from_secs(20);
+const PAGE_SIZE: u32 = 500;
+
+/// The flags that every subcommand takes, before or after its name.
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Cluster")]
+pub struct Connection {
+    /// The namespace, instead of the context's
+    #[arg(short, long, global = true)]
+    pub namespace: Option<String>,
+    /// The kubeconfig context to use
+    #[arg(long, global = true)]
+    pub context: Option<String>,
+    /// The kubeconfig file, instead of $KUBECONFIG or ~/.kube/config
+    #[arg(long, global = true, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+}
+
+/// The flag of subcommands that can look beyond one namespace.
+#[derive(Args, Clone, Copy, Default)]
+pub struct Reach {
+    /// Look in every namespace
+    #[arg(short = 'A', long)]
+    pub all_namespaces: bool,
+}
+
+impl Connection {
+    pub async fn connect(&self) -> anyhow::Result<Cluster> {
+        let mut config = self.config().await?;
+        // kube would repeat a failed call for minutes, writes included.
+        config.default_retry = false;
+        let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let namespace = object_name(self.namespace.as_ref().unwrap_or(&config.default_namespace))?;
+        let client =
+            ClientBuilder::try_from(config).map_err(|error| anyhow!("cannot log in to {server}: {error}"))?;
+        Ok(Cluster {
+            client: client.with_layer(&TimeoutLayer::new(CALL_DEADLINE)).build(),
+            namespace,
+            server,
+        })
+    }
+
+    async fn config(&self) -> anyhow::Result<Config> {
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let file = match &self.kubeconfig {
+            Some(path) => Kubeconfig::read_from(path),
+            None => Kubeconfig::read(),
+        };
+        let config = match file {
+            Ok(file) => Config::from_custom_kubeconfig(file, &options).await,
+            Err(error) => Err(error),
+        };
+        let in_a_pod =
+            || Config::incluster().ok().filter(|_| self.kubeconfig.is_none() && self.context.is_none());
+        config
+            .or_else(|error| in_a_pod().ok_or_else(|| anyhow!("{error}")))
+            .context("no cluster to talk to; see KUBECONFIG, --kubeconfig and --context")
+    }
+}
+
+/// A name as the API server would store it. Anything else could change the meaning of a URL.
+pub fn object_name(text: &str) -> anyhow::Result<String> {
+    let name = text.trim().to_ascii_lowercase();
+    let allowed = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '.';
+    let valid = name.len() <= 253 && name.chars().all(allowed) && name.starts_with(char::is_alphanumeric);
+    anyhow::ensure!(valid, "{text:?} is not a Kubernetes name, which has letters, digits, '-' and '.'");
+    Ok(name)
+}
+
+/// A kind that lives in namespaces.
+pub trait Namespaced:
+    Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static
+{
+}
+
+impl<K> Namespaced for K where
+    K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>
+        + Clone
+        + Debug
+        + DeserializeOwned
+        + Send
+        + 'static
+{
+}
+
+#[derive(Clone)]
+pub struct Cluster {
+    pub client: Client,
+    /// From `-n`, or else the context.
+    pub namespace: String,
+    /// The API server's URL.
+    pub server: String,
+}
+
+impl Cluster {
+    /// The namespace to look in. `None` is all of them.
+    pub fn scope(&self, reach: Reach) -> Option<&str> {
+        (!reach.all_namespaces).then_some(&self.namespace)
+    }
+
+    pub fn api<K: Namespaced>(&self, namespace: Option<&str>) -> Api<K> {
+        match namespace {
+            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
+            None => Api::all(self.client.clone()),
+        }
+    }
+
+    /// The objects that match `labels`, a selector that may be empty. One that cannot be read is named on
+    /// standard error and left out.
+    pub async fn list<K: Namespaced>(
+        &self,
+        namespace: Option<&str>,
+        labels: &str,
+    ) -> Result<Vec<K>, Failure> {
+        let api = self.api::<DeserializeGuard<K>>(namespace);
+        let (mut params, mut objects) = (ListParams::default().labels(labels).limit(PAGE_SIZE), Vec::new());
+        loop {
+            let page = api.list(&params).await;
+            let page = page.map_err(|error| self.failure(&format!("list {}", K::plural(&())), &error))?;
+            objects.extend(page.items.into_iter().filter_map(readable));
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(objects);
+            }
+        }
+    }
+
+    /// `purpose` completes "cannot ...".
+    pub fn failure(&self, purpose: &str, error: &kube::Error) -> Failure {
+        Failure::new(purpose, &self.server, error)
+    }
+}
+
+fn readable<K: Namespaced>(object: DeserializeGuard<K>) -> Option<K> {
+    let warn = |invalid: &kube::core::error_boundary::InvalidObject| {
+        let name = invalid.metadata.name.as_deref().unwrap_or_default();
+        let text = format!("skipping {} {name}, which cannot be read: {}", K::kind(&()), invalid.error);
+        output::note(Line::toned(Tone::Warning, "warning: ").plain(text));
+    };
+    object.0.inspect_err(warn).ok()
+}

@@ -60,14 +60,13 @@ impl World {
             deleted_at: object.deleted.then(|| *self.memory.deleted_at.entry(runner).or_insert(now)),
             pod: object.pod,
             had_pod: object.status.had_pod,
-            launch_not_before: None,
-            completed_at: None,
             job: if object.status.busy { Job::Taken } else { Job::None },
             verdict: object.status.verdict,
             registration: self.memory.registrations.get(&runner).copied().unwrap_or_default(),
             replaceable: self.mode == Mode::JitConfig,
             tenure: Tenure { persistent: self.mode == Mode::PersistentToken, standalone: false },
             listed_busy: self.mode != Mode::JitConfig && object.status.busy && has_job,
+            ..Runner::default()
         }
     }
 

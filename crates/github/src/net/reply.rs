@@ -194,7 +194,7 @@ impl Reply {
         self.until_reset(now)
     }
 
-    fn until_reset(&self, now: Timestamp) -> Option<Duration> {
+    pub(super) fn until_reset(&self, now: Timestamp) -> Option<Duration> {
         let reset = Timestamp::from_second(self.header("x-ratelimit-reset")?.parse().ok()?).ok()?;
         Some(self.time_until(reset, now).clamp(SHORTEST_WAIT, LONGEST_WAIT))
     }

@@ -58,7 +58,7 @@ pub struct Classic {
     pub fleet: Fleet<Runner>,
     pub autoscalers: Autoscalers,
     pub github: ClassicConnections,
-    rosters: Rosters,
+    pub rosters: Rosters,
     queues: Queues,
 }
 

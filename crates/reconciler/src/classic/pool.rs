@@ -91,6 +91,7 @@ impl<P: ClassicPool> PoolKind for P {
         }
     }
 
+    #[allow(clippy::needless_update)]
     fn summarise(&self, record: Record, members: &Members<Runner>) -> PoolStatus {
         let serving = || members.states.iter().filter(|it| it.stage <= Stage::Busy);
         let count = |count: usize| count.try_into().ok();
@@ -106,6 +107,7 @@ impl<P: ClassicPool> PoolKind for P {
             selector: selector(P::NAME_LABEL, self),
             runners_created: record.runners_created,
             backoff: record.backoff,
+            ..self.pool_status().cloned().unwrap_or_default()
         }
     }
 

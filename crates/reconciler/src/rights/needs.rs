@@ -24,8 +24,9 @@ pub const ESSENTIAL: Rules = &[
     ("", "secrets", &["get", "list", "create", "patch", "delete"]),
 ];
 
-/// In a scale set's namespace: for failed runners' logs, for noticing a rotation, and for Events.
+/// In a scale set's namespace: for failed runners' logs, for job labels, for noticing a rotation, and for Events.
 pub const USEFUL: Rules = &[
+    ("", "pods", &["patch"]),
     ("", "pods/log", &["get"]),
     ("", "secrets", &["watch"]),
     ("", "configmaps", &["get", "list", "watch"]),

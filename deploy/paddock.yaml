@@ -88,6 +88,15 @@ rules:
     - list
     - watch
   - apiGroups:
+    - policy
+    resources:
+    - poddisruptionbudgets
+    verbs:
+    - get
+    - create
+    - patch
+    - delete
+  - apiGroups:
     - ""
     resources:
     - serviceaccounts
@@ -152,9 +161,36 @@ rules:
     verbs:
     - update
   - apiGroups:
+    - paddock.run
+    resources:
+    - runnerpolicies
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - paddock.run
+    resources:
+    - runnerpolicies/status
+    verbs:
+    - patch
+  - apiGroups:
+    - paddock.run
+    resources:
+    - runnerpolicies/finalizers
+    verbs:
+    - update
+  - apiGroups:
     - ""
     resources:
     - pods
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - policy
+    resources:
+    - poddisruptionbudgets
     verbs:
     - list
     - watch

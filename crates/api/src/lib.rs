@@ -9,6 +9,7 @@ mod conditions;
 mod job_counts;
 mod metadata;
 pub mod names;
+mod policy;
 mod raw;
 mod reason;
 mod scale_sets;
@@ -22,6 +23,7 @@ pub use completed_runners::CompletedRunners;
 pub use conditions::{Conditions, Health, Problem};
 pub use job_counts::JobCounts;
 pub use metadata::ExtraMetadata;
+pub use policy::*;
 pub use raw::{Quantity, RawObject};
 pub use reason::Reason;
 pub use scale_sets::*;
@@ -39,6 +41,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         RunnerSet::crd(),
         Runner::crd(),
         HorizontalRunnerAutoscaler::crd(),
+        RunnerPolicy::crd(),
     ]
 }
 

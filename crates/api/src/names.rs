@@ -18,6 +18,10 @@ pub mod label {
     pub const LISTENER: &str = "paddock.run/listener";
     /// On the Secrets that hold JIT configs, which keeps them out of the controller's Secret watch.
     pub const JIT_CONFIG: &str = "paddock.run/jit-config";
+    /// `true` on a runner's pod while it has a job.
+    pub const BUSY: &str = "paddock.run/busy";
+    /// On a busy runner's pod and its job pods: the RunnerPolicy whose PodDisruptionBudget holds them.
+    pub const PROTECTED_BY: &str = "paddock.run/protected-by";
 
     /// Empty, on every classic runner pod.
     pub const CLASSIC_RUNNER: &str = "actions-runner";
@@ -41,6 +45,13 @@ pub mod annotation {
     pub const COMPLETED_RUNNERS: &str = "paddock.run/completed-runners";
     /// On an EphemeralRunnerSet; see [`crate::JobCounts`].
     pub const JOBS: &str = "paddock.run/jobs";
+    /// On an EphemeralRunnerSet that lacks room: the capacity that GitHub is told of.
+    pub const ROOM: &str = "paddock.run/room";
+    /// On a user's pool; see [`crate::suspension`].
+    pub const SUSPENDED: &str = "paddock.run/suspended";
+    /// On a pod: what the Cluster Autoscaler and Karpenter read before they remove its node.
+    pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+    pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
     /// On a runner: the digest of the spec that it was made from.
     pub const REVISION: &str = "paddock.run/revision";
     /// On a runner: how many runners its pool had made before it.

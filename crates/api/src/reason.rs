@@ -27,6 +27,8 @@ reasons! {
     Listening,
     Serving,
     Scaling,
+    Applied,
+    Suspended,
 
     // On the way.
     WaitingForListener,
@@ -81,6 +83,10 @@ reasons! {
     RunnerInterrupted,
     JobsUnverified,
     TooManyJobs,
+    PolicyOverlap,
+    BudgetOverlap,
+    CapacityLimited,
+    ClosedByTimetable,
 }
 
 impl Reason {

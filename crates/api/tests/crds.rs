@@ -62,7 +62,7 @@ fn missing_fields(theirs: &Value, ours: &Value, path: &str, missing: &mut BTreeS
 #[ignore = "needs ARC's CRDs in PADDOCK_ARC_CRDS"]
 fn every_field_and_column_of_arc_is_here() {
     let folder = PathBuf::from(env::var_os("PADDOCK_ARC_CRDS").unwrap());
-    for crd in crds() {
+    for crd in crds().into_iter().filter(|crd| crd.spec.group != "paddock.run") {
         let file = folder.join(format!("{}_{}.yaml", crd.spec.group, crd.spec.names.plural));
         let file = if file.exists() { file } else { file.with_extension("yaml.gz") };
         let yaml = Command::new("gzip").arg("-dcf").arg(&file).output().unwrap().stdout;

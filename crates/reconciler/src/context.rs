@@ -9,6 +9,7 @@ use crate::classic::Classic;
 use crate::cluster::{Key, Store};
 use crate::github::Connections;
 use crate::options::Settings;
+use crate::policy::Policies;
 use crate::queue::Queue;
 use crate::rights::Rights;
 use crate::runner::Fleet;
@@ -29,6 +30,7 @@ pub struct Context {
     pub listeners: Store<AutoscalingListener>,
     pub pools: Store<EphemeralRunnerSet>,
     pub fleet: Fleet<EphemeralRunner>,
+    pub policies: Policies,
     pub queues: Queues,
     /// Empty and idle unless classic mode is on.
     pub classic: Classic,
@@ -57,6 +59,7 @@ impl Context {
             listeners: Store::new(&client, std::slice::from_ref(&namespace)),
             pools: Store::new(&client, watched),
             fleet: Fleet::new(&client, watched),
+            policies: Policies::new(&client, watched),
             queues: Queues::default(),
             rights: Rights::default(),
             inputs: InputWatches::default(),
@@ -75,6 +78,7 @@ impl Context {
         self.listeners.filled().await;
         self.pools.filled().await;
         self.fleet.filled().await;
+        self.policies.filled().await;
     }
 
     /// Logs a failure. A refused call also makes the namespace's pools check and report their rights.

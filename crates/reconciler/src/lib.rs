@@ -11,6 +11,8 @@ mod github;
 mod metrics;
 mod options;
 mod pod;
+#[allow(dead_code)]
+mod policy;
 mod pool;
 mod queue;
 mod report;
@@ -51,6 +53,7 @@ async fn lead(service: &Service, context: &Arc<Context>) -> anyhow::Result<()> {
     service.add_metrics(move || metrics::gather(&for_metrics));
 
     let (queues, stop) = (&context.queues, &service.shutdown());
+    stop.run_until_cancelled(context.policies.filled()).await;
     // Scale sets start first, so that they can name the missing right that keeps another cache empty.
     let scale_sets = async {
         stop.run_until_cancelled(context.scale_sets.filled()).await;

@@ -5,7 +5,7 @@ use paddock_api::{AutoscalingListener, CompletedRunners, EphemeralRunner, Epheme
 
 use crate::cluster::Object;
 use crate::context::Context;
-use crate::{classic, scale_set};
+use crate::{classic, policy, scale_set};
 
 pub async fn keep_caches_current(context: &Context) -> anyhow::Result<()> {
     let classic = context.settings.classic.enabled.then(|| classic::watch(context));
@@ -14,6 +14,7 @@ pub async fn keep_caches_current(context: &Context) -> anyhow::Result<()> {
         context.scale_sets.watch("", |set| context.queues.scale_sets.wake(set.key())),
         context.listeners.watch("", |listener| listener_changed(context, listener)),
         context.pools.watch("", |pool| pool_changed(context, pool)),
+        policy::watch(context),
         context.listener_pulse.follow(context),
         context.fleet.watch(|runner| runner_changed(context, runner)),
     );

@@ -137,9 +137,11 @@ fn the_controller_manages_pods_and_lists_no_secrets() {
     let (off, on) = (Release::paddock().render(), classic("{}").render());
     assert_eq!(
         gained(&off, &on, "paddock-controller").join(", "),
-        "create persistentvolumeclaims, create pods, create secrets, delete persistentvolumeclaims, \
-         delete pods, delete secrets, deletecollection secrets, get persistentvolumeclaims, get pods, \
-         get pods/log, get secrets, list persistentvolumeclaims, patch secrets"
+        "create persistentvolumeclaims, create poddisruptionbudgets, create pods, create secrets, \
+         delete persistentvolumeclaims, delete poddisruptionbudgets, delete pods, delete secrets, \
+         deletecollection secrets, get persistentvolumeclaims, get poddisruptionbudgets, get pods, \
+         get pods/log, get secrets, list persistentvolumeclaims, patch poddisruptionbudgets, patch pods, \
+         patch secrets"
     );
     let everywhere = rights(&on, "paddock-controller", None);
     for owner in ["runnerdeployments", "runnerreplicasets", "runnersets", "runners"] {

@@ -33,13 +33,25 @@ pub fn rights(objects: &Objects, account: &str, namespace: Option<&str>) -> BTre
 fn cluster_wide_rights_reach_no_secret_and_change_no_pod() {
     let objects = Release::paddock().with("runnerNamespaces: [ci]").render();
     let beyond_own_kinds = |account| {
-        let own =
-            |right: &String| right.contains(" ephemeralrunner") || right.contains(" autoscalingrunnersets");
+        let own = |right: &String| {
+            [" ephemeralrunner", " autoscalingrunnersets", " runnerpolicies"]
+                .iter()
+                .any(|it| right.contains(it))
+        };
         rights(&objects, account, None).into_iter().filter(|right| !own(right)).collect::<Vec<_>>()
     };
     assert_eq!(
         beyond_own_kinds("paddock-controller"),
-        ["bind clusterroles", "create events", "list pods", "patch events", "patch roles", "watch pods"]
+        [
+            "bind clusterroles",
+            "create events",
+            "list poddisruptionbudgets",
+            "list pods",
+            "patch events",
+            "patch roles",
+            "watch poddisruptionbudgets",
+            "watch pods"
+        ]
     );
     assert_eq!(beyond_own_kinds("paddock-listener"), [""; 0]);
     assert_eq!(beyond_own_kinds("paddock-hookd"), ["get pods"]);

@@ -11,7 +11,7 @@ scenarios![the_crds_fit_a_client_side_apply, rights_in_the_watched_namespaces_su
 fn the_crds_fit_a_client_side_apply(s: &Scenario) -> Result<()> {
     let mut apply = s.cluster.command("kubectl");
     apply.args(["apply", "--server-side=false", "--dry-run=server", "--filename"]);
-    assert_eq!(apply.arg(checkout::path("charts/paddock/files/crds")).run()?.lines().count(), 9);
+    assert_eq!(apply.arg(checkout::path("charts/paddock/files/crds")).run()?.lines().count(), 10);
 
     s.serve("ci", &json!({"minRunners": 0, "maxRunners": 7}))?;
     let table =

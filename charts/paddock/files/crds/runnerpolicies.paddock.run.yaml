@@ -1,0 +1,415 @@
+# Generated from crates/api. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: runnerpolicies.paddock.run
+spec:
+  group: paddock.run
+  names:
+    kind: RunnerPolicy
+    plural: runnerpolicies
+    shortNames:
+    - rpol
+    singular: runnerpolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.governedPools
+      name: Pools
+      type: integer
+    - jsonPath: .spec.protectBusyRunners
+      name: Protected
+      type: boolean
+    - jsonPath: .spec.suspend
+      name: Suspended
+      type: boolean
+    - jsonPath: .status.activeWindow.name
+      name: Window
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Drain protection, a timetable and other settings for pools of GitHub Actions
+          runners.
+        properties:
+          spec:
+            description: |-
+              Settings for pools in the policy's namespace. One policy governs a pool: one that names it before one that
+              selects it by labels, and then the oldest.
+            properties:
+              backoff:
+                description: >-
+                  The pauses of a pool whose runners fail before they get a job. Each is twice
+                  the one before.
+                nullable: true
+                properties:
+                  initial:
+                    description: The first pause. Defaults to 5s.
+                    maxLength: 20
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: expected a duration above zero, such as 90s, 15m or 1h30m
+                      rule: >-
+                        self.matches('^([0-9]{1,5}h)?([0-9]{1,5}m)?([0-9]{1,5}s)?$') &&
+                        self.matches('[1-9]')
+                  max:
+                    description: The longest pause. Defaults to 5m.
+                    maxLength: 20
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: expected a duration above zero, such as 90s, 15m or 1h30m
+                      rule: >-
+                        self.matches('^([0-9]{1,5}h)?([0-9]{1,5}m)?([0-9]{1,5}s)?$') &&
+                        self.matches('[1-9]')
+                type: object
+                x-kubernetes-validations:
+                - message: initial is longer than max
+                  rule: "!has(self.initial) || !has(self.max) || duration(self.initial) <= duration(self.max)"
+              capacity:
+                description: >-
+                  How many jobs a scale set takes. A classic runner takes a job only once it
+                  runs, so it needs none of this.
+                nullable: true
+                properties:
+                  fitToCluster:
+                    description: >-
+                      While runners find no node or no quota, tell GitHub of only as many as there is
+                      room for.
+                    type: boolean
+                  grace:
+                    description: >-
+                      How long a runner waits for room first, so that a node autoscaler can act.
+                      Defaults to 5m.
+                    maxLength: 20
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: expected a duration above zero, such as 90s, 15m or 1h30m
+                      rule: >-
+                        self.matches('^([0-9]{1,5}h)?([0-9]{1,5}m)?([0-9]{1,5}s)?$') &&
+                        self.matches('[1-9]')
+                type: object
+              jobHooks:
+                description: >-
+                  Whether a scale set's runners report their jobs to hookd. A pod template's own
+                  annotation wins.
+                nullable: true
+                type: boolean
+              keepFailedPods:
+                description: >-
+                  Keeps the pod of a runner that failed, for `kubectl logs` and `kubectl
+                  describe`.
+                nullable: true
+                properties:
+                  limit:
+                    description: How many are kept for each pool. Defaults to 3.
+                    format: int32
+                    maximum: 100.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  ttl:
+                    description: How long a pod is kept.
+                    maxLength: 20
+                    type: string
+                    x-kubernetes-validations:
+                    - message: expected a duration above zero, such as 90s, 15m or 1h30m
+                      rule: >-
+                        self.matches('^([0-9]{1,5}h)?([0-9]{1,5}m)?([0-9]{1,5}s)?$') &&
+                        self.matches('[1-9]')
+                required:
+                - ttl
+                type: object
+              poolSelector:
+                description: >-
+                  Further pools, by their own labels. An empty selector selects every pool in the
+                  namespace.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: >-
+                      matchExpressions is a list of label selector requirements. The requirements are
+                      ANDed.
+                    items:
+                      description: >-
+                        A label selector requirement is a selector that contains values, a key, and an
+                        operator that relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies to.
+                          type: string
+                        operator:
+                          description: >-
+                            operator represents a key's relationship to a set of values. Valid operators
+                            are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: >-
+                            values is an array of string values. If the operator is In or NotIn, the values
+                            array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                      matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                      "key", the operator is "In", and the values array contains only "value". The
+                      requirements are ANDed.
+                    type: object
+                type: object
+              pools:
+                description: Pools by kind and name.
+                items:
+                  properties:
+                    kind:
+                      enum:
+                      - AutoscalingRunnerSet
+                      - RunnerDeployment
+                      - RunnerSet
+                      type: string
+                    name:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                maxItems: 500
+                type: array
+              protectBusyRunners:
+                description: >-
+                  Refuse the eviction of runners that have a job, and of their job pods. Idle
+                  runners stay evictable.
+                type: boolean
+              rollout:
+                description: How idle runners are replaced when their template changes.
+                nullable: true
+                properties:
+                  maxSurge:
+                    description: |-
+                      How many runners may exist beyond the target: a number, or a percentage of it, rounded up. With 0, old
+                      runners go before their successors come. Defaults to 25%.
+                    nullable: true
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: expected a number of runners, or a percentage from 0% to 100%
+                      rule: "type(self) == int ? self >= 0 : self.matches('^(100|[0-9]{1,2})%$')"
+                type: object
+              startDeadline:
+                description: >-
+                  How long a pod that has a node may take to start its runner. Defaults to the
+                  controller's setting.
+                maxLength: 20
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: expected a duration above zero, such as 90s, 15m or 1h30m
+                  rule: >-
+                    self.matches('^([0-9]{1,5}h)?([0-9]{1,5}m)?([0-9]{1,5}s)?$') &&
+                    self.matches('[1-9]')
+              suspend:
+                description: Take no new jobs, and let running ones finish.
+                type: boolean
+              timetable:
+                description: Replaces a pool's minimum and maximum at certain times.
+                nullable: true
+                properties:
+                  timeZone:
+                    description: A name from the IANA database, such as `Europe/Berlin` or `UTC`.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                  windows:
+                    description: The first that is open applies. While none is, the pool's own limits do.
+                    items:
+                      properties:
+                        days:
+                          description: "The days on which it opens: `Mon`, `Monday` or a range such as `Mon-Fri`. Defaults to every day."
+                          items:
+                            maxLength: 24
+                            type: string
+                          maxItems: 7
+                          type: array
+                        end:
+                          description: "When it closes: on the next day, unless this is later than `start`. Defaults to midnight."
+                          maxLength: 8
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: expected a time on the 24-hour clock, such as 08:00 or 17:30
+                            rule: self.matches('^(([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?|24:00)$')
+                        firstDate:
+                          description: The first date on which it may open, as `YYYY-MM-DD`.
+                          maxLength: 10
+                          nullable: true
+                          pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}$
+                          type: string
+                        lastDate:
+                          description: The last date on which it may open, as `YYYY-MM-DD`.
+                          maxLength: 10
+                          nullable: true
+                          pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}$
+                          type: string
+                        maxRunners:
+                          description: Replaces the pool's maximum.
+                          format: int32
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        minRunners:
+                          description: Replaces the pool's minimum.
+                          format: int32
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        name:
+                          description: Shown while the window applies.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        start:
+                          description: When it opens, as `HH:MM` on the local clock. Defaults to midnight.
+                          maxLength: 8
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: expected a time on the 24-hour clock, such as 08:00 or 17:30
+                            rule: self.matches('^(([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?|24:00)$')
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: minRunners is above maxRunners; lower minRunners or raise maxRunners
+                        rule: "!has(self.minRunners) || !has(self.maxRunners) || self.minRunners <= self.maxRunners"
+                      - message: lastDate is before firstDate
+                        rule: "!has(self.firstDate) || !has(self.lastDate) || self.firstDate <= self.lastDate"
+                    maxItems: 100
+                    type: array
+                required:
+                - timeZone
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - message: "set pools or poolSelector; `poolSelector: {}` selects every pool in the namespace"
+              rule: has(self.poolSelector) || (has(self.pools) && size(self.pools) > 0)
+          status:
+            nullable: true
+            properties:
+              activeWindow:
+                description: The timetable's window that applies now.
+                nullable: true
+                properties:
+                  maxRunners:
+                    format: int64
+                    nullable: true
+                    type: integer
+                  minRunners:
+                    format: int64
+                    nullable: true
+                    type: integer
+                  name:
+                    type: string
+                required:
+                - name
+                type: object
+              conditions:
+                description: "Ready, and while they are true: Reconciling, Stalled and Warning."
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              governedPools:
+                description: How many of them it governs.
+                format: int64
+                nullable: true
+                type: integer
+              nextChangeTime:
+                description: When a window next opens or closes.
+                format: date-time
+                nullable: true
+                type: string
+              observedGeneration:
+                format: int64
+                nullable: true
+                type: integer
+              pools:
+                description: The pools that this policy claims and that exist.
+                items:
+                  properties:
+                    kind:
+                      enum:
+                      - AutoscalingRunnerSet
+                      - RunnerDeployment
+                      - RunnerSet
+                      type: string
+                    name:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    overriddenBy:
+                      description: The policy that governs the pool, if it is not this one.
+                      nullable: true
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        title: RunnerPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,211 @@
+use std::fmt;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::RunnerPolicyStatus;
+use crate::is_default;
+
+/// Settings for pools in the policy's namespace. One policy governs a pool: one that names it before one that
+/// selects it by labels, and then the oldest.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[kube(group = "paddock.run", version = "v1alpha1", kind = "RunnerPolicy", namespaced)]
+#[kube(status = "RunnerPolicyStatus", derive = "PartialEq", derive = "Default", shortname = "rpol")]
+#[kube(doc = "Drain protection, a timetable and other settings for pools of GitHub Actions runners.")]
+#[kube(printcolumn(name = "Pools", type_ = "integer", json_path = ".status.governedPools"))]
+#[kube(printcolumn(name = "Protected", type_ = "boolean", json_path = ".spec.protectBusyRunners"))]
+#[kube(printcolumn(name = "Suspended", type_ = "boolean", json_path = ".spec.suspend"))]
+#[kube(printcolumn(name = "Window", type_ = "string", json_path = ".status.activeWindow.name"))]
+#[kube(printcolumn(
+    name = "Ready",
+    type_ = "string",
+    json_path = ".status.conditions[?(@.type=='Ready')].status"
+))]
+#[kube(printcolumn(
+    name = "Reason",
+    type_ = "string",
+    json_path = ".status.conditions[?(@.type=='Ready')].reason"
+))]
+#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.poolSelector) || (has(self.pools) && size(self.pools) > 0)",
+    "message": "set pools or poolSelector; `poolSelector: {}` selects every pool in the namespace",
+}]))]
+#[serde(rename_all = "camelCase")]
+pub struct RunnerPolicySpec {
+    /// Pools by kind and name.
+    #[schemars(length(max = 500))]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pools: Vec<PoolRef>,
+    /// Further pools, by their own labels. An empty selector selects every pool in the namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pool_selector: Option<LabelSelector>,
+
+    /// Take no new jobs, and let running ones finish.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub suspend: bool,
+    /// Refuse the eviction of runners that have a job, and of their job pods. Idle runners stay evictable.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protect_busy_runners: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timetable: Option<Timetable>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capacity: Option<CapacitySettings>,
+
+    /// Whether a scale set's runners report their jobs to hookd. A pod template's own annotation wins.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job_hooks: Option<bool>,
+    /// How long a pod that has a node may take to start its runner. Defaults to the controller's setting.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_deadline: Option<DurationText>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backoff: Option<BackoffSettings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<RolloutSettings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_failed_pods: Option<KeepFailedPodsSettings>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+pub struct PoolRef {
+    pub kind: PoolRefKind,
+    #[schemars(length(min = 1, max = 253))]
+    pub name: String,
+}
+
+impl fmt::Display for PoolRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {}", self.kind, self.name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+pub enum PoolRefKind {
+    AutoscalingRunnerSet,
+    RunnerDeployment,
+    RunnerSet,
+}
+
+// Without a doc comment, which would replace the description of each field of this type.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("maxLength" = 20, "x-kubernetes-validations" = [{
+    "rule": "self.matches('^([0-9]{1,5}h)?([0-9]{1,5}m)?([0-9]{1,5}s)?$') && self.matches('[1-9]')",
+    "message": "expected a duration above zero, such as 90s, 15m or 1h30m",
+}]))]
+pub struct DurationText(pub String);
+
+/// Replaces a pool's minimum and maximum at certain times.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Timetable {
+    /// A name from the IANA database, such as `Europe/Berlin` or `UTC`.
+    #[schemars(length(min = 1, max = 64))]
+    pub time_zone: String,
+    /// The first that is open applies. While none is, the pool's own limits do.
+    #[schemars(length(max = 100))]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub windows: Vec<TimetableWindow>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.minRunners) || !has(self.maxRunners) || self.minRunners <= self.maxRunners",
+    "message": "minRunners is above maxRunners; lower minRunners or raise maxRunners",
+}, {
+    "rule": "!has(self.firstDate) || !has(self.lastDate) || self.firstDate <= self.lastDate",
+    "message": "lastDate is before firstDate",
+}]))]
+#[serde(rename_all = "camelCase")]
+pub struct TimetableWindow {
+    /// Shown while the window applies.
+    #[schemars(length(min = 1, max = 63))]
+    pub name: String,
+    /// The days on which it opens: `Mon`, `Monday` or a range such as `Mon-Fri`. Defaults to every day.
+    #[schemars(length(max = 7), inner(length(max = 24)))]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub days: Vec<String>,
+    /// When it opens, as `HH:MM` on the local clock. Defaults to midnight.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<ClockText>,
+    /// When it closes: on the next day, unless this is later than `start`. Defaults to midnight.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end: Option<ClockText>,
+    /// The first date on which it may open, as `YYYY-MM-DD`.
+    #[schemars(length(max = 10), pattern("^[0-9]{4}-[0-9]{2}-[0-9]{2}$"))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_date: Option<String>,
+    /// The last date on which it may open, as `YYYY-MM-DD`.
+    #[schemars(length(max = 10), pattern("^[0-9]{4}-[0-9]{2}-[0-9]{2}$"))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_date: Option<String>,
+    /// Replaces the pool's minimum.
+    #[schemars(range(min = 0))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_runners: Option<i32>,
+    /// Replaces the pool's maximum.
+    #[schemars(range(min = 0))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_runners: Option<i32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("maxLength" = 8, "x-kubernetes-validations" = [{
+    "rule": "self.matches('^(([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?|24:00)$')",
+    "message": "expected a time on the 24-hour clock, such as 08:00 or 17:30",
+}]))]
+pub struct ClockText(pub String);
+
+/// How many jobs a scale set takes. A classic runner takes a job only once it runs, so it needs none of this.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CapacitySettings {
+    /// While runners find no node or no quota, tell GitHub of only as many as there is room for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fit_to_cluster: bool,
+    /// How long a runner waits for room first, so that a node autoscaler can act. Defaults to 5m.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grace: Option<DurationText>,
+}
+
+/// The pauses of a pool whose runners fail before they get a job. Each is twice the one before.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.initial) || !has(self.max) || duration(self.initial) <= duration(self.max)",
+    "message": "initial is longer than max",
+}]))]
+pub struct BackoffSettings {
+    /// The first pause. Defaults to 5s.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub initial: Option<DurationText>,
+    /// The longest pause. Defaults to 5m.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max: Option<DurationText>,
+}
+
+/// How idle runners are replaced when their template changes.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RolloutSettings {
+    /// How many runners may exist beyond the target: a number, or a percentage of it, rounded up. With 0, old
+    /// runners go before their successors come. Defaults to 25%.
+    #[schemars(extend("x-kubernetes-validations" = [{
+        "rule": "type(self) == int ? self >= 0 : self.matches('^(100|[0-9]{1,2})%$')",
+        "message": "expected a number of runners, or a percentage from 0% to 100%",
+    }]))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_surge: Option<IntOrString>,
+}
+
+/// Keeps the pod of a runner that failed, for `kubectl logs` and `kubectl describe`.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct KeepFailedPodsSettings {
+    /// How long a pod is kept.
+    pub ttl: DurationText,
+    /// How many are kept for each pool. Defaults to 3.
+    #[schemars(range(min = 1, max = 100))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i32>,
+}

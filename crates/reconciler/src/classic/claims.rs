@@ -29,8 +29,12 @@ pub fn of(set: &RunnerSet, runner: &Runner) -> Result<Vec<(String, String)>, Pro
     set.spec.volume_claim_templates.iter().map(claim).collect()
 }
 
-/// Creates those of the runner's claims that no earlier runner has left.
-pub async fn provide(context: &Context, set: &RunnerSet, runner: &Runner) -> Result<(), Problem> {
+/// Creates those of the runner's claims that no earlier runner has left. Returns them all, as [`of`] does.
+pub async fn provide(
+    context: &Context,
+    set: &RunnerSet,
+    runner: &Runner,
+) -> Result<Vec<(String, String)>, Problem> {
     if !set.spec.volume_claim_templates.is_empty() && is_slot_held_by_another(context, runner) {
         let message = "A runner of an earlier RunnerSet of this name still has this runner's claims.";
         return Err(Problem::new(Reason::Draining, message));
@@ -54,7 +58,7 @@ pub async fn provide(context: &Context, set: &RunnerSet, runner: &Runner) -> Res
             }
         }
     }
-    Ok(())
+    of(set, runner)
 }
 
 /// The garbage collector takes the claims of an earlier set of the same name, though it may not have begun.

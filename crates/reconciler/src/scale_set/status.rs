@@ -55,6 +55,7 @@ impl Findings {
             Some(status) if status.conditions.is_ready() => None,
             status => Some(status.and_then(|it| it.conditions.problem()).unwrap_or_else(waiting)),
         };
+        self.warnings.extend(listener.status.as_ref().and_then(|status| status.conditions.warning()));
         let of_pool = pool.status.as_ref().and_then(|status| status.conditions.problem());
         // A fault says more than waiting does.
         let problem = listener_down

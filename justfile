@@ -65,6 +65,15 @@ build:
 paddock-dev VERB FLAGS="": build
     exec "${CARGO_TARGET_DIR:-target}/$(rustc --print host-tuple)/debug/paddock-dev" {{ VERB }} {{ FLAGS }}
 
+# The same from release builds, for what measures.
+[no-cd]
+[no-exit-message]
+[private]
+release +ARGS:
+    cd {{ quote(justfile_directory()) }}; {{ cargo }} build --release --workspace --locked --bins
+    built=$(cd {{ quote(justfile_directory()) }}; realpath "${CARGO_TARGET_DIR:-target}/$(rustc --print host-tuple)"); \
+    exec "$built/release/paddock-dev" "$@"
+
 [no-exit-message]
 [private]
 is-up:

@@ -17,12 +17,14 @@ mod paddock;
 pub mod process;
 mod scenario;
 pub mod suite;
+mod usage;
 mod wait;
 
 pub use github::{GitHub, PROXY_USER};
 pub use helm::merged;
 pub use paddock::{Component, Paddock};
 pub use scenario::{Exception, Pool, ScaleSet, Scenario, Stage, Values, Verb, pod_template};
+pub use usage::Usage;
 pub use wait::eventually;
 
 /// The variable that names the folder of GitHub's runner. Only while it is set does a real node have the image.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
@@ -19,6 +20,12 @@ pub fn command(program: impl AsRef<Path>) -> Command {
         command.env_remove(variable).env_remove(variable.to_uppercase());
     }
     command
+}
+
+/// Each simulated runner holds a connection to this process, and the usual soft limit is 1,024 open files.
+pub fn allow_many_connections() -> Result<()> {
+    let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    Ok(setrlimit(Resource::RLIMIT_NOFILE, hard, hard)?)
 }
 
 pub trait Run {

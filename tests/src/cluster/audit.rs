@@ -1,4 +1,4 @@
-//! The API server's own record of what ServiceAccounts asked of it.
+//! The API server's own record of what ServiceAccounts asked of it, and of simulated nodes' reports on pods.
 
 use std::fmt;
 use std::fs::File;
@@ -6,14 +6,16 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::PathBuf;
 
 use anyhow::Result;
-
-use super::Object;
+use jiff::Timestamp;
+use serde::Deserialize;
 
 pub(super) const POLICY: &str = "
 apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
-rules: [{level: Metadata, userGroups: ['system:serviceaccounts']}]
+rules:
+- {level: Metadata, userGroups: ['system:serviceaccounts']}
+- {level: Metadata, users: [admin], verbs: [patch], resources: [{group: '', resources: [pods/status]}]}
 ";
 
 /// The part of the audit log that was written after this value was made.
@@ -24,6 +26,8 @@ pub struct Audit {
 
 pub struct Request {
     pub user: String,
+    /// That of the ServiceAccount; empty for anybody else.
+    pub user_namespace: String,
     pub verb: String,
     /// With its subresource, as in `pods/log`.
     pub resource: String,
@@ -32,6 +36,8 @@ pub struct Request {
     pub status: usize,
     /// Why it was refused, if it was.
     pub message: String,
+    pub received: Timestamp,
+    pub answered: Timestamp,
 }
 
 impl Audit {
@@ -41,29 +47,81 @@ impl Audit {
 
     /// The requests of the ServiceAccounts in a namespace.
     pub fn requests_from(&self, namespace: &str) -> Result<Vec<Request>> {
-        let accounts = format!("\"username\":\"system:serviceaccount:{namespace}:");
+        Ok(self.read(&format!("\"username\":\"system:serviceaccount:{namespace}:"))?.0)
+    }
+
+    /// Everybody's requests since the last call, which this value then forgets.
+    pub fn read_on(&mut self) -> Result<Vec<Request>> {
+        let (requests, end) = self.read("")?;
+        self.start = end;
+        Ok(requests)
+    }
+
+    /// Also returns where the last whole line ends.
+    fn read(&self, containing: &str) -> Result<(Vec<Request>, u64)> {
         let mut file = BufReader::new(File::open(&self.file)?);
-        file.seek(SeekFrom::Start(self.start))?;
-        let lines = file.lines().map_while(Result::ok).filter(|line| line.contains(&accounts));
-        // The first and the last line may be cut short.
-        Ok(lines
-            .filter_map(|line| serde_json::from_str(&line).ok())
-            .map(|event| Request::new(&event))
-            .collect())
+        let mut end = file.seek(SeekFrom::Start(self.start))?;
+        let (mut requests, mut line) = (Vec::new(), Vec::new());
+        while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            end += u64::try_from(line.len())?;
+            // The first line may be cut short.
+            let wanted = str::from_utf8(&line).ok().filter(|line| line.contains(containing));
+            requests.extend(wanted.and_then(|line| serde_json::from_str(line).ok()).map(Request::new));
+            line.clear();
+        }
+        Ok((requests, end))
     }
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Event {
+    verb: String,
+    user: User,
+    #[serde(default)]
+    object_ref: Target,
+    #[serde(default)]
+    response_status: Answer,
+    request_received_timestamp: Timestamp,
+    stage_timestamp: Timestamp,
+}
+
+#[derive(Deserialize)]
+struct User {
+    username: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Target {
+    resource: String,
+    subresource: String,
+    namespace: String,
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Answer {
+    code: usize,
+    message: String,
+}
+
 impl Request {
-    fn new(event: &Object) -> Self {
-        let resource = [event.text("/objectRef/resource"), event.text("/objectRef/subresource")].join("/");
+    fn new(event: Event) -> Self {
+        let Target { resource, subresource, namespace, name } = event.object_ref;
+        let mut user = event.user.username.rsplit(':').map(String::from);
         Self {
-            user: event.text("/user/username").rsplit(':').next().unwrap_or_default().to_owned(),
-            verb: event.text("/verb").to_owned(),
-            resource: resource.trim_end_matches('/').to_owned(),
-            namespace: event.text("/objectRef/namespace").to_owned(),
-            name: event.text("/objectRef/name").to_owned(),
-            status: event.count("/responseStatus/code"),
-            message: event.text("/responseStatus/message").to_owned(),
+            user: user.next().unwrap_or_default(),
+            user_namespace: user.next().unwrap_or_default(),
+            verb: event.verb,
+            resource: if subresource.is_empty() { resource } else { format!("{resource}/{subresource}") },
+            namespace,
+            name,
+            status: event.response_status.code,
+            message: event.response_status.message,
+            received: event.request_received_timestamp,
+            answered: event.stage_timestamp,
         }
     }
 
@@ -75,7 +133,7 @@ impl Request {
 
 impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { user, verb, resource, namespace, name, status, message } = self;
+        let Self { user, verb, resource, namespace, name, status, message, .. } = self;
         write!(f, "{user}: {verb} {resource} {namespace}/{name} -> {status} {message}")
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -12,7 +13,7 @@ use url::Url;
 
 use crate::auth::{Account, Cached, Login, Vault, secret_life};
 use crate::client::{Identity, VaultIdentity};
-use crate::net::{Registrations, Route, Transport};
+use crate::net::{DEFAULT_REGISTRATION_LIMIT, Registrations, Route, Transport};
 use crate::rest::Rest;
 use crate::settings::server_url;
 use crate::{
@@ -35,6 +36,7 @@ struct Shared {
     transports: Pool<Route, Transport>,
     logins: Arc<Logins>,
     registrations: Pool<ConfigUrl, Registrations>,
+    registration_limit: AtomicUsize,
     rest: Pool<(Url, Credential, Route), Rest>,
     vaults: Pool<KeyVault, Vault>,
     vault_identities: Pool<Access, VaultIdentity>,
@@ -61,11 +63,18 @@ impl Clients {
             transports: Pool::default(),
             logins: Arc::new(Logins { force_ghes, accounts: Pool::default(), scopes: Pool::default() }),
             registrations: Pool::default(),
+            registration_limit: DEFAULT_REGISTRATION_LIMIT.into(),
             rest: Pool::default(),
             vaults: Pool::default(),
             vault_identities: Pool::default(),
             vault_secrets: Pool::default(),
         }))
+    }
+
+    /// Sets how many runners each scope may register in five minutes; 0 for any number.
+    pub fn with_registration_limit(self, limit: usize) -> Self {
+        self.0.registration_limit.store(limit, Ordering::Relaxed);
+        self
     }
 
     /// The client for `access`. This makes no call, but needs a Tokio runtime.
@@ -88,7 +97,8 @@ impl Clients {
                 }))
             }
         };
-        Ok(Client::new(identity, transport, self.0.registrations.get(url.clone(), Registrations::default)))
+        let unused = || Registrations::new(self.0.registration_limit.load(Ordering::Relaxed));
+        Ok(Client::new(identity, transport, self.0.registrations.get(url.clone(), unused)))
     }
 
     /// The REST client for `access`. This makes no call, but needs a Tokio runtime.

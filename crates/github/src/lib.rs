@@ -23,7 +23,7 @@ pub use client::{Client, Removal};
 pub use clients::Clients;
 pub use error::{Error, ErrorKind, InvalidSetting};
 pub use message::{Job, JobStage, Message, Statistics};
-pub use net::Quota;
+pub use net::{DEFAULT_REGISTRATION_LIMIT, Quota};
 pub use rest::{JobStatus, ListedRunner, Pages, RegistrationToken, RestClient, VisibleGroup, WorkflowJob};
 pub use runners::{JitConfig, Runner};
 pub use scale_sets::{RunnerGroup, ScaleSet, ScaleSetSpec};

@@ -4,7 +4,7 @@ use http::{Method, StatusCode};
 use secrecy::SecretString;
 use serde_json::{Value, json};
 
-use crate::client::{find_named, service_call};
+use crate::client::{find_named, service_call, within_deadline};
 use crate::json::Fields;
 use crate::net::{Exception, Lane};
 use crate::scale_sets::{SCALE_SETS, require_scale_set};
@@ -50,7 +50,7 @@ impl Client {
             service_call("register a runner", Method::POST, service, &path)
                 .json(json!({ "name": name, "workFolder": work_folder }))
         };
-        let reservation = self.registrations.reserve().await?;
+        let reservation = within_deadline(self.registrations.reserve()).await?;
         let reply = self.send(Lane::Registration, call).await?;
         if reply.status == StatusCode::CONFLICT || reply.exception() == Some(Exception::RunnerExists) {
             return Err(

@@ -52,7 +52,7 @@ impl Context {
     pub fn new(service: &Service, settings: Settings) -> anyhow::Result<Self> {
         let (client, watched) = (service.client(), service.watched_namespaces());
         let namespace = service.namespace().to_owned();
-        let github = Connections::new();
+        let github = Connections::new(settings.registration_limit);
         Ok(Self {
             classic: Classic::new(&client, watched, github.clients(), &settings.classic)?,
             scale_sets: Store::new(&client, watched),

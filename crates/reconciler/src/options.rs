@@ -42,6 +42,10 @@ pub struct Settings {
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
     github_give_up_after: Duration,
 
+    /// How many runners of scale sets to register in 5 minutes, for each GitHub URL; 0 for any number
+    #[arg(long, value_name = "COUNT", default_value_t = paddock_github::DEFAULT_REGISTRATION_LIMIT)]
+    pub registration_limit: usize,
+
     /// How long a classic runner may run before GitHub has to list it
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_duration)]
     registration_patience: Duration,

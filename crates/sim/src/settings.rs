@@ -27,6 +27,12 @@ pub struct Settings {
     /// REST requests an hour for each credential, apart from those for tokens and those answered with 304
     #[arg(long, default_value = "5000")]
     pub rate_limit: u32,
+    /// New runners that a scope may register within --registration-window; 0 for any number
+    #[arg(long, default_value = "1500")]
+    pub registration_limit: usize,
+    /// How long a registration counts against that limit
+    #[arg(long, value_parser = parse_duration, default_value = "5m")]
+    pub registration_window: Duration,
     /// The enterprise that webhook payloads name
     #[arg(long, default_value = "megacorp")]
     pub enterprise: String,

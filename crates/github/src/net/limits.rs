@@ -15,8 +15,10 @@ use crate::{Error, ErrorKind};
 pub(super) const LONGEST_INLINE_WAIT: Duration = Duration::from_secs(5);
 /// GitHub allows a credential 100, and the controller and the listener count separately.
 const MAX_IN_FLIGHT: usize = 80;
+/// One scope's registrations, even if they hang, leave the credential room for other calls and scopes.
+const MAX_REGISTRATIONS_IN_FLIGHT: usize = 64;
 /// GitHub allows a scope 1,500. The rest is left for runners that are not ours.
-const MAX_REGISTRATIONS: usize = 1450;
+pub const DEFAULT_REGISTRATION_LIMIT: usize = 1450;
 const REGISTRATION_WINDOW: Duration = Duration::from_mins(5);
 
 /// Calls that GitHub limits separately. A spent REST quota must not stop the removal of runners.
@@ -86,8 +88,7 @@ impl Budget {
     pub(super) async fn admit(&self, lane: Lane) -> Result<SemaphorePermit<'_>, Error> {
         let started = Instant::now();
         loop {
-            let permit = self.in_flight.acquire().await;
-            let permit = permit.map_err(|closed| Error::new(ErrorKind::Unavailable, closed.to_string()))?;
+            let permit = turn(&self.in_flight).await?;
             // Looked at last, so that calls which queued before a limit was hit obey it too.
             let pause = self.pauses.lock().get(&lane).filter(|(until, _)| *until > Instant::now()).cloned();
             let Some((until, error)) = pause else { return Ok(permit) };
@@ -106,6 +107,10 @@ impl Budget {
     }
 }
 
+async fn turn(in_flight: &Semaphore) -> Result<SemaphorePermit<'_>, Error> {
+    in_flight.acquire().await.map_err(|closed| Error::new(ErrorKind::Unavailable, closed.to_string()))
+}
+
 async fn wait_briefly(started: Instant, until: Instant, error: Error) -> Result<(), Error> {
     let wait = until.saturating_duration_since(Instant::now());
     if until > started + LONGEST_INLINE_WAIT {
@@ -119,8 +124,11 @@ async fn wait_briefly(started: Instant, until: Instant, error: Error) -> Result<
 ///
 /// A sliding window rather than a token bucket: a bucket that lets a large burst through would have to
 /// refill at a fraction of the allowed rate.
-#[derive(Default)]
-pub(crate) struct Registrations(Mutex<Window>);
+pub(crate) struct Registrations {
+    limit: usize,
+    window: Mutex<Window>,
+    in_flight: Semaphore,
+}
 
 #[derive(Default)]
 struct Window {
@@ -130,24 +138,40 @@ struct Window {
 }
 
 /// Room for one registration. Dropping it gives the room back, so an outage does not use up the window.
-pub(crate) struct Reservation<'a>(&'a Registrations);
+pub(crate) struct Reservation<'a> {
+    window: &'a Mutex<Window>,
+    _turn: SemaphorePermit<'a>,
+}
 
 impl Registrations {
+    /// A `limit` of 0 is none.
+    pub(crate) fn new(limit: usize) -> Self {
+        Self {
+            limit: if limit == 0 { usize::MAX } else { limit },
+            window: Mutex::default(),
+            in_flight: Semaphore::new(MAX_REGISTRATIONS_IN_FLIGHT),
+        }
+    }
+
     pub(crate) async fn reserve(&self) -> Result<Reservation<'_>, Error> {
         let started = Instant::now();
+        let turn = turn(&self.in_flight).await?;
         while let Some(until) = self.try_reserve() {
-            let message = "GitHub allows 1,500 runner registrations in 5 minutes and they are used up; \
-                           more runners start as soon as it allows";
+            let message = format!(
+                "{} runners were registered in 5 minutes, and GitHub limits that; \
+                 more runners start as soon as it allows",
+                self.limit
+            );
             wait_briefly(started, until, Error::new(ErrorKind::RateLimited, message)).await?;
         }
-        Ok(Reservation(self))
+        Ok(Reservation { window: &self.window, _turn: turn })
     }
 
     /// Reserves, or tells when to try again.
     fn try_reserve(&self) -> Option<Instant> {
-        let (mut window, now) = (self.0.lock(), Instant::now());
+        let (mut window, now) = (self.window.lock(), Instant::now());
         while window.expiries.pop_front_if(|expiry| *expiry <= now).is_some() {}
-        if window.expiries.len() + window.reserved < MAX_REGISTRATIONS {
+        if window.expiries.len() + window.reserved < self.limit {
             window.reserved += 1;
             return None;
         }
@@ -160,13 +184,13 @@ impl Registrations {
 impl Reservation<'_> {
     /// Counts from now, which is no earlier than GitHub counts it from.
     pub(crate) fn spend(self) {
-        self.0.0.lock().expiries.push_back(Instant::now() + REGISTRATION_WINDOW);
+        self.window.lock().expiries.push_back(Instant::now() + REGISTRATION_WINDOW);
     }
 }
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        self.0.0.lock().reserved -= 1;
+        self.window.lock().reserved -= 1;
     }
 }
 
@@ -201,10 +225,26 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn one_scope_cannot_take_all_of_a_credentials_calls() {
+        let registrations = Registrations::new(0);
+        let reserve = || tokio::task::unconstrained(registrations.reserve()).now_or_never();
+        let held: Vec<_> = std::iter::from_fn(reserve).take(1000).map(Result::unwrap).collect();
+        assert!((1..MAX_IN_FLIGHT).contains(&held.len()), "{}", held.len());
+    }
+
+    #[tokio::test]
+    async fn without_a_limit_nothing_is_held_back() {
+        let registrations = Registrations::new(0);
+        for _ in 0..10_000 {
+            registrations.reserve().await.unwrap().spend();
+        }
+    }
+
+    #[tokio::test]
     async fn a_burst_passes_until_the_window_is_full_and_failures_are_free() {
-        let registrations = Registrations::default();
-        let reserve = || registrations.reserve().now_or_never().unwrap();
-        for _ in 0..MAX_REGISTRATIONS {
+        let registrations = Registrations::new(DEFAULT_REGISTRATION_LIMIT);
+        let reserve = || tokio::task::unconstrained(registrations.reserve()).now_or_never().unwrap();
+        for _ in 0..DEFAULT_REGISTRATION_LIMIT {
             drop(reserve().unwrap());
             reserve().unwrap().spend();
         }
@@ -212,7 +252,7 @@ mod tests {
         assert_eq!(error.kind(), ErrorKind::RateLimited);
         assert!((LONGEST_INLINE_WAIT..=REGISTRATION_WINDOW).contains(&error.retry_after().unwrap()));
 
-        registrations.0.lock().expiries[0] = Instant::now();
+        registrations.window.lock().expiries[0] = Instant::now();
         reserve().unwrap().spend();
         assert!(reserve().is_err());
     }

@@ -8,7 +8,7 @@ mod tls;
 mod transport;
 
 pub(crate) use call::{Call, below};
-pub use limits::Quota;
 pub(crate) use limits::{Budget, Lane, Registrations};
+pub use limits::{DEFAULT_REGISTRATION_LIMIT, Quota};
 pub(crate) use reply::{Exception, Reply};
 pub(crate) use transport::{Route, Transport};

@@ -82,6 +82,25 @@ async fn a_short_limit_is_waited_out_and_a_long_one_stops_its_calls() {
 }
 
 #[tokio::test]
+async fn a_burst_stops_short_of_githubs_limit_on_registrations() {
+    let github = GitHub::start().await;
+    let (client, id) = github.scale_set().await;
+    let register = async |client: &Client, numbers: std::ops::Range<u32>| {
+        let one = async |number| client.generate_jit_config(id, &format!("r{number}"), "").await;
+        let outcomes = join_all(numbers.map(one)).await;
+        assert!(
+            outcomes.iter().filter_map(|it| it.as_ref().err()).all(|it| it.kind() == ErrorKind::RateLimited)
+        );
+        outcomes.iter().flatten().count()
+    };
+    assert_eq!(register(&client, 0..1600).await, 1450);
+    assert_eq!(github.requests(Endpoint::GenerateJitConfig).await, 1450, "GitHub refused none");
+
+    let unpaced = Clients::with_variables("test", |_| None).with_registration_limit(0);
+    assert_eq!(register(&unpaced.get(&github.access("acme")).unwrap(), 1600..1700).await, 50);
+}
+
+#[tokio::test]
 async fn a_spent_quota_holds_for_the_whole_credential() {
     let github = GitHub::start().await;
     probe(&github.client()).await.unwrap();

@@ -51,8 +51,9 @@ struct Unclaimed {
 }
 
 impl Connections {
-    pub fn new() -> Self {
-        Self { clients: Clients::new("controller"), claims: Mutex::default(), unclaimed: Mutex::default() }
+    pub fn new(registration_limit: usize) -> Self {
+        let clients = Clients::new("controller").with_registration_limit(registration_limit);
+        Self { clients, claims: Mutex::default(), unclaimed: Mutex::default() }
     }
 
     pub fn clients(&self) -> &Clients {

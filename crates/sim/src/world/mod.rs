@@ -18,8 +18,9 @@ mod webhooks;
 mod workflows;
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
     ops::Range,
+    time::Instant,
 };
 
 pub(crate) use classic::{Classic, Label};
@@ -45,6 +46,8 @@ pub(crate) struct World {
     pub webhooks: webhooks::Webhooks,
     timers: timers::Timers,
     quotas: HashMap<Credential, quota::Quota>,
+    /// When each recent registration stops counting against its scope, soonest first.
+    registration_expiries: HashMap<Scope, VecDeque<Instant>>,
     groups: groups::Groups,
     sets: BTreeMap<i64, scale_sets::ScaleSet>,
     sets_made: i64,

@@ -1,8 +1,10 @@
-//! The REST API's hourly quota, which all tokens of one credential share.
+//! The REST API's hourly quota, which all tokens of one credential share, and each scope's limit on registrations.
+
+use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::{Credential, World};
+use super::{Credential, Outcome, Refusal, Scope, World, timers::after};
 
 const WINDOW_SECONDS: i64 = 3600;
 
@@ -21,5 +23,22 @@ impl World {
             *quota = Quota { used: 0, reset: now + WINDOW_SECONDS };
         }
         quota
+    }
+
+    pub(super) fn count_registration(&mut self, scope: &Scope) -> Outcome<()> {
+        let (limit, now) = (self.settings.registration_limit, Instant::now());
+        if limit == 0 {
+            return Ok(());
+        }
+        let expiries = self.registration_expiries.entry(scope.clone()).or_default();
+        while expiries.pop_front_if(|expiry| *expiry <= now).is_some() {}
+        if let Some(soonest) = expiries.front().filter(|_| expiries.len() >= limit) {
+            return Err(Refusal::too_many(
+                "The rate limit for registering runners is exceeded.",
+                *soonest - now,
+            ));
+        }
+        expiries.push_back(after(self.settings.registration_window));
+        Ok(())
     }
 }

@@ -1,10 +1,12 @@
 //! Error replies, in the shape that each of the simulated services gives them.
 
+use std::time::Duration;
+
 use axum::{
     Json,
     response::{IntoResponse, Response},
 };
-use http::StatusCode;
+use http::{StatusCode, header::RETRY_AFTER};
 use serde_json::{Value, json};
 
 pub(crate) type Outcome<T> = Result<T, Refusal>;
@@ -14,13 +16,14 @@ pub(crate) type Outcome<T> = Result<T, Refusal>;
 pub(crate) struct Refusal {
     status: StatusCode,
     body: Value,
+    retry_after_seconds: Option<u64>,
     /// Set when the client broke the protocol, as opposed to meeting an ordinary "no".
     pub violation: Option<String>,
 }
 
 impl Refusal {
     pub fn new(status: StatusCode, body: Value) -> Self {
-        Self { status, body, violation: None }
+        Self { status, body, retry_after_seconds: None, violation: None }
     }
 
     pub fn rest(status: StatusCode, message: &str) -> Self {
@@ -54,6 +57,11 @@ impl Refusal {
         Self::new(status, json!({ "error": error, "error_description": description }))
     }
 
+    pub fn too_many(message: &str, wait: Duration) -> Self {
+        let retry_after_seconds = Some(wait.as_secs() + 1);
+        Self { retry_after_seconds, ..Self::rest(StatusCode::TOO_MANY_REQUESTS, message) }
+    }
+
     pub fn bad_credentials() -> Self {
         Self::rest(StatusCode::UNAUTHORIZED, "Bad credentials")
     }
@@ -76,6 +84,7 @@ impl Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let mut response = (self.status, Json(&self.body)).into_response();
+        response.headers_mut().extend(self.retry_after_seconds.map(|seconds| (RETRY_AFTER, seconds.into())));
         response.extensions_mut().insert(self);
         response
     }

@@ -104,6 +104,7 @@ impl World {
             let message = format!("A runner with the name {name} already exists.");
             return Err(Refusal::service(StatusCode::CONFLICT, "TaskAgentExistsException", &message));
         }
+        self.count_registration(scope)?;
         self.runners_made += 1;
         Ok(self.insert_runner(self.runners_made, scope, name, kind))
     }

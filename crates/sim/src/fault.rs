@@ -73,6 +73,8 @@ impl Endpoint {
 pub enum Fault {
     /// Affects requests to one endpoint, or without one, to every management endpoint.
     Request { endpoint: Option<Endpoint>, effect: Effect, times: Option<u32> },
+    /// The same, for one caller's requests only.
+    RequestOf { caller: Caller, endpoint: Option<Endpoint>, effect: Effect, times: Option<u32> },
     /// Affects job messages of one kind, or without one, of every kind.
     Message { kind: Option<MessageKind>, effect: MessageEffect, times: Option<u32> },
     /// Affects the webhook deliveries of one action, or without one, of every action.
@@ -114,6 +116,15 @@ impl Fault {
     pub fn outage(effect: Effect) -> Self {
         Self::Request { endpoint: None, effect, times: None }
     }
+}
+
+/// Whose requests a fault is aimed at.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Caller {
+    /// Those about an `ORG` (or any repository of it), `OWNER/REPO` or `enterprises/NAME`.
+    Scope(String),
+    /// Those with this personal access token, or with a token obtained with it.
+    Token(String),
 }
 
 /// What happens to a request.

@@ -16,7 +16,7 @@ mod state;
 mod world;
 
 pub use control::{Control, NewJobs, RunnerGroup, Webhook};
-pub use fault::{Effect, Endpoint, ErrorBody, Fault, MessageEffect, MessageKind, WebhookEffect};
+pub use fault::{Caller, Effect, Endpoint, ErrorBody, Fault, MessageEffect, MessageKind, WebhookEffect};
 pub use keys::{App, Tls, VaultClient};
 pub use nodes::{NodeOptions, Nodes};
 pub use runner::{StandIn, classic::ClassicScripts, run_classic_runner, run_runner};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use paddock_sim::{
-    Effect, Endpoint, ErrorBody, Fault, MessageEffect, MessageKind, WebhookAction, WebhookEffect,
+    Caller, Effect, Endpoint, ErrorBody, Fault, MessageEffect, MessageKind, WebhookAction, WebhookEffect,
     parse_duration,
 };
 use serde_json::Value;
@@ -137,13 +137,23 @@ pub struct Limit {
 pub struct Requests {
     /// Without one: all that a controller or listener calls at GitHub
     endpoint: Option<Endpoint>,
+    /// Only requests about this ORG, OWNER/REPO or enterprises/NAME
+    #[arg(long)]
+    scope: Option<String>,
+    /// Only requests with this personal access token, or with a token obtained with it
+    #[arg(long, value_name = "TOKEN", conflicts_with = "scope")]
+    credential: Option<String>,
     #[command(flatten)]
     limit: Limit,
 }
 
 impl Requests {
     fn suffer(self, effect: Effect) -> Fault {
-        Fault::Request { endpoint: self.endpoint, effect, times: self.limit.times }
+        let (endpoint, times) = (self.endpoint, self.limit.times);
+        match self.scope.map(Caller::Scope).or(self.credential.map(Caller::Token)) {
+            Some(caller) => Fault::RequestOf { caller, endpoint, effect, times },
+            None => Fault::Request { endpoint, effect, times },
+        }
     }
 }
 

@@ -12,13 +12,13 @@ use axum::{
 };
 use http::{
     HeaderValue, StatusCode,
-    header::{CONTENT_LENGTH, RETRY_AFTER, USER_AGENT},
+    header::{AUTHORIZATION, CONTENT_LENGTH, RETRY_AFTER, USER_AGENT},
 };
 use jiff::Timestamp;
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::{Shared, connection::Origin};
+use super::{Shared, connection::Origin, rest::scope_of};
 use crate::{Effect, Endpoint, ErrorBody, world::Refusal};
 
 /// Marks a response that must never be sent.
@@ -67,7 +67,9 @@ async fn gate(server: Shared, endpoint: Endpoint, origin: Origin, request: Reque
     let (effects, cleared) = {
         let mut world = server.world.lock();
         world.traffic.count(endpoint, origin.proxied);
-        (world.faults.for_request(endpoint), world.faults.cleared.clone())
+        let authorization = request.headers().get(AUTHORIZATION).and_then(|it| it.to_str().ok());
+        let token = authorization.and_then(|it| it.rsplit(' ').next()).unwrap_or_default();
+        (world.faults_for(endpoint, token, scope_of(request.uri().path())), world.faults.cleared.clone())
     };
     for effect in &effects {
         match effect {

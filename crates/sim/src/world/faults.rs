@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, ensure};
 use tokio_util::sync::CancellationToken;
 
-use super::{Scope, World};
-use crate::{Conclusion, Effect, Endpoint, Fault, MessageEffect, MessageKind, WebhookAction, WebhookEffect};
+use super::{Credential, Purpose, Scope, World};
+use crate::{
+    Caller, Conclusion, Effect, Endpoint, Fault, MessageEffect, MessageKind, WebhookAction, WebhookEffect,
+};
 
 #[derive(Clone, Copy)]
 pub(super) enum Distortion {
@@ -39,7 +41,7 @@ impl<Target, E: Clone> Rules<Target, E> {
 
 #[derive(Default)]
 pub(crate) struct Faults {
-    requests: Rules<Option<Endpoint>, Effect>,
+    requests: Rules<(Option<Caller>, Option<Endpoint>), Effect>,
     messages: Rules<Option<MessageKind>, MessageEffect>,
     webhooks: Rules<Option<WebhookAction>, WebhookEffect>,
     statistics: Rules<(), Distortion>,
@@ -52,8 +54,17 @@ pub(crate) struct Faults {
 }
 
 impl Faults {
-    pub fn for_request(&mut self, endpoint: Endpoint) -> Vec<Effect> {
-        self.requests.take(|target| target.map_or(endpoint.is_management(), |target| target == endpoint))
+    fn add_for_requests(
+        &mut self,
+        target: (Option<Caller>, Option<Endpoint>),
+        effect: Effect,
+        times: Option<u32>,
+    ) -> Result<()> {
+        if let Effect::Fail { status, .. } = effect {
+            ensure!((200..600).contains(&status), "the status must be from 200 to 599");
+        }
+        self.requests.0.push((target, effect, times));
+        Ok(())
     }
 
     pub(super) fn for_message(&mut self, kind: MessageKind) -> Vec<MessageEffect> {
@@ -78,14 +89,32 @@ impl Faults {
 }
 
 impl World {
+    /// The effects on a request with this token. Only the paths of the REST API have a `scope`.
+    pub fn faults_for(&mut self, endpoint: Endpoint, token: &str, scope: Option<Scope>) -> Vec<Effect> {
+        let (purpose, credential) = self.credentials.admit(token, Some).ok().unzip();
+        let scope = scope.or_else(|| match purpose? {
+            Purpose::Registration(scope) | Purpose::Admin(scope) => Some(scope),
+            Purpose::Queue { set } => Some(self.sets.get(&set)?.scope.clone()),
+            _ => None,
+        });
+        let is_from = |caller: &Caller| match caller {
+            Caller::Scope(path) => scope.as_ref().is_some_and(|it| it.is_within(&path.to_lowercase())),
+            Caller::Token(token) => matches!(&credential, Some(Credential::Personal(it)) if it == token),
+        };
+        self.faults.requests.take(|(caller, target)| {
+            caller.as_ref().is_none_or(is_from)
+                && target.map_or(endpoint.is_management(), |it| it == endpoint)
+        })
+    }
+
     pub fn inject(&mut self, fault: Fault) -> Result<()> {
         let faults = &mut self.faults;
         match fault {
             Fault::Request { endpoint, effect, times } => {
-                if let Effect::Fail { status, .. } = effect {
-                    ensure!((200..600).contains(&status), "the status must be from 200 to 599");
-                }
-                faults.requests.0.push((endpoint, effect, times));
+                faults.add_for_requests((None, endpoint), effect, times)?;
+            }
+            Fault::RequestOf { caller, endpoint, effect, times } => {
+                faults.add_for_requests((Some(caller), endpoint), effect, times)?;
             }
             Fault::Message { kind, effect, times } => faults.messages.0.push((kind, effect, times)),
             Fault::Webhook { action, effect, times } => faults.webhooks.0.push((action, effect, times)),

@@ -62,7 +62,7 @@ impl FromRequestParts<Shared> for Caller {
     }
 }
 
-fn scope_of(path: &str) -> Option<Scope> {
+pub(in crate::server) fn scope_of(path: &str) -> Option<Scope> {
     match path.strip_prefix("/api/v3/")?.split('/').collect::<Vec<_>>().as_slice() {
         ["orgs", organisation, ..] => Scope::from_path(organisation),
         ["enterprises", name, ..] => Scope::from_path(&format!("enterprises/{name}")),

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::caller::Answer;
-pub(super) use self::caller::Caller;
+pub(super) use self::caller::{Caller, scope_of};
 use super::gate::Routes;
 use crate::{
     Endpoint, JobStatus,

@@ -81,6 +81,7 @@ reasons! {
     HookSilent,
     LeftAtGitHub,
     RunnerInterrupted,
+    JobCountDisputed,
     JobsUnverified,
     TooManyJobs,
     PolicyOverlap,

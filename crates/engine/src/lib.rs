@@ -3,6 +3,7 @@
 //! Nothing here knows Kubernetes, HTTP or the clock. A service observes, asks, and acts on the answer.
 
 pub mod autoscale;
+pub mod backlog;
 pub mod demand;
 pub mod last_words;
 pub mod naming;

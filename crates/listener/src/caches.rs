@@ -24,6 +24,8 @@ pub(crate) struct Caches {
     secrets: Store<Secret>,
     /// One for each watched namespace. Metadata is enough to notice that somebody else changed a set.
     sets: Vec<Store<SetMetadata>>,
+    /// None means all.
+    namespaces: Vec<String>,
     watches: Watches,
 }
 
@@ -45,7 +47,7 @@ impl Caches {
             namespaces => namespaces.iter().map(|name| Api::namespaced(service.client(), name)).collect(),
         };
         let sets = sets.into_iter().map(|api| watches.add(watcher(api, Config::default()))).collect();
-        Self { listeners, secrets, sets, watches }
+        Self { listeners, secrets, sets, namespaces: service.watched_namespaces().to_vec(), watches }
     }
 
     /// The sets are not waited for: a right that is missing in one namespace must not stop the others.
@@ -63,7 +65,7 @@ impl Caches {
     }
 
     pub(crate) fn orders(&self) -> impl Iterator<Item = Order> {
-        let live = self.listeners.state_filter(|listener| listener.metadata.deletion_timestamp.is_none());
+        let live = self.listeners.state_filter(|listener| self.is_to_serve(listener));
         live.into_iter().map(|listener| {
             let secret = ObjectRef::new(&names::listener_secret(&listener.name_any()))
                 .within(&listener.namespace().unwrap_or_default());
@@ -72,6 +74,14 @@ impl Caches {
             let set = self.sets.iter().find_map(|sets| sets.get(&set));
             Order { listener, secret: self.secrets.get(&secret), set }
         })
+    }
+
+    /// ARC, whose listeners name an image, or another installation may share our namespace.
+    fn is_to_serve(&self, listener: &AutoscalingListener) -> bool {
+        let namespace = &listener.spec.autoscaling_runner_set_namespace;
+        listener.metadata.deletion_timestamp.is_none()
+            && listener.spec.image.is_empty()
+            && (self.namespaces.is_empty() || self.namespaces.contains(namespace))
     }
 }
 

@@ -54,6 +54,7 @@ fn details(job: &Job) -> EphemeralRunnerStatus {
     let repository =
         if job.repository.is_empty() { String::new() } else { format!("{}/{}", job.owner, job.repository) };
     EphemeralRunnerStatus {
+        runner_id: job.runner_id,
         job_id: text(&job.id),
         job_request_id: job.request_id,
         workflow_run_id: job.workflow_run_id,

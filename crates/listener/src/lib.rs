@@ -7,6 +7,7 @@ mod caches;
 mod connection;
 mod failure;
 mod job_details;
+mod jobs;
 mod listening;
 mod metrics;
 mod order;

@@ -1,19 +1,19 @@
 //! The loop at the heart of the listener: poll, act, acknowledge.
 
 use std::convert::Infallible;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::pin::pin;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_api::{Health, Reason};
-use paddock_engine::demand::{Demand, Event, Report, Trust};
-use paddock_github::{ErrorKind, Job, JobStage, Message, Session, Statistics};
+use paddock_engine::demand::{Report, Trust};
+use paddock_github::{ErrorKind, JobStage, Message, Session, Statistics};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::connection::Connection;
 use crate::failure::Failure;
 use crate::job_details;
+use crate::jobs::{Jobs, event};
 use crate::metrics::SetMetrics;
 use crate::order::Order;
 use crate::scaler::Scaler;
@@ -34,7 +34,7 @@ pub(crate) struct Listening<'a> {
     scaler: &'a Scaler<'a>,
     metrics: &'a SetMetrics,
     status: StatusWriter,
-    demand: Demand,
+    jobs: Jobs,
     /// The count should be asked for again as soon as the queue is quiet.
     doubtful: bool,
     /// How much longer a quiet poll must last to show that polling works. It outlasts the last one that
@@ -57,7 +57,7 @@ impl<'a> Listening<'a> {
             scaler,
             metrics,
             status: StatusWriter::new(context.kube.clone(), &order.listener),
-            demand: Demand::default(),
+            jobs: Jobs::default(),
             doubtful: false,
             proof: Duration::ZERO,
         }
@@ -68,7 +68,7 @@ impl<'a> Listening<'a> {
     }
 
     pub(crate) async fn report(&mut self, order: &Order, health: Option<Health>) {
-        self.status.write(&order.listener, self.connection.session_id(), health).await;
+        self.status.write(&order.listener, self.connection.session_id(), health, self.jobs.dispute()).await;
     }
 
     /// Listens until something fails. It may be cancelled at any point.
@@ -99,9 +99,10 @@ impl<'a> Listening<'a> {
         let session = self.connection.connect(order).await.inspect_err(|_| self.proof = Duration::ZERO)?;
         self.metrics.configure(order);
         let statistics = session.statistics();
-        self.demand.connected(self.observe(statistics));
+        self.jobs.demand.connected(statistics.map(|statistics| statistics.assigned_jobs));
+        self.observe(statistics);
         self.doubtful = statistics.is_none_or(|statistics| statistics.available_jobs > 0);
-        let scaled = self.scaler.scale(self.demand.jobs(), &[]).await;
+        let scaled = self.scaler.scale(self.jobs.counts(), &[]).await;
         // After repeated failures a session proves little: it may be the polls that fail.
         let healthy = scaled.is_ok() && !self.is_failing();
         self.report(order, healthy.then_some(Health::Ready(Reason::Listening))).await;
@@ -124,7 +125,7 @@ impl<'a> Listening<'a> {
             if let Ok(outcome) = timeout(QUIET, &mut poll).await {
                 return outcome;
             }
-            self.demand.caught_up();
+            self.jobs.demand.caught_up();
             if self.doubtful {
                 return Ok(None);
             }
@@ -158,7 +159,7 @@ impl<'a> Listening<'a> {
         let offers: Vec<_> = offers.filter(|id| *id > 0).collect();
 
         let write = async {
-            self.scaler.scale(self.demand.jobs(), &completed).await?;
+            self.scaler.scale(self.jobs.counts(), &completed).await?;
             job_details::record(&self.context.kube, order.set_namespace(), message).await
         };
         let (written, acquired) = tokio::join!(write, acquire(session, &offers));
@@ -174,7 +175,7 @@ impl<'a> Listening<'a> {
         }
 
         for (stage, job) in &message.jobs {
-            if event(*stage, job).is_some_and(|event| self.demand.handled(event)) {
+            if event(*stage, job).is_some_and(|event| self.jobs.demand.handled(event)) {
                 self.metrics.job(*stage, job);
                 job_details::log_end(*stage, job);
             }
@@ -195,7 +196,7 @@ impl<'a> Listening<'a> {
         let events = message.jobs.iter().filter_map(|(stage, job)| event(*stage, job)).collect();
         let report =
             Report { count: message.statistics.map(|statistics| statistics.assigned_jobs), events, repeated };
-        let trust = self.demand.judge(&report);
+        let trust = self.jobs.demand.judge(&report);
         let mut verified = None;
         if trust == Trust::Verify {
             session.refresh().await?;
@@ -206,8 +207,10 @@ impl<'a> Listening<'a> {
         let unnamed =
             usize::try_from(offered).is_ok_and(|jobs| jobs > message.jobs_at(JobStage::Available).count());
         self.doubtful |= unnamed || trust != Trust::Believe;
-        self.demand.received(&report, verified.map(|statistics| statistics.assigned_jobs));
-        Ok(self.observe(verified.or(message.statistics)).is_some())
+        self.jobs.demand.received(&report, verified.map(|statistics| statistics.assigned_jobs));
+        self.jobs.heard(message);
+        self.observe(verified.or(message.statistics));
+        Ok(verified.or(message.statistics).is_some())
     }
 
     /// An empty poll carries no count. Without this, one lost or wrong message would stand until the next
@@ -223,12 +226,9 @@ impl<'a> Listening<'a> {
             refreshed => refreshed?,
         }
         let statistics = session.statistics();
-        self.demand.rechecked(self.observe(statistics), Timestamp::now());
-        if self.demand.is_disputed() {
-            let jobs = self.demand.jobs();
-            tracing::warn!(jobs, "GitHub assigned jobs but counts none; they get runners all the same");
-        }
-        self.scaler.scale(self.demand.jobs(), &[]).await?;
+        self.jobs.demand.rechecked(statistics.map(|statistics| statistics.assigned_jobs), Timestamp::now());
+        self.observe(statistics);
+        self.scaler.scale(self.jobs.counts(), &[]).await?;
         if statistics.is_some_and(|statistics| statistics.available_jobs > 0) {
             match session.offered_jobs().await {
                 Ok(offers) => acquire(session, &offers).await?,
@@ -239,11 +239,10 @@ impl<'a> Listening<'a> {
         Ok(())
     }
 
-    /// Exports the statistics, and gives their count of jobs.
-    fn observe(&self, statistics: Option<Statistics>) -> Option<u32> {
-        let statistics = statistics?;
+    fn observe(&mut self, statistics: Option<Statistics>) {
+        let Some(statistics) = statistics else { return };
+        self.jobs.counted(statistics);
         self.metrics.statistics(statistics);
-        Some(statistics.assigned_jobs)
     }
 }
 
@@ -253,18 +252,4 @@ async fn acquire(session: &mut Session, offers: &[i64]) -> Result<(), paddock_gi
         tracing::debug!(offered = offers.len(), won = won.len(), "acquired jobs");
     }
     Ok(())
-}
-
-fn event(stage: JobStage, job: &Job) -> Option<Event> {
-    // Some servers send no job ID and others no request ID. The time tells a requeued job's assignments
-    // apart.
-    let mut hasher = DefaultHasher::new();
-    (&job.id, job.request_id, job.assigned_at).hash(&mut hasher);
-    let key = hasher.finish();
-    match stage {
-        JobStage::Available => None,
-        JobStage::Assigned => Some(Event::Assigned(key)),
-        JobStage::Started => Some(Event::Started(key)),
-        JobStage::Completed => Some(Event::Completed(key)),
-    }
 }

@@ -1,17 +1,23 @@
-//! Keeps an EphemeralRunnerSet's `replicas` at the target.
+//! Keeps an EphemeralRunnerSet's `replicas` at the target, and its note of the jobs true.
+
+use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::Api;
 use kube::api::{ObjectMeta, Patch, PatchParams};
 use paddock_api::names::annotation;
-use paddock_api::{CompletedRunners, EphemeralRunnerSet, Reason};
+use paddock_api::{CompletedRunners, EphemeralRunnerSet, JobCounts, Reason};
 use paddock_engine::demand::CompletedWindow;
-use serde_json::json;
+use paddock_engine::time::after;
+use serde_json::{Value, json};
 use tokio::sync::{Mutex, watch};
 
 use crate::failure::Failure;
 use crate::metrics::SetMetrics;
 use crate::order::{Order, SetMetadata, is_object_name, runners};
+
+/// A job that has waited for less is not worth a write of its own.
+const NOTABLE_WAIT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Scaler<'a> {
     client: kube::Client,
@@ -23,7 +29,7 @@ pub(crate) struct Scaler<'a> {
 
 #[derive(Default)]
 struct State {
-    jobs: Option<u32>,
+    jobs: Option<JobCounts>,
     completed: CompletedWindow,
     /// Whether `completed` includes what a predecessor wrote.
     inherited: bool,
@@ -36,6 +42,7 @@ struct Known {
     replicas: u32,
     patch_id: i64,
     completed: CompletedRunners,
+    jobs: JobCounts,
 }
 
 impl Known {
@@ -55,7 +62,7 @@ impl<'a> Scaler<'a> {
     }
 
     /// Scales for `jobs`, a figure that no longer covers the runners in `completed`.
-    pub(crate) async fn scale(&self, jobs: Option<u32>, completed: &[i64]) -> Result<(), Failure> {
+    pub(crate) async fn scale(&self, jobs: Option<JobCounts>, completed: &[i64]) -> Result<(), Failure> {
         let (mut state, now) = (self.state.lock().await, Timestamp::now());
         state.jobs = jobs;
         for id in completed {
@@ -67,6 +74,19 @@ impl<'a> Scaler<'a> {
     /// Scales for the last figure, under the latest limits.
     pub(crate) async fn apply(&self) -> Result<(), Failure> {
         self.converge(&mut *self.state.lock().await).await
+    }
+
+    /// Corrects the note of the jobs. It travels with each new target, but a full pool has no new targets.
+    pub(crate) async fn note_jobs(&self) -> Result<(), Failure> {
+        let mut state = self.state.lock().await;
+        let Some(jobs) = state.jobs else { return Ok(()) };
+        let Some(known) = state.known.take_if(|known| misleads(known.jobs, jobs)) else { return Ok(()) };
+        let order = self.orders.borrow().clone();
+        let patch = json!({ "metadata": { "annotations": { annotation::JOBS: jobs.to_string() } } });
+        // The generation stays as it was, so that an edit which this write has overtaken is still noticed.
+        self.patch(&order, &patch).await?;
+        state.known = Some(Known { jobs, ..known });
+        Ok(())
     }
 
     async fn converge(&self, state: &mut State) -> Result<(), Failure> {
@@ -82,12 +102,13 @@ impl<'a> Scaler<'a> {
             known.completed.iter().for_each(|id| state.completed.record(id, now));
         }
 
-        let replicas = order.limits().target(state.jobs, known.replicas);
+        let replicas = order.limits().target(state.jobs.map(|jobs| jobs.assigned), known.replicas);
         let completed: CompletedRunners = state.completed.runner_ids(now).collect();
         // Runners that merely aged out of the list are not worth a write.
         if replicas != known.replicas || completed.iter().any(|id| !known.completed.contains(id)) {
             let patch_id = known.patch_id.checked_add(1).unwrap_or(1);
-            known = self.write(&order, Known { replicas, patch_id, completed, ..known }).await?;
+            let jobs = state.jobs.unwrap_or(known.jobs);
+            known = self.write(&order, Known { replicas, patch_id, completed, jobs, ..known }).await?;
         }
         self.metrics.target(order.limits(), replicas);
         state.known = Some(known);
@@ -103,19 +124,33 @@ impl<'a> Scaler<'a> {
         let set = api.get(order.set_name()).await;
         let set = set.map_err(|error| Failure::kubernetes("read the EphemeralRunnerSet", &error))?;
         let (completed, replicas) = (CompletedRunners::of(&set), runners(set.spec.replicas));
-        Ok(Known { metadata: set.metadata, replicas, patch_id: set.spec.patch_id, completed })
+        let jobs = JobCounts::of(&set).unwrap_or_default();
+        Ok(Known { metadata: set.metadata, replicas, patch_id: set.spec.patch_id, completed, jobs })
     }
 
     async fn write(&self, order: &Order, wanted: Known) -> Result<Known, Failure> {
         let completed = Some(wanted.completed.to_string()).filter(|ids| !ids.is_empty());
+        let annotations =
+            json!({ annotation::COMPLETED_RUNNERS: completed, annotation::JOBS: wanted.jobs.to_string() });
         let patch = json!({
-            "metadata": { "annotations": { annotation::COMPLETED_RUNNERS: completed } },
+            "metadata": { "annotations": annotations },
             "spec": { "replicas": wanted.replicas, "patchID": wanted.patch_id },
         });
+        let metadata = self.patch(order, &patch).await?;
+        tracing::debug!(replicas = wanted.replicas, "scaled");
+        Ok(Known { metadata, ..wanted })
+    }
+
+    async fn patch(&self, order: &Order, patch: &Value) -> Result<ObjectMeta, Failure> {
         let api = Api::<SetMetadata>::namespaced(self.client.clone(), order.set_namespace());
         let set = api.patch(order.set_name(), &PatchParams::default(), &Patch::Merge(patch)).await;
-        let set = set.map_err(|error| Failure::kubernetes("scale the EphemeralRunnerSet", &error))?;
-        tracing::debug!(replicas = wanted.replicas, "scaled");
-        Ok(Known { metadata: set.metadata, ..wanted })
+        Ok(set.map_err(|error| Failure::kubernetes("scale the EphemeralRunnerSet", &error))?.metadata)
     }
+}
+
+/// Readers work out from the runners whether any job still waits, so a start alone changes nothing for them.
+fn misleads(noted: JobCounts, jobs: JobCounts) -> bool {
+    let waited_long = jobs.waiting_since.is_some_and(|since| after(since, NOTABLE_WAIT) <= Timestamp::now());
+    (noted.assigned, noted.offered) != (jobs.assigned, jobs.offered)
+        || waited_long && noted.waiting_since != jobs.waiting_since
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::core::PartialObjectMeta;
 use kube::{Api, ResourceExt};
-use paddock_api::{AutoscalingListener, AutoscalingListenerStatus, Health};
+use paddock_api::{AutoscalingListener, AutoscalingListenerStatus, Health, Problem};
 use serde_json::json;
 
 pub(crate) struct StatusWriter {
@@ -28,12 +28,13 @@ impl StatusWriter {
         listener: &AutoscalingListener,
         session_id: Option<&str>,
         health: Option<Health>,
+        warning: Option<Problem>,
     ) {
         self.wanted.session_id = session_id.map(str::to_owned);
         if let Some(health) = health {
             let generation = listener.metadata.generation;
             self.wanted.conditions =
-                self.wanted.conditions.updated(&health, None, generation, Timestamp::now());
+                self.wanted.conditions.updated(&health, warning.as_ref(), generation, Timestamp::now());
             self.wanted.observed_generation = generation;
         }
         if self.written.as_ref() == Some(&self.wanted) {

@@ -23,7 +23,8 @@ const REPORT_WAITS_OVER: Duration = Duration::from_secs(5);
 /// After this many failures in a row, a session that GitHub accepts but does not serve is replaced.
 const REPLACE_SESSION_AFTER: u32 = 4;
 /// A successor is waiting. If closing takes longer, it resumes the session instead.
-const CLOSE_DEADLINE: Duration = Duration::from_secs(2);
+const CLOSE_DEADLINE: Duration = Duration::from_secs(1);
+const NOTE_JOBS_EVERY: Duration = Duration::from_secs(5);
 
 /// What all workers share.
 #[derive(Clone)]
@@ -45,6 +46,7 @@ pub(crate) async fn run(context: &Context, orders: watch::Receiver<Order>, stop:
         () = stop.cancelled() => {}
         () = listen(&mut listening, orders.clone()) => {}
         () = follow(&scaler, orders) => {}
+        () = note_jobs(&scaler) => {}
     }
     if timeout(CLOSE_DEADLINE, listening.connection.close()).await.is_err() {
         tracing::warn!("GitHub was too slow to close the message session; it stays open for a successor");
@@ -94,6 +96,15 @@ async fn follow(scaler: &Scaler<'_>, mut orders: watch::Receiver<Order>) {
         tokio::select! {
             changed = orders.changed() => if changed.is_err() { return },
             () = sleep(jittered(failures)), if failures > 0 => {}
+        }
+    }
+}
+
+async fn note_jobs(scaler: &Scaler<'_>) {
+    loop {
+        sleep(NOTE_JOBS_EVERY).await;
+        if let Err(Failure { problem, .. }) = scaler.note_jobs().await {
+            tracing::warn!(reason = %problem.reason, "{}", problem.message);
         }
     }
 }

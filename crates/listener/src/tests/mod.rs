@@ -207,3 +207,15 @@ async fn a_message_is_acknowledged_only_once_it_has_been_acted_on() {
     rig.wait_for_reason("Listening").await;
     rig.drained().await;
 }
+
+#[tokio::test]
+async fn a_full_set_still_notes_its_jobs() {
+    let rig = Rig::start(Settings::default()).await;
+    rig.edit("listener", &json!({ "spec": { "minRunners": 10 } }));
+    rig.wait_for_replicas(10).await;
+    rig.queue(3).await;
+    let noted = rig.wait_for_jobs(3).await;
+    let first = rig.drained().await.jobs.remove(0);
+    assert!(noted.waiting_since.unwrap().duration_since(first.queued_at).abs().as_secs() <= 1, "{noted:?}");
+    assert_eq!(rig.written("set", "/spec/replicas"), [10]);
+}

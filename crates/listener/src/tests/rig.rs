@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
+use paddock_api::JobCounts;
 use paddock_github::{Access, Client, Clients, Credential, CredentialSource, ScaleSetSpec};
 use paddock_sim::{Control, Fault, NewJobs, Options, Settings, Simulator, State};
 use prometheus::TextEncoder;
@@ -139,6 +140,12 @@ impl Rig {
         self.wait_for("set", "/spec/replicas", replicas).await;
     }
 
+    pub(super) async fn wait_for_jobs(&self, assigned: u32) -> JobCounts {
+        let noted = || JobCounts::of(&serde_json::from_value(self.cluster.get("set")).unwrap());
+        self.github_until("a note of the jobs", |_| noted().is_some_and(|it| it.assigned == assigned)).await;
+        noted().unwrap()
+    }
+
     pub(super) async fn wait_for_reason(&self, reason: &str) {
         self.wait_for("listener", "/status/conditions/0/reason", reason).await;
     }
@@ -146,7 +153,8 @@ impl Rig {
     /// What the worker has written to a field, in order.
     pub(super) fn written(&self, name: &str, pointer: &str) -> Vec<Value> {
         let objects = self.cluster.objects();
-        let patches = objects.patches.iter().filter(|(patched, _)| patched == name);
+        let patches =
+            objects.patches.iter().filter(|(patched, patch)| patched == name && !only_notes_jobs(patch));
         patches.map(|(_, patch)| patch.pointer(pointer).cloned().unwrap_or_default()).collect()
     }
 
@@ -156,6 +164,11 @@ impl Rig {
         let series = page.lines().filter(|line| line.starts_with(&format!("{name}{{")));
         series.map(|line| line.rsplit(' ').next().unwrap().to_owned()).collect()
     }
+}
+
+/// Such a patch comes on a timer.
+fn only_notes_jobs(patch: &Value) -> bool {
+    patch.get("spec").or(patch.get("status")).is_none()
 }
 
 fn access(sim: &Simulator, token: &str) -> Access {

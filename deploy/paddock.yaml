@@ -6,6 +6,66 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: restricted
 ---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: paddock-controller
+  namespace: "paddock-system"
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: controller
+      app.kubernetes.io/instance: paddock
+      app.kubernetes.io/name: paddock
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: paddock-hookd
+  namespace: "paddock-system"
+  labels:
+    app.kubernetes.io/component: hookd
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: hookd
+      app.kubernetes.io/instance: paddock
+      app.kubernetes.io/name: paddock
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: paddock-listener
+  namespace: "paddock-system"
+  labels:
+    app.kubernetes.io/component: listener
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: listener
+      app.kubernetes.io/instance: paddock
+      app.kubernetes.io/name: paddock
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -498,7 +558,7 @@ metadata:
     app.kubernetes.io/part-of: gha-rs-controller
     app.kubernetes.io/version: 0.1.0
 spec:
-  replicas: 1
+  replicas: 2
   # A standby counts as ready, so the new pod is waiting when the old one gives up its Lease.
   strategy:
     type: RollingUpdate
@@ -529,6 +589,27 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/component: controller
+            app.kubernetes.io/instance: paddock
+            app.kubernetes.io/name: paddock
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/component: controller
+            app.kubernetes.io/instance: paddock
+            app.kubernetes.io/name: paddock
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: topology.kubernetes.io/zone
+        whenUnsatisfiable: ScheduleAnyway
       containers:
         - name: controller
           image: "localhost/paddock-controller:0.1.0"
@@ -593,7 +674,7 @@ metadata:
     app.kubernetes.io/part-of: paddock
     app.kubernetes.io/version: 0.1.0
 spec:
-  replicas: 1
+  replicas: 2
   # A standby counts as ready, so the new pod is waiting when the old one gives up its Lease.
   strategy:
     type: RollingUpdate
@@ -624,6 +705,27 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/component: hookd
+            app.kubernetes.io/instance: paddock
+            app.kubernetes.io/name: paddock
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/component: hookd
+            app.kubernetes.io/instance: paddock
+            app.kubernetes.io/name: paddock
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: topology.kubernetes.io/zone
+        whenUnsatisfiable: ScheduleAnyway
       containers:
         - name: hookd
           image: "localhost/paddock-hookd:0.1.0"
@@ -686,7 +788,7 @@ metadata:
     app.kubernetes.io/part-of: paddock
     app.kubernetes.io/version: 0.1.0
 spec:
-  replicas: 1
+  replicas: 2
   # A standby counts as ready, so the new pod is waiting when the old one gives up its Lease.
   strategy:
     type: RollingUpdate
@@ -717,6 +819,27 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/component: listener
+            app.kubernetes.io/instance: paddock
+            app.kubernetes.io/name: paddock
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/component: listener
+            app.kubernetes.io/instance: paddock
+            app.kubernetes.io/name: paddock
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: topology.kubernetes.io/zone
+        whenUnsatisfiable: ScheduleAnyway
       containers:
         - name: listener
           image: "localhost/paddock-listener:0.1.0"

@@ -109,9 +109,9 @@ image:
 imagePullSecrets: []
 
 # Of the controller and of the listener, one replica works and the others stand by. Of the rest, all work.
-replicas: 1
+replicas: 2
 podDisruptionBudget:
-  enabled: false
+  enabled: true
   maxUnavailable: 1
   # Takes the place of maxUnavailable.
   # minAvailable: 1
@@ -135,6 +135,7 @@ nodeSelector:
   kubernetes.io/os: linux
 tolerations: []
 affinity: {}
+# Without any, replicas prefer different nodes and zones.
 topologySpreadConstraints: []
 priorityClassName: ""
 dnsConfig: {}

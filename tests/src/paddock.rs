@@ -44,6 +44,11 @@ impl Component {
         }
     }
 
+    /// The names of its pods, when they are local processes.
+    pub(crate) fn replica_names(self) -> [String; 2] {
+        [self.name().to_owned(), format!("{}-second", self.name())]
+    }
+
     pub(crate) fn binary(self) -> Result<PathBuf> {
         Ok(checkout::binaries()?.join(format!("paddock-{}", self.name())))
     }
@@ -158,17 +163,15 @@ impl Paddock {
         Ok(())
     }
 
-    /// Starts a second replica, which runs until the value is dropped.
-    pub fn start_standby(&self, component: Component) -> Result<Process> {
-        Ok(self.start_replica(component, &format!("{}-standby", component.name()))?.process)
+    /// Starts a replica that runs until the value is dropped.
+    pub(crate) fn start_as(&self, component: Component, pod_name: &str) -> Result<Process> {
+        Ok(self.start_replica(component, pod_name)?.process)
     }
 
     /// Sends a local process SIGTERM, on which it must exit with success.
     pub fn stop(&self, component: Component) -> Result<()> {
         let service = self.services.lock().remove(&component).context("it is not running")?;
-        let status = service.process.terminate()?;
-        ensure!(status.success(), "on SIGTERM the {} ended with {status}", component.name());
-        Ok(())
+        service.process.stop()
     }
 
     /// Ends a local process as a crash would.
@@ -237,7 +240,9 @@ impl Paddock {
     pub fn log(&self, component: Component) -> Result<String> {
         let name = component.name();
         if self.cluster.nodes() == Nodes::Simulated {
-            return Ok(fs::read_to_string(self.logs.join(format!("{name}.log")))?);
+            let [first, second] =
+                component.replica_names().map(|pod| fs::read_to_string(self.logs.join(format!("{pod}.log"))));
+            return Ok(first? + &second.unwrap_or_default());
         }
         self.pods(component)?.iter().map(|pod| self.api.pod_log(pod.name(), name)).collect()
     }

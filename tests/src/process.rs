@@ -102,6 +102,22 @@ impl Process {
         eventually(|| self.child.try_wait()?.context("the process ignores SIGTERM"))
     }
 
+    /// The same, for a program that must then exit with success.
+    pub fn stop(self) -> Result<()> {
+        let log = self.log.clone();
+        let status = self.terminate()?;
+        ensure!(status.success(), "on SIGTERM the writer of {} ended with {status}", log.display());
+        Ok(())
+    }
+
+    pub fn pause(&mut self) {
+        self.signal(Signal::SIGSTOP);
+    }
+
+    pub fn resume(&mut self) {
+        self.signal(Signal::SIGCONT);
+    }
+
     fn signal(&mut self, signal: Signal) {
         // Once the child is reaped, its ID may be somebody else's.
         if let Ok(None) = self.child.try_wait() {

@@ -37,6 +37,7 @@ spec:
   {{- $fields := pick $pod "imagePullSecrets" "priorityClassName" "tolerations" "affinity" "topologySpreadConstraints" "dnsConfig" "hostAliases" }}
   {{- $_ := set $fields "nodeSelector" (include "paddock.textMap" (list $pod.nodeSelector) | fromYaml) }}
   {{- $_ = set $fields "securityContext" $pod.podSecurityContext }}
+  {{- $_ = set $fields "topologySpreadConstraints" ($pod.topologySpreadConstraints | default (include "paddock.spread" $pod | fromYamlArray)) }}
   {{- $_ = set $fields "volumes" (concat $volumes ($pod.volumes | default list)) }}
   {{- include "paddock.unlessEmpty" $fields | nindent 2 }}
   containers:
@@ -80,6 +81,17 @@ spec:
       {{- $fields = pick $pod "envFrom" "resources" "securityContext" }}
       {{- $_ = set $fields "volumeMounts" (concat $mounts ($pod.volumeMounts | default list)) }}
       {{- include "paddock.unlessEmpty" $fields | nindent 6 }}
+{{- end }}
+
+{{/* Only a preference, so that one node is enough. Takes a component. */}}
+{{- define "paddock.spread" -}}
+{{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+- topologyKey: {{ . }}
+  maxSkew: 1
+  whenUnsatisfiable: ScheduleAnyway
+  labelSelector: {{ dict "matchLabels" $.selector | toJson }}
+  matchLabelKeys: [pod-template-hash]
+{{- end }}
 {{- end }}
 
 {{- define "paddock.image" -}}

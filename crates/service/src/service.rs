@@ -49,6 +49,7 @@ impl Service {
             lease_name(&options.installation, component),
             identity.clone(),
         );
+        let client = election.fenced(client);
 
         let probes = Probes::new(metrics, shutdown);
         let server = Server::bind(options.http_addr)?;

@@ -34,7 +34,8 @@ impl Stage {
         classic::apply_crds(&cluster, |_| {})?;
         let shared = if nodes == Nodes::Real {
             // A debug build needs more than the chart's share of a busy machine to renew its Lease in time.
-            let values = json!({"logLevel": "debug", "resources": {"requests": {"cpu": "150m"}}});
+            let values =
+                json!({"replicas": 1, "logLevel": "debug", "resources": {"requests": {"cpu": "150m"}}});
             Some(Arc::new(Paddock::install(cluster.clone(), "paddock", &values, cluster.logs())?))
         } else {
             apply_crds(&cluster)?;
@@ -109,6 +110,7 @@ impl Stage {
             // scenarios.
             let values = json!({
                 "crds": {"install": false},
+                "replicas": 1,
                 "extraArgs": [format!("--watch-namespace={}", api.namespace())],
                 "keyVault": {"authorityHost": github.url},
                 "logLevel": "debug",

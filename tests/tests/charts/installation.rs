@@ -168,6 +168,24 @@ fn a_components_own_values_reach_it_alone() {
 }
 
 #[test]
+fn by_default_each_component_survives_the_loss_of_a_node() {
+    let objects = Release::paddock().render();
+    for component in COMPONENTS {
+        let (spec, spread) = (
+            &deployment(&objects, component)["spec"],
+            &pod(&objects, component)["topologySpreadConstraints"][0],
+        );
+        assert_eq!(spec["replicas"], 2);
+        assert_eq!(spread["topologyKey"], "kubernetes.io/hostname");
+        assert_eq!(spread["labelSelector"], spec["selector"]);
+        assert_eq!(
+            objects.get("PodDisruptionBudget", &format!("paddock-{component}"))["spec"]["maxUnavailable"],
+            1
+        );
+    }
+}
+
+#[test]
 fn a_component_can_turn_off_what_is_shared() {
     let objects = Release::paddock()
         .with("{podDisruptionBudget: {enabled: true}, tolerations: [{operator: Exists}]}")

@@ -1,5 +1,6 @@
 //! Leader election on a Lease. Every write is a compare-and-swap on the `resourceVersion` last read.
 
+mod fence;
 mod rules;
 
 use std::time::Duration;
@@ -14,6 +15,7 @@ use kube::{
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
+use self::fence::Fence;
 use self::rules::{RENEW_DEADLINE, Standby};
 
 /// Short enough to leave time for a second try, on a new connection, before the renewal deadline.
@@ -26,6 +28,7 @@ pub(crate) struct Election {
     leases: Api<Lease>,
     name: String,
     identity: String,
+    fence: Fence,
 }
 
 /// The Lease as we last wrote it.
@@ -43,7 +46,12 @@ enum Outcome {
 
 impl Election {
     pub fn new(client: kube::Client, namespace: &str, name: String, identity: String) -> Self {
-        Self { leases: Api::namespaced(client, namespace), name, identity }
+        Self { leases: Api::namespaced(client, namespace), name, identity, fence: Fence::default() }
+    }
+
+    /// A client that refuses to write once this replica has led and another might.
+    pub fn fenced(&self, client: kube::Client) -> kube::Client {
+        self.fence.around(client)
     }
 
     /// Polls `work` only while no other replica can be leading.
@@ -101,9 +109,11 @@ impl Election {
     /// Renews the Lease for as long as that works, and returns why it no longer does.
     async fn hold(&self, term: &mut Term) -> anyhow::Error {
         loop {
+            self.fence.close_at(term.sent + RENEW_DEADLINE);
             match timeout_at(term.sent + RENEW_DEADLINE, self.renew(term)).await {
                 Ok(Outcome::Held(renewed)) => *term = *renewed,
                 Ok(Outcome::HeldBy(other)) => {
+                    self.fence.close_at(Instant::now());
                     return anyhow!("the Lease {} has passed to {other}", self.name);
                 }
                 Err(_) => {

@@ -61,6 +61,14 @@ struct Cluster(Arc<Mutex<World>>);
 struct Replica {
     shutdown: CancellationToken,
     ended: JoinHandle<anyhow::Result<()>>,
+    /// What its work would write with. Every call that is let through succeeds.
+    client: kube::Client,
+}
+
+impl Replica {
+    async fn may_write(&self) -> bool {
+        self.client.send(Request::patch("/").body(Body::empty()).unwrap()).await.is_ok()
+    }
 }
 
 /// Notes the end of a replica's work, whether that returned or was dropped.
@@ -77,6 +85,8 @@ impl Cluster {
         let cluster = self.clone();
         let api = tower::service_fn(move |request| cluster.clone().serve(name, request));
         let election = Election::new(kube::Client::new(api, "ci"), "ci", "lease".into(), name.into());
+        let accept = tower::service_fn(async |_| Ok::<_, kube::Error>(Response::new(Body::empty())));
+        let client = election.fenced(kube::Client::new(accept, "ci"));
         let (cluster, shutdown) = (self.clone(), CancellationToken::new());
         let stop = shutdown.clone();
         let ended = tokio::spawn(async move {
@@ -88,7 +98,7 @@ impl Cluster {
             };
             election.lead(&stop, work).await
         });
-        Replica { shutdown, ended }
+        Replica { shutdown, ended, client }
     }
 
     async fn start_leader(&self, name: &'static str) -> Replica {
@@ -142,8 +152,10 @@ async fn a_leader_that_is_cut_off_stops_before_its_successor_starts() {
     let cluster = Cluster::default();
     let leader = cluster.start_leader("a").await;
     cluster.0.lock().cut_off = Some("a");
-    let _successor = cluster.start_leader("b").await;
+    assert!(leader.may_write().await);
+    let successor = cluster.start_leader("b").await;
 
+    assert_eq!([leader.may_write().await, successor.may_write().await], [false, true]);
     assert_eq!(cluster.0.lock().history, ["a starts", "a stops", "b starts"]);
     let error = leader.ended.await.unwrap().unwrap_err();
     assert!(error.to_string().starts_with("could not renew the Lease"), "{error}");
@@ -167,11 +179,12 @@ async fn an_outage_a_lost_reply_or_a_deleted_lease_does_not_end_a_term() {
 #[tokio::test]
 async fn a_leader_that_finds_the_lease_taken_stops_and_leaves_it_alone() {
     let cluster = Cluster::default();
-    let leader = cluster.start_leader("a").await;
+    let mut leader = cluster.start_leader("a").await;
     let taken = Lease { spec: Some(rules::acquired(None, "b", Timestamp::now())), ..Lease::default() };
     let taken = cluster.0.lock().store(taken);
 
-    let error = leader.ended.await.unwrap().unwrap_err();
+    let error = (&mut leader.ended).await.unwrap().unwrap_err();
     assert_eq!(error.to_string(), "the Lease lease has passed to b");
+    assert!(!leader.may_write().await);
     assert_eq!(cluster.0.lock().lease, Some(taken));
 }

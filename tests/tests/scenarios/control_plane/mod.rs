@@ -1,6 +1,7 @@
 //! On a real control plane with simulated nodes. Each scenario has its own installation, to stop or to break.
 
 mod autoscaling;
+mod availability;
 mod bad_input;
 mod classic;
 mod credentials;
@@ -9,6 +10,7 @@ mod edits;
 mod failures;
 mod hookd;
 mod installation;
+mod listening;
 mod metrics;
 mod pods;
 mod restarts;
@@ -26,6 +28,8 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     autoscaling::webhooks::ALL,
     autoscaling::polling::ALL,
     restarts::ALL,
+    availability::ALL,
+    listening::ALL,
     bad_input::ALL,
     rights::ALL,
     variations::ALL,

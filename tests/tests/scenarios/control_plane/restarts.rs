@@ -6,8 +6,6 @@ scenarios![
     the_controller_may_crash_during_a_burst,
     the_listener_may_crash_during_a_burst_and_resumes_its_session,
     a_scale_set_is_not_ready_while_no_listener_runs,
-    standbys_take_over_from_services_that_stop,
-    standbys_take_over_from_services_that_crash,
 ];
 
 fn crash_during_a_burst(s: &Scenario, component: Component) -> Result<()> {
@@ -42,36 +40,4 @@ fn a_scale_set_is_not_ready_while_no_listener_runs(s: &Scenario) -> Result<()> {
     s.paddock.start(Component::Listener)?;
     set.wait_until_ready()?;
     set.run_jobs(1)
-}
-
-fn take_over(s: &Scenario, end: impl Fn(Component) -> Result<()>) -> Result<()> {
-    let set = s.serve("ci", &json!({}))?;
-    let (job, _) = set.start_long_job()?;
-    let standbys =
-        [s.paddock.start_standby(Component::Controller)?, s.paddock.start_standby(Component::Listener)?];
-
-    Component::ALL.into_iter().try_for_each(end)?;
-    set.run_jobs(2)?;
-    s.github.finish(&[job])?;
-    let leases = s.paddock.api.list(kinds::LEASES)?;
-    let leaders: Vec<&str> = leases.iter().map(|lease| lease.text("/spec/holderIdentity")).collect();
-    assert_eq!(leaders, ["controller-standby", "listener-standby"]);
-
-    s.uninstall("ci")?;
-    s.no_trace_left()?;
-    drop(standbys);
-    Ok(())
-}
-
-fn standbys_take_over_from_services_that_stop(s: &Scenario) -> Result<()> {
-    take_over(s, |component| s.paddock.stop(component))
-}
-
-fn standbys_take_over_from_services_that_crash(s: &Scenario) -> Result<()> {
-    take_over(s, |component| {
-        s.paddock.kill(component);
-        Ok(())
-    })?;
-    assert_eq!(requests_to(s, Endpoint::CreateSession)?, 1);
-    Ok(())
 }

@@ -7,6 +7,7 @@ mod contract;
 mod hooks;
 mod jobs;
 mod pods;
+mod upgrade;
 
 pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     jobs::ALL,
@@ -17,4 +18,5 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     config_sh::ALL,
     contract::real::ALL,
     contract::stand_in::ALL,
+    upgrade::ALL,
 ];

@@ -8,8 +8,8 @@ use crate::pod::{Pod, State, Verdict};
 use crate::runner::{Job, Runner};
 use crate::time::after;
 
-/// Time for a cluster autoscaler to add a node before a waiting pod is called a problem.
-const PATIENCE_WITH_SCHEDULER: Duration = Duration::from_mins(1);
+/// Time for a finished runner to make way, or for preemption, before a waiting pod is called a problem.
+const PATIENCE_WITH_SCHEDULER: Duration = Duration::from_secs(15);
 /// Running for this long without a job shows that the template works.
 const PROOF_OF_HEALTH: Duration = Duration::from_secs(30);
 /// A clean exit with no trace of a job may be a short job whose messages are still on their way.
@@ -199,8 +199,8 @@ mod tests {
     #[test]
     fn waiting_pods_are_named_only_after_a_while() {
         let unscheduled = with_pod(State::Unscheduled { since: at(0) });
-        assert_eq!(seen(unscheduled, Origin::default(), 59), (Stage::Starting, false, Some(60)));
-        assert_eq!(seen(unscheduled, Origin::default(), 60).0, Stage::Unschedulable);
+        assert_eq!(seen(unscheduled, Origin::default(), 14), (Stage::Starting, false, Some(15)));
+        assert_eq!(seen(unscheduled, Origin::default(), 15).0, Stage::Unschedulable);
 
         let deletion = Some(Deletion { grace: Duration::from_secs(2), due: at(2) });
         let pod = Some(Pod { state: State::Ended(Ending::Disrupted), deletion });

@@ -21,7 +21,7 @@ const ROLLOUT_BATCHES: usize = 4;
 /// Stranded runners do not count against the target, up to the target again or this many.
 const STRANDED_ALLOWANCE: usize = 10;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Pool<'a> {
     /// The runners wanted, busy ones included.
     pub target: usize,

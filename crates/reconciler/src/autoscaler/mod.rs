@@ -3,7 +3,7 @@
 //! Changes and timers drive it. GitHub is asked on the side, so a slow answer never delays a webhook's job.
 
 mod errand;
-mod gauges;
+pub mod gauges;
 mod jobs;
 mod poller;
 mod reconciler;

@@ -47,7 +47,7 @@ impl AutoscalerFlags {
 }
 
 pub struct Autoscalers {
-    store: Store<HorizontalRunnerAutoscaler>,
+    pub store: Store<HorizontalRunnerAutoscaler>,
     queue: Queue,
     outcomes: Mutex<HashMap<Key, Outcome>>,
 }
@@ -57,6 +57,9 @@ pub struct Autoscalers {
 struct Outcome {
     target: TargetKey,
     replicas: i64,
+    /// The maximum in force.
+    #[allow(dead_code)]
+    max: u32,
     /// The finished runners whose jobs `replicas` no longer includes. `None` if it does not follow jobs.
     settled: Option<BTreeSet<Key>>,
     readings: Readings,

@@ -149,8 +149,8 @@ impl Reconciler {
 
         let single_use = demand.as_mut().filter(|_| target.config().is_ephemeral());
         let settled = single_use.map(|it| std::mem::take(&mut it.settled));
-        let outcome =
-            Outcome { target: TargetKey::of(autoscaler), replicas, settled, readings: self.poller.readings };
+        let (max, readings) = (wanted.max, self.poller.readings);
+        let outcome = Outcome { target: TargetKey::of(autoscaler), replicas, max, settled, readings };
         publish(context, autoscaler.key(), outcome);
 
         let mut timers = vec![schedule.changes_at, expiry, next_poll, held_until];

@@ -18,7 +18,7 @@ use crate::context::Context;
 const LOOK_FOR_CRD_EVERY: Duration = Duration::from_secs(5);
 
 pub struct Policies {
-    objects: Store<RunnerPolicy>,
+    pub objects: Store<RunnerPolicy>,
     /// By namespace, then by name.
     claims: RwLock<HashMap<String, HashMap<String, Claim>>>,
     probe: Api<RunnerPolicy>,

@@ -16,7 +16,7 @@ pub trait PoolKind: Object {
     /// What [`Self::inspect`] remembers.
     type Inspector: Default + Send + Sync;
 
-    /// The first is added, and all are removed once the last runner has gone.
+    /// The first is added unless one is there, and all are removed once the last runner has gone.
     const FINALIZERS: &[&str] = &[];
 
     fn store(context: &Context) -> &Store<Self>;
@@ -26,6 +26,11 @@ pub trait PoolKind: Object {
 
     /// What not even a rollout may exceed.
     fn ceiling(&self, context: &Context) -> Option<i64>;
+
+    /// How many slots a pool with this target has. While a stranded runner holds one, its successor waits.
+    fn slots(&self, _target: usize) -> usize {
+        usize::MAX
+    }
 
     /// A digest of what runners are made from.
     fn revision(&self) -> String;

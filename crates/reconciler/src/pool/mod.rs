@@ -11,6 +11,7 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 pub use kind::{Inspection, Place, PoolKind, Record};
+use kube::ResourceExt;
 pub use members::{Members, digest, slot};
 pub use new_runners::runner_manifest;
 use paddock_api::{Health, Problem};
@@ -46,8 +47,7 @@ impl<P: PoolKind> Default for Reconciler<P> {
 impl<P: PoolKind> Reconcile for Reconciler<P> {
     async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
         let Some(pool) = P::store(context).get(key) else { return Ok(Next::Forget) };
-        let protected =
-            P::store(context).add_finalizers(&pool, P::FINALIZERS.get(..1).unwrap_or_default()).await;
+        let protected = P::store(context).add_finalizers(&pool, missing_finalizer(&*pool)).await;
         let protected = protected.or_problem("protect a pool")?;
         let Some(pool) = protected.as_deref() else { return Ok(Next::Wait(None)) };
         if self.uid != pool.uid_str() {
@@ -163,6 +163,12 @@ impl<P: PoolKind> Reconciler<P> {
         };
         self.status.write(context, pool, record, members).await
     }
+}
+
+/// Each release of ARC knows only one of the names, so a second would block deletion after a return to it.
+fn missing_finalizer<P: PoolKind>(pool: &P) -> &'static [&'static str] {
+    let has_one = pool.finalizers().iter().any(|it| P::FINALIZERS.contains(&it.as_str()));
+    P::FINALIZERS.get(..usize::from(!has_one)).unwrap_or_default()
 }
 
 async fn delete_runners<K: RunnerKind>(context: &Context, runners: Vec<Arc<K>>) -> Result<(), Problem> {

@@ -48,8 +48,9 @@ impl NewRunners {
         if count == 0 {
             return Ok(());
         }
+        let held = members.runners.iter().filter_map(|runner| slot(&**runner));
         let places =
-            self.take_places(count.min(BATCH), members.runners.iter().filter_map(|runner| slot(&**runner)));
+            self.take_places(count.min(BATCH), pool.slots(pool.target().try_into().unwrap_or(0)), held);
         let fleet = P::Runner::fleet(context);
         let creations = stream::iter(places).map(|place| async move {
             let runner = runner_manifest(pool, &members.revision, place);
@@ -69,11 +70,16 @@ impl NewRunners {
         outcome.or_problem(&format!("create a runner ({})", P::Runner::kind(&())))
     }
 
-    fn take_places(&mut self, count: usize, held_slots: impl Iterator<Item = usize>) -> Vec<Place> {
+    fn take_places(
+        &mut self,
+        count: usize,
+        slots: usize,
+        held_slots: impl Iterator<Item = usize>,
+    ) -> Vec<Place> {
         let held: HashSet<_> = held_slots.chain(self.unconfirmed.values().copied()).collect();
         let again = std::iter::from_fn(|| self.unconfirmed.pop_first())
             .map(|(sequence, slot)| Place { sequence, slot });
-        let new = (0..usize::MAX).filter(|slot| !held.contains(slot)).map(|slot| {
+        let new = (0..slots).filter(|slot| !held.contains(slot)).map(|slot| {
             let sequence = self.next_sequence;
             self.next_sequence = sequence.saturating_add(1);
             Place { sequence, slot }
@@ -99,11 +105,12 @@ mod tests {
     #[test]
     fn a_create_that_may_have_happened_is_repeated_before_any_new_one() {
         let mut new = NewRunners { next_sequence: 9, unconfirmed: BTreeMap::from([(7, 1)]) };
-        let places = new.take_places(3, [0, 3].into_iter());
+        let places = new.take_places(3, usize::MAX, [0, 3].into_iter());
         assert_eq!(
             places.iter().map(|it| (it.sequence, it.slot)).collect::<Vec<_>>(),
             [(7, 1), (9, 2), (10, 4)]
         );
         assert_eq!((new.made(), new.unconfirmed.len()), (11, 0));
+        assert_eq!(new.take_places(3, 2, [0].into_iter()).len(), 1);
     }
 }

@@ -150,8 +150,8 @@ impl World {
             ceiling: usize::MAX,
             members: &members,
             backoff,
-            blocked: false,
             surplus_since,
+            ..Pool::default()
         };
         let plan = plan(&pool, now);
         (self.memory.backoff, self.memory.surplus_since) = (backoff, plan.surplus_since);

@@ -94,7 +94,7 @@ impl Client {
         self.logged_in(|login| async move { login.admin().await }).await
     }
 
-    async fn logged_in<T, F>(&self, act: impl Fn(Arc<Login>) -> F) -> Result<T, Error>
+    pub(crate) async fn logged_in<T, F>(&self, act: impl Fn(Arc<Login>) -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,
     {

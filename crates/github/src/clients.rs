@@ -109,6 +109,17 @@ impl Clients {
         Ok(RestClient(self.0.rest.get(key, || Rest::new(account))))
     }
 
+    /// The REST client for the GitHub that `url` is at, through the process's proxy.
+    pub fn rest_at(
+        &self,
+        url: &ConfigUrl,
+        credential: Credential,
+        ca: Option<CaBundle>,
+    ) -> Result<RestClient, Error> {
+        let api = url.api(self.0.logins.force_ghes);
+        self.rest(&RestAccess { api, credential, web_url: String::new(), proxy: None, ca })
+    }
+
     /// What GitHub last said of the quota of any credential.
     pub fn rate_limit(&self) -> Option<Quota> {
         let accounts = self.0.logins.accounts.0.lock();

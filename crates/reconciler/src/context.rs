@@ -7,7 +7,7 @@ use tokio::sync::Semaphore;
 
 use crate::classic::Classic;
 use crate::cluster::{Key, Store};
-use crate::github::Connections;
+use crate::github::{Connections, GitHubPulse};
 use crate::options::Settings;
 use crate::policy::Policies;
 use crate::queue::Queue;
@@ -36,6 +36,7 @@ pub struct Context {
     pub classic: Classic,
 
     pub github: Connections,
+    pub github_pulse: GitHubPulse,
     pub rights: Rights,
     pub inputs: InputWatches,
     pub listener_pulse: ListenerPulse,
@@ -61,6 +62,7 @@ impl Context {
             fleet: Fleet::new(&client, watched),
             policies: Policies::new(&client, watched),
             queues: Queues::default(),
+            github_pulse: GitHubPulse::default(),
             rights: Rights::default(),
             inputs: InputWatches::default(),
             listener_pulse: ListenerPulse::new(service.lease_of("listener")),

@@ -68,5 +68,9 @@ async fn lead(service: &Service, context: &Arc<Context>) -> anyhow::Result<()> {
     };
     let classic =
         async { if context.settings.classic.enabled { classic::run(context, stop).await } else { Ok(()) } };
-    tokio::try_join!(scale_sets, the_rest, classic).map(drop)
+    let pulse = async {
+        stop.run_until_cancelled(context.github_pulse.follow(context)).await;
+        Ok(())
+    };
+    tokio::try_join!(scale_sets, the_rest, classic, pulse).map(drop)
 }

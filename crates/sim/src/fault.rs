@@ -41,6 +41,7 @@ pub enum Endpoint {
     ListWorkflowRuns,
     ListRunJobs,
     ShowJob,
+    ShowRateLimit,
     // Management endpoints go above this line: `is_management` relies on the order.
     RunnerConnect,
     RunnerToken,

@@ -29,11 +29,13 @@ pub(crate) struct Account {
     pub(crate) budget: Budget,
     credential: Credential,
     installation_token: Cached<Sensitive>,
+    pub(crate) pulse: Cached<()>,
 }
 
 impl Account {
     pub(crate) fn new(api: Url, credential: Credential, transport: Arc<Transport>) -> Self {
-        Self { api, transport, budget: Budget::new(), credential, installation_token: Cached::default() }
+        let (installation_token, pulse) = Default::default();
+        Self { api, transport, budget: Budget::new(), credential, installation_token, pulse }
     }
 
     pub(super) async fn send(&self, call: &Call) -> Result<Reply, Error> {

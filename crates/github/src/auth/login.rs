@@ -31,7 +31,7 @@ pub(crate) struct Admin {
 
 pub(crate) struct Login {
     url: ConfigUrl,
-    account: Arc<Account>,
+    pub(crate) account: Arc<Account>,
     admin: Cached<Admin>,
 }
 

@@ -24,7 +24,7 @@ use crate::{Error, Scope};
 pub struct RestClient(pub(crate) Arc<Rest>);
 
 pub(crate) struct Rest {
-    account: Arc<Account>,
+    pub(crate) account: Arc<Account>,
     tokens: Pool<Scope, Cached<RegistrationToken>>,
     runs: Pool<Scope, tokio::sync::Mutex<jobs::Runs>>,
 }

@@ -4,6 +4,7 @@ mod credentials;
 mod faults;
 mod network;
 mod protocol;
+mod pulse;
 mod rest;
 mod rest_access;
 mod settings;

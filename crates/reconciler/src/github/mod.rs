@@ -3,6 +3,7 @@
 mod access;
 mod classic;
 mod connections;
+mod pulse;
 mod roster;
 
 pub use access::{config_url, read_access, referenced_names};
@@ -10,6 +11,7 @@ pub use classic::{ClassicConnections, ClassicFlags, Connection, Source};
 pub use connections::{Connections, ScaleSetId};
 use paddock_api::{Problem, Reason};
 use paddock_github::{Error, ErrorKind};
+pub use pulse::GitHubPulse;
 pub use roster::{Rosters, Subscription};
 
 pub fn problem(error: &Error) -> Problem {

@@ -15,6 +15,18 @@ pub(crate) struct Quota {
     pub reset: i64,
 }
 
+impl Quota {
+    pub fn headers(&self, limit: u32) -> [(&'static str, String); 5] {
+        [
+            ("x-ratelimit-limit", limit.to_string()),
+            ("x-ratelimit-remaining", limit.saturating_sub(self.used).to_string()),
+            ("x-ratelimit-used", self.used.to_string()),
+            ("x-ratelimit-reset", self.reset.to_string()),
+            ("x-ratelimit-resource", "core".to_owned()),
+        ]
+    }
+}
+
 impl World {
     /// The current window, which begins with the first request after the last one has ended.
     pub fn quota(&mut self, credential: &Credential) -> &mut Quota {

@@ -88,14 +88,7 @@ impl Caller {
         world.traffic.not_modified += u64::from(not_modified);
         let quota = world.quota(&self.credential);
         quota.used += u32::from(!spent && !not_modified);
-        let headers = [
-            ("x-ratelimit-limit", limit.to_string()),
-            ("x-ratelimit-remaining", limit.saturating_sub(quota.used).to_string()),
-            ("x-ratelimit-used", quota.used.to_string()),
-            ("x-ratelimit-reset", quota.reset.to_string()),
-            ("x-ratelimit-resource", "core".to_owned()),
-        ];
-        (headers, response).into_response()
+        (quota.headers(limit), response).into_response()
     }
 
     /// The page of `items` that the query asks for. Like GitHub, it mends numbers that make no sense.

@@ -1,6 +1,7 @@
 //! The REST API that classic mode uses: runners, their groups, workflow runs and jobs.
 
 mod caller;
+mod rate_limit;
 
 use axum::{
     extract::Path,
@@ -44,6 +45,7 @@ pub(super) fn routes(routes: Routes) -> Routes {
         .add(Endpoint::ListWorkflowRuns, &format!("{REPOSITORY}/actions/runs"), get(list_runs))
         .add(Endpoint::ListRunJobs, &format!("{REPOSITORY}/actions/runs/{{id}}/jobs"), get(list_jobs))
         .add(Endpoint::ShowJob, &format!("{REPOSITORY}/actions/jobs/{{id}}"), get(show_job))
+        .add(Endpoint::ShowRateLimit, "/api/v3/rate_limit", get(rate_limit::show))
 }
 
 #[derive(Deserialize)]

@@ -1,0 +1,60 @@
+//! Asks whether GitHub answers and still accepts a credential.
+//!
+//! Nothing else would show it soon: a poll that hangs looks like an empty queue, and a pool without jobs
+//! makes no call. `GET /rate_limit` is the one call that costs no quota.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::{Method, StatusCode};
+
+use crate::auth::{Account, Fresh, check_access};
+use crate::net::{Call, Lane, below};
+use crate::{Client, Error, ErrorKind, RestClient};
+
+const GOOD_FOR: Duration = Duration::from_secs(8);
+const DEADLINE: Duration = Duration::from_secs(6);
+/// One failure is a blip.
+const SECOND_TRY_AFTER: Duration = Duration::from_secs(1);
+
+impl Client {
+    /// Fails if GitHub is down or refuses the credential. Ask at any pace: all who use one credential share
+    /// an answer for some seconds.
+    pub async fn pulse(&self) -> Result<(), Error> {
+        self.logged_in(|login| async move { login.account.pulse().await }).await
+    }
+}
+
+impl RestClient {
+    /// The same as [`Client::pulse`].
+    pub async fn pulse(&self) -> Result<(), Error> {
+        self.0.account.pulse().await
+    }
+}
+
+impl Account {
+    async fn pulse(self: &Arc<Self>) -> Result<(), Error> {
+        let account = self.clone();
+        let take = || async move {
+            if account.check_in().await.is_err() {
+                tokio::time::sleep(SECOND_TRY_AFTER).await;
+                account.check_in().await?;
+            }
+            Ok(Fresh { value: (), renew_after: GOOD_FOR, usable_for: GOOD_FOR })
+        };
+        self.pulse.get(take).await.map(drop)
+    }
+
+    async fn check_in(self: &Arc<Self>) -> Result<(), Error> {
+        // An Enterprise Server without rate limits answers 404, which is an answer too.
+        let url = below(&self.api, "rate_limit");
+        let call =
+            || Call::new("check in with GitHub", Method::GET, url.clone()).deadline(DEADLINE).may_be_gone();
+        match self.send_authorized(Lane::Rest, call).await {
+            Ok(reply) if reply.status == StatusCode::UNAUTHORIZED => check_access(&reply, &self.api, ""),
+            // A spent quota stops only some calls, and those report it.
+            Err(error) if error.kind() != ErrorKind::RateLimited => Err(error),
+            _ => Ok(()),
+        }
+    }
+}

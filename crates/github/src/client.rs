@@ -14,7 +14,7 @@ use crate::auth::{Admin, Cached, Fresh, Login, Vault, secret_life};
 use crate::clients::Logins;
 use crate::json::{self, Fields};
 use crate::net::{Call, Lane, Registrations, Reply, Transport, below};
-use crate::{ConfigUrl, Credential, Error, ErrorKind};
+use crate::{ConfigUrl, Credential, Error, ErrorKind, Quota};
 
 /// Covers logging in, queueing and retries.
 const DEADLINE: Duration = Duration::from_secs(45);
@@ -82,6 +82,14 @@ impl Client {
         registrations: Arc<Registrations>,
     ) -> Self {
         Self { identity, transport, registrations }
+    }
+
+    /// What GitHub last said of the credential's quota.
+    pub fn quota(&self) -> Option<Quota> {
+        match &self.identity {
+            Identity::Given(login) => login.account.quota(),
+            Identity::Vault(identity) => identity.current.last()?.account.quota(),
+        }
     }
 
     /// Sends the call that `call` builds from the service's base URL, with the admin token.

@@ -52,6 +52,8 @@ pub struct Job {
     pub runner_id: Option<i64>,
     pub runner_name: String,
     pub result: String,
+    /// GitHub may leave it out for a job that it assigns directly.
+    pub queued_at: Option<Timestamp>,
     pub assigned_at: Option<Timestamp>,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
@@ -115,6 +117,7 @@ fn read_job(entry: &Value) -> Option<(JobStage, Job)> {
         runner_id: entry.id("runnerId"),
         runner_name: entry.text("runnerName"),
         result: entry.text("result"),
+        queued_at: entry.time("queueTime"),
         assigned_at: entry.time("scaleSetAssignTime"),
         started_at: entry.time("runnerAssignTime"),
         finished_at: entry.time("finishTime"),

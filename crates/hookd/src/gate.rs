@@ -17,7 +17,8 @@ use http::{
     header::{CONTENT_LENGTH, CONTENT_TYPE},
     request::Parts,
 };
-use prometheus::{IntCounterVec, Opts, Registry};
+use paddock_service::metrics::Definition;
+use prometheus::{IntCounterVec, Registry};
 use tokio_util::task::TaskTracker;
 
 use crate::{
@@ -31,6 +32,16 @@ pub(crate) const MAX_BODY: usize = 16 * 1024;
 /// Hanging up on a client that is still sending would lose the answer, so this much is read and thrown away.
 const MAX_DISCARDED: usize = 8 * 1024 * 1024;
 const MAX_CALLS_UNDER_WAY: usize = 2048;
+
+const CALLS: Definition = Definition::counter(
+    "paddock_hookd_calls_total",
+    &["outcome"],
+    "Calls from job hooks, by how they ended.",
+);
+
+pub fn metric_definitions() -> Vec<Definition> {
+    vec![CALLS]
+}
 
 /// An admitted call, as the methods find it in the request's extensions.
 pub(crate) struct Call {
@@ -54,8 +65,7 @@ impl Gate {
         namespaces: &[String],
         registry: &Registry,
     ) -> anyhow::Result<Arc<Self>> {
-        let calls = Opts::new("paddock_hookd_calls_total", "Calls from job hooks, by how they ended.");
-        let calls = IntCounterVec::new(calls, &["outcome"])?;
+        let calls = CALLS.counters()?;
         registry.register(Box::new(calls.clone()))?;
         Ok(Arc::new(Self {
             keys: Keys::new(client),

@@ -27,6 +27,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::gate::Gate;
+pub use crate::gate::metric_definitions;
 
 /// Nodes go on sending calls to a stopping pod until they hear that it has left the Service.
 const LINGER: Duration = Duration::from_secs(2);

@@ -8,6 +8,7 @@ use tokio::sync::Semaphore;
 use crate::classic::Classic;
 use crate::cluster::{Key, Store};
 use crate::github::{Connections, GitHubPulse};
+use crate::metrics::Failures;
 use crate::options::Settings;
 use crate::policy::Policies;
 use crate::queue::Queue;
@@ -25,6 +26,7 @@ pub struct Context {
     pub namespace: String,
     pub settings: Settings,
     pub events: Events,
+    pub failures: Failures,
 
     pub scale_sets: Store<AutoscalingRunnerSet>,
     pub listeners: Store<AutoscalingListener>,
@@ -63,6 +65,7 @@ impl Context {
             policies: Policies::new(&client, watched),
             queues: Queues::default(),
             github_pulse: GitHubPulse::default(),
+            failures: Failures::default(),
             rights: Rights::default(),
             inputs: InputWatches::default(),
             listener_pulse: ListenerPulse::new(service.lease_of("listener")),
@@ -86,6 +89,7 @@ impl Context {
     /// Logs a failure. A refused call also makes the namespace's pools check and report their rights.
     pub fn report(&self, key: &Key, problem: &Problem) {
         tracing::warn!(object = %key, reason = %problem.reason, "{}", problem.message);
+        self.failures.count_step(problem.reason);
         if problem.reason == Reason::MissingRight && self.rights.doubt(&key.namespace) {
             let neighbours = self.scale_sets.keys().into_iter().filter(|it| it.namespace == key.namespace);
             neighbours.for_each(|it| self.queues.scale_sets.wake(it));

@@ -27,6 +27,7 @@ use paddock_api::EphemeralRunnerSet;
 use paddock_service::Service;
 
 use crate::context::Context;
+pub use crate::metrics::metric_definitions;
 pub use crate::options::Options;
 
 /// Runs until shutdown. A standby fills its caches too, so that it can take over at once.

@@ -5,7 +5,7 @@ mod client;
 mod election;
 mod events;
 mod logs;
-mod metrics;
+pub mod metrics;
 mod options;
 mod probes;
 mod server;

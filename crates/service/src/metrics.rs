@@ -1,11 +1,43 @@
 //! The metrics that every service exports, and the page that shows them with its own.
 
+mod definition;
+mod endpoint;
+pub mod pool;
+
 use std::sync::Arc;
 
 use parking_lot::RwLock;
 use prometheus::{
-    HistogramOpts, HistogramVec, IntCounterVec, IntGauge, Opts, Registry, TextEncoder, proto::MetricFamily,
+    DEFAULT_BUCKETS, HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, Registry, TextEncoder,
+    proto::MetricFamily,
 };
+
+pub use self::definition::{Definition, Kind};
+pub(crate) use self::endpoint::Exposure;
+
+const BUILD: Definition = Definition::gauge(
+    "paddock_build_info",
+    &["component", "version"],
+    "Always 1; the labels say what is running.",
+);
+const LEADER: Definition = Definition::gauge(
+    "paddock_leader",
+    &[],
+    "Of the controller and the listener: 1 on the replica that leads, 0 on a standby.",
+);
+const REQUESTS: Definition = Definition::counter(
+    "paddock_kubernetes_requests_total",
+    &["method", "code"],
+    "Requests to the Kubernetes API server. The code is `none` if there was no answer.",
+);
+const REQUEST_SECONDS: Definition = Definition::histogram(
+    "paddock_kubernetes_request_duration_seconds",
+    &["method"],
+    "How long the Kubernetes API server took to answer.",
+);
+
+/// Beside `process_*`.
+pub const OF_EVERY_SERVICE: [Definition; 4] = [BUILD, LEADER, REQUESTS, REQUEST_SECONDS];
 
 type Source = Box<dyn Fn() -> Vec<MetricFamily> + Send + Sync>;
 
@@ -19,23 +51,10 @@ pub(crate) struct Metrics {
 
 impl Metrics {
     pub fn new(component: &str) -> prometheus::Result<Self> {
-        let build = IntGauge::with_opts(
-            Opts::new("paddock_build_info", "Always 1; the labels say what is running.")
-                .const_label("component", component)
-                .const_label("version", env!("CARGO_PKG_VERSION")),
-        )?;
-        build.set(1);
-        let requests = IntCounterVec::new(
-            Opts::new("paddock_kubernetes_requests_total", "Requests to the Kubernetes API server."),
-            &["method", "code"],
-        )?;
-        let request_seconds = HistogramVec::new(
-            HistogramOpts::new(
-                "paddock_kubernetes_request_duration_seconds",
-                "How long the Kubernetes API server took to answer.",
-            ),
-            &["method"],
-        )?;
+        let build = IntGaugeVec::new(BUILD.options(), BUILD.labels)?;
+        build.get_metric_with_label_values(&[component, env!("CARGO_PKG_VERSION")])?.set(1);
+        let (requests, request_seconds) =
+            (REQUESTS.counters()?, REQUEST_SECONDS.histograms(DEFAULT_BUCKETS)?);
 
         let registry = Registry::new();
         registry.register(Box::new(build))?;
@@ -48,7 +67,7 @@ impl Metrics {
 
     /// Registered on demand, since a service without an election has no leader to be missing.
     pub fn register_leader(&self) -> prometheus::Result<IntGauge> {
-        let leader = IntGauge::new("paddock_leader", "1 on the replica that leads, 0 on a standby.")?;
+        let leader = IntGauge::with_opts(LEADER.options())?;
         self.registry.register(Box::new(leader.clone()))?;
         Ok(leader)
     }

@@ -4,7 +4,7 @@ use std::{net::SocketAddr, time::Duration};
 
 use jiff::fmt::friendly::SpanParser;
 
-use crate::logs;
+use crate::{logs, metrics::Exposure};
 
 /// The flags that every service takes. Flatten them into the binary's own.
 #[derive(Clone, Debug, clap::Args)]
@@ -34,6 +34,9 @@ pub struct Options {
     /// The name of this installation, which its Leases start with
     #[arg(long, value_name = "NAME", default_value = "paddock", value_parser = parse_name)]
     pub(crate) installation: String,
+
+    #[command(flatten)]
+    pub(crate) metrics: Exposure,
 }
 
 /// Parses a flag such as `90s`, `15m` or `1h30m`.

@@ -1,17 +1,12 @@
-//! `/healthz`, `/readyz` and `/metrics`.
+//! `/healthz` and `/readyz`.
 
 use std::sync::{
     Arc,
     atomic::{AtomicBool, Ordering},
 };
 
-use axum::{
-    Router,
-    extract::State,
-    response::{IntoResponse, Response},
-    routing::get,
-};
-use http::{StatusCode, header::CONTENT_TYPE};
+use axum::{Router, extract::State, routing::get};
+use http::StatusCode;
 use tokio_util::sync::CancellationToken;
 
 use crate::metrics::Metrics;
@@ -36,7 +31,6 @@ impl Probes {
         Router::new()
             .route("/healthz", get(async || "ok\n"))
             .route("/readyz", get(readiness))
-            .route("/metrics", get(metrics))
             .with_state(self.clone())
     }
 }
@@ -51,17 +45,9 @@ async fn readiness(State(probes): State<Probes>) -> (StatusCode, &'static str) {
     }
 }
 
-async fn metrics(State(probes): State<Probes>) -> Response {
-    match probes.metrics.render() {
-        Ok(page) => ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], page).into_response(),
-        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use axum::body::{Body, to_bytes};
-    use prometheus::{IntGauge, IntGaugeVec, Opts, core::Collector};
     use tower::ServiceExt;
 
     use super::*;
@@ -85,22 +71,5 @@ mod tests {
         probes.shutdown.cancel();
         assert_eq!(fetch(&probes, "/readyz").await, (503, "stopping\n".into()));
         assert_eq!(fetch(&probes, "/healthz").await, (200, "ok\n".into()));
-    }
-
-    #[tokio::test]
-    async fn metrics_include_families_gathered_elsewhere() {
-        let probes = probes();
-        let (jobs, unused) =
-            (IntGauge::new("jobs", "-"), IntGaugeVec::new(Opts::new("unused", "-"), &["set"]));
-        let (jobs, unused) = (jobs.unwrap(), unused.unwrap());
-        jobs.set(7);
-        probes.metrics.add_source(Box::new(move || [jobs.collect(), unused.collect()].concat()));
-
-        let (status, page) = fetch(&probes, "/metrics").await;
-        assert_eq!(status, 200);
-        assert!(
-            page.contains("\njobs 7\n") && page.contains("paddock_build_info{component=\"test\""),
-            "{page}"
-        );
     }
 }

@@ -1,10 +1,13 @@
 //! An HTTP server that slow or greedy clients cannot exhaust.
 
+mod certificate;
+
 use std::{
     collections::HashMap,
     io,
     net::{IpAddr, Ipv6Addr, SocketAddr},
     pin::pin,
+    sync::Arc,
     time::Duration,
 };
 
@@ -17,11 +20,14 @@ use hyper_util::{
 };
 use socket2::SockRef;
 use tokio::{
+    io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpSocket, TcpStream},
     task::AbortHandle,
     time::{sleep, timeout},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+pub(crate) use self::certificate::Certificate;
 
 /// Well under the 1,024 open files that some container runtimes allow a process.
 const MAX_CONNECTIONS: usize = 512;
@@ -32,10 +38,10 @@ const MAX_STREAMS: u32 = 8;
 const CONNECTION_TERM: Duration = Duration::from_secs(5);
 
 /// A listening socket that serves HTTP/1.1 and unencrypted HTTP/2.
-#[derive(Debug)]
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
+    certificate: Option<Arc<Certificate>>,
 }
 
 impl Server {
@@ -48,7 +54,12 @@ impl Server {
         };
         let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
         let address = SocketAddr::new(address.ip(), listener.local_addr()?.port());
-        Ok(Self { listener, address })
+        Ok(Self { listener, address, certificate: None })
+    }
+
+    /// Makes it serve HTTPS only.
+    pub(crate) fn with_tls(self, certificate: Certificate) -> Self {
+        Self { certificate: Some(Arc::new(certificate)), ..self }
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -62,7 +73,8 @@ impl Server {
         while let Some(accepted) = stop.run_until_cancelled(self.listener.accept()).await {
             match accepted {
                 Ok((stream, peer)) => {
-                    let task = tasks.spawn(converse(stream, router.clone(), stop.clone()));
+                    let task =
+                        tasks.spawn(greet(stream, self.certificate.clone(), router.clone(), stop.clone()));
                     connections.admit(peer.ip(), task.abort_handle());
                 }
                 Err(error) => {
@@ -88,7 +100,22 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(1024)
 }
 
-async fn converse(stream: TcpStream, router: Router, stop: CancellationToken) {
+async fn greet(stream: TcpStream, tls: Option<Arc<Certificate>>, router: Router, stop: CancellationToken) {
+    let Some(certificate) = tls else { return converse(stream, router, stop).await };
+    // Boxed, or every plain connection would carry the room for this too.
+    let secured = Box::pin(async {
+        if let Ok(Ok(stream)) = timeout(CONNECTION_TERM, certificate.acceptor().accept(stream)).await {
+            converse(stream, router, stop).await;
+        }
+    });
+    secured.await;
+}
+
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
+    router: Router,
+    stop: CancellationToken,
+) {
     let mut http = auto::Builder::new(TokioExecutor::new());
     http.http1().max_buf_size(MAX_BUFFERED_BYTES as usize);
     http.http2().max_concurrent_streams(MAX_STREAMS).initial_connection_window_size(MAX_BUFFERED_BYTES);
@@ -132,7 +159,7 @@ impl Connections {
 
 #[cfg(test)]
 mod tests {
-    use std::{future::pending, net::Ipv4Addr, sync::Arc};
+    use std::{future::pending, net::Ipv4Addr};
 
     use axum::routing::post;
     use tokio::{
@@ -162,12 +189,17 @@ mod tests {
         let echo = Router::new().route("/", post(async |body: String| body));
         tokio::spawn(server.serve(echo, CancellationToken::new()));
 
+        let secured = self::server().with_tls(Certificate::self_signed().unwrap());
+        let secured_address = secured.address();
+        tokio::spawn(secured.serve(Router::new(), CancellationToken::new()));
+
         let replies = tokio::join!(
+            exchange(secured_address, ""),
             exchange(address, ""),
             exchange(address, "POST / HTTP/1.1\r\nHost"),
             exchange(address, "POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\nhalf"),
         );
-        assert_eq!(<[String; 3]>::from(replies), ["", "", ""]);
+        assert_eq!(<[String; 4]>::from(replies), [""; 4]);
     }
 
     #[tokio::test]

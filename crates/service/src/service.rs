@@ -55,8 +55,9 @@ impl Service {
         let server = Server::bind(options.http_addr)?;
         let version = env!("CARGO_PKG_VERSION");
         tracing::info!(%component, %version, %identity, %namespace, http_addr = %server.address(), "starting");
+        let routes = probes.router().merge(options.metrics.serve(probes.metrics.clone())?);
         // Probes are answered to the very end, so that a slow stop is not taken for a hang.
-        tokio::spawn(server.serve(probes.router(), CancellationToken::new()));
+        tokio::spawn(server.serve(routes, CancellationToken::new()));
 
         let mut watched_namespaces = options.watch_namespace;
         watched_namespaces.sort();

@@ -11,7 +11,7 @@ use http::StatusCode;
 use tokio::time::timeout;
 
 use crate::intake::{Delivery, Intake};
-use crate::metrics::Metrics;
+use crate::metrics::{Metrics, QueueTimes};
 use crate::payload::JobEvent;
 use crate::refusal::Refusal;
 use crate::routing::Routing;
@@ -25,6 +25,7 @@ pub(crate) struct Handler {
     pub routing: Routing,
     pub writer: Arc<Writer>,
     pub metrics: Metrics,
+    pub queue_times: Arc<QueueTimes>,
 }
 
 impl Handler {
@@ -47,6 +48,7 @@ impl Handler {
     async fn store(&self, event: Box<JobEvent>) -> Result<String, Refusal> {
         let Some(news) = event.news() else { return Ok("ignored: the job needs no runner yet".into()) };
         let autoscalers = self.routing.autoscalers_for(&event).await;
+        self.queue_times.observe(&event, autoscalers.first());
         drop(event);
         let Some(first) = autoscalers.first() else {
             return Ok("no horizontalrunnerautoscaler to scale for this github event".into());

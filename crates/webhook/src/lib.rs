@@ -30,7 +30,8 @@ use crate::caches::Caches;
 use crate::groups::Groups;
 use crate::handler::Handler;
 use crate::intake::Intake;
-use crate::metrics::Metrics;
+pub use crate::metrics::metric_definitions;
+use crate::metrics::{Metrics, QueueTimes};
 use crate::routing::Routing;
 use crate::writer::Writer;
 
@@ -93,11 +94,15 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
     let caches = Arc::new(Caches::start(&service));
     let groups = flags.classic_credentials_secret.map(|name| Groups::new(&service, name, flags.github));
     let writer = Arc::new(Writer::new(service.client(), Arc::clone(&caches)));
+    let queue_times = Arc::new(QueueTimes::new(Arc::clone(&caches))?);
+    let scraped = Arc::clone(&queue_times);
+    service.add_metrics(move || scraped.gather());
     let handler = Handler {
         intake: Intake::new(secret),
         routing: Routing { caches: Arc::clone(&caches), groups, common_labels: flags.common_runner_labels },
         writer: Arc::clone(&writer),
         metrics: Metrics::new(service.registry())?,
+        queue_times,
     };
     let server = Server::bind(flags.listen_addr)?;
     tracing::info!(listen_addr = %server.address(), "taking deliveries");

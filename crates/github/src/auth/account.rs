@@ -15,7 +15,7 @@ use super::{Cached, Fresh, sign};
 use crate::json::Fields;
 use crate::net::{Budget, Call, Lane, Reply, Transport, below};
 use crate::settings::{App, Proof, Sensitive, pem};
-use crate::{Credential, Error, ErrorKind, Scope};
+use crate::{Credential, Error, ErrorKind, Quota, Scope};
 
 /// For an installation token or a registration token that does not say when it expires.
 const TOKEN_LIFE: Duration = Duration::from_hours(1);
@@ -36,6 +36,10 @@ impl Account {
     pub(crate) fn new(api: Url, credential: Credential, transport: Arc<Transport>) -> Self {
         let (installation_token, pulse) = Default::default();
         Self { api, transport, budget: Budget::new(), credential, installation_token, pulse }
+    }
+
+    pub(crate) fn quota(&self) -> Option<Quota> {
+        self.budget.quota().map(|(_, quota)| quota)
     }
 
     pub(super) async fn send(&self, call: &Call) -> Result<Reply, Error> {

@@ -79,6 +79,11 @@ impl<T: Send + Sync + 'static> Cached<T> {
         flight.await
     }
 
+    /// The value last fetched, however old.
+    pub(crate) fn last(&self) -> Option<Arc<T>> {
+        self.0.lock().held.as_ref().map(|(_, held)| held.value.clone())
+    }
+
     /// Forgets a value that did not work, unless it was already replaced or is younger than `min_age`.
     pub(crate) fn discard(&self, value: &Arc<T>, min_age: Duration) {
         self.0

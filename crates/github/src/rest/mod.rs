@@ -17,7 +17,7 @@ use crate::auth::{Account, Cached, check_access};
 use crate::client::within_deadline;
 use crate::clients::Pool;
 use crate::net::{Call, Lane, Reply, below};
-use crate::{Error, Scope};
+use crate::{Error, Quota, Scope};
 
 /// Calls the REST API as one credential. It is cheap to clone, and calls run concurrently.
 #[derive(Clone)]
@@ -27,6 +27,13 @@ pub(crate) struct Rest {
     pub(crate) account: Arc<Account>,
     tokens: Pool<Scope, Cached<RegistrationToken>>,
     runs: Pool<Scope, tokio::sync::Mutex<jobs::Runs>>,
+}
+
+impl RestClient {
+    /// What GitHub last said of the credential's quota.
+    pub fn quota(&self) -> Option<Quota> {
+        self.0.account.quota()
+    }
 }
 
 impl Rest {

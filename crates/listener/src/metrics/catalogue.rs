@@ -1,95 +1,67 @@
-//! ARC's listener metrics. Dashboards and alerts depend on these names.
+//! ARC's listener metrics, with their default labels. Dashboards and alerts depend on these names.
 
-use super::labels::Label;
+use paddock_service::metrics::Definition;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Metric {
-    AssignedJobs,
-    RunningJobs,
-    RegisteredRunners,
-    BusyRunners,
-    IdleRunners,
-    MinRunners,
-    MaxRunners,
-    DesiredRunners,
-    StartedJobs,
-    CompletedJobs,
-    StartupDuration,
-    ExecutionDuration,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    Gauge,
-    Counter,
-    Histogram,
-}
-
-pub(super) struct Definition {
-    pub(super) metric: Metric,
-    pub(super) name: &'static str,
-    pub(super) help: &'static str,
-    pub(super) kind: Kind,
-    pub(super) default_labels: &'static [Label],
-}
-
-const SET: &[Label] = &[Label::Enterprise, Label::Organization, Label::Repository];
-const JOB: &[Label] =
-    &[Label::Enterprise, Label::Organization, Label::Repository, Label::JobName, Label::EventName];
-const RESULT: &[Label] = &[
-    Label::Enterprise,
-    Label::Organization,
-    Label::Repository,
-    Label::JobName,
-    Label::EventName,
-    Label::JobResult,
+const SET: &[&str] = &["namespace", "name", "enterprise", "organization", "repository"];
+const JOB: &[&str] =
+    &["namespace", "name", "enterprise", "organization", "repository", "job_name", "event_name"];
+const RESULT: &[&str] = &[
+    "namespace",
+    "name",
+    "enterprise",
+    "organization",
+    "repository",
+    "job_name",
+    "event_name",
+    "job_result",
 ];
 
-const fn gauge(metric: Metric, name: &'static str, help: &'static str) -> Definition {
-    Definition { metric, name, help, kind: Kind::Gauge, default_labels: SET }
-}
+pub(super) const ASSIGNED_JOBS: Definition =
+    Definition::gauge("gha_assigned_jobs", SET, "Jobs that wait for a runner or run on one.");
+pub(super) const RUNNING_JOBS: Definition =
+    Definition::gauge("gha_running_jobs", SET, "Jobs that run on a runner.");
+pub(super) const REGISTERED_RUNNERS: Definition =
+    Definition::gauge("gha_registered_runners", SET, "Runners that GitHub knows of.");
+pub(super) const BUSY_RUNNERS: Definition =
+    Definition::gauge("gha_busy_runners", SET, "Runners that have a job.");
+pub(super) const IDLE_RUNNERS: Definition =
+    Definition::gauge("gha_idle_runners", SET, "Runners that wait for a job.");
+pub(super) const MIN_RUNNERS: Definition =
+    Definition::gauge("gha_min_runners", SET, "The scale set's minRunners.");
+pub(super) const MAX_RUNNERS: Definition =
+    Definition::gauge("gha_max_runners", SET, "The scale set's maxRunners.");
+pub(super) const DESIRED_RUNNERS: Definition =
+    Definition::gauge("gha_desired_runners", SET, "The minimum plus the assigned jobs, up to the maximum.");
+pub(super) const STARTED_JOBS: Definition =
+    Definition::counter("gha_started_jobs_total", JOB, "Jobs that a runner took.");
+pub(super) const COMPLETED_JOBS: Definition =
+    Definition::counter("gha_completed_jobs_total", RESULT, "Jobs that ended on a runner.");
+pub(super) const STARTUP_DURATION: Definition = Definition::histogram(
+    "gha_job_startup_duration_seconds",
+    JOB,
+    "Time from a job's assignment to the scale set until a runner took it.",
+);
+pub(super) const EXECUTION_DURATION: Definition = Definition::histogram(
+    "gha_job_execution_duration_seconds",
+    RESULT,
+    "Time that a job spent on its runner.",
+);
+
+/// Those that only repeat what GitHub last said.
+pub(super) const HEARSAY: [Definition; 5] =
+    [ASSIGNED_JOBS, RUNNING_JOBS, REGISTERED_RUNNERS, BUSY_RUNNERS, IDLE_RUNNERS];
 
 pub(super) const DEFINITIONS: [Definition; 12] = [
-    gauge(Metric::AssignedJobs, "gha_assigned_jobs", "Jobs that wait for a runner or run on one."),
-    gauge(Metric::RunningJobs, "gha_running_jobs", "Jobs that run on a runner."),
-    gauge(Metric::RegisteredRunners, "gha_registered_runners", "Runners that GitHub knows of."),
-    gauge(Metric::BusyRunners, "gha_busy_runners", "Runners that have a job."),
-    gauge(Metric::IdleRunners, "gha_idle_runners", "Runners that wait for a job."),
-    gauge(Metric::MinRunners, "gha_min_runners", "The scale set's minRunners."),
-    gauge(Metric::MaxRunners, "gha_max_runners", "The scale set's maxRunners."),
-    gauge(Metric::DesiredRunners, "gha_desired_runners", "Runners that the listener asks for."),
-    Definition {
-        metric: Metric::StartedJobs,
-        name: "gha_started_jobs_total",
-        help: "Jobs that a runner took.",
-        kind: Kind::Counter,
-        default_labels: JOB,
-    },
-    Definition {
-        metric: Metric::CompletedJobs,
-        name: "gha_completed_jobs_total",
-        help: "Jobs that ended on a runner.",
-        kind: Kind::Counter,
-        default_labels: RESULT,
-    },
-    Definition {
-        metric: Metric::StartupDuration,
-        name: "gha_job_startup_duration_seconds",
-        help: "Time from a job's assignment to the scale set until a runner took it.",
-        kind: Kind::Histogram,
-        default_labels: JOB,
-    },
-    Definition {
-        metric: Metric::ExecutionDuration,
-        name: "gha_job_execution_duration_seconds",
-        help: "Time that a job spent on its runner.",
-        kind: Kind::Histogram,
-        default_labels: RESULT,
-    },
-];
-
-pub(super) const DEFAULT_BUCKETS: [f64; 45] = [
-    0.01, 0.05, 0.1, 0.5, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 12.0, 15.0, 18.0, 20.0, 25.0,
-    30.0, 40.0, 50.0, 60.0, 70.0, 80.0, 90.0, 100.0, 110.0, 120.0, 150.0, 180.0, 210.0, 240.0, 300.0, 360.0,
-    420.0, 480.0, 540.0, 600.0, 900.0, 1200.0, 1800.0, 2400.0, 3000.0, 3600.0,
+    ASSIGNED_JOBS,
+    RUNNING_JOBS,
+    REGISTERED_RUNNERS,
+    BUSY_RUNNERS,
+    IDLE_RUNNERS,
+    MIN_RUNNERS,
+    MAX_RUNNERS,
+    DESIRED_RUNNERS,
+    STARTED_JOBS,
+    COMPLETED_JOBS,
+    STARTUP_DURATION,
+    EXECUTION_DURATION,
 ];

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use paddock_github::Job;
+use paddock_service::metrics::pool::ARC_BUCKETS;
+use paddock_service::metrics::{Definition, Kind};
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
-use prometheus::{CounterVec, GaugeVec, HistogramOpts, HistogramVec, Opts};
+use prometheus::{CounterVec, GaugeVec, HistogramOpts, HistogramVec};
 
-use super::catalogue::{DEFAULT_BUCKETS, Definition, Kind};
 use super::labels::{Identity, Label};
 
 const MAX_SERIES: usize = 2000;
@@ -39,7 +40,7 @@ impl Family {
         // All scale sets share one endpoint, so every series must say which set it is about.
         let labels: BTreeSet<_> = labels.iter().copied().chain([Label::Name, Label::Namespace]).collect();
         let names: Vec<_> = labels.iter().map(|label| label.name()).collect();
-        let options = Opts::new(definition.name, definition.help);
+        let options = definition.options();
         let series = match definition.kind {
             Kind::Gauge => Series::Gauge(GaugeVec::new(options, &names)?),
             Kind::Counter => Series::Counter(CounterVec::new(options, &names)?),
@@ -107,5 +108,5 @@ fn tidy(buckets: &[f64]) -> Vec<f64> {
         );
         buckets.truncate(MAX_BUCKETS);
     }
-    if buckets.is_empty() { DEFAULT_BUCKETS.to_vec() } else { buckets }
+    if buckets.is_empty() { ARC_BUCKETS.to_vec() } else { buckets }
 }

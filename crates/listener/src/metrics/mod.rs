@@ -1,28 +1,41 @@
-//! ARC's `gha_*` metrics. Each scale set chooses its own, and a scrape merges them.
+//! The metrics of each scale set, which a scrape merges. A set chooses among ARC's `gha_*` ones.
 
 mod catalogue;
 mod family;
 mod labels;
+mod pool;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use paddock_api::ListenerMetrics;
 use paddock_engine::demand::Limits;
 use paddock_engine::time::until;
 use paddock_github::{Job, JobStage, Statistics};
+use paddock_service::metrics::pool::{POLL_AGE, QUEUE_TIME};
+use paddock_service::metrics::{Definition, Kind};
 use parking_lot::Mutex;
 use prometheus::proto::MetricFamily;
 
-use self::catalogue::{DEFINITIONS, Kind, Metric};
+use self::catalogue::{DEFINITIONS, HEARSAY};
 use self::family::Family;
 use self::labels::{Identity, Label};
+use self::pool::PoolMetrics;
 use crate::order::Order;
+
+/// GitHub's counts are renewed about once a minute. Older ones would be a guess, so they are left out.
+const COUNTS_HOLD_FOR: Duration = Duration::from_mins(5);
+
+/// What the listener exports, with the default labels.
+#[allow(dead_code)]
+pub fn metric_definitions() -> Vec<Definition> {
+    [QUEUE_TIME, POLL_AGE].into_iter().chain(DEFINITIONS).collect()
+}
 
 /// The metrics of all scale sets.
 #[derive(Clone, Default)]
@@ -34,8 +47,13 @@ pub(crate) struct SetMetrics(Arc<Mutex<Exported>>);
 struct Exported {
     identity: Identity,
     selection: Option<ListenerMetrics>,
-    families: BTreeMap<Metric, Family>,
+    families: Families,
+    counted_at: Instant,
+    pool: PoolMetrics,
 }
+
+/// By the metric's name.
+type Families = BTreeMap<&'static str, Family>;
 
 impl Metrics {
     pub(crate) fn for_set(&self, order: &Order) -> SetMetrics {
@@ -47,12 +65,15 @@ impl Metrics {
     }
 
     pub(crate) fn gather(&self) -> Vec<MetricFamily> {
+        self.gather_at(Instant::now())
+    }
+
+    fn gather_at(&self, now: Instant) -> Vec<MetricFamily> {
         let sets: Vec<_> = self.0.lock().iter().filter_map(Weak::upgrade).collect();
         // While a listener is replaced two workers can serve one set. The newer speaks for it.
         let sets = sets.iter().map(|set| {
-            let Exported { identity, families, .. } = &*set.lock();
-            let families: Vec<_> = families.values().flat_map(Family::collect).collect();
-            ((identity.namespace.clone(), identity.name.clone()), families)
+            let set = set.lock();
+            ((set.identity.namespace.clone(), set.pool.name().to_owned()), set.collect(now))
         });
         let mut merged = BTreeMap::<String, MetricFamily>::new();
         for mut family in sets.collect::<BTreeMap<_, _>>().into_values().flatten() {
@@ -70,33 +91,48 @@ impl SetMetrics {
     pub(crate) fn configure(&self, order: &Order) {
         let mut exported = self.0.lock();
         if exported.selection != order.listener.spec.metrics || exported.identity != Identity::of(order) {
-            *exported = Exported::new(order);
+            let Exported { identity, selection, families, .. } = Exported::new(order);
+            (exported.identity, exported.selection, exported.families) = (identity, selection, families);
         }
     }
 
+    /// GitHub has answered a poll, with or without a message.
+    #[allow(dead_code)]
+    pub(crate) fn polled(&self) {
+        self.0.lock().pool.polled_at = Instant::now();
+    }
+
     pub(crate) fn statistics(&self, statistics: Statistics) {
-        self.record(Metric::AssignedJobs, None, statistics.assigned_jobs);
-        self.record(Metric::RunningJobs, None, statistics.running_jobs);
-        self.record(Metric::RegisteredRunners, None, statistics.registered_runners);
-        self.record(Metric::BusyRunners, None, statistics.busy_runners);
-        self.record(Metric::IdleRunners, None, statistics.idle_runners);
+        self.0.lock().counted_at = Instant::now();
+        self.record(catalogue::ASSIGNED_JOBS, None, statistics.assigned_jobs);
+        self.record(catalogue::RUNNING_JOBS, None, statistics.running_jobs);
+        self.record(catalogue::REGISTERED_RUNNERS, None, statistics.registered_runners);
+        self.record(catalogue::BUSY_RUNNERS, None, statistics.busy_runners);
+        self.record(catalogue::IDLE_RUNNERS, None, statistics.idle_runners);
     }
 
     pub(crate) fn target(&self, limits: Limits, desired: u32) {
-        self.record(Metric::MinRunners, None, limits.min);
-        self.record(Metric::MaxRunners, None, limits.max);
-        self.record(Metric::DesiredRunners, None, desired);
+        self.record(catalogue::MIN_RUNNERS, None, limits.min);
+        self.record(catalogue::MAX_RUNNERS, None, limits.max);
+        self.record(catalogue::DESIRED_RUNNERS, None, desired);
     }
 
     pub(crate) fn job(&self, stage: JobStage, job: &Job) {
         let (counter, histogram, seconds) = match stage {
             JobStage::Started => {
-                (Metric::StartedJobs, Metric::StartupDuration, between(job.assigned_at, job.started_at))
+                self.0.lock().pool.started(job);
+                (
+                    catalogue::STARTED_JOBS,
+                    catalogue::STARTUP_DURATION,
+                    between(job.assigned_at, job.started_at),
+                )
             }
             // A job that was cancelled or requeued while it waited never ran here.
-            JobStage::Completed if job.started_at.is_some() => {
-                (Metric::CompletedJobs, Metric::ExecutionDuration, between(job.started_at, job.finished_at))
-            }
+            JobStage::Completed if job.started_at.is_some() => (
+                catalogue::COMPLETED_JOBS,
+                catalogue::EXECUTION_DURATION,
+                between(job.started_at, job.finished_at),
+            ),
             JobStage::Available | JobStage::Assigned | JobStage::Completed => return,
         };
         self.record(counter, Some(job), 1);
@@ -105,9 +141,9 @@ impl SetMetrics {
         }
     }
 
-    fn record(&self, metric: Metric, job: Option<&Job>, value: impl Into<f64>) {
+    fn record(&self, metric: Definition, job: Option<&Job>, value: impl Into<f64>) {
         let Exported { identity, families, .. } = &mut *self.0.lock();
-        if let Some(family) = families.get_mut(&metric) {
+        if let Some(family) = families.get_mut(metric.name) {
             family.record(identity, job, value.into(), Instant::now());
         }
     }
@@ -120,18 +156,27 @@ fn between(start: Option<Timestamp>, end: Option<Timestamp>) -> Option<f64> {
 impl Exported {
     fn new(order: &Order) -> Self {
         let selection = order.listener.spec.metrics.clone();
-        let families = match &selection {
-            Some(selection) => selected(selection),
-            None => DEFINITIONS
-                .iter()
-                .filter_map(|it| Some((it.metric, Family::new(it, it.default_labels, &[]).ok()?)))
-                .collect(),
+        let by_default =
+            || DEFINITIONS.iter().filter_map(|it| family(it.kind, it.name, it.labels, &[])).collect();
+        Self {
+            identity: Identity::of(order),
+            families: selection.as_ref().map_or_else(by_default, selected),
+            selection,
+            counted_at: Instant::now(),
+            pool: PoolMetrics::new(order),
+        }
+    }
+
+    fn collect(&self, now: Instant) -> Vec<MetricFamily> {
+        let is_stale = |name: &str| {
+            now - self.counted_at > COUNTS_HOLD_FOR && HEARSAY.iter().any(|metric| metric.name == name)
         };
-        Self { identity: Identity::of(order), selection, families }
+        let current = self.families.iter().filter(|(name, _)| !is_stale(name));
+        current.flat_map(|(_, family)| family.collect()).chain(self.pool.collect(now)).collect()
     }
 }
 
-fn selected(selection: &ListenerMetrics) -> BTreeMap<Metric, Family> {
+fn selected(selection: &ListenerMetrics) -> Families {
     let gauges = selection.gauges.iter().map(|(name, it)| family(Kind::Gauge, name, &it.labels, &[]));
     let counters = selection.counters.iter().map(|(name, it)| family(Kind::Counter, name, &it.labels, &[]));
     let histograms = selection.histograms.iter();
@@ -139,20 +184,25 @@ fn selected(selection: &ListenerMetrics) -> BTreeMap<Metric, Family> {
     gauges.chain(counters).chain(histograms).flatten().collect()
 }
 
-fn family(kind: Kind, name: &str, labels: &[String], buckets: &[f64]) -> Option<(Metric, Family)> {
+fn family(
+    kind: Kind,
+    name: &str,
+    labels: &[impl AsRef<str>],
+    buckets: &[f64],
+) -> Option<(&'static str, Family)> {
     let Some(definition) =
         DEFINITIONS.iter().find(|it| it.kind == kind && it.name.eq_ignore_ascii_case(name.trim()))
     else {
         tracing::warn!(metric = ?name, ?kind, "listenerMetrics names no metric of that kind; it is left out");
         return None;
     };
-    let known = |label: &String| {
+    let known = |label: &str| {
         let known = Label::parse(label);
         if known.is_none() {
             tracing::warn!(metric = ?name, ?label, "listenerMetrics names an unknown label; it is left out");
         }
         known
     };
-    let labels: Vec<_> = labels.iter().filter_map(known).collect();
-    Some((definition.metric, Family::new(definition, &labels, buckets).ok()?))
+    let labels: Vec<_> = labels.iter().map(AsRef::as_ref).filter_map(known).collect();
+    Some((definition.name, Family::new(definition, &labels, buckets).ok()?))
 }

@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use paddock_api::AutoscalingListener;
 use prometheus::TextEncoder;
 use serde_json::{Value, json};
@@ -10,6 +8,7 @@ fn order(name: &str, metrics: &Value) -> Order {
     let spec = json!({
         "githubConfigUrl": "https://github.test/acme",
         "autoscalingRunnerSetNamespace": "ci",
+        "autoscalingRunnerSetName": name,
         "ephemeralRunnerSetName": name,
         "metrics": metrics,
     });
@@ -34,8 +33,44 @@ fn job(name: &str) -> Job {
 }
 
 fn scrape(metrics: &Metrics) -> Vec<String> {
-    let page = TextEncoder::new().encode_to_string(&metrics.gather()).unwrap();
-    page.lines().filter(|line| !line.starts_with('#')).map(str::to_owned).collect()
+    series(&metrics.gather(), "gha_")
+}
+
+fn series(families: &[MetricFamily], prefix: &str) -> Vec<String> {
+    let page = TextEncoder::new().encode_to_string(families).unwrap();
+    page.lines().filter(|line| line.starts_with(prefix)).map(str::to_owned).collect()
+}
+
+#[test]
+fn queue_time_counts_from_the_earliest_known_moment_whatever_is_selected() {
+    let metrics = Metrics::default();
+    let set = metrics.for_set(&order("linux", &Value::Null));
+    let total = |part| series(&metrics.gather(), &format!("paddock_pool_queue_duration_seconds_{part}"));
+    let of_pool = r#"{kind="AutoscalingRunnerSet",name="linux",namespace="ci"}"#;
+    assert!(
+        total("count")[0].ends_with(&format!("{of_pool} 0")),
+        "or the first job would not be an increase"
+    );
+
+    set.job(JobStage::Started, &job("assigned"));
+    set.configure(&order("linux", &json!({})));
+    set.job(JobStage::Started, &Job { queued_at: Timestamp::from_second(44).ok(), ..job("queued") });
+    assert!(total("sum")[0].ends_with(&format!("{of_pool} 64")));
+}
+
+#[test]
+fn while_github_is_silent_its_counts_go_and_the_silence_shows() {
+    let metrics = Metrics::default();
+    let set = metrics.for_set(&order("linux", &Value::Null));
+    set.statistics(Statistics::default());
+    set.target(Limits { min: 1, max: 8 }, 1);
+    set.polled();
+    let polled_at = set.0.lock().pool.polled_at;
+    let after = |minutes| metrics.gather_at(polled_at + Duration::from_mins(minutes));
+
+    assert_eq!(series(&after(4), "gha_").len(), 8);
+    assert_eq!(series(&after(6), "gha_").len(), 3, "the limits and the target are our own");
+    assert!(series(&after(6), POLL_AGE.name)[0].ends_with("} 360"));
 }
 
 #[test]
@@ -122,8 +157,8 @@ fn each_set_has_its_own_selection_until_it_goes() {
 
 #[test]
 fn a_full_metric_loses_no_job_and_frees_idle_series() {
-    let definition = DEFINITIONS.iter().find(|it| it.metric == Metric::CompletedJobs).unwrap();
-    let mut family = Family::new(definition, &[Label::JobName, Label::JobResult], &[]).unwrap();
+    let mut family =
+        Family::new(&catalogue::COMPLETED_JOBS, &[Label::JobName, Label::JobResult], &[]).unwrap();
     let (identity, start) = (Identity::of(&order("linux", &Value::Null)), Instant::now());
     let page = |family: &Family| TextEncoder::new().encode_to_string(&family.collect()).unwrap();
     for shard in 0..2100 {

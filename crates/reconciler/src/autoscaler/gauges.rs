@@ -1,74 +1,113 @@
-//! ARC's gauges of classic mode. They are read at each scrape, so none outlives its object.
+//! ARC's gauges of classic mode, and what autoscalers know of their pools.
 
-use paddock_api::HorizontalRunnerAutoscaler as Autoscaler;
+use paddock_api::{HorizontalRunnerAutoscaler as Autoscaler, ScaleTargetKind};
+use paddock_autoscaling::{follows_jobs, ledger};
+use paddock_engine::autoscale::count;
+use paddock_service::metrics::Definition;
 use prometheus::proto::MetricFamily;
 
 use super::poller::Readings;
-use super::target::Target;
-use crate::cluster::Object;
+use super::target::{Target, TargetKey};
+use crate::cluster::{Key, Object, Store};
 use crate::context::Context;
-use crate::metrics::gauge;
+use crate::metrics::Waiting;
 
-const AUTOSCALER: &str = "horizontalrunnerautoscaler";
-const READING_LABELS: [&str; 7] =
-    [AUTOSCALER, "namespace", "enterprise", "organization", "repository", "kind", "name"];
+/// A metric, and how to read it.
+type Gauge<From, To> = (Definition, fn(&From) -> Option<To>);
 
-/// A name, its help, and how to read it.
-type Gauge<From, To> = (&'static str, &'static str, fn(&From) -> Option<To>);
+macro_rules! gauges {
+    ($labels:expr; $($name:literal, $help:literal, $read:expr;)*) => {
+        [$((Definition::gauge(concat!("horizontalrunnerautoscaler_", $name), $labels, $help), $read)),*]
+    };
+}
 
-const OF_AUTOSCALERS: [Gauge<Autoscaler, i64>; 3] = [
-    ("spec_min_replicas", "The autoscaler's minReplicas.", |it| it.spec.min_replicas),
-    ("spec_max_replicas", "The autoscaler's maxReplicas.", |it| it.spec.max_replicas),
-    ("status_desired_replicas", "What the autoscaler decided.", |it| it.status.as_ref()?.desired_replicas),
-];
+const OF_AUTOSCALERS: [Gauge<Autoscaler, i64>; 3] = gauges! {
+    &["horizontalrunnerautoscaler", "namespace"];
+    "spec_min_replicas", "The autoscaler's minReplicas.", |it| it.spec.min_replicas;
+    "spec_max_replicas", "The autoscaler's maxReplicas.", |it| it.spec.max_replicas;
+    "status_desired_replicas", "What the autoscaler decided.", |it| it.status.as_ref()?.desired_replicas;
+};
 
-const OF_READINGS: [Gauge<Readings, u32>; 10] = [
-    ("replicas_desired", "The target's replicas at the last poll.", |it| Some(it.runners?.desired)),
-    ("runners", "The target's runners.", |it| Some(it.runners?.total)),
-    ("runners_registered", "Runners that GitHub has listed.", |it| Some(it.runners?.registered)),
-    ("runners_busy", "Runners that have a job.", |it| Some(it.runners?.busy)),
-    ("terminating_busy", "Runners that go once their job ends.", |it| Some(it.runners?.terminating_busy)),
-    ("necessary_replicas", "Queued and running jobs.", |it| it.jobs.map(|it| it.queued + it.in_progress)),
-    ("workflow_runs_queued", "Queued jobs.", |it| Some(it.jobs?.queued)),
-    ("workflow_runs_in_progress", "Running jobs.", |it| Some(it.jobs?.in_progress)),
-    ("workflow_runs_completed", "Completed jobs of unfinished runs.", |it| Some(it.jobs?.completed)),
-    ("workflow_runs_unknown", "Jobs that wait for something else than a runner.", |it| {
-        Some(it.jobs?.waiting)
-    }),
-];
+const OF_READINGS: [Gauge<Readings, u32>; 10] = gauges! {
+    &["horizontalrunnerautoscaler", "namespace", "enterprise", "organization", "repository", "kind", "name"];
+    "replicas_desired", "The target's replicas at the last poll.", |it| Some(it.runners?.desired);
+    "runners", "The target's runners.", |it| Some(it.runners?.total);
+    "runners_registered", "Runners that GitHub has listed.", |it| Some(it.runners?.registered);
+    "runners_busy", "Runners that have a job.", |it| Some(it.runners?.busy);
+    "terminating_busy", "Runners that go once their job ends.", |it| Some(it.runners?.terminating_busy);
+    "necessary_replicas", "Queued and running jobs.", |it| it.jobs.map(|it| it.queued + it.in_progress);
+    "workflow_runs_queued", "Queued jobs.", |it| Some(it.jobs?.queued);
+    "workflow_runs_in_progress", "Running jobs.", |it| Some(it.jobs?.in_progress);
+    "workflow_runs_completed", "Completed jobs of unfinished runs.", |it| Some(it.jobs?.completed);
+    "workflow_runs_unknown", "Jobs that wait for something else than a runner.", |it| Some(it.jobs?.waiting);
+};
+
+const DEPLOYMENTS: Definition = Definition::gauge(
+    "runnerdeployment_spec_replicas",
+    &["runnerdeployment", "namespace"],
+    "Runners wanted.",
+);
+const SETS: Definition =
+    Definition::gauge("runnerset_spec_replicas", &["runnerset", "namespace"], "Runners wanted.");
+const LIMIT: Definition = Definition::gauge(
+    "github_rate_limit",
+    &[],
+    "REST calls allowed an hour, by GitHub's last reply to any credential.",
+);
+const REMAINING: Definition = Definition::gauge("github_rate_limit_remaining", &[], "Those that are left.");
+
+pub fn definitions() -> impl Iterator<Item = Definition> {
+    let of_autoscalers = OF_AUTOSCALERS.map(|it| it.0).into_iter().chain(OF_READINGS.map(|it| it.0));
+    of_autoscalers.chain([DEPLOYMENTS, SETS, LIMIT, REMAINING])
+}
+
+pub fn store(context: &Context) -> &Store<Autoscaler> {
+    &context.classic.autoscalers.store
+}
 
 pub fn gather(context: &Context) -> Vec<MetricFamily> {
     let (classic, mut families) = (&context.classic, Vec::new());
-    let (autoscalers, readings) = (classic.autoscalers.store.filter(|_| true), readings(context));
-    for (name, help, read) in OF_AUTOSCALERS {
-        let samples = autoscalers.iter().filter_map(|it| Some((identity(&**it), read(it)?)));
-        families.extend(gauge(&format!("{AUTOSCALER}_{name}"), help, [AUTOSCALER, "namespace"], samples));
+    let (autoscalers, readings) = (store(context).filter(|_| true), readings(context));
+    for (metric, read) in OF_AUTOSCALERS {
+        families
+            .extend(metric.sampled(autoscalers.iter().filter_map(|it| Some((identity(&**it), read(it)?)))));
     }
-    for (name, help, read) in OF_READINGS {
-        let samples = readings.iter().filter_map(|(labels, it)| Some((labels.clone(), read(it)?.into())));
-        families.extend(gauge(&format!("{AUTOSCALER}_{name}"), help, READING_LABELS, samples));
+    for (metric, read) in OF_READINGS {
+        families.extend(
+            metric.sampled(readings.iter().filter_map(|(labels, it)| Some((labels, read(it)?.into())))),
+        );
     }
 
     let (deployments, sets) = (classic.deployments.filter(|_| true), classic.runner_sets.filter(|_| true));
     let deployments = deployments.iter().map(|it| (identity(&**it), it.spec.replicas.unwrap_or(1)));
-    let sets = sets.iter().map(|it| (identity(&**it), it.spec.replicas.unwrap_or(1)));
-    for (kind, samples) in
-        [("runnerdeployment", deployments.collect::<Vec<_>>()), ("runnerset", sets.collect())]
-    {
-        families.extend(gauge(
-            &format!("{kind}_spec_replicas"),
-            "Runners wanted.",
-            [kind, "namespace"],
-            samples,
-        ));
-    }
+    families.extend(DEPLOYMENTS.sampled(deployments));
+    families.extend(SETS.sampled(sets.iter().map(|it| (identity(&**it), it.spec.replicas.unwrap_or(1)))));
 
     if let Some(quota) = context.github.clients().rate_limit() {
-        let mut add = |name, help, value| families.extend(gauge(name, help, [], [([], value)]));
-        add("github_rate_limit", "Requests allowed an hour, by GitHub's last reply.", quota.limit.into());
-        add("github_rate_limit_remaining", "Requests left, by GitHub's last reply.", quota.remaining.into());
+        for (metric, value) in [(LIMIT, quota.limit), (REMAINING, quota.remaining)] {
+            families.extend(metric.sampled([([], value.into())]));
+        }
     }
     families
+}
+
+/// A pool's maximum and its waiting jobs, as far as its autoscaler knows them.
+pub fn of_target(context: &Context, kind: ScaleTargetKind, key: Key) -> (Option<i64>, Option<Waiting>) {
+    let autoscalers = &context.classic.autoscalers;
+    let in_charge = autoscalers.aimed_at(&TargetKey { kind, key }).into_iter().find_map(|autoscaler| {
+        let (max, readings) =
+            autoscalers.outcomes.lock().get(&autoscaler.key()).map(|it| (it.max, it.readings))?;
+        Some((autoscaler, max, readings))
+    });
+    let Some((autoscaler, max, readings)) = in_charge else { return (None, None) };
+    let waiting = if follows_jobs(&autoscaler) {
+        let ledger = ledger::read(&autoscaler);
+        let queued = || ledger.open().filter(|(_, job)| job.runner.is_none()).map(|(_, job)| job.seen_at);
+        Some(Waiting { jobs: count(queued()), since: queued().min() })
+    } else {
+        readings.jobs.map(|jobs| Waiting { jobs: jobs.queued, since: None })
+    };
+    (Some(max.into()), waiting)
 }
 
 fn identity(object: &impl Object) -> [String; 2] {

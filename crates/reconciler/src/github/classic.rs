@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use paddock_api::names::secret_key;
 use paddock_api::{CredentialsFrom, Problem, Reason};
-use paddock_github::{Clients, RestAccess, RestClient, RestFlags, UnusableAccess};
+use paddock_github::{Clients, Quota, RestAccess, RestClient, RestFlags, UnusableAccess};
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 
@@ -126,6 +126,11 @@ impl ClassicConnections {
             ),
         };
         Err(Problem::new(Reason::SecretMissing, message))
+    }
+
+    /// What is left to the credential that was last read from `source`. `None` in the moment of reading it again.
+    pub fn quota(&self, source: &Source) -> Option<Quota> {
+        self.known.lock().get(source)?.1.try_lock().ok()?.last_usable.as_ref()?.rest.quota()
     }
 
     fn shared(&self, source: &Source) -> Shared {

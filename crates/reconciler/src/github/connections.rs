@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use paddock_api::names::{listener_secret, secret_key};
 use paddock_api::{EphemeralRunner, GitHubConfig, Problem};
-use paddock_github::{Access, Client, Clients, ConfigUrl};
+use paddock_github::{Access, Client, Clients, ConfigUrl, Quota};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
@@ -73,6 +73,13 @@ impl Connections {
     /// Drops the claims of `owner`, but for those to keep.
     pub fn release(&self, owner: &Key, keep: &[ScaleSetId]) {
         self.claims.lock().retain(|scale_set, claim| claim.owner != *owner || keep.contains(scale_set));
+    }
+
+    /// What is left to the credential with which `owner` reaches its scale sets; the least, if there are several.
+    pub fn quota(&self, owner: &Key) -> Option<Quota> {
+        let claims = self.claims.lock();
+        let own = claims.values().filter(|claim| claim.owner == *owner);
+        own.filter_map(|claim| self.clients.get(&claim.access).ok()?.quota()).min_by_key(|it| it.remaining)
     }
 
     pub async fn for_runner(&self, context: &Context, runner: &EphemeralRunner) -> Result<Client, Problem> {

@@ -1,5 +1,7 @@
 //! The metrics of ARC's actions metrics server, with durations from the payload instead of the job's log.
 
+mod catalogue;
+mod queue_times;
 mod series;
 #[cfg(test)]
 mod tests;
@@ -9,11 +11,15 @@ use std::time::Instant;
 
 use http::StatusCode;
 use jiff::Timestamp;
+use paddock_service::metrics::Definition;
+use paddock_service::metrics::pool::ARC_BUCKETS;
 use parking_lot::Mutex;
 use prometheus::core::Collector;
-use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry};
+use prometheus::{HistogramVec, IntCounterVec, Registry};
 
-use self::series::{COMMON_LABELS, Labels, Series};
+pub use self::catalogue::metric_definitions;
+pub(crate) use self::queue_times::QueueTimes;
+use self::series::{Labels, Series};
 use crate::payload::{Action, JobEvent};
 
 const REMEMBERED_DELIVERIES: usize = 20_000;
@@ -21,11 +27,6 @@ const REMEMBERED_DELIVERIES: usize = 20_000;
 const LAST_STEP: usize = 99;
 const CONCLUSIONS: [&str; 8] =
     ["success", "failure", "cancelled", "skipped", "timed_out", "action_required", "neutral", "other"];
-const BUCKETS: [f64; 45] = [
-    0.01, 0.05, 0.1, 0.5, 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 12., 15., 18., 20., 25., 30., 40., 50.,
-    60., 70., 80., 90., 100., 110., 120., 150., 180., 210., 240., 300., 360., 420., 480., 540., 600., 900.,
-    1200., 1800., 2400., 3000., 3600.,
-];
 
 pub(crate) struct Metrics {
     deliveries: IntCounterVec,
@@ -62,29 +63,17 @@ impl Recent {
 
 impl Metrics {
     pub(crate) fn new(registry: &Registry) -> prometheus::Result<Self> {
-        let labels = |extra: &[&'static str]| [&COMMON_LABELS[..], extra].concat();
-        let counter = |name, help, extra| {
-            let opts = Opts::new(name, help).namespace("github_workflow");
-            registered(registry, IntCounterVec::new(opts, &labels(extra))?)
-        };
-        let histogram = |name, help, extra| {
-            let opts = HistogramOpts::new(name, help).namespace("github_workflow").buckets(BUCKETS.into());
-            registered(registry, HistogramVec::new(opts, &labels(extra))?)
-        };
-        let deliveries = Opts::new("paddock_webhook_deliveries_total", "Deliveries, by the answer's status.");
+        let counter = |metric: Definition| registered(registry, metric.counters()?);
+        let histogram = |metric: Definition| registered(registry, metric.histograms(ARC_BUCKETS)?);
         Ok(Self {
-            deliveries: registered(registry, IntCounterVec::new(deliveries, &["code"])?)?,
-            queued: counter("jobs_queued_total", "Jobs that were queued.", &[])?,
-            started: counter("jobs_started_total", "Jobs that a runner took.", &[])?,
-            completed: counter("jobs_completed_total", "Jobs that ended.", &[])?,
-            conclusions: counter("job_conclusions_total", "Jobs, by how they ended.", &["job_conclusion"])?,
-            failures: counter("job_failures_total", "Jobs that failed.", &["failed_step", "exit_code"])?,
-            queue_seconds: histogram(
-                "job_queue_duration_seconds",
-                "How long jobs waited for a runner.",
-                &[],
-            )?,
-            run_seconds: histogram("job_run_duration_seconds", "How long jobs ran.", &["job_conclusion"])?,
+            deliveries: counter(catalogue::DELIVERIES)?,
+            queued: counter(catalogue::QUEUED)?,
+            started: counter(catalogue::STARTED)?,
+            completed: counter(catalogue::COMPLETED)?,
+            conclusions: counter(catalogue::CONCLUSIONS)?,
+            failures: counter(catalogue::FAILURES)?,
+            queue_seconds: histogram(catalogue::QUEUE_SECONDS)?,
+            run_seconds: histogram(catalogue::RUN_SECONDS)?,
             state: Mutex::default(),
         })
     }

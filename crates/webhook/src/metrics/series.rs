@@ -5,17 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::payload::JobEvent;
 
-pub(super) const COMMON_LABELS: [&str; 8] = [
-    "runs_on",
-    "organization",
-    "repository",
-    "repository_full_name",
-    "owner",
-    "workflow_name",
-    "job_name",
-    "head_branch",
-];
-/// Past each limit on label sets, new ones keep only this many of [`COMMON_LABELS`].
+/// Past each limit on label sets, new ones keep only this many of the labels that every job has.
 const LEVELS: [(usize, usize); 3] = [(400, 8), (500, 5), (usize::MAX, 0)];
 const LONGEST_VALUE: usize = 140;
 /// Long after the last scrape, and only when the room is needed.

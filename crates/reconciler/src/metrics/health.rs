@@ -1,0 +1,46 @@
+//! The conditions of the objects that users write.
+
+use paddock_api::Conditions;
+use paddock_service::metrics::Definition;
+use prometheus::proto::MetricFamily;
+
+use super::{Subject, is_users, subject, with_label};
+use crate::autoscaler::gauges;
+use crate::cluster::{Object, Store};
+use crate::context::Context;
+
+const LABELS: &[&str] = &["namespace", "kind", "name", "reason"];
+const READY: Definition = Definition::gauge(
+    "paddock_ready",
+    LABELS,
+    "The Ready condition of a pool, an autoscaler, a policy or a lone Runner: 1 or 0, under its present reason.",
+);
+const WARNING: Definition =
+    Definition::gauge("paddock_warning", LABELS, "1 while such an object has the Warning condition.");
+
+pub const METRICS: [Definition; 2] = [READY, WARNING];
+
+pub fn gather(context: &Context) -> Vec<MetricFamily> {
+    let classic = &context.classic;
+    let objects = [
+        conditions(&context.scale_sets, |it| Some(&it.status.as_ref()?.conditions)),
+        conditions(&classic.deployments, |it| Some(&it.status.as_ref()?.conditions)),
+        conditions(&classic.replica_sets, |it| Some(&it.status.as_ref()?.conditions)),
+        conditions(&classic.runner_sets, |it| Some(&it.status.as_ref()?.conditions)),
+        conditions(&classic.fleet.runners, |it| Some(&it.status.as_ref()?.conditions)),
+        conditions(gauges::store(context), |it| Some(&it.status.as_ref()?.conditions)),
+        conditions(&context.policies.objects, |it| Some(&it.status.as_ref()?.conditions)),
+    ]
+    .concat();
+    let ready = objects.iter().filter_map(|(subject, conditions)| {
+        Some((with_label(subject, &conditions.ready()?.reason), conditions.is_ready().into()))
+    });
+    let warnings = objects.iter().filter_map(|(subject, conditions)| {
+        Some((with_label(subject, conditions.warning()?.reason.as_str()), 1))
+    });
+    [READY.sampled(ready), WARNING.sampled(warnings)].concat()
+}
+
+fn conditions<K: Object>(store: &Store<K>, of: fn(&K) -> Option<&Conditions>) -> Vec<(Subject, Conditions)> {
+    store.filter(is_users).iter().filter_map(|it| Some((subject(&**it), of(it)?.clone()))).collect()
+}

@@ -1,0 +1,202 @@
+//! The same gauges for the pools of either API.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use paddock_api::{AutoscalingRunnerSet, JobCounts, RunnerConfig, ScaleTargetKind};
+use paddock_engine::pool::Stage;
+use paddock_engine::time::until;
+use paddock_github::Quota;
+use paddock_service::metrics::Definition;
+use paddock_service::metrics::pool::{LABELS, POLL_AGE, seconds};
+use prometheus::proto::MetricFamily;
+
+use super::{Subject, is_users, subject, with_label};
+use crate::autoscaler::gauges;
+use crate::cluster::{Object, Store};
+use crate::context::Context;
+use crate::pool::{Members, PoolKind};
+use crate::scale_set::served_by;
+
+const STATES: [&str; 8] =
+    ["refused", "unschedulable", "starting", "idle", "busy", "failed", "leaving", "stranded"];
+const RUNNERS: Definition = Definition::gauge(
+    "paddock_pool_runners",
+    &["namespace", "kind", "name", "state"],
+    "Runners by state: refused, unschedulable, starting, idle, busy, failed, leaving or stranded.",
+);
+
+/// A metric, and how to read it if it applies.
+type Gauge = (Definition, fn(&Pool) -> Option<i64>);
+
+const fn gauge(name: &'static str, help: &'static str) -> Definition {
+    Definition::gauge(name, LABELS, help)
+}
+
+const GAUGES: [Gauge; 7] = [
+    (gauge("paddock_pool_desired_runners", "Runners that the pool should have."), |it| Some(it.desired)),
+    (
+        gauge("paddock_pool_max_runners", "The maximum now in force, for a pool that scales and has one."),
+        |it| it.max,
+    ),
+    (gauge("paddock_pool_waiting_jobs", "Jobs that are known to wait for a runner."), |it| {
+        Some(it.waiting?.jobs.into())
+    }),
+    (
+        gauge(
+            "paddock_pool_oldest_waiting_job_age_seconds",
+            "How long the oldest of those has waited; 0 if there is none.",
+        ),
+        |it| it.waiting?.longest().map(seconds),
+    ),
+    (POLL_AGE, |it| it.unlisted_for.map(seconds)),
+    (
+        gauge(
+            "paddock_pool_github_rate_limit",
+            "REST calls that GitHub allows the pool's credential an hour.",
+        ),
+        |it| Some(it.quota?.limit.into()),
+    ),
+    (
+        gauge("paddock_pool_github_rate_limit_remaining", "Those that are left, by GitHub's last reply."),
+        |it| Some(it.quota?.remaining.into()),
+    ),
+];
+
+#[derive(Default)]
+struct Pool {
+    subject: Subject,
+    desired: i64,
+    stages: Vec<Stage>,
+    max: Option<i64>,
+    waiting: Option<Waiting>,
+    unlisted_for: Option<Duration>,
+    quota: Option<Quota>,
+}
+
+/// The jobs that wait for a pool.
+#[derive(Clone, Copy)]
+pub struct Waiting {
+    pub jobs: u32,
+    pub since: Option<Timestamp>,
+}
+
+impl Waiting {
+    fn longest(self) -> Option<Duration> {
+        if self.jobs == 0 { Some(Duration::ZERO) } else { Some(until(Timestamp::now(), self.since?)) }
+    }
+}
+
+pub fn definitions() -> impl Iterator<Item = Definition> {
+    [RUNNERS].into_iter().chain(GAUGES.map(|(metric, _)| metric))
+}
+
+pub fn gather(context: &Context) -> Vec<MetricFamily> {
+    let pools = pools(context);
+    let by_state =
+        |pool: &Pool| STATES.map(|state| (with_label(&pool.subject, state), pool.count(state).into()));
+    let mut families = RUNNERS.sampled(pools.iter().flat_map(by_state));
+    for (metric, read) in GAUGES {
+        families.extend(metric.sampled(pools.iter().filter_map(|pool| Some((&pool.subject, read(pool)?)))));
+    }
+    families
+}
+
+/// Every pool that a user has written.
+pub fn subjects(context: &Context) -> Vec<Subject> {
+    fn of<K: Object>(store: &Store<K>) -> Vec<Subject> {
+        store.filter(is_users).iter().map(|it| subject(&**it)).collect()
+    }
+    let classic = &context.classic;
+    [of(&context.scale_sets), of(&classic.deployments), of(&classic.replica_sets), of(&classic.runner_sets)]
+        .concat()
+}
+
+fn pools(context: &Context) -> Vec<Pool> {
+    let classic = &context.classic;
+    let scale_sets = context.scale_sets.filter(is_users).into_iter().map(|set| scale_set(context, &set));
+    let deployments = classic.deployments.filter(is_users).into_iter().map(|it| {
+        let pool = Pool::of(context, &*it, &classic.replica_sets.owned_by(&*it));
+        pool.classic(context, &*it, &it.spec.template.spec.config).scaled(
+            context,
+            ScaleTargetKind::RunnerDeployment,
+            &*it,
+        )
+    });
+    let runner_sets = classic.runner_sets.filter(is_users).into_iter().map(|it| {
+        let pool = Pool::of(context, &*it, std::slice::from_ref(&it));
+        pool.classic(context, &*it, &it.spec.config).scaled(context, ScaleTargetKind::RunnerSet, &*it)
+    });
+    let replica_sets = classic.replica_sets.filter(is_users).into_iter().map(|it| {
+        Pool::of(context, &*it, std::slice::from_ref(&it)).classic(
+            context,
+            &*it,
+            &it.spec.template.spec.config,
+        )
+    });
+    scale_sets.chain(deployments).chain(runner_sets).chain(replica_sets).collect()
+}
+
+fn scale_set(context: &Context, set: &AutoscalingRunnerSet) -> Pool {
+    let parts = context.pools.owned_by(set);
+    let pool = Pool::of(context, set, &parts);
+    let listener = context.listeners.filter(|it| !it.is_deleted() && served_by(it) == set.key()).pop();
+    let jobs = parts.iter().filter(|part| !part.is_deleted()).find_map(|part| JobCounts::of(part));
+    Pool {
+        max: listener.map(|it| it.spec.max_runners).filter(|max| *max < i32::MAX.into()),
+        waiting: jobs.map(|it| Waiting {
+            jobs: it.assigned.saturating_sub(pool.count("busy")).saturating_add(it.offered),
+            since: it.waiting_since,
+        }),
+        quota: context.github.quota(&set.key()),
+        ..pool
+    }
+}
+
+impl Pool {
+    /// `parts` hold the runners of the user's object `whole`.
+    fn of<P: PoolKind>(context: &Context, whole: &impl Object, parts: &[Arc<P>]) -> Self {
+        let members = parts.iter().flat_map(|part| Members::observe(context, &**part).states);
+        Self {
+            subject: subject(whole),
+            desired: parts
+                .iter()
+                .filter(|part| !part.is_deleted())
+                .map(|part| part.target())
+                .fold(0, i64::saturating_add),
+            stages: members.map(|member| member.stage).collect(),
+            ..Self::default()
+        }
+    }
+
+    fn classic(self, context: &Context, pool: &impl Object, config: &RunnerConfig) -> Self {
+        let (classic, from) = (&context.classic, config.github_api_credentials_from.as_ref());
+        let Ok(source) = classic.github.source(&context.namespace, pool.namespace_str(), from) else {
+            return self;
+        };
+        Self { quota: classic.github.quota(&source), ..self }
+    }
+
+    fn scaled(self, context: &Context, kind: ScaleTargetKind, pool: &impl Object) -> Self {
+        let (max, waiting) = gauges::of_target(context, kind, pool.key());
+        Self { max, waiting, ..self }
+    }
+
+    fn count(&self, state: &str) -> u32 {
+        paddock_engine::autoscale::count(self.stages.iter().filter(|stage| state_of(**stage) == state))
+    }
+}
+
+fn state_of(stage: Stage) -> &'static str {
+    match stage {
+        Stage::Refused => "refused",
+        Stage::Unschedulable => "unschedulable",
+        Stage::Starting => "starting",
+        Stage::Idle => "idle",
+        Stage::Occupied | Stage::Busy => "busy",
+        Stage::Failed => "failed",
+        Stage::Leaving => "leaving",
+        Stage::Stranded => "stranded",
+    }
+}

@@ -28,21 +28,86 @@ keyVault:
   # The login URL of a cloud other than Azure's public one.
   authorityHost: ""
 
+# Objects are named `<release>-paddock-<component>`, or `<release>-<component>` if the release's
+# name contains "paddock". This replaces the part before the component.
+fullnameOverride: ""
+namespaceOverride: ""
+
+# Monitoring and network rules
+# ----------------------------
+
 metrics:
-  # Serves /metrics, /healthz and /readyz on every pod.
+  # Serves /healthz and /readyz on every pod, and without TLS also /metrics.
   port: 8080
+  tls:
+    # Serves /metrics over HTTPS only.
+    enabled: false
+    # The port for that.
+    port: 8443
+    # A Secret of type kubernetes.io/tls, which may change at any time. Without it each pod makes a
+    # self-signed certificate, which the monitors do not verify.
+    secretName: ""
+    # The name that the monitors expect in that Secret's certificate.
+    serverName: ""
+    # The Secret's key with the authority that the monitors trust. Empty means Prometheus's own roots.
+    caKey: ca.crt
+  auth:
+    # A Secret whose key `token` a scrape must bring as its bearer token. It may change at any time.
+    secretName: ""
   podMonitor:
-    # Needs the Prometheus Operator's CRDs.
+    # A PodMonitor for all pods. Needs the Prometheus Operator's CRDs.
+    enabled: false
+    # By which your Prometheus selects it.
+    labels: {}
+    # Empty means Prometheus's own.
+    interval: ""
+    relabelings: []
+    metricRelabelings: []
+  serviceMonitor:
+    # Instead, a ServiceMonitor with a headless Service. It takes the same values.
     enabled: false
     labels: {}
     interval: ""
     relabelings: []
     metricRelabelings: []
+  prometheusRule:
+    # The alert rules, as a PrometheusRule. They cover every installation that Prometheus scrapes.
+    enabled: false
+    # By which your Prometheus selects it.
+    labels: {}
+    # Added to every alert, for routing.
+    alertLabels: {}
+    # Names of alerts to leave out.
+    disabled: []
+    # Where Paddock's repository can be browsed, up to the branch. Each runbook_url starts with it.
+    sourceUrl: ""
+  dashboard:
+    # The Grafana dashboard, as a ConfigMap.
+    enabled: false
+    # Empty means Paddock's.
+    namespace: ""
+    # By which Grafana's sidecar finds it.
+    labels:
+      grafana_dashboard: "1"
+    annotations: {}
 
-# Objects are named `<release>-paddock-<component>`, or `<release>-<component>` if the release's
-# name contains "paddock". This replaces the part before the component.
-fullnameOverride: ""
-namespaceOverride: ""
+networkPolicy:
+  # A NetworkPolicy for each component, which refuses whatever is not listed here. Runners may reach hookd.
+  enabled: false
+  # The peers that may scrape. Empty means nobody.
+  metricsFrom:
+    - namespaceSelector:
+        matchLabels:
+          kubernetes.io/metadata.name: monitoring
+  # The peers that may reach the webhook server. Empty means anybody.
+  webhookFrom: []
+  # Egress rules. These allow DNS, HTTPS and the API server's usual port; add a proxy's.
+  egress:
+    - ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+        - {port: 443, protocol: TCP}
+        - {port: 6443, protocol: TCP}
 
 # Classic runners
 # ---------------

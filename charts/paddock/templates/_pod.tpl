@@ -2,8 +2,9 @@
 {{- define "paddock.pod" -}}
 {{- $pod := .of }}
 {{- $env := list }}
-{{- $volumes := list }}
-{{- $mounts := list }}
+{{- $forMetrics := include "paddock.metricsSecrets" $pod.metrics | fromJson }}
+{{- $volumes := $forMetrics.volumes }}
+{{- $mounts := $forMetrics.mounts }}
 {{- if has .key (list "controller" "listener") }}
   {{- range $index, $certificate := $pod.keyVault.certificates }}
     {{- $name := printf "key-vault-%d" $index }}
@@ -66,6 +67,10 @@ spec:
       ports:
         - name: metrics
           containerPort: {{ int $pod.metrics.port }}
+        {{- if $pod.metrics.tls.enabled }}
+        - name: metrics-tls
+          containerPort: {{ int $pod.metrics.tls.port }}
+        {{- end }}
         {{- if eq .key "hookd" }}
         - name: hooks
           containerPort: {{ include "paddock.hookdPort" . }}
@@ -106,6 +111,7 @@ spec:
 - --log-level={{ .of.logLevel }}
 - --log-format={{ .of.logFormat }}
 - --http-addr=0.0.0.0:{{ int .of.metrics.port }}
+{{- include "paddock.metricsArgs" .of.metrics }}
 {{- range .of.watchNamespaces | default list | uniq }}
 - --watch-namespace={{ . }}
 {{- end }}

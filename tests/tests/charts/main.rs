@@ -1,10 +1,12 @@
 //! What the charts render. Needs `helm` on `PATH`, and no cluster.
 #![cfg(test)]
 
+mod alerts;
 mod classic;
 mod deploy;
 mod helm;
 mod installation;
+mod monitoring;
 mod rights;
 mod runner_pod;
 mod scale_set;

@@ -1,0 +1,43 @@
+{{- $settings := .Values.networkPolicy }}
+{{- if $settings.enabled }}
+{{- $served := dict }}
+{{- with .Values.watchNamespaces }}
+  {{- $served = dict "matchExpressions" (list (dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" (uniq .))) }}
+{{- end }}
+{{- $runners := list }}
+{{- range list "actions-ephemeral-runner" (ternary "actions-runner" "" .Values.classic.enabled) | compact }}
+  {{- $pods := dict "matchExpressions" (list (dict "key" . "operator" "Exists")) }}
+  {{- $runners = append $runners (dict "namespaceSelector" $served "podSelector" $pods) }}
+{{- end }}
+
+{{- range $key, $component := include "paddock.components" . | fromJson }}
+{{- $ingress := list }}
+{{- $peers := dict (include "paddock.metricsPortName" .metrics) $settings.metricsFrom }}
+{{- if eq $key "hookd" }}
+  {{- $_ := set $peers "hooks" $runners }}
+{{- end }}
+{{- /* A rule without peers would admit everybody. */}}
+{{- range $port, $from := $peers }}
+  {{- if $from }}
+    {{- $ingress = append $ingress (dict "ports" (list (dict "port" $port)) "from" $from) }}
+  {{- end }}
+{{- end }}
+{{- if eq $key "webhook" }}
+  {{- $from := include "paddock.unlessEmpty" (dict "from" $settings.webhookFrom) | fromYaml }}
+  {{- $ingress = append $ingress (set $from "ports" (list (dict "port" "http"))) }}
+{{- end }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ .name }}
+  namespace: {{ .namespace | quote }}
+  {{- include "paddock.metadata" (dict "root" $ "of" .) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- toYaml .selector | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  {{- include "paddock.unlessEmpty" (dict "ingress" $ingress "egress" $settings.egress) | nindent 2 }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,1 @@
+../../charts/paddock/files/alerts.yaml

@@ -3,7 +3,9 @@
 //! kube's default stack has no deadline and no bound on concurrency, and for minutes repeats writes that may
 //! have happened already.
 
+mod admission;
 mod transport;
+mod turns;
 
 use std::{sync::Arc, time::Duration};
 
@@ -12,18 +14,17 @@ use http::{Request, Response, StatusCode, header::RETRY_AFTER};
 use http_body_util::{BodyExt, Either, Full};
 use hyper::body::{Bytes, Incoming};
 use kube::client::Body;
-use tokio::{
-    sync::Semaphore,
-    time::{Instant, sleep, timeout},
-};
+use tokio::time::{Instant, sleep, timeout};
 use tower::{BoxError, ServiceExt};
 
-use self::transport::{Sharing, Transport};
+pub use self::turns::{Turn, Turns};
+use self::{
+    admission::Admission,
+    transport::{Sharing, Transport},
+};
 use crate::metrics::Metrics;
 
 pub(crate) const CALL_DEADLINE: Duration = Duration::from_secs(30);
-/// Under the 100 streams that an API server allows on one connection.
-const MAX_IN_FLIGHT: usize = 64;
 const MAX_RETRIES: usize = 3;
 /// A longer wait is left to the caller, who may have better things to do.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(5);
@@ -43,7 +44,7 @@ pub(crate) fn new(
     let caller = Arc::new(Caller {
         calls: transport(Sharing::OneConnection)?,
         watches: transport(Sharing::ConnectionEach)?,
-        in_flight: Semaphore::new(MAX_IN_FLIGHT),
+        admission: Admission::new(),
         deadline,
         metrics: metrics.clone(),
     });
@@ -54,7 +55,7 @@ pub(crate) fn new(
 struct Caller {
     calls: Transport,
     watches: Transport,
-    in_flight: Semaphore,
+    admission: Admission,
     deadline: Duration,
     metrics: Metrics,
 }
@@ -64,7 +65,7 @@ impl Caller {
         let (head, body) = request.into_parts();
         let request = Request::from_parts(head, body.collect_bytes().await?);
         // The turn is kept between retries, so a server that asks for less gets less.
-        let _turn = if is_watch(&request) { None } else { Some(self.in_flight.acquire().await?) };
+        let _turn = if is_watch(&request) { None } else { Some(self.admission.admit(&request).await) };
         for _ in 0..MAX_RETRIES {
             let reply = self.attempt(request.clone()).await?;
             match retry_delay(&reply) {

@@ -21,7 +21,7 @@ use rustls::{ServerConfig, pki_types::PrivatePkcs8KeyDer};
 use tokio::{
     io::copy_bidirectional,
     net::{TcpListener, TcpSocket, TcpStream},
-    sync::{mpsc, oneshot},
+    sync::{Semaphore, mpsc, oneshot},
     task::JoinSet,
 };
 use tokio_rustls::TlsAcceptor;
@@ -30,6 +30,8 @@ use super::*;
 
 /// What a Kubernetes API server allows on one connection.
 const MAX_STREAMS: u32 = 100;
+/// Of calls that are all alike.
+const MAX_IN_FLIGHT: usize = 24;
 
 async fn serve(routes: Router) -> kube::Config {
     let identity = rcgen::generate_simple_self_signed(["kubernetes".into()]).unwrap();

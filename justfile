@@ -18,6 +18,12 @@ demo: (paddock-dev "demo")
 test *ARGS: build
     {{ cargo }} test --workspace --locked --no-fail-fast "$@"
 
+# Measure speed, writes and memory with release builds; see --help
+[no-cd]
+[no-exit-message]
+bench *ARGS:
+    just --justfile {{ quote(justfile()) }} release bench "$@"
+
 # Start a cluster that stays, with the simulator and (unless --bare) Paddock
 up *FLAGS: (paddock-dev "up" FLAGS)
 

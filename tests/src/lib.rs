@@ -6,6 +6,7 @@
 
 #![expect(clippy::indexing_slicing, reason = "indexing JSON yields null, not a panic")]
 
+pub mod bench;
 pub mod checkout;
 pub mod classic;
 pub mod cluster;

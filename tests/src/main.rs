@@ -7,13 +7,15 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::Parser;
 use paddock_tests::cluster::Nodes;
-use paddock_tests::lasting;
+use paddock_tests::{bench, lasting};
 
 #[derive(Parser)]
 #[command(bin_name = "./dev")]
 enum Command {
     /// Run a batch of jobs on a new cluster, then remove it
     Demo,
+    /// Measure Paddock beside a bare client and, if it is given, ARC
+    Bench(bench::Options),
     /// Start a cluster that stays, with the simulator and Paddock
     Up {
         /// Leave out Paddock
@@ -25,6 +27,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Demo => best_nodes().and_then(demo::run),
+        Command::Bench(options) => bench::run(&options),
         Command::Up { bare } => up(bare),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };

@@ -32,6 +32,11 @@ impl Api {
         Self { namespace: namespace.to_owned(), ..self.clone() }
     }
 
+    /// The same, as somebody else.
+    pub(crate) fn with_token(&self, token: &str) -> Self {
+        Self { token: token.to_owned(), ..self.clone() }
+    }
+
     pub fn namespace(&self) -> &str {
         &self.namespace
     }

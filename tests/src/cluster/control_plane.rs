@@ -30,6 +30,12 @@ pub(super) fn write_files(folder: &Path, address: SocketAddr, admin_token: &str)
     Ok(authority)
 }
 
+pub(super) fn start_manager(cluster: &Cluster) -> Result<Process> {
+    let mut manager = command("kube-controller-manager");
+    manager_flags(manager.current_dir(&cluster.folder), cluster.nodes());
+    Process::start(&cluster.logs(), "kube-controller-manager", &mut manager)
+}
+
 pub(super) fn start(cluster: &Cluster) -> Result<Vec<Process>> {
     let start = |name: &str, add_flags: &dyn Fn(&mut Command)| {
         let mut command = command(name);
@@ -43,7 +49,7 @@ pub(super) fn start(cluster: &Cluster) -> Result<Vec<Process>> {
     etcd.wait_until(|| crate::net::get(&format!("http://{clients}/health")))?;
     let mut api_server = start("kube-apiserver", &|command| api_server_flags(command, cluster, clients))?;
     api_server.wait_until(|| cluster.api.check_ready())?;
-    let manager = start("kube-controller-manager", &|command| manager_flags(command, cluster.nodes()))?;
+    let manager = start_manager(cluster)?;
     // Simulated nodes bind their own pods.
     let scheduler = (cluster.nodes() == Nodes::Real).then(|| start("kube-scheduler", &client_flags));
     Ok(scheduler.transpose()?.into_iter().chain([manager, api_server, etcd]).collect())

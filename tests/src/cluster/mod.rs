@@ -160,6 +160,16 @@ impl Cluster {
         self.record.address.ip()
     }
 
+    /// Where the API server listens.
+    pub fn address(&self) -> SocketAddr {
+        self.record.address
+    }
+
+    /// Replaces the controller manager with one that runs until the value is dropped.
+    pub(crate) fn restart_controller_manager(&self) -> Result<Process> {
+        control_plane::start_manager(self)
+    }
+
     pub fn folder(&self) -> &Path {
         &self.folder
     }

@@ -1,0 +1,158 @@
+//! Who is measured, and what the benchmark needs of each.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::floor::Floor;
+use super::peer::{Peer, Release};
+use crate::cluster::Cluster;
+use crate::cluster::kinds::{ROLE_BINDINGS, ROLES, SCALE_SETS, SECRETS, SERVICE_ACCOUNTS};
+use crate::process::Run;
+use crate::{Component, GitHub, Paddock, Usage, checkout, merged, pod_template};
+
+/// Every contender's release, and the namespace of its ServiceAccounts.
+pub const RELEASE: &str = "paddock";
+pub const SYSTEM: &str = "paddock-system";
+pub const RUNNERS_NAMESPACE: &str = "runners";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+pub enum Contender {
+    Paddock,
+    Floor,
+    ArcTuned,
+    Arc,
+}
+
+impl Contender {
+    pub fn is_peer(self) -> bool {
+        matches!(self, Self::Arc | Self::ArcTuned)
+    }
+}
+
+impl fmt::Display for Contender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Paddock => "Paddock",
+            Self::Floor => "Floor",
+            Self::ArcTuned => "ARC tuned",
+            Self::Arc => "ARC",
+        })
+    }
+}
+
+pub trait Installation {
+    fn add_scale_sets(&mut self, cluster: &Cluster, github: &GitHub, names: &[String]) -> Result<()>;
+
+    /// Does a kubelet's part for its own pods, which simulated nodes cannot run. Fails if it has crashed.
+    fn tend(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// For one that does not listen to GitHub.
+    fn jobs_were_queued(&mut self, _sets: &[String], _each: u32) -> Result<()> {
+        Ok(())
+    }
+
+    /// Of all its processes.
+    fn usage(&self) -> Result<Usage>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    pub contender: Contender,
+    pub peer: Option<&'a Release>,
+    pub peer_workers: u16,
+}
+
+impl Setup<'_> {
+    pub fn crds(&self) -> Result<PathBuf> {
+        if self.contender.is_peer() {
+            return Ok(self.peer()?.crds());
+        }
+        Ok(checkout::path("charts/paddock/files/crds"))
+    }
+
+    /// `values` are for Paddock's chart.
+    pub fn install(
+        &self,
+        cluster: &Arc<Cluster>,
+        github: &GitHub,
+        values: &Value,
+    ) -> Result<Box<dyn Installation>> {
+        Ok(match self.contender {
+            Contender::Paddock => {
+                let least = json!({"crds": {"install": false}, "keyVault": {"authorityHost": github.url}});
+                let values = merged(&least, values);
+                let paddock = Paddock::install(cluster.clone(), RELEASE, &values, cluster.logs())?;
+                Box::new(Ours { paddock, logs: cluster.logs() })
+            }
+            Contender::Floor => Box::new(Floor::install(cluster, github)?),
+            Contender::Arc => Box::new(Peer::install(self.peer()?, cluster, None)?),
+            Contender::ArcTuned => Box::new(Peer::install(self.peer()?, cluster, Some(self.peer_workers))?),
+        })
+    }
+
+    fn peer(&self) -> Result<&Release> {
+        self.peer.context("ARC was not given")
+    }
+}
+
+struct Ours {
+    paddock: Paddock,
+    logs: PathBuf,
+}
+
+impl Installation for Ours {
+    fn add_scale_sets(&mut self, cluster: &Cluster, github: &GitHub, names: &[String]) -> Result<()> {
+        let account = self.paddock.name_of(Component::Controller);
+        create_from_chart(cluster, github, &checkout::path("charts/paddock-runners"), &account, names)
+    }
+
+    fn tend(&mut self) -> Result<()> {
+        self.paddock.check_no_crash()
+    }
+
+    fn usage(&self) -> Result<Usage> {
+        self.paddock.components().map(|it| Usage::of(&self.logs, it.name())).sum()
+    }
+}
+
+/// Creates what a release of a scale-set chart has, under each name. Helm itself would need minutes for hundreds.
+pub fn create_from_chart(
+    cluster: &Cluster,
+    github: &GitHub,
+    chart: &Path,
+    controller_account: &str,
+    names: &[String],
+) -> Result<()> {
+    const ANY_NAME: &str = "any-name";
+    let values = json!({
+        "githubConfigUrl": format!("{}/acme", github.url),
+        "githubConfigSecret": {"github_token": github.token},
+        "controllerServiceAccount": {"name": controller_account, "namespace": SYSTEM},
+        "template": pod_template(&json!({}), &json!({})),
+    });
+    let mut helm = cluster.command("helm");
+    helm.args(["template", "--values=-", "--namespace", RUNNERS_NAMESPACE, ANY_NAME]).arg(chart);
+    let manifests = helm.run_with_input(&values.to_string())?;
+
+    let api = cluster.api.within(RUNNERS_NAMESPACE);
+    for name in names {
+        for object in serde_saphyr::from_multiple::<Value>(&manifests.replace(ANY_NAME, name))? {
+            let plural = format!("{}s", object["kind"].as_str().unwrap_or_default().to_lowercase());
+            let mut kinds = [SERVICE_ACCOUNTS, SECRETS, ROLES, ROLE_BINDINGS, SCALE_SETS].into_iter();
+            let kind =
+                kinds.find(|it| it.plural == plural).with_context(|| format!("the chart has {plural}"))?;
+            api.create(kind, &object)?;
+        }
+    }
+    Ok(())
+}

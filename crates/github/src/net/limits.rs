@@ -54,7 +54,8 @@ impl Lane {
 pub(crate) struct Budget {
     in_flight: Semaphore,
     pauses: Mutex<HashMap<Lane, (Instant, Error)>>,
-    quota: Mutex<Option<(Instant, Quota)>>,
+    /// With when it was seen, and how long after that GitHub resets it.
+    quota: Mutex<Option<(Instant, Quota, Option<Duration>)>>,
 }
 
 impl Budget {
@@ -62,9 +63,11 @@ impl Budget {
         Self { in_flight: Semaphore::new(MAX_IN_FLIGHT), pauses: Mutex::default(), quota: Mutex::default() }
     }
 
-    /// What GitHub last said of the quota, and when.
+    /// What GitHub last said of the quota, and when. Past its reset it is whole again, without a call to say so.
     pub(crate) fn quota(&self) -> Option<(Instant, Quota)> {
-        *self.quota.lock()
+        let (seen, quota, resets_in) = (*self.quota.lock())?;
+        let is_reset = resets_in.is_some_and(|wait| seen.elapsed() >= wait);
+        Some((seen, if is_reset { Quota { remaining: quota.limit, ..quota } } else { quota }))
     }
 
     /// Takes note of what an answer says about limits.
@@ -78,7 +81,7 @@ impl Budget {
             }
         }
         if let Some(quota) = reply.quota().filter(|_| lane.is_rest()) {
-            *self.quota.lock() = Some((Instant::now(), quota));
+            *self.quota.lock() = Some((Instant::now(), quota, reply.until_reset(now)));
             if let Some(error) = reply.scarce(now) {
                 self.obey(Lane::Listing, error);
             }
@@ -202,6 +205,16 @@ mod tests {
 
     fn limited(seconds: u64) -> Error {
         Error::new(ErrorKind::RateLimited, "limited").with_retry_after(Duration::from_secs(seconds))
+    }
+
+    #[test]
+    fn a_spent_quota_is_whole_again_after_its_reset() {
+        let remaining = |resets_in| {
+            let (budget, spent) = (Budget::new(), Quota { limit: 5000, remaining: 0 });
+            *budget.quota.lock() = Some((Instant::now(), spent, Some(resets_in)));
+            budget.quota().unwrap().1.remaining
+        };
+        assert_eq!([Duration::from_hours(1), Duration::ZERO].map(remaining), [0, 5000]);
     }
 
     #[tokio::test]

@@ -168,6 +168,11 @@ impl Paddock {
         Ok(self.start_replica(component, pod_name)?.process)
     }
 
+    /// The same on a port of its own, as hookd's second replica needs.
+    pub(crate) fn start_elsewhere(&self, component: Component, pod_name: &str) -> Result<Process> {
+        Ok(self.start_replica_at(component, pod_name, net::free_address(self.cluster.host_ip())?)?.process)
+    }
+
     /// Sends a local process SIGTERM, on which it must exit with success.
     pub fn stop(&self, component: Component) -> Result<()> {
         let service = self.services.lock().remove(&component).context("it is not running")?;

@@ -1,5 +1,6 @@
 //! Who is measured, and what the benchmark needs of each.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,8 +13,8 @@ use serde_json::{Value, json};
 use super::floor::Floor;
 use super::peer::{Peer, Release};
 use crate::cluster::Cluster;
-use crate::cluster::kinds::{ROLE_BINDINGS, ROLES, SCALE_SETS, SECRETS, SERVICE_ACCOUNTS};
-use crate::process::Run;
+use crate::cluster::kinds::{DEPLOYMENTS, ROLE_BINDINGS, ROLES, SCALE_SETS, SECRETS, SERVICE_ACCOUNTS};
+use crate::process::{Process, Run};
 use crate::{Component, GitHub, Paddock, Usage, checkout, merged, pod_template};
 
 /// Every contender's release, and the namespace of its ServiceAccounts.
@@ -89,11 +90,7 @@ impl Setup<'_> {
     ) -> Result<Box<dyn Installation>> {
         Ok(match self.contender {
             Contender::Paddock => {
-                let least = json!({"crds": {"install": false}, "keyVault": {"authorityHost": github.url}});
-                let values = merged(&least, values);
-                let paddock = Paddock::install(cluster.clone(), RELEASE, &values, cluster.logs())?;
-                Box::new(Ours { paddock, logs: cluster.logs() })
-            }
+Box::new(Ours::install(cluster, github, values)?)            }
             Contender::Floor => Box::new(Floor::install(cluster, github)?),
             Contender::Arc => Box::new(Peer::install(self.peer()?, cluster, None)?),
             Contender::ArcTuned => Box::new(Peer::install(self.peer()?, cluster, Some(self.peer_workers))?),
@@ -107,7 +104,25 @@ impl Setup<'_> {
 
 struct Ours {
     paddock: Paddock,
+    /// By name. The harness starts only the first replica of each Deployment.
+    other_replicas: BTreeMap<String, Process>,
     logs: PathBuf,
+}
+
+impl Ours {
+    fn install(cluster: &Arc<Cluster>, github: &GitHub, values: &Value) -> Result<Self> {
+        let least = json!({"crds": {"install": false}, "keyVault": {"authorityHost": github.url}});
+        let paddock = Paddock::install(cluster.clone(), RELEASE, &merged(&least, values), cluster.logs())?;
+        let mut other_replicas = BTreeMap::new();
+        for component in paddock.components() {
+            let deployment = paddock.api.get(DEPLOYMENTS, &paddock.name_of(component))?;
+            for number in 2..=deployment.count("/spec/replicas") {
+                let name = format!("{}-{number}", component.name());
+                other_replicas.insert(name.clone(), paddock.start_elsewhere(component, &name)?);
+            }
+        }
+        Ok(Self { paddock, other_replicas, logs: cluster.logs() })
+    }
 }
 
 impl Installation for Ours {
@@ -117,11 +132,13 @@ impl Installation for Ours {
     }
 
     fn tend(&mut self) -> Result<()> {
+        self.other_replicas.values_mut().try_for_each(Process::check_alive)?;
         self.paddock.check_no_crash()
     }
 
     fn usage(&self) -> Result<Usage> {
-        self.paddock.components().map(|it| Usage::of(&self.logs, it.name())).sum()
+        let first = self.paddock.components().map(|it| Usage::of(&self.logs, it.name()));
+        first.chain(self.other_replicas.keys().map(|name| Usage::of(&self.logs, name))).sum()
     }
 }
 

@@ -21,7 +21,7 @@ use super::{Setup, Sheet};
 use crate::cluster::kinds::{PODS, RUNNER_DEPLOYMENTS, RUNNERS};
 use crate::{GitHub, classic, eventually, pod_template};
 
-const LONE_JOBS: usize = 5;
+const LONE_JOBS: usize = 7;
 /// Longer than a listener takes to acknowledge a message and poll again.
 const BETWEEN_LONE_JOBS: Duration = Duration::from_millis(500);
 /// Longer than any contender puts off a write once it has nothing else to do.
@@ -78,28 +78,32 @@ fn burst(setup: Setup, size: u32, sheet: &mut Sheet) -> Result<()> {
     let sets = rig.serve(2)?;
     let (busy, quiet) = sets.split_at(1);
     rig.slow_github()?;
-    let lone_times = (0..LONE_JOBS).map(|_| lone_job(&mut rig, quiet)).collect::<Result<Vec<_>>>()?;
+    rig.begin()?;
+    let (before, mut jobs, mut lone_times) = (rig.installation.usage()?, Vec::new(), Vec::new());
+    for _ in 0..LONE_JOBS {
+        lone_times.push(one_more_job(&mut rig, quiet, &mut jobs)?);
+        rig.wait_for_started_jobs(jobs.len())?;
+        rig.wait_for_silence(BETWEEN_LONE_JOBS)?;
+    }
     sheet.note(LoneJobSeconds, median(&lone_times).context("no job ran")?);
     if sheet.is_complete() {
         return Ok(());
     }
 
-    let (profile, before) = (rig.profile()?, rig.installation.usage()?);
-    let started = rig.begin()?;
-    let mut jobs = rig.queue(busy, size)?;
+    let (profile, started) = (rig.profile()?, Timestamp::now());
+    let of_burst = rig.queue(busy, size)?;
     if QuietSetSeconds.applies_to(setup.contender) {
         rig.wait_for_pods(&busy[0], size / 10)?;
-        let queued = Timestamp::now();
-        jobs.extend(rig.queue(quiet, 1)?);
-        sheet.note(QuietSetSeconds, seconds(queued, rig.wait_for_pods(&quiet[0], 1)?));
+        sheet.note(QuietSetSeconds, one_more_job(&mut rig, quiet, &mut jobs)?);
     }
+    jobs.extend(of_burst);
     sheet.note(BurstSeconds, seconds(started, rig.wait_for_pods(&busy[0], size)?));
     profile.report("the burst", &rig)?;
     if sheet.is_complete() {
         return Ok(());
     }
 
-    rig.wait_for_started_jobs(LONE_JOBS + jobs.len())?;
+    rig.wait_for_started_jobs(jobs.len())?;
     rig.wait_for_silence(SETTLED_AFTER)?;
     sheet.note(MemoryBusyMib, rig.installation.usage()?.memory_mib);
     if sheet.is_complete() {
@@ -117,15 +121,13 @@ fn burst(setup: Setup, size: u32, sheet: &mut Sheet) -> Result<()> {
     Ok(())
 }
 
-fn lone_job(rig: &mut Rig, set: &[String]) -> Result<f64> {
-    let queued = rig.begin()?;
-    let job = rig.queue(set, 1)?;
-    let created = rig.wait_for_pods(&set[0], 1)?;
-    rig.wait_for_started_jobs(rig.github.state()?.jobs.len())?;
-    rig.wait_for_silence(BETWEEN_LONE_JOBS)?;
-    rig.github.finish(&job)?;
-    rig.wait_for_silence(BETWEEN_LONE_JOBS)?;
-    Ok(seconds(queued, created))
+/// Queues one more job for the set, and returns the seconds until its pod exists.
+///
+/// The set's earlier `jobs` are still running. When one ends, ARC may start a spare runner, which would take this.
+fn one_more_job(rig: &mut Rig, set: &[String], jobs: &mut Vec<i64>) -> Result<f64> {
+    let queued = Timestamp::now();
+    jobs.extend(rig.queue(set, 1)?);
+    Ok(seconds(queued, rig.wait_for_pods(&set[0], jobs.len().try_into()?)?))
 }
 
 /// Ends all jobs at once. Returns each pod's seconds from its node's report of the exit to the request to delete it.

@@ -89,8 +89,7 @@ impl Setup<'_> {
         values: &Value,
     ) -> Result<Box<dyn Installation>> {
         Ok(match self.contender {
-            Contender::Paddock => {
-Box::new(Ours::install(cluster, github, values)?)            }
+            Contender::Paddock => Box::new(Ours::install(cluster, github, values)?),
             Contender::Floor => Box::new(Floor::install(cluster, github)?),
             Contender::Arc => Box::new(Peer::install(self.peer()?, cluster, None)?),
             Contender::ArcTuned => Box::new(Peer::install(self.peer()?, cluster, Some(self.peer_workers))?),

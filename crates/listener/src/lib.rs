@@ -23,11 +23,20 @@ use paddock_service::{Options, Service};
 
 use crate::caches::Caches;
 use crate::metrics::Metrics;
+pub use crate::metrics::metric_definitions;
 use crate::worker::Context;
 
+/// Listens to GitHub for the jobs of every scale set, and sets how many runners each should have.
+#[derive(Debug, clap::Parser)]
+#[command(name = "paddock-listener", version)]
+pub struct Flags {
+    #[command(flatten)]
+    service: Options,
+}
+
 /// Runs until the process is told to stop, or loses its Lease.
-pub async fn run(options: Options) -> anyhow::Result<()> {
-    let service = Service::start("listener", options).await?;
+pub async fn run(flags: Flags) -> anyhow::Result<()> {
+    let service = Service::start("listener", flags.service).await?;
     let metrics = Metrics::default();
     let scraped = metrics.clone();
     service.add_metrics(move || scraped.gather());

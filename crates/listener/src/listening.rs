@@ -78,7 +78,9 @@ impl<'a> Listening<'a> {
         loop {
             let started = Instant::now();
             fruitless = fruitless.saturating_add(1);
-            if let Some(message) = self.poll(order, &mut session).await? {
+            let polled = self.poll(order, &mut session).await?;
+            self.metrics.polled();
+            if let Some(message) = polled {
                 let repeated = message.id <= newest;
                 if !repeated {
                     (newest, fruitless) = (message.id, 0);

@@ -19,6 +19,10 @@ controller:
     - apiGroups: [actions.github.com]
       resources: [autoscalingrunnersets/finalizers, ephemeralrunnersets/finalizers, ephemeralrunners/finalizers]
       verbs: [update]
+    # To retire ARC's, which are in ARC's namespace.
+    - apiGroups: [actions.github.com]
+      resources: [autoscalinglisteners]
+      verbs: [list, watch, patch, delete]
     - apiGroups: [paddock.run]
       resources: [runnerpolicies]
       verbs: [get, list, watch]
@@ -74,7 +78,11 @@ controller:
       verbs: [get, create, patch, delete, deletecollection]
     - apiGroups: [""]
       resources: [persistentvolumeclaims]
-      verbs: [get, list, create, delete]
+      verbs: [get, list, create, patch, delete]
+    # To retire those that ARC has made for RunnerSets.
+    - apiGroups: [apps]
+      resources: [statefulsets]
+      verbs: [list, delete]
   # With `classic.allowKubernetesMode`, along with `bind` on the role that has the rules of `containerMode`.
   kubernetesMode:
     - apiGroups: [""]
@@ -93,6 +101,10 @@ controller:
     - apiGroups: [""]
       resources: [secrets]
       verbs: [get, create, patch, delete]
+    # To notice ARC's controller.
+    - apiGroups: [""]
+      resources: [pods]
+      verbs: [list, watch]
     - &leases
       apiGroups: [coordination.k8s.io]
       resources: [leases]
@@ -184,6 +196,7 @@ runnerNamespace:
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [get, patch]
+  # For that too, and to delete those of ARC's listeners.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]
-    verbs: [get, patch]
+    verbs: [get, patch, delete]

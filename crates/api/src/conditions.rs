@@ -105,6 +105,13 @@ impl Conditions {
         Self(conditions)
     }
 
+    /// For an object that is not ours to call ready or not.
+    pub fn only_warning(warning: &Problem, now: Timestamp) -> Self {
+        let mut all = Self::default().updated(&Health::Ready(warning.reason), Some(warning), None, now);
+        all.0.retain(|condition| condition.type_ == WARNING);
+        all
+    }
+
     fn get(&self, type_: &str) -> Option<&Condition> {
         self.0.iter().find(|condition| condition.type_ == type_)
     }

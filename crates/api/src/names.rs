@@ -34,6 +34,12 @@ pub mod label {
     pub const REGISTRATION_TOKEN: &str = "paddock.run/registration-token";
     /// On a RunnerSet's claims: the [`super::annotation::SLOT`] whose runner mounts them.
     pub const SLOT: &str = "paddock.run/slot";
+    /// On a claim that a StatefulSet of ARC's named: which of the RunnerSet's volumes it is for.
+    pub const VOLUME: &str = "paddock.run/volume";
+    /// On the empty pool with which the controller finds out whether ARC is active.
+    pub const PROBE: &str = "paddock.run/probe";
+    /// On the Role and RoleBinding of ARC's listener pod.
+    pub const ARC_LISTENER_NAME: &str = "auto-scaling-listener-name";
 }
 
 pub mod annotation {
@@ -67,6 +73,15 @@ pub mod annotation {
     /// On a runner pod: the hook script, which the downward API turns into files.
     pub const JOB_HOOK_SCRIPT: &str = "paddock.run/job-hook-script";
 
+    /// On a pool or runner that ARC made and Paddock has taken over: its UID.
+    pub const ADOPTED: &str = "paddock.run/adopted";
+    /// `"true"` on a RunnerSet drains its runners, which ARC could not take back. Its claims stay.
+    pub const HANDING_BACK: &str = "paddock.run/handing-back";
+    // ARC's notes on a classic runner pod.
+    pub const ARC_RUNNER_ID: &str = "actions-runner/id";
+    pub const ARC_DRAIN_REQUESTED: &str = "actions-runner/unregistration-request-timestamp";
+    pub const ARC_TOKEN_EXPIRY: &str = "actions-runner-controller/token-expires-at";
+
     /// On an AutoscalingRunnerSet: the objects that its chart made and protected with a finalizer.
     pub mod cleanup {
         pub const KUBERNETES_MODE_ROLE_BINDING: &str =
@@ -90,6 +105,9 @@ pub mod finalizer {
     pub const EPHEMERAL_RUNNER: &str = "ephemeralrunner.actions.github.com/finalizer";
     pub const RUNNER_REGISTRATION: &str = "ephemeralrunner.actions.github.com/runner-registration-finalizer";
     pub const RUNNER: &str = "runner.actions.summerwind.dev";
+    // ARC puts these on classic runner pods.
+    pub const ARC_RUNNER_POD: &str = "actions.summerwind.dev/runner-pod";
+    pub const ARC_LINKED_RESOURCES: &str = "actions.summerwind.dev/linked-resources";
     /// On what a scale-set chart makes beside the AutoscalingRunnerSet.
     pub const CLEANUP_PROTECTION: &str = "actions.github.com/cleanup-protection";
 }

@@ -76,6 +76,8 @@ reasons! {
     PodLost,
 
     // Only worth a warning.
+    StandingBy,
+    CrdsOutdated,
     UnknownField,
     SettingWithoutEffect,
     HookSilent,

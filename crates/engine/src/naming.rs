@@ -40,6 +40,11 @@ pub fn listener(name: &str, namespace: &str, runner_group: &str, config_url: &st
     child(name, &format!("-{digest}-listener"), 240)
 }
 
+/// The same up to ARC 0.13.0.
+pub fn older_listener(name: &str, namespace: &str) -> String {
+    child(name, &format!("-{}-listener", arc_digest(namespace)), 240)
+}
+
 /// The name that ARC gives the Secret with a set's proxy variables.
 pub fn proxy_secret(set_name: &str, namespace: &str) -> String {
     child(set_name, &format!("-{}-runner-proxy", arc_digest(namespace)), 253)

@@ -15,6 +15,7 @@ use crate::queue::Queue;
 use crate::rights::Rights;
 use crate::runner::Fleet;
 use crate::scale_set::{InputWatches, ListenerPulse};
+use crate::takeover::Takeover;
 
 /// Fewer than the client's limit on calls in flight, so that a burst leaves room for deleting pods.
 const LAUNCH_WRITES_AT_ONCE: usize = 24;
@@ -39,6 +40,7 @@ pub struct Context {
 
     pub github: Connections,
     pub github_pulse: GitHubPulse,
+    pub takeover: Takeover,
     pub rights: Rights,
     pub inputs: InputWatches,
     pub listener_pulse: ListenerPulse,
@@ -66,6 +68,7 @@ impl Context {
             queues: Queues::default(),
             github_pulse: GitHubPulse::default(),
             failures: Failures::default(),
+            takeover: Takeover::new(&client, watched, &namespace),
             rights: Rights::default(),
             inputs: InputWatches::default(),
             listener_pulse: ListenerPulse::new(service.lease_of("listener")),
@@ -81,6 +84,7 @@ impl Context {
     pub async fn caches_filled(&self) {
         self.scale_sets.filled().await;
         self.listeners.filled().await;
+        self.takeover.filled().await;
         self.pools.filled().await;
         self.fleet.filled().await;
         self.policies.filled().await;

@@ -19,6 +19,8 @@ mod report;
 mod rights;
 mod runner;
 mod scale_set;
+mod takeover;
+mod tracking;
 mod watches;
 
 use std::sync::Arc;
@@ -29,6 +31,7 @@ use paddock_service::Service;
 use crate::context::Context;
 pub use crate::metrics::metric_definitions;
 pub use crate::options::Options;
+use crate::takeover::Api;
 
 /// Runs until shutdown. A standby fills its caches too, so that it can take over at once.
 pub async fn run(options: Options) -> anyhow::Result<()> {
@@ -73,5 +76,11 @@ async fn lead(service: &Service, context: &Arc<Context>) -> anyhow::Result<()> {
         stop.run_until_cancelled(context.github_pulse.follow(context)).await;
         Ok(())
     };
-    tokio::try_join!(scale_sets, the_rest, classic, pulse).map(drop)
+    tokio::try_join!(
+        takeover::guard(Api::ScaleSets, async { tokio::try_join!(scale_sets, the_rest) }),
+        takeover::guard(Api::Classic, classic),
+        takeover::run(context, stop),
+        pulse,
+    )
+    .map(drop)
 }

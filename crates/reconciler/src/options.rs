@@ -50,6 +50,10 @@ pub struct Settings {
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_duration)]
     registration_patience: Duration,
 
+    /// How long ARC has to show that it is active, where its pod is out of sight
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_duration)]
+    pub arc_patience: Duration,
+
     #[command(flatten)]
     pub classic: ClassicSettings,
 }

@@ -5,7 +5,7 @@ use paddock_api::{AutoscalingListener, CompletedRunners, EphemeralRunner, Epheme
 
 use crate::cluster::Object;
 use crate::context::Context;
-use crate::{classic, policy, scale_set};
+use crate::{classic, policy, scale_set, takeover};
 
 pub async fn keep_caches_current(context: &Context) -> anyhow::Result<()> {
     let classic = context.settings.classic.enabled.then(|| classic::watch(context));
@@ -15,6 +15,7 @@ pub async fn keep_caches_current(context: &Context) -> anyhow::Result<()> {
         context.listeners.watch("", |listener| listener_changed(context, listener)),
         context.pools.watch("", |pool| pool_changed(context, pool)),
         policy::watch(context),
+        takeover::watch(context),
         context.listener_pulse.follow(context),
         context.fleet.watch(|runner| runner_changed(context, runner)),
     );

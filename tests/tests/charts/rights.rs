@@ -34,9 +34,7 @@ fn cluster_wide_rights_reach_no_secret_and_change_no_pod() {
     let objects = Release::paddock().with("runnerNamespaces: [ci]").render();
     let beyond_own_kinds = |account| {
         let own = |right: &String| {
-            [" ephemeralrunner", " autoscalingrunnersets", " runnerpolicies"]
-                .iter()
-                .any(|it| right.contains(it))
+            [" ephemeralrunner", " autoscaling", " runnerpolicies"].iter().any(|it| right.contains(it))
         };
         rights(&objects, account, None).into_iter().filter(|right| !own(right)).collect::<Vec<_>>()
     };

@@ -343,7 +343,9 @@ spec:
                 - reportedAt
                 type: object
               lastRegistrationCheckTime:
-                description: Never written.
+                description: >-
+                  When GitHub first listed the runner. Unlike `runnerId`, this survives under
+                  ARC's CRD.
                 format: date-time
                 nullable: true
                 type: string

@@ -160,7 +160,7 @@ pub struct RunnerStatus {
     /// Never written. ARC keeps the registration token here, in clear text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub registration: Option<RawObject>,
-    /// Never written.
+    /// When GitHub first listed the runner. Unlike `runnerId`, this survives under ARC's CRD.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_registration_check_time: Option<Timestamp>,
 }

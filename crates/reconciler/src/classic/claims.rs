@@ -14,19 +14,21 @@ use super::pool::selector;
 use crate::cluster::{Object, OrProblem, is_name};
 use crate::context::Context;
 use crate::pod::refusal;
-use crate::pool::{Members, PoolKind, slot};
+use crate::pool::{Members, slot};
 
 /// Each volume's name, with the name of the runner's claim for it.
 pub fn of(set: &RunnerSet, runner: &Runner) -> Result<Vec<(String, String)>, Problem> {
     let claim = |template: &RawObject| {
-        let name =
-            template.0.get("metadata").and_then(|it| it.get("name")?.as_str()).filter(|it| is_name(it));
-        let name = name.ok_or_else(|| {
+        let name = volume_name(template).ok_or_else(|| {
             Problem::new(Reason::InvalidSpec, "Each of volumeClaimTemplates needs a valid metadata.name.")
         })?;
         Ok((name.to_owned(), naming::claim(name, set.name_str(), slot(runner).unwrap_or(0))))
     };
     set.spec.volume_claim_templates.iter().map(claim).collect()
+}
+
+pub fn volume_name(template: &RawObject) -> Option<&str> {
+    template.0.get("metadata")?.get("name")?.as_str().filter(|it| is_name(it))
 }
 
 /// Creates those of the runner's claims that no earlier runner has left. Returns them all, as [`of`] does.
@@ -39,12 +41,16 @@ pub async fn provide(
         let message = "A runner of an earlier RunnerSet of this name still has this runner's claims.";
         return Err(Problem::new(Reason::Draining, message));
     }
-    let api = api(context, set);
-    for (template, (_, name)) in set.spec.volume_claim_templates.iter().zip(of(set, runner)?) {
+    let (api, slot, mut claims) = (api(context, set), slot(runner).unwrap_or(0), of(set, runner)?);
+    for (template, (volume, name)) in set.spec.volume_claim_templates.iter().zip(&mut claims) {
+        let stored = find(&api, set, volume, slot, name).await.or_problem("read a runner's claim")?;
+        if let Some(stored_name) = stored.as_ref().and_then(|it| it.name.as_ref()) {
+            name.clone_from(stored_name);
+        }
         let unusable = |why| Problem::new(Reason::PodRefused, format!("PersistentVolumeClaim {name} {why}."));
-        match api.get_metadata_opt(&name).await.or_problem("read a runner's claim")?.map(|it| it.metadata) {
+        match stored {
             None => {
-                let claim = manifest(set, template, &name, slot(runner).unwrap_or(0))?;
+                let claim = manifest(set, template, name, slot)?;
                 api.create(&PostParams::default(), &claim).await.map_err(|error| refusal("claim", &error))?;
             }
             Some(claim) if is_going(&claim, set) => {
@@ -58,7 +64,23 @@ pub async fn provide(
             }
         }
     }
-    of(set, runner)
+    Ok(claims)
+}
+
+/// By its usual name, or else by its labels: a claim that came from ARC keeps the name that it had.
+async fn find(
+    api: &Api<DynamicObject>,
+    set: &RunnerSet,
+    volume: &str,
+    slot: usize,
+    name: &str,
+) -> kube::Result<Option<ObjectMeta>> {
+    if let Some(claim) = api.get_metadata_opt(name).await? {
+        return Ok(Some(claim.metadata));
+    }
+    let (of_set, volume) = (selector(label::RUNNER_SET_NAME, set), label_value(volume));
+    let inherited = format!("{of_set},{}={slot},{}={volume}", label::SLOT, label::VOLUME);
+    Ok(api.list_metadata(&ListParams::default().labels(&inherited)).await?.items.pop().map(|it| it.metadata))
 }
 
 /// The garbage collector takes the claims of an earlier set of the same name, though it may not have begun.
@@ -69,7 +91,7 @@ fn is_going(claim: &ObjectMeta, set: &RunnerSet) -> bool {
 }
 
 fn is_slot_held_by_another(context: &Context, runner: &Runner) -> bool {
-    let place = |it: &Runner| (it.namespace(), it.labels().get(label::RUNNER_SET_NAME).cloned(), slot(it));
+    let place = |it: &Runner| (it.owner_key(), slot(it));
     let (ours, owner) = (place(runner), runner.owner());
     !context.classic.fleet.runners.filter(|other| other.owner() != owner && place(other) == ours).is_empty()
 }
@@ -82,7 +104,6 @@ pub fn manifest(
 ) -> Result<DynamicObject, Problem> {
     let part = |field: &str| template.0.get(field).cloned().unwrap_or_default();
     let metadata = part("metadata");
-    let kept = policy(set).when_deleted.eq_ignore_ascii_case("Retain");
     let manifest = json!({
         "apiVersion": "v1",
         "kind": "PersistentVolumeClaim",
@@ -90,7 +111,7 @@ pub fn manifest(
             "name": name,
             "labels": metadata.get("labels"),
             "annotations": metadata.get("annotations"),
-            "ownerReferences": if kept { Value::Null } else { json!([set.owner_ref(&())]) },
+            "ownerReferences": owners(set),
         },
         "spec": part("spec"),
     });
@@ -100,6 +121,14 @@ pub fn manifest(
     claim.labels_mut().insert(label::RUNNER_SET_NAME.into(), label_value(set.name_str()));
     claim.labels_mut().insert(label::SLOT.into(), slot.to_string());
     Ok(claim)
+}
+
+pub fn owners(set: &RunnerSet) -> Value {
+    if policy(set).when_deleted.eq_ignore_ascii_case("Retain") {
+        Value::Null
+    } else {
+        json!([set.owner_ref(&())])
+    }
 }
 
 /// Deletes the claims that a smaller set no longer needs, if its policy says so.
@@ -116,7 +145,7 @@ impl Pruner {
         set: &RunnerSet,
         members: &Members<Runner>,
     ) -> Result<(), Problem> {
-        let size = set.target().try_into().unwrap_or(0);
+        let size = set.spec.replicas.unwrap_or(1).try_into().unwrap_or(0);
         let held: BTreeSet<_> =
             members.runners.iter().filter_map(|it| slot(&**it)).filter(|it| *it >= size).collect();
         let state = (size, held);
@@ -127,7 +156,9 @@ impl Pruner {
             (api(context, set), ListParams::default().labels(&selector(label::RUNNER_SET_NAME, set)));
         for claim in api.list_metadata(&ours).await.or_problem("list the set's claims")? {
             let slot = claim.labels().get(label::SLOT).and_then(|it| it.parse().ok());
-            if slot.is_some_and(|slot| slot >= size && !state.1.contains(&slot)) {
+            // Long names are cut to fit the label, so it may be another set's.
+            let is_ours = claim.owner_references().iter().all(|owner| owner.uid == set.uid_str());
+            if is_ours && slot.is_some_and(|slot| slot >= size && !state.1.contains(&slot)) {
                 api.delete_opt(&claim.name_any(), &DeleteParams::default())
                     .await
                     .or_problem("delete a claim")?;
@@ -147,7 +178,7 @@ fn policy(set: &RunnerSet) -> ClaimRetentionPolicy {
 }
 
 /// Untyped, so that a template's newer fields survive.
-fn api(context: &Context, set: &RunnerSet) -> Api<DynamicObject> {
+pub fn api(context: &Context, set: &RunnerSet) -> Api<DynamicObject> {
     let kind = ApiResource::erase::<PersistentVolumeClaim>(&());
     Api::namespaced_with(context.client.clone(), set.namespace_str(), &kind)
 }

@@ -8,7 +8,7 @@ use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use paddock_api::names::label;
 use paddock_api::{
-    Health, PoolStatus, Problem, Reason, RunnerDeployment, RunnerReplicaSet, RunnerReplicaSetSpec,
+    Health, PoolStatus, Problem, RawObject, Reason, RunnerDeployment, RunnerReplicaSet, RunnerReplicaSetSpec,
 };
 use paddock_engine::naming;
 use serde_json::json;
@@ -17,12 +17,15 @@ use super::checks::Checks;
 use super::pool::selector;
 use crate::cluster::{Key, Object, OrProblem, update, without_nulls};
 use crate::context::Context;
+use crate::pool::digest;
 use crate::queue::{Next, Reconcile};
 use crate::report;
+use crate::takeover::crds::CrdCheck;
 
 #[derive(Default)]
 pub struct Reconciler {
     checks: Checks,
+    crds: CrdCheck,
 }
 
 impl Reconcile for Reconciler {
@@ -38,11 +41,14 @@ impl Reconcile for Reconciler {
 
         let failure = checked.clone().err().or(applied.err());
         write_status(context, &deployment, failure.clone(), checked.unwrap_or_default()).await?;
+        self.crds.run(context, &context.classic.deployments, &deployment, |it| {
+            Some(&it.status.as_ref()?.conditions)
+        });
         failure.map_or(Ok(Next::Wait(None)), Err)
     }
 }
 
-fn replica_set(context: &Context, deployment: &RunnerDeployment) -> Option<Arc<RunnerReplicaSet>> {
+pub fn replica_set(context: &Context, deployment: &RunnerDeployment) -> Option<Arc<RunnerReplicaSet>> {
     let live = context.classic.replica_sets.owned_by(deployment).into_iter().filter(|set| !set.is_deleted());
     live.max_by_key(|set| (set.creation_timestamp(), set.name_any()))
 }
@@ -50,10 +56,12 @@ fn replica_set(context: &Context, deployment: &RunnerDeployment) -> Option<Arc<R
 pub fn manifest(deployment: &RunnerDeployment, existing: Option<&RunnerReplicaSet>) -> RunnerReplicaSet {
     let template = serde_json::from_value(without_nulls(&json!(deployment.spec.template)));
     let mut template = template.unwrap_or_else(|_| deployment.spec.template.clone());
-    template
-        .metadata
-        .labels
-        .insert(label::RUNNER_DEPLOYMENT_NAME.into(), naming::label_value(deployment.name_str()));
+    let name = naming::label_value(deployment.name_str());
+    template.metadata.labels.insert(label::RUNNER_DEPLOYMENT_NAME.into(), name.clone());
+    // It never changes, so that ARC would find all of the set's runners, and drain them before deleting it.
+    let hash = existing.and_then(|set| set.labels().get(label::RUNNER_TEMPLATE_HASH).cloned());
+    let hash = hash.unwrap_or_else(|| digest(&template));
+    template.metadata.labels.insert(label::RUNNER_TEMPLATE_HASH.into(), hash.clone());
     let new_name = || naming::distinct(deployment.name_str(), deployment.uid_str());
     RunnerReplicaSet {
         metadata: ObjectMeta {
@@ -65,11 +73,19 @@ pub fn manifest(deployment: &RunnerDeployment, existing: Option<&RunnerReplicaSe
         },
         spec: RunnerReplicaSetSpec {
             replicas: Some(deployment.spec.replicas.unwrap_or(1)),
+            selector: selector_for_arc(&name, &hash),
             template,
-            ..Default::default()
+            effective_time: None,
         },
         status: None,
     }
+}
+
+/// Without one, ARC makes runners endlessly. It is not in ARC's own words, so that ARC writes the spec afresh.
+fn selector_for_arc(deployment: &str, hash: &str) -> Option<RawObject> {
+    let terms = [(label::RUNNER_DEPLOYMENT_NAME, deployment), (label::RUNNER_TEMPLATE_HASH, hash)];
+    let terms = terms.map(|(key, value)| json!({ "key": key, "operator": "In", "values": [value] }));
+    serde_json::from_value(json!({ "matchExpressions": terms })).ok()
 }
 
 /// Without `with_template`, only the number of replicas is passed on.
@@ -88,6 +104,7 @@ async fn apply(
     };
     if !with_template {
         wanted.spec.template = existing.spec.template.clone();
+        wanted.spec.selector.clone_from(&existing.spec.selector);
         wanted.metadata.labels.clone_from(&existing.metadata.labels);
     }
     if let Some(patch) = update(existing, &wanted, "spec", |set| json!(set.spec)) {

@@ -15,6 +15,7 @@ use super::{blueprint, scope};
 use crate::cluster::Object;
 use crate::context::Context;
 use crate::pool::{Inspection, Members};
+use crate::takeover::inherit::is_made_by_arc;
 
 const REREAD_CREDENTIAL_AFTER: Duration = Duration::from_secs(2);
 
@@ -52,6 +53,7 @@ impl Inspector {
         let look_again = unusable.as_ref().map(|_| after(Timestamp::now(), REREAD_CREDENTIAL_AFTER));
         found.problem = unusable
             .or_else(|| listing_failure(context, pool))
+            .or_else(|| context.github_pulse.problem(pool))
             .or_else(|| overdue.iter().find_map(|it| not_listed(context, it)));
         found.warnings.extend(self.silent_hook(context, pool, members, &overdue));
         Inspection { wake_at: wake_at.into_iter().chain(look_again).min(), ..found }
@@ -67,7 +69,9 @@ impl Inspector {
         let current = || members.iter().filter(|(member, _)| member.current);
         let finished =
             current().filter(|(member, _)| member.proven && member.stage == Stage::Leaving).map(|it| it.1);
-        let mut should_have_reported = overdue.iter().copied().chain(finished);
+        // ARC's pods report to the API server, or not at all.
+        let mut should_have_reported =
+            overdue.iter().copied().chain(finished).filter(|it| !is_made_by_arc(*it));
 
         if current().any(|(_, runner)| runner.status.as_ref().is_some_and(|status| status.hook.is_some())) {
             self.silent = None;
@@ -117,7 +121,7 @@ fn listing_failure(context: &Context, pool: &impl ClassicPool) -> Option<Problem
 }
 
 fn not_listed(context: &Context, runner: &Runner) -> Option<Problem> {
-    runner.status.as_ref().is_none_or(|status| status.runner_id.is_none()).then(|| {
+    runner.status.as_ref().is_none_or(|status| status.runner_id.is_none() && status.last_registration_check_time.is_none()).then(|| {
         let message = format!(
             "Runner {} has run for over {} seconds and GitHub does not list it as online. Its pod's log shows \
              whether it registered. It keeps its place, so the pool does not grow.",

@@ -1,5 +1,6 @@
 //! ARC's older API, `actions.summerwind.dev`, on the same pools and runners as scale sets.
 
+pub mod adoption;
 mod checks;
 mod claims;
 mod deployment;
@@ -28,6 +29,7 @@ use crate::github::{ClassicConnections, ClassicFlags, Connection, Rosters};
 use crate::pod::classic::{Blueprint, PodDefaults};
 use crate::queue::Queue;
 use crate::runner::Fleet;
+use crate::takeover::Api;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Classic runners")]
@@ -155,7 +157,7 @@ pub async fn watch(context: &Context) {
 pub async fn run(context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Result<()> {
     type PoolOf<P> = crate::pool::Reconciler<P>;
     let (classic, queues) = (&context.classic, &context.classic.queues);
-    stop.run_until_cancelled(classic.filled()).await;
+    stop.run_until_cancelled(Api::Classic.filled(context)).await;
     tokio::try_join!(
         queues.deployments.run::<deployment::Reconciler>(context, || classic.deployments.keys(), stop),
         queues.replica_sets.run::<PoolOf<RunnerReplicaSet>>(context, || classic.replica_sets.keys(), stop),

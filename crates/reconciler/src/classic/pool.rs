@@ -50,7 +50,11 @@ impl<P: ClassicPool> PoolKind for P {
 
     /// An extra runner would need claims of its own, and those would stay.
     fn ceiling(&self, _: &Context) -> Option<i64> {
-        self.as_runner_set().filter(|set| !set.spec.volume_claim_templates.is_empty()).map(|_| self.target())
+        has_claims(self).then(|| self.target())
+    }
+
+    fn slots(&self, target: usize) -> usize {
+        if has_claims(self) { target } else { usize::MAX }
     }
 
     fn revision(&self) -> String {
@@ -64,7 +68,7 @@ impl<P: ClassicPool> PoolKind for P {
     fn new_runner(&self, place: Place) -> Runner {
         let mut runner = self.runner(place);
         runner.labels_mut().insert(P::NAME_LABEL.into(), label_value(self.name_str()));
-        runner.labels_mut().insert(label::RUNNER_TEMPLATE_HASH.into(), self.revision());
+        runner.labels_mut().entry(label::RUNNER_TEMPLATE_HASH.into()).or_insert_with(|| self.revision());
         runner
     }
 
@@ -123,6 +127,10 @@ impl<P: ClassicPool> PoolKind for P {
 
 pub fn selector(name_label: &str, owner: &impl Object) -> String {
     format!("{name_label}={}", label_value(owner.name_str()))
+}
+
+fn has_claims(pool: &impl ClassicPool) -> bool {
+    pool.as_runner_set().is_some_and(|set| !set.spec.volume_claim_templates.is_empty())
 }
 
 fn is_up(stage: Stage) -> bool {

@@ -26,7 +26,12 @@ impl ClassicPool for RunnerReplicaSet {
     }
 
     fn template_digest(&self) -> String {
-        digest(&self.spec.template)
+        let mut template = self.spec.template.clone();
+        // A deployment adds this for ARC's sake, which is no reason to replace runners.
+        if self.owner().is_some() {
+            template.metadata.labels.remove(label::RUNNER_TEMPLATE_HASH);
+        }
+        digest(&template)
     }
 
     fn runner(&self, place: Place) -> Runner {

@@ -21,7 +21,7 @@ impl ClassicPool for RunnerSet {
     }
 
     fn replicas(&self) -> Option<i64> {
-        self.spec.replicas
+        if self.annotation(annotation::HANDING_BACK) == Some("true") { Some(0) } else { self.spec.replicas }
     }
 
     fn config(&self) -> &RunnerConfig {

@@ -31,9 +31,14 @@ pub fn served_by(listener: &AutoscalingListener) -> Key {
 
 /// By what they serve, because their names change with the URL and the runner group.
 pub fn all_of(context: &Context, set: &Key) -> Vec<Arc<AutoscalingListener>> {
-    context.listeners.filter(|listener| {
-        listener.spec.autoscaling_runner_set_name == set.name
-            && listener.spec.autoscaling_runner_set_namespace == set.namespace
+    serving(context, |namespace, name| name == set.name && namespace == set.namespace)
+}
+
+/// Ours only. ARC's, which have an image, are in the same cache if we share its namespace.
+pub fn serving(context: &Context, is_set: impl Fn(&str, &str) -> bool) -> Vec<Arc<AutoscalingListener>> {
+    context.listeners.filter(|AutoscalingListener { spec, .. }| {
+        spec.image.is_empty()
+            && is_set(&spec.autoscaling_runner_set_namespace, &spec.autoscaling_runner_set_name)
     })
 }
 

@@ -9,14 +9,7 @@ use paddock_engine::naming::label_value;
 use super::spec::Spec;
 use crate::cluster::Object;
 use crate::context::Context;
-
-/// A GitOps tool that finds its tracking labels on an object that is not in Git deletes that object.
-const TRACKING_LABELS: [&str; 4] = [
-    "argocd.argoproj.io/",
-    "kustomize.toolkit.fluxcd.io/",
-    "helm.toolkit.fluxcd.io/",
-    "applyset.kubernetes.io/",
-];
+use crate::tracking::is_tracking;
 
 pub fn for_child(
     context: &Context,
@@ -36,15 +29,14 @@ pub fn for_child(
         (label::ORGANIZATION, spec.url.organization()),
         (label::REPOSITORY, spec.url.repository()),
     ];
-    let excluded = || {
-        TRACKING_LABELS.into_iter().chain(context.settings.excluded_label_prefixes.iter().map(String::as_str))
+    let is_excluded = |key: &str| {
+        let mut prefixes = context.settings.excluded_label_prefixes.iter();
+        is_tracking(key) || prefixes.any(|prefix| !prefix.is_empty() && key.starts_with(prefix))
     };
     let inherited = set.labels().clone().into_iter().chain(own.map(|(key, value)| (key.to_owned(), value)));
 
     let ExtraMetadata { mut labels, annotations } = extra.cloned().unwrap_or_default();
-    labels.extend(
-        inherited.filter(|(key, _)| !excluded().any(|prefix| !prefix.is_empty() && key.starts_with(prefix))),
-    );
+    labels.extend(inherited.filter(|(key, _)| !is_excluded(key)));
     labels.extend(scope.into_iter().filter_map(|(key, name)| Some((key.to_owned(), label_value(name?)))));
     ObjectMeta { labels: Some(labels), annotations: Some(annotations), ..ObjectMeta::default() }
 }

@@ -2,6 +2,7 @@
 //!
 //! An edit that fails a check is reported and goes no further, so the pool keeps serving as it was.
 
+pub mod adoption;
 mod chart_objects;
 mod inputs;
 mod listener;
@@ -39,6 +40,8 @@ use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
 use crate::github;
 use crate::queue::{Next, Reconcile};
+use crate::takeover::crds::CrdCheck;
+use crate::takeover::{self, Api};
 
 /// For what no watch reports: a right that is granted, a set at GitHub that has become removable.
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(5);
@@ -59,6 +62,7 @@ pub struct Reconciler {
     registration: Registration,
     copies: SecretCopies,
     removals: Removals,
+    crds: CrdCheck,
     /// The generation for which the chart's unused objects have been released.
     chart_tidied: Option<i64>,
 }
@@ -84,7 +88,7 @@ impl Reconcile for Reconciler {
             self.serve(context, &set, &mut findings).await
         };
         let look_again = findings.look_again.then(|| after(Timestamp::now(), LOOK_AGAIN_AFTER));
-        status::write(context, &set, findings, outcome.as_ref().err()).await?;
+        status::write(context, &set, findings, outcome.as_ref().err(), &mut self.crds).await?;
         outcome.map(|()| Next::Wait(look_again))
     }
 }
@@ -107,7 +111,9 @@ impl Reconciler {
             findings.warnings.insert(0, warning);
             findings.look_again = true;
         }
-        wait_for_caches(context).await?;
+        if !may_proceed(context, &set).await? {
+            return Ok(());
+        }
 
         let access = self.access(context, &set).await?;
         let existing = pool::current(context, &set);
@@ -121,7 +127,8 @@ impl Reconciler {
         pool::ensure_proxy_secret(context, &pool, &access, &mut self.copies.proxy).await?;
         let listener = listener::ensure(context, &set, &spec, &pool, &findings.former_scale_sets).await?;
         listener::ensure_secret(context, &listener, &access, &mut self.copies.listener).await?;
-        findings.note_children(&pool, &listener, context.listener_pulse.problem());
+        let outside = context.listener_pulse.problem().or_else(|| context.github_pulse.problem(&*set));
+        findings.note_children(&pool, &listener, outside);
 
         self.removals.remove_former(context, &set, findings).await;
         if template.is_ok()
@@ -174,11 +181,13 @@ impl Reconciler {
     }
 }
 
-async fn wait_for_caches(context: &Context) -> Result<(), Problem> {
+/// Waits for the caches, which only then can show that ARC has this scale set.
+async fn may_proceed(context: &Context, set: &AutoscalingRunnerSet) -> Result<bool, Problem> {
     tokio::time::timeout(CACHES_FILL_WITHIN, context.caches_filled()).await.map_err(|_| {
         Problem::new(
             Reason::KubernetesError,
             "The controller cannot list runners, pods or listeners. Its log says why.",
         )
-    })
+    })?;
+    Ok(takeover::admits(context, Api::ScaleSets, &set.key()))
 }

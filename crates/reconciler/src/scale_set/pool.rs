@@ -5,7 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
-use paddock_api::names::{annotation, finalizer};
+use paddock_api::names::{annotation, finalizer, label};
 use paddock_api::{
     AutoscalingRunnerSet, EphemeralRunnerSet, EphemeralRunnerSetSpec, EphemeralRunnerSpec, ExtraMetadata,
     Problem, RawObject, Reason,
@@ -27,7 +27,16 @@ pub fn current(context: &Context, set: &AutoscalingRunnerSet) -> Option<Arc<Ephe
 }
 
 pub fn is_rolled_out(context: &Context, pool: &EphemeralRunnerSet) -> bool {
-    context.fleet.runners.owned_by(pool).iter().all(|runner| pool.matches(runner))
+    let revision = pool.revision();
+    let runners = context.fleet.runners.owned_by(pool);
+    runners.iter().all(|it| it.annotation(annotation::REVISION) == Some(&revision) || pool.matches(it))
+}
+
+/// The one that ARC knows. Only the ARC of the scale set's version label could take it back.
+pub fn finalizer_for(set: &AutoscalingRunnerSet) -> &'static str {
+    let version = set.labels().get(label::VERSION).map_or("", String::as_str);
+    let numbers: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
+    if numbers >= vec![0, 15] { finalizer::EPHEMERAL_RUNNER_SET } else { finalizer::EPHEMERAL_RUNNER }
 }
 
 /// The pool as the spec has it, but for the scale set's ID.
@@ -56,7 +65,7 @@ pub fn manifest(
             name: Some(name),
             namespace: set.namespace(),
             owner_references: set.as_owner(),
-            finalizers: Some(vec![finalizer::EPHEMERAL_RUNNER_SET.into()]),
+            finalizers: Some(vec![finalizer_for(set).into()]),
             ..metadata::for_child(
                 context,
                 set,

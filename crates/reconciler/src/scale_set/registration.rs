@@ -1,6 +1,7 @@
 //! Finds or creates the scale set at GitHub, and keeps its name, group and labels as the spec has them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use paddock_api::names::annotation;
@@ -13,8 +14,11 @@ use super::status::Findings;
 use super::{listener, pool};
 use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
-use crate::github::{ScaleSetId, problem};
+use crate::github::{ScaleSetId, config_url, problem};
 
+/// ARC keeps the scale set's identity in these, and finds it there again after a return.
+const ANNOTATIONS: [&str; 3] =
+    [annotation::SCALE_SET_ID, annotation::SCALE_SET_NAME, annotation::RUNNER_GROUP_NAME];
 const DEFAULT_GROUP_ID: i64 = 1;
 /// The listener needs a moment to try a new ID, and reports the old one as missing until then.
 const TRUST_FOR_AT_LEAST: Duration = Duration::from_secs(5);
@@ -53,7 +57,8 @@ impl Registration {
         };
         findings.note_scale_set(ScaleSetRecord { id: scale_set.id, github: spec.github.clone() });
         findings.warnings.extend(dropped_labels(spec, &scale_set));
-        annotate(context, set, &scale_set).await?;
+        let id = scale_set.id.to_string();
+        annotate(context, set, [Some(&id), Some(&scale_set.name), Some(&scale_set.group_name)]).await?;
         Ok(scale_set)
     }
 }
@@ -75,12 +80,25 @@ async fn register(
     recorded: Option<&ScaleSetRecord>,
 ) -> Result<ScaleSet, Problem> {
     let github = context.github.clients().get(access).map_err(|error| problem(&error))?;
-    let group_id = group_id(&github, spec).await?;
+    let group_id = group_id(&github, &spec.group).await?.ok_or_else(|| {
+        let message = format!(
+            "{} has no runner group {:?}. Create it there, or correct runnerGroup.",
+            spec.url, spec.group
+        );
+        Problem::new(Reason::RunnerGroupNotFound, message)
+    })?;
     let wanted = ScaleSetSpec { name: spec.name.clone(), group_id, extra_labels: spec.extra_labels.clone() };
-    let recorded = recorded.and_then(identify).filter(|recorded| recorded.url == spec.url);
+    let known =
+        recorded.map_or_else(|| served_by_pool(context, set), identify).filter(|it| it.url == spec.url);
 
-    let found =
-        find_or_create(&github, &wanted, recorded.map(|it| it.id)).await.map_err(|error| problem(&error))?;
+    let found = find(&github, &wanted, known.map(|it| it.id)).await.map_err(|error| problem(&error))?;
+    let found = if let Some(found) = found {
+        found
+    } else {
+        // So that a deletion looks for it, even if we never learn its ID.
+        annotate(context, set, [None, Some(&spec.name), Some(&spec.group)]).await?;
+        github.create_scale_set(&wanted).await.map_err(|error| problem(&error))?
+    };
     claim(context, &set.key(), ScaleSetId { url: spec.url.clone(), id: found.id }, access).map_err(|rival| {
         let message = format!(
             "AutoscalingRunnerSet {rival} already runs the scale set {:?} in this runner group. Give this one \
@@ -100,48 +118,76 @@ async fn register(
     github.update_scale_set(found.id, &wanted).await.map_err(|error| problem(&error))
 }
 
-async fn group_id(github: &Client, spec: &Spec) -> Result<i64, Problem> {
-    if spec.group.is_empty() {
-        return Ok(DEFAULT_GROUP_ID);
-    }
-    let group = github.runner_group(&spec.group).await.map_err(|error| problem(&error))?;
-    group.map(|group| group.id).ok_or_else(|| {
-        let message = format!(
-            "{} has no runner group {:?}. Create it there, or correct runnerGroup.",
-            spec.url, spec.group
-        );
-        Problem::new(Reason::RunnerGroupNotFound, message)
-    })
+/// Where ARC has left the ID. Unlike the annotation it comes with its URL, and no copy of a manifest has it.
+fn served_by_pool(context: &Context, set: &AutoscalingRunnerSet) -> Option<ScaleSetId> {
+    let runner = &pool::current(context, set)?.spec.ephemeral_runner_spec;
+    ScaleSetId::of(&runner.github, runner.runner_scale_set_id).ok()
 }
 
-async fn find_or_create(
+async fn group_id(github: &Client, name: &str) -> Result<Option<i64>, Problem> {
+    if name.is_empty() {
+        return Ok(Some(DEFAULT_GROUP_ID));
+    }
+    Ok(github.runner_group(name).await.map_err(|error| problem(&error))?.map(|group| group.id))
+}
+
+async fn find(
     github: &Client,
     wanted: &ScaleSetSpec,
-    recorded_id: Option<i64>,
-) -> Result<ScaleSet, paddock_github::Error> {
-    if let Some(id) = recorded_id
+    known_id: Option<i64>,
+) -> Result<Option<ScaleSet>, paddock_github::Error> {
+    if let Some(id) = known_id
         && let Some(found) = github.scale_set(id).await?
     {
-        return Ok(found);
+        return Ok(Some(found));
     }
-    match github.scale_set_by_name(wanted.group_id, &wanted.name).await? {
-        Some(found) => Ok(found),
-        None => github.create_scale_set(wanted).await,
+    github.scale_set_by_name(wanted.group_id, &wanted.name).await
+}
+
+/// The scale set that the annotations tell of and the status does not: ARC made it, or we did and then crashed.
+pub async fn find_unrecorded(
+    context: &Context,
+    set: &AutoscalingRunnerSet,
+    recorded: Option<&ScaleSetRecord>,
+) -> Result<Option<ScaleSetRecord>, Problem> {
+    let [id, name, group] = ANNOTATIONS.map(|key| set.annotation(key));
+    let id = id.and_then(|id| id.parse().ok());
+    let (Some(name), Ok(url)) = (name, config_url(&set.spec.github)) else { return Ok(None) };
+    if recorded.is_some_and(|record| Some(record.id) == id) {
+        return Ok(None);
     }
+    let config = &set.spec.github;
+    let github = context.github.for_scale_set(context, set.namespace_str(), config, id.unwrap_or(0)).await?;
+    let found = match id {
+        Some(id) => github.scale_set(id).await,
+        None => match group_id(&github, group.unwrap_or_default()).await? {
+            Some(group) => github.scale_set_by_name(group, name).await,
+            None => Ok(None),
+        },
+    };
+    let found = found.map_err(|error| problem(&error))?.filter(|found| same_name(&found.name, name));
+    let Some(found) = found.map(|it| ScaleSetId { url, id: it.id }) else { return Ok(None) };
+
+    // ARC lets two objects share a scale set, and annotations come along when a manifest is copied.
+    let mut others = context.scale_sets.filter(|other| other.uid_str() != set.uid_str()).into_iter();
+    let is_used =
+        others.any(|it| is_on_record(&it, &found) || served_by_pool(context, &it).as_ref() == Some(&found));
+    Ok((!is_used).then(|| ScaleSetRecord { id: found.id, github: config.clone() }))
 }
 
 /// Two objects on one scale set would fight over its session, and either would delete it.
 fn claim(context: &Context, key: &Key, scale_set: ScaleSetId, access: &Access) -> Result<(), Key> {
-    let has_it_on_record = |other: &AutoscalingRunnerSet| {
-        let record = other.status.as_ref().and_then(|status| status.scale_set.as_ref());
-        record
-            .is_some_and(|record| record.id == scale_set.id && identify(record).as_ref() == Some(&scale_set))
-    };
-    let holders: Vec<_> = context.scale_sets.filter(has_it_on_record).iter().map(|it| it.key()).collect();
+    let on_record = |other: &AutoscalingRunnerSet| is_on_record(other, &scale_set);
+    let holders: Vec<_> = context.scale_sets.filter(on_record).iter().map(|it| it.key()).collect();
     match holders.first() {
         Some(rival) if !holders.contains(key) => Err(rival.clone()),
         _ => context.github.claim(scale_set, key, access),
     }
+}
+
+fn is_on_record(set: &AutoscalingRunnerSet, scale_set: &ScaleSetId) -> bool {
+    let record = set.status.as_ref().and_then(|status| status.scale_set.as_ref());
+    record.is_some_and(|record| record.id == scale_set.id && identify(record).as_ref() == Some(scale_set))
 }
 
 pub fn identify(record: &ScaleSetRecord) -> Option<ScaleSetId> {
@@ -169,21 +215,16 @@ fn dropped_labels(spec: &Spec, scale_set: &ScaleSet) -> Option<Problem> {
     })
 }
 
-/// ARC keeps the scale set's identity in these annotations, and finds it there again after a return.
-async fn annotate(
+/// Sets or removes [`ANNOTATIONS`]. Returns the object as it is then, unless it has gone.
+pub async fn annotate(
     context: &Context,
     set: &AutoscalingRunnerSet,
-    scale_set: &ScaleSet,
-) -> Result<(), Problem> {
-    let id = scale_set.id.to_string();
-    let wanted = [
-        (annotation::SCALE_SET_ID, id.as_str()),
-        (annotation::SCALE_SET_NAME, &scale_set.name),
-        (annotation::RUNNER_GROUP_NAME, &scale_set.group_name),
-    ];
-    if wanted.iter().any(|(key, value)| set.annotation(key) != Some(value)) {
-        let patch = json!({ "metadata": { "annotations": BTreeMap::from(wanted) } });
-        context.scale_sets.patch(set, patch).await.or_problem("annotate the AutoscalingRunnerSet")?;
+    values: [Option<&str>; 3],
+) -> Result<Option<Arc<AutoscalingRunnerSet>>, Problem> {
+    if ANNOTATIONS.map(|key| set.annotation(key)) == values {
+        return Ok(context.scale_sets.get(&set.key()).filter(|it| it.uid_str() == set.uid_str()));
     }
-    Ok(())
+    let annotations: BTreeMap<_, _> = ANNOTATIONS.into_iter().zip(values).collect();
+    let patch = json!({ "metadata": { "annotations": annotations } });
+    context.scale_sets.patch(set, patch).await.or_problem("annotate the AutoscalingRunnerSet")
 }

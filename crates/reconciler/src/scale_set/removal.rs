@@ -8,15 +8,15 @@ use paddock_api::{AutoscalingRunnerSet, Problem, Reason, ScaleSetRecord};
 use paddock_engine::time::after;
 use paddock_github::Removal;
 
-use super::registration::identify;
+use super::registration::{find_unrecorded, identify};
 use super::status::Findings;
 use crate::cluster::Object;
 use crate::context::Context;
-use crate::github::{self, ScaleSetId};
+use crate::github;
 
 /// When each removal first failed.
 #[derive(Default)]
-pub struct Removals(HashMap<ScaleSetId, Timestamp>);
+pub struct Removals(HashMap<String, Timestamp>);
 
 impl Removals {
     /// Removes the sets left behind by a change of URL, each once its last runner is gone.
@@ -50,10 +50,11 @@ impl Removals {
                 context.github.for_scale_set(context, set.namespace_str(), &record.github, record.id).await?;
             github.delete_scale_set(record.id).await.map_err(|error| github::problem(&error))
         };
+        let what = format!("Scale set {} at {}", record.id, scale_set.url);
         let problem = match attempt.await {
             Ok(Removal::Removed) => {
                 tracing::info!(object = %set.key(), id = record.id, "removed the scale set at GitHub");
-                self.0.remove(&scale_set);
+                self.0.remove(&what);
                 return Ok(());
             }
             Ok(Removal::JobRunning) => {
@@ -61,19 +62,39 @@ impl Removals {
             }
             Err(problem) => problem,
         };
+        self.retry_or_give_up(context, set, &what, problem)
+    }
 
+    /// Removes a set that the status does not know of. Fails while it is worth trying again.
+    pub async fn remove_unrecorded(
+        &mut self,
+        context: &Context,
+        set: &AutoscalingRunnerSet,
+        recorded: Option<&ScaleSetRecord>,
+    ) -> Result<(), Problem> {
+        match find_unrecorded(context, set, recorded).await {
+            Ok(None) => Ok(()),
+            Ok(Some(record)) => self.remove(context, set, &record).await,
+            Err(problem) => self.retry_or_give_up(context, set, "Its scale set, if there is one,", problem),
+        }
+    }
+
+    fn retry_or_give_up(
+        &mut self,
+        context: &Context,
+        set: &AutoscalingRunnerSet,
+        what: &str,
+        problem: Problem,
+    ) -> Result<(), Problem> {
         let now = Timestamp::now();
-        let since = *self.0.entry(scale_set.clone()).or_insert(now);
+        let since = *self.0.entry(what.to_owned()).or_insert(now);
         if now < after(since, context.settings.deadlines().github) {
             return Err(problem);
         }
-        let note = format!(
-            "Scale set {} is left at {}, which deletes it after 7 days without use. {}",
-            record.id, scale_set.url, problem.message
-        );
+        let note =
+            format!("{what} is left for GitHub to delete after 7 days without use. {}", problem.message);
         tracing::warn!(object = %set.key(), "{note}");
         context.events.warning(set.object_ref(&()), Reason::LeftAtGitHub, note);
-        self.0.remove(&scale_set);
         Ok(())
     }
 }

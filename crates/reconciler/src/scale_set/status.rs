@@ -9,6 +9,7 @@ use super::registration::identify;
 use crate::cluster::OrProblem;
 use crate::context::Context;
 use crate::report;
+use crate::takeover::crds::CrdCheck;
 
 /// What a reconcile has learnt so far.
 pub struct Findings {
@@ -72,6 +73,7 @@ pub async fn write(
     set: &AutoscalingRunnerSet,
     findings: Findings,
     failure: Option<&Problem>,
+    crds: &mut CrdCheck,
 ) -> Result<(), Problem> {
     let Some(health) = failure.cloned().map(Health::NotReady).or(findings.health) else { return Ok(()) };
     let pool = super::pool::current(context, set).or_else(|| context.pools.owned_by(set).pop());
@@ -89,5 +91,7 @@ pub async fn write(
     };
     let written = context.scale_sets.patch_status(set, set.status.as_ref(), &status, false).await;
     report::announce(context, set, &before.conditions, &status.conditions);
-    written.or_problem("update the AutoscalingRunnerSet's status")
+    written.or_problem("update the AutoscalingRunnerSet's status")?;
+    crds.run(context, &context.scale_sets, set, |it| Some(&it.status.as_ref()?.conditions));
+    Ok(())
 }

@@ -5,7 +5,7 @@ use paddock_api::{AutoscalingRunnerSet, Health, Problem, Reason};
 
 use super::removal::Removals;
 use super::status::Findings;
-use super::{chart_objects, listener, wait_for_caches};
+use super::{chart_objects, listener, may_proceed, registration};
 use crate::cluster::{Object, OrProblem};
 use crate::context::Context;
 
@@ -15,7 +15,9 @@ pub async fn tear_down(
     removals: &mut Removals,
     findings: &mut Findings,
 ) -> Result<(), Problem> {
-    wait_for_caches(context).await?;
+    if !may_proceed(context, set).await? {
+        return Ok(());
+    }
     for listener in listener::all_of(context, &set.key()) {
         listener::stop(context, &listener).await?;
     }
@@ -28,10 +30,13 @@ pub async fn tear_down(
         removals.remove(context, set, former).await?;
         findings.former_scale_sets.pop();
     }
+    removals.remove_unrecorded(context, set, findings.scale_set.as_ref()).await?;
     if let Some(record) = &findings.scale_set {
         removals.remove(context, set, record).await?;
-        findings.scale_set = None;
     }
+    // A later attempt must not ask GitHub again, since the credential is about to go.
+    let Some(set) = &registration::annotate(context, set, [None; 3]).await? else { return Ok(()) };
+    findings.scale_set = None;
 
     for listener in listener::all_of(context, &set.key()) {
         listener::remove(context, &listener).await?;

@@ -1,0 +1,70 @@
+//! Takes classic pools over from ARC, and gives them back.
+
+mod pods;
+mod replica_sets;
+mod runners;
+mod stateful_sets;
+mod volumes;
+
+use paddock_api::Problem;
+use paddock_api::names::label;
+use serde_json::json;
+
+use crate::cluster::Object;
+use crate::context::Context;
+use crate::takeover::inherit::{is_unadopted, spare_neighbours, unmark_all};
+use crate::takeover::probe::{self, is_probe};
+use crate::takeover::standby::Notice;
+use crate::takeover::{Search, Trace};
+
+pub fn traces(context: &Context, search: Search) -> Vec<Trace> {
+    let classic = &context.classic;
+    let mut traces = search.among(&classic.replica_sets, |set| is_unadopted(set) || is_probe(set));
+    traces.extend(search.among(&classic.fleet.runners, |it| is_unadopted(it) || runners::holds_token(it)));
+    traces.extend(search.among(&classic.fleet.pods, |it| pods::is_held(it) || stateful_sets::is_theirs(it)));
+    traces
+}
+
+pub async fn probe(context: &Context, namespace: &str) -> Result<bool, Problem> {
+    let spec = json!({
+        "replicas": 0,
+        "selector": { "matchLabels": { label::PROBE: "true" } },
+        "template": { "spec": { "organization": "paddock-probe" } },
+    });
+    probe::ask(context, &context.classic.replica_sets, namespace, spec).await
+}
+
+pub async fn announce(context: &Context, notice: &mut Notice<'_>) -> Result<(), Problem> {
+    let classic = &context.classic;
+    notice.post(context, &classic.deployments, |it| Some(&it.status.as_ref()?.conditions)).await?;
+    notice.post(context, &classic.replica_sets, |it| Some(&it.status.as_ref()?.conditions)).await?;
+    notice.post(context, &classic.runner_sets, |it| Some(&it.status.as_ref()?.conditions)).await?;
+    notice.post(context, &classic.fleet.runners, |it| Some(&it.status.as_ref()?.conditions)).await?;
+    notice.post(context, &classic.autoscalers.store, |it| Some(&it.status.as_ref()?.conditions)).await
+}
+
+pub async fn give_way(context: &Context, namespace: &str) -> Result<(), Problem> {
+    probe::withdraw(&context.classic.replica_sets, namespace).await?;
+    unmark_all(context, &context.classic.replica_sets, namespace).await
+}
+
+/// The pods' finalizers go last, when each pod has a Runner that does their work.
+pub async fn adopt(context: &Context, namespace: &str) -> Result<(), Problem> {
+    let classic = &context.classic;
+    probe::withdraw(&classic.replica_sets, namespace).await?;
+    for deployment in classic.deployments.filter(|it| it.namespace_str() == namespace) {
+        spare_neighbours(context, &*deployment, replica_sets::adopt_all_of(context, &deployment).await)?;
+    }
+    for set in classic.replica_sets.filter(|it| it.namespace_str() == namespace) {
+        spare_neighbours(context, &*set, replica_sets::gather(context, &set, &set).await)?;
+    }
+    for set in classic.runner_sets.filter(|it| it.namespace_str() == namespace && !it.is_deleted()) {
+        spare_neighbours(context, &*set, stateful_sets::dissolve(context, &set).await)?;
+    }
+    for runner in
+        classic.fleet.runners.filter(|it| it.namespace_str() == namespace && runners::holds_token(it))
+    {
+        spare_neighbours(context, &*runner, runners::take_stock(context, &runner).await)?;
+    }
+    pods::release_all(context, namespace).await
+}

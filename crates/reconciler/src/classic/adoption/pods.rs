@@ -1,0 +1,96 @@
+//! ARC's finalizers on a pod stand for deregistering it and deleting what its job made. A Runner's does both.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::ObjectMeta;
+use kube::{Api, Resource, ResourceExt};
+use paddock_api::names::{RUNNER_CONTAINER, annotation, finalizer};
+use paddock_api::{CredentialsFrom, Problem, RawObject, Runner, RunnerConfig, RunnerSpec, SecretRef};
+use serde_json::json;
+
+use super::runners::note_pod;
+use crate::cluster::Object;
+use crate::context::Context;
+use crate::pod::RunnerPod;
+use crate::takeover::inherit::{each, spare_neighbours};
+
+const ARCS: [&str; 2] = [finalizer::ARC_RUNNER_POD, finalizer::ARC_LINKED_RESOURCES];
+
+pub fn is_held(pod: &RunnerPod) -> bool {
+    pod.finalizers().iter().any(|name| ARCS.contains(&name.as_str()))
+}
+
+pub async fn release_all(context: &Context, namespace: &str) -> Result<(), Problem> {
+    let pods = context.classic.fleet.pods.filter(|pod| pod.namespace_str() == namespace && is_held(pod));
+    each(pods.iter().map(|pod| async move { spare_neighbours(context, &**pod, release(context, pod).await) }))
+        .await
+}
+
+async fn release(context: &Context, pod: &RunnerPod) -> kube::Result<()> {
+    let fleet = &context.classic.fleet;
+    let others: Vec<_> = pod.finalizers().iter().filter(|name| !ARCS.contains(&name.as_str())).collect();
+    let mut metadata = json!({ "finalizers": others });
+    if let Some(executor) = appoint_executor(context, pod).await?
+        && let Some(metadata) = metadata.as_object_mut()
+    {
+        metadata.insert("ownerReferences".into(), json!(executor.as_owner()));
+    }
+    fleet.pods.patch(pod, json!({ "metadata": metadata })).await.map(drop)
+}
+
+/// ARC deletes a Runner before its pod is deregistered. Such a pod gets a new one, which is deleted from the start.
+async fn appoint_executor(context: &Context, pod: &RunnerPod) -> kube::Result<Option<Arc<Runner>>> {
+    let runners = &context.classic.fleet.runners;
+    let is_going = pod.is_deleted() || pod.owner().is_some_and(|owner| owner.kind == Runner::kind(&()));
+    let is_executor = |runner: &Runner| runner.annotation(annotation::ADOPTED) == Some(pod.uid_str());
+    if !is_going || runners.get(&pod.key()).is_some_and(|runner| !is_executor(&runner)) {
+        return Ok(None);
+    }
+    let api = Api::<Pod>::namespaced(context.client.clone(), pod.namespace_str());
+    let Some(executor) = api.get_opt(pod.name_str()).await?.as_ref().and_then(executor) else {
+        return Ok(None);
+    };
+    let executor = runners.create(&pod.key(), &executor).await?;
+    if !is_executor(&executor) {
+        return Ok(None);
+    }
+    note_pod(context, &executor, pod).await?;
+    runners.delete(&executor).await?;
+    Ok(Some(executor))
+}
+
+/// Just enough of a Runner to clean up after `pod`. `None` if the pod does not say where it registered.
+fn executor(pod: &Pod) -> Option<Runner> {
+    let container = pod.spec.as_ref()?.containers.iter().find(|it| it.name == RUNNER_CONTAINER)?;
+    let env = container.env.as_deref()?;
+    let value = |name| env.iter().rfind(|it| it.name == name)?.value.clone().filter(|it| !it.is_empty());
+    let scope = RunnerConfig::default();
+    let scope = match (value("RUNNER_REPO"), value("RUNNER_ORG"), value("RUNNER_ENTERPRISE")) {
+        (repository @ Some(_), ..) => RunnerConfig { repository, ..scope },
+        (_, organization @ Some(_), _) => RunnerConfig { organization, ..scope },
+        (.., enterprise) => RunnerConfig { enterprise: Some(enterprise?), ..scope },
+    };
+    let secret_ref =
+        pod.annotation(annotation::CREDENTIALS_SECRET).map(|name| SecretRef { name: name.into() });
+    let kept = ["RUNNER_NAME", "ACTIONS_RUNNER_CONTAINER_HOOKS"].into_iter().filter_map(|name| {
+        serde_json::from_value::<RawObject>(json!({ "name": name, "value": value(name)? })).ok()
+    });
+    Some(Runner {
+        metadata: ObjectMeta {
+            name: Some(pod.name_any()),
+            annotations: Some([(annotation::ADOPTED.to_owned(), pod.uid_str().to_owned())].into()),
+            finalizers: Some(vec![finalizer::RUNNER.into()]),
+            ..ObjectMeta::default()
+        },
+        spec: RunnerSpec {
+            config: RunnerConfig {
+                github_api_credentials_from: secret_ref.map(|it| CredentialsFrom { secret_ref: Some(it) }),
+                ..scope
+            },
+            env: kept.collect(),
+            ..RunnerSpec::default()
+        },
+        status: None,
+    })
+}

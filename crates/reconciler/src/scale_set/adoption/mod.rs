@@ -1,0 +1,63 @@
+//! Takes scale sets over from ARC, and gives them back.
+
+mod listeners;
+mod pools;
+
+pub use listeners::is_arcs;
+use paddock_api::Problem;
+use serde_json::json;
+
+use super::listener;
+use crate::cluster::Object;
+use crate::context::Context;
+use crate::takeover::inherit::{is_unadopted, spare_neighbours, unmark_all};
+use crate::takeover::probe::{self, is_probe};
+use crate::takeover::standby::Notice;
+use crate::takeover::{Search, Trace};
+
+pub fn traces(context: &Context, search: Search) -> Vec<Trace> {
+    let mut traces = search.among(&context.pools, |pool| is_unadopted(pool) || is_probe(pool));
+    traces.extend(search.among(&context.fleet.runners, is_unadopted));
+    if search.is_everywhere() {
+        traces.extend(context.takeover.listeners.filter(|it| is_arcs(context, it)).iter().map(|listener| {
+            Trace {
+                namespace: listener.spec.autoscaling_runner_set_namespace.clone(),
+                uid: listener.uid_str().to_owned(),
+            }
+        }));
+    }
+    traces
+}
+
+pub async fn probe(context: &Context, namespace: &str) -> Result<bool, Problem> {
+    probe::ask(context, &context.pools, namespace, json!({ "patchID": 0 })).await
+}
+
+pub async fn announce(context: &Context, notice: &mut Notice<'_>) -> Result<(), Problem> {
+    notice.post(context, &context.scale_sets, |set| Some(&set.status.as_ref()?.conditions)).await
+}
+
+/// Without its orders our listener lets go of the sessions, which ARC's listeners need.
+pub async fn give_way(context: &Context, namespace: &str) -> Result<(), Problem> {
+    probe::withdraw(&context.pools, namespace).await?;
+    for ours in listener::serving(context, |set_namespace, _| set_namespace == namespace) {
+        listener::remove(context, &ours).await?;
+    }
+    for set in context.scale_sets.filter(|set| set.namespace_str() == namespace) {
+        context.github.release(&set.key(), &[]);
+        context.inputs.forget(&set.key());
+        spare_neighbours(context, &*set, pools::use_arcs_finalizer(context, &set).await)?;
+    }
+    unmark_all(context, &context.pools, namespace).await
+}
+
+/// The listeners go first: the sooner their sessions close, the shorter jobs wait.
+pub async fn adopt(context: &Context, namespace: &str) -> Result<(), Problem> {
+    probe::withdraw(&context.pools, namespace).await?;
+    let sets = context.scale_sets.filter(|set| set.namespace_str() == namespace);
+    listeners::retire(context, namespace, &sets).await?;
+    for set in sets {
+        spare_neighbours(context, &*set, pools::adopt(context, &set).await)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,189 @@
+//! Keeps Paddock from fighting ARC, and takes over what ARC has left.
+//!
+//! Every reconciler passes a gate first. It closes for a site (one API in one namespace) where ARC's controller
+//! runs, or where something that ARC made has yet to be adopted. The site's `handover` stands by, adopts, and
+//! opens the gate again, so no other reconciler needs to know about ARC.
+
+pub mod alike;
+mod controllers;
+pub mod crds;
+mod estate;
+mod handover;
+pub mod inherit;
+pub mod probe;
+pub mod standby;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Once};
+
+pub use estate::{Api, Search, Trace};
+use futures::FutureExt;
+use kube::Client;
+use paddock_api::AutoscalingListener;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use self::controllers::Controllers;
+use crate::cluster::{Key, Object, Store};
+use crate::context::Context;
+use crate::queue::Queue;
+use crate::scale_set;
+
+tokio::task_local! {
+    static GUARDED: Api;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Site {
+    api: Api,
+    namespace: String,
+}
+
+pub struct Takeover {
+    controllers: Controllers,
+    /// ARC keeps its own in its namespace, so this looks wherever it may.
+    pub listeners: Store<AutoscalingListener>,
+    held: Mutex<HashSet<Site>>,
+    /// The UIDs of what could not be adopted, which must not hold up its neighbours.
+    set_aside: Mutex<HashMap<Site, HashSet<String>>>,
+    surveyed: [Once; 2],
+    turned: watch::Sender<()>,
+    handovers: Queue,
+}
+
+impl Takeover {
+    pub fn new(client: &Client, watched: &[String], home: &str) -> Self {
+        let mut visible = watched.to_vec();
+        if !watched.is_empty() && !watched.iter().any(|it| it == home) {
+            visible.push(home.to_owned());
+        }
+        Self {
+            controllers: Controllers::new(client, &visible),
+            listeners: Store::new(client, &visible),
+            held: Mutex::default(),
+            set_aside: Mutex::default(),
+            surveyed: [Once::new(), Once::new()],
+            turned: watch::Sender::default(),
+            handovers: Queue::default(),
+        }
+    }
+
+    pub async fn filled(&self) {
+        self.controllers.filled().await;
+        self.listeners.filled().await;
+    }
+
+    /// Whether this API's objects in this namespace are to be left alone for now.
+    pub fn holds(&self, api: Api, namespace: &str) -> bool {
+        self.held.lock().contains(&Site::new(api, namespace))
+            || self.controllers.serving(api, namespace).is_some()
+    }
+
+    fn hold(&self, site: &Site) {
+        if self.held.lock().insert(site.clone()) {
+            self.turned.send_replace(());
+        }
+        self.handovers.wake(site.key());
+    }
+
+    fn release(&self, site: &Site) {
+        if self.held.lock().remove(site) {
+            self.turned.send_replace(());
+        }
+    }
+
+    fn is_any_new(&self, site: &Site, traces: impl IntoIterator<Item = String>) -> bool {
+        let is_set_aside = |uid: &String| self.set_aside.lock().get(site).is_some_and(|it| it.contains(uid));
+        traces.into_iter().any(|uid| !is_set_aside(&uid))
+    }
+}
+
+impl Site {
+    fn new(api: Api, namespace: &str) -> Self {
+        Self { api, namespace: namespace.to_owned() }
+    }
+
+    fn key(&self) -> Key {
+        Key::new(&self.namespace, self.api.group())
+    }
+}
+
+/// Puts every queue that `work` runs behind the gate for `api`.
+pub async fn guard<T>(api: Api, work: impl Future<Output = T>) -> T {
+    GUARDED.scope(api, work).await
+}
+
+/// One queue's view of the gate. Outside [`guard`] it is always open.
+#[derive(Clone)]
+pub struct Gate {
+    api: Option<Api>,
+    turned: watch::Receiver<()>,
+}
+
+impl Gate {
+    pub fn current(context: &Context) -> Self {
+        Self { api: GUARDED.try_with(|api| *api).ok(), turned: context.takeover.turned.subscribe() }
+    }
+
+    pub fn admits(&self, context: &Context, key: &Key) -> bool {
+        self.api.is_none_or(|api| admits(context, api, key))
+    }
+
+    /// Returns once the gate may have opened or closed somewhere.
+    pub async fn turned(&mut self) {
+        if self.api.is_none() || self.turned.changed().await.is_err() {
+            std::future::pending::<()>().await;
+        }
+    }
+}
+
+/// Whether the object may be reconciled. If not, its site's handover is under way, and wakes it in the end.
+pub fn admits(context: &Context, api: Api, key: &Key) -> bool {
+    let (takeover, site) = (&context.takeover, Site::new(api, &key.namespace));
+    survey(context, api);
+    let closed =
+        takeover.holds(api, &key.namespace) || takeover.is_any_new(&site, api.traces_at(context, key));
+    if closed && context.scale_sets.covers(&key.namespace) {
+        takeover.hold(&site);
+    }
+    !closed
+}
+
+/// Before the first reconcile, so that a pool is not acted on just because its turn came before its runners'.
+fn survey(context: &Context, api: Api) {
+    let Some(once) = context.takeover.surveyed.get(api as usize) else { return };
+    if !once.is_completed() && api.filled(context).now_or_never().is_some() {
+        once.call_once(|| {
+            for trace in api.traces(context) {
+                context.takeover.hold(&Site::new(api, &trace.namespace));
+            }
+        });
+    }
+}
+
+/// Keeps the caches current.
+pub async fn watch(context: &Context) {
+    let takeover = &context.takeover;
+    let controller_changed = || {
+        takeover.turned.send_replace(());
+        takeover.held.lock().iter().for_each(|site| takeover.handovers.wake(site.key()));
+    };
+    let listener_changed = |listener: &AutoscalingListener| {
+        let site = Site::new(Api::ScaleSets, &listener.spec.autoscaling_runner_set_namespace);
+        let live =
+            takeover.listeners.get(&listener.key()).filter(|it| scale_set::adoption::is_arcs(context, it));
+        if takeover.is_any_new(&site, live.map(|it| it.uid_str().to_owned())) {
+            takeover.hold(&site);
+        }
+    };
+    tokio::join!(
+        takeover.controllers.watch(controller_changed),
+        takeover.listeners.watch("", listener_changed)
+    );
+}
+
+pub async fn run(context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Result<()> {
+    let held = || context.takeover.held.lock().iter().map(Site::key).collect();
+    context.takeover.handovers.run::<handover::Handover>(context, held, stop).await
+}

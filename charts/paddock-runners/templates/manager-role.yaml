@@ -25,7 +25,7 @@ rules:
     verbs: [get, patch]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]
-    verbs: [get, patch]
+    verbs: [get, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

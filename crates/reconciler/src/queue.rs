@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::cluster::Key;
 use crate::context::Context;
+use crate::takeover::Gate;
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
@@ -71,14 +72,14 @@ impl Queue {
     pub async fn run<R: Reconcile>(
         &self,
         context: &Arc<Context>,
-        existing: impl FnOnce() -> Vec<Key>,
+        existing: impl Fn() -> Vec<Key>,
         stop: &CancellationToken,
     ) -> anyhow::Result<()> {
         let (sender, mut newcomers) = mpsc::unbounded_channel();
         self.newcomers.set(sender).ok().context("the queue is already running")?;
-        for key in existing() {
-            self.wake(key);
-        }
+        let mut gate = Gate::current(context);
+        let wake_all = || existing().into_iter().for_each(|key| self.wake(key));
+        wake_all();
 
         let mut workers = JoinSet::new();
         loop {
@@ -86,8 +87,9 @@ impl Queue {
                 biased;
                 () = stop.cancelled() => break,
                 Some((key, woken)) = newcomers.recv() => {
-                    workers.spawn(work::<R>(Arc::clone(context), key, woken, stop.clone()));
+                    workers.spawn(work::<R>(Arc::clone(context), key, woken, gate.clone(), stop.clone()));
                 }
+                () = gate.turned() => wake_all(),
                 Some(ended) = workers.join_next() => self.dismiss(ended.context("a reconciler panicked")?),
             }
         }
@@ -108,11 +110,12 @@ async fn work<R: Reconcile>(
     context: Arc<Context>,
     key: Key,
     woken: Arc<Notify>,
+    gate: Gate,
     stop: CancellationToken,
 ) -> Key {
     let mut reconciler = R::default();
     let mut failures = 0u32;
-    while !stop.is_cancelled() {
+    while !stop.is_cancelled() && gate.admits(&context, &key) {
         // Boxed, so that a waiting worker does not hold the memory of a whole reconcile.
         let outcome = Box::pin(reconciler.reconcile(&context, &key)).await;
         failures = if outcome.is_ok() { 0 } else { failures.saturating_add(1) };

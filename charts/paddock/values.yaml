@@ -250,6 +250,10 @@ controller:
   excludeLabelPropagationPrefixes: []
   # How long a runner's pod may take to start, once it has a node, before it is replaced.
   podStartDeadline: 15m
+  # How long GitHub may show a running runner as offline before it is replaced.
+  offlinePatience: 5m
+  # How often each pool looks for what its runners have left, in the cluster and at GitHub.
+  sweepInterval: 10m
   # How long a deletion waits for GitHub before it abandons a registration.
   githubGiveUpAfter: 2m
 

@@ -83,6 +83,11 @@ controller:
     - apiGroups: [apps]
       resources: [statefulsets]
       verbs: [list, delete]
+    # It is every runner pod's second owner, so that a foreground deletion kills no job.
+    - apiGroups: [""]
+      resources: [serviceaccounts]
+      resourceNames: [default]
+      verbs: [get]
   # With `classic.allowKubernetesMode`, along with `bind` on the role that has the rules of `containerMode`.
   kubernetesMode:
     - apiGroups: [""]

@@ -124,6 +124,8 @@ spec:
 - --hookd-url=http://{{ .name }}.{{ .namespace }}.svc:{{ include "paddock.hookdPort" . }}
 {{- end }}
 - --pod-start-deadline={{ .of.podStartDeadline }}
+- --offline-patience={{ .of.offlinePatience }}
+- --sweep-interval={{ .of.sweepInterval }}
 - --github-give-up-after={{ .of.githubGiveUpAfter }}
 {{- range .of.excludeLabelPropagationPrefixes }}
 - {{ print "--exclude-label-propagation-prefix=" . | toJson }}

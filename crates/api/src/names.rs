@@ -22,6 +22,12 @@ pub mod label {
     pub const BUSY: &str = "paddock.run/busy";
     /// On a busy runner's pod and its job pods: the RunnerPolicy whose PodDisruptionBudget holds them.
     pub const PROTECTED_BY: &str = "paddock.run/protected-by";
+    /// On a runner pod with a job: `owner.repository`.
+    pub const JOB_REPOSITORY: &str = "paddock.run/repository";
+    pub const JOB_WORKFLOW: &str = "paddock.run/workflow";
+    pub const JOB_NAME: &str = "paddock.run/job";
+    /// `true` on a failed runner's pod that is kept for diagnosis. It belongs to the pool, and is no runner.
+    pub const FAILED: &str = "paddock.run/failed";
 
     /// Empty, on every classic runner pod.
     pub const CLASSIC_RUNNER: &str = "actions-runner";
@@ -72,6 +78,12 @@ pub mod annotation {
     pub const CREDENTIALS_SECRET: &str = "actions-runner/github-api-creds-secret";
     /// On a runner pod: the hook script, which the downward API turns into files.
     pub const JOB_HOOK_SCRIPT: &str = "paddock.run/job-hook-script";
+    /// On a runner pod: whose it is, once a foreground deletion has taken the owner reference away.
+    pub const RUNNER_UID: &str = "paddock.run/runner-uid";
+    /// On a [`super::label::FAILED`] pod: when it is deleted.
+    pub const KEPT_UNTIL: &str = "paddock.run/kept-until";
+    /// On a classic runner's Secret.
+    pub const TOKEN_EXPIRES_AT: &str = "paddock.run/token-expires-at";
 
     /// On a pool or runner that ARC made and Paddock has taken over: its UID.
     pub const ADOPTED: &str = "paddock.run/adopted";

@@ -72,7 +72,9 @@ reasons! {
     RunnerOutdated,
     ImageUnavailable,
     StartTimedOut,
+    SidecarFailing,
     RunnerNotListed,
+    RunnerOffline,
     PodLost,
 
     // Only worth a warning.
@@ -84,6 +86,7 @@ reasons! {
     LeftAtGitHub,
     RunnerInterrupted,
     JobCountDisputed,
+    Swept,
     JobsUnverified,
     TooManyJobs,
     PolicyOverlap,

@@ -6,6 +6,8 @@ use regex::Regex;
 
 const MAX_LINES: usize = 10;
 const MAX_LINE_CHARS: usize = 200;
+const OUTPUT_LINES: usize = 60;
+const OUTPUT_BYTES: usize = 8 * 1024;
 
 static TERMINAL_ESCAPES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[ -/]*[@-~]"));
 
@@ -32,12 +34,22 @@ fn pattern(text: &str) -> Regex {
 
 /// The last lines of `log`, without terminal escapes or anything that looks like a credential.
 pub fn last_words(log: &str) -> String {
+    tail(log, MAX_LINES)
+}
+
+/// The same at greater length, for somebody who asks.
+pub fn last_output(log: &str) -> String {
+    let mut output = tail(log, OUTPUT_LINES);
+    output.split_off(output.ceil_char_boundary(output.len().saturating_sub(OUTPUT_BYTES)))
+}
+
+fn tail(log: &str, max_lines: usize) -> String {
     let plain = TERMINAL_ESCAPES.replace_all(log, "").into_owned();
     let untraced = TRACE.replace_all(&plain, "").into_owned();
     let said = if untraced.trim().is_empty() { plain } else { untraced };
     let redacted = CREDENTIALS.iter().fold(said, |text, it| it.replace_all(&text, "${1}***").into_owned());
     let lines: Vec<_> = redacted.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
-    let tail = lines.iter().skip(lines.len().saturating_sub(MAX_LINES));
+    let tail = lines.iter().skip(lines.len().saturating_sub(max_lines));
     tail.map(|line| line.chars().take(MAX_LINE_CHARS).collect::<String>()).collect::<Vec<_>>().join("\n")
 }
 
@@ -51,6 +63,10 @@ mod tests {
             (1..=30).flat_map(|n| ["\x1b[31m".into(), n.to_string(), "\x1b[0m\r\n\n".into()]).collect();
         assert_eq!(last_words(&log), "21\n22\n23\n24\n25\n26\n27\n28\n29\n30");
         assert_eq!(last_words(&"é ".repeat(500)).chars().count(), 200);
+        assert_eq!(last_output(&log).lines().count(), 30);
+        assert!(
+            (8190..=8192).contains(&last_output(&["€ ".repeat(150), "\n".into()].concat().repeat(99)).len())
+        );
     }
 
     #[test]

@@ -7,6 +7,8 @@ const SUFFIX_ALPHABET: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
 const SUFFIX_CHARS: u32 = 5;
 /// Shares no factor with 27, so stepping by it visits every suffix before it repeats one.
 const SUFFIX_STEP: u64 = 8_868_113;
+/// Multiplying by it undoes [`SUFFIX_STEP`].
+const SUFFIX_STEP_BACK: u64 = 7_925_777;
 
 /// A pool's `sequence`th runner always has the same name, so creating it twice makes one.
 ///
@@ -21,6 +23,17 @@ pub fn runner(pool_name: &str, pool_uid: &str, sequence: u64, shape: fn(&str) ->
         .map(|letter| char::from(*letter))
         .collect();
     child(pool_name, &shape(&suffix), MAX_LABEL_CHARS)
+}
+
+/// The sequence for which [`runner`] gives these letters. Any five of its alphabet have one.
+pub fn sequence(pool_uid: &str, letters: &str) -> Option<u64> {
+    let base = SUFFIX_ALPHABET.len() as u64;
+    let suffixes = base.pow(SUFFIX_CHARS);
+    let letters = Some(letters).filter(|it| it.len() == SUFFIX_CHARS as usize)?;
+    let number = letters.bytes().rev().try_fold(0, |number, letter| {
+        Some(number * base + SUFFIX_ALPHABET.iter().position(|it| *it == letter)? as u64)
+    })?;
+    Some((number + suffixes - u64::from(fnv1a(pool_uid)) % suffixes) * SUFFIX_STEP_BACK % suffixes)
 }
 
 /// `name`, made distinct by a UID.
@@ -125,6 +138,11 @@ mod tests {
         #[test]
         fn any_text_makes_a_label(text in ".{0,100}") {
             prop_assert!(is_label(&label_value(&text)));
+        }
+
+        #[test]
+        fn a_runners_letters_give_its_sequence_back(uid in ".{0,40}", made in 0..14_000_000_u64) {
+            prop_assert_eq!(sequence(&uid, &super::runner("", &uid, made, str::to_owned)), Some(made));
         }
 
         #[test]

@@ -104,6 +104,13 @@ pub fn judge(ending: Ending, log: &str) -> Verdict {
     }
 }
 
+/// Whether a runner's log shows that it got as far as registering, whatever GitHub lists.
+pub fn shows_registration(log: &str) -> bool {
+    ["Runner successfully added", "Listening for Jobs", "Running job: ", "[WORKER "]
+        .iter()
+        .any(|it| log.contains(it))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

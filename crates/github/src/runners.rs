@@ -18,6 +18,8 @@ pub struct Runner {
     pub name: String,
     /// 0 for a runner outside any scale set.
     pub scale_set_id: i64,
+    /// Only if GitHub says so.
+    pub offline: bool,
 }
 
 /// A new registration, and the secret with which a runner takes it up. GitHub never shows it again.
@@ -33,6 +35,7 @@ impl Runner {
             id: object.id("id")?,
             name: object.text("name"),
             scale_set_id: object.int("runnerScaleSetId"),
+            offline: object.text("status").eq_ignore_ascii_case("offline"),
         })
     }
 }
@@ -72,6 +75,24 @@ impl Client {
             service_call("look up a runner", Method::GET, service, RUNNERS).query("agentName", name)
         };
         find_named(&self.send(Lane::Service, call).await?, name, Runner::read)
+    }
+
+    /// `None` only if GitHub itself says that it has no such runner.
+    pub async fn runner(&self, id: i64) -> Result<Option<Runner>, Error> {
+        let path = format!("{RUNNERS}/{id}");
+        let call = |service: &_| service_call("read a runner", Method::GET, service, &path);
+        let reply = self.send(Lane::Service, call).await?;
+        match reply.exception() {
+            Some(Exception::RunnerNotFound) => Ok(None),
+            _ => reply.read(Runner::read).map(Some),
+        }
+    }
+
+    /// The runners of the whole scope. GitHub's own client never asks this, so the list may be incomplete.
+    pub async fn runners(&self) -> Result<Vec<Runner>, Error> {
+        let call = |service: &_| service_call("list the runners", Method::GET, service, RUNNERS);
+        let reply = self.send(Lane::Service, call).await?;
+        reply.read(|list| Some(list.list("value").iter().filter_map(Runner::read).collect()))
     }
 
     /// The only safe test of idleness: once this says [`Removal::Removed`], the runner can get no job.

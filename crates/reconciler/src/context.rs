@@ -7,8 +7,8 @@ use tokio::sync::Semaphore;
 
 use crate::classic::Classic;
 use crate::cluster::{Key, Store};
-use crate::github::{Connections, GitHubPulse};
 use crate::metrics::Failures;
+use crate::github::{Connections, GitHubPulse, ScaleSetRolls};
 use crate::options::Settings;
 use crate::policy::Policies;
 use crate::queue::Queue;
@@ -41,6 +41,7 @@ pub struct Context {
     pub github: Connections,
     pub github_pulse: GitHubPulse,
     pub takeover: Takeover,
+    pub rolls: ScaleSetRolls,
     pub rights: Rights,
     pub inputs: InputWatches,
     pub listener_pulse: ListenerPulse,
@@ -69,6 +70,7 @@ impl Context {
             github_pulse: GitHubPulse::default(),
             failures: Failures::default(),
             takeover: Takeover::new(&client, watched, &namespace),
+            rolls: ScaleSetRolls::default(),
             rights: Rights::default(),
             inputs: InputWatches::default(),
             listener_pulse: ListenerPulse::new(service.lease_of("listener")),

@@ -54,6 +54,14 @@ pub struct Settings {
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_duration)]
     pub arc_patience: Duration,
 
+    /// How long GitHub may show a running runner as offline before it is replaced
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
+    pub offline_patience: Duration,
+
+    /// How often each pool looks for what its runners have left, in the cluster and at GitHub
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
+    pub sweep_interval: Duration,
+
     #[command(flatten)]
     pub classic: ClassicSettings,
 }

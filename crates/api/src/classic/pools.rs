@@ -227,4 +227,6 @@ pub struct PoolStatus {
     /// Present while runners fail before they get a job.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub backoff: Option<BackoffStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_failure: Option<crate::LastFailure>,
 }

@@ -84,6 +84,8 @@ pub struct EphemeralRunnerSetStatus {
     /// Present while runners fail before they get a job.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub backoff: Option<BackoffStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_failure: Option<crate::LastFailure>,
     /// Has no effect. ARC 0.15 writes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub applied_actionable_revision: Option<i64>,

@@ -4,12 +4,14 @@ mod hints;
 mod registration;
 #[cfg(test)]
 mod tests;
+mod watch;
 
 use std::time::Duration;
 
 pub use hints::{Hint, is_busy};
 use jiff::Timestamp;
 pub use registration::{Kept, Refusal, Registration};
+pub use watch::{Presence, Trouble, Watch};
 
 use crate::pod::{Ending, Pod, State, Verdict};
 use crate::time::after;
@@ -40,6 +42,7 @@ pub struct Deadlines {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a separate observation")]
 pub struct Runner {
     /// When the runner's object was first seen to be deleted.
     pub deleted_at: Option<Timestamp>,
@@ -58,6 +61,8 @@ pub struct Runner {
     pub tenure: Tenure,
     /// A listing shows it busy, and will show when that ends.
     pub listed_busy: bool,
+    /// Its pod's node has stopped reporting. The pod's status stays as it last was.
+    pub node_lost: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,6 +74,12 @@ pub struct Tenure {
 }
 
 impl Runner {
+    /// Whether anything says that it has a job. A report of the job's end does not count: those have come early.
+    pub fn may_be_busy(&self) -> bool {
+        self.job != Job::None
+            || matches!(self.registration, Registration::Kept(Kept { why: Refusal::Busy, .. }))
+    }
+
     /// Whether its end needs no verdict.
     pub fn is_accounted_for(&self) -> bool {
         self.verdict.is_some()
@@ -129,6 +140,10 @@ fn serve(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step {
     match pod.state {
         _ if pod.deletion.is_some() => over,
         State::Ended(ending) if runner.is_accounted_for() || ending == Ending::Disrupted => over,
+        // Kubernetes would wait five more minutes. A job may still be running there, and is left to GitHub.
+        State::Running { .. } if runner.node_lost && runner.job == Job::None && !runner.tenure.standalone => {
+            Step::Retire
+        }
         State::Starting { since } if runner.job == Job::None => {
             at_or_after(after(since, deadlines.pod_start), now, Step::TimeOut)
         }

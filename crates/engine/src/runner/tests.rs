@@ -145,6 +145,13 @@ fn a_pod_on_a_dead_node_is_abandoned() {
 }
 
 #[test]
+fn only_an_idle_runner_is_given_up_as_soon_as_its_node_is_lost() {
+    let cut_off = Runner { node_lost: true, ..running() };
+    assert_eq!(step(cut_off, 0), Step::Retire);
+    assert_eq!(step(Runner { job: Job::Taken, ..cut_off }, 3600), Step::Wait(None));
+}
+
+#[test]
 fn a_standalone_runner_keeps_its_object_and_always_gets_a_verdict() {
     let standalone = |runner| Runner { tenure: Tenure { standalone: true, persistent: false }, ..runner };
     assert_eq!(step(standalone(Runner { job: Job::Taken, ..with_pod(EXITED) }), 0), Step::Wait(None));

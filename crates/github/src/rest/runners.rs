@@ -92,6 +92,13 @@ impl RestClient {
         Ok(found.into_iter().find(|runner| runner.name.eq_ignore_ascii_case(name)))
     }
 
+    /// `None` if GitHub has removed it. Like a listing, this stops before the quota is spent.
+    pub async fn runner(&self, scope: &Scope, id: i64) -> Result<Option<ListedRunner>, Error> {
+        let (runners, path) = (self.runners_of(scope, Lane::Listing), format!("runners/{id}"));
+        let reply = runners.send(|| runners.call("read a runner", Method::GET, &path).may_be_gone()).await?;
+        if reply.is_gone() { Ok(None) } else { reply.read(ListedRunner::read).map(Some) }
+    }
+
     /// The only safe test of idleness: once this says [`Removal::Removed`], the runner can get no job.
     pub async fn remove_runner(&self, scope: &Scope, id: i64) -> Result<Removal, Error> {
         let (runners, path) = (self.runners_of(scope, Lane::Rest), format!("runners/{id}"));

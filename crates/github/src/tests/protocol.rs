@@ -44,6 +44,10 @@ async fn run_a_job(github: &GitHub, scope: &str, flow: Flow) {
         client.runner_by_name("one").await.unwrap(),
         Some(Runner { scale_set_id: id, ..runner.clone() })
     );
+    let registered = Runner { scale_set_id: id, offline: true, ..runner.clone() };
+    assert_eq!(client.runner(runner.id + 1).await.unwrap(), None);
+    assert_eq!(client.runner(runner.id).await.unwrap().as_ref(), Some(&registered));
+    assert_eq!(client.runners().await.unwrap(), [registered]);
     let _running = StandIn::start(encoded.expose_secret(), &[]).unwrap();
     let (job, _) = next(&mut session, JobStage::Started).await;
     assert_eq!(

@@ -4,6 +4,7 @@ mod access;
 mod classic;
 mod connections;
 mod pulse;
+mod roll;
 mod roster;
 
 pub use access::{config_url, read_access, referenced_names};
@@ -12,7 +13,8 @@ pub use connections::{Connections, ScaleSetId};
 use paddock_api::{Problem, Reason};
 use paddock_github::{Error, ErrorKind};
 pub use pulse::GitHubPulse;
-pub use roster::{Rosters, Subscription};
+pub use roll::{Enrolled, Roll, ScaleSetRolls};
+pub use roster::{Connect, Rosters, Subscription};
 
 pub fn problem(error: &Error) -> Problem {
     let reason = match error.kind() {

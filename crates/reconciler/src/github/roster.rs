@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use jiff::Timestamp;
-use paddock_api::Problem;
+use paddock_api::{Problem, Reason};
+use paddock_engine::time::after;
 use paddock_github::{ListedRunner, Pages, RestClient, Scope};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Source, problem};
+use super::{Roll, Source, problem};
 
 /// The pause between listings, for each page, while a subscriber is eager.
 const PACE: Duration = Duration::from_secs(3);
@@ -23,7 +24,7 @@ const LINGER: u32 = 20;
 /// One failure is a blip.
 const FAILURES_TO_REPORT: u32 = 2;
 
-type Connect = Arc<dyn Fn() -> BoxFuture<'static, Result<RestClient, Problem>> + Send + Sync>;
+pub type Connect = Arc<dyn Fn() -> BoxFuture<'static, Result<RestClient, Problem>> + Send + Sync>;
 type Wake = Arc<dyn Fn() + Send + Sync>;
 
 /// What one listing said of one runner.
@@ -51,6 +52,8 @@ struct Roster {
 #[derive(Default)]
 struct State {
     subscribers: BTreeMap<u64, Subscriber>,
+    /// When a listing last succeeded, or else when the roster was made.
+    listed_at: Option<Instant>,
     next_id: u64,
     listing: Option<Listing>,
     /// How many in a row, and the last.
@@ -66,6 +69,7 @@ struct Subscriber {
 
 struct Listing {
     asked_at: Timestamp,
+    pages: u32,
     /// By name in lower case.
     runners: HashMap<String, ListedRunner>,
     /// Those that are only carried over from the listing before.
@@ -95,7 +99,7 @@ impl Rosters {
         source: Source,
         scope: Scope,
         runner_name: &str,
-        connect: impl Fn() -> BoxFuture<'static, Result<RestClient, Problem>> + Send + Sync + 'static,
+        connect: Connect,
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Subscription {
         let mut rosters = self.0.rosters.lock();
@@ -105,17 +109,55 @@ impl Rosters {
             roster
         });
         let mut state = roster.state.lock();
+        state.listed_at.get_or_insert_with(Instant::now);
         state.next_id += 1;
         let (id, name) = (state.next_id, runner_name.to_ascii_lowercase());
-        let subscriber = Subscriber { name, eager: false, connect: Arc::new(connect), wake: Arc::new(wake) };
+        let subscriber = Subscriber { name, eager: false, connect, wake: Arc::new(wake) };
         state.subscribers.insert(id, subscriber);
         roster.subscribers_changed.notify_one();
         Subscription { roster: roster.clone(), id }
     }
 
+    /// The whole listing. It waits for a new one if the last is older than `max_age` for each of its pages.
+    pub async fn roll(
+        &self,
+        source: Source,
+        scope: Scope,
+        connect: Connect,
+        max_age: Duration,
+    ) -> Result<Roll, Problem> {
+        let listed = Arc::new(Notify::new());
+        let on_listing = Arc::clone(&listed);
+        let subscription = self.subscribe(source, scope, "", connect, move || on_listing.notify_one());
+        let is_recent =
+            |it: &Listing| Timestamp::now() < after(it.asked_at, max_age.saturating_mul(it.pages));
+        if !subscription.roster.state.lock().listing.as_ref().is_some_and(is_recent) {
+            subscription.set_eager(true);
+            timeout(self.0.pace * LINGER, listed.notified()).await.ok();
+        }
+        let state = subscription.roster.state.lock();
+        match (&state.failures, &state.listing) {
+            (Some((_, problem)), _) => Err(problem.clone()),
+            (None, Some(it)) => {
+                Ok(Roll::new(it.asked_at, it.runners.values().map(|it| (it.name.as_str(), it.into()))))
+            }
+            (None, None) => {
+                Err(Problem::new(Reason::GitHubUnavailable, "GitHub has yet to list the runners."))
+            }
+        }
+    }
+
     /// Why the scope cannot be listed, if that is more than a blip.
     pub fn failure(&self, source: &Source, scope: &Scope) -> Option<Problem> {
         self.0.rosters.lock().get(&(source.clone(), scope.clone()))?.state.lock().failure()
+    }
+
+    /// How long the scope has gone without a listing, while any runner wants one.
+    #[allow(dead_code)]
+    pub fn unlisted_for(&self, source: &Source, scope: &Scope) -> Option<Duration> {
+        let roster = self.0.rosters.lock().get(&(source.clone(), scope.clone()))?.clone();
+        let state = roster.state.lock();
+        state.listed_at.filter(|_| !state.subscribers.is_empty()).map(|at| at.elapsed())
     }
 
     /// Ends when any [`Self::failure`] has changed since it last ended. For one waiter only.
@@ -209,7 +251,12 @@ impl State {
     /// Returns whom to wake.
     fn record(&mut self, asked_at: Timestamp, runners: Vec<ListedRunner>, pages: usize) -> Vec<Wake> {
         let runners = runners.into_iter().map(|runner| (runner.name.to_ascii_lowercase(), runner)).collect();
-        let mut listing = Listing { asked_at, runners, missed: HashSet::new() };
+        let mut listing = Listing {
+            asked_at,
+            pages: pages.max(1).try_into().unwrap_or(u32::MAX),
+            runners,
+            missed: HashSet::new(),
+        };
         let before = self.listing.take();
         if let Some(before) = before.as_ref().filter(|_| pages > 1) {
             listing.carry_over(before);
@@ -218,7 +265,7 @@ impl State {
             |name: &str| before.as_ref().is_none_or(|it| it.runners.get(name) != listing.runners.get(name));
         let woken = self.subscribers.values().filter(|it| it.eager || changed(&it.name));
         let wakes = woken.map(|subscriber| subscriber.wake.clone()).collect();
-        (self.listing, self.failures) = (Some(listing), None);
+        (self.listing, self.listed_at, self.failures) = (Some(listing), Some(Instant::now()), None);
         wakes
     }
 }

@@ -9,10 +9,12 @@ use k8s_openapi::api::core::v1::{
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::Resource;
 use kube::api::ObjectMeta;
-use paddock_api::names::RUNNER_CONTAINER;
+use paddock_api::names::{RUNNER_CONTAINER, annotation};
 use paddock_api::{Problem, Reason};
 use paddock_engine::pod::{Deletion, Ending, Pod, State};
 use serde::Deserialize;
+
+use crate::cluster::Object;
 
 /// A pod without its spec, which the controller never reads back.
 #[derive(Clone, Debug, Deserialize, Resource)]
@@ -24,6 +26,16 @@ pub struct RunnerPod {
 }
 
 impl RunnerPod {
+    /// A foreground deletion takes the owner reference away.
+    pub fn belongs_to(&self, runner: &impl Object) -> bool {
+        self.is_owned_by(runner) || self.annotation(annotation::RUNNER_UID) == Some(runner.uid_str())
+    }
+
+    /// Only on a failed runner's pod that is kept for diagnosis.
+    pub fn kept_until(&self) -> Option<Timestamp> {
+        self.annotation(annotation::KEPT_UNTIL)?.parse().ok()
+    }
+
     pub fn observe(&self) -> Pod {
         let grace =
             self.metadata.deletion_grace_period_seconds.and_then(|it| it.try_into().ok()).unwrap_or(0);
@@ -61,6 +73,25 @@ impl RunnerPod {
         self.holds("Ready")
     }
 
+    /// When a node stops reporting, Kubernetes turns its pods' `Ready` off and changes nothing else. A kubelet
+    /// does that only for a readiness gate, and says so.
+    pub fn is_node_lost(&self) -> bool {
+        let is_unexplained = |it: &PodCondition| {
+            it.status == "False" && it.reason.as_deref() != Some("ReadinessGatesNotReady")
+        };
+        self.holds("ContainersReady") && self.condition("Ready").is_some_and(is_unexplained)
+    }
+
+    /// Why the cluster takes the pod away, if it does.
+    pub fn disruption(&self) -> Option<&str> {
+        let target = self.condition("DisruptionTarget").filter(|it| it.status == "True")?;
+        Some(target.message.as_deref().or(target.reason.as_deref()).unwrap_or("no reason was given"))
+    }
+
+    pub fn ran_out_of_memory(&self) -> bool {
+        self.culprit().is_some_and(|(_, exit)| exit.reason.as_deref() == Some("OOMKilled"))
+    }
+
     /// What visibly keeps a pod that has a node from starting.
     pub fn obstacle(&self) -> Option<Problem> {
         self.containers().find_map(|(container, state)| {
@@ -74,6 +105,16 @@ impl RunnerPod {
                 "CreateContainerConfigError" | "CreateContainerError" => Some(Problem::new(
                     Reason::PodRefused,
                     format!("The node cannot create container {container}. It keeps trying: {detail}"),
+                )),
+                // Only native sidecars are ever restarted.
+                "CrashLoopBackOff" => Some(Problem::new(
+                    Reason::SidecarFailing,
+                    format!(
+                        "Sidecar {container} keeps ending, and the runner waits for it. `kubectl logs -p -n {} {} -c \
+                         {container}` shows why.",
+                        self.namespace_str(),
+                        self.name_str()
+                    ),
                 )),
                 _ => None,
             }
@@ -166,6 +207,21 @@ mod tests {
         ] {
             assert_eq!(pod(&status).observe().state, state, "{status}");
         }
+    }
+
+    #[test]
+    fn a_node_is_lost_only_if_nothing_else_explains_why_its_pod_is_not_ready() {
+        let lost = |containers: &str, ready: &str, reason: Option<&str>| {
+            let conditions = json!([
+                { "type": "ContainersReady", "status": containers },
+                { "type": "Ready", "status": ready, "reason": reason },
+            ]);
+            pod(&json!({ "conditions": conditions })).is_node_lost()
+        };
+        assert!(lost("True", "False", None));
+        assert!(!lost("True", "True", None));
+        assert!(!lost("False", "False", Some("ContainersNotReady")));
+        assert!(!lost("True", "False", Some("ReadinessGatesNotReady")));
     }
 
     #[test]

@@ -5,7 +5,7 @@ use kube::api::PostParams;
 use paddock_api::{Problem, Reason};
 use serde_json::Value;
 
-use super::RunnerKind;
+use super::{RunnerKind, labels};
 use crate::cluster::{Object, OrProblem, code, secrets};
 use crate::context::Context;
 use crate::pod::refusal;
@@ -38,14 +38,13 @@ pub async fn existing_secret(context: &Context, runner: &impl Object) -> Result<
 pub async fn create_pod<K: RunnerKind>(
     context: &Context,
     runner: &K,
-    manifest: &Value,
+    mut manifest: Value,
 ) -> Result<(), Problem> {
-    let pod = K::fleet(context)
-        .pods
-        .create(&runner.key(), manifest)
-        .await
-        .map_err(|error| refusal("pod", &error))?;
-    if pod.is_owned_by(runner) { Ok(()) } else { Err(name_taken("pod", runner)) }
+    let fleet = K::fleet(context);
+    fleet.tethers.tie(&context.client, runner, &mut manifest).await?;
+    labels::mark_new_pod(context, runner, &mut manifest);
+    let pod = fleet.pods.create(&runner.key(), &manifest).await.map_err(|error| refusal("pod", &error))?;
+    if pod.belongs_to(runner) { Ok(()) } else { Err(name_taken("pod", runner)) }
 }
 
 pub fn name_taken(kind: &str, runner: &impl Object) -> Problem {

@@ -1,65 +1,92 @@
 //! Tells the user when something other than Paddock stops a runner, and perhaps with it a job.
 
 use paddock_api::Reason;
-use paddock_engine::pod::{Ending, Pod, State};
+use paddock_engine::pod::{Ending, State};
 use paddock_engine::runner::{Job, Runner};
 
 use super::RunnerKind;
+use crate::cluster::Object;
 use crate::context::Context;
+use crate::pod::RunnerPod;
 
 /// A shell adds this to the number of the signal that ended it.
 const SIGNALLED: i32 = 128;
 
 pub fn report<K: RunnerKind>(context: &Context, runner: &K, seen: &Runner) {
-    let Some(cause) = seen.pod.filter(|_| seen.verdict.is_none()).and_then(cause) else { return };
-    let (regarding, pod) = (runner.users_object(context), runner.name_str());
-    tracing::info!(runner = %runner.key(), "a runner's pod {cause}");
-    if seen.job == Job::None {
-        let note = format!("Pod {pod} {cause}. Its runner had no known job.");
-        context.events.normal(regarding, Reason::RunnerInterrupted, note);
-    } else {
-        let note =
-            format!("Pod {pod} {cause} while its runner had a job. GitHub fails a job that is cut short.");
-        context.events.warning(regarding, Reason::RunnerInterrupted, note);
+    let fleet = K::fleet(context);
+    let cause = (fleet.interruption_of(&runner.key()))
+        .or_else(|| cause(&*fleet.pod_of(runner)?, false))
+        .or_else(|| seen.node_lost.then(|| "is on a node that has stopped reporting".to_owned()));
+    if let Some(cause) = cause.filter(|_| seen.verdict.is_none()) {
+        announce(context, runner, seen.job != Job::None, &cause);
     }
 }
 
-fn cause(pod: Pod) -> Option<String> {
-    match pod.state {
-        State::Ended(Ending::Disrupted) => Some("was evicted".to_owned()),
+/// `cause` completes "The pod …".
+pub fn announce(context: &Context, runner: &impl RunnerKind, had_job: bool, cause: &str) {
+    let (regarding, pod) = (runner.users_object(context), runner.name_str());
+    tracing::info!(runner = %runner.key(), "a runner's pod {cause}");
+    if had_job {
+        let note =
+            format!("Pod {pod} {cause} while its runner had a job. GitHub fails a job that is cut short.");
+        context.events.warning(regarding, Reason::RunnerInterrupted, note);
+    } else {
+        let note = format!("Pod {pod} {cause}. Its runner had no known job.");
+        context.events.normal(regarding, Reason::RunnerInterrupted, note);
+    }
+}
+
+/// `is_gone`: this is the last that was seen of the pod.
+pub fn cause(pod: &RunnerPod, is_gone: bool) -> Option<String> {
+    let evicted =
+        || pod.disruption().map(|why| format!("was evicted ({})", why.trim().trim_end_matches('.')));
+    match pod.observe().state {
+        State::Ended(Ending::Disrupted) => evicted(),
+        State::Ended(Ending::Exited { code }) if pod.ran_out_of_memory() => {
+            Some(format!("ran out of memory (exit code {code})"))
+        }
         State::Ended(Ending::Exited { code }) if code > SIGNALLED => {
             Some(format!("was stopped by signal {} (exit code {code})", code - SIGNALLED))
         }
         State::Ended(_) => None,
         // In any state, because a runner can take a job before its pod's status shows it running.
-        _ => pod.deletion.map(|_| "was deleted".to_owned()),
+        _ if pod.is_deleted() => evicted().or_else(|| Some("was deleted".to_owned())),
+        _ => is_gone.then(|| "vanished".to_owned()),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
-    use jiff::Timestamp;
-    use paddock_engine::pod::Deletion;
+    use serde_json::{Value, json};
 
     use super::*;
 
     #[test]
     fn only_an_end_from_outside_has_a_cause() {
-        let since = Timestamp::UNIX_EPOCH;
-        let deletion = Some(Deletion { grace: Duration::from_secs(30), due: since });
-        let exited = |code| State::Ended(Ending::Exited { code });
-        for (state, deletion, expected) in [
-            (State::Running { since }, deletion, Some("was deleted")),
-            (State::Ended(Ending::Disrupted), None, Some("was evicted")),
-            (exited(137), None, Some("was stopped by signal 9 (exit code 137)")),
-            (exited(0), deletion, None),
-            (exited(1), None, None),
-            (State::Starting { since }, deletion, Some("was deleted")),
-            (State::Starting { since }, None, None),
+        let runner = |state: Value| json!({ "containerStatuses": [{ "name": "runner", "state": state }] });
+        let exited = |code, reason| runner(json!({ "terminated": { "exitCode": code, "reason": reason } }));
+        let (running, starting) = (runner(json!({ "running": {} })), json!({}));
+        let target = json!([{ "type": "DisruptionTarget", "status": "True", "message": "Low on memory. " }]);
+        for (status, deleted, is_gone, expected) in [
+            (running.clone(), true, false, Some("was deleted")),
+            (starting.clone(), true, false, Some("was deleted")),
+            (json!({ "conditions": target }), true, false, Some("was evicted (Low on memory)")),
+            (
+                json!({ "phase": "Failed", "conditions": target }),
+                false,
+                false,
+                Some("was evicted (Low on memory)"),
+            ),
+            (exited(137, "OOMKilled"), false, false, Some("ran out of memory (exit code 137)")),
+            (exited(137, "Error"), false, false, Some("was stopped by signal 9 (exit code 137)")),
+            (running, false, true, Some("vanished")),
+            (exited(0, "Completed"), true, true, None),
+            (exited(1, "Error"), false, false, None),
+            (starting, false, false, None),
         ] {
-            assert_eq!(cause(Pod { state, deletion }).as_deref(), expected);
+            let metadata = json!({ "deletionTimestamp": deleted.then_some("1970-01-01T00:00:30Z") });
+            let pod = serde_json::from_value(json!({ "metadata": metadata, "status": status })).unwrap();
+            assert_eq!(cause(&pod, is_gone).as_deref(), expected);
         }
     }
 }

@@ -4,19 +4,17 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
-use kube::Client;
 use paddock_api::Problem;
 use paddock_engine::pod::Verdict;
 use paddock_engine::pool::Origin;
 use paddock_engine::runner::{Refusal, Runner};
 use serde::Serialize;
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{Lifecycle, Reaper};
-use crate::cluster::{Key, Object, OrProblem, Store};
+use super::{Fleet, JobDetails, failures};
+use crate::cluster::{Object, OrProblem};
 use crate::context::Context;
-use crate::pod::RunnerPod;
-use crate::queue::Queue;
 
 pub trait RunnerKind: Object + Serialize {
     type Status: Serialize + Send + Sync;
@@ -38,7 +36,19 @@ pub trait RunnerKind: Object + Serialize {
 
     fn status(&self) -> Option<&Self::Status>;
 
+    fn job_details(&self) -> JobDetails<'_>;
+
     fn ended(&self, end: End) -> Self::Status;
+
+    /// Does nothing if it has no pool.
+    fn merge_pool_status(
+        &self,
+        context: &Context,
+        patch: Value,
+    ) -> impl Future<Output = kube::Result<()>> + Send;
+
+    /// Runs [`super::patrol::run`] for each kind of pool that has such runners.
+    fn patrol(context: &Arc<Context>, stop: &CancellationToken) -> impl Future<Output = anyhow::Result<()>>;
 
     /// The object that the user created, where Events about this runner belong.
     fn users_object(&self, context: &Context) -> ObjectReference;
@@ -81,64 +91,20 @@ pub struct End {
     pub verdict: Verdict,
     pub explanation: Problem,
     pub exit_code: Option<i32>,
+    /// As it was read, credentials and all.
+    pub log: String,
 }
 
 impl End {
     pub fn failure(explanation: Problem) -> Self {
-        Self { verdict: Verdict::Failed, explanation, exit_code: None }
+        Self { verdict: Verdict::Failed, explanation, exit_code: None, log: String::new() }
     }
 
     /// Puts it in the runner's status, for its pool or its user to act on.
     pub async fn record<K: RunnerKind>(self, context: &Context, runner: &K) -> Result<(), Problem> {
+        failures::note(context, runner, &self).await;
         let status = runner.ended(self);
         let written = K::fleet(context).runners.patch_status(runner, runner.status(), &status, false);
         written.await.or_problem("record a runner's end")
-    }
-}
-
-/// All the runners of one kind, their pods and their reconcilers.
-pub struct Fleet<K> {
-    pub runners: Store<K>,
-    pub pods: Store<RunnerPod>,
-    lifecycle: Queue,
-    reaper: Queue,
-}
-
-impl<K: RunnerKind> Fleet<K> {
-    pub fn new(client: &Client, namespaces: &[String]) -> Self {
-        let (runners, pods) = (Store::new(client, namespaces), Store::new(client, namespaces));
-        Self { runners, pods, lifecycle: Queue::default(), reaper: Queue::default() }
-    }
-
-    pub fn pod_of(&self, runner: &K) -> Option<Arc<RunnerPod>> {
-        self.pods.get(&runner.key()).filter(|pod| pod.is_owned_by(runner))
-    }
-
-    pub fn wake(&self, runner: Key) {
-        self.lifecycle.wake(runner);
-    }
-
-    pub async fn filled(&self) {
-        self.runners.filled().await;
-        self.pods.filled().await;
-    }
-
-    /// Keeps the caches current, and calls `changed` whenever a runner or its pod has changed.
-    pub async fn watch(&self, changed: impl Fn(&K)) {
-        let runner_changed = |runner: &K| {
-            self.wake(runner.key());
-            changed(runner);
-        };
-        let pod_changed = |pod: &RunnerPod| {
-            self.reaper.wake(pod.key());
-            self.runners.get(&pod.key()).inspect(|runner| runner_changed(runner));
-        };
-        tokio::join!(self.runners.watch("", runner_changed), self.pods.watch(K::POD_SELECTOR, pod_changed));
-    }
-
-    pub async fn run(&self, context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Result<()> {
-        let lifecycle = self.lifecycle.run::<Lifecycle<K>>(context, || self.runners.keys(), stop);
-        let reaper = self.reaper.run::<Reaper<K>>(context, || self.pods.keys(), stop);
-        tokio::try_join!(lifecycle, reaper).map(drop)
     }
 }

@@ -17,8 +17,14 @@ pub async fn delete_secret(context: &Context, runner: &impl Object, uid: Option<
 }
 
 /// The container hooks delete a job's pods and Secrets themselves, unless the runner dies first.
-pub fn made_by_container_hooks(runner: &impl Object) -> ListParams {
-    ListParams::default().labels(&format!("{}={}", label::RUNNER_POD, runner.name_str()))
+fn made_by_container_hooks(runner: &str) -> ListParams {
+    ListParams::default().labels(&format!("{}={runner}", label::RUNNER_POD))
+}
+
+/// By label in one call, which takes no right to list Secrets.
+pub async fn delete_job_secrets(context: &Context, namespace: &str, runner: &str) -> kube::Result<()> {
+    let secrets = secrets::api(&context.client, namespace);
+    secrets.delete_collection(&DeleteParams::default(), &made_by_container_hooks(runner)).await.map(drop)
 }
 
 pub async fn delete_made_by_container_hooks<K: Object>(
@@ -27,7 +33,7 @@ pub async fn delete_made_by_container_hooks<K: Object>(
 ) -> kube::Result<()> {
     let api = Api::<K>::namespaced(context.client.clone(), runner.namespace_str());
     let promptly = DeleteParams::default().grace_period(SHORT_GRACE.as_secs().try_into().unwrap_or_default());
-    for object in api.list_metadata(&made_by_container_hooks(runner)).await? {
+    for object in api.list_metadata(&made_by_container_hooks(runner.name_str())).await? {
         api.delete_opt(object.metadata.name.as_deref().unwrap_or_default(), &promptly).await?;
     }
     Ok(())

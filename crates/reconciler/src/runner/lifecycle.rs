@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_api::{Problem, Reason};
-use paddock_engine::pod::SHORT_GRACE;
-use paddock_engine::runner::{Job, Refusal, Registration, Runner, Step, next_step};
+use paddock_engine::runner::{Deadlines, Job, Refusal, Registration, Runner, Step, next_step};
 use paddock_engine::time::after;
 
-use super::{End, Registrar, RunnerKind, interruption};
+use super::{End, Registrar, RunnerKind, failures, interruption, labels};
 use crate::cluster::{Key, OrProblem};
 use crate::context::Context;
+use crate::policy;
 use crate::queue::{Next, Reconcile, retry_delay};
 
 pub struct Lifecycle<K: RunnerKind> {
@@ -24,6 +24,7 @@ struct Memory {
     uid: String,
     had_pod: bool,
     failed_launches: u32,
+    failed_labellings: u32,
     launch_not_before: Option<Timestamp>,
     registration: Registration,
     /// By our own clock, which the API server's may differ from.
@@ -51,7 +52,7 @@ impl<K: RunnerKind> Reconcile for Lifecycle<K> {
 
             let now = Timestamp::now();
             let seen = self.recall(context, runner, now);
-            match next_step(&seen, context.settings.deadlines(), now) {
+            match next_step(&seen, deadlines(context, runner), now) {
                 Step::Launch => self.launch(context, runner, &seen).await?,
                 Step::TimeOut => End::failure(timed_out(context, runner)).record(context, runner).await?,
                 Step::RecordLoss => End::failure(lost()).record(context, runner).await?,
@@ -61,7 +62,11 @@ impl<K: RunnerKind> Reconcile for Lifecycle<K> {
                 }
                 Step::Deregister => self.deregister(context, runner, &seen).await,
                 Step::AbandonRegistration => self.abandon_registration(context, runner),
-                Step::DeletePod => delete_pod(context, runner, Some(SHORT_GRACE)).await?,
+                Step::DeletePod => {
+                    if let Some(pod) = K::fleet(context).pod_of(runner) {
+                        failures::dispose(context, runner, &pod).await?;
+                    }
+                }
                 Step::StopPod => delete_pod(context, runner, None).await?,
                 Step::AbandonPod => {
                     delete_pod(context, runner, Some(Duration::ZERO)).await?;
@@ -69,8 +74,7 @@ impl<K: RunnerKind> Reconcile for Lifecycle<K> {
                 }
                 Step::Release => return self.release(context, runner).await,
                 Step::Wait(until) => {
-                    let due =
-                        self.registrar.tend(context, runner, &seen, self.memory.obstacle.as_ref()).await?;
+                    let due = self.tend(context, runner, &seen).await?;
                     return Ok(Next::Wait(until.into_iter().chain(due).min()));
                 }
             }
@@ -87,6 +91,10 @@ impl<K: RunnerKind> Lifecycle<K> {
         }
         let (seen, memory) = (runner.observe(context), &mut self.memory);
         memory.had_pod |= seen.had_pod;
+        if seen.pod.is_some() && !runner.is_deleted() && seen.verdict.is_none() {
+            // A create that seemed to fail has made it after all.
+            memory.obstacle = None;
+        }
         memory.deleted_at = memory.deleted_at.or(runner.is_deleted().then_some(now));
         memory.completed_at = memory.completed_at.or((seen.job == Job::Completed).then_some(now));
         Runner {
@@ -96,8 +104,28 @@ impl<K: RunnerKind> Lifecycle<K> {
             registration: memory.registration,
             deleted_at: memory.deleted_at,
             listed_busy: self.registrar.is_listed_busy(),
+            node_lost: K::fleet(context).pod_of(runner).is_some_and(|pod| pod.is_node_lost()),
             ..seen
         }
+    }
+
+    /// Brings the pod's labels and the status up to date, and returns when to come back.
+    async fn tend(
+        &mut self,
+        context: &Arc<Context>,
+        runner: &K,
+        seen: &Runner,
+    ) -> Result<Option<Timestamp>, Problem> {
+        // First, because a label is what protects a busy pod. Its failure holds up nothing else.
+        let relabel_at = labels::update(context, runner, seen).await.err().map(|problem| {
+            context.report(&runner.key(), &problem);
+            self.memory.failed_labellings = self.memory.failed_labellings.saturating_add(1);
+            after(Timestamp::now(), retry_delay(self.memory.failed_labellings))
+        });
+        let is_offline = seen.deleted_at.is_none() && K::fleet(context).is_offline(&runner.key());
+        let obstacle = is_offline.then(|| offline(context, runner)).or_else(|| self.memory.obstacle.clone());
+        let due = self.registrar.tend(context, runner, seen, obstacle.as_ref()).await?;
+        Ok(due.into_iter().chain(relabel_at).min())
     }
 
     async fn launch(&mut self, context: &Context, runner: &K, seen: &Runner) -> Result<(), Problem> {
@@ -169,12 +197,27 @@ impl<K: RunnerKind> Lifecycle<K> {
     }
 }
 
+fn deadlines(context: &Context, runner: &impl RunnerKind) -> Deadlines {
+    let usual = context.settings.deadlines();
+    Deadlines { pod_start: policy::of(context, runner).start_deadline.unwrap_or(usual.pod_start), ..usual }
+}
+
+fn offline(context: &Context, runner: &impl RunnerKind) -> Problem {
+    let message = format!(
+        "Pod {} is running, but GitHub shows its runner offline. It is replaced if that lasts {} seconds. Its log \
+         shows why it cannot connect.",
+        runner.name_str(),
+        context.settings.offline_patience.as_secs()
+    );
+    Problem::new(Reason::RunnerOffline, message)
+}
+
 fn timed_out<K: RunnerKind>(context: &Context, runner: &K) -> Problem {
     let obstacle = K::fleet(context).pod_of(runner).and_then(|pod| pod.obstacle());
     let message = format!(
         "Pod {} did not start its runner within {} seconds. {}",
         runner.name_str(),
-        context.settings.deadlines().pod_start.as_secs(),
+        deadlines(context, runner).pod_start.as_secs(),
         obstacle.map_or_else(|| "Its Events say what it waited for.".to_owned(), |it| it.message),
     );
     Problem::new(Reason::StartTimedOut, message)

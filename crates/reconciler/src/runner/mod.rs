@@ -1,13 +1,21 @@
 //! The life of a runner of either API.
 
 pub mod children;
+mod failures;
+mod fleet;
 mod interruption;
 mod kind;
+mod labels;
 pub mod leftovers;
 mod lifecycle;
+pub mod log;
+pub mod patrol;
 mod reaper;
+mod tether;
 
-pub use kind::{End, Fleet, Registrar, RunnerKind};
+pub use fleet::Fleet;
+pub use kind::{End, Registrar, RunnerKind};
+pub use labels::JobDetails;
 use lifecycle::Lifecycle;
 use paddock_api::{Health, Problem, Reason};
 use paddock_engine::pod::State;
@@ -28,7 +36,9 @@ pub fn health(seen: &Runner, pod: Option<&RunnerPod>, obstacle: Option<&Problem>
     match seen.pod.map(|pod| pod.state) {
         _ if seen.verdict.is_some() => None,
         Some(State::Ended(_)) => None,
-        Some(State::Running { .. }) => Some(Health::Ready(Reason::Serving)),
+        Some(State::Running { .. }) => {
+            Some(obstacle.cloned().map_or(Health::Ready(Reason::Serving), Health::NotReady))
+        }
         Some(_) => Some(starting(pod.and_then(RunnerPod::obstacle))),
         None => Some(starting(obstacle.cloned())),
     }
@@ -40,6 +50,11 @@ pub fn reason_and_message(health: &Health) -> (String, String) {
         Health::NotReady(it) if it.message != ON_ITS_WAY => (it.reason.to_string(), it.message.clone()),
         _ => Default::default(),
     }
+}
+
+/// Such a runner is no capacity, though its container runs.
+pub fn is_offline(runner: &impl RunnerKind) -> bool {
+    runner.fault().is_some_and(|it| it.reason == Reason::RunnerOffline)
 }
 
 /// Reads those fields back. Unlike conditions, they survive under ARC's CRDs.

@@ -2,26 +2,19 @@
 
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::time::Duration;
 
-use k8s_openapi::api::core::v1::Pod;
+use jiff::Timestamp;
 use kube::Api;
-use kube::api::LogParams;
+use paddock_api::names::annotation;
 use paddock_api::{Problem, Reason};
-use paddock_engine::last_words::last_words;
 use paddock_engine::pod::{Ending, Reap, SHORT_GRACE, Verdict, judge, reap};
 use paddock_engine::runner::Job;
 
-use super::{End, RunnerKind};
+use super::{End, RunnerKind, failures, log};
 use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
 use crate::pod::RunnerPod;
 use crate::queue::{Next, Reconcile};
-
-const LOG_DEADLINE: Duration = Duration::from_secs(4);
-/// The runner prints some dozens of diagnostic lines after the one that names its job.
-const LOG_LINES: i64 = 200;
-const LOG_BYTES: i64 = 256 * 1024;
 
 pub struct Reaper<K>(PhantomData<K>);
 
@@ -35,7 +28,7 @@ impl<K: RunnerKind> Reconcile for Reaper<K> {
     async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
         let fleet = K::fleet(context);
         let Some(pod) = fleet.pods.get(key) else { return Ok(Next::Forget) };
-        let Some(runner) = fleet.runners.owner_of(&*pod) else { return Ok(Next::Forget) };
+        let Some(runner) = fleet.runner_of(&pod) else { return collect::<K>(context, &pod).await };
 
         let seen = runner.observe(context);
         match reap(&pod.observe(), seen.is_accounted_for()) {
@@ -45,38 +38,45 @@ impl<K: RunnerKind> Reconcile for Reaper<K> {
             }
             Reap::Delete => {}
         }
-        fleet.pods.delete_within(&pod, SHORT_GRACE).await.or_problem("delete a finished runner's pod")?;
-        Ok(Next::Forget)
+        let judged = fleet.runner_of(&pod).unwrap_or(runner);
+        failures::dispose(context, &*judged, &pod).await.map(|()| Next::Forget)
     }
 }
 
-async fn examine(context: &Context, pod: &RunnerPod, ending: Ending, job: Job) -> End {
-    let (verdict, log) = if job == Job::None {
-        let log = read_log(context, pod).await;
-        (judge(ending, log.as_deref().unwrap_or_default()), log)
-    } else {
-        (Verdict::Worked, None)
-    };
-    let exit_code = pod.culprit().map(|(_, exit)| exit.exit_code);
-    End { verdict, explanation: explain(verdict, pod, log.as_deref()), exit_code }
+/// A pod without a runner: one that is kept for diagnosis, or one that its tether hides from the garbage collector.
+async fn collect<K: RunnerKind>(context: &Context, pod: &RunnerPod) -> Result<Next, Problem> {
+    let pods = &K::fleet(context).pods;
+    match (pod.kept_until(), pod.annotation(annotation::RUNNER_UID)) {
+        _ if pod.is_deleted() => {}
+        (Some(until), _) if Timestamp::now() < until => return Ok(Next::Wait(Some(until))),
+        (Some(_), _) => pods.delete_within(pod, SHORT_GRACE).await.or_problem("delete a kept pod")?,
+        (None, Some(uid)) => {
+            // The cache of runners may lag behind that of pods.
+            let runners = Api::<K>::namespaced(context.client.clone(), pod.namespace_str());
+            let runner = runners.get_metadata_opt(pod.name_str()).await.or_problem("read a pod's runner")?;
+            if runner.is_none_or(|it| it.uid_str() != uid) {
+                pods.delete(pod).await.or_problem("delete a pod whose runner has gone")?;
+            }
+        }
+        (None, None) => {}
+    }
+    Ok(Next::Forget)
 }
 
-async fn read_log(context: &Context, pod: &RunnerPod) -> Option<String> {
-    let params = LogParams {
-        container: Some(pod.culprit()?.0.to_owned()),
-        tail_lines: Some(LOG_LINES),
-        limit_bytes: Some(LOG_BYTES),
-        ..LogParams::default()
+async fn examine(context: &Context, pod: &RunnerPod, ending: Ending, job: Job) -> End {
+    let log = match pod.culprit().filter(|_| job == Job::None) {
+        Some((container, _)) => log::tail(context, pod, container).await,
+        None => None,
     };
-    let pods = Api::<Pod>::namespaced(context.client.clone(), pod.namespace_str());
-    // As bytes, because a log need not be UTF-8 and the limit may cut a character in two.
-    let read = async {
-        let mut log = Vec::new();
-        let mut stream = Box::pin(pods.log_stream(pod.name_str(), &params).await.ok()?);
-        futures::AsyncReadExt::read_to_end(&mut stream, &mut log).await.ok()?;
-        Some(String::from_utf8_lossy(&log).into_owned())
+    let verdict =
+        if job == Job::None { judge(ending, log.as_deref().unwrap_or_default()) } else { Verdict::Worked };
+    let exit = pod.culprit().map(|(_, exit)| exit);
+    let output = match exit.and_then(|it| it.message.as_deref()) {
+        Some(message) => Some(format!("{}\n{message}", log.unwrap_or_default())),
+        None => log,
     };
-    tokio::time::timeout(LOG_DEADLINE, read).await.ok()?
+    let explanation = explain(verdict, pod, output.as_deref());
+    End { verdict, explanation, exit_code: exit.map(|it| it.exit_code), log: output.unwrap_or_default() }
 }
 
 fn explain(verdict: Verdict, pod: &RunnerPod, log: Option<&str>) -> Problem {
@@ -90,12 +90,7 @@ fn explain(verdict: Verdict, pod: &RunnerPod, log: Option<&str>) -> Problem {
     let cause =
         pod.node_message().or(exit.reason.as_deref().filter(|it| !matches!(*it, "Error" | "Completed")));
     let cause = cause.map(|it| format!(" ({it})")).unwrap_or_default();
-    let output = format!("{}\n{}", log.unwrap_or_default(), exit.message.as_deref().unwrap_or_default());
-    let words = match last_words(&output) {
-        words if !words.is_empty() => format!("Its last words:\n{words}"),
-        _ if log.is_some() => "It printed nothing.".to_owned(),
-        _ => "Its log could not be read.".to_owned(),
-    };
+    let words = log::quote(log);
     match verdict {
         Verdict::Worked => Problem::new(Reason::Finished, "The runner ended after a job."),
         Verdict::Outdated => Problem::new(

@@ -1,6 +1,7 @@
 //! Simulated nodes: they play the kubelet and the scheduler for a control plane that has neither.
 
 mod container;
+mod fate;
 mod inputs;
 mod logs;
 mod node;

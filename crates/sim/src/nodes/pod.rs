@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Cluster,
     container::{Behaviour, Role},
+    fate::Fate,
     inputs::Inputs,
     logs::Published,
     scheduler::Seat,
@@ -64,6 +65,11 @@ async fn deletion(updates: &mut Updates) -> Duration {
     let pod = updates.wait_for(|pod| pod.metadata.deletion_timestamp.is_some()).await;
     let seconds = pod.ok().and_then(|pod| pod.metadata.deletion_grace_period_seconds);
     Duration::from_secs(seconds.unwrap_or_default().unsigned_abs()).max(MIN_GRACE)
+}
+
+async fn next_fate(updates: &mut Updates, last: Option<Fate>) -> Option<Fate> {
+    let is_new = |pod: &Arc<Pod>| Fate::of(pod).is_some_and(|fate| Some(fate) != last);
+    Fate::of(&updates.wait_for(is_new).await.ok()?)
 }
 
 /// Writes to one pod, and never to a successor of the same name.
@@ -158,7 +164,7 @@ impl<'a> Sandbox<'a> {
     }
 
     async fn run(mut self, updates: &mut Updates) {
-        let mut blocked = true;
+        let (mut blocked, mut fates, mut last_fate) = (true, updates.clone(), None);
         let grace = loop {
             let deleting = updates.borrow().metadata.deletion_timestamp.is_some();
             if blocked && !deleting {
@@ -168,6 +174,13 @@ impl<'a> Sandbox<'a> {
             tokio::select! {
                 grace = deletion(updates) => break grace,
                 Some(Ok((index, code))) = self.running.join_next() => self.ended(index, code),
+                Some(fate) = next_fate(&mut fates, last_fate) => {
+                    self.meet(fate).await;
+                    (blocked, last_fate) = (false, Some(fate));
+                    if fate == Fate::NodeLost {
+                        return;
+                    }
+                }
                 () = tokio::time::sleep(START_RETRY), if blocked => {}
             }
         };
@@ -175,6 +188,34 @@ impl<'a> Sandbox<'a> {
         if updates.has_changed().is_ok() {
             self.report().await;
             self.handle.delete().await;
+        }
+    }
+
+    async fn meet(&mut self, fate: Fate) {
+        self.running.shutdown().await;
+        match fate {
+            Fate::Frozen => {}
+            Fate::OutOfMemory => {
+                self.status
+                    .slots
+                    .iter_mut()
+                    .filter(|it| it.spec.name == "runner")
+                    .for_each(Slot::run_out_of_memory);
+            }
+            // Kubernetes' node controller writes this.
+            Fate::NodeLost => {
+                let not_ready = json!({ "type": "Ready", "status": "False", "lastTransitionTime": now() });
+                self.handle.write_status(&json!({ "conditions": [not_ready] })).await;
+            }
+            Fate::Evicted | Fate::DeadlineExceeded => {
+                if fate == Fate::Evicted {
+                    let message = "The node was low on resource: memory.";
+                    let target = json!({ "type": "DisruptionTarget", "status": "True", "message": message });
+                    self.handle.write_status(&json!({ "conditions": [target] })).await;
+                }
+                self.status.stopped = true;
+                self.status.slots.iter_mut().for_each(Slot::kill);
+            }
         }
     }
 
@@ -205,6 +246,13 @@ impl<'a> Sandbox<'a> {
             slot.wait(
                 "ImagePullBackOff",
                 format!("Back-off pulling image {image:?}: ErrImagePull: not found"),
+            );
+            return Ok(());
+        }
+        if slot.role == Role::Sidecar && matches!(behaviour, Behaviour::Exit { .. }) {
+            slot.wait(
+                "CrashLoopBackOff",
+                format!("back-off 10s restarting failed container={}", slot.spec.name),
             );
             return Ok(());
         }

@@ -16,7 +16,7 @@ pub(super) fn now() -> String {
 enum State {
     Waiting { reason: &'static str, message: String },
     Running { since: String },
-    Ended { since: String, at: String, code: u8 },
+    Ended { since: String, at: String, code: u8, reason: &'static str },
 }
 
 pub(super) struct Slot {
@@ -35,8 +35,16 @@ impl Slot {
     }
 
     pub fn end(&mut self, code: u8) {
+        self.end_for(if code == 0 { "Completed" } else { "Error" }, code);
+    }
+
+    pub fn run_out_of_memory(&mut self) {
+        self.end_for("OOMKilled", EXIT_KILLED);
+    }
+
+    fn end_for(&mut self, reason: &'static str, code: u8) {
         if let State::Running { since } = &self.state {
-            self.state = State::Ended { since: since.clone(), at: now(), code };
+            self.state = State::Ended { since: since.clone(), at: now(), code, reason };
         }
     }
 
@@ -75,9 +83,8 @@ impl Slot {
                 json!({ "waiting": { "reason": reason, "message": message } })
             }
             State::Running { since } => json!({ "running": { "startedAt": since } }),
-            State::Ended { since, at, code } => json!({ "terminated": {
-                "exitCode": code, "reason": if *code == 0 { "Completed" } else { "Error" },
-                "startedAt": since, "finishedAt": at,
+            State::Ended { since, at, code, reason } => json!({ "terminated": {
+                "exitCode": code, "reason": reason, "startedAt": since, "finishedAt": at,
             } }),
         };
         json!({

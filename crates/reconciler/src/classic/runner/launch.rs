@@ -41,17 +41,19 @@ pub async fn launch(context: &Context, runner: &Runner, secret: &mut TokenSecret
     let blueprint = blueprint(context, runner, set.as_deref());
     let connection = connect(context, runner.namespace_str(), runner.config()).await?;
     let own_account = blueprint.needs_service_account().then(|| account::name(runner));
-    let pod = pod_manifest(&blueprint, &connection, own_account.as_deref())?;
+    let mut pod = pod_manifest(&blueprint, &connection, own_account.as_deref())?;
 
     secret.keep_fresh(context, runner).await?;
     let _turn = context.launch_writes.acquire().await;
     if own_account.is_some() {
         account::provide(context, runner).await?;
     }
-    if let Some(set) = &set {
-        claims::provide(context, set, runner).await?;
+    if let Some(set) = set.as_ref().filter(|set| !set.spec.volume_claim_templates.is_empty()) {
+        // A claim that was inherited has another name than a new one.
+        let claims = claims::provide(context, set, runner).await?;
+        pod = render(&blueprint, &connection, &claims, own_account.as_deref())?;
     }
-    children::create_pod(context, runner, &pod).await
+    children::create_pod(context, runner, pod).await
 }
 
 /// Looks after what a pod that has yet to start will need, and returns when to come back.
@@ -79,8 +81,17 @@ pub fn pod_manifest(
     own_account: Option<&str>,
 ) -> Result<Value, Problem> {
     let claims = blueprint.set.map(|set| claims::of(set, blueprint.runner)).transpose()?.unwrap_or_default();
+    render(blueprint, connection, &claims, own_account)
+}
+
+fn render(
+    blueprint: &Blueprint,
+    connection: &Connection,
+    claims: &[(String, String)],
+    own_account: Option<&str>,
+) -> Result<Value, Problem> {
     let network_keys: Vec<_> = connection.network.keys().copied().collect();
-    blueprint.render(&connection.web_url, &network_keys, &claims, own_account)
+    blueprint.render(&connection.web_url, &network_keys, claims, own_account)
 }
 
 impl TokenSecret {
@@ -95,7 +106,7 @@ impl TokenSecret {
 
         let mut data = connection.network.clone();
         data.insert(secret_key::REGISTRATION_TOKEN, token.token.expose_secret().into());
-        let secret = secrets::new(runner.name_str(), runner, metadata(runner), data);
+        let secret = secrets::new(runner.name_str(), runner, metadata(runner, token.expires_at), data);
         let _turn = context.launch_writes.acquire().await;
         match self.uid {
             Some(_) => secrets::apply(&context.client, &secret).await.or_problem("renew a runner's token")?,
@@ -106,10 +117,13 @@ impl TokenSecret {
     }
 }
 
-fn metadata(runner: &Runner) -> ExtraMetadata {
+fn metadata(runner: &Runner, expires_at: Timestamp) -> ExtraMetadata {
     let of_pool = [label::RUNNER_DEPLOYMENT_NAME, label::RUNNER_SET_NAME];
     let mut labels = runner.labels().clone();
     labels.retain(|key, _| of_pool.contains(&key.as_str()));
     labels.insert(label::REGISTRATION_TOKEN.into(), "true".into());
-    ExtraMetadata { labels, ..ExtraMetadata::default() }
+    ExtraMetadata {
+        labels,
+        annotations: [(annotation::TOKEN_EXPIRES_AT.into(), expires_at.to_string())].into(),
+    }
 }

@@ -3,21 +3,26 @@
 mod account;
 mod launch;
 mod observe;
+mod patrol;
 mod registrar;
 mod status;
+
+use std::sync::Arc;
 
 pub use account::require_container_mode_role;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::Resource;
 pub use launch::pod_manifest;
 use paddock_api::names::{finalizer, label};
-use paddock_api::{Problem, Runner, RunnerStatus};
+use paddock_api::{Problem, Runner, RunnerReplicaSet, RunnerSet, RunnerStatus};
 use paddock_engine::pool::Origin;
 use paddock_engine::runner as engine;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use self::registrar::ByToken;
 use crate::context::Context;
-use crate::runner::{End, Fleet, RunnerKind, fault};
+use crate::runner::{self, End, Fleet, JobDetails, RunnerKind, fault};
 
 impl RunnerKind for Runner {
     type Status = RunnerStatus;
@@ -35,7 +40,8 @@ impl RunnerKind for Runner {
     }
 
     fn origin(&self) -> Origin {
-        Origin { unlisted: !self.status.as_ref().is_some_and(status::is_registered), ..Origin::default() }
+        let is_registered = self.status.as_ref().is_some_and(status::is_registered);
+        Origin { unlisted: !is_registered || runner::is_offline(self), ..Origin::default() }
     }
 
     fn fault(&self) -> Option<Problem> {
@@ -44,6 +50,30 @@ impl RunnerKind for Runner {
 
     fn status(&self) -> Option<&RunnerStatus> {
         self.status.as_ref()
+    }
+
+    /// Only the status hook tells which job a classic runner has.
+    fn job_details(&self) -> JobDetails<'_> {
+        let workflow = self.status.as_ref().and_then(|status| status.workflow.as_ref());
+        workflow.map_or_else(JobDetails::default, |it| JobDetails {
+            repository: &it.repository,
+            workflow: &it.name,
+            name: &it.job,
+        })
+    }
+
+    async fn merge_pool_status(&self, context: &Context, patch: Value) -> kube::Result<()> {
+        let classic = &context.classic;
+        match (classic.replica_sets.owner_of(self), classic.runner_sets.owner_of(self)) {
+            (Some(pool), _) => classic.replica_sets.merge_status(&pool, patch).await,
+            (_, Some(pool)) => classic.runner_sets.merge_status(&pool, patch).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn patrol(context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Result<()> {
+        use runner::patrol::run;
+        tokio::try_join!(run::<RunnerReplicaSet>(context, stop), run::<RunnerSet>(context, stop)).map(drop)
     }
 
     fn ended(&self, end: End) -> RunnerStatus {

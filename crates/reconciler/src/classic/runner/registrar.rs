@@ -6,21 +6,20 @@ use std::time::Duration;
 use futures::FutureExt;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::DeleteParams;
-use paddock_api::{Conditions, Problem, Runner};
+use paddock_api::{Conditions, Problem, Runner, RunnerConfig};
 use paddock_engine::pod::State;
 use paddock_engine::runner::{self as engine, Refusal};
 use paddock_engine::time::after;
-use paddock_github::Removal;
+use paddock_github::{Removal, Scope};
 
 use super::launch::{TokenSecret, keep_startable, launch};
 use super::status::{self, Listed};
 use crate::classic::{blueprint, connect, scope};
-use crate::cluster::{Object, OrProblem, secrets};
+use crate::cluster::{Object, OrProblem};
 use crate::context::Context;
-use crate::github::{self, Subscription};
-use crate::report;
+use crate::github::{self, Connect, Source, Subscription};
 use crate::runner::{Registrar, RunnerKind, leftovers};
+use crate::{policy, report};
 
 /// After this, a runner that GitHub has never listed no longer has its scope listed often.
 const EXPECT_LISTING_FOR: Duration = Duration::from_mins(5);
@@ -137,10 +136,7 @@ impl Registrar<Runner> for ByToken {
             leftovers::delete_secret(context, runner, self.secret.uid.as_deref()).await?;
             if uses_container_hooks {
                 leftovers::delete_made_by_container_hooks::<Pod>(context, runner).await?;
-                // By label in one call, which takes no right to list Secrets.
-                let secrets = secrets::api(&context.client, runner.namespace_str());
-                let made = leftovers::made_by_container_hooks(runner);
-                secrets.delete_collection(&DeleteParams::default(), &made).await?;
+                leftovers::delete_job_secrets(context, runner.namespace_str(), runner.name_str()).await?;
             }
             Ok(())
         };
@@ -189,9 +185,15 @@ impl ByToken {
         });
         let busy = status::is_busy_now(runner, listed);
         let awaited = seen.job == engine::Job::None && Timestamp::now() < after(since, EXPECT_LISTING_FOR);
+        // Without the hook, only a listing can show that the pod needs its protection.
+        let is_exposed = seen.job == engine::Job::None
+            && policy::of(context, runner).protect_busy_runners
+            && !self.traits(context, runner).reports_status;
         subscription.set_eager(match listed {
             Some(listed) => {
-                busy != Some(listed.busy) || (seen.deleted_at.is_some() && seen.tenure.persistent)
+                is_exposed
+                    || busy != Some(listed.busy)
+                    || (seen.deleted_at.is_some() && seen.tenure.persistent)
             }
             None => awaited,
         });
@@ -215,20 +217,27 @@ impl ByToken {
 }
 
 fn subscribe(context: &Arc<Context>, runner: &Runner, name: &str) -> Result<Subscription, Problem> {
-    let (key, config) = (runner.key(), Arc::new(runner.config().clone()));
+    let (source, scope, connect) = roster_of(context, runner.namespace_str(), runner.config())?;
+    let (for_wake, key) = (Arc::clone(context), runner.key());
+    let wake = move || for_wake.classic.fleet.wake(key.clone());
+    Ok(context.classic.rosters.subscribe(source, scope, name, connect, wake))
+}
+
+/// Which roster has the runners of these settings, and how it reaches GitHub.
+pub fn roster_of(
+    context: &Arc<Context>,
+    namespace: &str,
+    config: &RunnerConfig,
+) -> Result<(Source, Scope, Connect), Problem> {
     let from = config.github_api_credentials_from.as_ref();
     let (source, scope) =
-        (context.classic.github.source(&context.namespace, &key.namespace, from)?, scope(&config)?);
-    let (for_connect, namespace) = (Arc::clone(context), key.namespace.clone());
+        (context.classic.github.source(&context.namespace, namespace, from)?, scope(config)?);
+    let shared = Arc::new((Arc::clone(context), namespace.to_owned(), config.clone()));
     let rest = move || {
-        let (context, namespace, config) = (Arc::clone(&for_connect), namespace.clone(), Arc::clone(&config));
-        async move { connect(&context, &namespace, &config).await.map(|it| it.rest.clone()) }.boxed()
+        let shared = Arc::clone(&shared);
+        async move { connect(&shared.0, &shared.1, &shared.2).await.map(|it| it.rest.clone()) }.boxed()
     };
-    let for_wake = Arc::clone(context);
-    Ok(context
-        .classic
-        .rosters
-        .subscribe(source, scope, name, rest, move || for_wake.classic.fleet.wake(key.clone())))
+    Ok((source, scope, Arc::new(rest)))
 }
 
 fn has_yet_to_start(state: State) -> bool {

@@ -38,6 +38,8 @@ pub async fn update(
     let (mut status, busy) = (saying(runner, &health), is_busy_now(runner, listed));
 
     status.runner_id = listed.map(|it| it.id).or(status.runner_id);
+    // ARC's CRD drops the ID, and keeps this.
+    status.last_registration_check_time = status.last_registration_check_time.or(listed.map(|it| it.at));
     status.busy = busy.unwrap_or(status.busy) || (status.busy && !seen.tenure.persistent);
     status.ready = pod.as_ref().is_some_and(|pod| pod.is_ready());
     if let Some(pod) = pod {
@@ -59,7 +61,9 @@ pub async fn update(
 }
 
 pub fn is_registered(status: &RunnerStatus) -> bool {
-    status.runner_id.is_some() || status.hook.as_ref().is_some_and(|hook| hook.phase != phase::REGISTERING)
+    status.runner_id.is_some()
+        || status.last_registration_check_time.is_some()
+        || status.hook.as_ref().is_some_and(|hook| hook.phase != phase::REGISTERING)
 }
 
 /// The hook's phases, completed and corrected by GitHub's listing.

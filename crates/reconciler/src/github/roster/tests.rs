@@ -77,7 +77,7 @@ async fn runners_share_one_listing_that_reports_an_outage_and_ends_with_them() {
         let (rest, wakes) = (rest.clone(), wakes.clone());
         let connect = move || std::future::ready(Ok(rest.clone())).boxed();
         let wake = move || _ = wakes.fetch_add(1, Ordering::Relaxed);
-        rosters.subscribe(source.clone(), scope.clone(), &format!("runner-{index}"), connect, wake)
+        rosters.subscribe(source.clone(), scope.clone(), &format!("runner-{index}"), Arc::new(connect), wake)
     };
 
     let subscriptions: Vec<_> = (0..50).map(subscribe).inspect(|it| it.set_eager(true)).collect();

@@ -1,19 +1,22 @@
 //! Registers a runner and creates its Secret and pod. A repeat goes on from where the last attempt stopped,
 //! so a refused pod costs no second registration.
 
+use std::borrow::Cow;
+
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
-use paddock_api::names::{label, secret_key};
+use paddock_api::names::{annotation, label, secret_key};
 use paddock_api::{EphemeralRunner, Problem};
 use paddock_github::{ErrorKind, JitConfig};
 use secrecy::ExposeSecret;
+use serde_json::Value;
 
 use super::remove_registration;
 use crate::cluster::{Object, secrets};
 use crate::context::Context;
-use crate::github;
 use crate::pod::{Template, render};
 use crate::runner::children;
+use crate::{github, policy};
 
 #[derive(Default)]
 pub enum Launch {
@@ -52,7 +55,7 @@ impl Launch {
             let secret_uid = children::create_secret(context, runner, &jit_secret(runner, jit)).await?;
             *self = Self::Stored { runner_id: Some(jit.runner.id), secret_uid };
         }
-        children::create_pod(context, runner, &render(runner, context.settings.hookd_url.as_deref())?).await
+        children::create_pod(context, runner, pod_manifest(context, runner)?).await
     }
 
     /// The usual case reads nothing first: GitHub's refusal of the name shows that there was an earlier attempt.
@@ -85,6 +88,15 @@ impl Launch {
             secrets::data(secret).remove(secret_key::RUNNER_ID).and_then(|it| String::from_utf8(it).ok());
         Self::Stored { runner_id: id.and_then(|id| id.parse().ok()), secret_uid }
     }
+}
+
+/// A policy's word on job hooks is inherited like an annotation, so the template's own still wins.
+fn pod_manifest(context: &Context, runner: &EphemeralRunner) -> Result<Value, Problem> {
+    let mut runner = Cow::Borrowed(runner);
+    if let Some(wanted) = policy::of(context, &*runner).job_hooks {
+        runner.to_mut().annotations_mut().insert(annotation::JOB_HOOKS.into(), wanted.to_string());
+    }
+    render(&runner, context.settings.hookd_url.as_deref())
 }
 
 fn jit_secret(runner: &EphemeralRunner, jit: &JitConfig) -> Secret {

@@ -2,6 +2,7 @@
 
 mod launch;
 mod observe;
+mod patrol;
 mod status;
 
 use std::sync::Arc;
@@ -11,17 +12,19 @@ use k8s_openapi::api::core::v1::{ObjectReference, Pod, Secret};
 use kube::Resource;
 pub use observe::observer;
 use paddock_api::names::finalizer;
-use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Problem};
+use paddock_api::{EphemeralRunner, EphemeralRunnerSet, EphemeralRunnerStatus, Problem};
 use paddock_engine::pool::Origin;
 use paddock_engine::runner::{Refusal, Runner};
 use paddock_github::{Client, Removal};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use self::launch::Launch;
 use crate::cluster::{Object, OrProblem};
 use crate::context::Context;
 use crate::github;
 use crate::pod::Template;
-use crate::runner::{self, End, Fleet, Registrar, RunnerKind, leftovers};
+use crate::runner::{self, End, Fleet, JobDetails, Registrar, RunnerKind, leftovers};
 
 impl RunnerKind for EphemeralRunner {
     type Status = EphemeralRunnerStatus;
@@ -40,7 +43,8 @@ impl RunnerKind for EphemeralRunner {
 
     fn origin(&self) -> Origin {
         let clean_exit = self.status.as_ref().filter(|status| status.exit_code == Some(0));
-        Origin { clean_exit_at: clean_exit.and_then(|status| status.ended_at), ..Origin::default() }
+        let clean_exit_at = clean_exit.and_then(|status| status.ended_at);
+        Origin { clean_exit_at, unlisted: runner::is_offline(self), ..Origin::default() }
     }
 
     fn fault(&self) -> Option<Problem> {
@@ -49,6 +53,23 @@ impl RunnerKind for EphemeralRunner {
 
     fn status(&self) -> Option<&Self::Status> {
         self.status.as_ref()
+    }
+
+    fn job_details(&self) -> JobDetails<'_> {
+        self.status.as_ref().map_or_else(JobDetails::default, |status| JobDetails {
+            repository: &status.job_repository_name,
+            workflow: &status.job_workflow_ref,
+            name: &status.job_display_name,
+        })
+    }
+
+    async fn merge_pool_status(&self, context: &Context, patch: Value) -> kube::Result<()> {
+        let Some(pool) = context.pools.owner_of(self) else { return Ok(()) };
+        context.pools.merge_status(&pool, patch).await
+    }
+
+    async fn patrol(context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Result<()> {
+        runner::patrol::run::<EphemeralRunnerSet>(context, stop).await
     }
 
     fn ended(&self, end: End) -> Self::Status {

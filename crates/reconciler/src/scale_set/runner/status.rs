@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Health, Problem, RunnerPhase};
-use paddock_engine::pod::Verdict;
+use paddock_engine::pod::{State, Verdict};
 use paddock_engine::runner::Runner;
 
 use crate::cluster::{Object, OrProblem};
@@ -21,7 +21,7 @@ pub async fn update(
 
     let mut status = saying(runner, &health);
     if !runner.is_deleted() {
-        status.phase = Some(if matches!(health, Health::Ready(_)) {
+        status.phase = Some(if seen.pod.is_some_and(|pod| matches!(pod.state, State::Running { .. })) {
             RunnerPhase::Running
         } else {
             RunnerPhase::Pending

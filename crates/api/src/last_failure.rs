@@ -1,0 +1,16 @@
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The last runner that failed before it had a job. It stays after the pool has recovered.
+// No field is ever left out, so that one merge patch replaces all of the failure before.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LastFailure {
+    pub runner: String,
+    pub at: Timestamp,
+    pub reason: String,
+    pub exit_code: Option<i32>,
+    /// The end of its log, without anything that looks like a credential.
+    pub output: String,
+}

@@ -1,0 +1,111 @@
+//! How a classic pool is compared with GitHub's view, and what its runners can leave.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::api::ObjectMeta;
+use paddock_api::names::{RUNNER_CONTAINER, annotation, label};
+use paddock_api::{Problem, Runner, RunnerSet};
+use paddock_engine::naming;
+use paddock_engine::pod::shows_registration;
+use paddock_engine::runner::Presence;
+use paddock_github::Removal;
+
+use super::registrar::roster_of;
+use super::status::is_registered;
+use crate::classic::pool::{ClassicPool, selector};
+use crate::classic::{blueprint, claims, connect, scope};
+use crate::cluster::{Object, OrProblem, secrets};
+use crate::context::Context;
+use crate::github::{self, Enrolled, Roll};
+use crate::pool::Members;
+use crate::runner::patrol::{Patrolled, Sweep};
+use crate::runner::{leftovers, log};
+
+impl<P: ClassicPool> Patrolled for P {
+    async fn roll(&self, context: &Arc<Context>, max_age: Duration) -> Result<Arc<Roll>, Problem> {
+        let (source, scope, connect) = roster_of(context, self.namespace_str(), self.config())?;
+        context.classic.rosters.roll(source, scope, connect, max_age).await.map(Arc::new)
+    }
+
+    fn name_at_github(&self, context: &Context, runner: &Runner) -> String {
+        blueprint(context, runner, self.as_runner_set()).registered_name()
+    }
+
+    async fn ask(context: &Context, runner: &Runner) -> Result<Option<Presence>, Problem> {
+        let set = context.classic.runner_sets.owner_of(runner);
+        let name = blueprint(context, runner, set.as_deref()).registered_name();
+        let (rest, scope) = (
+            connect(context, runner.namespace_str(), runner.config()).await?.rest.clone(),
+            scope(runner.config())?,
+        );
+        let id = runner.status.as_ref().and_then(|it| it.runner_id);
+        // By name first, since a runner that registers again gets a new ID.
+        let found = match (rest.runner_named(&scope, &name).await, id) {
+            (Ok(None), Some(id)) => rest.runner(&scope, id).await,
+            (found, _) => found,
+        };
+        Ok(match found.map_err(|error| github::problem(&error))? {
+            Some(found) => Some(Enrolled::from(&found).presence),
+            None if id.is_some() || can_never_register(context, runner).await? => Some(Presence::Absent),
+            None => None,
+        })
+    }
+
+    async fn deregister(&self, context: &Context, id: i64) -> Result<Removal, Problem> {
+        let connection = connect(context, self.namespace_str(), self.config()).await?;
+        connection
+            .rest
+            .remove_runner(&scope(self.config())?, id)
+            .await
+            .map_err(|error| github::problem(&error))
+    }
+
+    /// The controller may not list Secrets here, so a job's are found through its pods. Tokens have an owner.
+    async fn sweep(&self, sweep: &mut Sweep<'_, Self>) -> Result<(), Problem> {
+        for runner in sweep.delete_made_by_container_hooks::<Pod>().await? {
+            let deleted = leftovers::delete_job_secrets(sweep.context, self.namespace_str(), &runner).await;
+            deleted.or_problem("delete a job's leftover Secrets")?;
+        }
+        // An older runner may still be about to mount a claim that the present template lacks.
+        let is_rolled_out = Members::observe(sweep.context, self).states.iter().all(|it| it.current);
+        if let Some(set) =
+            self.as_runner_set().filter(|set| claims::deletes_when_scaled(set) && is_rolled_out)
+        {
+            let ours = selector(label::RUNNER_SET_NAME, set);
+            sweep
+                .delete::<PersistentVolumeClaim>(&ours, |_, claim| is_of_dropped_template(set, claim))
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+/// GitHub cannot vouch for a runner that it has never listed, which may be at work under another name. So its
+/// token must have expired, and its own log must show that it was never used.
+async fn can_never_register(context: &Context, runner: &Runner) -> Result<bool, Problem> {
+    if runner.status.as_ref().is_some_and(is_registered) {
+        return Ok(false);
+    }
+    let secret =
+        secrets::api(&context.client, runner.namespace_str()).get_metadata_opt(runner.name_str()).await;
+    let secret = secret.or_problem("read a runner's Secret")?;
+    let expiry = secret.and_then(|it| it.annotation(annotation::TOKEN_EXPIRES_AT)?.parse::<Timestamp>().ok());
+    Ok(expiry.is_some_and(|expiry| expiry < Timestamp::now())
+        && log::head(context, runner, RUNNER_CONTAINER).await.is_some_and(|log| !shows_registration(&log)))
+}
+
+/// Whether Paddock made the claim for this set, from a template that the set no longer has.
+fn is_of_dropped_template(set: &RunnerSet, claim: &ObjectMeta) -> bool {
+    let name = claim.name.as_deref().unwrap_or_default();
+    let Some(slot) = claim.labels.as_ref().and_then(|it| it.get(label::SLOT)?.parse().ok()) else {
+        return false;
+    };
+    let is_made_from = |template: &str| naming::claim(template, set.name_str(), slot) == name;
+    let mut templates = name.match_indices('-').filter_map(|(end, _)| name.get(..end));
+    let mut present =
+        set.spec.volume_claim_templates.iter().filter_map(|it| it.0.get("metadata")?.get("name")?.as_str());
+    templates.any(is_made_from) && !present.any(is_made_from)
+}

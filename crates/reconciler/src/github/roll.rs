@@ -1,0 +1,98 @@
+//! What GitHub lists in a scope, in terms that both APIs share.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use paddock_api::{Problem, Reason};
+use paddock_engine::runner::Presence;
+use paddock_github::{Client, ConfigUrl, ListedRunner, Runner};
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+use super::problem;
+
+pub struct Roll {
+    /// It knows nothing of what happened later.
+    pub asked_at: Timestamp,
+    /// By name in lower case.
+    entries: HashMap<String, Enrolled>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Enrolled {
+    pub id: i64,
+    pub presence: Presence,
+    pub scale_set_id: Option<i64>,
+}
+
+impl Roll {
+    pub(super) fn new<'a>(asked_at: Timestamp, entries: impl Iterator<Item = (&'a str, Enrolled)>) -> Self {
+        Self { asked_at, entries: entries.map(|(name, entry)| (name.to_ascii_lowercase(), entry)).collect() }
+    }
+
+    pub fn presence(&self, name: &str) -> Presence {
+        self.entries.get(&name.to_ascii_lowercase()).map_or(Presence::Absent, |entry| entry.presence)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&String, &Enrolled)> {
+        self.entries.iter()
+    }
+}
+
+impl From<&Runner> for Enrolled {
+    fn from(runner: &Runner) -> Self {
+        let presence = if runner.offline { Presence::Offline } else { Presence::Online };
+        Self { id: runner.id, presence, scale_set_id: Some(runner.scale_set_id) }
+    }
+}
+
+impl From<&ListedRunner> for Enrolled {
+    /// GitHub keeps a silent runner busy until its job times out, and would refuse to remove it.
+    fn from(runner: &ListedRunner) -> Self {
+        let presence = match (runner.busy, runner.online) {
+            (true, _) => Presence::Online,
+            (false, true) => Presence::Idle,
+            (false, false) => Presence::Offline,
+        };
+        Self { id: runner.id, presence, scale_set_id: None }
+    }
+}
+
+type Answer = Arc<OnceCell<Result<Arc<Roll>, Problem>>>;
+
+/// The last listing of each scope that has scale sets. By namespace too, so that none lives on another's credential.
+#[derive(Default)]
+pub struct ScaleSetRolls(Mutex<HashMap<(String, ConfigUrl), (Instant, Answer)>>);
+
+impl ScaleSetRolls {
+    pub async fn get(
+        &self,
+        namespace: &str,
+        url: ConfigUrl,
+        github: &Client,
+        max_age: Duration,
+    ) -> Result<Arc<Roll>, Problem> {
+        let answer = {
+            let mut rolls = self.0.lock();
+            rolls.retain(|_, (asked_at, _)| asked_at.elapsed() < max_age);
+            rolls
+                .entry((namespace.to_owned(), url))
+                .or_insert_with(|| (Instant::now(), Answer::default()))
+                .1
+                .clone()
+        };
+        answer.get_or_init(|| list(github)).await.clone()
+    }
+}
+
+/// A server that will not list its runners lists none, which leaves asking about a few at a time.
+async fn list(github: &Client) -> Result<Arc<Roll>, Problem> {
+    let asked_at = Timestamp::now();
+    let runners = match github.runners().await.map_err(|error| problem(&error)) {
+        Err(problem) if problem.reason == Reason::GitHubRejected => Vec::new(),
+        listed => listed?,
+    };
+    Ok(Arc::new(Roll::new(asked_at, runners.iter().map(|it| (it.name.as_str(), it.into())))))
+}

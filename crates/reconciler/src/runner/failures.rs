@@ -1,0 +1,97 @@
+//! What outlasts a failed runner: its output in its pool's status and, if a policy asks, its pod.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use paddock_api::names::{annotation, label};
+use paddock_api::{LastFailure, Problem};
+use paddock_engine::last_words::last_output;
+use paddock_engine::pod::{SHORT_GRACE, Verdict};
+use paddock_engine::time::after;
+use parking_lot::Mutex;
+use serde_json::json;
+
+use super::{End, RunnerKind};
+use crate::cluster::{Object, OrProblem};
+use crate::context::Context;
+use crate::pod::RunnerPod;
+
+/// Runners that fail together say the same, so the first speaks for them.
+const ONE_WAVE: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct Failures {
+    /// By the pool's UID.
+    noted_at: Mutex<HashMap<String, Instant>>,
+    /// Held from counting a pool's kept pods to adding one.
+    keeping: tokio::sync::Mutex<()>,
+}
+
+pub async fn note<K: RunnerKind>(context: &Context, runner: &K, end: &End) {
+    let Some(pool) = runner.owner().filter(|_| end.verdict != Verdict::Worked) else { return };
+    {
+        let mut noted_at = K::fleet(context).failures.noted_at.lock();
+        noted_at.retain(|_, at| at.elapsed() < ONE_WAVE);
+        if noted_at.contains_key(&pool.uid) {
+            return;
+        }
+        noted_at.insert(pool.uid.clone(), Instant::now());
+    }
+    let failure = LastFailure {
+        runner: runner.name_str().to_owned(),
+        at: Timestamp::now(),
+        reason: end.explanation.reason.to_string(),
+        exit_code: end.exit_code,
+        output: last_output(&end.log),
+    };
+    let written = runner.merge_pool_status(context, json!({ "status": { "lastFailure": failure } })).await;
+    if let Err(problem) = written.or_problem("keep a failed runner's output") {
+        context.report(&runner.key(), &problem);
+    }
+}
+
+/// Takes away a pod that can have no job. Unless its runner failed and a policy keeps it, it is deleted.
+pub async fn dispose<K: RunnerKind>(context: &Context, runner: &K, pod: &RunnerPod) -> Result<(), Problem> {
+    let kept = keep(context, runner, pod).await.unwrap_or_else(|problem| {
+        context.report(&runner.key(), &problem);
+        false
+    });
+    if kept {
+        return Ok(());
+    }
+    K::fleet(context).pods.delete_within(pod, SHORT_GRACE).await.or_problem("delete a runner's pod")
+}
+
+/// Hands the pod to its pool, so that its runner goes on as if it were gone. The oldest make room.
+async fn keep<K: RunnerKind>(context: &Context, runner: &K, pod: &RunnerPod) -> Result<bool, Problem> {
+    let (fleet, seen) = (K::fleet(context), runner.observe(context));
+    let failed = seen.verdict.is_some_and(|it| it != Verdict::Worked) && !seen.tenure.standalone;
+    let Some(pool) = runner.owner().filter(|_| failed && !pod.is_deleted()) else { return Ok(false) };
+    let Some(rule) = crate::policy::of(context, runner).keep_failed_pods.filter(|it| it.limit > 0) else {
+        return Ok(false);
+    };
+
+    let _turn = fleet.failures.keeping.lock().await;
+    let mut kept =
+        fleet.pods.filter(|it| it.owner().is_some_and(|it| it.uid == pool.uid) && !it.is_deleted());
+    kept.retain(|it| it.kept_until().is_some() && it.uid_str() != pod.uid_str());
+    kept.sort_by_key(|it| std::cmp::Reverse(it.kept_until()));
+    for oldest in kept.iter().skip(rule.limit - 1) {
+        fleet.pods.delete_within(oldest, SHORT_GRACE).await.or_problem("delete a kept pod")?;
+    }
+    let patch = json!({
+        "metadata": {
+            "labels": { label::FAILED: "true" },
+            "annotations": {
+                annotation::KEPT_UNTIL: after(Timestamp::now(), rule.ttl),
+                annotation::RUNNER_UID: null,
+            },
+            "ownerReferences": [OwnerReference { block_owner_deletion: None, ..pool.clone() }],
+        },
+        // Has the kubelet stop whatever still runs, which frees the pod's resources and leaves its logs.
+        "spec": { "activeDeadlineSeconds": 1 },
+    });
+    fleet.pods.patch(pod, patch).await.or_problem("keep a failed runner's pod").map(|_| true)
+}

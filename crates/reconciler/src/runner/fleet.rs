@@ -1,0 +1,109 @@
+//! All the runners of one kind, their pods and their reconcilers.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use kube::Client;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::failures::Failures;
+use super::tether::Tethers;
+use super::{Lifecycle, Reaper, RunnerKind, interruption};
+use crate::cluster::{Key, Object, Store};
+use crate::context::Context;
+use crate::pod::RunnerPod;
+use crate::queue::Queue;
+
+pub struct Fleet<K> {
+    pub runners: Store<K>,
+    pub pods: Store<RunnerPod>,
+    pub(super) tethers: Tethers,
+    pub(super) failures: Failures,
+    lifecycle: Queue,
+    reaper: Queue,
+    /// The runners that GitHub has repeatedly shown as offline.
+    offline: Mutex<HashSet<Key>>,
+    /// What first stopped each runner's pod, which may be gone before the runner's task looks.
+    interruptions: Mutex<HashMap<Key, String>>,
+}
+
+impl<K: RunnerKind> Fleet<K> {
+    pub fn new(client: &Client, namespaces: &[String]) -> Self {
+        let (runners, pods) = (Store::new(client, namespaces), Store::new(client, namespaces));
+        let (tethers, failures, lifecycle, reaper, offline, interruptions) = Default::default();
+        Self { runners, pods, tethers, failures, lifecycle, reaper, offline, interruptions }
+    }
+
+    pub fn pod_of(&self, runner: &K) -> Option<Arc<RunnerPod>> {
+        self.pods.get(&runner.key()).filter(|pod| pod.belongs_to(runner))
+    }
+
+    pub(super) fn runner_of(&self, pod: &RunnerPod) -> Option<Arc<K>> {
+        self.runners.get(&pod.key()).filter(|runner| pod.belongs_to(&**runner))
+    }
+
+    pub fn wake(&self, runner: Key) {
+        self.lifecycle.wake(runner);
+    }
+
+    pub async fn filled(&self) {
+        self.runners.filled().await;
+        self.pods.filled().await;
+    }
+
+    /// Keeps the caches current, and calls `changed` whenever a runner or its pod has changed.
+    pub async fn watch(&self, changed: impl Fn(&K)) {
+        let runner_changed = |runner: &K| {
+            if self.runners.get(&runner.key()).is_none() {
+                self.forget(runner.key());
+            }
+            self.wake(runner.key());
+            changed(runner);
+        };
+        let pod_changed = |pod: &RunnerPod| {
+            self.note_interruption(pod);
+            self.reaper.wake(pod.key());
+            self.runners.get(&pod.key()).inspect(|runner| runner_changed(runner));
+        };
+        tokio::join!(self.runners.watch("", runner_changed), self.pods.watch(K::POD_SELECTOR, pod_changed));
+    }
+
+    pub async fn run(&self, context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Result<()> {
+        let lifecycle = self.lifecycle.run::<Lifecycle<K>>(context, || self.runners.keys(), stop);
+        let reaper = self.reaper.run::<Reaper<K>>(context, || self.pods.keys(), stop);
+        tokio::try_join!(lifecycle, reaper, K::patrol(context, stop)).map(drop)
+    }
+
+    pub(super) fn is_offline(&self, runner: &Key) -> bool {
+        self.offline.lock().contains(runner)
+    }
+
+    pub(super) fn set_offline(&self, runner: Key, is_offline: bool) {
+        let mut offline = self.offline.lock();
+        let is_offline = is_offline && self.runners.get(&runner).is_some();
+        if if is_offline { offline.insert(runner.clone()) } else { offline.remove(&runner) } {
+            self.wake(runner);
+        }
+    }
+
+    pub(super) fn interruption_of(&self, runner: &Key) -> Option<String> {
+        self.interruptions.lock().get(runner).cloned()
+    }
+
+    fn note_interruption(&self, pod: &RunnerPod) {
+        if self.runner_of(pod).is_some_and(|runner| !runner.is_deleted())
+            && let Some(cause) = interruption::cause(pod, self.pods.get(&pod.key()).is_none())
+        {
+            self.interruptions.lock().entry(pod.key()).or_insert(cause);
+        }
+    }
+
+    fn forget(&self, runner: Key) {
+        self.offline.lock().remove(&runner);
+        self.interruptions.lock().remove(&runner);
+        if self.pods.get(&runner).is_some() {
+            self.reaper.wake(runner);
+        }
+    }
+}

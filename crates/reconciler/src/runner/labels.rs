@@ -1,0 +1,109 @@
+//! Shows on a runner's pod that it has a job, and which. That takes one write for each job.
+
+use std::collections::BTreeMap;
+
+use kube::api::ObjectMeta;
+use kube::{Resource, ResourceExt};
+use paddock_api::Problem;
+use paddock_api::names::label;
+use paddock_engine::naming::label_value;
+use paddock_engine::runner::Runner;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::RunnerKind;
+use crate::cluster::OrProblem;
+use crate::context::Context;
+
+/// A job as a runner's status describes it. What is not known is empty.
+#[derive(Clone, Copy, Default)]
+pub struct JobDetails<'a> {
+    /// `owner/name`.
+    pub repository: &'a str,
+    /// Its name, or a reference such as `acme/web/.github/workflows/ci.yml@refs/heads/main`.
+    pub workflow: &'a str,
+    pub name: &'a str,
+}
+
+type Changes = BTreeMap<&'static str, Option<String>>;
+
+pub async fn update<K: RunnerKind>(context: &Context, runner: &K, seen: &Runner) -> Result<(), Problem> {
+    let fleet = K::fleet(context);
+    let Some(pod) = fleet.pod_of(runner).filter(|pod| pod.observe().is_live()) else { return Ok(()) };
+    let job = seen.may_be_busy().then(|| runner.job_details());
+    let mut marks = crate::policy::of(context, runner).marks(pod.meta(), job.is_some());
+    marks.labels.extend(changes(pod.labels(), job, seen.tenure.persistent));
+    if marks.labels.is_empty() && marks.annotations.is_empty() {
+        return Ok(());
+    }
+    let patch = json!({ "metadata": { "labels": marks.labels, "annotations": marks.annotations } });
+    fleet.pods.patch(&pod, patch).await.map(drop).or_problem("label a runner's pod with its job")
+}
+
+/// Saves the write that [`update`] would otherwise spend on an idle pod.
+pub fn mark_new_pod(context: &Context, runner: &impl RunnerKind, pod: &mut Value) {
+    let metadata = pod.get("metadata").and_then(|it| ObjectMeta::deserialize(it).ok()).unwrap_or_default();
+    let marks = crate::policy::of(context, runner).marks(&metadata, false);
+    if let Some(Value::Object(annotations)) = pod.pointer_mut("/metadata/annotations") {
+        annotations
+            .extend(marks.annotations.into_iter().filter_map(|(key, it)| Some((key.to_owned(), it?.into()))));
+    }
+}
+
+/// The hook and GitHub word a job differently, so where there is only one the first word stands.
+fn changes(present: &BTreeMap<String, String>, job: Option<JobDetails>, persistent: bool) -> Changes {
+    let JobDetails { repository, workflow, name } = job.unwrap_or_default();
+    let file = workflow.split_once("/.github/workflows/").and_then(|(_, rest)| rest.split('@').next());
+    let wanted = [
+        (label::BUSY, job.map(|_| "true".to_owned())),
+        // No owner's name has a dot.
+        (label::JOB_REPOSITORY, value(&repository.replacen('/', ".", 1))),
+        (label::JOB_WORKFLOW, value(file.unwrap_or(workflow))),
+        (label::JOB_NAME, value(name)),
+    ];
+    let is_news = |(key, value): &(&str, Option<String>)| {
+        present.get(*key) != value.as_ref() && (persistent || !present.contains_key(*key))
+    };
+    wanted.into_iter().filter(is_news).collect()
+}
+
+fn value(text: &str) -> Option<String> {
+    let words =
+        text.split(|c: char| !c.is_ascii_alphanumeric() && !"_.".contains(c)).filter(|it| !it.is_empty());
+    Some(label_value(&words.collect::<Vec<_>>().join("-"))).filter(|it| !it.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const JOB: JobDetails = JobDetails {
+        repository: "acme/web.js",
+        workflow: "acme/web.js/.github/workflows/ci.yml@refs/heads/a/b",
+        name: "test (ubuntu, 3.12) 🚀",
+    };
+
+    fn labelled(job: JobDetails) -> BTreeMap<String, String> {
+        let changes = changes(&BTreeMap::new(), Some(job), false);
+        changes.into_iter().map(|(key, value)| (key.to_owned(), value.unwrap())).collect()
+    }
+
+    #[test]
+    fn any_job_makes_valid_labels_or_none() {
+        let values = |job| labelled(job).into_values().collect::<Vec<_>>();
+        assert_eq!(values(JOB), ["true", "test-ubuntu-3.12", "acme.web.js", "ci.yml"]);
+        assert_eq!(
+            values(JobDetails { repository: "", workflow: "CI / CD", name: "試験" }),
+            ["true", "CI-CD"]
+        );
+    }
+
+    #[test]
+    fn only_a_persistent_runners_labels_change() {
+        let (present, next) = (labelled(JOB), JobDetails { name: "test", ..JOB });
+        assert_eq!(changes(&present, Some(next), false), Changes::new());
+        assert_eq!(changes(&present, Some(next), true), [(label::JOB_NAME, Some("test".into()))].into());
+        assert_eq!(changes(&present, None, true).into_values().collect::<Vec<_>>(), [None, None, None, None]);
+        assert_eq!(changes(&BTreeMap::new(), None, true), Changes::new());
+    }
+}

@@ -1,0 +1,57 @@
+//! Reads a container's log, which goes with its pod.
+
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::Api;
+use kube::api::LogParams;
+use paddock_engine::last_words::last_words;
+
+use crate::cluster::Object;
+use crate::context::Context;
+
+const DEADLINE: Duration = Duration::from_secs(4);
+/// The runner prints some dozens of diagnostic lines after the one that names its job.
+const TAIL_LINES: i64 = 200;
+const MAX_BYTES: i64 = 256 * 1024;
+
+/// `pod` is the pod or its runner, which have one name.
+pub async fn tail(context: &Context, pod: &impl Object, container: &str) -> Option<String> {
+    read(context, pod, container, Some(TAIL_LINES)).await
+}
+
+pub async fn head(context: &Context, pod: &impl Object, container: &str) -> Option<String> {
+    read(context, pod, container, None).await
+}
+
+async fn read(
+    context: &Context,
+    pod: &impl Object,
+    container: &str,
+    tail_lines: Option<i64>,
+) -> Option<String> {
+    let params = LogParams {
+        container: Some(container.to_owned()),
+        tail_lines,
+        limit_bytes: Some(MAX_BYTES),
+        ..LogParams::default()
+    };
+    let pods = Api::<Pod>::namespaced(context.client.clone(), pod.namespace_str());
+    // As bytes, because a log need not be UTF-8 and the limit may cut a character in two.
+    let read = async {
+        let mut log = Vec::new();
+        let mut stream = Box::pin(pods.log_stream(pod.name_str(), &params).await.ok()?);
+        futures::AsyncReadExt::read_to_end(&mut stream, &mut log).await.ok()?;
+        Some(String::from_utf8_lossy(&log).into_owned())
+    };
+    tokio::time::timeout(DEADLINE, read).await.ok()?
+}
+
+/// The end of a message about a failure.
+pub fn quote(log: Option<&str>) -> String {
+    match log.map(last_words) {
+        Some(words) if !words.is_empty() => format!("Its last words:\n{words}"),
+        Some(_) => "It printed nothing.".to_owned(),
+        None => "Its log could not be read.".to_owned(),
+    }
+}

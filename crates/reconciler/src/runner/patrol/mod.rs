@@ -1,0 +1,110 @@
+//! Compares each pool with GitHub's view now and then, which finds what no event announces.
+
+mod sweep;
+mod zombies;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use paddock_api::Problem;
+use paddock_engine::runner::Presence;
+use paddock_engine::time::after;
+use paddock_github::Removal;
+pub use sweep::Sweep;
+use tokio_util::sync::CancellationToken;
+
+use self::sweep::Sweeper;
+use self::zombies::Watches;
+use crate::cluster::{Key, Object};
+use crate::context::Context;
+use crate::github::{Enrolled, Roll};
+use crate::pool::PoolKind;
+use crate::queue::{Next, Queue, Reconcile};
+
+/// A runner is looked for this often before it is given up.
+const ROUNDS_OF_PATIENCE: u32 = 5;
+const SHORTEST_ROUND: Duration = Duration::from_millis(500);
+
+/// What differs between the APIs in asking GitHub about a pool.
+pub trait Patrolled: PoolKind {
+    /// A listing that all pools of the scope share.
+    fn roll(
+        &self,
+        context: &Arc<Context>,
+        max_age: Duration,
+    ) -> impl Future<Output = Result<Arc<Roll>, Problem>> + Send;
+
+    fn name_at_github(&self, _context: &Context, runner: &Self::Runner) -> String {
+        runner.name_str().to_owned()
+    }
+
+    /// Asks about one runner, since a listing can miss any. `None` if the answer would prove nothing.
+    fn ask(
+        context: &Context,
+        runner: &Self::Runner,
+    ) -> impl Future<Output = Result<Option<Presence>, Problem>> + Send;
+
+    /// Whether GitHub itself says that a registration is this pool's, whatever its name.
+    fn is_assigned(&self, _context: &Context, _entry: &Enrolled) -> bool {
+        false
+    }
+
+    fn deregister(&self, context: &Context, id: i64)
+    -> impl Future<Output = Result<Removal, Problem>> + Send;
+
+    /// Deletes what its runners have left in the cluster.
+    fn sweep(&self, sweep: &mut Sweep<Self>) -> impl Future<Output = Result<(), Problem>> + Send;
+}
+
+/// Gives each pool of one kind a task of its own.
+pub async fn run<P: Patrolled>(context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Result<()> {
+    let queue = Queue::default();
+    let find_new_pools = async {
+        loop {
+            tokio::time::sleep(round(context)).await;
+            P::store(context).keys().into_iter().for_each(|key| queue.wake(key));
+        }
+    };
+    tokio::select! {
+        outcome = queue.run::<Patrol<P>>(context, || P::store(context).keys(), stop) => outcome,
+        never = find_new_pools => never,
+    }
+}
+
+struct Patrol<P: Patrolled> {
+    next_round: Timestamp,
+    watches: Watches,
+    sweeper: Sweeper,
+    kind: std::marker::PhantomData<P>,
+}
+
+impl<P: Patrolled> Default for Patrol<P> {
+    fn default() -> Self {
+        let (next_round, watches, sweeper, kind) = Default::default();
+        Self { next_round, watches, sweeper, kind }
+    }
+}
+
+impl<P: Patrolled> Reconcile for Patrol<P> {
+    /// It never fails, because a prompt retry would make its cost depend on GitHub's health.
+    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
+        let Some(pool) = P::store(context).get(key).filter(|pool| !pool.is_deleted()) else {
+            return Ok(Next::Forget);
+        };
+        if Timestamp::now() >= self.next_round {
+            let watched = self.watches.make_round(context, &*pool).await;
+            let swept = self.sweeper.sweep_if_due(context, &*pool).await;
+            for problem in [watched, swept].into_iter().filter_map(Result::err) {
+                context.report(key, &problem);
+            }
+            self.next_round = after(Timestamp::now(), round(context));
+        }
+        Ok(Next::Wait(Some(self.next_round)))
+    }
+}
+
+fn round(context: &Context) -> Duration {
+    let settings = &context.settings;
+    (settings.offline_patience / ROUNDS_OF_PATIENCE).min(settings.sweep_interval).max(SHORTEST_ROUND)
+}

@@ -1,0 +1,148 @@
+//! Removes what a pool's runners have left, where clean-up was cut short or something arrived after it.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::api::{DeleteParams, ListParams, ObjectMeta, Preconditions};
+use kube::{Api, ResourceExt};
+use paddock_api::names::label;
+use paddock_api::{Problem, Reason};
+use paddock_engine::naming;
+use paddock_engine::runner::Presence;
+use paddock_engine::time::after;
+use paddock_github::Removal;
+
+use super::{Patrolled, round};
+use crate::cluster::{Key, Object, OrProblem, code};
+use crate::context::Context;
+use crate::pool::Place;
+use crate::runner::RunnerKind;
+
+/// Leaves most of a credential's budget to live runners. The next sweep goes on.
+const REMOVALS_PER_SWEEP: usize = 100;
+
+#[derive(Default)]
+pub struct Sweeper {
+    due: Option<Timestamp>,
+    /// The registrations that looked left over at the last sweep. Only a second look removes one.
+    suspects: HashSet<i64>,
+}
+
+/// One pass over one pool.
+pub struct Sweep<'a, P> {
+    pub context: &'a Context,
+    pool: &'a P,
+    removed: Vec<String>,
+}
+
+impl Sweeper {
+    pub async fn sweep_if_due<P: Patrolled>(
+        &mut self,
+        context: &Arc<Context>,
+        pool: &P,
+    ) -> Result<(), Problem> {
+        let next = || after(Timestamp::now(), context.settings.sweep_interval);
+        if Timestamp::now() < *self.due.get_or_insert_with(next) {
+            return Ok(());
+        }
+        let mut sweep = Sweep { context, pool, removed: Vec::new() };
+        let in_cluster = pool.sweep(&mut sweep).await;
+        let at_github = self.sweep_registrations(context, &mut sweep).await;
+        sweep.announce();
+        self.due = Some(next());
+        in_cluster.and(at_github)
+    }
+
+    async fn sweep_registrations<P: Patrolled>(
+        &mut self,
+        context: &Arc<Context>,
+        sweep: &mut Sweep<'_, P>,
+    ) -> Result<(), Problem> {
+        let (pool, before) = (sweep.pool, std::mem::take(&mut self.suspects));
+        let roll = pool.roll(context, round(context)).await?;
+        let left: Vec<_> = (roll.entries())
+            .filter(|(_, entry)| entry.presence == Presence::Offline)
+            .filter(|(name, entry)| {
+                sweep.was_ours(name) || (pool.is_assigned(context, entry) && sweep.is_gone(name))
+            })
+            .collect();
+        self.suspects = left.iter().map(|(_, entry)| entry.id).collect();
+        for (name, entry) in
+            left.iter().filter(|(_, it)| before.contains(&it.id)).take(REMOVALS_PER_SWEEP).collect::<Vec<_>>()
+        {
+            if pool.deregister(context, entry.id).await? == Removal::Removed {
+                self.suspects.remove(&entry.id);
+                sweep.removed.push(format!("the registration {name}"));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<P: Patrolled> Sweep<'_, P> {
+    /// Whether the pool once had a runner of this name, which follows from its UID, and has it no more.
+    pub fn was_ours(&self, name: &str) -> bool {
+        let sequences = name.rsplit('-').take(2).filter_map(|it| naming::sequence(self.pool.uid_str(), it));
+        let is_named =
+            |sequence| self.pool.new_runner(Place { sequence, ..Place::default() }).name_str() == name;
+        self.is_gone(name) && sequences.filter(|it| *it < self.pool.record().runners_created).any(is_named)
+    }
+
+    fn is_gone(&self, name: &str) -> bool {
+        let (fleet, key) = (P::Runner::fleet(self.context), Key::new(self.pool.namespace_str(), name));
+        fleet.runners.get(&key).is_none() && fleet.pods.get(&key).is_none_or(|pod| pod.observe().has_ended())
+    }
+
+    /// Deletes what the container hooks made for runners that have gone, and returns those runners' names.
+    pub async fn delete_made_by_container_hooks<K: Object>(&mut self) -> Result<BTreeSet<String>, Problem> {
+        let runner = |it: &ObjectMeta| it.labels.as_ref()?.get(label::RUNNER_POD).cloned();
+        let is_left = |sweep: &Self, it: &ObjectMeta| runner(it).is_some_and(|name| sweep.was_ours(&name));
+        Ok(self.delete::<K>(label::RUNNER_POD, is_left).await?.iter().filter_map(runner).collect())
+    }
+
+    /// Deletes and returns those among the selected objects that are left over.
+    pub async fn delete<K: Object>(
+        &mut self,
+        selector: &str,
+        is_left: impl Fn(&Self, &ObjectMeta) -> bool,
+    ) -> Result<Vec<ObjectMeta>, Problem> {
+        let api = Api::<K>::namespaced(self.context.client.clone(), self.pool.namespace_str());
+        let (kind, selected) = (K::kind(&()), ListParams::default().labels(selector));
+        let mut found =
+            api.list_metadata(&selected).await.or_problem(&format!("look for a leftover {kind}"))?.items;
+        found.retain(|it| it.metadata.deletion_timestamp.is_none() && is_left(self, &it.metadata));
+        for object in &found {
+            let this_one = Preconditions { uid: object.uid(), resource_version: None };
+            match api.delete(&object.name_any(), &DeleteParams::default().preconditions(this_one)).await {
+                Err(error) if matches!(code(&error), Some(404 | 409)) => {}
+                outcome => {
+                    outcome.or_problem(&format!("delete a leftover {kind}"))?;
+                    self.removed.push(format!("the {kind} {}", object.name_any()));
+                }
+            }
+        }
+        Ok(found.into_iter().map(|it| it.metadata).collect())
+    }
+
+    fn announce(&self) {
+        if self.removed.is_empty() {
+            return;
+        }
+        let note = format!("Removed what earlier runners had left: {}.", self.removed.join(", "));
+        tracing::info!(pool = %self.pool.key(), "{note}");
+        let users_object = self.pool.owner().map_or_else(
+            || self.pool.object_ref(&()),
+            |owner| ObjectReference {
+                api_version: Some(owner.api_version.clone()),
+                kind: Some(owner.kind.clone()),
+                name: Some(owner.name.clone()),
+                namespace: self.pool.namespace(),
+                uid: Some(owner.uid.clone()),
+                ..ObjectReference::default()
+            },
+        );
+        self.context.events.normal(users_object, Reason::Swept, note);
+    }
+}

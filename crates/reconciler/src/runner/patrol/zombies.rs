@@ -1,0 +1,122 @@
+//! Replaces the runners whose pods run although GitHub cannot give them a job.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use paddock_api::{Problem, Reason};
+use paddock_engine::runner::{Job, Presence, Trouble, Watch};
+use paddock_engine::time::after;
+
+use super::{Patrolled, round};
+use crate::cluster::{Object, OrProblem};
+use crate::context::Context;
+use crate::runner::{End, RunnerKind, interruption, log};
+
+/// Each question that ends a zombie is paid for. This many others in a round show that the listing is wrong.
+const FRUITLESS_QUESTIONS: usize = 3;
+
+/// By the runner's UID.
+#[derive(Default)]
+pub struct Watches(HashMap<String, Watch>);
+
+impl Watches {
+    pub async fn make_round<P: Patrolled>(
+        &mut self,
+        context: &Arc<Context>,
+        pool: &P,
+    ) -> Result<(), Problem> {
+        let (fleet, patience) = (P::Runner::fleet(context), context.settings.offline_patience);
+        let runners = settled_runners(context, pool);
+        let before = std::mem::take(&mut self.0);
+        if runners.is_empty() {
+            return Ok(());
+        }
+
+        let (roll, observe) =
+            (pool.roll(context, round(context)).await, |it: &P::Runner| it.observe(context));
+        let mut overdue = Vec::new();
+        for runner in runners {
+            let (mut watch, seen) =
+                (before.get(runner.uid_str()).copied().unwrap_or_default(), observe(&runner));
+            match &roll {
+                Ok(roll) => {
+                    let presence = roll.presence(&pool.name_at_github(context, &runner));
+                    watch.note(Some(presence), &seen, roll.asked_at);
+                }
+                Err(_) => watch.note(None, &seen, Timestamp::now()),
+            }
+            fleet.set_offline(runner.key(), watch.trouble() == Some(Trouble::Offline));
+            self.0.insert(runner.uid_str().to_owned(), watch);
+            overdue.extend(watch.is_overdue(patience).then_some((watch.doubted_since(), runner)));
+        }
+        roll?;
+
+        overdue.sort_by_key(|(since, _)| *since);
+        let mut fruitless = 0;
+        for (_, runner) in overdue {
+            if fruitless < FRUITLESS_QUESTIONS && !self.confirm::<P>(context, &runner).await? {
+                fruitless += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the runner up if GitHub says the same of it alone, and returns whether it did.
+    async fn confirm<P: Patrolled>(
+        &mut self,
+        context: &Context,
+        runner: &P::Runner,
+    ) -> Result<bool, Problem> {
+        let (asked_at, answer) = (Timestamp::now(), P::ask(context, runner).await);
+        let watch = self.0.entry(runner.uid_str().to_owned()).or_default();
+        // It may have ended, or taken a job, while GitHub was asked.
+        let latest = P::Runner::fleet(context).runners.get(&runner.key());
+        let Some(runner) = latest.filter(|it| it.uid_str() == runner.uid_str()) else { return Ok(false) };
+        watch.note(answer.clone().unwrap_or(None::<Presence>), &runner.observe(context), asked_at);
+        answer?;
+        match watch.trouble().filter(|_| watch.is_overdue(context.settings.offline_patience)) {
+            Some(trouble) => give_up(context, &*runner, trouble, watch.has_served()).await.map(|()| true),
+            None => Ok(false),
+        }
+    }
+}
+
+/// Those that have run for a round. A pool whose jobs are all shorter costs GitHub nothing.
+fn settled_runners<P: Patrolled>(context: &Context, pool: &P) -> Vec<Arc<P::Runner>> {
+    let (observe, now) = (pool.observer(context), Timestamp::now());
+    let mut runners = P::Runner::fleet(context).runners.owned_by(pool);
+    runners.retain(|it| {
+        Watch::applies_since(&observe(it)).is_some_and(|since| after(since, round(context)) <= now)
+    });
+    runners
+}
+
+/// One that once worked was disrupted, and is replaced at once. One that never did slows its pool.
+async fn give_up<K: RunnerKind>(
+    context: &Context,
+    runner: &K,
+    trouble: Trouble,
+    has_served: bool,
+) -> Result<(), Problem> {
+    let fleet = K::fleet(context);
+    let cause = match trouble {
+        Trouble::Offline => "stayed offline at GitHub",
+        Trouble::Unregistered => "kept running without a registration at GitHub",
+        Trouble::JobGone => "kept running after its only job",
+    };
+    if has_served {
+        let had_job = trouble == Trouble::Offline && runner.observe(context).job == Job::Taken;
+        interruption::announce(context, runner, had_job, cause);
+        return fleet.runners.delete(runner).await.or_problem("delete a runner");
+    }
+    let output = log::tail(context, runner, paddock_api::names::RUNNER_CONTAINER).await;
+    let message = format!(
+        "Pod {} {cause}, and was never seen online. Check its way to GitHub: network policies, the proxy, a \
+         service mesh. {}",
+        runner.name_str(),
+        log::quote(output.as_deref())
+    );
+    let failure = End::failure(Problem::new(Reason::RunnerOffline, message));
+    End { log: output.unwrap_or_default(), ..failure }.record(context, runner).await
+}

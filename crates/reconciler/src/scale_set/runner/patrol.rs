@@ -1,0 +1,59 @@
+//! How a scale set's pool is compared with GitHub's view, and what its runners can leave.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{Pod, Secret};
+use paddock_api::names::label;
+use paddock_api::{EphemeralRunner, EphemeralRunnerSet, Problem};
+use paddock_engine::runner::Presence;
+use paddock_github::{Client, Removal};
+
+use crate::cluster::Object;
+use crate::context::Context;
+use crate::github::{self, Enrolled, Roll};
+use crate::runner::patrol::{Patrolled, Sweep};
+
+impl Patrolled for EphemeralRunnerSet {
+    async fn roll(&self, context: &Arc<Context>, max_age: Duration) -> Result<Arc<Roll>, Problem> {
+        let url = github::config_url(&self.spec.ephemeral_runner_spec.github)?;
+        context.rolls.get(self.namespace_str(), url, &connect(context, self).await?, max_age).await
+    }
+
+    async fn ask(context: &Context, runner: &EphemeralRunner) -> Result<Option<Presence>, Problem> {
+        let github = context.github.for_runner(context, runner).await?;
+        let found = match runner.status.as_ref().and_then(|it| it.runner_id) {
+            Some(id) => github.runner(id).await,
+            None => github.runner_by_name(runner.name_str()).await,
+        };
+        let found = found.map_err(|error| github::problem(&error))?;
+        Ok(Some(found.map_or(Presence::Absent, |it| Enrolled::from(&it).presence)))
+    }
+
+    /// A scale set has one session. While it is our listener's, no other controller has runners in the set.
+    fn is_assigned(&self, context: &Context, entry: &Enrolled) -> bool {
+        let listens = || {
+            let set = context.scale_sets.owner_of(self);
+            set.is_some_and(|set| set.status.as_ref().is_some_and(|status| status.conditions.is_ready()))
+        };
+        entry.scale_set_id == Some(self.spec.ephemeral_runner_spec.runner_scale_set_id) && listens()
+    }
+
+    async fn deregister(&self, context: &Context, id: i64) -> Result<Removal, Problem> {
+        connect(context, self).await?.remove_runner(id).await.map_err(|error| github::problem(&error))
+    }
+
+    async fn sweep(&self, sweep: &mut Sweep<'_, Self>) -> Result<(), Problem> {
+        sweep.delete_made_by_container_hooks::<Pod>().await?;
+        sweep.delete_made_by_container_hooks::<Secret>().await?;
+        let left = sweep.delete::<Secret>(label::JIT_CONFIG, |sweep, secret| {
+            secret.name.as_deref().is_some_and(|name| sweep.was_ours(name))
+        });
+        left.await.map(drop)
+    }
+}
+
+async fn connect(context: &Context, pool: &EphemeralRunnerSet) -> Result<Client, Problem> {
+    let spec = &pool.spec.ephemeral_runner_spec;
+    context.github.for_scale_set(context, pool.namespace_str(), &spec.github, spec.runner_scale_set_id).await
+}

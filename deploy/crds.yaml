@@ -1751,6 +1751,32 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              lastFailure:
+                description: The last runner that failed before it had a job. It stays
+                  after the pool has recovered.
+                nullable: true
+                properties:
+                  at:
+                    format: date-time
+                    type: string
+                  exitCode:
+                    format: int32
+                    nullable: true
+                    type: integer
+                  output:
+                    description: The end of its log, without anything that looks like
+                      a credential.
+                    type: string
+                  reason:
+                    type: string
+                  runner:
+                    type: string
+                required:
+                - at
+                - output
+                - reason
+                - runner
+                type: object
               observedGeneration:
                 format: int64
                 nullable: true

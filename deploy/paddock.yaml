@@ -623,6 +623,8 @@ spec:
             - "--runner-namespace-role=paddock-runner-namespace"
             - "--hookd-url=http://paddock-hookd.paddock-system.svc:8090"
             - "--pod-start-deadline=15m"
+            - "--offline-patience=5m"
+            - "--sweep-interval=10m"
             - "--github-give-up-after=2m"
           env:
             - name: POD_NAME

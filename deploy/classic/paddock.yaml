@@ -360,6 +360,14 @@ rules:
     - list
     - create
     - delete
+  - apiGroups:
+    - ""
+    resourceNames:
+    - default
+    resources:
+    - serviceaccounts
+    verbs:
+    - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -720,6 +728,8 @@ spec:
             - "--runner-namespace-role=paddock-runner-namespace"
             - "--hookd-url=http://paddock-hookd.paddock-system.svc:8090"
             - "--pod-start-deadline=15m"
+            - "--offline-patience=5m"
+            - "--sweep-interval=10m"
             - "--github-give-up-after=2m"
             - "--classic"
             - "--classic-credentials-secret=github-credentials"

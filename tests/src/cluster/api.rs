@@ -82,6 +82,11 @@ impl Api {
         send(self.request(Method::DELETE, kind, name))?.text().map(drop)
     }
 
+    /// `options` are DeleteOptions.
+    pub fn delete_with(&self, kind: Kind, name: &str, options: &Value) -> Result<()> {
+        send(self.request(Method::DELETE, kind, name).json(options))?.text().map(drop)
+    }
+
     pub fn wait_until_gone(&self, kind: Kind, name: &str) -> Result<()> {
         eventually(|| match self.find(kind, name)? {
             None => Ok(()),

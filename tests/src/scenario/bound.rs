@@ -48,6 +48,21 @@ impl<'a> Pool<'a> {
     }
 }
 
+/// How many of a pool's runners or pods count when `new` is made. A failed pod that a policy keeps, and a runner
+/// whose pod is past its grace, have caps of their own.
+pub(super) fn counted<'a>(
+    objects: impl Iterator<Item = &'a Object>,
+    pods: impl Iterator<Item = &'a Object>,
+    new: &Object,
+) -> usize {
+    let is_past_grace = |pod: &&Object| {
+        pod.is_deleting() && pod.text("/metadata/deletionTimestamp") < new.text("/metadata/creationTimestamp")
+    };
+    let is_on_dead_node = |pod: &&Object| pod.is("ContainersReady") && !pod.is("Ready");
+    let stranded: Vec<_> = pods.filter(is_past_grace).filter(is_on_dead_node).map(Object::name).collect();
+    objects.filter(|it| it.label("paddock.run/failed").is_empty() && !stranded.contains(&it.name())).count()
+}
+
 pub(super) fn pools_are_bounded(changes: &[&Change], most_registrations: usize) -> Result<()> {
     let mut pools = HashMap::<&str, Pool>::new();
     let mut most_runners = 0;
@@ -64,7 +79,7 @@ pub(super) fn pools_are_bounded(changes: &[&Change], most_registrations: usize) 
             PODS => pool.all(RUNNERS).count(),
             _ => continue,
         };
-        let count = pool.all(*kind).count();
+        let count = counted(pool.all(*kind), pool.all(PODS), object);
         ensure!(
             count <= bound,
             "{} made {count} {} where at most {bound} may be",

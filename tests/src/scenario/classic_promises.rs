@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 
-use super::bound::CACHE_LAG;
+use super::bound::{CACHE_LAG, counted};
 use super::classic::pool_of;
 use super::history::{Change, Verb};
 use crate::cluster::kinds::{ALL_CLASSIC, AUTOSCALERS, CLASSIC_RUNNERS, PODS};
@@ -74,7 +74,7 @@ impl<'a> Pool<'a> {
             PODS => self.all(CLASSIC_RUNNERS).count(),
             _ => 1,
         };
-        let (count, name) = (self.all(new.kind).count(), new.object.name());
+        let (count, name) = (counted(self.all(new.kind), self.all(PODS), &new.object), new.object.name());
         ensure!(count <= bound, "{name} made {count} {} where at most {bound} may be", new.kind.plural);
         Ok(())
     }

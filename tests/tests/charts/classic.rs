@@ -140,8 +140,8 @@ fn the_controller_manages_pods_and_lists_no_secrets() {
         "create persistentvolumeclaims, create poddisruptionbudgets, create pods, create secrets, \
          delete persistentvolumeclaims, delete poddisruptionbudgets, delete pods, delete secrets, \
          deletecollection secrets, get persistentvolumeclaims, get poddisruptionbudgets, get pods, \
-         get pods/log, get secrets, list persistentvolumeclaims, patch poddisruptionbudgets, patch pods, \
-         patch secrets"
+         get pods/log, get secrets, get serviceaccounts, list persistentvolumeclaims, \
+         patch poddisruptionbudgets, patch pods, patch secrets"
     );
     let everywhere = rights(&on, "paddock-controller", None);
     for owner in ["runnerdeployments", "runnerreplicasets", "runnersets", "runners"] {
@@ -160,6 +160,7 @@ fn kubernetes_mode_adds_one_role_that_the_controller_may_bind() {
         ["create rolebindings", "create serviceaccounts"]
     );
     let rules = entries(&with.get("ClusterRole", "paddock-controller")["rules"]).iter();
+    let rules = rules.filter(|rule| rule["resources"][0] != "serviceaccounts");
     let bindable: Vec<_> = rules.flat_map(|rule| entries(&rule["resourceNames"])).collect();
     assert_eq!(bindable, ["paddock-runner-namespace", "paddock-container-mode"]);
     assert_eq!(

@@ -69,7 +69,7 @@ async fn deletion(updates: &mut Updates) -> Duration {
 
 async fn next_fate(updates: &mut Updates, last: Option<Fate>) -> Option<Fate> {
     let is_new = |pod: &Arc<Pod>| Fate::of(pod).is_some_and(|fate| Some(fate) != last);
-    Fate::of(&updates.wait_for(is_new).await.ok()?)
+    updates.wait_for(is_new).await.ok().and_then(|pod| Fate::of(&pod))
 }
 
 /// Writes to one pod, and never to a successor of the same name.

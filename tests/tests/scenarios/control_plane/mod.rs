@@ -8,6 +8,7 @@ mod credentials;
 mod deletion;
 mod edits;
 mod failures;
+mod healing;
 mod hookd;
 mod installation;
 mod listening;
@@ -19,6 +20,10 @@ mod scaling;
 mod variations;
 
 pub const ALL: &[&[paddock_tests::suite::Case]] = &[
+    healing::zombies::ALL,
+    healing::disruptions::ALL,
+    healing::leftovers::ALL,
+    healing::starts::ALL,
     classic::failures::ALL,
     classic::rollouts::ALL,
     failures::ALL,

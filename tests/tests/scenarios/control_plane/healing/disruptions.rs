@@ -1,0 +1,131 @@
+//! Every way in which the cluster can end a pod has a defined result.
+
+use std::time::Duration;
+
+use paddock_sim::Settings;
+use paddock_tests::classic;
+
+use super::{alone, assert_never_backed_off, befall, one_of_each, wait_for_news, wait_until_replaced};
+use crate::prelude::*;
+
+scenarios![
+    a_runner_on_a_dead_node_is_replaced_while_its_pod_stays { own: Some(classic::values) },
+    evicted_killed_and_vanished_pods_are_named_and_replaced_without_a_pause { own: Some(classic::values) },
+    a_foreground_deletion_waits_for_jobs { own: Some(classic::values) },
+    a_busy_pod_shows_its_job_for_one_write { own: Some(classic::with_hook) },
+];
+
+fn force_delete(s: &Scenario, pod: &str) -> Result<()> {
+    s.api.delete_with(kinds::PODS, pod, &json!({"gracePeriodSeconds": 0}))
+}
+
+fn a_runner_on_a_dead_node_is_replaced_while_its_pod_stays(s: &Scenario) -> Result<()> {
+    let pools = one_of_each(s, 1, alone)?;
+    let lost = [pools[0].wait_for_runners(1)?.remove(0), pools[1].wait_for_runners(1)?.remove(0)];
+    lost.iter().try_for_each(|pod| befall(s, pod.name(), "node-lost"))?;
+    for (pool, pod) in pools.iter().zip(&lost) {
+        assert_mentions(&wait_for_news(s, "RunnerInterrupted", pod.name())?, &["node that has stopped"]);
+        pool.run_jobs(1)?;
+        assert!(s.api.get(kinds::PODS, pod.name())?.is_deleting());
+        // As Kubernetes does once the node is deleted.
+        force_delete(s, pod.name())?;
+    }
+    assert_never_backed_off(s);
+    Ok(())
+}
+
+fn evicted_killed_and_vanished_pods_are_named_and_replaced_without_a_pause(s: &Scenario) -> Result<()> {
+    s.expect(Exception::FailedJobs);
+    let settings = Settings { job_lease: Duration::from_secs(3), ..Settings::default() };
+    s.github.steer(async |it| it.configure(settings).await)?;
+    for (pool, job_field) in one_of_each(s, 1, alone)?.iter().zip(["/status/jobId", "/status/busy"]) {
+        let idle = pool.wait_for_runners(1)?.remove(0);
+        befall(s, idle.name(), "evicted")?;
+        assert_mentions(
+            &wait_for_news(s, "RunnerInterrupted", idle.name())?,
+            &["evicted", "low on resource"],
+        );
+        wait_until_replaced(s, pool, idle.name(), 1)?;
+
+        let idle = pool.wait_for_runners(1)?.remove(0);
+        force_delete(s, idle.name())?;
+        assert_mentions(&wait_for_news(s, "RunnerInterrupted", idle.name())?, &["was deleted"]);
+        s.api.wait_until_gone(kinds::SECRETS, idle.name())?;
+
+        let (_, busy) = pool.start_long_job()?;
+        pool.wait_for_runner_field(&busy, job_field)?;
+        befall(s, &busy, "out-of-memory")?;
+        assert_mentions(&wait_for_news(s, "RunnerInterrupted", &busy)?, &["out of memory", "had a job"]);
+        wait_until_replaced(s, pool, &busy, 1)?;
+    }
+    assert_never_backed_off(s);
+    Ok(())
+}
+
+fn a_foreground_deletion_waits_for_jobs(s: &Scenario) -> Result<()> {
+    let [scale_set, runner_set] = one_of_each(s, 2, alone)?;
+    let deployment = s.deploy("deployment", 2, &json!({}))?;
+    let mut jobs = Vec::new();
+    let pools = [
+        (kinds::SCALE_SETS, scale_set),
+        (kinds::RUNNER_SETS, runner_set),
+        (kinds::RUNNER_DEPLOYMENTS, deployment),
+    ];
+    for (kind, pool) in &pools {
+        pool.wait_for_runners(2)?;
+        let (job, busy) = pool.start_long_job()?;
+        s.api.delete_with(*kind, &pool.name, &json!({"propagationPolicy": "Foreground"}))?;
+        eventually(|| {
+            let owners = s.api.get(kinds::PODS, &busy)?.items("/metadata/ownerReferences").to_vec();
+            ensure!(owners.iter().all(|it| it["name"] != *busy), "the garbage collector has not been here");
+            Ok(())
+        })?;
+        assert_eq!(names(&pool.wait_for_runners(1)?), [busy]);
+        pool.object()?;
+        jobs.push(job);
+    }
+    s.github.finish(&jobs)?;
+    pools.iter().try_for_each(|(kind, pool)| s.api.wait_until_gone(*kind, &pool.name))?;
+
+    // What keeps the garbage collector from a pod must not keep the pod for ever.
+    let spec = json!({"organization": "acme", "labels": ["lone"]});
+    s.create_classic(&json!({"kind": "Runner", "metadata": {"name": "lone"}, "spec": spec}))?
+        .wait_for_runners(1)?;
+    s.paddock.stop(Component::Controller)?;
+    s.api.patch(kinds::CLASSIC_RUNNERS, "lone", &json!({"metadata": {"finalizers": null}}))?;
+    s.api.delete(kinds::CLASSIC_RUNNERS, "lone")?;
+    s.paddock.start(Component::Controller)?;
+    s.nothing_left()
+}
+
+fn a_busy_pod_shows_its_job_for_one_write(s: &Scenario) -> Result<()> {
+    let labels = |pod: &str| {
+        let pod = s.api.get(kinds::PODS, pod)?;
+        let label = |key| pod.label(&format!("paddock.run/{key}")).to_owned();
+        anyhow::Ok(["busy", "repository", "workflow", "job"].map(label))
+    };
+    let wait_for = |pod: &str, wanted: &dyn Fn(&String) -> bool| {
+        eventually(|| {
+            labels(pod).and_then(|it| it.iter().all(wanted).then(|| it.clone()).context(it.join(",")))
+        })
+    };
+    let patches = || {
+        Ok::<_, anyhow::Error>(
+            s.requests()?.iter().filter(|it| it.resource == "pods" && it.verb == "patch").count(),
+        )
+    };
+
+    let set = s.serve("ci", &json!({}))?;
+    let (job, pod) = set.start_long_job()?;
+    let name = s.github.job(job)?.name.replace(' ', "-");
+    assert_eq!(wait_for(&pod, &|it| !it.is_empty())?, ["true", "acme.web", "ci.yml", &name]);
+    s.github.finish(&[job])?;
+    s.nothing_left()?;
+    assert_eq!(patches()?, 1);
+
+    let persistent = s.deploy("persistent", 1, &json!({"ephemeral": false}))?;
+    let (job, pod) = persistent.start_long_job()?;
+    assert_eq!(wait_for(&pod, &|it| !it.is_empty())?[..2], ["true", "acme.web"]);
+    s.github.finish(&[job])?;
+    wait_for(&pod, &String::is_empty).map(drop)
+}

@@ -1,0 +1,85 @@
+//! What clean-up missed is found later, and nothing else is touched.
+
+use paddock_tests::cluster::Request;
+use paddock_tests::{GitHub, merged};
+
+use super::{alone, befall, impatient, make_job_pod_and_secret, one_of_each, wait_for_news};
+use crate::prelude::*;
+
+scenarios![the_sweep_removes_only_what_a_pools_own_runners_left { own: Some(tidy) }];
+
+fn tidy(github: &GitHub) -> Value {
+    merged(&impatient(github), &json!({"controller": {"offlinePatience": "5m", "sweepInterval": "1s"}}))
+}
+
+fn registered(s: &Scenario) -> Result<Vec<String>> {
+    Ok(s.github.state()?.runners.into_iter().filter(|it| !it.online).map(|it| it.name).collect())
+}
+
+fn the_sweep_removes_only_what_a_pools_own_runners_left(s: &Scenario) -> Result<()> {
+    const LOOKALIKE: &str = "classic-bcdfg-0";
+    let pools = one_of_each(s, 1, alone)?;
+    let lone = json!({"organization": "acme", "labels": ["classic"], "terminationGracePeriodSeconds": 2});
+    let lone = s.create_classic(&json!({"kind": "Runner", "metadata": {"name": LOOKALIKE}, "spec": lone}))?;
+    let ours = [pools[0].wait_for_runners(1)?.remove(0), pools[1].wait_for_runners(1)?.remove(0)];
+    lone.wait_for_runners(1)?;
+
+    // All three runners go while GitHub cannot be told.
+    for endpoint in [Endpoint::RemoveRunner, Endpoint::DeleteRunner] {
+        s.github.fault(Fault::always(endpoint, Effect::status(503)))?;
+    }
+    let all = [ours[0].name(), ours[1].name(), LOOKALIKE];
+    all.iter().try_for_each(|pod| befall(s, pod, "frozen"))?;
+    eventually(|| (registered(s)?.len() == 3).then_some(()).context("one is still online"))?;
+    pools[0].edit(&json!({"minRunners": 0}))?;
+    pools[1].edit(&json!({"replicas": 0}))?;
+    s.api.delete(kinds::CLASSIC_RUNNERS, LOOKALIKE)?;
+    for (kind, name) in [kinds::RUNNERS, kinds::CLASSIC_RUNNERS, kinds::CLASSIC_RUNNERS].into_iter().zip(all)
+    {
+        eventually(|| s.api.get(kind, name)?.is_deleting().then_some(()).context("it is still wanted"))?;
+        s.api.delete(kinds::PODS, name)?;
+        s.api.wait_until_gone(kind, name)?;
+    }
+    s.github.clear_faults()?;
+
+    let others = make_job_pod_and_secret(s, LOOKALIKE)?;
+    let config = json!({"name": ours[0].name(), "labels": {"paddock.run/jit-config": "true"}});
+    s.api.create(kinds::SECRETS, &json!({"metadata": config}))?;
+    for runner in names(&ours) {
+        let made = make_job_pod_and_secret(s, runner)?;
+        wait_for_news(s, "Swept", &format!("registration {runner}"))?;
+        s.api.wait_until_gone(kinds::PODS, &made)?;
+        s.api.wait_until_gone(kinds::SECRETS, &made)?;
+        s.api.wait_until_gone(kinds::SECRETS, runner)?;
+    }
+    a_claim_goes_with_its_template(s)?;
+
+    eventually(|| {
+        let (start, removals) = (s.requests()?.len(), requests_to(s, Endpoint::DeleteRunner)?);
+        wait_for_requests(s, Endpoint::ListRunners, requests_to(s, Endpoint::ListRunners)? + 3)?;
+        let writes: Vec<_> = s.requests()?.into_iter().skip(start).filter(Request::is_work).collect();
+        ensure!(writes.is_empty() && removals == requests_to(s, Endpoint::DeleteRunner)?, "{writes:#?}");
+        Ok(())
+    })?;
+    assert_eq!(registered(s)?, [LOOKALIKE]);
+    assert_still_running(s, &others)?;
+    s.api.delete(kinds::SECRETS, &others)?;
+    s.api.delete(kinds::PODS, &others)?;
+    s.github.fault(Fault::DropRunner(LOOKALIKE.into()))
+}
+
+fn a_claim_goes_with_its_template(s: &Scenario) -> Result<()> {
+    let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let template = |name| json!({"metadata": {"name": name}, "spec": spec});
+    let disposable = json!({
+        "volumeClaimTemplates": [template("cache"), template("old-cache")],
+        "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"},
+    });
+    let set = s.deploy_set("cached", 1, &disposable)?;
+    set.wait_for_runners(1)?;
+    set.edit(&json!({"volumeClaimTemplates": [template("cache")]}))?;
+    wait_for_news(s, "Swept", "PersistentVolumeClaim old-cache-cached-")?;
+    set.wait_for_runners(1)?;
+    assert_eq!(s.history.objects(kinds::CLAIMS).len(), 2, "the other claim was deleted too");
+    Ok(())
+}

@@ -29,6 +29,7 @@ pub fn announce(context: &Context, runner: &impl RunnerKind, had_job: bool, caus
     if had_job {
         let note =
             format!("Pod {pod} {cause} while its runner had a job. GitHub fails a job that is cut short.");
+        context.failures.count_runner(context, regarding.clone(), Reason::RunnerInterrupted);
         context.events.warning(regarding, Reason::RunnerInterrupted, note);
     } else {
         let note = format!("Pod {pod} {cause}. Its runner had no known job.");

@@ -103,8 +103,13 @@ impl End {
     /// Puts it in the runner's status, for its pool or its user to act on.
     pub async fn record<K: RunnerKind>(self, context: &Context, runner: &K) -> Result<(), Problem> {
         failures::note(context, runner, &self).await;
+        let failure = (self.verdict != Verdict::Worked).then_some(self.explanation.reason);
         let status = runner.ended(self);
         let written = K::fleet(context).runners.patch_status(runner, runner.status(), &status, false);
-        written.await.or_problem("record a runner's end")
+        written.await.or_problem("record a runner's end")?;
+        if let Some(reason) = failure {
+            context.failures.count_runner(context, runner.users_object(context), reason);
+        }
+        Ok(())
     }
 }

@@ -3,12 +3,11 @@ use paddock_api::{
     AutoscalingListener, AutoscalingRunnerSet, EphemeralRunner, EphemeralRunnerSet, Problem, Reason,
 };
 use paddock_service::{Events, Service};
-use tokio::sync::Semaphore;
 
 use crate::classic::Classic;
 use crate::cluster::{Key, Store};
-use crate::metrics::Failures;
 use crate::github::{Connections, GitHubPulse, ScaleSetRolls};
+use crate::metrics::Failures;
 use crate::options::Settings;
 use crate::policy::Policies;
 use crate::queue::Queue;
@@ -16,9 +15,6 @@ use crate::rights::Rights;
 use crate::runner::Fleet;
 use crate::scale_set::{InputWatches, ListenerPulse};
 use crate::takeover::Takeover;
-
-/// Fewer than the client's limit on calls in flight, so that a burst leaves room for deleting pods.
-const LAUNCH_WRITES_AT_ONCE: usize = 24;
 
 /// What the reconcilers share.
 pub struct Context {
@@ -45,7 +41,6 @@ pub struct Context {
     pub rights: Rights,
     pub inputs: InputWatches,
     pub listener_pulse: ListenerPulse,
-    pub launch_writes: Semaphore,
 }
 
 #[derive(Default)]
@@ -74,7 +69,6 @@ impl Context {
             rights: Rights::default(),
             inputs: InputWatches::default(),
             listener_pulse: ListenerPulse::new(service.lease_of("listener")),
-            launch_writes: Semaphore::new(LAUNCH_WRITES_AT_ONCE),
             events: Events::new(client.clone(), "paddock-controller"),
             client,
             namespace,

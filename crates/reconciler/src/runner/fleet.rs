@@ -2,8 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use kube::Client;
+use paddock_service::{Turn, Turns};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -15,6 +17,12 @@ use crate::context::Context;
 use crate::pod::RunnerPod;
 use crate::queue::Queue;
 
+/// Enough to keep GitHub and the API server busy, and all that another pool's runner ever queues behind.
+const LAUNCHES_PER_POOL: usize = 80;
+/// A runner that waits for its turn looks up this often, in case it is no longer wanted.
+const AWAIT_TURN_FOR: Duration = Duration::from_secs(5);
+const LAUNCHES_IN_A_BURST: usize = 16;
+
 pub struct Fleet<K> {
     pub runners: Store<K>,
     pub pods: Store<RunnerPod>,
@@ -22,6 +30,7 @@ pub struct Fleet<K> {
     pub(super) failures: Failures,
     lifecycle: Queue,
     reaper: Queue,
+    launches: Turns,
     /// The runners that GitHub has repeatedly shown as offline.
     offline: Mutex<HashSet<Key>>,
     /// What first stopped each runner's pod, which may be gone before the runner's task looks.
@@ -32,7 +41,18 @@ impl<K: RunnerKind> Fleet<K> {
     pub fn new(client: &Client, namespaces: &[String]) -> Self {
         let (runners, pods) = (Store::new(client, namespaces), Store::new(client, namespaces));
         let (tethers, failures, lifecycle, reaper, offline, interruptions) = Default::default();
-        Self { runners, pods, tethers, failures, lifecycle, reaper, offline, interruptions }
+        let launches = Turns::new(LAUNCHES_PER_POOL);
+        Self { runners, pods, tethers, failures, lifecycle, reaper, launches, offline, interruptions }
+    }
+
+    /// `None` if it has not come yet.
+    pub(super) async fn turn_to_launch(&self, runner: &K) -> Option<Turn> {
+        let pool = runner.owner().map_or("", |pool| &pool.uid);
+        tokio::time::timeout(AWAIT_TURN_FOR, self.launches.take(pool)).await.ok()
+    }
+
+    pub fn is_in_a_burst(&self) -> bool {
+        self.launches.demand() >= LAUNCHES_IN_A_BURST
     }
 
     pub fn pod_of(&self, runner: &K) -> Option<Arc<RunnerPod>> {

@@ -129,6 +129,7 @@ impl<K: RunnerKind> Lifecycle<K> {
     }
 
     async fn launch(&mut self, context: &Context, runner: &K, seen: &Runner) -> Result<(), Problem> {
+        let Some(_turn) = K::fleet(context).turn_to_launch(runner).await else { return Ok(()) };
         let memory = &mut self.memory;
         match self.registrar.launch(context, runner).await {
             Ok(()) => {

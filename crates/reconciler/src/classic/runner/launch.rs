@@ -44,7 +44,6 @@ pub async fn launch(context: &Context, runner: &Runner, secret: &mut TokenSecret
     let mut pod = pod_manifest(&blueprint, &connection, own_account.as_deref())?;
 
     secret.keep_fresh(context, runner).await?;
-    let _turn = context.launch_writes.acquire().await;
     if own_account.is_some() {
         account::provide(context, runner).await?;
     }
@@ -107,7 +106,6 @@ impl TokenSecret {
         let mut data = connection.network.clone();
         data.insert(secret_key::REGISTRATION_TOKEN, token.token.expose_secret().into());
         let secret = secrets::new(runner.name_str(), runner, metadata(runner, token.expires_at), data);
-        let _turn = context.launch_writes.acquire().await;
         match self.uid {
             Some(_) => secrets::apply(&context.client, &secret).await.or_problem("renew a runner's token")?,
             None => self.uid = Some(children::create_secret(context, runner, &secret).await?),

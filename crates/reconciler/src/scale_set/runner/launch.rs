@@ -50,7 +50,6 @@ impl Launch {
         if matches!(self, Self::Unregistered) {
             *self = Self::register(context, runner).await?;
         }
-        let _turn = context.launch_writes.acquire().await;
         if let Self::Registered(jit) = self {
             let secret_uid = children::create_secret(context, runner, &jit_secret(runner, jit)).await?;
             *self = Self::Stored { runner_id: Some(jit.runner.id), secret_uid };

@@ -106,7 +106,7 @@ impl Registrar<EphemeralRunner> for Launch {
         seen: &Runner,
         obstacle: Option<&Problem>,
     ) -> Result<Option<Timestamp>, Problem> {
-        status::update(context, runner, seen, self.runner_id(), obstacle).await.map(|()| None)
+        status::update(context, runner, seen, self.runner_id(), obstacle).await
     }
 
     async fn delete_leftovers(&mut self, context: &Context, runner: &EphemeralRunner) -> Result<(), Problem> {

@@ -1,23 +1,36 @@
 //! The controller's part of a runner's status. Each write costs every job, so there are as few as can be.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Health, Problem, RunnerPhase};
 use paddock_engine::pod::{State, Verdict};
 use paddock_engine::runner::Runner;
+use paddock_engine::time::after;
 
 use crate::cluster::{Object, OrProblem};
 use crate::context::Context;
 use crate::runner::{End, health, reason_and_message};
 
+/// A pod that starts within this time is never reported as pending.
+const AWAIT_START_FOR: Duration = Duration::from_secs(5);
+/// In a burst, the API server's time goes to pods first.
+const YIELD_TO_BURST_FOR: Duration = Duration::from_secs(15);
+const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(1);
+
+/// Returns when to try again, if the write was put off.
 pub async fn update(
     context: &Context,
     runner: &EphemeralRunner,
     seen: &Runner,
     runner_id: Option<i64>,
     obstacle: Option<&Problem>,
-) -> Result<(), Problem> {
+) -> Result<Option<Timestamp>, Problem> {
     let pod = context.fleet.pod_of(runner);
-    let Some(health) = health(seen, pod.as_deref(), obstacle) else { return Ok(()) };
+    let Some(health) = health(seen, pod.as_deref(), obstacle) else { return Ok(None) };
+    if let Some(later) = put_off(context, runner, seen, &health) {
+        return Ok(Some(later));
+    }
 
     let mut status = saying(runner, &health);
     if !runner.is_deleted() {
@@ -37,7 +50,23 @@ pub async fn update(
     }
     // Exclusive, so that a view from before the runner ended cannot overwrite its verdict.
     let written = context.fleet.runners.patch_status(runner, runner.status.as_ref(), &status, true);
-    written.await.or_problem("update a runner's status")
+    written.await.or_problem("update a runner's status").map(|()| None)
+}
+
+/// Only the first report waits, and only while nothing is the matter. The pool counts from the pods meanwhile.
+fn put_off(context: &Context, runner: &EphemeralRunner, seen: &Runner, health: &Health) -> Option<Timestamp> {
+    let is_first = runner.status.as_ref().is_none_or(|status| status.phase.is_none());
+    if !is_first || !reason_and_message(health).0.is_empty() {
+        return None;
+    }
+    let (since, patience) = match seen.pod?.state {
+        State::Unscheduled { since } | State::Starting { since } => (since, AWAIT_START_FOR),
+        State::Running { since } => (since, Duration::ZERO),
+        State::Ended(_) => return None,
+    };
+    let patience = if context.fleet.is_in_a_burst() { YIELD_TO_BURST_FOR } else { patience };
+    let now = Timestamp::now();
+    (!patience.is_zero() && now < after(since, patience)).then(|| after(now, LOOK_AGAIN_AFTER))
 }
 
 pub fn ended(runner: &EphemeralRunner, end: End) -> EphemeralRunnerStatus {

@@ -54,7 +54,12 @@ impl Handler {
             return Ok("no horizontalrunnerautoscaler to scale for this github event".into());
         };
         try_join_all(autoscalers.iter().map(|it| self.writer.store(it, news.clone()))).await?;
-        Ok(format!("recorded job {} on {}", news.id, first.name))
+        let mut answer = format!("recorded job {} on {}", news.id, first.name);
+        if self.routing.is_left_to_arc(first) {
+            answer.push_str("; Paddock stands by for ARC, and starts no runner until that has stopped");
+            tracing::info!(namespace = first.namespace, "{answer}");
+        }
+        Ok(answer)
     }
 }
 

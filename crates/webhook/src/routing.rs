@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use kube::ResourceExt;
-use paddock_api::{HorizontalRunnerAutoscaler, ScaleTargetKind};
+use paddock_api::{HorizontalRunnerAutoscaler, Reason, ScaleTargetKind};
 use paddock_autoscaling::{Target, follows_jobs};
 use paddock_engine::autoscale::route::Pool;
 
@@ -25,6 +25,12 @@ impl Routing {
         let holders = (self.caches.autoscalers)
             .filter_map(|it| it.status.as_ref()?.jobs.contains_key(&id).then(|| Key::of(it)));
         if holders.is_empty() { self.best(event).await.into_iter().collect() } else { holders }
+    }
+
+    /// ARC does not read the records of jobs, so writing them fights nothing, and none is lost in a takeover.
+    pub(crate) fn is_left_to_arc(&self, autoscaler: &Key) -> bool {
+        let warning = self.caches.autoscalers.read(autoscaler, |it| it.status.as_ref()?.conditions.warning());
+        warning.flatten().is_some_and(|it| it.reason == Reason::StandingBy)
     }
 
     async fn best(&self, event: &JobEvent) -> Option<Key> {

@@ -95,7 +95,6 @@ impl<P: ClassicPool> PoolKind for P {
         }
     }
 
-    #[allow(clippy::needless_update)]
     fn summarise(&self, record: Record, members: &Members<Runner>) -> PoolStatus {
         let serving = || members.states.iter().filter(|it| it.stage <= Stage::Busy);
         let count = |count: usize| count.try_into().ok();

@@ -42,7 +42,8 @@ pub(crate) fn values_for(simulator: &str, token: &str) -> Value {
 /// Runs `steps` under CRDs whose status has only ARC's fields. Nothing else may use the cluster meanwhile.
 pub fn with_arcs_status_fields(cluster: &Cluster, steps: impl FnOnce() -> Result<()>) -> Result<()> {
     let of_arc = |field: &str| {
-        let of_runner = ["phase", "ready", "reason", "message", "workflow", "registration"];
+        let of_runner =
+            ["phase", "ready", "reason", "message", "workflow", "registration", "lastRegistrationCheckTime"];
         of_runner.contains(&field) || field.to_lowercase().ends_with("replicas")
     };
     apply_crds(cluster, |crd| {

@@ -78,6 +78,14 @@ impl Api {
         send(request.header("content-type", "application/merge-patch+json").body(patch.to_string()))?.json()
     }
 
+    /// A server-side apply, which fails if somebody else has changed one of the manifest's fields.
+    pub fn apply(&self, kind: Kind, manifest: &Value) -> Result<Object> {
+        let name = manifest["metadata"]["name"].as_str().unwrap_or_default();
+        let request = self.request(Method::PATCH, kind, name).query(&[("fieldManager", FIELD_MANAGER)]);
+        send(request.header("content-type", "application/apply-patch+yaml").body(manifest.to_string()))?
+            .json()
+    }
+
     pub fn delete(&self, kind: Kind, name: &str) -> Result<()> {
         send(self.request(Method::DELETE, kind, name))?.text().map(drop)
     }

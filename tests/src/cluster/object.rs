@@ -31,6 +31,7 @@ pub mod kinds {
     pub const SERVICES: Kind = Kind { api: CORE, plural: "services" };
     pub const SERVICE_ACCOUNTS: Kind = Kind { api: CORE, plural: "serviceaccounts" };
     pub const DEPLOYMENTS: Kind = Kind { api: "apis/apps/v1", plural: "deployments" };
+    pub const STATEFUL_SETS: Kind = Kind { api: "apis/apps/v1", plural: "statefulsets" };
     pub const LEASES: Kind = Kind { api: "apis/coordination.k8s.io/v1", plural: "leases" };
     pub const ACCESS_REVIEWS: Kind =
         Kind { api: "apis/authorization.k8s.io/v1", plural: "subjectaccessreviews" };
@@ -93,6 +94,11 @@ impl Object {
     /// The name of the object that owns this one; empty if none does.
     pub fn owner(&self) -> &str {
         self.text("/metadata/ownerReferences/0/name")
+    }
+
+    /// Whether the scenario created it, as a user or in ARC's place.
+    pub fn is_the_scenarios(&self) -> bool {
+        self.text("/metadata/managedFields/0/manager") == super::FIELD_MANAGER
     }
 
     pub fn is_deleting(&self) -> bool {

@@ -19,7 +19,7 @@ pub(super) fn check(changes: &[&Change]) -> Result<usize> {
         pool.apply(change);
         if change.object.owner().is_empty() {
             spec_is_the_users(&change.object)?;
-        } else if change.verb == Verb::Added {
+        } else if change.verb == Verb::Added && !change.object.is_the_scenarios() {
             pool.check_room_for(change)?;
         }
         most_runners = most_runners.max(pools.values().map(|pool| pool.bound(change)).sum());

@@ -1,5 +1,6 @@
 //! What one scenario works with.
 
+mod beside;
 mod bound;
 mod classic;
 mod classic_promises;

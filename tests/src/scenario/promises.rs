@@ -37,6 +37,10 @@ pub(super) fn check(scenario: &Scenario) -> Result<()> {
 fn follows_kstatus(object: &Object) -> Result<()> {
     let observed = object.count("/status/observedGeneration");
     ensure!(observed <= object.count("/metadata/generation"), "observedGeneration is ahead of generation");
+    if object.condition("Warning").is_some_and(|it| it["reason"] == "StandingBy") {
+        ensure!(observed == 0 && object.items("/status/conditions").len() == 1, "it speaks for ARC");
+        return Ok(());
+    }
     if object.items("/status/conditions").is_empty() {
         let reports = observed > 0 || object["kind"] == "AutoscalingRunnerSet" && !object["status"].is_null();
         ensure!(!reports, "a status has no conditions, which tools take for success");

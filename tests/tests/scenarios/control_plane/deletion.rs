@@ -1,5 +1,7 @@
 //! Deletion ends, in whatever order things go.
 
+use std::time::Duration;
+
 use crate::prelude::*;
 
 scenarios![
@@ -8,6 +10,8 @@ scenarios![
     the_whole_namespace_may_go,
     a_scale_set_that_never_worked_can_be_uninstalled,
     a_scale_set_that_github_has_lost_can_be_uninstalled,
+    a_scale_set_whose_id_was_never_learnt_is_removed_all_the_same,
+    a_copy_of_a_manifest_does_not_take_the_original_with_it,
     uninstalling_while_the_controller_is_down_ends_when_it_returns,
     without_an_answer_from_github_the_scale_set_is_abandoned,
     without_an_answer_from_github_no_running_pod_is_deleted,
@@ -59,6 +63,41 @@ fn a_scale_set_that_github_has_lost_can_be_uninstalled(s: &Scenario) -> Result<(
     s.begin_uninstall("ci")?;
     s.paddock.start(Component::Controller)?;
     s.no_trace_left()
+}
+
+fn a_scale_set_whose_id_was_never_learnt_is_removed_all_the_same(s: &Scenario) -> Result<()> {
+    s.github.fault(Fault::always(Endpoint::CreateScaleSet, Effect::Slow(Duration::from_secs(5))))?;
+    s.github.fault(Fault::always(Endpoint::CreateScaleSet, Effect::LoseReply))?;
+    let set = s.install("ci", &json!({}))?;
+    wait_for_requests(s, Endpoint::CreateScaleSet, 1)?;
+    s.github.fault(Fault::always(Endpoint::FindScaleSet, Effect::status(503)))?;
+    eventually(|| set.at_github())?;
+    s.paddock.kill(Component::Controller);
+    ensure!(set.object()?["status"]["scaleSet"].is_null(), "the controller learnt the ID too soon");
+
+    s.github.clear_faults()?;
+    s.begin_uninstall("ci")?;
+    s.paddock.start(Component::Controller)?;
+    s.no_trace_left()
+}
+
+/// `kubectl get -o yaml` brings the annotations along, the scale set's ID among them.
+fn a_copy_of_a_manifest_does_not_take_the_original_with_it(s: &Scenario) -> Result<()> {
+    let set = s.serve("ci", &json!({}))?;
+    let original = set.object()?;
+    let copy = s.create("copy", &json!({"runnerScaleSetName": "ci"}))?;
+    let annotations = ["runner-scale-set-id", "actions.github.com/runner-scale-set-name"]
+        .map(|key| (key, original["metadata"]["annotations"][key].clone()));
+    s.api.patch(
+        kinds::SCALE_SETS,
+        "copy",
+        &json!({"metadata": {"annotations": Value::from_iter(annotations)}}),
+    )?;
+    copy.wait_for_problem("ScaleSetInUse")?;
+
+    copy.delete()?;
+    assert_eq!(requests_to(s, Endpoint::DeleteScaleSet)?, 0);
+    set.run_jobs(1)
 }
 
 fn uninstalling_while_the_controller_is_down_ends_when_it_returns(s: &Scenario) -> Result<()> {

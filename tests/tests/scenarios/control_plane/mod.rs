@@ -1,5 +1,6 @@
 //! On a real control plane with simulated nodes. Each scenario has its own installation, to stop or to break.
 
+mod adoption;
 mod autoscaling;
 mod availability;
 mod bad_input;
@@ -26,6 +27,8 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     healing::starts::ALL,
     classic::failures::ALL,
     classic::rollouts::ALL,
+    adoption::scale_sets::ALL,
+    adoption::classic::ALL,
     failures::ALL,
     classic::settings::ALL,
     classic::claims::ALL,

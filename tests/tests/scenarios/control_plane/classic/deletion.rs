@@ -51,6 +51,10 @@ fn pools_work_and_clean_up_under_crds_without_our_status_fields(s: &Scenario) ->
         wait_for_image(&pool, 2, "localhost/paddock-classic-runner:dev")?;
         pool.wait_for_runners(2)?;
         assert_eq!(pool.object()?["status"]["conditions"], Value::Null);
+        pool.wait_for_event("CrdsOutdated")?;
+        eventually(|| {
+            (pool.object()?["status"]["availableReplicas"] == 2).then_some(()).context("not available")
+        })?;
         pool.edit(&json!({"replicas": 0}))?;
         s.nothing_left()?;
         pool.delete()

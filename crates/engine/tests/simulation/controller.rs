@@ -1,186 +1,289 @@
-//! The controller's part: it observes, asks the engine, and does exactly as told.
+//! The controller's part in a runner's life: it observes its cache, asks the engine, and does as told.
+//!
+//! This follows `reconciler/src/runner`, down to what is remembered and what is stored.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use paddock_engine::pod::{Deletion, Ending, Pod, Reap, SHORT_GRACE, State, Verdict, judge, reap};
-use paddock_engine::pool::{Backoff, Member, Origin, Pool, plan, review};
-use paddock_engine::runner::{Deadlines, Job, Registration, Runner, Step, Tenure, next_step};
-use paddock_engine::time::after;
+use paddock_engine::pod::{Ending, Reap, SHORT_GRACE, State, Verdict, judge, reap};
+use paddock_engine::runner::{Deadlines, Job, Refusal, Registration, Runner, Step, Tenure, next_step};
 
-use crate::world::{Mode, Object, Status, World};
+use crate::cluster::{Fate, Id, Lag, Status};
+use crate::nodes::USUAL_GRACE;
+use crate::pool::PoolTask;
+use crate::promises::Promise;
+use crate::world::{Flaw, Mode, World};
 
 const DEADLINES: Deadlines = Deadlines {
-    pod_start: Duration::from_mins(15),
+    pod_start: Duration::from_mins(3),
     github: Duration::from_mins(2),
     registration: Duration::from_mins(1),
 };
+const LIST_EVERY: i64 = 10;
+const TRUST_LISTING_FOR: i64 = 120;
 
+/// All that a restart loses.
 #[derive(Default)]
 pub struct Memory {
-    /// These two are in the pool's status, and survive a restart.
-    pub backoff: Option<Backoff>,
-    runners_made: u64,
+    pub pool: PoolTask,
+    runners: BTreeMap<Id, Task>,
+}
 
-    surplus_since: Option<Timestamp>,
-    registrations: BTreeMap<u64, Registration>,
-    deleted_at: BTreeMap<u64, Timestamp>,
+#[derive(Clone, Copy, Default)]
+struct Task {
+    due: Option<i64>,
+    had_pod: bool,
+    tried_to_launch: bool,
+    failed_launches: u32,
+    launch_not_before: Option<Timestamp>,
+    registration: Registration,
+    deleted_at: Option<Timestamp>,
+    completed_at: Option<Timestamp>,
+    /// Whether the last listing that had it showed it busy, and the second of that.
+    listed: Option<(bool, i64)>,
 }
 
 impl Memory {
-    pub fn restart(&mut self) {
-        *self = Self { backoff: self.backoff, runners_made: self.runners_made, ..Self::default() };
+    pub fn wake(&mut self, id: Id) {
+        self.runners.entry(id).or_default().due = Some(0);
+        self.pool.due = Some(0);
     }
 }
 
 impl World {
     pub fn run_controller(&mut self) {
-        for runner in self.objects.keys().copied().collect::<Vec<_>>() {
-            self.reap(runner);
-            let mut steps = 0;
-            while !self.mishap() && self.step(runner) {
-                steps += 1;
-                assert!(steps < 10, "seed {}: runner {runner} is in a loop", self.seed);
+        if std::mem::take(&mut self.crashed) {
+            self.restart();
+        }
+        if self.mode != Mode::JitConfig && self.second % LIST_EVERY == 0 && !self.faults.github_down {
+            self.list_runners();
+        }
+        let mut next = 0;
+        while let Some((&id, task)) = self.memory.runners.range(next..).next() {
+            next = id + 1;
+            if task.due.is_some_and(|due| due <= self.second) {
+                self.reconcile(id);
             }
         }
-        if !self.mishap() {
+        if self.memory.pool.due.is_some_and(|due| due <= self.second) {
             self.scale();
         }
     }
 
-    fn object(&mut self, runner: u64) -> &mut Object {
-        self.objects.get_mut(&runner).unwrap()
+    fn restart(&mut self) {
+        self.trace(format_args!("the controller restarts"));
+        (self.cache, self.lag) = (self.stored.clone(), Lag::default());
+        self.memory = Memory { pool: PoolTask::restored(self.record), runners: BTreeMap::new() };
+        self.cache.runners.keys().for_each(|id| self.memory.wake(*id));
     }
 
-    fn observe(&mut self, runner: u64) -> Runner {
-        let (object, now) = (&self.objects[&runner], self.now());
-        let has_job = self.registrations.get(&runner).is_some_and(Option::is_some);
-        Runner {
-            deleted_at: object.deleted.then(|| *self.memory.deleted_at.entry(runner).or_insert(now)),
-            pod: object.pod,
-            had_pod: object.status.had_pod,
-            job: if object.status.busy { Job::Taken } else { Job::None },
+    fn list_runners(&mut self) {
+        let mut tasks = std::mem::take(&mut self.memory.runners);
+        for (id, task) in &mut tasks {
+            (task.listed, task.due) = match (task.listed, self.listing_of(*id)) {
+                (Some((before, _)), Some(busy)) if before == busy => (Some((busy, self.second)), task.due),
+                (None, None) => continue,
+                (_, busy) => (busy.map(|busy| (busy, self.second)), Some(0)),
+            };
+        }
+        self.memory.runners = tasks;
+    }
+
+    fn task(&mut self, id: Id) -> &mut Task {
+        self.memory.runners.get_mut(&id).unwrap()
+    }
+
+    /// What the caches show.
+    pub fn observe(&self, id: Id) -> Option<Runner> {
+        let (object, pod) = (self.cache.runners.get(&id)?, self.cache.pods.get(&id).copied());
+        let job = match object.status.busy {
+            _ if self.cache.pool.completed.contains(&id) => Job::Completed,
+            true => Job::Taken,
+            false => Job::None,
+        };
+        Some(Runner {
+            deleted_at: object.deleted.then(|| self.now()),
+            pod,
+            had_pod: pod.is_some() || job != Job::None || object.status.had_pod,
+            job,
             verdict: object.status.verdict,
-            registration: self.memory.registrations.get(&runner).copied().unwrap_or_default(),
             replaceable: self.mode == Mode::JitConfig,
             tenure: Tenure { persistent: self.mode == Mode::PersistentToken, standalone: false },
-            listed_busy: self.mode != Mode::JitConfig && object.status.busy && has_job,
             ..Runner::default()
-        }
+        })
     }
 
-    fn reap(&mut self, runner: u64) {
-        let (seen, now) = (self.observe(runner), self.now());
-        match seen.pod.map_or(Reap::Leave, |pod| reap(&pod, seen.is_accounted_for())) {
-            Reap::Leave => return,
-            Reap::Delete => {}
+    /// The same, completed by what only this process knows.
+    fn recall(&mut self, id: Id) -> Option<Runner> {
+        let (seen, now, second) = (self.observe(id)?, self.now(), self.second);
+        let task = self.task(id);
+        task.had_pod |= seen.had_pod;
+        task.deleted_at = task.deleted_at.or(seen.deleted_at);
+        task.completed_at = task.completed_at.or((seen.job == Job::Completed).then_some(now));
+        Some(Runner {
+            had_pod: task.had_pod,
+            launch_not_before: task.launch_not_before,
+            registration: task.registration,
+            deleted_at: task.deleted_at,
+            completed_at: task.completed_at,
+            listed_busy: task.listed.is_some_and(|(busy, at)| busy && second < at + TRUST_LISTING_FOR),
+            ..seen
+        })
+    }
+
+    fn reconcile(&mut self, id: Id) {
+        for _ in 0..10 {
+            let retry_at = (!self.reap(id)).then_some(self.second + 1);
+            let Some(seen) = self.recall(id) else {
+                self.memory.runners.remove(&id);
+                return;
+            };
+            let step = next_step(&seen, DEADLINES, self.now());
+            self.trace(format_args!("runner {id}: {step:?}, seeing {:?} and {:?}", seen.pod, seen.job));
+            let due = match step {
+                _ if !self.take(id, step, &seen) => Some(self.second + 1),
+                Step::Wait(until) => {
+                    let recheck =
+                        (seen.listed_busy && seen.deleted_at.is_some()).then_some(TRUST_LISTING_FOR);
+                    until
+                        .map(Timestamp::as_second)
+                        .into_iter()
+                        .chain(recheck.map(|it| self.second + it))
+                        .min()
+                }
+                _ => continue,
+            };
+            self.task(id).due = due.into_iter().chain(retry_at).min();
+            return;
+        }
+        self.require(false, Promise::Converges, format_args!("runner {id} is in a loop"));
+    }
+
+    /// Returns whether every write worked, as do the functions below.
+    fn reap(&mut self, id: Id) -> bool {
+        let Some((seen, pod)) = self.observe(id).and_then(|seen| Some((seen, seen.pod?))) else {
+            return true;
+        };
+        let judged = match reap(&pod, seen.is_accounted_for()) {
+            Reap::Leave => return true,
+            Reap::Delete => true,
             Reap::JudgeFirst(ending) => {
-                let object = self.object(runner);
-                object.status.verdict = Some(judge(ending, object.log));
-                object.status.clean_exit_at = (ending == Ending::Exited { code: 0 }).then_some(now);
+                let clean_exit_at = (ending == Ending::Exited { code: 0 }).then(|| self.now());
+                let verdict = match self.flaw {
+                    Some(Flaw::TrustsExitZero) if clean_exit_at.is_some() => Verdict::Worked,
+                    _ => judge(ending, self.containers.get(&id).map_or("", |it| it.log)),
+                };
+                self.update_runner(id, |it| {
+                    it.status = Status { verdict: Some(verdict), clean_exit_at, ..it.status }
+                })
             }
-        }
-        self.delete_pod(runner, SHORT_GRACE);
+        };
+        judged && self.end_pod(id, SHORT_GRACE)
     }
 
-    /// Returns whether there may be more to do.
-    fn step(&mut self, runner: u64) -> bool {
-        let (seen, now) = (self.observe(runner), self.now());
-        match next_step(&seen, DEADLINES, now) {
-            Step::Wait(_) => return false,
-            Step::Launch => return self.launch(runner),
-            Step::TimeOut | Step::RecordLoss => self.object(runner).status.verdict = Some(Verdict::Failed),
-            Step::Retire => self.object(runner).deleted = true,
+    fn take(&mut self, id: Id, step: Step, seen: &Runner) -> bool {
+        match step {
+            Step::Wait(_) => self.write_status(id, seen),
+            Step::Launch => {
+                self.launch(id);
+                true
+            }
+            Step::TimeOut | Step::RecordLoss => {
+                self.update_runner(id, |it| it.status.verdict = Some(Verdict::Failed))
+            }
+            Step::Retire => self.update_runner(id, |it| it.deleted = true),
             Step::Deregister => {
-                let refusal = self.remove_registration(runner);
-                let state =
-                    refusal.map_or(Registration::Gone, |why| seen.registration.kept(why, seen.pod, now));
-                self.memory.registrations.insert(runner, state);
+                let refusal = self.deregister(id, seen);
+                self.task(id).registration = refusal
+                    .map_or(Registration::Gone, |why| seen.registration.kept(why, seen.pod, self.now()));
+                true
             }
             Step::AbandonRegistration => {
-                self.abandoned.push(runner);
-                self.memory.registrations.insert(runner, Registration::Abandoned);
+                self.written_off.insert(id);
+                self.task(id).registration = Registration::Abandoned;
+                true
             }
-            Step::DeletePod => self.delete_pod(runner, SHORT_GRACE),
-            Step::StopPod => self.delete_pod(runner, Duration::from_secs(30)),
-            Step::AbandonPod | Step::Release => {
-                assert_eq!(seen.pod, None, "seed {}: runner {runner} went before its pod", self.seed);
-                self.objects.remove(&runner);
-            }
+            Step::DeletePod if seen.registration == Registration::Gone => self.end_pod(id, SHORT_GRACE),
+            Step::DeletePod => self.is_as_seen(id) && self.end_pod(id, SHORT_GRACE),
+            Step::StopPod => self.is_as_seen(id) && self.end_pod(id, USUAL_GRACE),
+            Step::AbandonPod => self.end_pod(id, Duration::ZERO) && self.release(id),
+            Step::Release => self.release(id),
         }
-        self.writes += 1;
-        self.objects.contains_key(&runner)
     }
 
-    fn launch(&mut self, runner: u64) -> bool {
-        if self.faults.github_down {
-            return false;
+    fn launch(&mut self, id: Id) {
+        let fate = self.call_github();
+        if fate != Fate::Failed && self.mode == Mode::JitConfig && self.stored.runners.contains_key(&id) {
+            self.registrations.entry(id).or_default();
+        }
+        self.task(id).tried_to_launch |= fate == Fate::Answered;
+        let launched = fate == Fate::Answered && self.write_pod(id, |world| world.create_pod(id));
+        let retry_at = Timestamp::from_second(self.second + (1 << self.task(id).failed_launches.min(4))).ok();
+        let task = self.task(id);
+        (task.had_pod, task.launch_not_before) = (launched, retry_at);
+        task.failed_launches = if launched { 0 } else { task.failed_launches + 1 };
+    }
+
+    fn deregister(&mut self, id: Id, seen: &Runner) -> Option<Refusal> {
+        if self.flaw == Some(Flaw::DeletesBeforeDeregistering) && seen.job == Job::None {
+            self.end_pod(id, SHORT_GRACE);
         }
         if self.mode == Mode::JitConfig {
-            self.registrations.insert(runner, None);
+            return self.remove_registration(id, true);
         }
-        if self.mishap() {
-            return false;
+        if !seen.had_pod && !self.task(id).tried_to_launch {
+            return None;
         }
-        let pod = Pod { state: State::Unscheduled { since: self.now() }, deletion: None };
-        let object = self.object(runner);
-        (object.pod, object.status.had_pod) = (Some(pod), true);
-        (self.pods_started, self.writes) = (self.pods_started + 1, self.writes + 1);
-        true
+        if seen.pod.is_some_and(|pod| matches!(pod.state, State::Unscheduled { .. } | State::Starting { .. }))
+        {
+            let fate = self.call();
+            self.containers.entry(id).and_modify(|it| it.token_withdrawn |= fate != Fate::Failed);
+            if fate != Fate::Answered {
+                return Some(Refusal::Unanswered);
+            }
+        }
+        self.remove_registration(id, self.cache.runners.get(&id).is_some_and(|it| it.status.listed))
     }
 
-    fn delete_pod(&mut self, runner: u64, grace: Duration) {
-        let (seed, due) = (self.seed, after(self.now(), grace));
-        let has_job = self.registrations.get(&runner).is_some_and(Option::is_some);
-        let pod = self.object(runner).pod.as_mut().unwrap();
-        assert!(!(has_job && pod.is_live()), "seed {seed}: the job of runner {runner} was killed");
-        pod.deletion = Some(Deletion { grace, due });
-        self.writes += 1;
-    }
-
-    fn scale(&mut self) {
-        let now = self.now();
-        let runners: Vec<_> = self.objects.keys().copied().collect();
-        let members: Vec<_> = runners.iter().map(|runner| self.member(*runner)).collect();
-        let backoff = review(self.memory.backoff, &members, self.memory.runners_made, now).backoff;
-        let surplus_since = self.memory.surplus_since;
-        let pool = Pool {
-            target: self.target,
-            ceiling: usize::MAX,
-            members: &members,
-            backoff,
-            surplus_since,
-            ..Pool::default()
+    /// It fails if the object has changed meanwhile.
+    fn write_status(&mut self, id: Id, seen: &Runner) -> bool {
+        let (before, task) = (self.cache.runners[&id], *self.task(id));
+        let listed =
+            task.listed.filter(|_| matches!(seen.pod.map(|it| it.state), Some(State::Running { .. })));
+        let stays_busy = before.status.busy && (listed.is_none() || !seen.tenure.persistent);
+        let status = Status {
+            had_pod: before.status.had_pod || seen.pod.is_some(),
+            launch_refused: task.failed_launches > 1,
+            listed: before.status.listed || listed.is_some(),
+            busy: stays_busy || listed.is_some_and(|(busy, _)| busy),
+            ..before.status
         };
-        let plan = plan(&pool, now);
-        (self.memory.backoff, self.memory.surplus_since) = (backoff, plan.surplus_since);
-
-        for index in plan.retire {
-            let deleted = !self.mishap();
-            self.object(runners[index]).deleted |= deleted;
-            self.writes += 1;
-        }
-        for _ in 0..plan.create {
-            let (revision, image) = (self.revision, self.image);
-            let object =
-                Object { revision, image, deleted: false, pod: None, log: "", status: Status::default() };
-            self.objects.insert(self.memory.runners_made, object);
-            (self.memory.runners_made, self.writes) = (self.memory.runners_made + 1, self.writes + 1);
-        }
+        status == before.status
+            || self.stored.runners.get(&id) != Some(&before)
+            || self.update_runner(id, |it| it.status = status)
     }
 
-    fn member(&mut self, runner: u64) -> Member {
-        let seen = self.observe(runner);
-        let object = &self.objects[&runner];
-        let origin = Origin {
-            sequence: runner,
-            slot: None,
-            current: object.revision == self.revision,
-            launch_refused: self.faults.github_down,
-            unlisted: self.mode != Mode::JitConfig && !object.status.listed,
-            clean_exit_at: object.status.clean_exit_at,
-        };
-        Member::new(&seen, origin, self.now())
+    /// The precondition of a deletion that GitHub has not agreed to.
+    fn is_as_seen(&self, id: Id) -> bool {
+        self.cache.pods.get(&id) == self.stored.pods.get(&id)
+    }
+
+    fn end_pod(&mut self, id: Id, grace: Duration) -> bool {
+        self.write_pod(id, |world| {
+            world.check_no_job_on(id);
+            world.delete_pod(id, grace);
+        })
+    }
+
+    /// The garbage collector takes a pod that the controller did not know of.
+    fn release(&mut self, id: Id) -> bool {
+        let released = self.write_runner(id, |_| None);
+        if !self.stored.runners.contains_key(&id) {
+            self.check_no_job_on(id);
+            self.stored.pods.remove(&id);
+            self.containers.remove(&id);
+        }
+        released
     }
 }

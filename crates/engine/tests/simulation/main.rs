@@ -1,87 +1,127 @@
 //! A pool, its pods and GitHub on a virtual clock, with the engine making every decision.
 //!
-//! Each run is fixed by its seed, which a failure prints. `PADDOCK_SEEDS` sets how many are tried.
+//! Each run is fixed by its seed, which a failure prints. `PADDOCK_SEEDS` sets how many are tried, and
+//! `PADDOCK_SEED` replays one, step by step.
 #![cfg(test)]
 
+mod cluster;
 mod controller;
-mod outside;
+mod github;
+mod nodes;
+mod pool;
+mod promises;
 mod world;
 
-use world::{Faults, Image, Mode, World};
+use std::panic::catch_unwind;
+
+use promises::{Broken, Promise};
+use world::{Faults, Flaw, Image, Mode, World};
 
 const MODES: [Mode; 3] = [Mode::JitConfig, Mode::Token, Mode::PersistentToken];
+const USUAL_SEEDS: u64 = 300;
 const HOUR: i64 = 3600;
+
+fn variable(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|number| number.trim().parse().expect(name))
+}
+
+fn mode_of(seed: u64) -> Mode {
+    MODES[usize::try_from(seed % 3).unwrap()]
+}
+
+/// About a quarter of an hour of faults, and then peace.
+fn simulate(seed: u64, flaw: Option<Flaw>, tracing: bool) -> Result<(), Broken> {
+    let mut world = World { flaw, tracing, ..World::new(seed, mode_of(seed), 3) };
+    for _ in 0..80 {
+        world.shuffle();
+        let longest = if world.rng.u8(..20) == 0 { 200 } else { 12 };
+        let seconds = world.rng.i64(1..longest);
+        world.run(seconds)?;
+    }
+    world.calm_down();
+    world.settle(HOUR)
+}
 
 #[test]
 fn a_pool_keeps_its_promises_under_faults_and_then_converges() {
-    let seeds = std::env::var("PADDOCK_SEEDS").map_or(150, |seeds| seeds.parse().unwrap());
-    for (seed, mode) in (0..seeds).zip(MODES.into_iter().cycle()) {
-        let mut world = World::new(seed, mode, 3);
-        for _ in 0..30 {
-            world.shuffle();
-            world.run(20);
+    let replay = variable("PADDOCK_SEED");
+    let seeds = replay.map_or(0..variable("PADDOCK_SEEDS").unwrap_or(USUAL_SEEDS), |seed| seed..seed + 1);
+    let fails = |seed| match catch_unwind(|| simulate(seed, None, replay.is_some())) {
+        Ok(outcome) => outcome.err().map(|broken| broken.report),
+        Err(_) => Some(format!("PADDOCK_SEED={seed} panics.")),
+    };
+    let failures: Vec<_> = seeds.filter_map(fails).take(20).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn each_of_arcs_faults_is_found_in_each_mode() {
+    for (flaw, promise) in [
+        (Flaw::CountsOnlyRegisteredPods, Promise::Bounded),
+        (Flaw::DeletesBeforeDeregistering, Promise::NoJobIsKilled),
+        (Flaw::TrustsExitZero, Promise::FailureIsSlow),
+        (Flaw::CreatesFromAStaleCache, Promise::Bounded),
+    ] {
+        for mode in MODES {
+            let mut seeds = (0..USUAL_SEEDS).filter(|seed| mode_of(*seed) == mode);
+            let broken = seeds.find_map(|seed| simulate(seed, Some(flaw), false).err());
+            assert_eq!(broken.map(|it| it.promise), Some(promise), "{flaw:?} with {mode:?}");
         }
-        world.calm_down();
-        world.run(HOUR / 2);
-        world.assert_converged();
-
-        let writes = world.writes;
-        world.run(600);
-        assert_eq!(world.writes, writes, "seed {seed}: wrote while nothing changed");
     }
 }
 
 #[test]
-fn a_pool_of_2_stays_2_for_hours_while_github_does_not_list_it() {
-    for faults in
-        [Faults { hides_runners: true, ..Faults::NONE }, Faults { github_down: true, ..Faults::NONE }]
-    {
+fn a_pool_of_2_stays_2_for_hours_while_github_does_not_list_it() -> Result<(), Broken> {
+    let none = Faults::default();
+    for faults in [Faults { hides_runners: true, ..none }, Faults { github_down: true, ..none }] {
         let mut world = World::new(0, Mode::Token, 2);
-        world.run(2);
+        world.run(2)?;
         world.faults = faults;
-        world.run(12 * HOUR);
-        assert_eq!((world.pods_started, world.pods()), (2, 2));
+        world.run(12 * HOUR)?;
+        assert_eq!((world.pods_started, world.stored.pods.len()), (2, 2));
     }
+    Ok(())
 }
 
 #[test]
-fn an_image_that_dies_at_once_starts_few_pods_whatever_its_exit_code() {
+fn an_image_that_dies_at_once_starts_few_pods_whatever_its_exit_code() -> Result<(), Broken> {
     for mode in MODES {
         for code in [0, 1] {
             let mut world = World::new(0, mode, 3);
             world.edit_template(Image::DiesWith(code));
-            world.run(120);
+            world.run(120)?;
             assert!((4..=10).contains(&world.pods_started), "{mode:?}, {code}: {}", world.pods_started);
-            assert!(world.memory.backoff.is_some());
+            assert!(world.record.backoff.is_some());
 
             world.edit_template(Image::Works);
-            world.run(30);
-            world.assert_converged();
+            world.settle(30)?;
         }
     }
+    Ok(())
 }
 
 #[test]
-fn one_second_jobs_are_never_mistaken_for_failures() {
+fn one_second_jobs_are_never_mistaken_for_failures() -> Result<(), Broken> {
     for mode in MODES {
         let mut world = World::new(0, mode, 3);
         (world.queued, world.longest_job) = (300, 1);
         for _ in 0..HOUR {
-            world.run(1);
-            assert_eq!(world.memory.backoff, None, "{mode:?}");
+            world.run(1)?;
+            assert_eq!(world.record.backoff, None, "{mode:?}");
         }
-        world.assert_converged();
+        world.settle(0)?;
     }
+    Ok(())
 }
 
 #[test]
-fn a_rollout_finishes_when_there_is_no_room_for_one_more_pod() {
+fn a_rollout_finishes_when_there_is_no_room_for_one_more_pod() -> Result<(), Broken> {
     for mode in MODES {
         let mut world = World::new(0, mode, 4);
         world.room = 4;
-        world.run(60);
+        world.run(60)?;
         world.edit_template(Image::Works);
-        world.run(HOUR / 4);
-        world.assert_converged();
+        world.settle(HOUR / 4)?;
     }
+    Ok(())
 }

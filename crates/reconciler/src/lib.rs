@@ -14,6 +14,8 @@ mod pod;
 #[allow(dead_code)]
 mod policy;
 mod pool;
+#[cfg(test)]
+mod properties;
 mod queue;
 mod report;
 mod rights;

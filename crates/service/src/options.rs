@@ -111,4 +111,20 @@ mod tests {
             assert!(error.to_string().contains("expected a Kubernetes name"), "{name}: {error}");
         }
     }
+
+    proptest::proptest! {
+        #[test]
+        fn a_duration_is_the_sum_of_its_parts(hours in 0_u64..9000, minutes in 0_u64..999, millis in 0_u64..9999) {
+            let sum = Duration::from_millis((hours * 60 + minutes) * 60_000 + millis);
+            let expected = Some(sum).filter(|sum| *sum <= Duration::from_hours(365 * 24));
+            assert_eq!(parse_duration(&format!("{hours}h{minutes}m{millis}ms")).ok(), expected);
+        }
+
+        #[test]
+        fn an_accepted_name_is_one_segment_of_a_path(text in "[a-zA-Z./%? -]{0,6}") {
+            if let Ok(name) = parse_name(&text) {
+                assert!(!name.contains(['/', '%', '?', ' ']) && !name.starts_with('.') && !name.is_empty());
+            }
+        }
+    }
 }

@@ -310,4 +310,26 @@ mod tests {
         assert!(reply(204, &[], "").done().is_ok());
         assert_eq!(reply(200, &[], "<html>Sign in</html>").done().unwrap_err().kind(), ErrorKind::Rejected);
     }
+
+    proptest::proptest! {
+        #[test]
+        fn any_answer_gives_a_bounded_wait_and_a_short_safe_error(
+            status in 200_u16..600,
+            values in proptest::array::uniform4("0|-?[0-9]{1,22}|Fri, 01 Jan [0-9]{4} 00:00:00 GMT|[ -~]{0,9}"),
+            (before, after) in ("(?s).{0,320}", "(?s).{0,20}"),
+        ) {
+            let names = ["retry-after", "x-ratelimit-remaining", "x-ratelimit-reset", "date"];
+            let headers = names.into_iter().zip(values).map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
+            let call = Call::new("test", Method::GET, "https://github.test".parse().unwrap());
+            let body = serde_json::json!({ "message": format!("{before}hunter2{after}") }).to_string();
+            let (call, status) = (call.bearer(&Sensitive::new("hunter2")), status.try_into().unwrap());
+            let reply = Reply::new(&call, status, headers.collect(), body.into());
+
+            for error in [reply.setback(NOW), reply.exhausted(NOW), Some(reply.rejected())].into_iter().flatten() {
+                assert!(error.retry_after().is_none_or(|wait| (SHORTEST_WAIT..=LONGEST_WAIT).contains(&wait)));
+                let text = error.to_string();
+                assert!(text.chars().count() < 400 && !text.contains("hunt") && !text.contains(char::is_control));
+            }
+        }
+    }
 }

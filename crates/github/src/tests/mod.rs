@@ -3,6 +3,7 @@
 mod credentials;
 mod faults;
 mod network;
+mod properties;
 mod protocol;
 mod pulse;
 mod rest;

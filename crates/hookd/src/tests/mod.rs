@@ -4,6 +4,7 @@ mod calls;
 mod classic;
 mod cluster;
 mod keys;
+mod properties;
 mod script;
 
 use std::{net::Ipv4Addr, sync::Arc, time::Duration};

@@ -110,4 +110,6 @@ fn parse<T: DeserializeOwned>(headers: &HeaderMap, body: &[u8]) -> Result<T, Ref
 }
 
 #[cfg(test)]
+mod properties;
+#[cfg(test)]
 mod tests;

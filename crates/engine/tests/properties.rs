@@ -1,0 +1,24 @@
+//! A failed container may have printed anything.
+#![cfg(test)]
+
+use paddock_engine::last_words::last_words;
+use proptest::prelude::*;
+
+proptest! {
+    #[test]
+    fn last_words_are_few_and_short(log in "(.{0,300}\r?\n){0,20}") {
+        let words = last_words(&log);
+        prop_assert!(words.lines().count() <= 10 && words.lines().all(|line| line.chars().count() <= 200));
+    }
+
+    #[test]
+    fn last_words_hold_no_credential(
+        (before, after) in ("(?s).{0,220}", "(?s).{0,40}"),
+        lead in "ghp_|ghs_|github_pat_|eyJ|Bearer |--token |password=|\"token\": \"|-----BEGIN PRIVATE KEY-----\n",
+        colour in "(\u{1b}\\[31m)?",
+        secret in "[A-Za-z0-9]{20,40}",
+    ) {
+        let words = last_words(&format!("{before} {lead}{colour}{secret} {after}"));
+        prop_assert!(!words.contains(secret.split_at(10).0), "{words}");
+    }
+}

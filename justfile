@@ -24,6 +24,19 @@ test *ARGS: build
 bench *ARGS:
     just --justfile {{ quote(justfile()) }} release bench "$@"
 
+# Run the engine's simulation for many seeds
+simulate SEEDS="100000":
+    PADDOCK_SEEDS="$1" {{ cargo }} test --release --locked --package paddock-engine --test simulation
+
+# Kill a service after each write of a pool's life; `test` tries every fourth
+crash-test: build
+    PADDOCK_CRASH_STRIDE=1 {{ cargo }} test --workspace --locked --test scenarios -- --nocapture crashes::
+
+# Run 5,000 jobs (or --jobs N) while one thing after another goes wrong
+[no-exit-message]
+soak *FLAGS:
+    exec just --justfile {{ quote(justfile()) }} release soak "$@"
+
 # Start a cluster that stays, with the simulator and (unless --bare) Paddock
 up *FLAGS: (paddock-dev "up" FLAGS)
 

@@ -18,7 +18,9 @@ mod paddock;
 pub mod process;
 mod replicas;
 mod scenario;
+pub mod soak;
 pub mod suite;
+mod tripwire;
 mod usage;
 mod wait;
 
@@ -27,6 +29,7 @@ pub use helm::merged;
 pub use paddock::{Component, Paddock};
 pub use replicas::Replicas;
 pub use scenario::{Exception, Pool, ScaleSet, Scenario, Stage, Values, Verb, pod_template};
+pub use tripwire::Tripwire;
 pub use usage::Usage;
 pub use wait::eventually;
 

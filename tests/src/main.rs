@@ -16,6 +16,11 @@ enum Command {
     Demo,
     /// Measure Paddock beside a bare client and, if it is given, ARC
     Bench(bench::Options),
+    /// Run jobs in both modes while one thing after another goes wrong
+    Soak {
+        #[arg(long, default_value = "5000")]
+        jobs: std::num::NonZeroUsize,
+    },
     /// Start a cluster that stays, with the simulator and Paddock
     Up {
         /// Leave out Paddock
@@ -28,6 +33,9 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Demo => best_nodes().and_then(demo::run),
         Command::Bench(options) => bench::run(&options),
+        Command::Soak { jobs } => {
+            Nodes::Simulated.check().and_then(|()| paddock_tests::soak::run(jobs.get()))
+        }
         Command::Up { bare } => up(bare),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };

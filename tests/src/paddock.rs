@@ -64,6 +64,7 @@ pub struct Paddock {
     hook_address: SocketAddr,
     webhook_address: SocketAddr,
     services: Mutex<HashMap<Component, Service>>,
+    api_relay: Mutex<Option<String>>,
 }
 
 struct Service {
@@ -92,6 +93,7 @@ impl Paddock {
             hook_address: net::free_address(cluster.host_ip())?,
             webhook_address: net::free_address(cluster.host_ip())?,
             services: Mutex::default(),
+            api_relay: Mutex::default(),
             cluster,
         };
         paddock.upgrade(&json!({}))?;
@@ -179,6 +181,15 @@ impl Paddock {
         service.process.stop()
     }
 
+    /// Restarts the controller and the listener, to go through a relay or directly again.
+    pub(crate) fn reach_api_server_at(&self, relay: Option<String>) -> Result<()> {
+        *self.api_relay.lock() = relay;
+        [Component::Controller, Component::Listener].into_iter().try_for_each(|component| {
+            self.kill(component);
+            self.start(component)
+        })
+    }
+
     /// Ends a local process as a crash would.
     pub fn kill(&self, component: Component) {
         self.services.lock().remove(&component);
@@ -203,7 +214,11 @@ impl Paddock {
         let account = deployment.text("/spec/template/spec/serviceAccountName");
         let token = self.api.token(account, &json!({"expirationSeconds": TOKEN_SECONDS}))?;
         let kubeconfig = self.logs.join(format!("{account}.kubeconfig"));
-        fs::write(&kubeconfig, self.cluster.kubeconfig_for(&token))?;
+        let mut config = self.cluster.kubeconfig_for(&token);
+        if let Some(relay) = &*self.api_relay.lock() {
+            config = config.replace(&self.api.connection().1, relay);
+        }
+        fs::write(&kubeconfig, config)?;
 
         let mut command = command(component.binary()?);
         command.env_clear().env("KUBECONFIG", kubeconfig);

@@ -95,6 +95,14 @@ impl Api {
         send(self.request(Method::DELETE, kind, name).json(options))?.text().map(drop)
     }
 
+    /// Asks the Eviction API, as a drain does. Returns whether it agreed.
+    pub fn evict(&self, pod: &str) -> Result<bool> {
+        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}});
+        let reply = send(self.request(Method::POST, PODS, &format!("{pod}/eviction")).json(&eviction))?;
+        let refused = [StatusCode::TOO_MANY_REQUESTS, StatusCode::NOT_FOUND].contains(&reply.status);
+        if refused { Ok(false) } else { reply.text().map(|_| true) }
+    }
+
     pub fn wait_until_gone(&self, kind: Kind, name: &str) -> Result<()> {
         eventually(|| match self.find(kind, name)? {
             None => Ok(()),
@@ -118,6 +126,11 @@ impl Api {
         let request = self.request(Method::POST, SERVICE_ACCOUNTS, &format!("{account}/token"));
         let granted: Object = send(request.json(&json!({"spec": spec})))?.json()?;
         Ok(granted.text("/status/token").to_owned())
+    }
+
+    /// A client that trusts the API server, and that server's URL.
+    pub(crate) fn connection(&self) -> (Client, String) {
+        (self.http.clone(), self.server.clone())
     }
 
     pub(super) fn check_ready(&self) -> Result<()> {

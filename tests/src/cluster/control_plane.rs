@@ -31,28 +31,35 @@ pub(super) fn write_files(folder: &Path, address: SocketAddr, admin_token: &str)
 }
 
 pub(super) fn start_manager(cluster: &Cluster) -> Result<Process> {
-    let mut manager = command("kube-controller-manager");
-    manager_flags(manager.current_dir(&cluster.folder), cluster.nodes());
-    Process::start(&cluster.logs(), "kube-controller-manager", &mut manager)
+    start_program(cluster, "kube-controller-manager", &|command| manager_flags(command, cluster.nodes()))
 }
 
 pub(super) fn start(cluster: &Cluster) -> Result<Vec<Process>> {
-    let start = |name: &str, add_flags: &dyn Fn(&mut Command)| {
-        let mut command = command(name);
-        add_flags(command.current_dir(&cluster.folder));
-        Process::start(&cluster.logs(), name, &mut command)
-    };
-    let clients = free_address(Ipv4Addr::LOCALHOST.into())?;
+    let start = |name, add_flags: &dyn Fn(&mut Command)| start_program(cluster, name, add_flags);
+    let clients = cluster.record.etcd;
     let peers = free_address(Ipv4Addr::LOCALHOST.into())?;
 
     let mut etcd = start("etcd", &|command| etcd_flags(command, clients, peers))?;
     etcd.wait_until(|| crate::net::get(&format!("http://{clients}/health")))?;
-    let mut api_server = start("kube-apiserver", &|command| api_server_flags(command, cluster, clients))?;
-    api_server.wait_until(|| cluster.api.check_ready())?;
+    let api_server = start_api_server(cluster)?;
     let manager = start_manager(cluster)?;
     // Simulated nodes bind their own pods.
     let scheduler = (cluster.nodes() == Nodes::Real).then(|| start("kube-scheduler", &client_flags));
     Ok(scheduler.transpose()?.into_iter().chain([manager, api_server, etcd]).collect())
+}
+
+/// It takes the place of one that runs.
+pub(super) fn start_api_server(cluster: &Cluster) -> Result<Process> {
+    let flags = |command: &mut Command| api_server_flags(command, cluster, cluster.record.etcd);
+    let mut api_server = start_program(cluster, "kube-apiserver", &flags)?;
+    api_server.wait_until(|| cluster.api.check_ready())?;
+    Ok(api_server)
+}
+
+fn start_program(cluster: &Cluster, name: &str, add_flags: &dyn Fn(&mut Command)) -> Result<Process> {
+    let mut command = command(name);
+    add_flags(command.current_dir(&cluster.folder));
+    Process::start(&cluster.logs(), name, &mut command)
 }
 
 fn etcd_flags(command: &mut Command, clients: SocketAddr, peers: SocketAddr) {

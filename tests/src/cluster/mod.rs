@@ -14,6 +14,7 @@ use std::{fmt, fs};
 
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -54,6 +55,7 @@ impl fmt::Display for Nodes {
 struct Record {
     nodes: Nodes,
     address: SocketAddr,
+    etcd: SocketAddr,
     authority: String,
     token: String,
 }
@@ -63,6 +65,7 @@ pub struct Cluster {
     folder: PathBuf,
     record: Record,
     processes: Vec<Process>,
+    restarted_api_server: Mutex<Option<Process>>,
     janitor: Option<Janitor>,
 }
 
@@ -105,7 +108,8 @@ impl Cluster {
         };
         let token = random_secret();
         let authority = control_plane::write_files(&folder, address, &token)?;
-        let mut cluster = Self::connect(folder, Record { nodes, address, authority, token })?;
+        let etcd = net::free_address(Ipv4Addr::LOCALHOST.into())?;
+        let mut cluster = Self::connect(folder, Record { nodes, address, etcd, authority, token })?;
         fs::write(cluster.kubeconfig(), cluster.kubeconfig_for(&cluster.record.token))?;
 
         cluster.processes = match nodes {
@@ -119,7 +123,14 @@ impl Cluster {
 
     fn connect(folder: PathBuf, record: Record) -> Result<Self> {
         let api = Api::new(&format!("https://{}", record.address), &record.authority, &record.token)?;
-        Ok(Self { api, folder, record, processes: Vec::new(), janitor: None })
+        Ok(Self {
+            api,
+            folder,
+            record,
+            processes: Vec::new(),
+            restarted_api_server: Mutex::default(),
+            janitor: None,
+        })
     }
 
     fn start_with_real_node(&self) -> Result<Vec<Process>> {
@@ -149,6 +160,12 @@ impl Cluster {
             Some(nodes) => nodes.wait_until(check),
             None => eventually(check),
         }
+    }
+
+    /// Kills the API server, and waits until another is ready.
+    pub fn restart_api_server(&self) -> Result<()> {
+        *self.restarted_api_server.lock() = Some(control_plane::start_api_server(self)?);
+        Ok(())
     }
 
     pub fn nodes(&self) -> Nodes {

@@ -77,12 +77,14 @@ impl Credentials {
         // How the simulator's installation tokens, and all its JWTs, begin.
         let mut all = vec!["ghs_".to_owned(), "eyJ0eXAiOiJKV1Qi".to_owned()];
         all.extend(scenario.github.secrets());
+        // Thousands of JIT configs all begin alike, which makes one search of them.
+        let beginning = |credential: &str| credential.chars().take(48).collect();
         for change in scenario.history.changes().iter().filter(|it| it.kind == SECRETS) {
             for key in ["jitToken", "token", "github_token", "github_app_private_key", "password"] {
                 let bytes =
                     BASE64_STANDARD.decode(change.object.text(&format!("/data/{key}"))).unwrap_or_default();
                 let text = String::from_utf8_lossy(&bytes);
-                all.extend(text.split_whitespace().find(|word| word.len() > 20).map(str::to_owned));
+                all.extend(text.split_whitespace().find(|word| word.len() > 20).map(beginning));
             }
         }
         all.sort();

@@ -5,6 +5,7 @@ mod autoscaling;
 mod availability;
 mod bad_input;
 mod classic;
+mod crashes;
 mod credentials;
 mod deletion;
 mod edits;
@@ -12,6 +13,7 @@ mod failures;
 mod healing;
 mod hookd;
 mod installation;
+mod isolation;
 mod listening;
 mod metrics;
 mod pods;
@@ -25,6 +27,7 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     healing::disruptions::ALL,
     healing::leftovers::ALL,
     healing::starts::ALL,
+    crashes::ALL,
     classic::failures::ALL,
     classic::rollouts::ALL,
     adoption::scale_sets::ALL,
@@ -38,6 +41,7 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     restarts::ALL,
     availability::ALL,
     listening::ALL,
+    isolation::ALL,
     bad_input::ALL,
     rights::ALL,
     variations::ALL,

@@ -11,6 +11,7 @@ use paddock_engine::runner::{Deadlines, Job, Refusal, Registration, Runner, Step
 
 use crate::cluster::{Fate, Id, Lag, Status};
 use crate::nodes::USUAL_GRACE;
+use crate::patrol::Patrol;
 use crate::pool::PoolTask;
 use crate::promises::Promise;
 use crate::world::{Flaw, Mode, World};
@@ -27,6 +28,7 @@ const TRUST_LISTING_FOR: i64 = 120;
 #[derive(Default)]
 pub struct Memory {
     pub pool: PoolTask,
+    pub patrol: Patrol,
     runners: BTreeMap<Id, Task>,
 }
 
@@ -59,6 +61,7 @@ impl World {
         if self.mode != Mode::JitConfig && self.second % LIST_EVERY == 0 && !self.faults.github_down {
             self.list_runners();
         }
+        self.patrol();
         let mut next = 0;
         while let Some((&id, task)) = self.memory.runners.range(next..).next() {
             next = id + 1;
@@ -74,7 +77,7 @@ impl World {
     fn restart(&mut self) {
         self.trace(format_args!("the controller restarts"));
         (self.cache, self.lag) = (self.stored.clone(), Lag::default());
-        self.memory = Memory { pool: PoolTask::restored(self.record), runners: BTreeMap::new() };
+        self.memory = Memory { pool: PoolTask::restored(self.record), ..Memory::default() };
         self.cache.runners.keys().for_each(|id| self.memory.wake(*id));
     }
 
@@ -108,6 +111,7 @@ impl World {
             had_pod: pod.is_some() || job != Job::None || object.status.had_pod,
             job,
             verdict: object.status.verdict,
+            node_lost: pod.is_some() && self.containers.get(&id).is_some_and(|it| it.node_died.is_some()),
             replaceable: self.mode == Mode::JitConfig,
             tenure: Tenure { persistent: self.mode == Mode::PersistentToken, standalone: false },
             ..Runner::default()
@@ -233,6 +237,8 @@ impl World {
             return self.remove_registration(id, true);
         }
         if !seen.had_pod && !self.task(id).tried_to_launch {
+            // A pod that came and went unseen may have registered. That is left to the sweep.
+            self.written_off.extend(self.containers.contains_key(&id).then_some(id));
             return None;
         }
         if seen.pod.is_some_and(|pod| matches!(pod.state, State::Unscheduled { .. } | State::Starting { .. }))

@@ -8,6 +8,7 @@ mod cluster;
 mod controller;
 mod github;
 mod nodes;
+mod patrol;
 mod pool;
 mod promises;
 mod world;

@@ -16,11 +16,14 @@ const REGISTERS_AFTER: i64 = 2;
 const NODE_TOLERATED_FOR: i64 = 300;
 
 /// What is true of a pod beyond what its object shows. It outlives the pod, until the runner has gone.
+#[derive(Default)]
 pub struct Container {
     pub image: Image,
     pub revision: u32,
     pub log: &'static str,
     pub node_died: Option<i64>,
+    /// It has registered, and now neither works nor ends.
+    pub hangs: bool,
     /// The Secret that it needs to start is gone.
     pub token_withdrawn: bool,
     /// The second at which its grace ends.
@@ -32,9 +35,7 @@ impl World {
         let (now, Some(runner)) = (self.now(), self.stored.runners.get(&id)) else { return };
         if !self.stored.pods.contains_key(&id) {
             let (image, revision) = (runner.image, runner.revision);
-            let container =
-                Container { image, revision, log: "", node_died: None, token_withdrawn: false, due: None };
-            self.containers.insert(id, container);
+            self.containers.insert(id, Container { image, revision, ..Container::default() });
             self.stored.pods.insert(id, Pod { state: State::Unscheduled { since: now }, deletion: None });
             self.pods_started += 1;
         }
@@ -55,7 +56,7 @@ impl World {
     /// Whether its runner is connected to GitHub, if it is registered there.
     pub fn is_online(&self, id: Id) -> bool {
         matches!(self.stored.pods.get(&id), Some(Pod { state: State::Running { .. }, deletion: None }))
-            && self.containers.get(&id).is_some_and(|it| it.image == Image::Works && it.node_died.is_none())
+            && self.containers.get(&id).is_some_and(|it| it.image == Image::Works && !it.hangs && it.node_died.is_none())
     }
 
     pub fn run_nodes(&mut self) {
@@ -81,7 +82,7 @@ impl World {
     }
 
     fn next_state(&mut self, id: Id, state: State) -> Option<State> {
-        let Container { image, revision, token_withdrawn, .. } = self.containers[&id];
+        let Container { image, revision, token_withdrawn, hangs, .. } = self.containers[&id];
         match (state, image) {
             (State::Unscheduled { .. }, _) => {
                 let placed =
@@ -95,7 +96,7 @@ impl World {
                 self.deaths.count += i64::from(revision == self.stored.pool.revision);
                 Some(State::Ended(Ending::Exited { code }))
             }
-            (State::Running { since }, _) => {
+            (State::Running { since }, _) if !hangs => {
                 let age = self.second - since.as_second();
                 let has_to_register = self.mode != Mode::JitConfig && age <= REGISTERS_AFTER;
                 if has_to_register && age == REGISTERS_AFTER {
@@ -111,12 +112,16 @@ impl World {
     pub fn disrupt_a_pod(&mut self) {
         let Some((&id, &pod)) = self.rng.choice(self.stored.pods.iter()) else { return };
         let has_node = !matches!(pod.state, State::Unscheduled { .. });
-        let how = self.rng.u8(..6);
+        self.memory.wake(id);
+        let how = self.rng.u8(..8);
         self.trace(format_args!("pod {id} is disrupted in way {how}"));
         match how {
             0 if has_node => _ = self.containers.get_mut(&id).unwrap().node_died.get_or_insert(self.second),
             1 if has_node && pod.is_live() => {
                 self.stored.pods.insert(id, Pod { state: State::Ended(Ending::Disrupted), ..pod });
+            }
+            4 | 5 if self.is_online(id) && self.registrations.contains_key(&id) => {
+                self.containers.get_mut(&id).unwrap().hangs = true;
             }
             2 => self.delete_pod(id, Duration::ZERO),
             3 => self.delete_pod(id, Duration::from_hours(1)),

@@ -81,7 +81,7 @@ pub struct World {
     pub crashed: bool,
 
     pub broken: Option<Broken>,
-    /// Registrations that the controller gave up on and said so, or whose existence GitHub denied.
+    /// Registrations that the controller gave up on, left to its sweep, or was told not to exist.
     pub written_off: BTreeSet<Id>,
     pub deaths: Deaths,
     pub pods_started: u32,

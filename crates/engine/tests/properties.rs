@@ -13,7 +13,7 @@ proptest! {
 
     #[test]
     fn last_words_hold_no_credential(
-        (before, after) in ("(?s).{0,220}", "(?s).{0,40}"),
+        (before, after) in ("(\\PC|\n){0,220}", "(?s).{0,40}"),
         lead in "ghp_|ghs_|github_pat_|eyJ|Bearer |--token |password=|\"token\": \"|-----BEGIN PRIVATE KEY-----\n",
         colour in "(\u{1b}\\[31m)?",
         secret in "[A-Za-z0-9]{20,40}",

@@ -95,12 +95,10 @@ impl Api {
         send(self.request(Method::DELETE, kind, name).json(options))?.text().map(drop)
     }
 
-    /// Asks the Eviction API, as a drain does. Returns whether it agreed.
-    pub fn evict(&self, pod: &str) -> Result<bool> {
+    /// Asks for a pod's eviction, as a drain does.
+    pub fn evict(&self, pod: &str) -> Result<()> {
         let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}});
-        let reply = send(self.request(Method::POST, PODS, &format!("{pod}/eviction")).json(&eviction))?;
-        let refused = [StatusCode::TOO_MANY_REQUESTS, StatusCode::NOT_FOUND].contains(&reply.status);
-        if refused { Ok(false) } else { reply.text().map(|_| true) }
+        send(self.request(Method::POST, PODS, &format!("{pod}/eviction")).json(&eviction))?.text().map(drop)
     }
 
     pub fn wait_until_gone(&self, kind: Kind, name: &str) -> Result<()> {

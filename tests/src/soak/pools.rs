@@ -87,9 +87,10 @@ impl<'a> Pools<'a> {
         let mut evicted = Vec::new();
         for (pool, _) in &self.all {
             for pod in pool.pods()?.into_iter().filter(|pod| pod.is("Ready") && !pod.is_deleting()) {
-                evicted.extend(self.scenario.api.evict(pod.name())?.then_some(pod));
+                evicted.extend(self.scenario.api.evict(pod.name()).is_ok().then_some(pod));
             }
         }
+        ensure!(!evicted.is_empty(), "no idle pod could be evicted");
         eventually(|| {
             let pods = self.scenario.api.list(PODS)?;
             let uids: Vec<_> = pods.iter().map(|pod| pod.text("/metadata/uid")).collect();

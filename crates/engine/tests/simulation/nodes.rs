@@ -56,7 +56,10 @@ impl World {
     /// Whether its runner is connected to GitHub, if it is registered there.
     pub fn is_online(&self, id: Id) -> bool {
         matches!(self.stored.pods.get(&id), Some(Pod { state: State::Running { .. }, deletion: None }))
-            && self.containers.get(&id).is_some_and(|it| it.image == Image::Works && !it.hangs && it.node_died.is_none())
+            && self
+                .containers
+                .get(&id)
+                .is_some_and(|it| it.image == Image::Works && !it.hangs && it.node_died.is_none())
     }
 
     pub fn run_nodes(&mut self) {

@@ -26,7 +26,9 @@ impl World {
         let next = Patrol { due: self.second + ROUND, ..Patrol::default() };
         let before = std::mem::replace(&mut self.memory.patrol, next).watches;
         for id in self.cache.runners.keys().copied().collect::<Vec<_>>() {
-            let Some(seen) = self.observe(id).filter(|it| Watch::applies_since(it).is_some()) else { continue };
+            let Some(seen) = self.observe(id).filter(|it| Watch::applies_since(it).is_some()) else {
+                continue;
+            };
             let mut watch = before.get(&id).copied().unwrap_or_default();
             watch.note(self.presence_of(id), &seen, self.now());
             self.memory.patrol.watches.insert(id, watch);
@@ -34,7 +36,8 @@ impl World {
                 self.trace(format_args!("runner {id} is given up: {:?}", watch.trouble()));
                 self.update_runner(id, |it| {
                     it.deleted |= watch.has_served();
-                    it.status.verdict = it.status.verdict.or((!watch.has_served()).then_some(Verdict::Failed));
+                    it.status.verdict =
+                        it.status.verdict.or((!watch.has_served()).then_some(Verdict::Failed));
                 });
             }
         }
@@ -45,7 +48,8 @@ impl World {
         let id_is_known = self.mode == Mode::JitConfig || self.cache.runners[&id].status.listed;
         match self.registrations.get(&id) {
             _ if self.faults.github_down || self.faults.hides_runners && !id_is_known => None,
-            None => (id_is_known || self.containers.get(&id).is_some_and(|it| it.hangs)).then_some(Presence::Absent),
+            None => (id_is_known || self.containers.get(&id).is_some_and(|it| it.hangs))
+                .then_some(Presence::Absent),
             Some(_) if !self.is_online(id) => Some(Presence::Offline),
             Some(it) if it.job_ends.is_none() && self.mode != Mode::JitConfig => Some(Presence::Idle),
             Some(_) => Some(Presence::Online),

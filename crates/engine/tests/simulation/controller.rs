@@ -97,7 +97,7 @@ impl World {
         self.memory.runners.get_mut(&id).unwrap()
     }
 
-    /// What the caches show.
+    /// What its pool sees too.
     pub fn observe(&self, id: Id) -> Option<Runner> {
         let (object, pod) = (self.cache.runners.get(&id)?, self.cache.pods.get(&id).copied());
         let job = match object.status.busy {
@@ -112,6 +112,7 @@ impl World {
             job,
             verdict: object.status.verdict,
             node_lost: pod.is_some() && self.containers.get(&id).is_some_and(|it| it.node_died.is_some()),
+            registration: self.memory.runners.get(&id).map(|task| task.registration).unwrap_or_default(),
             replaceable: self.mode == Mode::JitConfig,
             tenure: Tenure { persistent: self.mode == Mode::PersistentToken, standalone: false },
             ..Runner::default()
@@ -128,7 +129,6 @@ impl World {
         Some(Runner {
             had_pod: task.had_pod,
             launch_not_before: task.launch_not_before,
-            registration: task.registration,
             deleted_at: task.deleted_at,
             completed_at: task.completed_at,
             listed_busy: task.listed.is_some_and(|(busy, at)| busy && second < at + TRUST_LISTING_FOR),
@@ -199,6 +199,7 @@ impl World {
             Step::Retire => self.update_runner(id, |it| it.deleted = true),
             Step::Deregister => {
                 let refusal = self.deregister(id, seen);
+                self.memory.pool.due = Some(0);
                 self.task(id).registration = refusal
                     .map_or(Registration::Gone, |why| seen.registration.kept(why, seen.pod, self.now()));
                 true

@@ -55,6 +55,7 @@ impl World {
             }
             Some(_) if !registration.orphaned && !self.is_online(id) => {
                 (registration.job_ends, registration.orphaned) = (Some(self.second + JOB_LEASE), true);
+                self.containers.entry(id).and_modify(|it| it.lost_its_job = true);
             }
             Some(end) if end <= self.second && self.mode == Mode::PersistentToken => {
                 registration.job_ends = None;

@@ -24,6 +24,7 @@ pub struct Container {
     pub node_died: Option<i64>,
     /// It has registered, and now neither works nor ends.
     pub hangs: bool,
+    pub lost_its_job: bool,
     /// The Secret that it needs to start is gone.
     pub token_withdrawn: bool,
     /// The second at which its grace ends.

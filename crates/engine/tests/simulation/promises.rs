@@ -55,8 +55,11 @@ impl World {
     pub fn check_bound(&mut self) {
         let (pool, runners) = (&self.cache.pool, &self.stored.runners);
         let is_stranded = |id: &&Id| {
-            let due = self.containers.get(id).and_then(|container| container.due);
-            due.is_some_and(|due| due + STRANDED_AFTER <= self.second)
+            let Some(container) = self.containers.get(id) else { return false };
+            // Only a scale set's target includes the job that GitHub holds for a runner that has died.
+            let is_only_held =
+                container.lost_its_job && !self.stored.pods.contains_key(id) && self.mode != Mode::JitConfig;
+            is_only_held || container.due.is_some_and(|due| due + STRANDED_AFTER <= self.second)
         };
         let size = runners.len() - runners.keys().filter(is_stranded).count().min(MOST_STRANDED);
         let rolling = runners.values().any(|runner| runner.revision != pool.revision);

@@ -1887,6 +1887,9 @@ spec:
                 - message: initial is longer than max
                   rule: '!has(self.initial) || !has(self.max) || duration(self.initial)
                     <= duration(self.max)'
+                - message: a pause can be 20m at most
+                  rule: (!has(self.initial) || duration(self.initial) <= duration('20m'))
+                    && (!has(self.max) || duration(self.max) <= duration('20m'))
               capacity:
                 description: How many jobs a scale set takes. A classic runner takes
                   a job only once it runs, so it needs none of this.
@@ -2033,7 +2036,8 @@ spec:
                   rule: self.matches('^([0-9]{1,5}h)?([0-9]{1,5}m)?([0-9]{1,5}s)?$')
                     && self.matches('[1-9]')
               suspend:
-                description: Take no new jobs, and let running ones finish.
+                description: Take no new jobs, and let running ones finish. This holds
+                  even where another policy governs.
                 type: boolean
               timetable:
                 description: Replaces a pool's minimum and maximum at certain times.

@@ -1,5 +1,5 @@
-# This chart takes the values of ARC's gha-runner-scale-set chart. `jobHooks` and `containerMode.dind`
-# are its own.
+# This chart takes the values of ARC's gha-runner-scale-set chart. `policy`, `jobHooks` and
+# `containerMode.dind` are its own.
 
 # Required. The URL of the repository, organisation or enterprise that the runners serve.
 githubConfigUrl: ""
@@ -45,7 +45,9 @@ containerMode:
   #  image: docker:dind
   #  imagePullPolicy: IfNotPresent
   #  args: [dockerd, "--host=unix:///var/run/docker.sock", "--group=$(DOCKER_GROUP_GID)"]
-  #  extraArgs: [--mtu=1400]
+  #  registryMirror: https://mirror.example.com
+  #  mtu: 1400  # for every network that a job makes too, which takes Docker 24
+  #  extraArgs: [--log-level=warn]
   #  env: []
   #  volumeMounts: []
   #  resources: {}
@@ -54,6 +56,23 @@ containerMode:
   kubernetesModeWorkVolumeClaim: {}
   # Added to the Role of runners in either Kubernetes mode.
   kubernetesModeAdditionalRoleRules: []
+
+# A RunnerPolicy for this scale set. It takes every setting of that kind's spec; see docs/policies.md.
+policy:
+  # Turn this off to let a policy of your own govern the scale set.
+  create: true
+  # Node drains and autoscalers wait for running jobs. Idle runners stay evictable.
+  protectBusyRunners: true
+#  suspend: true
+#  timetable:
+#    timeZone: Europe/Berlin
+#    windows:
+#      - {name: office, days: [Mon-Fri], start: "08:00", end: "18:00", minRunners: 5}
+#  capacity: {fitToCluster: true, grace: 5m}
+#  startDeadline: 15m
+#  backoff: {initial: 5s, max: 5m}
+#  rollout: {maxSurge: 25%}
+#  keepFailedPods: {ttl: 1h, limit: 3}
 
 jobHooks:
   # Runners report the start and end of each job to Paddock's hookd. Linux only.
@@ -106,7 +125,7 @@ labels: {}
 annotations: {}
 
 # `labels` and `annotations` for one object.
-#   Made by the chart: autoscalingRunnerSet, githubConfigSecret, managerRole, managerRoleBinding,
+#   Made by the chart: autoscalingRunnerSet, runnerPolicy, githubConfigSecret, managerRole, managerRoleBinding,
 #     noPermissionServiceAccount, kubernetesModeServiceAccount, kubernetesModeRole, kubernetesModeRoleBinding
 #   Made by Paddock: autoscalingListener, listenerConfigSecret, ephemeralRunnerSet, ephemeralRunner,
 #     ephemeralRunnerConfigSecret

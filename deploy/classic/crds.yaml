@@ -296,6 +296,12 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              queuedJobs:
+                description: The pool's jobs that were queued when the queue metric
+                  was last read.
+                format: int64
+                nullable: true
+                type: integer
               scheduledOverridesSummary:
                 description: The next change of the minimum.
                 nullable: true

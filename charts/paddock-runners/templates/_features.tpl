@@ -9,6 +9,11 @@ to the pod. Each takes `Values`, the `runner` container, the `mode`, and `window
 {{- end }}
 {{- $values := .Values.containerMode.dind | default dict }}
 {{- $args := $values.args | default (list "dockerd" "--host=unix:///var/run/docker.sock" "--group=$(DOCKER_GROUP_GID)") }}
+{{- with include "runners.word" $values.registryMirror }}{{ $args = append $args (print "--registry-mirror=" .) }}{{ end }}
+{{- with include "runners.word" $values.mtu }}
+  {{- /* --mtu reaches only the default network, and the runner makes one for each job. */}}
+  {{- $args = concat $args (list (print "--mtu=" .) (print "--default-network-opt=bridge=com.docker.network.driver.mtu=" .)) }}
+{{- end }}
 {{- $docker := pick $values "imagePullPolicy" "env" "volumeMounts" "resources" }}
 {{- /* 123 is the `docker` group of GitHub's runner image. */}}
 {{- include "runners.addMissing" (dict "to" $docker "field" "env" "first" (list (dict "name" "DOCKER_GROUP_GID" "value" "123"))) }}

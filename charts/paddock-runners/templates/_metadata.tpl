@@ -22,6 +22,7 @@
 {{- $name := include "runners.scaleSet" . | lower }}
 {{- $dashed := replace "_" "-" $name -}}
 autoscalingRunnerSet: {{ quote $dashed }}
+runnerPolicy: {{ quote $dashed }}
 githubConfigSecret: {{ $dashed }}-gha-rs-github-secret
 managerRole: {{ $name }}-gha-rs-manager
 managerRoleBinding: {{ $name }}-gha-rs-manager

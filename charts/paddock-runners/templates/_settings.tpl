@@ -113,3 +113,12 @@ proxy:
   {{- hasPrefix "kubernetes" (include "runners.mode" .) | ternary "kubernetesModeServiceAccount" "noPermissionServiceAccount" }}
 {{- end }}
 {{- end }}
+
+{{/*
+Whether Helm has asked a cluster, and that has no RunnerPolicy CRD. Offline it knows of neither API, and the
+policy is rendered.
+*/}}
+{{- define "runners.lacksPolicyCrd" -}}
+{{- $served := .Capabilities.APIVersions }}
+{{- if and ($served.Has "actions.github.com/v1alpha1") (not ($served.Has "paddock.run/v1alpha1")) }}true{{ end }}
+{{- end }}

@@ -11,3 +11,4 @@ pub mod pod;
 pub mod pool;
 pub mod runner;
 pub mod time;
+pub mod timetable;

@@ -82,6 +82,7 @@ async fn lead(service: &Service, context: &Arc<Context>) -> anyhow::Result<()> {
         takeover::guard(Api::ScaleSets, async { tokio::try_join!(scale_sets, the_rest) }),
         takeover::guard(Api::Classic, classic),
         takeover::run(context, stop),
+        policy::run(context, stop),
         pulse,
     )
     .map(drop)

@@ -1,7 +1,7 @@
 //! Conditions and Events, the same way on every object that a user creates.
 
 use jiff::Timestamp;
-use paddock_api::{Conditions, Health, Problem};
+use paddock_api::{Conditions, Health, Problem, Reason};
 
 use crate::cluster::Object;
 use crate::context::Context;
@@ -15,6 +15,12 @@ pub fn conditions(
 ) -> Conditions {
     let messages: Vec<_> = warnings.iter().map(|it| it.message.as_str()).collect();
     let warning = warnings.first().map(|first| Problem::new(first.reason, messages.join(" ")));
+    // A suspended pool stays ready, or every release that waits for it would fail.
+    let is_suspended = warnings.iter().any(|it| it.reason == Reason::Suspended);
+    let health = match health {
+        Health::Ready(_) if is_suspended => &Health::Ready(Reason::Suspended),
+        health => health,
+    };
     before.updated(health, warning.as_ref(), object.meta().generation, Timestamp::now())
 }
 
@@ -28,6 +34,11 @@ pub fn announce(context: &Context, object: &impl Object, before: &Conditions, af
     }
     if let Some(ready) = after.ready().filter(|_| after.is_ready() && !before.is_ready()) {
         tracing::info!(object = %object.key(), "ready");
-        context.events.normal(object.object_ref(&()), &ready.reason, "Ready for jobs.");
+        let note = match Reason::parse(&ready.reason) {
+            Some(Reason::Applied) => "In force.",
+            Some(Reason::Suspended) => "Ready for jobs once it is resumed.",
+            _ => "Ready for jobs.",
+        };
+        context.events.normal(object.object_ref(&()), &ready.reason, note);
     }
 }

@@ -1,7 +1,9 @@
 //! Which change wakes which reconciler.
 
 use futures::future::OptionFuture;
-use paddock_api::{AutoscalingListener, CompletedRunners, EphemeralRunner, EphemeralRunnerSet};
+use paddock_api::{
+    AutoscalingListener, AutoscalingRunnerSet, CompletedRunners, EphemeralRunner, EphemeralRunnerSet,
+};
 
 use crate::cluster::Object;
 use crate::context::Context;
@@ -11,7 +13,7 @@ pub async fn keep_caches_current(context: &Context) -> anyhow::Result<()> {
     let classic = context.settings.classic.enabled.then(|| classic::watch(context));
     tokio::join!(
         OptionFuture::from(classic),
-        context.scale_sets.watch("", |set| context.queues.scale_sets.wake(set.key())),
+        context.scale_sets.watch("", |set| scale_set_changed(context, set)),
         context.listeners.watch("", |listener| listener_changed(context, listener)),
         context.pools.watch("", |pool| pool_changed(context, pool)),
         policy::watch(context),
@@ -20,6 +22,11 @@ pub async fn keep_caches_current(context: &Context) -> anyhow::Result<()> {
         context.fleet.watch(|runner| runner_changed(context, runner)),
     );
     anyhow::bail!("the watches ended")
+}
+
+fn scale_set_changed(context: &Context, set: &AutoscalingRunnerSet) {
+    context.queues.scale_sets.wake(set.key());
+    policy::pool_changed(context, set);
 }
 
 fn listener_changed(context: &Context, listener: &AutoscalingListener) {

@@ -42,8 +42,9 @@ pub mod kinds {
     pub const LISTENERS: Kind = Kind { api: ARC, plural: "autoscalinglisteners" };
     pub const POOLS: Kind = Kind { api: ARC, plural: "ephemeralrunnersets" };
     pub const RUNNERS: Kind = Kind { api: ARC, plural: "ephemeralrunners" };
-    pub const CRDS: Kind = Kind { api: "apis/apiextensions.k8s.io/v1", plural: "customresourcedefinitions" };
     pub const POLICIES: Kind = Kind { api: "apis/paddock.run/v1alpha1", plural: "runnerpolicies" };
+    pub const BUDGETS: Kind = Kind { api: "apis/policy/v1", plural: "poddisruptionbudgets" };
+    pub const CRDS: Kind = Kind { api: "apis/apiextensions.k8s.io/v1", plural: "customresourcedefinitions" };
 
     pub const RUNNER_DEPLOYMENTS: Kind = Kind { api: CLASSIC, plural: "runnerdeployments" };
     pub const REPLICA_SETS: Kind = Kind { api: CLASSIC, plural: "runnerreplicasets" };

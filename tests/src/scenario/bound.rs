@@ -37,7 +37,7 @@ impl<'a> Pool<'a> {
 
     /// The target, plus a rollout's surge once the spec has been edited, plus the busy runners.
     fn bound(&self, at: &Change) -> usize {
-        let replicas = |pool: &Object| pool.count("/spec/replicas");
+        let replicas = |pool: &Object| pool.count("/spec/replicas") + scouts(pool);
         let recent =
             self.former.iter().filter(|(_, end)| at.seen.saturating_duration_since(end.seen) < CACHE_LAG);
         let target =
@@ -61,6 +61,12 @@ pub(super) fn counted<'a>(
     let is_on_dead_node = |pod: &&Object| pod.is("ContainersReady") && !pod.is("Ready");
     let stranded: Vec<_> = pods.filter(is_past_grace).filter(is_on_dead_node).map(Object::name).collect();
     objects.filter(|it| it.label("paddock.run/failed").is_empty() && !stranded.contains(&it.name())).count()
+}
+
+/// The spare runners with which a pool that lacks room looks for more.
+fn scouts(pool: &Object) -> usize {
+    let room = pool.text("/metadata/annotations/paddock.run~1room").parse();
+    room.map_or(0, |room: usize| room.div_ceil(4).max(1))
 }
 
 pub(super) fn pools_are_bounded(changes: &[&Change], most_registrations: usize) -> Result<()> {

@@ -81,7 +81,9 @@ fn the_docker_sidecar_takes_values() {
         "image": "localhost/dind:1",
         "imagePullPolicy": "Never",
         "args": ["dockerd"],
-        "extraArgs": ["--mtu=1400"],
+        "registryMirror": " https://mirror.test ",
+        "mtu": 1400,
+        "extraArgs": ["--debug"],
         "env": [{"name": "DOCKER_GROUP_GID", "value": "999"}],
         "volumeMounts": [{"name": "cache", "mountPath": "/var/lib/docker"}],
         "resources": {"limits": {"memory": "4Gi"}},
@@ -91,7 +93,17 @@ fn the_docker_sidecar_takes_values() {
     for field in ["image", "imagePullPolicy", "env", "resources"] {
         assert_eq!(docker[field], dind[field]);
     }
-    assert_eq!(docker["args"], json!(["dockerd", "--mtu=1400"]));
+    let for_job_networks = "--default-network-opt=bridge=com.docker.network.driver.mtu=1400";
+    assert_eq!(
+        docker["args"],
+        json!([
+            "dockerd",
+            "--registry-mirror=https://mirror.test",
+            "--mtu=1400",
+            for_job_networks,
+            "--debug"
+        ])
+    );
     assert_eq!(names(&docker["volumeMounts"]), ["work", "dind-sock", "dind-externals", "cache"]);
     assert_eq!(named(&pod["initContainers"], "init-dind-externals")["resources"], dind["resources"]);
 }

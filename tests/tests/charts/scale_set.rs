@@ -31,7 +31,11 @@ fn objects_have_arcs_names_and_are_protected_only_where_needed() {
     );
     assert_eq!(
         plain.ids(|object| !is_protected(object)),
-        ["AutoscalingRunnerSet/big-one", "ServiceAccount/big-one-gha-rs-no-permission"]
+        [
+            "AutoscalingRunnerSet/big-one",
+            "RunnerPolicy/big-one",
+            "ServiceAccount/big-one-gha-rs-no-permission"
+        ]
     );
 
     let own_account = Release::runners()
@@ -41,9 +45,32 @@ fn objects_have_arcs_names_and_are_protected_only_where_needed() {
         [
             "AutoscalingRunnerSet/builders",
             "Role/builders-gha-rs-manager",
-            "RoleBinding/builders-gha-rs-manager"
+            "RoleBinding/builders-gha-rs-manager",
+            "RunnerPolicy/builders"
         ]
     );
+}
+
+#[test]
+fn a_policy_protects_busy_runners_and_takes_further_settings() {
+    let policy = |release: Release| release.render().get("RunnerPolicy", "big-one")["spec"].clone();
+    let release = || Release::runners().with("runnerScaleSetName: Big_One");
+    let pools = json!([{"kind": "AutoscalingRunnerSet", "name": "big-one"}]);
+    assert_eq!(policy(release()), json!({"pools": pools, "protectBusyRunners": true}));
+
+    let window = json!({"name": "night", "start": "22:00", "firstDate": "2030-01-01", "maxRunners": 0});
+    let mut settings = json!({
+        "protectBusyRunners": false,
+        "timetable": {"timeZone": "UTC", "windows": [window]},
+        "rollout": {"maxSurge": 0},
+    });
+    let rendered = policy(release().with(json!({"policy": settings})).with("policy: {backoff: {}}"));
+    settings["pools"] = pools;
+    assert_eq!(rendered, settings);
+
+    assert_eq!(release().with("policy: {create: false}").render().of_kind("RunnerPolicy").len(), 0);
+    release().with("policy: {create: false, suspend: true}").assert_refused("policy sets suspend");
+    release().with("policy: {suspended: true}").assert_refused("suspended");
 }
 
 #[test]

@@ -8,6 +8,7 @@
 mod autoscaler;
 mod control_plane;
 mod node;
+mod policy;
 mod prelude;
 
 fn main() -> std::process::ExitCode {

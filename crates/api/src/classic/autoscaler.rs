@@ -204,6 +204,9 @@ pub struct AutoscalerStatus {
     /// When `desiredReplicas` last rose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_successful_scale_out_time: Option<Timestamp>,
+    /// The pool's jobs that were queued when the queue metric was last read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queued_jobs: Option<i64>,
     /// The next change of the minimum.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scheduled_overrides_summary: Option<String>,

@@ -44,7 +44,7 @@ pub struct RunnerPolicySpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pool_selector: Option<LabelSelector>,
 
-    /// Take no new jobs, and let running ones finish.
+    /// Take no new jobs, and let running ones finish. This holds even where another policy governs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub suspend: bool,
     /// Refuse the eviction of runners that have a job, and of their job pods. Idle runners stay evictable.
@@ -175,6 +175,10 @@ pub struct CapacitySettings {
 #[schemars(extend("x-kubernetes-validations" = [{
     "rule": "!has(self.initial) || !has(self.max) || duration(self.initial) <= duration(self.max)",
     "message": "initial is longer than max",
+}, {
+    "rule": "(!has(self.initial) || duration(self.initial) <= duration('20m')) \
+             && (!has(self.max) || duration(self.max) <= duration('20m'))",
+    "message": "a pause can be 20m at most",
 }]))]
 pub struct BackoffSettings {
     /// The first pause. Defaults to 5s.

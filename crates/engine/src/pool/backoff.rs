@@ -4,11 +4,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Member, Stage};
+use super::{Member, Pauses, Stage};
 use crate::time::{after, doubling};
 
-const FIRST_PAUSE: Duration = Duration::from_secs(5);
-const LONGEST_PAUSE: Duration = Duration::from_mins(5);
 /// With no demand there is no probe, so an old failure would otherwise stand for ever.
 const FORGET_AFTER: Duration = Duration::from_mins(30);
 
@@ -58,16 +56,16 @@ pub fn review(before: Option<Backoff>, members: &[Member], next_sequence: u64, n
 
 impl Backoff {
     /// One probe at a time, each after a longer pause.
-    pub(super) fn allows_probe(&self, members: &[Member], now: Timestamp) -> bool {
-        now >= self.probe_at() && !self.is_probing(members)
+    pub(super) fn allows_probe(&self, members: &[Member], pauses: Pauses, now: Timestamp) -> bool {
+        now >= self.probe_at(pauses) && !self.is_probing(members)
     }
 
-    pub(super) fn changes_at(&self, now: Timestamp) -> Option<Timestamp> {
-        [self.probe_at(), after(self.failed_at, FORGET_AFTER)].into_iter().find(|time| *time > now)
+    pub(super) fn changes_at(&self, pauses: Pauses, now: Timestamp) -> Option<Timestamp> {
+        [self.probe_at(pauses), after(self.failed_at, FORGET_AFTER)].into_iter().find(|time| *time > now)
     }
 
-    fn probe_at(&self) -> Timestamp {
-        after(self.failed_at, doubling(FIRST_PAUSE, LONGEST_PAUSE, self.strikes))
+    fn probe_at(&self, pauses: Pauses) -> Timestamp {
+        after(self.failed_at, doubling(pauses.first, pauses.longest, self.strikes))
     }
 
     fn is_probing(&self, members: &[Member]) -> bool {
@@ -118,8 +116,12 @@ mod tests {
             review(Some(first_strike()), &[member(10, Stage::Failed)], 11, at(7)).backoff,
             Some(second)
         );
-        assert_eq!((second.allows_probe(&[], at(16)), second.allows_probe(&[], at(17))), (false, true));
-        assert!(!second.allows_probe(&[member(11, Stage::Idle)], at(17)));
+        let usual = Pauses::default();
+        assert_eq!([16, 17].map(|now| second.allows_probe(&[], usual, at(now))), [false, true]);
+        assert!(!second.allows_probe(&[member(11, Stage::Idle)], usual, at(17)));
+
+        let slow = Pauses { first: Duration::from_mins(15), longest: Pauses::LIMIT };
+        assert_eq!(second.changes_at(slow, at(8)), Some(at(7 + 20 * 60)));
     }
 
     #[test]

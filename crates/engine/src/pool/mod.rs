@@ -2,8 +2,10 @@
 
 mod backoff;
 mod member;
+pub mod room;
 #[cfg(test)]
 mod tests;
+mod tuning;
 
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -11,13 +13,12 @@ use std::time::Duration;
 pub use backoff::{Backoff, Review, review};
 use jiff::Timestamp;
 pub use member::{Member, Origin, Stage};
+pub use tuning::{Pauses, Surge, Tuning};
 
 use crate::time::after;
 
 /// The target and the runners' jobs arrive separately, so a surplus has to last before it is believed.
 const SURPLUS_SETTLES_IN: Duration = Duration::from_secs(2);
-/// A rollout replaces a quarter of the pool at a time.
-const ROLLOUT_BATCHES: usize = 4;
 /// Stranded runners do not count against the target, up to the target again or this many.
 const STRANDED_ALLOWANCE: usize = 10;
 
@@ -34,6 +35,7 @@ pub struct Pool<'a> {
     pub blocked: bool,
     /// From the previous plan.
     pub surplus_since: Option<Timestamp>,
+    pub tuning: Tuning,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -55,7 +57,7 @@ pub fn plan(pool: &Pool, now: Timestamp) -> Plan {
     let replaced = up.saturating_sub(pool.idle_to_keep(spare)).min(old.len());
     retire.extend(old.iter().take(replaced));
     let old_left = old.len() - replaced;
-    let surge = old_left.min(pool.batch()).min(pool.headroom());
+    let surge = old_left.min(pool.headroom());
 
     let new = pool.select(|it| it.current && it.stage <= Stage::Occupied);
     let new_wanted = spare.saturating_add(surge).saturating_sub(old_left);
@@ -69,7 +71,10 @@ pub fn plan(pool: &Pool, now: Timestamp) -> Plan {
     let room = pool.target.saturating_add(surge).saturating_sub(pool.size());
     let create = new_wanted.saturating_sub(new.len()).min(room).min(pool.pace(now));
 
-    let timers = [settled_at.filter(|time| *time > now), pool.backoff.and_then(|it| it.changes_at(now))];
+    let timers = [
+        settled_at.filter(|time| *time > now),
+        pool.backoff.and_then(|it| it.changes_at(pool.tuning.pauses, now)),
+    ];
     let wake_at = pool.members.iter().map(|it| it.changes_at).chain(timers).flatten().min();
     Plan { create, retire, surplus_since, wake_at }
 }
@@ -91,12 +96,17 @@ impl Pool<'_> {
         self.members.len() - self.count(Stage::Stranded).min(self.target.max(STRANDED_ALLOWANCE))
     }
 
+    /// How many runners a rollout replaces at a time.
     fn batch(&self) -> usize {
-        self.target.div_ceil(ROLLOUT_BATCHES)
+        match self.tuning.surge.of(self.target) {
+            0 => Surge::default().of(self.target),
+            surge => surge,
+        }
     }
 
+    /// How many runners a rollout may add.
     fn headroom(&self) -> usize {
-        self.ceiling.saturating_sub(self.target)
+        self.ceiling.saturating_sub(self.target).min(self.tuning.surge.of(self.target))
     }
 
     /// An old runner normally goes once its successor is up. Where there is no room for both, it goes first.
@@ -115,7 +125,7 @@ impl Pool<'_> {
         match self.backoff {
             _ if self.blocked => 0,
             _ if self.members.iter().any(|it| it.current && it.stage == Stage::Refused) => 0,
-            Some(backoff) => usize::from(backoff.allows_probe(self.members, now)),
+            Some(backoff) => usize::from(backoff.allows_probe(self.members, self.tuning.pauses, now)),
             None => usize::MAX,
         }
     }

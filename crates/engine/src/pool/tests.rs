@@ -29,7 +29,7 @@ fn members(picture: &str) -> Vec<Member> {
 }
 
 fn pool(target: usize, members: &[Member]) -> Pool<'_> {
-    Pool { target, ceiling: usize::MAX, members, backoff: None, blocked: false, surplus_since: Some(at(0)) }
+    Pool { target, ceiling: usize::MAX, members, surplus_since: Some(at(0)), ..Pool::default() }
 }
 
 /// The picture after one plan: `-` for a retired runner, `+` for a new one.
@@ -98,6 +98,21 @@ fn a_rollout_starts_a_successor_before_it_retires_an_idle_runner() {
 }
 
 #[test]
+fn the_surge_sets_how_many_are_replaced_at_once() {
+    let with = |surge, picture| {
+        outcome(
+            picture,
+            &Pool { tuning: Tuning { surge, ..Tuning::default() }, ..pool(8, &members(picture)) },
+        )
+    };
+    assert_eq!(with(Surge::Runners(1), "IIIIIIII"), "IIIIIIII+");
+    assert_eq!(with(Surge::Percent(30), "IIIIIIII"), "IIIIIIII+++");
+    assert_eq!(with(Surge::Runners(usize::MAX), "IIIIIIBB"), "IIIIIIBB++++++");
+    assert_eq!(with(Surge::Runners(0), "IIIIIIII"), "IIIIII--");
+    assert_eq!(with(Surge::Percent(0), "IIIIIIss"), "IIIIIIss");
+}
+
+#[test]
 fn old_runners_that_never_came_up_go_at_once() {
     check(3, "SUR", "---");
 }
@@ -161,11 +176,13 @@ fn any_pool_stays_bounded_and_converges() {
         let picture: String =
             (0..rng.usize(..12)).map(|_| char::from(rng.choice(*b"rusioblRUSIOBL").unwrap())).collect();
         let (mut members, target) = (members(&picture), rng.usize(..12));
-        let ceiling = target + rng.usize(..3);
+        let ceiling = target + rng.usize(..5);
+        let surge = [Surge::default(), Surge::Runners(rng.usize(..4)), Surge::Percent(rng.u8(..=100))];
+        let tuning = Tuning { surge: rng.choice(surge).unwrap(), ..Tuning::default() };
 
         for round in 0..300 {
-            let plan = plan(&Pool { ceiling, ..pool(target, &members) }, at(100));
-            let bound = (target + target.div_ceil(4)).min(ceiling);
+            let plan = plan(&Pool { ceiling, tuning, ..pool(target, &members) }, at(100));
+            let bound = (target + tuning.surge.of(target)).min(ceiling);
             assert!(plan.create == 0 || members.len() + plan.create <= bound, "seed {seed}");
             for index in plan.retire {
                 assert_ne!(members[index].stage, Stage::Busy, "seed {seed}");

@@ -88,6 +88,10 @@ impl Autoscalers {
         }
     }
 
+    pub fn steers(&self, kind: ScaleTargetKind, key: &Key) -> bool {
+        !self.aimed_at(&TargetKey { kind, key: key.clone() }).is_empty()
+    }
+
     fn aimed_at(&self, target: &TargetKey) -> Vec<Arc<HorizontalRunnerAutoscaler>> {
         self.store.filter(|it| !it.is_deleted() && target.is_target_of(it))
     }

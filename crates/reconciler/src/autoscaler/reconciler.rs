@@ -8,6 +8,7 @@ use kube::{Resource, ResourceExt};
 use paddock_api::{AutoscalerStatus, Health, HorizontalRunnerAutoscaler, Problem, Reason, Runner};
 use paddock_engine::autoscale::metric::Metrics;
 use paddock_engine::autoscale::{Decision, Wanted, count, decide, reserved, schedule};
+use paddock_engine::demand::Limits;
 
 use super::Outcome;
 use super::jobs::Jobs;
@@ -72,7 +73,9 @@ impl Reconcile for Reconciler {
     async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
         let autoscalers = &context.classic.autoscalers;
         let Some(autoscaler) = autoscalers.store.get(key).filter(|it| !it.is_deleted()) else {
-            autoscalers.outcomes.lock().remove(key);
+            let outcome = autoscalers.outcomes.lock().remove(key);
+            // From now on the pool applies its timetable's minimum itself.
+            context.classic.wake_pools(|pool| outcome.is_some() && pool.namespace == key.namespace);
             return Ok(Next::Forget);
         };
         if self.uid != autoscaler.uid_str() {
@@ -121,6 +124,8 @@ impl Reconciler {
     ) -> Result<Option<Timestamp>, Problem> {
         let Evaluation { context, autoscaler, settings, target, now, .. } = *evaluation;
         let schedule = schedule::evaluate(&settings.overrides, settings.min, now);
+        let Limits { min, max } =
+            target.terms(context).timed(Limits { min: schedule.min, max: settings.max });
         let (reserved, expiry) = reserved(&settings.reservations, now);
         let mut demand = settings.patience.map(|patience| self.jobs.demand(evaluation, patience));
         let reserved = reserved.saturating_add(demand.as_ref().map_or(0, |it| it.runners));
@@ -132,8 +137,8 @@ impl Reconciler {
         }
 
         let wanted = Wanted {
-            min: schedule.min,
-            max: settings.max,
+            min,
+            max,
             suggested: self.poller.suggested,
             reserved,
             scale_down_delay: evaluation.scale_down_delay(),
@@ -149,13 +154,14 @@ impl Reconciler {
 
         let single_use = demand.as_mut().filter(|_| target.config().is_ephemeral());
         let settled = single_use.map(|it| std::mem::take(&mut it.settled));
-        let (max, readings) = (wanted.max, self.poller.readings);
+        let readings = self.poller.readings;
+        draft.status.queued_jobs = readings.jobs.map(|jobs| jobs.queued.into());
         let outcome = Outcome { target: TargetKey::of(autoscaler), replicas, max, settled, readings };
         publish(context, autoscaler.key(), outcome);
 
         let mut timers = vec![schedule.changes_at, expiry, next_poll, held_until];
         if let Some(demand) = &mut demand {
-            let next = self.jobs.follow_up(evaluation, demand, decision.replicas < settings.max).await;
+            let next = self.jobs.follow_up(evaluation, demand, decision.replicas < max).await;
             draft.warnings.extend(self.jobs.warnings(demand));
             timers.extend([demand.changes_at, next?]);
         }
@@ -215,6 +221,7 @@ fn without_jobs(autoscaler: &HorizontalRunnerAutoscaler) -> AutoscalerStatus {
         conditions: status.conditions.clone(),
         desired_replicas: status.desired_replicas,
         last_successful_scale_out_time: status.last_successful_scale_out_time,
+        queued_jobs: status.queued_jobs,
         scheduled_overrides_summary: status.scheduled_overrides_summary.clone(),
         ..AutoscalerStatus::default()
     }

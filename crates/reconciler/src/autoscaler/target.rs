@@ -14,6 +14,7 @@ use serde_json::json;
 use crate::classic::Classic;
 use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
+use crate::policy::Terms;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TargetKey {
@@ -92,6 +93,13 @@ impl Target {
                 "The target names no enterprise, organization or repository. Set one of them there.";
             Problem::new(Reason::InvalidSpec, message)
         })
+    }
+
+    pub fn terms(&self, context: &Context) -> Terms {
+        match self {
+            Self::Deployment(deployment, _) => Terms::of(context, &**deployment),
+            Self::Set(set) => Terms::of(context, &**set),
+        }
     }
 
     pub fn replicas(&self) -> i64 {

@@ -3,17 +3,28 @@
 
 use std::time::Duration;
 
-use paddock_api::{DurationText, RunnerPolicySpec};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use paddock_api::{BackoffSettings, DurationText, Problem, Reason, RunnerPolicySpec};
+use paddock_engine::pool::{Pauses, Surge, Tuning};
+use paddock_engine::timetable::Timetable;
 use paddock_service::parse_duration;
 
+use super::timetable;
+
 const KEPT_PODS: usize = 3;
+const ROOM_GRACE: Duration = Duration::from_mins(5);
 
 /// The default is what a pool without a policy gets.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     /// Empty for the default.
     pub name: String,
+    pub suspend: bool,
     pub protect_busy_runners: bool,
+    pub timetable: Option<Timetable>,
+    /// How long a runner may wait for room. `None` if the capacity is never lowered.
+    pub room_grace: Option<Duration>,
+    pub tuning: Tuning,
     pub job_hooks: Option<bool>,
     pub start_deadline: Option<Duration>,
     pub keep_failed_pods: Option<KeepFailedPods>,
@@ -31,9 +42,20 @@ pub struct KeepFailedPods {
 impl Policy {
     pub(super) fn check(name: &str, spec: &RunnerPolicySpec) -> Self {
         let mut faults = Faults::default();
+        let max_surge = spec.rollout.as_ref().and_then(|it| it.max_surge.as_ref());
         Self {
             name: name.to_owned(),
+            suspend: spec.suspend,
             protect_busy_runners: spec.protect_busy_runners,
+            timetable: spec.timetable.as_ref().and_then(|it| faults.note("timetable", timetable::read(it))),
+            room_grace: (spec.capacity.as_ref().filter(|it| it.fit_to_cluster))
+                .map(|it| faults.duration("capacity.grace", it.grace.as_ref()).unwrap_or(ROOM_GRACE)),
+            tuning: Tuning {
+                pauses: spec.backoff.as_ref().map(|it| pauses(it, &mut faults)).unwrap_or_default(),
+                surge: max_surge
+                    .and_then(|it| faults.note("rollout.maxSurge", surge(it)))
+                    .unwrap_or_default(),
+            },
             job_hooks: spec.job_hooks,
             start_deadline: faults.duration("startDeadline", spec.start_deadline.as_ref()),
             keep_failed_pods: spec.keep_failed_pods.as_ref().and_then(|keep| {
@@ -43,6 +65,30 @@ impl Policy {
             faults: faults.0,
         }
     }
+
+    pub(super) fn problem(&self) -> Option<Problem> {
+        let message =
+            || format!("Left out until it is corrected: {}. The rest applies.", self.faults.join("; "));
+        (!self.faults.is_empty()).then(|| Problem::new(Reason::InvalidSpec, message()))
+    }
+}
+
+/// A pause that is set moves the default of the other out of its way.
+fn pauses(spec: &BackoffSettings, faults: &mut Faults) -> Pauses {
+    let usual = Pauses::default();
+    let first = faults.duration("backoff.initial", spec.initial.as_ref()).unwrap_or(usual.first);
+    let longest = faults.duration("backoff.max", spec.max.as_ref()).unwrap_or(usual.longest.max(first));
+    Pauses { first, longest: longest.min(Pauses::LIMIT) }
+}
+
+fn surge(value: &IntOrString) -> Result<Surge, String> {
+    let surge = match value {
+        IntOrString::Int(runners) => usize::try_from(*runners).ok().map(Surge::Runners),
+        IntOrString::String(text) => {
+            text.strip_suffix('%').and_then(|it| it.parse().ok()).map(Surge::Percent)
+        }
+    };
+    surge.ok_or_else(|| "expected a number of runners or a percentage".into())
 }
 
 #[derive(Default)]
@@ -55,5 +101,50 @@ impl Faults {
 
     fn duration(&mut self, field: &str, text: Option<&DurationText>) -> Option<Duration> {
         self.note(field, parse_duration(&text?.0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn check(spec: Value) -> Policy {
+        Policy::check("ci", &serde_json::from_value(spec).unwrap())
+    }
+
+    #[test]
+    fn what_is_not_set_has_its_default() {
+        let policy = check(json!({
+            "capacity": { "fitToCluster": true },
+            "backoff": { "initial": "10m" },
+            "rollout": { "maxSurge": "50%" },
+            "keepFailedPods": { "ttl": "1h30m" },
+        }));
+        let ten_minutes = Duration::from_mins(10);
+        let pauses = Pauses { first: ten_minutes, longest: ten_minutes };
+        assert_eq!(policy.tuning, Tuning { pauses, surge: Surge::Percent(50) });
+        assert_eq!(policy.keep_failed_pods, Some(KeepFailedPods { ttl: Duration::from_mins(90), limit: 3 }));
+        assert_eq!((policy.room_grace, policy.problem()), (Some(Duration::from_mins(5)), None));
+        assert_eq!(check(json!({ "capacity": { "grace": "1m" } })).room_grace, None);
+    }
+
+    #[test]
+    fn an_unusable_setting_spoils_no_other() {
+        let policy = check(json!({
+            "suspend": true,
+            "protectBusyRunners": true,
+            "timetable": { "timeZone": "Europe/Berln" },
+            "startDeadline": "99999h",
+            "rollout": { "maxSurge": 0 },
+        }));
+        assert!(policy.suspend && policy.protect_busy_runners && policy.tuning.surge == Surge::Runners(0));
+        assert!(policy.timetable.is_none() && policy.start_deadline.is_none());
+        let message = policy.problem().unwrap().message;
+        assert!(
+            message.contains("timetable: \"Europe/Berln\"") && message.contains("startDeadline: "),
+            "{message}"
+        );
     }
 }

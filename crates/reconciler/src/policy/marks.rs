@@ -47,3 +47,60 @@ impl Policy {
         naming::unique_label_value(&self.name)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn protecting(name: &str) -> Policy {
+        Policy { name: name.into(), protect_busy_runners: true, ..Policy::default() }
+    }
+
+    fn marks(policy: &Policy, pod: &Value, busy: bool) -> Value {
+        json!(policy.marks(&serde_json::from_value(pod.clone()).unwrap(), busy))
+    }
+
+    fn metadata(labels: &Value, annotations: &Value) -> Value {
+        json!({ "labels": labels, "annotations": annotations })
+    }
+
+    #[test]
+    fn a_pod_is_held_only_while_it_is_busy() {
+        let (policy, nothing) = (protecting("ci"), json!(Marks::default()));
+        let idle = marks(&policy, &nothing, false);
+        assert_eq!(idle, metadata(&json!({}), &json!({ annotation::SAFE_TO_EVICT: "true" })));
+
+        let busy = marks(&policy, &idle, true);
+        let held = json!({ annotation::SAFE_TO_EVICT: "false", annotation::DO_NOT_DISRUPT: "true" });
+        assert_eq!(busy, metadata(&json!({ label::PROTECTED_BY: "ci" }), &held));
+        assert_eq!(
+            [&policy, &Policy::default()].map(|it| marks(it, &busy, true)),
+            [nothing.clone(), nothing]
+        );
+        assert_eq!(
+            marks(&protecting("next"), &busy, true),
+            metadata(&json!({ label::PROTECTED_BY: "next" }), &json!({}))
+        );
+
+        let released = json!({ annotation::SAFE_TO_EVICT: "true", annotation::DO_NOT_DISRUPT: null });
+        assert_eq!(
+            marks(&Policy::default(), &busy, false),
+            metadata(&json!({ label::PROTECTED_BY: null }), &released)
+        );
+    }
+
+    #[test]
+    fn an_unprotected_pod_and_a_templates_own_choice_are_left_alone() {
+        let own = json!({ "annotations": { annotation::SAFE_TO_EVICT: "false" } });
+        assert_eq!(marks(&protecting("ci"), &own, false), json!(Marks::default()));
+        assert_eq!(marks(&Policy::default(), &json!({}), true), json!(Marks::default()));
+    }
+
+    #[test]
+    fn long_names_give_valid_labels_that_differ() {
+        let [one, other] = ["a", "b"].map(|end| protecting(&("x.".repeat(120) + end)).protection_label());
+        assert!(one != other && naming::label_value(&one) == one, "{one}");
+    }
+}

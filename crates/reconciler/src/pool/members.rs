@@ -13,11 +13,16 @@ use serde_json::json;
 use super::PoolKind;
 use crate::cluster::Object;
 use crate::context::Context;
+use crate::policy::Terms;
 use crate::runner::RunnerKind;
 
 /// `runners` and `states` are the same runners, oldest first.
 pub struct Members<K> {
     pub revision: String,
+    pub terms: Terms,
+    /// The runners wanted under those terms, and what not even a rollout may exceed.
+    pub target: usize,
+    pub ceiling: usize,
     pub runners: Vec<Arc<K>>,
     pub states: Vec<Member>,
 }
@@ -38,7 +43,10 @@ impl<K: RunnerKind> Members<K> {
         let mut both: Vec<_> = K::fleet(context).runners.owned_by(pool).into_iter().map(member).collect();
         both.sort_by_key(|(member, _)| member.sequence);
         let (states, runners) = both.into_iter().unzip();
-        Self { revision, runners, states }
+        let terms = Terms::of(context, pool);
+        let runners_in = |number: i64| u32::try_from(number.max(0)).unwrap_or(u32::MAX);
+        let (target, ceiling) = terms.size(runners_in(pool.target()), pool.ceiling(context).map(runners_in));
+        Self { revision, terms, target: target as usize, ceiling: ceiling as usize, runners, states }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Member, &K)> {

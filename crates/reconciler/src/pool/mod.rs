@@ -3,6 +3,7 @@
 mod kind;
 mod members;
 mod new_runners;
+mod room;
 mod status;
 
 use std::sync::Arc;
@@ -16,8 +17,10 @@ pub use members::{Members, digest, slot};
 pub use new_runners::runner_manifest;
 use paddock_api::{Health, Problem};
 use paddock_engine::pool::{Plan, Pool, plan};
+pub use room::stored_capacity;
 
 use self::new_runners::NewRunners;
+use self::room::Surveyor;
 use self::status::{Failing, StatusWriter};
 use crate::cluster::{Key, OrProblem};
 use crate::context::Context;
@@ -35,6 +38,7 @@ pub struct Reconciler<P: PoolKind> {
     new_runners: NewRunners,
     failing: Option<Failing>,
     surplus_since: Option<Timestamp>,
+    surveyor: Surveyor,
     status: StatusWriter,
 }
 
@@ -73,6 +77,7 @@ impl<P: PoolKind> Reconciler<P> {
             new_runners: NewRunners::after(record.runners_created),
             failing: record.backoff.map(Failing),
             surplus_since: None,
+            surveyor: Surveyor::default(),
             status: StatusWriter::default(),
         }
     }
@@ -85,6 +90,7 @@ impl<P: PoolKind> Reconciler<P> {
     ) -> Result<Next, Problem> {
         let Inspection { blocker, problem, warnings, wake_at } =
             pool.inspect(context, &mut self.inspector, members).await;
+        let warnings = [members.terms.warnings(), warnings].concat();
         let scaled = self.scale(context, pool, members, blocker.is_some()).await;
         let outcome = blocker.map_or(scaled, Err);
 
@@ -107,15 +113,19 @@ impl<P: PoolKind> Reconciler<P> {
         let now = Timestamp::now();
         self.new_runners.saw(&members.states);
         self.failing = Failing::review(self.failing.take(), members, self.new_runners.made(), now);
+        let (room, survey_due) = self.surveyor.survey(context, pool, members).await?;
 
         let Plan { create, retire, surplus_since, wake_at } = plan(
             &Pool {
-                target: pool.target().try_into().unwrap_or(0),
-                ceiling: pool.ceiling(context).and_then(|it| it.try_into().ok()).unwrap_or(usize::MAX),
+                target: room
+                    .map_or(members.target, |it| it.target(members.target))
+                    .min(members.ceiling.max(members.target)),
+                ceiling: members.ceiling,
                 members: &members.states,
                 backoff: self.failing.as_ref().map(Failing::backoff),
                 blocked,
                 surplus_since: self.surplus_since,
+                tuning: members.terms.policy.tuning,
             },
             now,
         );
@@ -126,7 +136,7 @@ impl<P: PoolKind> Reconciler<P> {
             self.new_runners.create(context, pool, members, create),
             delete_runners(context, retiring)
         );
-        created.and(retired).map(|()| wake_at)
+        created.and(retired).map(|()| wake_at.into_iter().chain(survey_due).min())
     }
 
     /// Deleting a runner asks GitHub first, so the busy ones finish their jobs.

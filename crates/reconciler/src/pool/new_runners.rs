@@ -49,8 +49,7 @@ impl NewRunners {
             return Ok(());
         }
         let held = members.runners.iter().filter_map(|runner| slot(&**runner));
-        let places =
-            self.take_places(count.min(BATCH), pool.slots(pool.target().try_into().unwrap_or(0)), held);
+        let places = self.take_places(count.min(BATCH), pool.slots(members.target), held);
         let fleet = P::Runner::fleet(context);
         let creations = stream::iter(places).map(|place| async move {
             let runner = runner_manifest(pool, &members.revision, place);

@@ -17,6 +17,7 @@ mod isolation;
 mod listening;
 mod metrics;
 mod pods;
+mod policies;
 mod restarts;
 mod rights;
 mod scaling;
@@ -38,6 +39,8 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     scaling::ALL,
     autoscaling::webhooks::ALL,
     autoscaling::polling::ALL,
+    policies::limits::ALL,
+    policies::tuning::ALL,
     restarts::ALL,
     availability::ALL,
     listening::ALL,
@@ -52,6 +55,7 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     hookd::ALL,
     metrics::ALL,
     installation::ALL,
-    // Last, since one of these waits for the cluster to be empty.
+    // Last, since one of each waits for the cluster to be empty.
+    policies::claims::ALL,
     classic::deletion::ALL,
 ];

@@ -7,6 +7,7 @@ mod contract;
 mod hooks;
 mod jobs;
 mod pods;
+mod policies;
 mod upgrade;
 
 pub const ALL: &[&[paddock_tests::suite::Case]] = &[
@@ -14,6 +15,7 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     pods::ALL,
     classic::ALL,
     autoscaling::ALL,
+    policies::ALL,
     hooks::ALL,
     config_sh::ALL,
     contract::real::ALL,

@@ -103,7 +103,7 @@ fn a_rollout_finishes_in_a_full_cluster(s: &Scenario) -> Result<()> {
     pool.wait_for_runner_field(&busy, "/status/busy")?;
     edit_runners(&pool, &json!({"image": NEW_IMAGE}))?;
 
-    // The controller first gives a cluster autoscaler a minute to make room.
+    // The controller first waits a while for room.
     eventually(|| {
         let pods = pool.pods()?;
         let serving =

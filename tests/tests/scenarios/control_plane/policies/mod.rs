@@ -1,0 +1,5 @@
+//! RunnerPolicies, for pools of both APIs.
+
+pub mod claims;
+pub mod limits;
+pub mod tuning;

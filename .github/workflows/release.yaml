@@ -1,4 +1,5 @@
-# A tag vX.Y.Z publishes the images and both charts to this repository's package registry.
+# A tag vX.Y.Z publishes the images and both charts to this repository's package registry, and the
+# `paddock` command as a release.
 name: Release
 
 on:
@@ -78,3 +79,56 @@ jobs:
           for chart in "$RUNNER_TEMP"/charts/*.tgz; do
             helm push "$chart" "oci://$REGISTRY/charts"
           done
+
+  command:
+    needs: test
+    strategy:
+      matrix:
+        include:
+          - { runner: ubuntu-24.04, platform: linux-amd64 }
+          - { runner: ubuntu-24.04-arm, platform: linux-arm64 }
+          - { runner: macos-15, platform: darwin-arm64 }
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+
+      - name: Build the command, under its own name and as a kubectl plugin
+        env:
+          PLATFORM: ${{ matrix.platform }}
+        run: |
+          rust=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml)
+          rustup toolchain install "$rust" --profile minimal
+          cargo "+$rust" install --locked --path crates/cli --root "$RUNNER_TEMP/command"
+          cp LICENSE "$RUNNER_TEMP/command/bin"
+          ln -s paddock "$RUNNER_TEMP/command/bin/kubectl-paddock"
+          tar -czf "paddock-$PLATFORM.tar.gz" -C "$RUNNER_TEMP/command/bin" paddock kubectl-paddock LICENSE
+
+      - uses: actions/upload-artifact@v4
+        with:
+          name: paddock-${{ matrix.platform }}
+          path: paddock-${{ matrix.platform }}.tar.gz
+
+  release:
+    needs: [publish, command]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: paddock-*
+          merge-multiple: true
+
+      - name: Publish the command
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          sha256sum paddock-*.tar.gz >checksums.txt
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --verify-tag --generate-notes \
+            paddock-*.tar.gz checksums.txt

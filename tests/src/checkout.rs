@@ -16,3 +16,12 @@ pub fn binaries() -> Result<PathBuf> {
     let found = this_program.ancestors().find(|folder| folder.join("paddock-sim").is_file());
     Ok(found.context("the programs are not built: run `./dev test`, which builds them first")?.to_owned())
 }
+
+/// Links `paddock` under the name by which kubectl finds a plugin, and returns the folder with both.
+pub fn kubectl_plugin() -> Result<PathBuf> {
+    let folder = binaries()?;
+    match std::os::unix::fs::symlink("paddock", folder.join("kubectl-paddock")) {
+        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error.into()),
+        _ => Ok(folder),
+    }
+}

@@ -23,6 +23,7 @@ pub fn up(folder: PathBuf, nodes: Nodes, with_paddock: bool) -> Result<Nodes> {
     if !Process::is_running(&cluster.logs(), "simulator") {
         forget(start_simulator(&cluster)?);
     }
+    checkout::kubectl_plugin()?;
     if with_paddock {
         let simulator = fs::read_to_string(cluster.folder().join("simulator.url"))?;
         let token = fs::read_to_string(cluster.folder().join("simulator.token"))?;

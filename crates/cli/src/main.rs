@@ -1,9 +1,20 @@
 //! The `paddock` command.
 
+mod check;
 mod cluster;
+mod completion;
+mod diagnosis;
 mod exit;
+mod installation;
+mod jobs;
+mod logs;
 mod output;
+mod pools;
+mod shell;
 mod status;
+mod suspend;
+mod why;
+mod words;
 
 use std::process::ExitCode;
 
@@ -11,7 +22,7 @@ use clap::{Parser, Subcommand};
 
 /// Shows the state of Paddock's runner pools, and why jobs wait.
 #[derive(Parser)]
-#[command(name = "paddock", version)]
+#[command(name = "paddock", bin_name = shell::program(), version, max_term_width = 100)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -23,12 +34,35 @@ struct Arguments {
 enum Command {
     /// List every pool with its jobs, runners and health
     Status(status::Options),
+    /// Say why a pool's jobs wait, and how to fix it
+    Why(why::Options),
+    /// List which job runs in which pod
+    Jobs(jobs::Options),
+    /// Print a runner's output, or that of the last one that failed
+    Logs(logs::Options),
+    /// Have pools take no new jobs. Running ones finish
+    Suspend(suspend::SuspendOptions),
+    /// Have suspended pools take jobs again
+    Resume(suspend::Pools),
+    /// Check the cluster, the installation or your GitHub
+    Check(check::Options),
+    /// Print a script that completes this command in a shell
+    #[command(alias = "completions")]
+    Completion(completion::Options),
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let Arguments { command, connection } = Arguments::parse();
+    shell::aim_at(&connection);
     exit::finish(match command {
         Command::Status(options) => status::run(&connection, options).await,
+        Command::Why(options) => why::run(&connection, options).await,
+        Command::Jobs(options) => jobs::run(&connection, options).await,
+        Command::Logs(options) => logs::run(&connection, options).await,
+        Command::Suspend(options) => suspend::suspend(&connection, options).await,
+        Command::Resume(pools) => suspend::resume(&connection, pools).await,
+        Command::Check(options) => check::run(&connection, options).await,
+        Command::Completion(options) => completion::run(options),
     })
 }

@@ -3,16 +3,23 @@
 //! Colour is dropped where the output is no terminal or `NO_COLOR` is set. A reader that goes away, as `head`
 //! does, is no error.
 
+mod mark;
+mod screen;
 mod table;
 mod text;
 
 use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Context;
 use clap::{Args, ValueEnum};
+pub use mark::{Fix, Mark};
+pub use screen::Screen;
 use serde::Serialize;
 pub use table::Table;
 pub use text::{Line, Page, Tone};
+
+static IS_UNREAD: AtomicBool = AtomicBool::new(false);
 
 #[derive(Args, Clone, Copy)]
 pub struct Output {
@@ -46,15 +53,29 @@ pub fn print(page: &Page) -> anyhow::Result<()> {
     write(&page.styled())
 }
 
+/// One of a stream of JSON documents.
+pub fn json_line(report: &impl Serialize) -> anyhow::Result<()> {
+    write(&format!("{}\n", text::escape_json(&serde_json::to_string(report)?)))
+}
+
+/// Whether the reader has gone, so that a command without end should stop.
+pub fn is_unread() -> bool {
+    IS_UNREAD.load(Ordering::Relaxed)
+}
+
 /// Says something on standard error, beside the result.
 pub fn note(line: impl Into<Line>) {
     _ = writeln!(anstream::stderr(), "{}", line.into().styled());
 }
 
-fn write(text: &str) -> anyhow::Result<()> {
+/// For text that is all our own.
+pub fn write(text: &str) -> anyhow::Result<()> {
     let mut stdout = anstream::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+            IS_UNREAD.store(true, Ordering::Relaxed);
+            Ok(())
+        }
         written => written.context("cannot write the output"),
     }
 }
@@ -62,6 +83,9 @@ fn write(text: &str) -> anyhow::Result<()> {
 /// The column at which prose wraps. Piped output does not wrap, so that `grep` finds whole sentences.
 fn prose_width() -> usize {
     const READABLE: usize = 100;
+    if cfg!(test) {
+        return READABLE;
+    }
     terminal_size::terminal_size_of(io::stdout())
         .map_or(usize::MAX, |(width, _)| READABLE.min(width.0.into()))
 }

@@ -50,6 +50,14 @@ impl Line {
         self
     }
 
+    /// With an ellipsis in the place of what is beyond `longest` characters.
+    pub fn shortened(mut self, longest: usize) -> Self {
+        for (_, text) in self.0.iter_mut().filter(|(_, text)| text.chars().count() > longest) {
+            *text = text.chars().take(longest.saturating_sub(1)).chain(['…']).collect();
+        }
+        self
+    }
+
     /// In columns of a terminal.
     pub fn width(&self) -> usize {
         self.0.iter().map(|(_, text)| display_width(text)).sum()
@@ -81,6 +89,11 @@ impl Page {
         if self.0.last().is_some_and(|line| line.width() > 0) {
             self.0.push(Line::default());
         }
+    }
+
+    /// Returns how many lines that drops.
+    pub(super) fn cut_after(&mut self, lines: usize) -> usize {
+        self.0.drain(lines.min(self.0.len())..).count()
     }
 
     /// `text` beside `lead`, wrapped for the terminal and indented below it.

@@ -6,6 +6,7 @@ mod availability;
 mod bad_input;
 mod classic;
 mod crashes;
+mod command;
 mod credentials;
 mod deletion;
 mod edits;
@@ -33,7 +34,9 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     classic::rollouts::ALL,
     adoption::scale_sets::ALL,
     adoption::classic::ALL,
+    command::why::ALL,
     failures::ALL,
+    command::everyday::ALL,
     classic::settings::ALL,
     classic::claims::ALL,
     scaling::ALL,

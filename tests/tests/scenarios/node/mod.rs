@@ -2,6 +2,7 @@
 
 mod autoscaling;
 mod classic;
+mod command;
 mod config_sh;
 mod contract;
 mod hooks;
@@ -17,6 +18,7 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     autoscaling::ALL,
     policies::ALL,
     hooks::ALL,
+    command::ALL,
     config_sh::ALL,
     contract::real::ALL,
     contract::stand_in::ALL,

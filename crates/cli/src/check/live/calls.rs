@@ -1,0 +1,245 @@
+//! The calls, in the order in which a scale set's life makes them.
+
+use std::time::Duration;
+
+use paddock_github::{Error, Pages, Removal, Scope, Session};
+use tokio::time::timeout;
+
+use super::Trial;
+use crate::check::runner::{Check, Outcome};
+use crate::words::count;
+
+/// A refusal comes at once. A poll that is held for this long is waiting for a job, as it should.
+const HELD_FOR: Duration = Duration::from_secs(3);
+const LOGIN: &str = "Login";
+const CLEANING_UP: &str = "Cleaning up";
+
+type Called = Result<Outcome, Error>;
+
+pub fn all(trial: &Trial) -> Vec<Check<'_>> {
+    let (set, session, runners) = ("Scale set", "Listening", "Runners");
+    let classic = "Needed only by classic pools";
+    let mut checks = login(trial);
+    checks.extend([
+        call(set, "Create it", create(trial)).essential(),
+        call(set, "Find it by name and ID", find(trial)),
+        call(set, "Add a label", update(trial)),
+        call(session, "Open a session", open_session(trial)),
+        call(
+            session,
+            "Refresh it",
+            with_session(trial, async |it| it.refresh().await.map(|()| Outcome::passed(""))),
+        ),
+        call(session, "Poll for jobs", with_session(trial, async |it| poll(trial, it).await)),
+        call(session, "Acknowledge a message", with_session(trial, async |it| acknowledge(trial, it).await)),
+        // Not every server has these two, and those that lack them assign jobs unasked.
+        call(
+            session,
+            "List the jobs on offer",
+            with_session(trial, async |it| it.offered_jobs().await.map(|_| Outcome::passed(""))),
+        )
+        .advisory(),
+        call(
+            session,
+            "Acquire jobs",
+            with_session(trial, async |it| {
+                it.acquire(&[]).await.map(|_| Outcome::passed("with an empty list"))
+            }),
+        )
+        .advisory(),
+        call(runners, "Register one", register(trial)),
+        call(runners, "Find and remove it", deregister(trial)),
+        call(classic, "List the runners", list_runners(trial)).advisory(),
+        call(classic, "Find a runner", find_classic(trial)).advisory(),
+        call(classic, "Remove its labels", remove_labels(trial)).advisory(),
+        call(classic, "Remove it", remove_classic(trial)).advisory(),
+        call(classic, "List the runner groups", list_groups(trial)).advisory(),
+        call(classic, "List the active jobs", list_jobs(trial)).advisory(),
+        call(classic, "Look up a job", look_up_job(trial)).advisory(),
+        call(CLEANING_UP, "Close the session", trial.close_session()).clean_up(),
+        Check::new(CLEANING_UP, "Remove the scale set", trial.remove()).clean_up(),
+    ]);
+    checks
+}
+
+pub fn removal(trial: &Trial) -> Vec<Check<'_>> {
+    login(trial)
+        .into_iter()
+        .chain([Check::new(CLEANING_UP, "Remove the scale set", trial.remove())])
+        .collect()
+}
+
+fn login(trial: &Trial) -> Vec<Check<'_>> {
+    let reach = async { trial.client.pulse().await.map(|()| Outcome::passed(&trial.url)) };
+    let token = async {
+        trial
+            .rest
+            .registration_token(&trial.scope)
+            .await
+            .map(|_| Outcome::passed(format!("for the {}", trial.scope)))
+    };
+    vec![
+        call(LOGIN, "Reach GitHub", reach).essential(),
+        call(LOGIN, "Get a registration token", token).essential(),
+        call(LOGIN, "Find the runner group", find_group(trial)).essential(),
+    ]
+}
+
+fn call<'a>(section: &'static str, name: &str, called: impl Future<Output = Called> + 'a) -> Check<'a> {
+    Check::new(section, name, async { called.await.unwrap_or_else(|error| failure(&error)) })
+}
+
+/// The client's words hold no secret. They are written for a service that goes on trying.
+pub fn failure(error: &Error) -> Outcome {
+    Outcome::failed(error.to_string().replace("; Paddock will try again", ""))
+}
+
+fn expect(holds: bool, otherwise: &str) -> Outcome {
+    if holds { Outcome::passed("") } else { Outcome::failed(otherwise) }
+}
+
+/// This is the first call to the Actions service, so it includes connecting there.
+async fn find_group(trial: &Trial) -> Called {
+    let found = trial.client.runner_group(trial.group.as_deref().unwrap_or("Default")).await?;
+    Ok(match (found, &trial.group) {
+        (_, None) => Outcome::passed("the default one"),
+        (Some(group), Some(_)) => {
+            trial.group_id.set(group.id);
+            Outcome::passed(group.name)
+        }
+        (None, Some(name)) => Outcome::failed(format!("{} has no runner group {name:?}", trial.url)),
+    })
+}
+
+async fn create(trial: &Trial) -> Called {
+    trial.may_exist.set(true);
+    let created = trial.client.create_scale_set(&trial.spec(Vec::new())).await?;
+    trial.scale_set_id.set(created.id);
+    Ok(Outcome::passed(&trial.name))
+}
+
+async fn find(trial: &Trial) -> Called {
+    let id = trial.scale_set_id.get();
+    let found = [
+        trial.client.scale_set_by_name(trial.group_id.get(), &trial.name).await?,
+        trial.client.scale_set(id).await?,
+    ];
+    Ok(expect(
+        found.iter().all(|set| set.as_ref().is_some_and(|set| set.id == id)),
+        "GitHub does not show the set that it just made",
+    ))
+}
+
+async fn update(trial: &Trial) -> Called {
+    let label = format!("{}-label", trial.name);
+    let updated =
+        trial.client.update_scale_set(trial.scale_set_id.get(), &trial.spec(vec![label.clone()])).await?;
+    Ok(if updated.labels.iter().any(|kept| kept.eq_ignore_ascii_case(&label)) {
+        Outcome::passed("")
+    } else {
+        Outcome::warning("GitHub ignored it, so changes to runnerScaleSetLabels will have no effect")
+    })
+}
+
+async fn open_session(trial: &Trial) -> Called {
+    *trial.session.lock().await =
+        Some(trial.client.open_session(trial.scale_set_id.get(), &trial.name).await?);
+    Ok(Outcome::passed(""))
+}
+
+async fn with_session(trial: &Trial, act: impl AsyncFnOnce(&mut Session) -> Called) -> Called {
+    match trial.session.lock().await.as_mut() {
+        Some(session) => act(session).await,
+        None => Ok(Outcome::skipped("there is no session")),
+    }
+}
+
+/// With a capacity of 0, GitHub assigns it no job.
+async fn poll(trial: &Trial, session: &mut Session) -> Called {
+    let Ok(answer) = timeout(HELD_FOR, session.poll(0)).await else {
+        return Ok(Outcome::passed(format!("held open for {} s", HELD_FOR.as_secs())));
+    };
+    trial.message_id.set(answer?.map(|message| message.id));
+    Ok(Outcome::passed("answered"))
+}
+
+async fn acknowledge(trial: &Trial, session: &mut Session) -> Called {
+    let Some(id) = trial.message_id.get() else {
+        return Ok(Outcome::skipped("GitHub sent none, as there is no job"));
+    };
+    session.acknowledge(id).await.map(|()| Outcome::passed(""))
+}
+
+/// Its configuration is dropped unread, so it can never start.
+async fn register(trial: &Trial) -> Called {
+    let [name, _] = trial.runner_names();
+    trial.client.generate_jit_config(trial.scale_set_id.get(), &name, "_work").await?;
+    Ok(Outcome::passed(name))
+}
+
+async fn deregister(trial: &Trial) -> Called {
+    let [name, _] = trial.runner_names();
+    let Some(runner) = trial.client.runner_by_name(&name).await? else {
+        return Ok(Outcome::failed(format!("GitHub does not show {name}")));
+    };
+    Ok(expect(
+        trial.client.remove_runner(runner.id).await? == Removal::Removed,
+        "GitHub says that it has a job",
+    ))
+}
+
+async fn list_runners(trial: &Trial) -> Called {
+    Ok(Outcome::passed(count(trial.rest.runners(&trial.scope, &mut Pages::default()).await?.len(), "runner")))
+}
+
+/// A classic runner registers itself from its pod, so one of the scale set's stands in for it.
+async fn find_classic(trial: &Trial) -> Called {
+    let [_, name] = trial.runner_names();
+    let registered = trial.client.generate_jit_config(trial.scale_set_id.get(), &name, "_work").await?.runner;
+    let found = trial.rest.runner_named(&trial.scope, &name).await?.filter(|it| it.id == registered.id);
+    trial.runner_id.set(found.as_ref().map(|runner| runner.id));
+    Ok(expect(found.is_some(), "GitHub does not list the runner that it just registered"))
+}
+
+async fn remove_labels(trial: &Trial) -> Called {
+    let Some(id) = trial.runner_id.get() else { return Ok(Outcome::skipped("no runner was found")) };
+    trial.rest.remove_custom_labels(&trial.scope, id).await.map(|()| Outcome::passed(""))
+}
+
+async fn remove_classic(trial: &Trial) -> Called {
+    let Some(id) = trial.runner_id.get() else { return Ok(Outcome::skipped("no runner was found")) };
+    Ok(expect(
+        trial.rest.remove_runner(&trial.scope, id).await? == Removal::Removed,
+        "GitHub says that it has a job",
+    ))
+}
+
+async fn list_groups(trial: &Trial) -> Called {
+    let Scope::Organization(organization) = &trial.scope else {
+        return Ok(Outcome::skipped("only for an organization"));
+    };
+    let Some((_, name)) = trial.repository.as_deref().and_then(|it| it.split_once('/')) else {
+        return Ok(needs_repository());
+    };
+    Ok(Outcome::passed(count(trial.rest.runner_groups_visible_to(organization, name).await?.len(), "group")))
+}
+
+async fn list_jobs(trial: &Trial) -> Called {
+    let Some(repository) = &trial.repository else { return Ok(needs_repository()) };
+    let jobs = trial.rest.active_jobs(repository).await?;
+    trial.job_id.set(jobs.first().map(|job| job.id));
+    Ok(Outcome::passed(format!("{} in {repository}", count(jobs.len(), "job"))))
+}
+
+async fn look_up_job(trial: &Trial) -> Called {
+    let Some(repository) = &trial.repository else { return Ok(needs_repository()) };
+    let Some(id) = trial.job_id.get() else { return Ok(Outcome::skipped("no job is active")) };
+    Ok(expect(
+        trial.rest.job(repository, id).await?.is_some(),
+        "GitHub does not show a job that it just listed",
+    ))
+}
+
+fn needs_repository() -> Outcome {
+    Outcome::skipped("needs --repository")
+}

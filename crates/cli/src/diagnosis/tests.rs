@@ -1,0 +1,163 @@
+use paddock_api::{ActiveWindow, Conditions, Reason};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::pools::examples::{self, ago, condition};
+use crate::pools::{Credential, Policy, Waiting};
+
+/// The diagnosis of one of the example's pools, after a change to it or to its surroundings.
+fn diagnose(name: &str, change: impl FnOnce(&mut Pool, &mut Installation)) -> (Diagnosis, Vec<Finding>) {
+    let mut snapshot = examples::fleet();
+    let mut pool = snapshot.pools.iter().find(|pool| pool.id.name == name).unwrap().clone();
+    change(&mut pool, &mut snapshot.installation);
+    let diagnosis = Diagnosis::of(&pool, &snapshot);
+    let steps = diagnosis.walk(&pool, &snapshot);
+    (diagnosis, steps)
+}
+
+fn conditions(all: &[Value]) -> Conditions {
+    serde_json::from_value(json!(all)).unwrap()
+}
+
+fn failing(reason: &str, message: &str) -> Conditions {
+    conditions(&[condition("Ready", "False", reason, message)])
+}
+
+/// Whether it is healthy, the reason, and the words of the fix.
+fn verdict(name: &str, change: impl FnOnce(&mut Pool, &mut Installation)) -> (bool, String, String) {
+    let Diagnosis { healthy, cause, .. } = diagnose(name, change).0;
+    let (reason, fix) = cause.map(|cause| (cause.reason, cause.fix)).unwrap_or_default();
+    (healthy, reason, format!("{} {}", fix.advice, fix.commands.join("; ")))
+}
+
+#[track_caller]
+fn check(
+    name: &str,
+    change: impl FnOnce(&mut Pool, &mut Installation),
+    healthy: bool,
+    reason: &str,
+    fix: &str,
+) {
+    let found = verdict(name, change);
+    assert!(found.0 == healthy && found.1 == reason && found.2.contains(fix), "{found:#?}");
+}
+
+#[test]
+fn each_fault_has_its_step_and_a_fix_with_real_names() {
+    let quota = "pods \"x\" is forbidden: exceeded quota: team, requested: pods=1";
+    for (reason, message, step, fix) in [
+        ("InvalidTemplate", "", Step::Settings, "kubectl edit autoscalingrunnerset/linux -n ci"),
+        ("MissingRight", "", Step::Rights, "paddock check"),
+        ("SecretMissing", "Secret ci/github", Step::Credentials, "create secret generic github -n ci"),
+        ("SecretMissing", "Secret ci/proxy-login", Step::Credentials, "the Secret that the message names"),
+        ("CredentialRefused", "401", Step::Credentials, "patch secret github -n ci"),
+        ("CredentialRefused", "log in as the GitHub App", Step::Credentials, "edit secret github -n ci"),
+        ("RunnerGroupNotFound", "", Step::GitHub, "Helm release ci"),
+        ("GitHubUnavailable", "", Step::GitHub, "check --live https://github.example/acme"),
+        ("PodRefused", quota, Step::Quota, "kubectl edit resourcequota/team -n ci"),
+        ("Unschedulable", "", Step::Scheduling, "kubectl describe pod/linux-4 -n ci"),
+        ("ImageUnavailable", "", Step::Image, "imagePullSecrets"),
+        ("RunnerFailed", "", Step::Runner, "paddock logs autoscalingrunnerset/linux --failed -n ci"),
+        ("RunnerOutdated", "", Step::Runner, "the image runner:1"),
+        ("FromTheFuture", "", Step::Runner, "older than the controller"),
+    ] {
+        check("linux", |pool, _| pool.conditions = failing(reason, message), false, reason, fix);
+        let (_, steps) = diagnose("linux", |pool, _| pool.conditions = failing(reason, message));
+        let (last, before) = steps.split_last().unwrap();
+        assert_eq!((last.step, last.result), (step, Mark::Failed), "{reason}");
+        assert!(before.iter().all(|it| it.result == Mark::Passed), "{steps:#?}");
+    }
+}
+
+#[test]
+fn no_pool_that_is_not_ready_passes_for_healthy() {
+    for (reason, name) in Reason::ALL.iter().flat_map(|reason| [(reason, "linux"), (reason, "builders")]) {
+        let (healthy, named, _) = verdict(name, |pool, _| pool.conditions = failing(reason.as_str(), ""));
+        assert!(!healthy && named == reason.as_str(), "{reason} of {name} is shown as {named}");
+    }
+}
+
+#[test]
+fn conditions_are_not_believed_without_a_controller() {
+    let logs = "kubectl logs -n paddock-system deployment/paddock-controller";
+    check("gpu", |_, it| it.services[0].is_led = Some(false), false, "ControllerDown", logs);
+    check("linux", |_, it| it.services.clear(), false, "NotServed", "Install Paddock");
+    let elsewhere = vec!["--watch-namespace=other".into()];
+    check(
+        "linux",
+        |_, it| it.services[0].arguments = elsewhere,
+        false,
+        "NotServed",
+        "Add ci to watchNamespaces",
+    );
+    check("builders", |_, it| it.services[0].arguments.clear(), false, "NotServed", "classic.enabled");
+    check("linux", |pool, _| pool.conditions = Conditions::default(), false, "NotReported", "paddock check");
+}
+
+#[test]
+fn what_is_out_of_sight_or_untried_is_not_passed() {
+    let skipped = |steps: Vec<Finding>| {
+        steps.iter().filter(|it| it.result == Mark::Skipped).map(|it| it.step).collect::<Vec<_>>()
+    };
+    let (diagnosis, steps) = diagnose("linux", |pool, installation| {
+        (*installation, pool.runners) = (Installation::default(), Some(Vec::new()));
+    });
+    assert!(diagnosis.healthy);
+    assert_eq!(skipped(steps), [Step::Controller, Step::Scheduling, Step::Image, Step::Runner]);
+
+    let (_, steps) = diagnose("linux", |pool, _| {
+        (pool.conditions, pool.registration.was_accepted) = (failing("PodRefused", ""), false);
+    });
+    assert_eq!(skipped(steps), [Step::GitHub, Step::Listener]);
+}
+
+#[test]
+fn a_pool_that_is_told_to_take_no_jobs_is_not_healthy() {
+    let annotated = |pool: &mut Pool, _: &mut _| {
+        pool.metadata.annotations = Some([("paddock.run/suspended".into(), "node upgrade".into())].into());
+    };
+    check("linux", annotated, false, "Suspended", "paddock resume autoscalingrunnerset/linux -n ci");
+    assert!(diagnose("linux", annotated).0.cause.unwrap().message.contains("(node upgrade)"));
+
+    let policy =
+        Policy { name: "nights".into(), suspends: false, window: None, next_change: Some(ago(-3600)) };
+    let suspending = Policy { suspends: true, ..policy.clone() };
+    check("linux", |pool, _| pool.policy = Some(suspending), false, "Suspended", "edit runnerpolicy/nights");
+
+    let window = ActiveWindow { name: "night".into(), min_runners: None, max_runners: Some(0) };
+    let closed = |pool: &mut Pool, _: &mut _| {
+        let warning = condition("Warning", "True", "ClosedByTimetable", "closed");
+        pool.conditions = conditions(&[condition("Ready", "True", "Listening", ""), warning]);
+        (pool.max, pool.policy) = (Some(0), Some(Policy { window: Some(window), ..policy }));
+    };
+    check("linux", closed, false, "ClosedByTimetable", "Wait 60m for the next window");
+    check("linux", |pool, _| pool.max = Some(0), false, "NoRunnersAllowed", "Raise maxRunners");
+}
+
+#[test]
+fn a_healthy_pool_says_what_delays_its_jobs() {
+    check("linux", |_, _| (), true, "", "");
+    check("builders", |_, _| (), true, "AtMaximum", "kubectl edit hra/builders-autoscaler -n legacy");
+    let slow = |pool: &mut Pool, _: &mut _| pool.runners.as_mut().unwrap()[4].created = ago(61);
+    check("linux", slow, true, "SlowStart", "describe pod/linux-4");
+    let long_wait = Some(Waiting { jobs: 1, since: Some(ago(61)) });
+    check("linux", |pool, _| pool.waiting = long_wait, true, "JobsNotTaken", "paddock logs");
+}
+
+#[test]
+fn a_broken_autoscaler_breaks_its_pool() {
+    let refused = |pool: &mut Pool, _: &mut _| {
+        pool.autoscaler.as_mut().unwrap().conditions = failing("CredentialRefused", "");
+    };
+    check("builders", refused, false, "CredentialRefused", "patch secret classic -n paddock-system");
+    assert_eq!(diagnose("builders", refused).0.cause.unwrap().step, Step::Autoscaler);
+}
+
+#[test]
+fn a_token_in_the_place_of_a_secrets_name_is_not_repeated() {
+    assert_eq!(Credential::secret("ci", "ghp_0123456789abcdef"), Credential::Misnamed);
+    let misnamed = |pool: &mut Pool, _: &mut _| {
+        (pool.conditions, pool.credential) = (failing("SecretMissing", ""), Credential::Misnamed);
+    };
+    check("linux", misnamed, false, "SecretMissing", "give the pool that Secret's name");
+}

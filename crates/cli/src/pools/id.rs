@@ -1,0 +1,66 @@
+use std::fmt;
+
+use kube::ResourceExt;
+use paddock_api::PoolRef;
+use serde::Serialize;
+
+/// The kinds of object with which a user asks for runners.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Kind {
+    AutoscalingRunnerSet,
+    RunnerDeployment,
+    RunnerSet,
+    RunnerReplicaSet,
+    Runner,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct PoolId {
+    pub namespace: String,
+    pub name: String,
+    pub kind: Kind,
+}
+
+impl Kind {
+    /// As kubectl takes it: in any case, singular or plural, short, or with its group.
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.to_ascii_lowercase();
+        let name = text.split('.').next()?;
+        let exact = |name: &str| match name {
+            "autoscalingrunnerset" | "ars" | "scaleset" | "scale-set" => Some(Self::AutoscalingRunnerSet),
+            "runnerdeployment" | "rdeploy" => Some(Self::RunnerDeployment),
+            "runnerset" => Some(Self::RunnerSet),
+            "runnerreplicaset" | "rrs" => Some(Self::RunnerReplicaSet),
+            "runner" => Some(Self::Runner),
+            _ => None,
+        };
+        exact(name).or_else(|| exact(name.strip_suffix('s')?))
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self:?}")
+    }
+}
+
+impl PoolId {
+    pub(super) fn of(kind: Kind, object: &impl ResourceExt) -> Self {
+        Self { kind, namespace: object.namespace().unwrap_or_default(), name: object.name_any() }
+    }
+
+    pub(super) fn is(&self, reference: &PoolRef) -> bool {
+        reference.name == self.name && Kind::parse(&format!("{:?}", reference.kind)) == Some(self.kind)
+    }
+
+    /// `kind/name`, as both kubectl and this program take it.
+    pub fn resource(&self) -> String {
+        format!("{}/{}", self.kind.to_string().to_lowercase(), self.name)
+    }
+}
+
+impl fmt::Display for PoolId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}

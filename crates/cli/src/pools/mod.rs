@@ -1,0 +1,234 @@
+//! The pools of both APIs in one shape, so that no command has to know which it is looking at.
+
+mod classic;
+#[cfg(test)]
+pub mod examples;
+mod id;
+mod objects;
+mod query;
+mod runner;
+mod scale_set;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+pub use id::{Kind, PoolId};
+use jiff::Timestamp;
+use kube::api::ObjectMeta;
+pub use objects::Refused;
+use paddock_api::{ActiveWindow, Conditions, LastFailure};
+use paddock_engine::autoscale::route;
+pub use query::Query;
+pub use runner::{Job, Runner, State};
+
+use self::objects::Objects;
+use crate::cluster::Cluster;
+use crate::installation::Installation;
+use crate::output::{self, Line, Tone};
+
+/// What the cluster showed at one moment.
+pub struct Snapshot {
+    /// By namespace and name.
+    pub pools: Vec<Pool>,
+    pub installation: Installation,
+    /// The kinds that the user may not list.
+    pub hidden: Vec<String>,
+    pub now: Timestamp,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pool {
+    pub id: PoolId,
+    /// Of the object that the user made.
+    pub metadata: ObjectMeta,
+    pub conditions: Conditions,
+    pub registration: Registration,
+    pub credential: Credential,
+    /// Which jobs it takes. `None` if its spec names no valid scope.
+    pub route: Option<Route>,
+    pub min: i64,
+    pub max: Option<i64>,
+    /// The runners wanted now.
+    pub target: i64,
+    /// `None` if nothing counts them.
+    pub waiting: Option<Waiting>,
+    /// `None` if the user may not list them.
+    pub runners: Option<Vec<Runner>>,
+    /// The runner container's, if the spec names one.
+    pub image: Option<String>,
+    pub autoscaler: Option<Autoscaler>,
+    pub policy: Option<Policy>,
+    pub last_failure: Option<LastFailure>,
+}
+
+/// Where a pool's runners are at GitHub.
+#[derive(Clone, Debug, Default)]
+pub struct Registration {
+    /// A scale set's URL, if it is valid.
+    pub url: Option<String>,
+    /// Empty for the default group.
+    pub group: String,
+    pub scale_set_id: Option<i64>,
+    /// Whether GitHub has ever accepted the pool.
+    pub was_accepted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Credential {
+    Secret {
+        namespace: String,
+        name: String,
+    },
+    Vault {
+        name: String,
+    },
+    /// The one that Paddock was installed with, in a Secret that the user cannot see.
+    Installed,
+    /// What stands in the name's place may be a token, so it is never shown.
+    Misnamed,
+}
+
+#[derive(Clone, Debug)]
+pub struct Route {
+    pub scope: route::Scope,
+    /// As the user wrote them. A scale set has no others, and the first is its name.
+    pub labels: Vec<String>,
+    /// For classic runners, which add labels of their own.
+    pub implied: Option<route::Labels>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Waiting {
+    pub jobs: usize,
+    pub since: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Autoscaler {
+    pub name: String,
+    pub conditions: Conditions,
+    pub credential: Credential,
+}
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub name: String,
+    pub suspends: bool,
+    pub window: Option<ActiveWindow>,
+    pub next_change: Option<Timestamp>,
+}
+
+impl Snapshot {
+    /// Of one namespace, or of all.
+    pub async fn take(cluster: &Cluster, namespace: Option<&str>) -> Result<Self> {
+        let (objects, installation) =
+            tokio::join!(Objects::read(cluster, namespace), Installation::find(cluster));
+        Ok(Self::of(&objects?, installation?, Timestamp::now()))
+    }
+
+    fn of(objects: &Objects, installation: Installation, now: Timestamp) -> Self {
+        let mut pools: Vec<_> =
+            scale_set::pools(objects).chain(classic::pools(objects, &installation)).collect();
+        for pool in &mut pools {
+            pool.govern(objects);
+        }
+        pools.sort_by(|one, other| one.id.cmp(&other.id));
+        Self { pools, installation, hidden: objects.hidden.clone(), now }
+    }
+
+    /// Says on standard error what the answer leaves out.
+    pub fn admit_gaps(&self) {
+        if !self.hidden.is_empty() {
+            let text = format!("you may not list {}, so this is incomplete", self.hidden.join(", "));
+            output::note(Line::toned(Tone::Warning, "warning: ").plain(text));
+        }
+    }
+}
+
+impl Pool {
+    pub fn runners(&self) -> &[Runner] {
+        self.runners.as_deref().unwrap_or_default()
+    }
+
+    pub fn count(&self, state: State) -> usize {
+        self.runners().iter().filter(|runner| runner.state == state).count()
+    }
+
+    pub fn waiting_jobs(&self) -> usize {
+        self.waiting.map_or(0, |waiting| waiting.jobs)
+    }
+
+    pub fn helm_release(&self) -> Option<&str> {
+        self.metadata.annotations.as_ref()?.get("meta.helm.sh/release-name").map(String::as_str)
+    }
+
+    /// Applies the policy that governs the pool, whose present window replaces its limits.
+    fn govern(&mut self, objects: &Objects) {
+        self.policy = objects.policies.iter().find_map(|policy| {
+            let status =
+                policy.status.as_ref().filter(|_| policy.metadata.namespace == self.metadata.namespace)?;
+            let claim = status.pools.iter().find(|it| self.id.is(&it.pool))?;
+            claim.overridden_by.is_none().then(|| Policy {
+                name: policy.metadata.name.clone().unwrap_or_default(),
+                suspends: policy.spec.suspend,
+                window: status.active_window.clone(),
+                next_change: status.next_change_time,
+            })
+        });
+        if let Some(window) = self.policy.as_ref().and_then(|policy| policy.window.as_ref()) {
+            self.max = window.max_runners.or(self.max);
+            self.min = window.min_runners.unwrap_or(self.min).min(self.max.unwrap_or(i64::MAX));
+        }
+    }
+}
+
+impl Credential {
+    pub fn secret(namespace: &str, name: &str) -> Self {
+        match crate::cluster::object_name(name) {
+            Ok(valid) if valid == name.trim() => Self::Secret { namespace: namespace.into(), name: valid },
+            _ => Self::Misnamed,
+        }
+    }
+}
+
+impl std::fmt::Display for Credential {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Secret { namespace, name } => write!(f, "Secret {namespace}/{name}"),
+            Self::Vault { name } => write!(f, "the vault secret {name}"),
+            Self::Installed => f.write_str("the Secret in Paddock's classic.credentials"),
+            Self::Misnamed => f.write_str("the pool's Secret"),
+        }
+    }
+}
+
+/// Objects by the UID of their controlling owner.
+struct Children<'a, K>(BTreeMap<&'a str, Vec<&'a K>>);
+
+impl<'a, K: kube::Resource> Children<'a, K> {
+    fn index(objects: &'a [K]) -> Self {
+        let mut index = BTreeMap::<_, Vec<_>>::new();
+        for object in objects {
+            if let Some(owner) = owner(object) {
+                index.entry(owner.uid.as_str()).or_default().push(object);
+            }
+        }
+        Self(index)
+    }
+
+    fn of(&self, owner: &impl kube::Resource) -> &[&'a K] {
+        owner.meta().uid.as_deref().and_then(|uid| self.0.get(uid)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The one that counts while an older one drains.
+    fn current(&self, owner: &impl kube::Resource) -> Option<&'a K> {
+        let rank = |it: &&K| (it.meta().deletion_timestamp.is_none(), it.meta().creation_timestamp.clone());
+        self.of(owner).iter().copied().max_by_key(rank)
+    }
+}
+
+fn owner(
+    object: &impl kube::Resource,
+) -> Option<&k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference> {
+    object.meta().owner_references.as_ref()?.iter().find(|it| it.controller == Some(true))
+}

@@ -1,0 +1,188 @@
+//! `paddock status`: every pool on one line, and below them what is wrong.
+
+mod watch;
+
+use clap::Args;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::cluster::{Connection, Reach};
+use crate::diagnosis::{Cause, Diagnosis};
+use crate::exit::Verdict;
+use crate::output::{Line, Mark, Output, Page, Table, Tone};
+use crate::pools::{Pool, PoolId, Snapshot, State};
+use crate::shell::paddock;
+use crate::words::age;
+
+#[derive(Args)]
+pub struct Options {
+    /// Keep the list up to date, until interrupted
+    #[arg(short, long)]
+    watch: bool,
+    #[command(flatten)]
+    reach: Reach,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Serialize)]
+struct Report {
+    pools: Vec<Summary>,
+}
+
+/// One pool in figures. Those that nothing counts, or that the user may not see, are `None`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    #[serde(flatten)]
+    pub id: PoolId,
+    pub waiting_jobs: Option<usize>,
+    pub waiting_since: Option<Timestamp>,
+    starting_runners: Option<usize>,
+    idle_runners: Option<usize>,
+    busy_runners: Option<usize>,
+    min_runners: i64,
+    max_runners: Option<i64>,
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
+}
+
+pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Verdict> {
+    let cluster = connection.connect().await?;
+    let namespace = cluster.scope(options.reach);
+    let snapshot = Snapshot::take(&cluster, namespace).await?;
+    snapshot.admit_gaps();
+    if options.watch {
+        watch::follow(&cluster, namespace, snapshot, options.output).await?;
+    } else {
+        options.output.show(&Report::of(&snapshot), |report| report.describe(namespace, snapshot.now))?;
+    }
+    Ok(Verdict::Good)
+}
+
+impl Summary {
+    pub fn of(pool: &Pool, snapshot: &Snapshot) -> Self {
+        let count = |state| pool.runners.as_ref().map(|_| pool.count(state));
+        Self {
+            id: pool.id.clone(),
+            waiting_jobs: pool.waiting.map(|waiting| waiting.jobs),
+            waiting_since: pool.waiting.and_then(|waiting| waiting.since),
+            starting_runners: count(State::Starting),
+            idle_runners: count(State::Idle),
+            busy_runners: count(State::Busy),
+            min_runners: pool.min,
+            max_runners: pool.max,
+            diagnosis: Diagnosis::of(pool, snapshot),
+        }
+    }
+
+    pub fn health(&self) -> Line {
+        let (mark, cause) = (self.diagnosis.mark(), self.diagnosis.cause.as_ref());
+        mark.lead().and(mark.tone(), cause.map_or("Healthy", |cause| &cause.reason))
+    }
+
+    fn cells(&self, now: Timestamp) -> [Line; 9] {
+        let waiting = match (self.waiting_jobs, self.waiting_since) {
+            (Some(jobs), Some(since)) => {
+                Line::from(jobs.to_string()).and(Tone::Faint, format!(" ({})", age(since, now)))
+            }
+            (jobs, _) => figure(jobs),
+        };
+        [
+            Line::from(&self.id.name),
+            Line::toned(Tone::Faint, self.id.kind),
+            waiting,
+            figure(self.starting_runners),
+            figure(self.idle_runners),
+            figure(self.busy_runners),
+            figure(Some(self.min_runners)),
+            figure(self.max_runners),
+            self.health(),
+        ]
+    }
+}
+
+/// Zeros recede, so that the eye finds the rest.
+fn figure(value: Option<impl ToString>) -> Line {
+    let text = value.map_or("-".into(), |value| value.to_string());
+    Line::toned(if text == "0" || text == "-" { Tone::Faint } else { Tone::Plain }, text)
+}
+
+impl Report {
+    fn of(snapshot: &Snapshot) -> Self {
+        Self { pools: snapshot.pools.iter().map(|pool| Summary::of(pool, snapshot)).collect() }
+    }
+
+    fn describe(&self, namespace: Option<&str>, now: Timestamp) -> Page {
+        let mut page = Page::default();
+        if self.pools.is_empty() {
+            page.line(match namespace {
+                Some(namespace) => format!(
+                    "No pools in namespace {namespace}. Look everywhere with: {}",
+                    paddock(&["status", "-A"])
+                ),
+                None => "No pools in any namespace.".into(),
+            });
+            return page;
+        }
+        let headings =
+            ["NAMESPACE", "POOL", "KIND", "WAITING", "STARTING", "IDLE", "BUSY", "MIN", "MAX", "HEALTH"];
+        let hidden = usize::from(namespace.is_some());
+        let mut table = Table::new(headings.into_iter().skip(hidden));
+        for pool in &self.pools {
+            table.row([Line::from(&pool.id.namespace)].into_iter().chain(pool.cells(now)).skip(hidden));
+        }
+        table.onto(&mut page);
+        self.explain(&mut page);
+        page
+    }
+
+    /// Pools that share a cause, as all do in an outage, share its paragraph.
+    fn explain(&self, page: &mut Page) {
+        let mut notes: Vec<(Mark, &Cause, Vec<String>)> = Vec::new();
+        for Summary { id, diagnosis, .. } in &self.pools {
+            let cause = diagnosis.cause.iter().map(|cause| (diagnosis.mark(), cause));
+            for (mark, cause) in cause.chain(diagnosis.warning.iter().map(|warning| (Mark::Warning, warning)))
+            {
+                match notes.iter_mut().find(|(_, known, _)| known.message == cause.message) {
+                    Some((.., pools)) => pools.push(id.to_string()),
+                    None => notes.push((mark, cause, vec![id.to_string()])),
+                }
+            }
+        }
+        notes.sort_by_key(|(mark, ..)| *mark != Mark::Failed);
+        for (mark, cause, pools) in &notes {
+            page.gap();
+            page.line(
+                mark.lead()
+                    .and(Tone::Strong, crate::words::some_of(pools))
+                    .and(mark.tone(), format!("  {}", cause.reason)),
+            );
+            page.hanging("  ", Tone::Plain, &cause.message);
+        }
+        if let Some(pool) =
+            notes.first().filter(|(mark, ..)| *mark == Mark::Failed).and_then(|(.., pools)| pools.first())
+        {
+            page.gap();
+            page.line(Line::from("For the fix: ").and(Tone::Strong, paddock(&["why", pool])));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pools::examples;
+
+    #[test]
+    fn every_pool_of_both_apis_has_a_line() {
+        let snapshot = examples::fleet();
+        insta::assert_snapshot!(Report::of(&snapshot).describe(None, snapshot.now));
+    }
+
+    /// Scripts read this. Fields may be added, but none may change.
+    #[test]
+    fn the_json_is_as_documented() {
+        insta::assert_snapshot!(serde_json::to_string_pretty(&Report::of(&examples::fleet())).unwrap());
+    }
+}

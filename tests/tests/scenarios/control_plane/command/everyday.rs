@@ -1,0 +1,111 @@
+//! The commands that are used on pools that work.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use paddock_tests::{checkout, classic};
+
+use super::{Answer, command, forbid_new_runners, paddock};
+use crate::prelude::*;
+
+scenarios![
+    the_command_shows_and_suspends_pools_of_both_apis { own: Some(classic::with_hook) },
+    the_command_works_as_a_plugin_with_rights_in_one_namespace,
+    the_command_checks_crds_and_rights,
+];
+
+/// Waits until each pool, in the order of their names, has these waiting jobs and idle and busy runners.
+fn wait_for_figures(s: &Scenario, expected: &Value) -> Result<()> {
+    eventually(|| {
+        let status = paddock(s, &["status", "-o", "json"])?.json()?;
+        let pools = status["pools"].as_array().into_iter().flatten();
+        let figures: Value =
+            pools.map(|it| json!([it["waitingJobs"], it["idleRunners"], it["busyRunners"]])).collect();
+        ensure!(figures == *expected, "the figures are {figures}");
+        Ok(())
+    })
+}
+
+fn the_command_shows_and_suspends_pools_of_both_apis(s: &Scenario) -> Result<()> {
+    let set = s.serve("ci", &json!({"maxRunners": 1, "runnerScaleSetLabels": ["Linux"]}))?;
+    let classic = s.deploy("classic", 2, &json!({}))?;
+    let [(job, runner), (classic_job, classic_runner)] = [set.start_long_job()?, classic.start_long_job()?];
+    wait_for_figures(s, &json!([[0, 0, 1], [null, 1, 1]]))?;
+
+    paddock(s, &["status"])?
+        .says(0, &["AutoscalingRunnerSet", "! AtMaximum", "RunnerDeployment", "✓ Healthy"])?;
+    eventually(|| paddock(s, &["jobs"])?.says(0, &[&runner, &classic_runner, "acme/web"]))?;
+    paddock(s, &["logs", "ci"])?.says(0, &[&runner, "Running job"])?;
+    paddock(s, &["why", "--labels", "linux, CI"])?.says(0, &["1 pool would take"])?;
+    paddock(s, &["why", "--labels", "self-hosted,clasic"])?.says(1, &["No pool", "did you mean classic?"])?;
+    paddock(s, &["suspend", "ci", "clasic"])?.says(2, &["Did you mean the RunnerDeployment"])?;
+    paddock(s, &["why", "ci"])?.says(0, &["AtMaximum"])?;
+
+    let mut watch = command(s, &["status", "--watch", "-o", "json"])?.stdout(Stdio::piped()).spawn()?;
+    let mut updates = BufReader::new(watch.stdout.take().context("no pipe")?).lines().map_while(Result::ok);
+    assert!(updates.next().is_some_and(|first| !first.contains("Suspended")));
+    paddock(s, &["suspend", "ARS/ci", "rdeploy/classic", "--reason", "node upgrade"])?
+        .says(0, &["1 running job"])?;
+    assert!(updates.any(|update| update.contains("Suspended")));
+    drop(updates);
+
+    wait_for_figures(s, &json!([[0, 0, 1], [null, 0, 1]]))?;
+    s.github.finish(&[job, classic_job])?;
+    s.nothing_left()?;
+    paddock(s, &["why", "ci"])?.says(1, &["takes no jobs", "node upgrade", "paddock resume"])?;
+    paddock(s, &["resume", "ci", "classic"])?.says(0, &["is resumed"])?;
+    [set, classic].iter().try_for_each(|pool| pool.run_jobs(1))?;
+    let ended = eventually(|| watch.try_wait()?.context("the watch outlives its reader"))?;
+    assert!(ended.success());
+    Ok(())
+}
+
+fn the_command_works_as_a_plugin_with_rights_in_one_namespace(s: &Scenario) -> Result<()> {
+    s.serve("ci", &json!({"minRunners": 1}))?.wait_for_runners(1)?;
+    let rules = json!([{"apiGroups": ["actions.github.com"], "resources": ["*"], "verbs": ["list"]}]);
+    let binding = json!({
+        "metadata": {"name": "team"},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "team"},
+        "subjects": [{"kind": "ServiceAccount", "name": "default", "namespace": s.api.namespace()}],
+    });
+    s.api.create(kinds::ROLES, &json!({"metadata": {"name": "team"}, "rules": rules}))?;
+    s.api.create(kinds::ROLE_BINDINGS, &binding)?;
+    let kubeconfig = s.folder.join("team.kubeconfig");
+    std::fs::write(&kubeconfig, s.cluster.kubeconfig_for(&s.api.token("default", &json!({}))?))?;
+
+    let folders = std::env::var_os("PATH").context("there is no PATH")?;
+    let path = std::env::join_paths(
+        [checkout::kubectl_plugin()?].into_iter().chain(std::env::split_paths(&folders)),
+    )?;
+    let plugin = |arguments: &[&str]| {
+        let mut kubectl = s.cluster.command("kubectl");
+        Answer::of(kubectl.env("PATH", &path).env("KUBECONFIG", &kubeconfig).arg("paddock").args(arguments))
+    };
+    let (namespace, pool) = (s.api.namespace(), format!("{}/ci", s.api.namespace()));
+    assert_eq!(eventually(|| plugin(&["status", "-n", namespace])?.says(0, &["✓ Healthy"]))?.stderr, "");
+    eventually(|| {
+        plugin(&["why", &pool])?.says(0, &["- Controller", "1 idle", "kubectl paddock why --labels"])
+    })?;
+    plugin(&["status", "-A"])?.says(2, &["Name yours with -n"])?;
+    plugin(&["suspend", &pool])?.says(2, &["forbidden"])?;
+    plugin(&["check", "--pre"])?.says(1, &["you may not create"]).map(drop)
+}
+
+/// No Deployment has pods here, so hookd is found to be down. A real node has the check that passes.
+fn the_command_checks_crds_and_rights(s: &Scenario) -> Result<()> {
+    s.serve("ci", &json!({}))?;
+    let failures = || -> Result<Vec<String>> {
+        let report = paddock(s, &["check", "-o", "json"])?.says(1, &[])?.json()?;
+        let unpassed =
+            report["checks"].as_array().into_iter().flatten().filter(|it| it["result"] != "passed");
+        Ok(unpassed.map(|it| format!("{} {}", it["section"], it["name"]).replace('"', "")).collect())
+    };
+    let hookd = ["Services hookd", "Services hookd Service"];
+    eventually(|| failures().and_then(|found| (found == hookd).then_some(()).context(found.join(", "))))?;
+    paddock(s, &["check", "--pre"])?.says(0, &["installed already"])?;
+
+    let give_back = forbid_new_runners(s)?;
+    paddock(s, &["check"])?
+        .says(1, &["✗ controller", &format!("create ephemeralrunners in namespace {}", s.api.namespace())])?;
+    give_back()
+}

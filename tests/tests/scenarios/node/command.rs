@@ -1,0 +1,17 @@
+//! The `paddock` command, where Paddock's services are pods.
+
+use paddock_tests::checkout;
+
+use crate::prelude::*;
+
+scenarios![the_command_finds_an_installation_sound];
+
+fn the_command_finds_an_installation_sound(s: &Scenario) -> Result<()> {
+    s.serve("ci", &json!({}))?;
+    let mut check = s.cluster.command(checkout::binaries()?.join("paddock"));
+    let output = check.args(["check", "--wait", "2m", "-n", s.api.namespace()]).output()?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    ensure!(output.status.success() && text.ends_with(" checks passed.\n"), "{text}");
+    assert_mentions(&text, &["✓ hookd Service", "✓ runner namespaces", "reached from the cluster by 1 pool"]);
+    Ok(())
+}

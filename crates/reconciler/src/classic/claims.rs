@@ -145,7 +145,8 @@ impl Pruner {
         set: &RunnerSet,
         members: &Members<Runner>,
     ) -> Result<(), Problem> {
-        let size = set.spec.replicas.unwrap_or(1).try_into().unwrap_or(0);
+        // A suspension or a quiet hour costs no claim.
+        let size = members.target.max(set.spec.replicas.unwrap_or(1).try_into().unwrap_or(0));
         let held: BTreeSet<_> =
             members.runners.iter().filter_map(|it| slot(&**it)).filter(|it| *it >= size).collect();
         let state = (size, held);

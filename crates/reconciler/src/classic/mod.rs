@@ -27,6 +27,7 @@ use crate::cluster::{Key, Object, Store};
 use crate::context::Context;
 use crate::github::{ClassicConnections, ClassicFlags, Connection, Rosters};
 use crate::pod::classic::{Blueprint, PodDefaults};
+use crate::policy;
 use crate::queue::Queue;
 use crate::runner::Fleet;
 use crate::takeover::Api;
@@ -145,9 +146,15 @@ pub async fn watch(context: &Context) {
         }
     };
     tokio::join!(
-        classic.deployments.watch("", |deployment| classic.deployment_changed(deployment)),
+        classic.deployments.watch("", |deployment| {
+            classic.deployment_changed(deployment);
+            policy::pool_changed(context, deployment);
+        }),
         classic.replica_sets.watch("", |set| classic.replica_set_changed(set)),
-        classic.runner_sets.watch("", |set| classic.runner_set_changed(set)),
+        classic.runner_sets.watch("", |set| {
+            classic.runner_set_changed(set);
+            policy::pool_changed(context, set);
+        }),
         classic.fleet.watch(|runner| classic.runner_changed(runner)),
         classic.autoscalers.watch(),
         listings_fail_or_recover,

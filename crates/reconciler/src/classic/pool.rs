@@ -88,7 +88,7 @@ impl<P: ClassicPool> PoolKind for P {
         let is_new =
             conditions.is_empty() || conditions.problem().is_some_and(|it| it.reason == Reason::Starting);
         let came_up = members.states.iter().any(|it| it.proven || is_up(it.stage));
-        if is_new && !came_up && self.target() > 0 {
+        if is_new && !came_up && members.target > 0 {
             Health::NotReady(Problem::new(Reason::Starting, "Waiting for the first runner to register."))
         } else {
             Health::Ready(Reason::Serving)

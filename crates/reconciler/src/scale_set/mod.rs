@@ -39,6 +39,7 @@ use self::template_check::TemplateCheck;
 use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
 use crate::github;
+use crate::policy::Terms;
 use crate::queue::{Next, Reconcile};
 use crate::takeover::crds::CrdCheck;
 use crate::takeover::{self, Api};
@@ -104,7 +105,9 @@ impl Reconciler {
         let protected = context.scale_sets.add_finalizers(set, &[finalizer::AUTOSCALING_RUNNER_SET]).await;
         let Some(set) = protected.or_problem("protect the scale set")? else { return Ok(()) };
 
-        let spec = Spec::parse(&set)?;
+        let terms = Terms::of(context, &*set);
+        let spec = Spec::parse(&set)?.under(&terms);
+        findings.warnings.extend(terms.warnings());
         listener::apply_limits(context, &set, &spec).await?;
         findings.warnings.extend(spec::settings_without_effect(&set));
         if let Some(warning) = context.rights.check(context, &set).await? {

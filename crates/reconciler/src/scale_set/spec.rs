@@ -1,10 +1,12 @@
 //! The parts of an AutoscalingRunnerSet that can be checked without asking anyone.
 
 use paddock_api::{AutoscalingRunnerSet, GitHubConfig, Problem, Reason};
+use paddock_engine::demand::Limits;
 use paddock_github::ConfigUrl;
 
 use crate::cluster::Object;
 use crate::github::config_url;
+use crate::policy::Terms;
 
 /// What ARC sends GitHub as the capacity of a set that has no maximum.
 const UNLIMITED: i64 = i32::MAX as i64;
@@ -51,6 +53,13 @@ impl Spec {
             min_runners,
             max_runners,
         })
+    }
+
+    /// With the limits that hold now.
+    pub fn under(self, terms: &Terms) -> Self {
+        let runners = |number: i64| number.try_into().unwrap_or_default();
+        let limits = terms.limits(Limits { min: runners(self.min_runners), max: runners(self.max_runners) });
+        Self { min_runners: limits.min.into(), max_runners: limits.max.into(), ..self }
     }
 }
 

@@ -22,17 +22,19 @@ impl Default for BusyRule {
 }
 
 impl BusyRule {
-    /// The next size of a pool that was asked for `before` runners.
+    /// The next size of a pool that was asked for `before` runners, of which `up` can take a job or have one.
     #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "these casts saturate")]
-    fn next(&self, before: u32, busy: u32) -> u32 {
-        // An empty pool gives NaN, which passes neither threshold.
+    fn next(&self, before: u32, up: u32, busy: u32) -> u32 {
+        // An empty pool gives NaN, so it does not grow.
         let share = f64::from(busy) / f64::from(before);
+        // Runners that are still on their way are not idle. Counting them would drop them as they come up.
+        let share_of_up = f64::from(busy) / f64::from(up.clamp(1, before.max(1)));
         if share >= self.up_threshold {
             match self.up {
                 Change::Factor(factor) => (f64::from(before) * factor).ceil() as u32,
                 Change::Runners(more) => before.saturating_add(more),
             }
-        } else if share < self.down_threshold {
+        } else if share_of_up < self.down_threshold {
             match self.down {
                 Change::Factor(factor) => (f64::from(before) * factor) as u32,
                 Change::Runners(fewer) => before.saturating_sub(fewer),
@@ -55,6 +57,8 @@ pub struct Metrics {
 pub struct Sample {
     /// The pool's `replicas`.
     pub replicas: u32,
+    /// The runners that GitHub lists, the busy ones included.
+    pub up: u32,
     pub busy: u32,
     /// The part of `replicas` that reservations and jobs account for.
     pub reserved: u32,
@@ -75,7 +79,7 @@ impl Metrics {
 
     pub fn read(&self, sample: Sample) -> Reading {
         // What is reserved gets added to the suggestion. Left in, it would be added again at every poll.
-        let by_share = self.busy.map(|rule| rule.next(sample.replicas, sample.busy));
+        let by_share = self.busy.map(|rule| rule.next(sample.replicas, sample.up, sample.busy));
         match by_share.map(|it| it.saturating_sub(sample.reserved)).filter(|it| *it > 0) {
             None if self.queue => Reading::NeedsQueue,
             suggested => Reading::Suggests(suggested),
@@ -95,21 +99,29 @@ mod tests {
     #[test]
     fn the_defaults_give_arcs_numbers() {
         let rule = BusyRule::default();
-        assert_eq!([8, 3, 2].map(|busy| rule.next(10, busy)), [13, 10, 7]);
-        assert_eq!(rule.next(0, 0), 0);
-        assert_eq!([rule.next(1, 1), rule.next(1, 0)], [2, 0]);
+        assert_eq!([8, 3, 2].map(|busy| rule.next(10, 10, busy)), [13, 10, 7]);
+        assert_eq!(rule.next(0, 0, 0), 0);
+        assert_eq!([rule.next(1, 1, 1), rule.next(1, 1, 0)], [2, 0]);
+    }
+
+    #[test]
+    fn stalled_runners_neither_grow_a_pool_nor_shrink_one_whose_others_are_busy() {
+        let rule = BusyRule::default();
+        assert_eq!([2, 6, 7].map(|up| rule.next(10, up, 2)), [10, 10, 7]);
+        assert_eq!([0, 2].map(|up| rule.next(10, up, 0)), [7, 7]);
     }
 
     #[test]
     fn adjustments_add_and_subtract() {
         let rule = BusyRule { up: Change::Runners(2), down: Change::Runners(4), ..BusyRule::default() };
-        assert_eq!([rule.next(10, 8), rule.next(10, 2), rule.next(3, 0), rule.next(0, 1)], [12, 6, 0, 2]);
+        let next = |(before, busy)| rule.next(before, before, busy);
+        assert_eq!([(10, 8), (10, 2), (3, 0), (0, 1)].map(next), [12, 6, 0, 2]);
     }
 
     #[test]
     fn the_queue_is_counted_only_when_the_share_suggests_nothing() {
         let pair = Metrics { busy: Some(BusyRule::default()), queue: true };
-        let sample = |replicas, busy| Sample { replicas, busy, reserved: 0 };
+        let sample = |replicas, busy| Sample { replicas, up: replicas, busy, reserved: 0 };
         assert_eq!(pair.read(sample(10, 8)), Reading::Suggests(Some(13)));
         assert_eq!(pair.read(sample(0, 0)), Reading::NeedsQueue);
         assert_eq!(Metrics { queue: false, ..pair }.read(sample(0, 0)), Reading::Suggests(None));
@@ -121,6 +133,9 @@ mod tests {
     #[test]
     fn a_reservation_does_not_ratchet_a_steady_pool_up() {
         let metrics = Metrics { busy: Some(BusyRule::default()), queue: false };
-        assert_eq!(metrics.read(Sample { replicas: 10, busy: 5, reserved: 4 }), Reading::Suggests(Some(6)));
+        assert_eq!(
+            metrics.read(Sample { replicas: 10, up: 10, busy: 5, reserved: 4 }),
+            Reading::Suggests(Some(6))
+        );
     }
 }

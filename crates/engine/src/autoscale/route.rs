@@ -156,6 +156,27 @@ mod tests {
     }
 
     #[test]
+    fn a_scope_matches_only_whole_names_and_a_nearer_pool_needs_the_labels_too() {
+        let serves = |scope, job: Job| pool(scope, "").rank(&job).is_some();
+        assert!(serves(Scope::Repository(" acme/APP ".into()), JOB));
+        assert!(
+            !serves(Scope::Repository("acme/ap".into()), JOB)
+                && !serves(Scope::Organization("acm".into()), JOB)
+        );
+        assert!(!serves(Scope::Enterprise("corp".into()), Job { enterprise: None, ..JOB }));
+        assert!(!serves(Scope::Repository("acme/app".into()), Job { labels: &wanted("gpu big"), ..JOB }));
+    }
+
+    #[test]
+    fn the_scope_counts_before_the_labels() {
+        let near = pool(Scope::Repository("acme/app".into()), "");
+        let exact = Pool { labels: labels("gpu,linux,x64"), ..pool(Scope::Organization("acme".into()), "") };
+        let job = Job { labels: &wanted("linux x64 gpu"), ..JOB };
+        assert!(near.rank(&job).unwrap() < exact.rank(&job).unwrap());
+        assert_eq!([near, exact].map(|it| it.has_group()), [false, true]);
+    }
+
+    #[test]
     fn a_listed_label_beats_an_implied_one() {
         let implied = pool(Scope::Organization("acme".into()), "");
         let listed = Pool { labels: labels("gpu,linux"), ..implied.clone() };

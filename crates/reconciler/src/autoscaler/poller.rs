@@ -135,7 +135,8 @@ impl Poller {
             self.readings.runners = Some(runners);
         }
         let busy = runners.busy + runners.terminating_busy;
-        match metrics.read(Sample { replicas: runners.desired, busy, reserved }) {
+        let up = runners.registered + runners.terminating_busy;
+        match metrics.read(Sample { replicas: runners.desired, up, busy, reserved }) {
             Reading::Suggests(suggested) => self.suggest(suggested),
             Reading::NeedsQueue => {
                 let pool = target.pool(context)?;

@@ -131,3 +131,48 @@ fn a_forgotten_repository_is_watched_again_only_for_a_new_job() {
     auditor.review(&mut ledger, &pool, at(4));
     assert!(auditor.is_watching("acme/app"));
 }
+
+#[test]
+fn a_single_use_runner_keeps_its_place_after_its_job_and_a_persistent_one_does_not() {
+    let needed = |ephemeral| {
+        let mut ledger = ledger(&[Some("ours"), None]);
+        ledger.0.get_mut(&0).unwrap().ended_at = Some(at(1));
+        Auditor::default()
+            .review(&mut ledger, &Pool { ephemeral, ..pool(&[("ours", Activity::Idle)]) }, at(2))
+            .0
+    };
+    assert_eq!([true, false].map(needed), [2, 1]);
+}
+
+#[test]
+fn two_jobs_that_name_one_runner_need_one() {
+    let pool = pool(&[("ours", Activity::Busy)]);
+    assert_eq!(Auditor::default().review(&mut ledger(&[Some("ours"); 2]), &pool, at(0)), (1, None));
+}
+
+#[test]
+fn a_job_that_github_vouches_for_never_expires() {
+    let (mut auditor, mut ledger) = (Auditor::default(), ledger(&[None]));
+    let pool = pool(&[("spare", Activity::Idle)]);
+    auditor.absorb(&answer(&[(0, Finding::Active)]), &mut ledger, at(600));
+    assert_eq!([600, 99 * 3600].map(|second| auditor.review(&mut ledger, &pool, at(second))), [(1, None); 2]);
+    assert_eq!(auditor.inquire(&ledger, &pool, at(700)), Inquiry::Wait(Some(at(1200))));
+}
+
+#[test]
+fn an_answer_that_a_completion_has_overtaken_changes_nothing() {
+    let mut ledger = ledger(&[None; 3]);
+    ledger.0.values_mut().for_each(|record| record.ended_at = Some(at(5)));
+    let (before, late) =
+        (ledger.clone(), [(0, Finding::Active), (1, Finding::Held), (2, Finding::Completed)]);
+    Auditor::default().absorb(&answer(&late), &mut ledger, at(6));
+    assert_eq!(ledger, before);
+}
+
+#[test]
+fn a_pool_at_its_maximum_searches_nothing_and_the_newest_repository_always_has_a_place() {
+    let mut auditor = Auditor::default();
+    (0..500).for_each(|number| auditor.watch(&format!("acme/{number}")));
+    assert!(auditor.is_watching("acme/499") && auditor.repositories.len() == MAX_REPOSITORIES);
+    assert_eq!(auditor.inquire(&Ledger::default(), &pool(&[]), at(0)), Inquiry::Wait(None));
+}

@@ -41,6 +41,12 @@ fn the_busy_share_moves_a_pool_by_arcs_steps(s: &Scenario) -> Result<()> {
     wait_for_metric(s, Component::Controller, "runnerdeployment_spec_replicas", 13)?;
     wait_for_metric(s, Component::Controller, "github_rate_limit", 5000)?;
 
+    eventually(|| {
+        let runners = s.api.list(kinds::CLASSIC_RUNNERS)?;
+        let listed = runners.iter().filter(|runner| runner.count("/status/runnerId") > 0).count();
+        ensure!(listed == 13, "{listed} runners are listed");
+        Ok(())
+    })?;
     // 8 of 13 is below this threshold and 8 of 9 is not, and 13 × 0.7 is 9.
     let shrinking = json!({"type": BUSY, "scaleUpThreshold": "0.95", "scaleDownThreshold": "0.7"});
     autoscaler.edit(&json!({"metrics": [shrinking]}))?;
@@ -57,6 +63,8 @@ fn the_queue_is_the_fallback_and_its_failure_blocks_nothing(s: &Scenario) -> Res
     let autoscaler = autoscale(s, "queue", &json!({"metrics": [busy, queue]}))?;
     wait_for_replicas(&pool, 3)?;
     wait_for_metric(s, Component::Controller, "horizontalrunnerautoscaler_workflow_runs_queued", 3)?;
+    autoscaler.wait_until_ready()?;
+    assert_eq!(autoscaler.object()?.count("/status/queuedJobs"), 3);
 
     break_endpoint(s, Endpoint::ListWorkflowRuns)?;
     autoscaler.wait_for_problem("GitHubUnavailable")?;

@@ -12,6 +12,7 @@ use crate::prelude::*;
 scenarios![
     repeated_and_late_deliveries_start_one_runner_for_each_job { own: Some(classic::with_webhook) },
     a_job_reaches_the_nearest_autoscaler_and_stays_with_it { own: Some(classic::with_webhook) },
+    a_backlog_outlasts_its_duration_and_refills_the_pool { own: Some(classic::with_webhook) },
     two_servers_lose_nothing_of_a_burst { own: Some(classic::with_webhook) },
     lost_deliveries_are_made_up_for { own: Some(impatient) },
 ];
@@ -116,6 +117,18 @@ fn a_job_reaches_the_nearest_autoscaler_and_stays_with_it(s: &Scenario) -> Resul
     let (forged, (status, _)) = queue("acme/ml", &["gpu"])?;
     assert_eq!((status, open_jobs(&pools[1].1)?), (401, 0));
     cancel(s, &forged)
+}
+
+/// Nothing is polled and no delivery comes later, so only the jobs that were noted at first can bring runners.
+fn a_backlog_outlasts_its_duration_and_refills_the_pool(s: &Scenario) -> Result<()> {
+    connect_webhook(s)?;
+    break_endpoint(s, Endpoint::ListWorkflowRuns)?;
+    let pool = s.deploy("narrow", 0, &json!({}))?;
+    autoscale_by_jobs(s, "narrow", &paddock_tests::merged(&trigger("1s"), &json!({"maxReplicas": 2})))?;
+    pool.run(pool.job().count(8).run("sleep 1"))?;
+    wait_for_replicas(&pool, 0)?;
+    assert_eq!(s.history.peak(kinds::PODS), 2);
+    s.nothing_left()
 }
 
 fn two_servers_lose_nothing_of_a_burst(s: &Scenario) -> Result<()> {

@@ -21,6 +21,14 @@ fn rollouts_and_pauses_follow_the_policy(s: &Scenario) -> Result<()> {
     let old = [set.wait_for_runners(2)?, classic.wait_for_runners(2)?].concat();
 
     edit_runners(json!({"env": [{"name": "VERSION", "value": "new"}]}))?;
+    // A successor finishes the rollout from wherever it stands.
+    eventually(|| {
+        let pods = s.api.list(kinds::PODS)?;
+        ensure!(names(&old).iter().any(|it| !names(&pods).contains(it)), "the rollout has not begun");
+        Ok(())
+    })?;
+    s.paddock.kill(Component::Controller);
+    s.paddock.start(Component::Controller)?;
     old.iter().try_for_each(|pod| s.api.wait_until_gone(kinds::PODS, pod.name()))?;
     set.wait_for_runners(2)?;
     classic.wait_for_runners(2)?;

@@ -47,7 +47,7 @@ pub struct Flags {
     #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:8000")]
     listen_addr: SocketAddr,
 
-    /// The secret that GitHub signs deliveries with
+    /// The secret that GitHub signs deliveries with, or several, one to a line
     #[arg(long, value_name = "SECRET", env = "GITHUB_WEBHOOK_SECRET_TOKEN", hide_env_values = true)]
     github_webhook_secret_token: Option<SecretString>,
 

@@ -7,24 +7,28 @@ use secrecy::{ExposeSecret, SecretString};
 use crate::refusal::Refusal;
 
 pub(crate) struct Check {
-    mac: hmac::Context,
+    macs: Vec<hmac::Context>,
     claimed: Vec<u8>,
 }
 
 impl Check {
-    pub(crate) fn begin(secret: &SecretString, headers: &HeaderMap) -> Result<Self, Refusal> {
+    /// Each line of `secrets` is one, so that a server can take webhooks with different secrets.
+    pub(crate) fn begin(secrets: &SecretString, headers: &HeaderMap) -> Result<Self, Refusal> {
         let (algorithm, claimed) = claim(headers).ok_or(Refusal::BadSignature)?;
-        let key = hmac::Key::new(algorithm, secret.expose_secret().as_bytes());
-        Ok(Self { mac: hmac::Context::with_key(&key), claimed })
+        let secrets = secrets.expose_secret().lines().map(str::trim).filter(|it| !it.is_empty());
+        let mac = |secret: &str| hmac::Context::with_key(&hmac::Key::new(algorithm, secret.as_bytes()));
+        Ok(Self { macs: secrets.map(mac).collect(), claimed })
     }
 
     pub(crate) fn update(&mut self, bytes: &[u8]) {
-        self.mac.update(bytes);
+        self.macs.iter_mut().for_each(|mac| mac.update(bytes));
     }
 
     pub(crate) fn finish(self) -> Result<(), Refusal> {
-        constant_time::verify_slices_are_equal(self.mac.sign().as_ref(), &self.claimed)
-            .map_err(|_| Refusal::BadSignature)
+        let fits = |mac: hmac::Context| {
+            constant_time::verify_slices_are_equal(mac.sign().as_ref(), &self.claimed).is_ok()
+        };
+        self.macs.into_iter().any(fits).then_some(()).ok_or(Refusal::BadSignature)
     }
 }
 
@@ -39,4 +43,22 @@ fn claim(headers: &HeaderMap) -> Option<(hmac::Algorithm, Vec<u8>)> {
         _ => return None,
     };
     Some((algorithm, hex::decode(digits).ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_line_of_the_secret_may_have_signed_and_a_blank_one_may_not() {
+        let accepts = |signed_with: &str| {
+            let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, signed_with.as_bytes()), b"body");
+            let mut headers = HeaderMap::new();
+            headers.insert("x-hub-signature-256", format!("sha256={}", hex::encode(tag)).parse().unwrap());
+            let mut check = Check::begin(&"old\r\n\nnew".into(), &headers).unwrap();
+            check.update(b"body");
+            check.finish().is_ok()
+        };
+        assert_eq!(["old", "new", "", "other"].map(accepts), [true, true, false, false]);
+    }
 }

@@ -26,7 +26,7 @@ pub struct GitHub {
 }
 
 impl GitHub {
-    pub(crate) fn start(ip: IpAddr) -> Result<Self> {
+    pub fn start(ip: IpAddr) -> Result<Self> {
         let any_port = SocketAddr::new(ip, 0);
         let (tls, authority) = Tls::generate(&[&ip.to_string()])?;
         let proxy_password = random_secret();

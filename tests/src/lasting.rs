@@ -79,6 +79,7 @@ fn start_simulator(cluster: &Cluster) -> Result<Process> {
     let mut env = format!("PATH={}:$PATH\n", quoted(&checkout::binaries()?.display().to_string()));
     for (name, value) in [
         ("KUBECONFIG", cluster.kubeconfig().display().to_string()),
+        ("PADDOCK_VALUES", checkout::path("tests/paddock-values.yaml").display().to_string()),
         ("SIM_URL", url.clone()),
         ("SIM_TOKEN", token.clone()),
         ("SIM_WEBHOOK_SECRET", webhook_secret.clone()),

@@ -8,6 +8,7 @@ mod exit;
 mod installation;
 mod jobs;
 mod logs;
+mod migrate;
 mod output;
 mod pools;
 mod shell;
@@ -46,6 +47,8 @@ enum Command {
     Resume(suspend::Pools),
     /// Check the cluster, the installation or your GitHub
     Check(check::Options),
+    /// Plan a takeover from actions-runner-controller (ARC), carry it out, or roll it back
+    Migrate(migrate::Options),
     /// Print a script that completes this command in a shell
     #[command(alias = "completions")]
     Completion(completion::Options),
@@ -63,6 +66,7 @@ async fn main() -> ExitCode {
         Command::Suspend(options) => suspend::suspend(&connection, options).await,
         Command::Resume(pools) => suspend::resume(&connection, pools).await,
         Command::Check(options) => check::run(&connection, options).await,
+        Command::Migrate(options) => migrate::run(&connection, options).await,
         Command::Completion(options) => completion::run(options),
     })
 }

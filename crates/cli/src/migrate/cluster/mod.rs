@@ -1,0 +1,8 @@
+//! Reading the cluster and changing it, directly and through Helm.
+
+pub mod api;
+pub mod edit;
+pub mod helm;
+pub mod object;
+pub mod release;
+pub mod survey;

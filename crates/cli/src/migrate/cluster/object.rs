@@ -1,0 +1,226 @@
+//! Objects as plain JSON. A takeover meets every shape that ARC ever wrote, and must lose no field of any.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use kube::api::ApiResource;
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Kind {
+    pub name: &'static str,
+    pub api_version: &'static str,
+    plural: &'static str,
+}
+
+macro_rules! kinds {
+    ($($constant:ident = $name:literal, $api_version:expr, $plural:literal;)*) => {
+        $(pub const $constant: Kind = Kind { name: $name, api_version: $api_version, plural: $plural };)*
+        #[cfg(test)]
+        pub const ALL: &[Kind] = &[$($constant),*];
+    };
+}
+
+pub mod kind {
+    use super::Kind;
+
+    const RBAC: &str = "rbac.authorization.k8s.io/v1";
+    const ADMISSION: &str = "admissionregistration.k8s.io/v1";
+    const SCALE_SETS: &str = "actions.github.com/v1alpha1";
+    const CLASSIC: &str = "actions.summerwind.dev/v1alpha1";
+
+    kinds! {
+        CLAIM = "PersistentVolumeClaim", "v1", "persistentvolumeclaims";
+        CONFIG_MAP = "ConfigMap", "v1", "configmaps";
+        NAMESPACE = "Namespace", "v1", "namespaces";
+        POD = "Pod", "v1", "pods";
+        SECRET = "Secret", "v1", "secrets";
+        SERVICE = "Service", "v1", "services";
+        SERVICE_ACCOUNT = "ServiceAccount", "v1", "serviceaccounts";
+        VOLUME = "PersistentVolume", "v1", "persistentvolumes";
+        DEPLOYMENT = "Deployment", "apps/v1", "deployments";
+        INGRESS = "Ingress", "networking.k8s.io/v1", "ingresses";
+        BUDGET = "PodDisruptionBudget", "policy/v1", "poddisruptionbudgets";
+        POLICY = "RunnerPolicy", "paddock.run/v1alpha1", "runnerpolicies";
+        LEASE = "Lease", "coordination.k8s.io/v1", "leases";
+        CRD = "CustomResourceDefinition", "apiextensions.k8s.io/v1", "customresourcedefinitions";
+        CLUSTER_ROLE = "ClusterRole", RBAC, "clusterroles";
+        ROLE = "Role", RBAC, "roles";
+        ROLE_BINDING = "RoleBinding", RBAC, "rolebindings";
+        MUTATING = "MutatingWebhookConfiguration", ADMISSION, "mutatingwebhookconfigurations";
+        VALIDATING = "ValidatingWebhookConfiguration", ADMISSION, "validatingwebhookconfigurations";
+        ARGO_APPLICATION = "Application", "argoproj.io/v1alpha1", "applications";
+
+        SCALE_SET = "AutoscalingRunnerSet", SCALE_SETS, "autoscalingrunnersets";
+        LISTENER = "AutoscalingListener", SCALE_SETS, "autoscalinglisteners";
+        EPHEMERAL_SET = "EphemeralRunnerSet", SCALE_SETS, "ephemeralrunnersets";
+        EPHEMERAL_RUNNER = "EphemeralRunner", SCALE_SETS, "ephemeralrunners";
+        RUNNER_DEPLOYMENT = "RunnerDeployment", CLASSIC, "runnerdeployments";
+        REPLICA_SET = "RunnerReplicaSet", CLASSIC, "runnerreplicasets";
+        RUNNER_SET = "RunnerSet", CLASSIC, "runnersets";
+        RUNNER = "Runner", CLASSIC, "runners";
+        AUTOSCALER = "HorizontalRunnerAutoscaler", CLASSIC, "horizontalrunnerautoscalers";
+    }
+
+    impl Kind {
+        pub fn is_classic(self) -> bool {
+            self.api_version == CLASSIC
+        }
+    }
+}
+
+impl Kind {
+    /// `namespace` is empty for a kind that has none.
+    pub fn at(self, namespace: &str, name: &str) -> Address {
+        Address { kind: self, namespace: namespace.to_owned(), name: name.to_owned() }
+    }
+
+    pub fn resource(self) -> ApiResource {
+        let (group, version) = self.api_version.split_once('/').unwrap_or(("", self.api_version));
+        ApiResource {
+            group: group.into(),
+            version: version.into(),
+            api_version: self.api_version.into(),
+            kind: self.name.into(),
+            plural: self.plural.into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Address {
+    pub kind: Kind,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{} {}{slash}{}", self.kind.name, self.namespace, self.name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object {
+    pub address: Address,
+    pub json: Value,
+}
+
+impl Object {
+    pub fn new(kind: Kind, json: Value) -> Self {
+        Self { address: kind.at(json.text("/metadata/namespace"), json.text("/metadata/name")), json }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.address.name
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.address.namespace
+    }
+
+    pub fn uid(&self) -> &str {
+        self.json.text("/metadata/uid")
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.json.at("/metadata/labels").get(key)?.as_str()
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.json.at("/metadata/annotations").get(key)?.as_str()
+    }
+
+    pub fn finalizers(&self) -> impl Iterator<Item = &str> {
+        self.json.items("/metadata/finalizers").iter().filter_map(Value::as_str)
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        !self.json.at("/metadata/deletionTimestamp").is_null()
+    }
+
+    /// The address of its first owner of this kind.
+    pub fn owner(&self, kind: Kind) -> Option<Address> {
+        let owners = self.json.items("/metadata/ownerReferences");
+        let owner = owners.iter().find(|owner| owner.text("/kind") == kind.name)?;
+        Some(kind.at(self.namespace(), owner.text("/name")))
+    }
+
+    /// The `ownerReferences` of something that is to go with this object.
+    pub fn as_owner(&self) -> Value {
+        let Kind { name: kind, api_version, .. } = self.address.kind;
+        json!([{"apiVersion": api_version, "kind": kind, "name": self.name(), "uid": self.uid()}])
+    }
+}
+
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.address.fmt(f)
+    }
+}
+
+pub type Labels = BTreeMap<String, String>;
+
+/// Reading by JSON pointer. What is missing, or of another type, reads as empty.
+pub trait Json {
+    fn at(&self, pointer: &str) -> &Value;
+
+    fn text(&self, pointer: &str) -> &str {
+        self.at(pointer).as_str().unwrap_or_default()
+    }
+
+    fn number(&self, pointer: &str) -> i64 {
+        self.at(pointer).as_i64().unwrap_or_default()
+    }
+
+    fn items(&self, pointer: &str) -> &[Value] {
+        self.at(pointer).as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn labels(&self, pointer: &str) -> Labels {
+        let entries = self.at(pointer).as_object().into_iter().flatten();
+        entries.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect()
+    }
+}
+
+impl Json for Value {
+    fn at(&self, pointer: &str) -> &Value {
+        self.pointer(pointer).unwrap_or(&Value::Null)
+    }
+}
+
+/// Whether a selector picks these labels. An empty one picks nothing, as a Service's does.
+pub fn selects(selector: &Labels, labels: &Labels) -> bool {
+    !selector.is_empty() && selector.iter().all(|(key, value)| labels.get(key) == Some(value))
+}
+
+/// Lays `changes` over `base`, as a merge patch and Helm's values do: maps merge, `null` removes, and the rest
+/// replaces.
+pub fn merge(base: &mut Value, changes: &Value) {
+    let Value::Object(changes) = changes else { return base.clone_from(changes) };
+    let mut fields = if let Value::Object(fields) = base.take() { fields } else { serde_json::Map::new() };
+    for (key, change) in changes {
+        if change.is_null() {
+            fields.remove(key);
+        } else {
+            merge(fields.entry(key).or_insert(Value::Null), change);
+        }
+    }
+    *base = fields.into();
+}
+
+/// `value` below a path such as `classic.runnerImage`.
+pub fn nested(path: &str, value: Value) -> Value {
+    path.rsplit('.').fold(value, |inner, key| json!({ key: inner }))
+}
+
+pub fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+        Value::Bool(_) | Value::Number(_) => false,
+    }
+}

@@ -1,0 +1,207 @@
+//! What ARC would stumble over in the objects that Paddock has served.
+
+use jiff::SignedDuration;
+use paddock_api::names::{annotation, finalizer, label};
+use serde_json::{Value, json};
+
+use super::leaving;
+use crate::migrate::arc::{Program, minor_version};
+use crate::migrate::cluster::edit::Edit;
+use crate::migrate::cluster::object::{Json, Object, kind};
+use crate::migrate::cluster::survey::{CLASSIC_PODS, Read, Survey};
+use crate::migrate::setup::{Setup, is_arcs};
+use crate::migrate::step::Work;
+
+pub const SCALE_SET_READS: &[Read] = &[
+    Read::Everywhere(kind::SCALE_SET),
+    Read::Everywhere(kind::LISTENER),
+    Read::Everywhere(kind::EPHEMERAL_SET),
+    Read::Everywhere(kind::EPHEMERAL_RUNNER),
+];
+pub const CLASSIC_READS: &[Read] = &[
+    Read::Everywhere(kind::RUNNER_DEPLOYMENT),
+    Read::Everywhere(kind::REPLICA_SET),
+    Read::Everywhere(kind::RUNNER_SET),
+    Read::Everywhere(kind::RUNNER),
+    Read::Everywhere(kind::AUTOSCALER),
+    Read::Labelled(kind::CLAIM, label::SLOT),
+    CLASSIC_PODS,
+];
+
+/// On a claim. ARC recycles its volume once there is no StatefulSet of this name.
+const STATEFUL_SET_LABEL: &str = "runner-statefulset-name";
+/// ARC's, for a trigger that names no duration.
+const USUAL_RESERVATION: SignedDuration = SignedDuration::from_mins(10);
+
+/// The scale sets that ARC would delete as soon as it ran, each with what to do about it.
+pub fn doomed_scale_sets<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = String> + 'a {
+    setup.objects(survey, [kind::SCALE_SET]).filter(|it| !it.is_deleted()).filter_map(|set| {
+        let (controller, labelled) = (setup.controller_of(set)?, set.label(label::VERSION));
+        let Some(version) = controller.version() else {
+            let deployment = &controller.deployment;
+            return Some(format!("ARC may delete {set}: its version is unknown. Label {deployment} with {}.", label::VERSION));
+        };
+        if set.json.text("/status/phase") == "Outdated" {
+            return Some(format!("ARC would delete the scale set of {set} at GitHub, since its phase is Outdated. Update its runner image."));
+        }
+        (!labelled.is_some_and(|it| accepts(version, it))).then(|| {
+            format!(
+                "ARC {version} would delete {set}, whose label {} is {}. Upgrade its release to ARC's chart \
+                 gha-runner-scale-set {version}, or uninstall it.",
+                label::VERSION,
+                labelled.unwrap_or("missing"),
+            )
+        })
+    })
+}
+
+fn accepts(arc: &str, labelled: &str) -> bool {
+    const FIRST_TO_IGNORE_PATCHES: (u64, u64) = (0, 12);
+    let minor = minor_version(arc).filter(|it| *it >= FIRST_TO_IGNORE_PATCHES);
+    arc == labelled || (minor.is_some() && minor == minor_version(labelled))
+}
+
+pub fn scale_sets(survey: &Survey, setup: &Setup) -> Work {
+    let mut edits = Vec::new();
+    // ARC would try to start a pod for each.
+    edits.extend(setup.objects(survey, [kind::LISTENER]).filter(|it| !is_arcs(it)).flat_map(Edit::discard));
+    for set in setup.objects(survey, [kind::SCALE_SET]) {
+        edits.extend(clear_conditions(set).into_iter().chain(bind_arc(survey, setup, set)));
+    }
+    for pool in setup.objects(survey, [kind::EPHEMERAL_SET]) {
+        edits.extend(setup.controller_of(pool).and_then(|it| arcs_finalizer(pool, it)));
+    }
+    // ARC counts these as capacity, and never replaces them.
+    let failed = setup
+        .objects(survey, [kind::EPHEMERAL_RUNNER])
+        .filter(|it| it.json.text("/status/phase") == "Failed");
+    edits.extend(failed.filter(|it| !it.is_deleted()).map(|it| Edit::Delete(it.address.clone())));
+    edits.extend(setup.objects(survey, [kind::EPHEMERAL_SET, kind::EPHEMERAL_RUNNER]).filter_map(unadopt));
+    edits.into_iter().collect()
+}
+
+/// Nobody would update them, and Helm, Flux and Argo CD wait on them.
+fn clear_conditions(object: &Object) -> Option<Edit> {
+    let patch = json!({"status": {"conditions": null, "observedGeneration": null}});
+    let is_set =
+        ["/status/conditions", "/status/observedGeneration"].iter().any(|it| !object.json.at(it).is_null());
+    is_set.then(|| Edit::PatchStatus {
+        target: object.address.clone(),
+        patch,
+        purpose: "clear Paddock's conditions".into(),
+    })
+}
+
+/// So that a later takeover looks at it afresh.
+fn unadopt(object: &Object) -> Option<Edit> {
+    let patch = json!({"metadata": {"annotations": {annotation::ADOPTED: null}}});
+    object
+        .annotation(annotation::ADOPTED)
+        .map(|_| Edit::patch(&object.address, "remove Paddock's mark", patch))
+}
+
+/// A release that was installed or upgraded since the takeover binds Paddock's account. Its own binding is
+/// Helm's to change, so ARC gets another.
+fn bind_arc(survey: &Survey, setup: &Setup, set: &Object) -> Option<Edit> {
+    let account = setup.controller_of(set)?.service_account();
+    let name = set.annotation(annotation::cleanup::MANAGER_ROLE_BINDING)?;
+    let binding = survey.get(&kind::ROLE_BINDING.at(set.namespace(), name))?;
+    let is_arc = |it: &Value| it.text("/name") == account.name && it.text("/namespace") == account.namespace;
+    let content = json!({
+        "metadata": {"ownerReferences": set.as_owner()},
+        "roleRef": binding.json.at("/roleRef"),
+        "subjects": [{"kind": "ServiceAccount", "name": account.name, "namespace": account.namespace}],
+    });
+    let address = kind::ROLE_BINDING.at(set.namespace(), &format!("{name}-arc"));
+    (!binding.json.items("/subjects").iter().any(is_arc)).then(|| Edit::put(address, content))
+}
+
+/// Up to 0.14, ARC knows a pool's finalizer by another name. It adds its own where that is missing.
+fn arcs_finalizer(pool: &Object, controller: &Program) -> Option<Edit> {
+    let is_unknown = controller.version().and_then(minor_version).is_some_and(|it| it <= (0, 14));
+    let others: Vec<_> = pool.finalizers().filter(|it| *it != finalizer::EPHEMERAL_RUNNER_SET).collect();
+    let patch = json!({"metadata": {"finalizers": others}});
+    (is_unknown && others.len() < pool.finalizers().count())
+        .then(|| Edit::patch_exclusively(pool, "remove a finalizer that ARC does not know", patch))
+}
+
+pub fn classic(survey: &Survey, setup: &Setup) -> Work {
+    let users = [kind::RUNNER_DEPLOYMENT, kind::RUNNER_SET, kind::AUTOSCALER, kind::REPLICA_SET];
+    let staying = || setup.objects(survey, [kind::RUNNER]).filter(|it| !leaving::must_leave(survey, it));
+    let mut edits: Vec<_> =
+        reservations(survey, setup).chain(leaving::stop_draining(survey, setup)).collect();
+    edits.extend(setup.objects(survey, users).filter_map(clear_conditions));
+    edits.extend(setup.objects(survey, [kind::REPLICA_SET]).chain(staying()).filter_map(unadopt));
+    edits.extend(staying().filter_map(|it| hash_like_its_pool(survey, it)));
+    edits.extend(staying().filter_map(|it| own_pod_alone(survey, it)));
+    edits.extend(survey.all(kind::CLAIM).filter_map(|it| recycle(survey, setup, it)));
+    edits.into_iter().collect()
+}
+
+/// ARC deletes a runner of another hash than its replica set's without draining it, and overlooks one that the
+/// set's selector does not find.
+fn hash_like_its_pool(survey: &Survey, runner: &Object) -> Option<Edit> {
+    let pool = survey.get(&runner.owner(kind::REPLICA_SET)?)?;
+    let mut wanted = pool.json.labels("/spec/selector/matchLabels");
+    wanted.insert(label::RUNNER_TEMPLATE_HASH.into(), pool.label(label::RUNNER_TEMPLATE_HASH)?.into());
+    wanted.retain(|key, value| runner.label(key) != Some(value));
+    let patch = json!({"metadata": {"labels": wanted}});
+    (!wanted.is_empty()).then(|| Edit::patch(&runner.address, "label as its replica set is", patch))
+}
+
+/// ARC leaves it to the garbage collector to delete a runner's pod, which a second owner would prevent.
+fn own_pod_alone(survey: &Survey, runner: &Object) -> Option<Edit> {
+    let pod = survey.get(&kind::POD.at(runner.namespace(), runner.name()))?;
+    pod.owner(kind::SERVICE_ACCOUNT)?;
+    let owners = pod.json.items("/metadata/ownerReferences").iter();
+    let owners: Vec<_> = owners.filter(|it| it.text("/kind") != kind::SERVICE_ACCOUNT.name).collect();
+    Some(Edit::patch(
+        &pod.address,
+        "leave to its Runner alone",
+        json!({"metadata": {"ownerReferences": owners}}),
+    ))
+}
+
+/// ARC passes data on by deleting a claim and freeing its volume, which only a retained volume survives. Any
+/// other claim is left alone, and serves again after another takeover.
+fn recycle(survey: &Survey, setup: &Setup, claim: &Object) -> Option<Edit> {
+    setup.controllers().find(|it| it.serves(kind::RUNNER_SET, claim.namespace()))?;
+    let volume = survey.get(&kind::VOLUME.at("", claim.json.text("/spec/volumeName")));
+    let is_retained =
+        volume.is_some_and(|it| it.json.text("/spec/persistentVolumeReclaimPolicy") == "Retain");
+    let patch = json!({"metadata": {"labels": {STATEFUL_SET_LABEL: is_retained.then_some("paddock")}}});
+    let purpose = if is_retained { "let ARC pass its volume on" } else { "keep ARC from deleting it" };
+    (claim.label(STATEFUL_SET_LABEL).is_some() != is_retained)
+        .then(|| Edit::patch(&claim.address, purpose, patch))
+}
+
+/// Turns the open jobs that Paddock has recorded into the reservations that ARC would have made for them.
+pub fn reservations<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = Edit> + 'a {
+    let with_jobs =
+        setup.objects(survey, [kind::AUTOSCALER]).filter(|it| it.json.at("/status/jobs").is_object());
+    with_jobs.flat_map(|autoscaler| {
+        let duration = autoscaler.json.text("/spec/scaleUpTriggers/0/duration").parse().ok();
+        let duration = duration.filter(SignedDuration::is_positive).unwrap_or(USUAL_RESERVATION);
+        let (from, until) =
+            (survey.taken_at, survey.taken_at.checked_add(duration).unwrap_or(survey.taken_at));
+        let [from, until] = [from, until].map(|it| it.strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
+
+        let existing = autoscaler.json.items("/spec/capacityReservations");
+        let jobs = autoscaler.json.at("/status/jobs").as_object().into_iter().flatten();
+        let open = jobs.filter(|(id, job)| {
+            job.at("/endedAt").is_null() && !existing.iter().any(|it| it.text("/name") == *id)
+        });
+        let new: Vec<_> = open
+            .map(|(id, _)| json!({"name": id, "replicas": 1, "effectiveTime": from, "expirationTime": until}))
+            .collect();
+        let patch = json!({"spec": {"capacityReservations": ([existing, &new].concat())}});
+        let reserve = (!new.is_empty())
+            .then(|| Edit::patch_exclusively(autoscaler, "reserve runners for its open jobs", patch));
+        let (target, patch) = (autoscaler.address.clone(), json!({"status": {"jobs": null}}));
+        reserve.into_iter().chain([Edit::PatchStatus {
+            target,
+            patch,
+            purpose: "clear Paddock's jobs".into(),
+        }])
+    })
+}

@@ -1,0 +1,193 @@
+use super::*;
+use crate::migrate::arc::contents;
+
+const SCALE_SET_CONTROLLER: &str = "arc-systems/arc-gha-rs-controller";
+
+impl Cluster {
+    fn add_argument(&mut self, deployment: &str, argument: &str) {
+        let mut changed = self.get(kind::DEPLOYMENT, deployment);
+        changed["spec"]["template"]["spec"]["containers"][0]["args"]
+            .as_array_mut()
+            .unwrap()
+            .push(argument.into());
+        self.change(kind::DEPLOYMENT, deployment, &changed);
+    }
+
+    fn copy_deployment(&mut self, from: &str, namespace: &str) {
+        let mut copy = self.get(kind::DEPLOYMENT, from);
+        copy["metadata"]["namespace"] = namespace.into();
+        self.0.extend([Object::new(kind::DEPLOYMENT, copy)]);
+    }
+}
+
+#[test]
+fn the_plan_says_what_was_found_what_changes_and_what_has_no_effect() {
+    let (_, plan) = Cluster::with_arc().takeover(&[]);
+    assert!(!json!(plan).to_string().contains("s3cret"));
+    insta::assert_snapshot!(format!("{}\n{}", plan.page(), serde_saphyr::to_string(&plan.values).unwrap()));
+}
+
+#[test]
+fn credentials_and_both_webhook_secrets_are_copied_wherever_arc_has_them() {
+    let mut cluster = Cluster::with_arc();
+    cluster.take_over();
+    let keys = |name| json!(contents(cluster.0.get(&kind::SECRET.at("classic", name)).unwrap()));
+    let app = json!({"github_app_id": "1", "github_app_installation_id": "2", "github_app_private_key": "s3cret-key"});
+    assert_eq!(keys("paddock-github"), app);
+    assert_eq!(
+        keys("paddock-github-webhook"),
+        json!({"github_webhook_secret_token": "s3cret-one\ns3cret-two"})
+    );
+    assert_eq!(keys("vault"), json!({"client.pem": "s3cret-certificate"}));
+}
+
+#[test]
+fn arcs_release_is_told_to_leave_the_webhooks_service_and_nothing_else() {
+    let mut cluster = Cluster::with_arc();
+    let kept = |cluster: &Cluster| {
+        let record = Record::read(cluster.0.get(&kind::SECRET.at("classic", "old")).unwrap()).unwrap();
+        let objects = release::documents(record.0.text("/manifest")).map(Result::unwrap);
+        objects
+            .map(|it| it["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep")
+            .collect::<Vec<_>>()
+    };
+    cluster.take_over();
+    assert_eq!(kept(&cluster), [true, false]);
+    cluster.roll_back();
+    assert_eq!(kept(&cluster), [false, false]);
+}
+
+#[test]
+fn an_interruption_anywhere_is_made_good_by_running_either_again() {
+    let kinds = [kind::DEPLOYMENT, kind::SERVICE, kind::INGRESS, kind::MUTATING, kind::CONFIG_MAP];
+    let (arc, mut paddock) = (Cluster::with_arc(), Cluster::with_arc());
+    for limit in 0..=paddock.take_over().len() {
+        let mut interrupted = arc.clone();
+        interrupted.carry_out(&arc.takeover(&[]), limit);
+        let (mut resumed, mut undone) = (interrupted.clone(), interrupted);
+        resumed.take_over();
+        assert_eq!(resumed.state(&kinds), paddock.state(&kinds), "resumed after {limit} edits");
+        undone.roll_back();
+        assert_eq!(undone.state(&kinds), arc.state(&kinds), "undone after {limit} edits");
+    }
+    for limit in 0..=paddock.clone().roll_back().len() {
+        let mut resumed = paddock.clone();
+        resumed.carry_out(&paddock.rollback(), limit);
+        resumed.roll_back();
+        assert_eq!(resumed.state(&kinds), arc.state(&kinds), "a rollback resumed after {limit} edits");
+    }
+}
+
+#[test]
+fn an_upgrade_of_arcs_release_that_starts_it_again_is_undone() {
+    let mut cluster = Cluster::with_arc();
+    cluster.take_over();
+    cluster.change(kind::DEPLOYMENT, "classic/classic", &json!({"spec": {"replicas": 4}}));
+    assert_mentions(&cluster.take_over(), "Deployment classic/classic: scale to 0");
+    assert_mentions(&cluster.roll_back(), "Deployment classic/classic: scale to 4");
+}
+
+#[test]
+fn a_limited_arc_gives_a_limited_paddock_beside_the_arc_that_stays() {
+    let mut cluster = Cluster::with_arc();
+    cluster.copy_deployment(SCALE_SET_CONTROLLER, "other-team");
+    cluster.add_argument(SCALE_SET_CONTROLLER, "--watch-single-namespace=runners");
+    cluster.add(
+        "{kind: AutoscalingListener, metadata: {name: ci-listener, namespace: arc-systems}, \
+         spec: {image: arc, autoscalingRunnerSetNamespace: runners}}",
+    );
+    let (setup, plan) = cluster.takeover(&["arc-systems"]);
+    assert_eq!(setup.paddock.namespace, "paddock-system");
+    assert_eq!(plan.values["watchNamespaces"], json!(["runners"]));
+    assert_eq!(
+        (&plan.values["classic"], &plan.values["discoveryLabels"]),
+        (&Value::Null, &json!({"enabled": false}))
+    );
+    let changes: Vec<_> = plan.steps.into_iter().flat_map(|it| it.changes).collect();
+    assert_in_order(
+        &changes,
+        &["scale to 0", "Pod arc-systems/ci-listener: delete", "Role runners/ci-listener: delete"],
+    );
+    assert!(!changes.concat().contains("other-team") && !changes.concat().contains("classic"));
+
+    let unknown = Setup::for_takeover(&cluster.0, &Choice { from: vec!["classic/new".into()], ..usual() });
+    assert!(unknown.is_err_and(|it| it.to_string().contains("classic/new")));
+    assert_eq!(cluster.takeover(&["classic/old"]).0.programs.len(), 3);
+}
+
+#[test]
+fn a_release_that_is_there_keeps_its_values_and_gains_arcs() {
+    let mut cluster = Cluster::with_arc();
+    let own = json!({"image": {"tag": "7"}, "runnerNamespaces": ["mine"], "watchNamespaces": ["mine"], "logLevel": "warn"});
+    cluster.add_release("classic", "paddock", &json!({ "config": own }));
+    let values = values::for_release(&cluster.0, &cluster.takeover(&[]).0);
+    assert_eq!((&values["image"]["tag"], &values["logLevel"]), (&json!("7"), &json!("info")));
+    assert_eq!(
+        (&values["runnerNamespaces"], &values["watchNamespaces"]),
+        (&json!(["mine", "runners"]), &Value::Null)
+    );
+}
+
+#[test]
+fn what_would_go_wrong_blocks_the_plan() {
+    type Change = fn(&mut Cluster);
+    let cases: [(Change, &str); 6] = [
+        (|it| it.0.kubernetes = "v1.29.9".into(), "needs Kubernetes 1.30"),
+        (
+            |it| drop(it.0.remove(&kind::SECRET.at("classic", "controller-manager"))),
+            "Create Secret classic/paddock-github",
+        ),
+        (|it| it.copy_deployment("classic/classic", "second"), "differ in their settings"),
+        (|it| it.copy_deployment("classic/hooks", "second"), "Pass --namespace second"),
+        (
+            |it| it.add("{kind: Secret, metadata: {name: paddock-github, namespace: classic}}"),
+            "exists with other content",
+        ),
+        (
+            |it| {
+                it.add(
+                    "{kind: Deployment, metadata: {name: p, namespace: p, labels: \
+                     {app.kubernetes.io/name: paddock, app.kubernetes.io/component: controller}}}",
+                );
+            },
+            "another Paddock",
+        ),
+    ];
+    assert_eq!(Cluster::with_arc().takeover(&[]).1.blockers, [""; 0]);
+    for (change, words) in cases {
+        let mut cluster = Cluster::with_arc();
+        change(&mut cluster);
+        assert_mentions(&cluster.takeover(&[]).1.blockers, words);
+    }
+}
+
+#[test]
+fn under_gitops_the_plan_is_a_list_of_commits() {
+    let marks = [
+        (
+            json!({"annotations": {"argocd.argoproj.io/tracking-id": "ci:apps/Deployment:a/b"}}),
+            "Argo CD's Application ci",
+        ),
+        (json!({"labels": {"argocd.argoproj.io/instance": "ci"}}), "Argo CD's Application ci"),
+        (json!({"managedFields": [{"manager": "argocd-controller"}]}), "Argo CD's Application old"),
+        (json!({"labels": {"helm.toolkit.fluxcd.io/name": "ci"}}), "Flux's HelmRelease classic/ci"),
+        (json!({"labels": {"kustomize.toolkit.fluxcd.io/name": "ci"}}), "Flux's Kustomization classic/ci"),
+    ];
+    for (metadata, owner) in marks {
+        let mut cluster = Cluster::with_arc();
+        cluster.change(kind::DEPLOYMENT, "classic/classic", &json!({ "metadata": metadata }));
+        let (setup, plan) = cluster.takeover(&[]);
+        assert!(plan.steps.is_empty());
+        let remove = format!("Remove {owner}");
+        let order = [
+            "CRDs",
+            "Secret classic/paddock-github",
+            "Add charts/paddock",
+            "Ingress classic/hooks",
+            &remove,
+            "discoveryLabels",
+        ];
+        assert_in_order(&plan.git_changes, &order);
+        assert!(!Plan::takeover(&cluster.0, &setup, false, "").steps.is_empty());
+    }
+}

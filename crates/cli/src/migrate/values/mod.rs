@@ -1,0 +1,235 @@
+//! The values of Paddock's chart that equal ARC's flags and settings.
+
+pub mod pods;
+pub mod secrets;
+
+use std::collections::BTreeSet;
+
+use jiff::SignedDuration;
+use paddock_api::names::label;
+use serde_json::{Value, json};
+
+use super::arc::{self, DISCOVERY, Part, Program};
+use super::cluster::object::{Json, Object, is_empty, kind, merge, nested};
+use super::cluster::release::Release;
+use super::cluster::survey::Survey;
+use super::setup::{Setup, watched_by};
+
+const SINGLE_NAMESPACE_LABEL: &str = "actions.github.com/controller-watch-single-namespace";
+
+/// Turns all of a flag's values into the chart's value. `None` is one that the chart cannot take.
+type Convert = fn(&[&str]) -> Option<Value>;
+
+/// Flags with a value of their own: the flag, the value's path, and how it is written there.
+const CLASSIC_FLAGS: &[(&str, &str, Convert)] = &[
+    ("runner-image", "classic.runnerImage", text),
+    ("runner-image-pull-secret", "classic.runnerImagePullSecrets", list),
+    ("docker-image", "classic.dockerImage", text),
+    ("docker-gid", "classic.dockerGid", number),
+    ("docker-registry-mirror", "classic.dockerRegistryMirror", text),
+    ("common-runner-labels", "classic.commonRunnerLabels", comma_list),
+    ("default-scale-down-delay", "classic.defaultScaleDownDelay", duration),
+    ("sync-period", "classic.syncPeriod", duration),
+];
+const SCALE_SET_FLAGS: &[(&str, &str, Convert)] =
+    &[("exclude-label-propagation-prefix", "controller.excludeLabelPropagationPrefixes", list)];
+const COMMON_FLAGS: &[(&str, &str, Convert)] = &[
+    ("log-level", "logLevel", log_level),
+    ("log-format", "logFormat", text),
+    ("metrics-addr", "metrics.port", port),
+];
+const WEBHOOK_FLAGS: &[(&str, &str, Convert)] =
+    &[("log-level", "webhook.logLevel", log_level), ("log-format", "webhook.logFormat", text)];
+
+/// Where GitHub is: the flag, its variable, and the value's path.
+pub const GITHUB_URLS: [(&str, &str, &str); 3] = [
+    ("github-enterprise-url", "GITHUB_ENTERPRISE_URL", "classic.githubEnterpriseUrl"),
+    ("github-url", "GITHUB_URL", "classic.githubApiUrl"),
+    ("runner-github-url", "GITHUB_RUNNER_GIT_HUB_URL", "classic.githubRunnerUrl"),
+];
+
+fn flags_of(part: Part) -> impl Iterator<Item = &'static (&'static str, &'static str, Convert)> {
+    match part {
+        Part::ScaleSets => SCALE_SET_FLAGS.iter().chain(COMMON_FLAGS),
+        Part::Classic => CLASSIC_FLAGS.iter().chain(COMMON_FLAGS),
+        Part::Webhooks | Part::JobMetrics => WEBHOOK_FLAGS.iter().chain(&[]),
+    }
+}
+
+/// Whether a flag of this program reaches Paddock's values, or its Secrets.
+pub fn carries(program: &Program, flag: &str) -> bool {
+    const READ_ELSEWHERE: [&str; 5] = [
+        "auto-scaling-runner-set-only",
+        "watch-namespace",
+        "watch-single-namespace",
+        "runner-status-update-hook",
+        secrets::WEBHOOK_FLAG,
+    ];
+    let given: Vec<_> = program.flags.all(flag).collect();
+    flags_of(program.part).any(|(name, _, convert)| *name == flag && convert(&given).is_some())
+        || READ_ELSEWHERE.contains(&flag)
+        || GITHUB_URLS.iter().chain(&secrets::CREDENTIALS).any(|(name, ..)| *name == flag)
+}
+
+/// Holds no credential, only the names of Secrets.
+pub fn derive(survey: &Survey, setup: &Setup) -> Value {
+    let mut values = pods::derive(survey, setup);
+    // Where two programs differ, the first is written last.
+    for program in setup.programs.iter().rev() {
+        merge(&mut values, &from_flags(program));
+    }
+    let mut set = |path, value: Value| {
+        if !is_empty(&value) {
+            merge(&mut values, &nested(path, value));
+        }
+    };
+    set("watchNamespaces", json!(setup.watched()));
+    // The releases there bind ARC's ServiceAccount, and are not ours to edit.
+    let with_scale_sets = setup.objects(survey, [kind::SCALE_SET]).map(Object::namespace);
+    set("runnerNamespaces", json!(with_scale_sets.collect::<BTreeSet<_>>()));
+    set("crds.install", json!(other_owner_of_crds(survey, setup).map(|_| false)));
+    set("discoveryLabels.enabled", json!(rival_for_discovery(survey, setup).map(|_| false)));
+    if setup.has(Part::Classic) {
+        set("classic.enabled", true.into());
+        set("classic.credentials", json!(secrets::credentials(survey, setup).map(|it| it.address.name)));
+        set("classic.allowKubernetesMode", json!(allows_kubernetes_mode(survey, setup).then_some(true)));
+    }
+    if setup.receivers().next().is_some() {
+        let asks_github = setup.of(Part::Webhooks).any(secrets::has_credentials);
+        let secret = secrets::webhook_secret(setup).map(|it| it.address.name);
+        set("webhook.enabled", true.into());
+        set("webhook.useRunnerGroupsVisibility", asks_github.into());
+        set("webhook.acceptUnsigned", json!(secret.is_none().then_some(true)));
+        set("webhook.secret", json!(secret));
+    }
+    values
+}
+
+pub fn from_flags(program: &Program) -> Value {
+    let mut values = json!({});
+    for (flag, path, convert) in flags_of(program.part) {
+        let given: Vec<_> = program.flags.all(flag).filter(|it| !it.is_empty()).collect();
+        if let Some(value) = convert(&given).filter(|it| !is_empty(it)) {
+            merge(&mut values, &nested(path, value));
+        }
+    }
+    if program.part == Part::Classic {
+        for (flag, variable, path) in GITHUB_URLS {
+            merge(&mut values, &nested(path, json!(program.setting(flag, variable))));
+        }
+        let hook = program.flags.is_on("runner-status-update-hook");
+        merge(&mut values, &nested("classic.statusHook", json!(hook.then_some(true))));
+    }
+    values
+}
+
+/// The derived values, joined with those that Paddock's release already has.
+pub fn for_release(survey: &Survey, setup: &Setup) -> Value {
+    let derived = derive(survey, setup);
+    let Some(existing) = setup.paddock.values(survey).filter(Value::is_object) else { return derived };
+    // On a repeated run, the release's values are these very ones, with whatever the user has changed since.
+    let is_repeat = setup.programs.iter().all(|it| it.memory.is_some());
+    let (mut values, on_top) =
+        if is_repeat { (derived.clone(), &existing) } else { (existing.clone(), &derived) };
+    merge(&mut values, on_top);
+
+    let both = |pointer| [&derived, &existing].map(|it| it.items(pointer));
+    let union =
+        |pointer| json!(both(pointer).concat().iter().filter_map(Value::as_str).collect::<BTreeSet<_>>());
+    let is_limited = both("/watchNamespaces").iter().all(|it| !it.is_empty());
+    let joined = json!({
+        "watchNamespaces": is_limited.then(|| union("/watchNamespaces")),
+        "runnerNamespaces": union("/runnerNamespaces"),
+        "discoveryLabels": {"enabled": derived.at("/discoveryLabels/enabled")},
+    });
+    merge(&mut values, &joined);
+    values
+}
+
+fn other_paddocks<'a>(survey: &'a Survey, setup: &Setup) -> impl Iterator<Item = &'a Object> {
+    let ours: BTreeSet<_> = setup.paddocks(survey).map(|it| it.address.clone()).collect();
+    let is_controller =
+        |it: &&Object| arc::is_paddocks(it) && it.label(label::COMPONENT) == Some("controller");
+    survey.all(kind::DEPLOYMENT).filter(is_controller).filter(move |it| !ours.contains(&it.address))
+}
+
+/// Another release of Paddock that would serve some of the same namespaces.
+pub fn overlapping_paddock<'a>(survey: &'a Survey, setup: &Setup) -> Option<&'a Object> {
+    other_paddocks(survey, setup).find(|other| {
+        let theirs = watched_by(other);
+        theirs.is_empty() || setup.watched().is_none_or(|ours| theirs.iter().any(|it| ours.contains(it)))
+    })
+}
+
+/// The controller of another release of Paddock, if the CRDs are that release's.
+pub fn other_owner_of_crds<'a>(survey: &'a Survey, setup: &Setup) -> Option<&'a Object> {
+    let owners: BTreeSet<_> = survey.all(kind::CRD).filter_map(Release::of).collect();
+    other_paddocks(survey, setup).find(|it| Release::of(it).is_some_and(|it| owners.contains(&it)))
+}
+
+/// A Deployment that keeps the discovery labels, if ARC's scale-set chart would fail on finding ours beside it.
+/// It copes with several only while each is limited to a single namespace.
+pub fn rival_for_discovery<'a>(survey: &'a Survey, setup: &Setup) -> Option<&'a Object> {
+    let is_single = setup.watched().is_some_and(|it| it.len() == 1);
+    let others = setup.others.iter().filter_map(|it| survey.get(&it.deployment.address));
+    others.chain(other_paddocks(survey, setup)).find(|other| {
+        other.label(label::PART_OF) == Some(DISCOVERY)
+            && !(is_single && other.label(SINGLE_NAMESPACE_LABEL).is_some())
+    })
+}
+
+/// ARC has no flag for this. It can do it if its chart has granted it the rights to pass on.
+fn allows_kubernetes_mode(survey: &Survey, setup: &Setup) -> bool {
+    let granted = setup.of(Part::Classic).filter_map(|it| survey.get(&it.cluster_role()));
+    let mut rules = granted.flat_map(|role| role.json.items("/rules"));
+    let needs_it = |spec: &Value| {
+        spec.text("/containerMode") == "kubernetes" && spec.text("/serviceAccountName").is_empty()
+    };
+    rules.any(|rule| rule.items("/resources").contains(&"pods/exec".into()))
+        || setup.objects(survey, [kind::RUNNER]).any(|it| needs_it(it.json.at("/spec")))
+}
+
+fn text(given: &[&str]) -> Option<Value> {
+    given.last().map(|it| json!(it))
+}
+
+fn list(given: &[&str]) -> Option<Value> {
+    (!given.is_empty()).then(|| json!(given))
+}
+
+fn comma_list(given: &[&str]) -> Option<Value> {
+    list(
+        &given
+            .iter()
+            .flat_map(|it| it.split(','))
+            .map(str::trim)
+            .filter(|it| !it.is_empty())
+            .collect::<Vec<_>>(),
+    )
+}
+
+fn number(given: &[&str]) -> Option<Value> {
+    given.last()?.parse::<u32>().ok().map(Value::from)
+}
+
+/// Go also allows fractions, and a bare 0.
+fn duration(given: &[&str]) -> Option<Value> {
+    let seconds = match *given.last()? {
+        "0" => 0,
+        text => u64::try_from(text.parse::<SignedDuration>().ok()?.as_secs()).ok()?,
+    };
+    let in_minutes = seconds > 0 && seconds.is_multiple_of(60);
+    Some(if in_minutes { format!("{}m", seconds / 60) } else { format!("{seconds}s") }.into())
+}
+
+fn log_level(given: &[&str]) -> Option<Value> {
+    let level = given.last()?.to_lowercase();
+    ["debug", "info", "warn", "error"].contains(&level.as_str()).then(|| level.into())
+}
+
+/// Not one on loopback, which only a proxy beside it could reach, nor one that Paddock's pods need.
+fn port(given: &[&str]) -> Option<Value> {
+    let (host, port) = given.last()?.rsplit_once(':')?;
+    let port = port.parse::<u16>().ok().filter(|it| *it >= 1024 && ![8000, 8090].contains(it))?;
+    (!["127.0.0.1", "localhost"].contains(&host)).then(|| port.into())
+}

@@ -1,11 +1,14 @@
 //! A RunnerSet's `volumeClaimTemplates`.
 
-use paddock_tests::{Pool, classic};
+use paddock_tests::{Pool, classic, merged};
 
 use super::wait_for_image;
 use crate::prelude::*;
 
-scenarios![claims_pass_to_the_next_runner_of_their_set_and_never_multiply { own: Some(classic::values) }];
+scenarios![
+    claims_pass_to_the_next_runner_of_their_set_and_never_multiply { own: Some(classic::values) },
+    a_runner_on_a_dead_node_costs_its_set_no_further_claim { own: Some(classic::values) },
+];
 
 fn with_cache(policy: &Value) -> Value {
     let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
@@ -52,5 +55,23 @@ fn claims_pass_to_the_next_runner_of_their_set_and_never_multiply(s: &Scenario) 
         set.delete()?;
         wait_for_claims(s, set, left)?;
     }
+    Ok(())
+}
+
+fn a_runner_on_a_dead_node_costs_its_set_no_further_claim(s: &Scenario) -> Result<()> {
+    let short_grace = json!({"template": {"spec": {"terminationGracePeriodSeconds": 2}}});
+    let set = s.deploy_set("cached", 1, &merged(&with_cache(&json!({})), &short_grace))?;
+    let plain = s.deploy_set("plain", 1, &short_grace)?;
+    let lost = [set.wait_for_runners(1)?.remove(0), plain.wait_for_runners(1)?.remove(0)];
+    let fate = json!({"metadata": {"annotations": {"sim.paddock.run/fate": "node-lost"}}});
+    lost.iter().try_for_each(|pod| s.api.patch(kinds::PODS, pod.name(), &fate).map(drop))?;
+
+    // By the time that a set without claims has replaced its runner, the other would have too.
+    plain.run_jobs(2)?;
+    for pod in &lost {
+        s.api.delete_with(kinds::PODS, pod.name(), &json!({"gracePeriodSeconds": 0}))?;
+    }
+    set.run_jobs(1)?;
+    assert_eq!(s.history.objects(kinds::CLAIMS).len(), 1);
     Ok(())
 }

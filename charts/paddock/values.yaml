@@ -250,7 +250,7 @@ controller:
   excludeLabelPropagationPrefixes: []
   # How long a runner's pod may take to start, once it has a node, before it is replaced.
   podStartDeadline: 15m
-  # How long GitHub may show a running runner as offline before it is replaced.
+  # How long GitHub may show a running runner as offline before it is replaced. With 0s, none is checked.
   offlinePatience: 5m
   # How often each pool looks for what its runners have left, in the cluster and at GitHub.
   sweepInterval: 10m

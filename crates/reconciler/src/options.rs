@@ -54,7 +54,7 @@ pub struct Settings {
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_duration)]
     pub arc_patience: Duration,
 
-    /// How long GitHub may show a running runner as offline before it is replaced
+    /// How long GitHub may show a running runner as offline before it is replaced. With 0s, none is checked
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
     pub offline_patience: Duration,
 

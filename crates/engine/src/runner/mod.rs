@@ -80,6 +80,19 @@ impl Runner {
             || matches!(self.registration, Registration::Kept(Kept { why: Refusal::Busy, .. }))
     }
 
+    /// Since when only GitHub has held it, for a job that died with the pod and has yet to time out there.
+    /// `None` where the pool's target includes that job, since the runner then takes nobody's place.
+    pub fn held_for_dead_job_since(&self) -> Option<Timestamp> {
+        match self.registration {
+            Registration::Kept(Kept { why: Refusal::Busy, since, .. })
+                if self.pod.is_none() && !self.replaceable =>
+            {
+                Some(since)
+            }
+            _ => None,
+        }
+    }
+
     /// Whether its end needs no verdict.
     pub fn is_accounted_for(&self) -> bool {
         self.verdict.is_some()
@@ -158,6 +171,8 @@ fn serve(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step {
 fn deregister(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Option<Step> {
     let live = runner.pod.is_some_and(|pod| pod.is_live());
     match runner.registration {
+        // It was given up for a pod that had not started, and now has.
+        Registration::Abandoned if may_be_working(runner) => Some(Step::Deregister),
         Registration::Gone | Registration::Abandoned => None,
         Registration::Presumed => Some(match runner.deleted_at {
             Some(deleted_at) if live && runner.job != Job::None && !runner.tenure.persistent => {
@@ -203,13 +218,15 @@ fn await_listing(runner: &Runner, kept: Kept, deadlines: Deadlines, now: Timesta
 
 /// `None` while the pod may be running a job: then there is no deadline.
 fn give_up_at(runner: &Runner, kept: Kept, deadlines: Deadlines) -> Option<Timestamp> {
-    let live = runner.pod.filter(Pod::is_live);
     if kept.why == Refusal::Busy {
-        return live.is_none().then(|| after(kept.since, LONGEST_JOB_LEASE));
+        return runner.pod.is_none_or(|pod| !pod.is_live()).then(|| after(kept.since, LONGEST_JOB_LEASE));
     }
-    let may_be_working =
-        live.is_some_and(|pod| runner.job != Job::None || matches!(pod.state, State::Running { .. }));
-    (!may_be_working).then(|| after(kept.since, deadlines.github))
+    (!may_be_working(runner)).then(|| after(kept.since, deadlines.github))
+}
+
+fn may_be_working(runner: &Runner) -> bool {
+    let live = runner.pod.filter(Pod::is_live);
+    live.is_some_and(|pod| runner.job != Job::None || matches!(pod.state, State::Running { .. }))
 }
 
 fn clean_up(runner: &Runner, now: Timestamp) -> Step {

@@ -125,6 +125,13 @@ fn a_registration_without_a_working_pod_is_abandoned_at_its_deadline() {
 }
 
 #[test]
+fn a_pod_that_starts_after_its_registration_was_abandoned_needs_githubs_word_again() {
+    let abandoned = |runner| deleted(Runner { registration: Registration::Abandoned, ..runner });
+    assert_eq!(step(abandoned(with_pod(State::Starting { since: at(0) })), 120), Step::DeletePod);
+    assert_eq!(step(abandoned(running()), 120), Step::Deregister);
+}
+
+#[test]
 fn a_finished_runner_keeps_its_place_until_the_target_has_caught_up() {
     let finished = deregistered(Runner { job: Job::Taken, ..without_pod() });
     assert_eq!((step(finished, 1), step(finished, 5)), (wait(5), Step::Release));

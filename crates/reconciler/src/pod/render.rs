@@ -57,7 +57,7 @@ mod tests {
     fn runner(spec: &Value) -> EphemeralRunner {
         let metadata = json!({
             "name": "ci-runner-bcdfg", "namespace": "ci", "uid": "runner-uid",
-            "labels": { "team": "inherited", "app": "ci" },
+            "labels": { "team": "inherited", "app": "ci", "argocd.argoproj.io/instance": "ci" },
             "annotations": { annotation::REVISION: "0123abcd", annotation::SEQUENCE: "3", annotation::PATCH_ID: "2" },
         });
         serde_json::from_value(json!({ "metadata": metadata, "spec": spec })).unwrap()

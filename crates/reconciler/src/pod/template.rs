@@ -9,6 +9,7 @@ use paddock_api::{EphemeralRunnerSpec, Problem, Reason, selects_windows};
 use serde_json::{Map, Value, json};
 
 use crate::cluster::Object;
+use crate::tracking::is_tracking;
 
 /// A template that has a `runner` container. The API server judges the rest.
 #[derive(Clone, Debug)]
@@ -66,7 +67,7 @@ impl Template {
     /// The template's own labels and annotations win.
     pub fn inherit_metadata(&mut self, runner: &impl Object) {
         let inherit = |own: &mut Map<String, Value>, inherited: &BTreeMap<String, String>| {
-            for (key, value) in inherited {
+            for (key, value) in inherited.iter().filter(|(key, _)| !is_tracking(key)) {
                 own.entry(key).or_insert_with(|| value.as_str().into());
             }
         };

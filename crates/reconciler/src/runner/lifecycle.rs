@@ -4,13 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use kube::api::{DeleteParams, Preconditions};
+use kube::{Api, ResourceExt};
 use paddock_api::{Problem, Reason};
+use paddock_engine::pod::SHORT_GRACE;
 use paddock_engine::runner::{Deadlines, Job, Refusal, Registration, Runner, Step, next_step};
 use paddock_engine::time::after;
 
 use super::{End, Registrar, RunnerKind, failures, interruption, labels};
-use crate::cluster::{Key, OrProblem};
+use crate::cluster::{Key, Object, OrProblem, code};
 use crate::context::Context;
+use crate::pod::RunnerPod;
 use crate::policy;
 use crate::queue::{Next, Reconcile, retry_delay};
 
@@ -62,14 +66,17 @@ impl<K: RunnerKind> Reconcile for Lifecycle<K> {
                 }
                 Step::Deregister => self.deregister(context, runner, &seen).await,
                 Step::AbandonRegistration => self.abandon_registration(context, runner),
-                Step::DeletePod => {
+                Step::DeletePod if seen.registration == Registration::Gone => {
                     if let Some(pod) = K::fleet(context).pod_of(runner) {
                         failures::dispose(context, runner, &pod).await?;
                     }
                 }
-                Step::StopPod => delete_pod(context, runner, None).await?,
+                Step::DeletePod => {
+                    return delete_unvouched_pod(context, runner, &seen, Some(SHORT_GRACE)).await;
+                }
+                Step::StopPod => return delete_unvouched_pod(context, runner, &seen, None).await,
                 Step::AbandonPod => {
-                    delete_pod(context, runner, Some(Duration::ZERO)).await?;
+                    abandon_pod(context, runner).await?;
                     return self.release(context, runner).await;
                 }
                 Step::Release => return self.release(context, runner).await,
@@ -231,17 +238,31 @@ fn lost() -> Problem {
     )
 }
 
-/// Without a `grace`, the pod has its own.
-async fn delete_pod<K: RunnerKind>(
+/// Only the pod's state says that it has no job, and the cache may be late. So this deletes the very version that
+/// was judged, and either way the watch brings the next. Without a `grace`, the pod has its own.
+async fn delete_unvouched_pod<K: RunnerKind>(
     context: &Context,
     runner: &K,
+    seen: &Runner,
     grace: Option<Duration>,
-) -> Result<(), Problem> {
+) -> Result<Next, Problem> {
+    if let Some(pod) = K::fleet(context).pod_of(runner).filter(|pod| Some(pod.observe()) == seen.pod) {
+        let params = DeleteParams {
+            grace_period_seconds: grace.and_then(|it| it.as_secs().try_into().ok()),
+            preconditions: Some(Preconditions { uid: pod.uid(), resource_version: pod.resource_version() }),
+            ..DeleteParams::default()
+        };
+        let pods = Api::<RunnerPod>::namespaced(context.client.clone(), pod.namespace_str());
+        match pods.delete(pod.name_str(), &params).await {
+            Err(error) if matches!(code(&error), Some(404 | 409)) => {}
+            outcome => drop(outcome.or_problem("delete a runner's pod")?),
+        }
+    }
+    Ok(Next::Wait(None))
+}
+
+async fn abandon_pod<K: RunnerKind>(context: &Context, runner: &K) -> Result<(), Problem> {
     let fleet = K::fleet(context);
     let Some(pod) = fleet.pod_of(runner) else { return Ok(()) };
-    let deleted = match grace {
-        Some(grace) => fleet.pods.delete_within(&pod, grace).await,
-        None => fleet.pods.delete(&pod).await,
-    };
-    deleted.or_problem("delete a runner's pod")
+    fleet.pods.delete_within(&pod, Duration::ZERO).await.or_problem("delete a runner's pod")
 }

@@ -1,8 +1,8 @@
 //! Reads a runner and its pod into the engine's terms.
 
-use paddock_api::{Runner, RunnerStatus, runner_phase as phase};
+use paddock_api::{Reason, Runner, RunnerStatus, runner_phase as phase};
 use paddock_engine::pod::Verdict;
-use paddock_engine::runner::{self as engine, Job, Tenure};
+use paddock_engine::runner::{self as engine, Job, Refusal, Registration, Tenure};
 
 use crate::autoscaler;
 use crate::cluster::Object;
@@ -15,8 +15,15 @@ pub fn observe(context: &Context, runner: &Runner) -> engine::Runner {
     let pod = context.classic.fleet.pod_of(runner).map(|pod| pod.observe());
     let had_its_job = !tenure.persistent && status.hook.as_ref().is_some_and(|hook| hook.had_job);
     let was_up = [phase::REGISTERING, phase::IDLE, phase::RUNNING].contains(&status.phase.as_str());
+    let deleted_at = runner.metadata.deletion_timestamp.as_ref().map(|time| time.0);
+    let is_held = pod.is_none() && status.busy && status.reason == Reason::Draining.as_str();
+    let held_since = deleted_at.filter(|_| is_held && !has_claims(context, runner));
     engine::Runner {
-        deleted_at: runner.metadata.deletion_timestamp.as_ref().map(|time| time.0),
+        deleted_at,
+        // For its pool. Its own task knows better.
+        registration: held_since
+            .map(|at| Registration::Presumed.kept(Refusal::Busy, None, at))
+            .unwrap_or_default(),
         pod,
         had_pod: pod.is_some() || was_up || !status.pod_uid.is_empty(),
         job: if status.busy || had_its_job { Job::Taken } else { Job::None },
@@ -29,6 +36,15 @@ pub fn observe(context: &Context, runner: &Runner) -> engine::Runner {
         tenure,
         ..engine::Runner::default()
     }
+}
+
+/// Such a runner keeps its place to the end, because another beside it would need claims of its own.
+fn has_claims(context: &Context, runner: &Runner) -> bool {
+    context
+        .classic
+        .runner_sets
+        .owner_of(runner)
+        .is_some_and(|set| !set.spec.volume_claim_templates.is_empty())
 }
 
 fn tenure(runner: &Runner) -> Tenure {

@@ -3,6 +3,7 @@
 mod sweep;
 mod zombies;
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -72,14 +73,14 @@ pub async fn run<P: Patrolled>(context: &Arc<Context>, stop: &CancellationToken)
     }
 }
 
-struct Patrol<P: Patrolled> {
+struct Patrol<P> {
     next_round: Timestamp,
     watches: Watches,
     sweeper: Sweeper,
-    kind: std::marker::PhantomData<P>,
+    kind: PhantomData<P>,
 }
 
-impl<P: Patrolled> Default for Patrol<P> {
+impl<P> Default for Patrol<P> {
     fn default() -> Self {
         let (next_round, watches, sweeper, kind) = Default::default();
         Self { next_round, watches, sweeper, kind }
@@ -106,5 +107,6 @@ impl<P: Patrolled> Reconcile for Patrol<P> {
 
 fn round(context: &Context) -> Duration {
     let settings = &context.settings;
-    (settings.offline_patience / ROUNDS_OF_PATIENCE).min(settings.sweep_interval).max(SHORTEST_ROUND)
+    let watching = Some(settings.offline_patience / ROUNDS_OF_PATIENCE).filter(|it| !it.is_zero());
+    watching.unwrap_or(Duration::MAX).min(settings.sweep_interval).max(SHORTEST_ROUND)
 }

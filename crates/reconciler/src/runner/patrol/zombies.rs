@@ -29,7 +29,7 @@ impl Watches {
         let (fleet, patience) = (P::Runner::fleet(context), context.settings.offline_patience);
         let runners = settled_runners(context, pool);
         let before = std::mem::take(&mut self.0);
-        if runners.is_empty() {
+        if runners.is_empty() || patience.is_zero() {
             return Ok(());
         }
 

@@ -9,7 +9,7 @@ use super::{alone, assert_never_backed_off, befall, one_of_each, wait_for_news, 
 use crate::prelude::*;
 
 scenarios![
-    a_runner_on_a_dead_node_is_replaced_while_its_pod_stays { own: Some(classic::values) },
+    a_dead_runner_is_replaced_while_its_node_or_github_still_holds_it { own: Some(classic::values) },
     evicted_killed_and_vanished_pods_are_named_and_replaced_without_a_pause { own: Some(classic::values) },
     a_foreground_deletion_waits_for_jobs { own: Some(classic::values) },
     a_busy_pod_shows_its_job_for_one_write { own: Some(classic::with_hook) },
@@ -19,8 +19,14 @@ fn force_delete(s: &Scenario, pod: &str) -> Result<()> {
     s.api.delete_with(kinds::PODS, pod, &json!({"gracePeriodSeconds": 0}))
 }
 
-fn a_runner_on_a_dead_node_is_replaced_while_its_pod_stays(s: &Scenario) -> Result<()> {
-    let pools = one_of_each(s, 1, alone)?;
+fn a_dead_runner_is_replaced_while_its_node_or_github_still_holds_it(s: &Scenario) -> Result<()> {
+    let settings = Settings { job_lease: Duration::from_mins(10), ..Settings::default() };
+    s.github.steer(async |it| it.configure(settings).await)?;
+    let (pools, starved) = (one_of_each(s, 1, alone)?, s.deploy("starved", 1, &json!({}))?);
+    let (_, held) = starved.start_long_job()?;
+    starved.wait_for_runner_field(&held, "/status/busy")?;
+    befall(s, &held, "out-of-memory")?;
+
     let lost = [pools[0].wait_for_runners(1)?.remove(0), pools[1].wait_for_runners(1)?.remove(0)];
     lost.iter().try_for_each(|pod| befall(s, pod.name(), "node-lost"))?;
     for (pool, pod) in pools.iter().zip(&lost) {
@@ -31,7 +37,11 @@ fn a_runner_on_a_dead_node_is_replaced_while_its_pod_stays(s: &Scenario) -> Resu
         force_delete(s, pod.name())?;
     }
     assert_never_backed_off(s);
-    Ok(())
+
+    starved.run_jobs(1)?;
+    assert!(s.api.get(kinds::CLASSIC_RUNNERS, &held)?.is_deleting());
+    s.expect(Exception::FailedJobs);
+    s.github.fault(Fault::DropRunner(held))
 }
 
 fn evicted_killed_and_vanished_pods_are_named_and_replaced_without_a_pause(s: &Scenario) -> Result<()> {

@@ -32,7 +32,6 @@ use crate::order::Order;
 const COUNTS_HOLD_FOR: Duration = Duration::from_mins(5);
 
 /// What the listener exports, with the default labels.
-#[allow(dead_code)]
 pub fn metric_definitions() -> Vec<Definition> {
     [QUEUE_TIME, POLL_AGE].into_iter().chain(DEFINITIONS).collect()
 }
@@ -97,7 +96,6 @@ impl SetMetrics {
     }
 
     /// GitHub has answered a poll, with or without a message.
-    #[allow(dead_code)]
     pub(crate) fn polled(&self) {
         self.0.lock().pool.polled_at = Instant::now();
     }

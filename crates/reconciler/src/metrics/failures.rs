@@ -39,7 +39,6 @@ pub struct Failures {
 
 impl Failures {
     /// `pool` is the object that the user wrote.
-    #[allow(dead_code)]
     pub fn count_runner(&self, context: &Context, pool: ObjectReference, reason: Reason) {
         let subject = [pool.namespace, pool.kind, pool.name].map(Option::unwrap_or_default);
         let mut of_runners = self.of_runners.lock();

@@ -14,6 +14,7 @@ use prometheus::proto::MetricFamily;
 
 use super::{Subject, is_users, subject, with_label};
 use crate::autoscaler::gauges;
+use crate::classic::scope;
 use crate::cluster::{Object, Store};
 use crate::context::Context;
 use crate::pool::{Members, PoolKind};
@@ -157,17 +158,13 @@ fn scale_set(context: &Context, set: &AutoscalingRunnerSet) -> Pool {
 impl Pool {
     /// `parts` hold the runners of the user's object `whole`.
     fn of<P: PoolKind>(context: &Context, whole: &impl Object, parts: &[Arc<P>]) -> Self {
-        let members = parts.iter().flat_map(|part| Members::observe(context, &**part).states);
-        Self {
-            subject: subject(whole),
-            desired: parts
-                .iter()
-                .filter(|part| !part.is_deleted())
-                .map(|part| part.target())
-                .fold(0, i64::saturating_add),
-            stages: members.map(|member| member.stage).collect(),
-            ..Self::default()
+        let mut pool = Self { subject: subject(whole), ..Self::default() };
+        for part in parts {
+            let Members { target, states, .. } = Members::observe(context, &**part);
+            pool.desired += if part.is_deleted() { 0 } else { i64::try_from(target).unwrap_or(0) };
+            pool.stages.extend(states.iter().map(|member| member.stage));
         }
+        pool
     }
 
     fn classic(self, context: &Context, pool: &impl Object, config: &RunnerConfig) -> Self {
@@ -175,7 +172,8 @@ impl Pool {
         let Ok(source) = classic.github.source(&context.namespace, pool.namespace_str(), from) else {
             return self;
         };
-        Self { quota: classic.github.quota(&source), ..self }
+        let unlisted_for = scope(config).ok().and_then(|scope| classic.rosters.unlisted_for(&source, &scope));
+        Self { unlisted_for, quota: classic.github.quota(&source), ..self }
     }
 
     fn scaled(self, context: &Context, kind: ScaleTargetKind, pool: &impl Object) -> Self {

@@ -104,7 +104,7 @@ impl Site {
 
 /// Reads `//` as `/`, and moves the REST API of an `api.` host to where a GitHub Enterprise Server has it.
 fn canonical(uri: &Uri, host: &str) -> Result<Uri, http::uri::InvalidUri> {
-    const REST_ROOTS: [&str; 5] = ["/app/", "/orgs/", "/repos/", "/enterprises/", "/actions/"];
+    const REST_ROOTS: [&str; 6] = ["/app/", "/orgs/", "/repos/", "/enterprises/", "/actions/", "/rate_limit"];
     let mut path = uri.path().to_owned();
     while path.contains("//") {
         path = path.replace("//", "/");

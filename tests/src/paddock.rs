@@ -248,10 +248,14 @@ impl Paddock {
         Ok(Some(String::from_utf8(BASE64_STANDARD.decode(secret.text(&format!("/data/{key}")))?)?))
     }
 
+    /// Where a local process serves its probes and metrics.
+    pub fn http_address(&self, component: Component) -> Option<SocketAddr> {
+        self.services.lock().get(&component).map(|it| it.http)
+    }
+
     /// A component's `/metrics` page; empty if it is not running.
     pub fn metrics(&self, component: Component) -> Result<String> {
-        let mut addresses =
-            Vec::from_iter(self.services.lock().get(&component).map(|it| it.http.to_string()));
+        let mut addresses = Vec::from_iter(self.http_address(component).map(|it| it.to_string()));
         addresses
             .extend(self.pods(component)?.iter().map(|pod| format!("{}:8080", pod.text("/status/podIP"))));
         addresses.iter().map(|address| net::get(&format!("http://{address}/metrics"))).collect()

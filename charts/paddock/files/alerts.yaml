@@ -36,7 +36,7 @@ groups:
 
       - alert: PaddockWarning
         expr: |
-          max by (namespace, kind, name, reason) (paddock_warning{reason!="ClosedByTimetable"})
+          max by (namespace, kind, name, reason) (paddock_warning{reason!~"ClosedByTimetable|Suspended"})
           > 0
         for: 1h
         labels: {severity: info}

@@ -1,8 +1,17 @@
-//! ARC's dashboards keep working.
+//! ARC's dashboards keep working, and no gauge is stuck.
+
+use std::time::Duration;
+
+use paddock_sim::Settings;
+use paddock_tests::classic;
 
 use crate::prelude::*;
 
-scenarios![arcs_metrics_follow_the_jobs_and_go_with_the_scale_set, listener_metrics_choose_series_and_labels];
+scenarios![
+    arcs_metrics_follow_the_jobs_and_go_with_the_scale_set,
+    listener_metrics_choose_series_and_labels,
+    gauges_stay_true_without_messages_and_show_githubs_silence_and_budget { own: Some(classic::values) }
+];
 
 fn series(s: &Scenario, component: Component, prefix: &str) -> Result<Vec<String>> {
     Ok(s.paddock
@@ -69,4 +78,40 @@ fn listener_metrics_choose_series_and_labels(s: &Scenario) -> Result<()> {
     assert!(!started.contains("job_name"), "{started}");
     assert_eq!(series(s, Component::Listener, "gha_")?, [started]);
     Ok(())
+}
+
+fn gauges_stay_true_without_messages_and_show_githubs_silence_and_budget(s: &Scenario) -> Result<()> {
+    let settings = Settings { poll_hold: Duration::from_secs(1), rate_limit: 777, ..Settings::default() };
+    s.github.steer(async |it| it.configure(settings).await)?;
+    s.serve("ci", &json!({"minRunners": 1}))?;
+    s.deploy("classic", 1, &json!({}))?.wait_until_ready()?;
+    // GitHub sends no message when a runner comes up.
+    wait_for_value(s, Component::Listener, "gha_idle_runners", 1)?;
+
+    let wait_until = |component, name: &str, pools: usize, holds: fn(u32) -> bool| {
+        eventually(|| {
+            let found = series(s, component, &format!("{name}{{"))?;
+            let is_right =
+                |line: &&String| line.rsplit(' ').next().and_then(|it| it.parse().ok()).is_some_and(holds);
+            ensure!(found.iter().filter(is_right).count() == pools, "{name} is {found:?}");
+            Ok(())
+        })
+    };
+    wait_until(Component::Controller, "paddock_pool_github_rate_limit", 2, |it| it == 777)?;
+    wait_until(Component::Controller, "paddock_pool_github_rate_limit_remaining", 2, |it| {
+        (1..777).contains(&it)
+    })?;
+
+    let age = "paddock_pool_last_poll_age_seconds";
+    // Sessions can still be opened, which must not pass for a good poll.
+    for endpoint in [Endpoint::Poll, Endpoint::ListRunners] {
+        s.github.fault(Fault::always(endpoint, Effect::status(503)))?;
+    }
+    // A runner that is starting has its scope listed every 3 seconds.
+    s.deploy("another", 1, &json!({}))?.wait_for_problem("GitHubUnavailable")?;
+    wait_until(Component::Listener, age, 1, |seconds| seconds >= 6)?;
+    wait_until(Component::Controller, age, 2, |seconds| seconds >= 6)?;
+    s.github.clear_faults()?;
+    wait_until(Component::Listener, age, 1, |seconds| seconds < 6)?;
+    wait_until(Component::Controller, age, 2, |seconds| seconds < 6)
 }

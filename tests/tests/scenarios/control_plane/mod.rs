@@ -17,8 +17,10 @@ mod installation;
 mod isolation;
 mod listening;
 mod metrics;
+mod monitoring;
 mod pods;
 mod policies;
+mod proxies;
 mod restarts;
 mod rights;
 mod scaling;
@@ -57,6 +59,9 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     deletion::ALL,
     hookd::ALL,
     metrics::ALL,
+    monitoring::queries::ALL,
+    monitoring::argo_cd::ALL,
+    proxies::ALL,
     installation::ALL,
     // Last, since one of each waits for the cluster to be empty.
     policies::claims::ALL,

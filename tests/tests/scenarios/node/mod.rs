@@ -7,8 +7,10 @@ mod config_sh;
 mod contract;
 mod hooks;
 mod jobs;
+mod metrics;
 mod pods;
 mod policies;
+mod secrecy;
 mod upgrade;
 
 pub const ALL: &[&[paddock_tests::suite::Case]] = &[
@@ -19,6 +21,8 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     policies::ALL,
     hooks::ALL,
     command::ALL,
+    metrics::ALL,
+    secrecy::ALL,
     config_sh::ALL,
     contract::real::ALL,
     contract::stand_in::ALL,

@@ -67,10 +67,11 @@ lint:
     shellcheck dev .ci/run tests/scripts/* tests/images/*.sh tests/images/actions-runner/* tests/images/classic/{stock/usr/bin/*,*/*/*/hooks/*.sh} crates/reconciler/src/pod/{,*/}*.sh
     {{ cargo }} clippy --workspace --locked --all-targets -- --deny warnings
 
-# Rewrite the CRDs and the plain manifests
+# Rewrite the CRDs, the plain manifests and docs/reference
 generate:
     UPDATE_GENERATED=1 {{ cargo }} test --workspace --locked --test crds
     UPDATE_GENERATED=1 {{ cargo }} test --workspace --locked --test charts
+    UPDATE_GENERATED=1 {{ cargo }} test --workspace --locked --test reference
 
 node := quote(justfile_directory() / "tests/scripts/node")
 

@@ -124,8 +124,9 @@ classic:
 
   # GitHub Enterprise Server, such as https://github.example.com. Takes the place of the next two.
   githubEnterpriseUrl: ""
-  # The base of the REST API, and the URL at which runners register. Empty means GitHub's public ones.
+  # The base of the REST API. Empty means GitHub's public one.
   githubApiUrl: ""
+  # The URL at which runners register. Empty means GitHub's public one.
   githubRunnerUrl: ""
 
   # A private CA and a proxy for Paddock, the runners and their Docker: the name of a Secret in this
@@ -141,8 +142,11 @@ classic:
   runnerImage: summerwind/actions-runner:latest
   # Names of Secrets in the runners' namespaces.
   runnerImagePullSecrets: []
+  # For Docker sidecars that name none.
   dockerImage: docker:dind
+  # The group of Docker's socket, unless the runner image's name shows its Ubuntu release.
   dockerGid: 1001
+  # For runners that name none.
   dockerRegistryMirror: ""
   # Every runner registers with these besides its own.
   commonRunnerLabels: []
@@ -270,6 +274,7 @@ hookd:
 
 # Takes GitHub's workflow_job webhooks, for autoscalers of classic runners. See docs/autoscaling.md.
 webhook:
+  # Needs `classic.enabled` and `secret`.
   enabled: false
   image:
     # The controller's image carries both programs.

@@ -1,0 +1,8 @@
+//! The pages in `docs/reference` are generated. `UPDATE_GENERATED=1` rewrites them.
+#![cfg(test)]
+
+mod flags;
+mod metrics;
+mod page;
+mod resources;
+mod values;

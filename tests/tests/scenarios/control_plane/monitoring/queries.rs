@@ -42,7 +42,7 @@ fn every_query_has_data_for_both_apis_and_series_go_with_their_pools(s: &Scenari
     for autoscaler in ["full-classic", "broken-classic"] {
         s.api.delete(kinds::AUTOSCALERS, autoscaler)?;
     }
-    prometheus.wait_for(&format!(r#"absent({{namespace="{}"}})"#, s.api.namespace()))?;
+    prometheus.wait_for(&format!(r#"absent({{namespace="{}", alertname=""}})"#, s.api.namespace()))?;
 
     s.paddock.stop(Component::Listener)?;
     let alerts = prometheus.wait_for(

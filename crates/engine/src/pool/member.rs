@@ -32,7 +32,7 @@ pub enum Stage {
     Failed,
     /// It will take no job, but its pod or its registration may still exist.
     Leaving,
-    /// Its pod is past its grace, so its node is probably dead.
+    /// Its pod is past its grace, so its node is probably dead. Or it has no pod, and GitHub still holds its job.
     Stranded,
 }
 
@@ -102,7 +102,8 @@ fn stage(runner: &Runner, origin: Origin, clock: &mut Clock) -> Stage {
         let certain = origin.clean_exit_at.is_none_or(|exit| clock.passed(exit, AWAIT_JOB_MESSAGES));
         return if certain || runner.job != Job::None { Stage::Failed } else { Stage::Leaving };
     }
-    if deletion.is_some_and(|deletion| clock.passed(deletion.due, STRANDED_AFTER)) {
+    let overdue_since = deletion.map(|deletion| deletion.due).or_else(|| runner.held_for_dead_job_since());
+    if overdue_since.is_some_and(|since| clock.passed(since, STRANDED_AFTER)) {
         return Stage::Stranded;
     }
     match (live.map(|pod| pod.state), runner.job) {

@@ -58,7 +58,6 @@ struct Outcome {
     target: TargetKey,
     replicas: i64,
     /// The maximum in force.
-    #[allow(dead_code)]
     max: u32,
     /// The finished runners whose jobs `replicas` no longer includes. `None` if it does not follow jobs.
     settled: Option<BTreeSet<Key>>,

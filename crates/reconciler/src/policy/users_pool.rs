@@ -15,6 +15,7 @@ use crate::cluster::{Key, Object};
 use crate::context::Context;
 use crate::pool::{Place, PoolKind};
 use crate::runner::RunnerKind;
+use crate::takeover::Api;
 
 pub enum UsersPool {
     ScaleSet(Arc<AutoscalingRunnerSet>),
@@ -88,11 +89,13 @@ impl UsersPool {
         context.pools.owned_by(&**set).into_iter().find(|pool| !pool.is_deleted())
     }
 
-    /// Whether the controller can count on its rights in the namespace. A scale set brings them, and gets its
-    /// EphemeralRunnerSet once they have been checked.
+    /// Whether the controller runs it, and so has its rights in the namespace. A scale set brings them, and gets
+    /// its EphemeralRunnerSet once they have been checked.
     pub fn is_served(&self, context: &Context) -> bool {
+        let api = if matches!(self, Self::ScaleSet(_)) { Api::ScaleSets } else { Api::Classic };
         self.meta().deletion_timestamp.is_none()
-            && (!matches!(self, Self::ScaleSet(_)) || self.ephemeral_runner_set(context).is_some())
+            && !context.takeover.holds(api, self.meta().namespace.as_deref().unwrap_or_default())
+            && (api == Api::Classic || self.ephemeral_runner_set(context).is_some())
     }
 
     /// The labels that its next pod would have.

@@ -33,6 +33,12 @@ fn rivals_and_faults_are_reported_and_the_rest_applies(s: &Scenario) -> Result<(
             &[words],
         );
     }
+    let mut apply = s.cluster.command("kubectl");
+    apply.args(["apply", "--namespace", s.api.namespace(), "--filename"]);
+    apply.arg(checkout::path("deploy/examples/policy.yaml")).run()?;
+    let example = Pool::of(s, kinds::POLICIES, "office-hours");
+    example.wait_until_ready()?;
+    example.delete()?;
 
     let team = create_policy(s, "team", &json!({"poolSelector": {"matchLabels": {"team": "web"}}}))?;
     team.wait_until_ready()?;

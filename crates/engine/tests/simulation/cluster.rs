@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use jiff::Timestamp;
 use paddock_engine::pod::{Pod, Verdict};
+use paddock_engine::pool::Surge;
 
 use crate::world::{Image, World};
 
@@ -21,6 +22,7 @@ pub struct Objects {
 pub struct Spec {
     pub target: usize,
     pub ceiling: usize,
+    pub surge: Surge,
     pub revision: u32,
     pub image: Image,
     /// The runners whose jobs the target no longer includes.

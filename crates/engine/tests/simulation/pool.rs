@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use paddock_engine::pool::{Backoff, Member, Origin, Pool, Stage, plan, review};
+use paddock_engine::pool::{Backoff, Member, Origin, Pool, Stage, Tuning, plan, review};
 
 use crate::cluster::{Fate, Id, Object, Status};
 use crate::world::{Flaw, Mode, World};
@@ -53,6 +53,7 @@ impl World {
             members: &members,
             backoff,
             surplus_since: task.surplus_since,
+            tuning: Tuning { surge: spec.surge, ..Tuning::default() },
             ..Pool::default()
         };
         let plan = plan(&pool, now);

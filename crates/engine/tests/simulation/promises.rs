@@ -3,6 +3,7 @@
 use std::fmt;
 
 use paddock_engine::pod::{Pod, State};
+use paddock_engine::pool::Surge;
 
 use crate::cluster::Id;
 use crate::world::{MOST_RUNNERS, Mode, World};
@@ -63,7 +64,11 @@ impl World {
         };
         let size = runners.len() - runners.keys().filter(is_stranded).count().min(MOST_STRANDED);
         let rolling = runners.values().any(|runner| runner.revision != pool.revision);
-        let bound = (pool.target + if rolling { pool.target.div_ceil(4) } else { 0 }).min(pool.ceiling);
+        let surge = match pool.surge {
+            Surge::Runners(runners) => runners,
+            Surge::Percent(percent) => (pool.target * usize::from(percent)).div_ceil(100),
+        };
+        let bound = (pool.target + if rolling { surge } else { 0 }).min(pool.ceiling);
         self.require(size <= bound, Promise::Bounded, format_args!("{size} runners where {bound} may be"));
     }
 

@@ -5,6 +5,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 use paddock_engine::demand::Limits;
+use paddock_engine::pool::Surge;
 
 use crate::cluster::{Id, Lag, Objects};
 use crate::controller::Memory;
@@ -157,6 +158,7 @@ impl World {
             14..=16 if self.lag.pods < self.second => self.lag.pods = until,
             17..=19 if self.lag.runners < self.second => self.lag.runners = until,
             20 if self.lag.pool < self.second => self.lag.pool = until,
+            21 => self.stored.pool.surge = Surge::Runners(self.rng.usize(..4)),
             _ => {}
         }
     }

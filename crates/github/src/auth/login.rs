@@ -114,3 +114,18 @@ fn expiry(token: &Sensitive) -> Option<Timestamp> {
     let claims = json::parse(&BASE64_URL_SAFE_NO_PAD.decode(claims).ok()?)?;
     Timestamp::from_second(claims.id("exp")?).ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn an_expiry_is_read_if_it_is_a_time_after_1970(exp: i64, shift in 0_u32..40, padding in "={0,2}") {
+            let exp = exp >> shift;
+            let claims = BASE64_URL_SAFE_NO_PAD.encode(format!(r#"{{"exp":{exp}}}"#));
+            let expected = Timestamp::from_second(exp).ok().filter(|_| exp > 0);
+            assert_eq!(expiry(&Sensitive::new(format!("head.{claims}{padding}.signature"))), expected);
+        }
+    }
+}

@@ -102,7 +102,8 @@ impl<K: RunnerKind> Fleet<K> {
     pub(super) fn set_offline(&self, runner: Key, is_offline: bool) {
         let mut offline = self.offline.lock();
         let is_offline = is_offline && self.runners.get(&runner).is_some();
-        if if is_offline { offline.insert(runner.clone()) } else { offline.remove(&runner) } {
+        let is_news = if is_offline { offline.insert(runner.clone()) } else { offline.remove(&runner) };
+        if is_news {
             self.wake(runner);
         }
     }

@@ -62,16 +62,16 @@ impl Sweeper {
     ) -> Result<(), Problem> {
         let (pool, before) = (sweep.pool, std::mem::take(&mut self.suspects));
         let roll = pool.roll(context, round(context)).await?;
-        let left: Vec<_> = (roll.entries())
+        let mut left: Vec<_> = (roll.entries())
             .filter(|(_, entry)| entry.presence == Presence::Offline)
             .filter(|(name, entry)| {
                 sweep.was_ours(name) || (pool.is_assigned(context, entry) && sweep.is_gone(name))
             })
             .collect();
         self.suspects = left.iter().map(|(_, entry)| entry.id).collect();
-        for (name, entry) in
-            left.iter().filter(|(_, it)| before.contains(&it.id)).take(REMOVALS_PER_SWEEP).collect::<Vec<_>>()
-        {
+        left.retain(|(_, entry)| before.contains(&entry.id));
+        left.truncate(REMOVALS_PER_SWEEP);
+        for (name, entry) in left {
             if pool.deregister(context, entry.id).await? == Removal::Removed {
                 self.suspects.remove(&entry.id);
                 sweep.removed.push(format!("the registration {name}"));

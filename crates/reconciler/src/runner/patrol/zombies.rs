@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use paddock_api::names::RUNNER_CONTAINER;
 use paddock_api::{Problem, Reason};
-use paddock_engine::runner::{Job, Presence, Trouble, Watch};
+use paddock_engine::runner::{Job, Trouble, Watch};
 use paddock_engine::time::after;
 
 use super::{Patrolled, round};
@@ -13,7 +14,7 @@ use crate::cluster::{Object, OrProblem};
 use crate::context::Context;
 use crate::runner::{End, RunnerKind, interruption, log};
 
-/// Each question that ends a zombie is paid for. This many others in a round show that the listing is wrong.
+/// A question that ends a zombie costs less than its successor. This many others show that the listing is wrong.
 const FRUITLESS_QUESTIONS: usize = 3;
 
 /// By the runner's UID.
@@ -33,12 +34,11 @@ impl Watches {
             return Ok(());
         }
 
-        let (roll, observe) =
-            (pool.roll(context, round(context)).await, |it: &P::Runner| it.observe(context));
+        let roll = pool.roll(context, round(context)).await;
         let mut overdue = Vec::new();
         for runner in runners {
-            let (mut watch, seen) =
-                (before.get(runner.uid_str()).copied().unwrap_or_default(), observe(&runner));
+            let mut watch = before.get(runner.uid_str()).copied().unwrap_or_default();
+            let seen = runner.observe(context);
             match &roll {
                 Ok(roll) => {
                     let presence = roll.presence(&pool.name_at_github(context, &runner));
@@ -73,7 +73,7 @@ impl Watches {
         // It may have ended, or taken a job, while GitHub was asked.
         let latest = P::Runner::fleet(context).runners.get(&runner.key());
         let Some(runner) = latest.filter(|it| it.uid_str() == runner.uid_str()) else { return Ok(false) };
-        watch.note(answer.clone().unwrap_or(None::<Presence>), &runner.observe(context), asked_at);
+        watch.note(answer.clone().unwrap_or_default(), &runner.observe(context), asked_at);
         answer?;
         match watch.trouble().filter(|_| watch.is_overdue(context.settings.offline_patience)) {
             Some(trouble) => give_up(context, &*runner, trouble, watch.has_served()).await.map(|()| true),
@@ -110,7 +110,7 @@ async fn give_up<K: RunnerKind>(
         interruption::announce(context, runner, had_job, cause);
         return fleet.runners.delete(runner).await.or_problem("delete a runner");
     }
-    let output = log::tail(context, runner, paddock_api::names::RUNNER_CONTAINER).await;
+    let output = log::tail(context, runner, RUNNER_CONTAINER).await;
     let message = format!(
         "Pod {} {cause}, and was never seen online. Check its way to GitHub: network policies, the proxy, a \
          service mesh. {}",

@@ -153,7 +153,6 @@ impl Rosters {
     }
 
     /// How long the scope has gone without a listing, while any runner wants one.
-    #[allow(dead_code)]
     pub fn unlisted_for(&self, source: &Source, scope: &Scope) -> Option<Duration> {
         let roster = self.0.rosters.lock().get(&(source.clone(), scope.clone()))?.clone();
         let state = roster.state.lock();

@@ -258,4 +258,11 @@ mod tests {
         assert_eq!(settings.overrides.len(), 1);
         assert!(settings.faults[0].message.starts_with("scheduledOverrides[1]"));
     }
+
+    proptest::proptest! {
+        #[test]
+        fn an_accepted_number_is_finite_and_not_negative(text in " ?-?([0-9.]{0,6}(e[0-9]{1,3})?|inf|NaN)") {
+            assert!(number("factor", &text).ok().flatten().is_none_or(|it| it.is_finite() && it >= 0.0));
+        }
+    }
 }

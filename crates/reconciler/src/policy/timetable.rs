@@ -89,4 +89,19 @@ mod tests {
             assert!(fault.contains(named), "{fault}");
         }
     }
+
+    proptest::proptest! {
+        #[test]
+        fn a_range_of_days_runs_from_its_first_to_its_last(first in 0_usize..7, last in 0_usize..7) {
+            let text = format!("{:.3}-{}", DAY_NAMES[first], DAY_NAMES[last]);
+            let expected = Weekday::Monday.cycle_forward().skip(first).take((last + 7 - first) % 7 + 1);
+            assert_eq!(days(&text), Ok(expected.collect()));
+        }
+
+        #[test]
+        fn a_time_needs_no_leading_zero(hour in 0_i8..30, minute in 0_i8..70) {
+            let read = time(Some(&ClockText(format!("{hour}:{minute:02}"))));
+            assert_eq!(read.ok(), Time::new(hour, minute, 0, 0).ok());
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! The pool follows demand between its limits, and costs the API server little.
 
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use paddock_sim::Settings;
@@ -9,7 +10,8 @@ use crate::prelude::*;
 
 scenarios![
     spare_runners_come_on_top_of_jobs_up_to_the_maximum,
-    a_burst_gets_one_runner_for_each_job,
+    a_burst_costs_one_runner_and_eleven_writes_for_each_job,
+    a_burst_past_githubs_limit_on_registrations_is_paced,
     scaling_down_spares_a_runner_that_is_not_known_to_be_busy,
     limits_that_keep_changing_under_load_fail_no_job,
     a_job_costs_twelve_writes,
@@ -37,14 +39,39 @@ fn spare_runners_come_on_top_of_jobs_up_to_the_maximum(s: &Scenario) -> Result<(
     Ok(())
 }
 
-fn a_burst_gets_one_runner_for_each_job(s: &Scenario) -> Result<()> {
+/// Changes of the target serve many jobs each.
+fn a_burst_costs_one_runner_and_eleven_writes_for_each_job(s: &Scenario) -> Result<()> {
+    const JOBS: usize = 40;
     let set = s.serve("ci", &json!({}))?;
-    let jobs = set.queue(set.job().count(40).hold())?;
-    set.wait_for_runners(40)?;
+    let (start, started) = (s.requests()?.len(), Instant::now());
+    let jobs = set.queue(set.job().count(JOBS.try_into()?).hold())?;
+    for pod in set.wait_for_runners(JOBS)? {
+        set.wait_for_runner_field(pod.name(), "/status/jobId")?;
+        set.wait_for_runner_field(pod.name(), "/status/phase")?;
+    }
     s.github.finish(&jobs)?;
     s.nothing_left()?;
-    assert_eq!(s.github.state()?.total_registrations, 40);
-    Ok(())
+    assert_eq!(usize::try_from(s.github.state()?.total_registrations)?, JOBS);
+    assert_writes(s, start, started, 9 * JOBS..=11 * JOBS)
+}
+
+/// Paddock stays under GitHub's usual limit by itself. This one is lower, so GitHub has to refuse.
+fn a_burst_past_githubs_limit_on_registrations_is_paced(s: &Scenario) -> Result<()> {
+    let registration_window = Duration::from_secs(8);
+    let limited = Settings { registration_limit: 4, registration_window, ..Settings::default() };
+    s.github.steer(async |it| it.configure(limited).await)?;
+    let set = s.serve("ci", &json!({}))?;
+    let jobs = set.queue(set.job().count(8).hold())?;
+    set.wait_for_runners(8)?;
+    assert!(requests_to(s, Endpoint::GenerateJitConfig)? > 8, "GitHub refused none");
+    s.github.finish(&jobs)?;
+    s.nothing_left()?;
+
+    assert_eq!(s.history.objects(kinds::RUNNERS).len(), 8, "none failed and was replaced");
+    assert_eq!(s.github.state()?.total_registrations, 8);
+    let asked = requests_to(s, Endpoint::GenerateJitConfig)?;
+    assert!(asked <= 16, "{asked} requests: those that were refused did not wait as long as they were told");
+    set.wait_until_ready()
 }
 
 fn scaling_down_spares_a_runner_that_is_not_known_to_be_busy(s: &Scenario) -> Result<()> {
@@ -79,8 +106,8 @@ fn writes_since(s: &Scenario, start: usize) -> Result<Vec<Request>> {
 
 /// One job at a time is the dearest case, since no write serves two.
 ///
-/// The target goes up and down (2); a runner, a Secret and a pod come and go (6); the runner is pending,
-/// running and busy (3), and loses its finalizers (1). The counts in the sets' status cost time, not jobs.
+/// The target goes up and down (2); a runner, a Secret and a pod come and go (6); the runner is running and
+/// busy (2), and loses its finalizers (1); the pod is labelled with its job (1).
 fn a_job_costs_twelve_writes(s: &Scenario) -> Result<()> {
     const JOBS: usize = 4;
     let set = s.serve("ci", &json!({}))?;
@@ -91,10 +118,15 @@ fn a_job_costs_twelve_writes(s: &Scenario) -> Result<()> {
         s.github.finish(&[job])?;
         s.nothing_left()?;
     }
+    assert_writes(s, start, started, 9 * JOBS..=12 * JOBS)
+}
+
+/// The counts in the sets' status cost time, not jobs, so they have a bound of their own.
+fn assert_writes(s: &Scenario, start: usize, started: Instant, bounds: RangeInclusive<usize>) -> Result<()> {
     // How many writes lose a race and are repeated depends on the machine.
     let stored = writes_since(s, start)?.into_iter().filter(|it| it.status < 300);
     let (counts, rest): (Vec<_>, Vec<_>) = stored.partition(|it| it.resource.ends_with("runnersets/status"));
-    assert!((9 * JOBS..=12 * JOBS).contains(&rest.len()), "{} writes for {JOBS} jobs: {rest:#?}", rest.len());
+    assert!(bounds.contains(&rest.len()), "{} writes, not {bounds:?}: {rest:#?}", rest.len());
     let seconds = usize::try_from(started.elapsed().as_secs())? + 2;
     assert!(counts.len() <= 2 * seconds, "each set's counts may be written once a second: {counts:#?}");
     Ok(())

@@ -1624,7 +1624,8 @@ spec:
                 - reportedAt
                 type: object
               lastRegistrationCheckTime:
-                description: Never written.
+                description: When GitHub first listed the runner. Unlike `runnerId`,
+                  this survives under ARC's CRD.
                 format: date-time
                 nullable: true
                 type: string

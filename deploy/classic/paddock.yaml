@@ -171,6 +171,7 @@ rules:
     verbs:
     - get
     - patch
+    - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -220,6 +221,15 @@ rules:
     - ephemeralrunners/finalizers
     verbs:
     - update
+  - apiGroups:
+    - actions.github.com
+    resources:
+    - autoscalinglisteners
+    verbs:
+    - list
+    - watch
+    - patch
+    - delete
   - apiGroups:
     - paddock.run
     resources:
@@ -359,6 +369,14 @@ rules:
     - get
     - list
     - create
+    - patch
+    - delete
+  - apiGroups:
+    - apps
+    resources:
+    - statefulsets
+    verbs:
+    - list
     - delete
   - apiGroups:
     - ""
@@ -533,6 +551,13 @@ rules:
     - create
     - patch
     - delete
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - list
+    - watch
   - apiGroups:
     - coordination.k8s.io
     resources:

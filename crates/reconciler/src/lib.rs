@@ -11,7 +11,6 @@ mod github;
 mod metrics;
 mod options;
 mod pod;
-#[allow(dead_code)]
 mod policy;
 mod pool;
 #[cfg(test)]

@@ -96,7 +96,7 @@ pub fn run(on_real_node: &[&'static [Case]], on_simulated_nodes: &[&'static [Cas
     arguments.test_threads.get_or_insert(AT_ONCE);
 
     let mut tiers = HashMap::new();
-    let mut trials = Vec::new();
+    let (mut trials, mut alone_on_node) = (Vec::new(), Vec::new());
     // The real node comes first, because starting it moves this thread into its network.
     for (nodes, modules) in [(Nodes::Real, on_real_node), (Nodes::Simulated, on_simulated_nodes)] {
         for case in modules.iter().copied().flatten() {
@@ -106,8 +106,18 @@ pub fn run(on_real_node: &[&'static [Case]], on_simulated_nodes: &[&'static [Cas
                 continue;
             }
             let tier = tiers.entry(nodes).or_insert_with(|| Arc::new(Tier::start(nodes))).clone();
-            trials.push(Trial::ignorable_test(case.name(), move || case.play(&tier)));
+            let trial = Trial::ignorable_test(case.name(), move || case.play(&tier));
+            if case.alone && nodes == Nodes::Real {
+                alone_on_node.push(trial);
+            } else {
+                trials.push(trial);
+            }
         }
+    }
+    // While one of these has the real node to itself, the other tier keeps the machine busy.
+    let on_node: usize = on_real_node.iter().map(|module| module.len()).sum();
+    for (turn, trial) in alone_on_node.into_iter().enumerate() {
+        trials.insert((on_node + turn * 2 * AT_ONCE).min(trials.len()), trial);
     }
     // Each cluster now ends with its last scenario.
     drop(tiers);

@@ -139,8 +139,9 @@ fn the_controller_manages_pods_and_lists_no_secrets() {
         gained(&off, &on, "paddock-controller").join(", "),
         "create persistentvolumeclaims, create poddisruptionbudgets, create pods, create secrets, \
          delete persistentvolumeclaims, delete poddisruptionbudgets, delete pods, delete secrets, \
-         deletecollection secrets, get persistentvolumeclaims, get poddisruptionbudgets, get pods, \
-         get pods/log, get secrets, get serviceaccounts, list persistentvolumeclaims, \
+         delete statefulsets, deletecollection secrets, get persistentvolumeclaims, \
+         get poddisruptionbudgets, get pods, get pods/log, get secrets, get serviceaccounts, \
+         list persistentvolumeclaims, list statefulsets, patch persistentvolumeclaims, \
          patch poddisruptionbudgets, patch pods, patch secrets"
     );
     let everywhere = rights(&on, "paddock-controller", None);

@@ -36,8 +36,11 @@ pub fn planned_taken_over_and_given_back(world: &World) -> Result<()> {
         &json!({"metadata": {"labels": {"app.kubernetes.io/version": "0.14.0"}}}),
     )?;
     let long = world.start_long_job("stateful")?;
-    let rollback =
-        world.migrate_and("--rollback --yes --timeout 20s", "to finish its job", |_| world.finish(&long));
+    let rollback = world.migrate_and("--rollback --yes --timeout 20s", "to finish its job", |_| {
+        world.finish(&long)?;
+        // ARC would deregister any idle runner that Paddock had no time to.
+        world.run(&format!("kubectl delete pods --namespace={RUNNERS} --selector=actions-runner")).map(drop)
+    });
     rollback?.expect(0, "ARC has its runners back")?;
     let after = arc(world)?;
     ensure!(after == before, "ARC was {before:#}\nand is {after:#}");

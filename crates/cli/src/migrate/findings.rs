@@ -8,12 +8,9 @@ use super::arc::{Part, Program, minor_version};
 use super::cluster::object::{Json, Object, is_empty, kind};
 use super::cluster::release::Release;
 use super::cluster::survey::Survey;
-use super::rollback;
-use super::rollback::leaving;
+use super::rollback::{self, leaving};
 use super::setup::{POOLS, Setup};
-use super::values;
-use super::values::pods;
-use super::values::secrets;
+use super::values::{self, pods, secrets};
 use super::webhooks;
 
 const OLDEST_KUBERNETES: (u64, u64) = (1, 30);

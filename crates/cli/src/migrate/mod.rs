@@ -37,7 +37,7 @@ use self::setup::{Choice, Setup};
 use self::values::secrets;
 use crate::cluster::{Connection, object_name};
 use crate::exit::Verdict;
-use crate::output::{self, Line, Output, Tone};
+use crate::output::{self, Line, Mark, Output, Tone};
 
 const USUAL_VALUES_FILE: &str = "paddock-values.yaml";
 
@@ -124,10 +124,12 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
     let verdict =
         run.all(&steps).await.map_err(|error| anyhow!("{error:#}\n{}", way_on(options.rollback)))?;
     output::note(match (verdict, options.rollback) {
-        (_, true) => Line::toned(Tone::Good, "✓ ").plain("ARC has its runners back."),
-        (Verdict::Good, _) => Line::toned(Tone::Good, "✓ ")
-            .plain("Paddock has taken over. `paddock migrate --rollback` returns to ARC."),
-        (Verdict::Bad, _) => Line::toned(Tone::Warning, "! ")
+        (_, true) => Mark::Passed.lead().plain("ARC has its runners back."),
+        (Verdict::Good, _) => {
+            Mark::Passed.lead().plain("Paddock has taken over. `paddock migrate --rollback` returns to ARC.")
+        }
+        (Verdict::Bad, _) => Mark::Warning
+            .lead()
             .plain("Paddock has taken over, but not every pool is ready. See `paddock status -A`."),
     });
     Ok(verdict)

@@ -4,15 +4,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::cluster::survey::Survey;
-use super::findings;
-use super::gitops;
-use super::rollback;
-use super::rollback::hand_back;
+use super::rollback::{self, hand_back};
 use super::setup::Setup;
 use super::step::Step;
-use super::takeover;
-use super::values;
-use crate::output::{Line, Page, Tone};
+use super::{findings, gitops, takeover, values};
+use crate::output::{Line, Mark, Page, Tone};
 
 /// A step may change thousands of runners.
 const CHANGES_SHOWN: usize = 8;
@@ -96,8 +92,8 @@ impl Plan {
             "Self-healing would undo changes made here. Make these in Git, and let each sync before the next";
         section(&mut page, in_git, &self.git_changes, numbered);
         section(&mut page, "Will have no effect", &self.without_effect, |_| "  ".into());
-        section(&mut page, "Notes", &self.notes, |_| Line::toned(Tone::Warning, "  ! "));
-        section(&mut page, "Blocked", &self.blockers, |_| Line::toned(Tone::Bad, "  ✗ "));
+        section(&mut page, "Notes", &self.notes, |_| Line::from("  ").join(Mark::Warning.lead()));
+        section(&mut page, "Blocked", &self.blockers, |_| Line::from("  ").join(Mark::Failed.lead()));
         page
     }
 }

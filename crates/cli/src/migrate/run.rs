@@ -13,7 +13,7 @@ use super::cluster::survey::Survey;
 use super::setup::Setup;
 use super::step::{Patience, Phase, Step, Work};
 use crate::exit::Verdict;
-use crate::output::{self, Line, Tone};
+use crate::output::{self, Line, Mark, Tone};
 
 const POLL_EVERY: Duration = Duration::from_millis(400);
 /// Shorter waits pass in silence, and longer ones are mentioned no more often.
@@ -41,7 +41,7 @@ impl Run<'_> {
                 }
                 for it in &missing {
                     output::note(
-                        Line::toned(Tone::Warning, "      ! ").plain("still waiting for ").plain(it),
+                        Line::from("      ").join(Mark::Warning.lead()).plain("still waiting for ").plain(it),
                     );
                 }
                 if !missing.is_empty() && matches!(phase.patience, Patience::Expected(_)) {

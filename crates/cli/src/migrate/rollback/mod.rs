@@ -20,8 +20,8 @@ use super::webhooks;
 
 /// On a Deployment of Paddock's that a rollback has stopped: how many replicas it had.
 const REPLICAS: &str = "paddock.run/replicas-before-rollback";
-/// Runners that are still there after this long have a job. The set must not go without runners for its length.
-const IDLE_RUNNERS_LEAVE_WITHIN: Duration = Duration::from_secs(10);
+/// A RunnerSet starts no runner while it drains, so whatever is left after this long is passed to ARC.
+const IDLE_RUNNERS_LEAVE_WITHIN: Duration = Duration::from_secs(5);
 
 const RUNNERS: &[Read] = &[Read::Everywhere(kind::RUNNER)];
 const SCALE_SETS: &[Read] = &[Read::Everywhere(kind::SCALE_SET)];

@@ -60,7 +60,7 @@ pub fn derive(survey: &Survey, setup: &Setup) -> Value {
         for (field, value) in placement(receiver) {
             set(&format!("webhook.{field}"), value);
         }
-        set("webhook.replicas", receiver.replicas().into());
+
         set("webhook.resources", resources(receiver));
     }
     // The listener reaches GitHub and the vault as the controller does, so it needs the same files and proxy.

@@ -67,14 +67,12 @@ pub async fn resume(connection: &Connection, pools: Pools) -> anyhow::Result<Ver
     for pool in pools.find(&cluster).await? {
         annotate(&cluster, &pool, None).await?;
         let mut page = Page::default();
-        if let Some(policy) = pool.policy.as_ref().filter(|policy| policy.suspends) {
+        if let Some(policy) = &pool.suspended_by {
             all_resumed = false;
             page.line(
-                Mark::Failed
-                    .lead()
-                    .plain(format!("{} stays suspended, by RunnerPolicy {}.", pool.id, policy.name)),
+                Mark::Failed.lead().plain(format!("{} stays suspended, by RunnerPolicy {policy}.", pool.id)),
             );
-            let edit = kubectl(&["edit", &format!("runnerpolicy/{}", policy.name), "-n", &pool.id.namespace]);
+            let edit = kubectl(&["edit", &format!("runnerpolicy/{policy}"), "-n", &pool.id.namespace]);
             Fix::new("Take suspend out of it:").run([edit]).onto(&mut page, Line::from("  "));
         } else {
             let news = if suspension(&pool.metadata).is_some() { "is resumed" } else { "was not suspended" };

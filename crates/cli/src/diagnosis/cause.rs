@@ -103,15 +103,12 @@ impl Case<'_> {
 
     /// A pool that is told to take no jobs stays `Ready`.
     fn closed(self) -> Option<Cause> {
-        let (pool, policy) = (self.pool, self.pool.policy.as_ref());
+        let pool = self.pool;
         let suspended = |message: String| {
             Cause::new(Step::Limits, Reason::Suspended.as_str(), message, self.how_to_resume())
         };
-        if let Some(policy) = policy.filter(|policy| policy.suspends) {
-            return Some(suspended(format!(
-                "RunnerPolicy {} suspends it, so it takes no new jobs.",
-                policy.name
-            )));
+        if let Some(policy) = &pool.suspended_by {
+            return Some(suspended(format!("RunnerPolicy {policy} suspends it, so it takes no new jobs.")));
         }
         if let Some(note) = suspension(&pool.metadata) {
             let note = if note.is_empty() || note.eq_ignore_ascii_case("true") {
@@ -122,11 +119,9 @@ impl Case<'_> {
             return Some(suspended(format!("It is suspended{note}, so it takes no new jobs.")));
         }
         // The policy may be out of the user's sight.
-        let is_closure = |it: &&Condition| {
-            matches!(Reason::parse(&it.reason), Some(Reason::Suspended | Reason::ClosedByTimetable))
-        };
-        if let Some(closure) = pool.conditions.0.iter().filter(is_closure).max_by_key(|it| it.message.len()) {
-            return Some(Cause { since: None, ..self.explained(closure, self.fix(closure)) });
+        let closure = warned(&pool.conditions).filter(|it| it.reason == Reason::ClosedByTimetable.as_str());
+        if let Some(closure) = closure {
+            return Some(self.explained(closure, self.fix(closure)));
         }
         (pool.max == Some(0)).then(|| {
             let message = format!("{} is 0, so it takes no jobs.", self.maximum_setting());
@@ -152,7 +147,8 @@ impl Case<'_> {
             return Some(Cause::new(Step::Runner, JOBS_NOT_TAKEN, message, self.how_to_read_logs()));
         }
         // GitHub does not tell a full scale set of further jobs, so a count of 0 proves nothing here.
-        let is_full = pool.max.is_some_and(|max| i64::try_from(busy).is_ok_and(|busy| busy >= max));
+        let is_full = pool.id.kind != Kind::Runner
+            && pool.max.is_some_and(|max| i64::try_from(busy).is_ok_and(|busy| busy >= max));
         is_full.then(|| {
             let message = format!(
                 "{} is {}, and every runner is busy. Further jobs wait for one to finish.",

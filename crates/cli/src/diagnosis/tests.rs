@@ -119,10 +119,14 @@ fn a_pool_that_is_told_to_take_no_jobs_is_not_healthy() {
     check("linux", annotated, false, "Suspended", "paddock resume autoscalingrunnerset/linux -n ci");
     assert!(diagnose("linux", annotated).0.cause.unwrap().message.contains("(node upgrade)"));
 
-    let policy =
-        Policy { name: "nights".into(), suspends: false, window: None, next_change: Some(ago(-3600)) };
-    let suspending = Policy { suspends: true, ..policy.clone() };
-    check("linux", |pool, _| pool.policy = Some(suspending), false, "Suspended", "edit runnerpolicy/nights");
+    let policy = Policy { name: "nights".into(), window: None, next_change: Some(ago(-3600)) };
+    check(
+        "linux",
+        |pool, _| pool.suspended_by = Some("nights".into()),
+        false,
+        "Suspended",
+        "edit runnerpolicy/nights",
+    );
 
     let window = ActiveWindow { name: "night".into(), min_runners: None, max_runners: Some(0) };
     let closed = |pool: &mut Pool, _: &mut _| {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use kube::api::ObjectMeta;
 use paddock_api::{
     CredentialsFrom, HorizontalRunnerAutoscaler, PoolStatus, RunnerReplicaSet, RunnerTemplate,
+    ScaleTargetKind,
 };
 use paddock_autoscaling::Target;
 
@@ -122,6 +123,7 @@ impl Classic<'_> {
                 credential: credential(&id, it.spec.github_api_credentials_from.as_ref(), controller),
             }),
             policy: None,
+            suspended_by: None,
             last_failure: status.last_failure,
             id,
         }
@@ -132,9 +134,11 @@ impl Classic<'_> {
 fn autoscaler_of<'a>(id: &PoolId, objects: &'a Objects) -> Option<&'a HorizontalRunnerAutoscaler> {
     let scales = |it: &&HorizontalRunnerAutoscaler| {
         let target = &it.spec.scale_target_ref;
-        it.metadata.namespace.as_ref() == Some(&id.namespace)
-            && target.name == id.name
-            && Kind::parse(&format!("{:?}", target.kind)) == Some(id.kind)
+        let kind = match target.kind {
+            ScaleTargetKind::RunnerDeployment => Kind::RunnerDeployment,
+            ScaleTargetKind::RunnerSet => Kind::RunnerSet,
+        };
+        it.metadata.namespace.as_ref() == Some(&id.namespace) && target.name == id.name && kind == id.kind
     };
     objects
         .autoscalers

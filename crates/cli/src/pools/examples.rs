@@ -14,7 +14,10 @@ pub fn ago(seconds: i64) -> Timestamp {
 }
 
 pub fn condition(type_: &str, status: &str, reason: &str, message: &str) -> Value {
-    json!({ "type": type_, "status": status, "reason": reason, "message": message, "lastTransitionTime": ago(95) })
+    let since = ago(95);
+    json!({
+        "type": type_, "status": status, "reason": reason, "message": message, "lastTransitionTime": since,
+    })
 }
 
 /// Its UID is its name.
@@ -23,8 +26,8 @@ fn object<K: DeserializeOwned>(path: &str, owner: Option<&str>, age: i64, mut re
     let owners =
         owner.map(|it| json!([{ "apiVersion": "", "kind": "", "name": it, "uid": it, "controller": true }]));
     rest["metadata"] = json!({
-        "namespace": namespace, "name": name, "uid": name, "ownerReferences": owners, "creationTimestamp": ago(age),
-        "annotations": rest["annotations"],
+        "namespace": namespace, "name": name, "uid": name, "ownerReferences": owners,
+        "creationTimestamp": ago(age), "annotations": rest["annotations"],
     });
     rest["spec"] = rest.get("spec").cloned().unwrap_or(json!({}));
     serde_json::from_value(rest).unwrap()
@@ -76,7 +79,8 @@ fn scale_sets() -> Objects {
             "jobDisplayName": name, "workflowRunId": 4711,
         })
     };
-    let crashed = "Container runner ended with exit code 1 before it had a job. Its last words:\nno such \u{1b}[2Jdriver";
+    let crashed = "Container runner ended with exit code 1 before it had a job. Its last words:\n\
+                   no such \u{1b}[2Jdriver";
     Objects {
         scale_sets: vec![
             set(
@@ -123,7 +127,8 @@ fn with_classic(objects: Objects) -> Objects {
             "3": { "repository": "acme/web", "seenAt": ago(600) },
         } },
     });
-    let deployment = json!({ "spec": { "replicas": 1, "template": template }, "status": { "conditions": ready("Serving") } });
+    let status = json!({ "conditions": ready("Serving") });
+    let deployment = json!({ "spec": { "replicas": 1, "template": template }, "status": status });
     Objects {
         deployments: vec![object("legacy/builders", None, 9000, deployment)],
         replica_sets: vec![object("legacy/builders-set", Some("builders"), 9000, json!({}))],

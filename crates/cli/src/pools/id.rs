@@ -1,7 +1,7 @@
 use std::fmt;
 
 use kube::ResourceExt;
-use paddock_api::PoolRef;
+use paddock_api::{PoolRef, PoolRefKind};
 use serde::Serialize;
 
 /// The kinds of object with which a user asks for runners.
@@ -50,7 +50,12 @@ impl PoolId {
     }
 
     pub(super) fn is(&self, reference: &PoolRef) -> bool {
-        reference.name == self.name && Kind::parse(&format!("{:?}", reference.kind)) == Some(self.kind)
+        let kind = match reference.kind {
+            PoolRefKind::AutoscalingRunnerSet => Kind::AutoscalingRunnerSet,
+            PoolRefKind::RunnerDeployment => Kind::RunnerDeployment,
+            PoolRefKind::RunnerSet => Kind::RunnerSet,
+        };
+        kind == self.kind && reference.name == self.name
     }
 
     /// `kind/name`, as both kubectl and this program take it.

@@ -5,6 +5,7 @@ mod classic;
 pub mod examples;
 mod id;
 mod objects;
+mod policy;
 mod query;
 mod runner;
 mod scale_set;
@@ -16,8 +17,9 @@ pub use id::{Kind, PoolId};
 use jiff::Timestamp;
 use kube::api::ObjectMeta;
 pub use objects::Refused;
-use paddock_api::{ActiveWindow, Conditions, LastFailure};
+use paddock_api::{Conditions, LastFailure};
 use paddock_engine::autoscale::route;
+pub use policy::Policy;
 pub use query::Query;
 pub use runner::{Job, Runner, State};
 
@@ -57,7 +59,10 @@ pub struct Pool {
     /// The runner container's, if the spec names one.
     pub image: Option<String>,
     pub autoscaler: Option<Autoscaler>,
+    /// The one that governs it.
     pub policy: Option<Policy>,
+    /// The RunnerPolicy that suspends it, which need not be that one.
+    pub suspended_by: Option<String>,
     pub last_failure: Option<LastFailure>,
 }
 
@@ -110,14 +115,6 @@ pub struct Autoscaler {
     pub credential: Credential,
 }
 
-#[derive(Clone, Debug)]
-pub struct Policy {
-    pub name: String,
-    pub suspends: bool,
-    pub window: Option<ActiveWindow>,
-    pub next_change: Option<Timestamp>,
-}
-
 impl Snapshot {
     /// Of one namespace, or of all.
     pub async fn take(cluster: &Cluster, namespace: Option<&str>) -> Result<Self> {
@@ -130,7 +127,7 @@ impl Snapshot {
         let mut pools: Vec<_> =
             scale_set::pools(objects).chain(classic::pools(objects, &installation)).collect();
         for pool in &mut pools {
-            pool.govern(objects);
+            pool.govern(&objects.policies);
         }
         pools.sort_by(|one, other| one.id.cmp(&other.id));
         Self { pools, installation, hidden: objects.hidden.clone(), now }
@@ -160,25 +157,6 @@ impl Pool {
 
     pub fn helm_release(&self) -> Option<&str> {
         self.metadata.annotations.as_ref()?.get("meta.helm.sh/release-name").map(String::as_str)
-    }
-
-    /// Applies the policy that governs the pool, whose present window replaces its limits.
-    fn govern(&mut self, objects: &Objects) {
-        self.policy = objects.policies.iter().find_map(|policy| {
-            let status =
-                policy.status.as_ref().filter(|_| policy.metadata.namespace == self.metadata.namespace)?;
-            let claim = status.pools.iter().find(|it| self.id.is(&it.pool))?;
-            claim.overridden_by.is_none().then(|| Policy {
-                name: policy.metadata.name.clone().unwrap_or_default(),
-                suspends: policy.spec.suspend,
-                window: status.active_window.clone(),
-                next_change: status.next_change_time,
-            })
-        });
-        if let Some(window) = self.policy.as_ref().and_then(|policy| policy.window.as_ref()) {
-            self.max = window.max_runners.or(self.max);
-            self.min = window.min_runners.unwrap_or(self.min).min(self.max.unwrap_or(i64::MAX));
-        }
     }
 }
 

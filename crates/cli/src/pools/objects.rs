@@ -36,8 +36,8 @@ impl Objects {
         if let (Err(one), Err(other), Err(_), Err(_)) = (&scale_sets, &deployments, &runner_sets, &runners) {
             return explain(if one.is_not_found() { other } else { one }, namespace);
         }
-        // The API server refuses a kind before it looks for it. So a user who works with one API is told nothing
-        // about the other, which may not even be installed.
+        // The API server refuses a kind before it looks for it. So a user who works with one API is told
+        // nothing about the other, which may not even be installed.
         let (sees_scale_sets, sees_classic) =
             (scale_sets.is_ok(), deployments.is_ok() || runner_sets.is_ok() || runners.is_ok());
         let (ephemeral_sets, ephemeral_runners, autoscalers, policies) = tokio::join!(
@@ -123,7 +123,7 @@ mod tests {
 
     use super::*;
 
-    /// Reads from an API server that has one readable object of each kind, and answers with the code for each path.
+    /// From an API server with one readable object of each kind, which answers each path with its code.
     async fn read(code_for: fn(&str) -> u16) -> Result<Objects> {
         let answer = move |request: http::Request<Body>| async move {
             let code = code_for(request.uri().path());

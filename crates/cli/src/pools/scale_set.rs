@@ -48,6 +48,7 @@ pub(super) fn pools(objects: &Objects) -> impl Iterator<Item = Pool> {
             image: runner_image(set.spec.template.as_ref()),
             autoscaler: None,
             policy: None,
+            suspended_by: None,
             last_failure: current.and_then(|it| it.status.as_ref()?.last_failure.clone()),
             id,
         }

@@ -97,8 +97,8 @@ impl Report {
                 page.line("Nothing is wrong. Runners are on their way.");
             }
             None => {
-                let advice = "Nothing is wrong. If a job waits all the same, check that the pool's runner group admits \
-                              its repository, and compare its runs-on:";
+                let advice = "Nothing is wrong. If a job waits all the same, check that the pool's runner \
+                              group admits its repository, and compare its runs-on:";
                 page.hanging("", Tone::Plain, advice);
                 page.line(Line::from("  ").and(Tone::Strong, paddock(&["why", "--labels", "A,B"])));
             }

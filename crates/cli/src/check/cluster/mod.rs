@@ -153,6 +153,8 @@ fn pool_checks(snapshot: &Snapshot) -> Vec<Check<'static>> {
                 out_of_reach.push((pool, cause.reason.clone()));
             }
             Some(cause) if !cause.is_intended() => unhealthy.push((pool, cause.reason.clone())),
+            // While ARC runs a pool, it shows nothing about Paddock.
+            Some(cause) if cause.step == Step::Controller => {}
             _ => reached += 1,
         }
     }

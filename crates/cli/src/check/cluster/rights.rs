@@ -122,7 +122,8 @@ pub async fn to_install(cluster: &Cluster) -> Outcome {
     match missing(&needed.into(), is_held).await {
         Ok(missing) if missing.is_empty() => Outcome::passed("you may create CRDs, roles and Deployments"),
         Ok(missing) => Outcome::failed(format!("you may not {}", some_of(&missing))).with(Fix::new(
-            "Have an administrator install it. With the CRDs in place, watchNamespaces and crds.install=false need no cluster-wide right.",
+            "Have an administrator install it. With the CRDs in place, watchNamespaces and \
+             crds.install=false need no cluster-wide right.",
         )),
         Err(failure) => unanswered(&failure),
     }

@@ -71,7 +71,9 @@ pub async fn run(url: &str, options: &Options, output: Output) -> anyhow::Result
             ensure!(!interruption.was_asked(), "interrupted");
             Ok(verdict)
         }
-        () = interruption.insisted() => bail!("interrupted twice, so the scale set may remain\n{}", trial.removal_command()),
+        () = interruption.insisted() => {
+            bail!("interrupted twice, so the scale set may remain. To remove it:\n{}", trial.removal_command())
+        }
     }
 }
 

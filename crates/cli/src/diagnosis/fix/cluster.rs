@@ -1,0 +1,77 @@
+//! Fixes for what the cluster does to a pool, and for its runners.
+
+use paddock_api::Reason as R;
+
+use super::Case;
+use crate::installation::LISTENER;
+use crate::output::Fix;
+use crate::pools::State;
+use crate::shell::paddock;
+
+impl Case<'_> {
+    pub(super) fn fix_in_cluster(self, reason: R, message: &str) -> Option<Fix> {
+        Some(match reason {
+            R::MissingRight => self.check("Upgrade the charts, or grant it. To list all that are missing:"),
+            R::KubernetesError => self.check("Paddock keeps trying. If it lasts, check the API server, and:"),
+            R::StandingBy => {
+                Fix::new("ARC still runs this pool. To hand it over:").run([paddock(&["migrate", "--help"])])
+            }
+            R::ListenerDown => match self.installation.serving(LISTENER, &self.pool.id.namespace) {
+                Some(listener) => listener.revival(),
+                None => self.check("Have Paddock's administrator look at the listener:"),
+            },
+            R::PodRefused => match quota_named_in(message) {
+                Some(quota) => self.raise(quota),
+                None => self.edit("Remove the obstacle, or change the template to avoid it."),
+            },
+            R::Unschedulable | R::CapacityLimited => self.look_then_edit(
+                self.describe_starting_pod(),
+                "Add a node that fits, or correct the template's selectors, tolerations and requests.",
+            ),
+            _ => return None,
+        })
+    }
+
+    pub(super) fn fix_for_runners(self, reason: R) -> Option<Fix> {
+        let image = self.pool.image.as_deref().map_or("the image".into(), |it| format!("the image {it}"));
+        let pod = self.describe_starting_pod();
+        Some(match reason {
+            R::ImageUnavailable => self.look_then_edit(pod, "Correct its name, or add imagePullSecrets."),
+            R::SidecarFailing => self.look_then_edit(pod, "Correct the sidecar that the message names."),
+            R::RunnerOutdated => self.edit(&format!("Replace {image} with one that has a newer runner.")),
+            R::RunnerFailed => self.look_then_edit(
+                Some(self.paddock(&["logs", &self.pool.id.resource(), "--failed"])),
+                &format!("Read the runner's output, and correct {image} or the template."),
+            ),
+            R::StartTimedOut => self.look_then_edit(
+                Some(self.kubectl(&["events", "--types=Warning"])),
+                "See what the pod waited for, and correct the template.",
+            ),
+            R::RunnerNotListed | R::RunnerOffline => self.how_to_read_logs(),
+            _ => return None,
+        })
+    }
+
+    fn raise(self, quota: &str) -> Fix {
+        let commands = ["describe", "edit"].map(|it| self.kubectl(&[it, &format!("resourcequota/{quota}")]));
+        Fix::new(format!("Raise ResourceQuota {quota}, or let runners ask for less:")).run(commands)
+    }
+
+    fn look_then_edit(self, look: Option<String>, advice: &str) -> Fix {
+        let Fix { advice, commands } = self.edit(advice);
+        Fix::new(advice).run(look).run(commands)
+    }
+
+    fn describe_starting_pod(self) -> Option<String> {
+        let starting = self.pool.runners().iter().filter(|runner| runner.state == State::Starting);
+        let oldest = starting.min_by_key(|runner| runner.created)?;
+        Some(self.kubectl(&["describe", &format!("pod/{}", oldest.name)]))
+    }
+}
+
+/// The API server says `exceeded quota: NAME, requested: ...` or `failed quota: NAME: must specify ...`.
+fn quota_named_in(message: &str) -> Option<&str> {
+    let (_, rest) =
+        message.split_once("exceeded quota: ").or_else(|| message.split_once("failed quota: "))?;
+    rest.split([',', ':']).next()
+}

@@ -4,7 +4,8 @@
 use std::collections::BTreeSet;
 
 use clap::Parser;
-use kube::CustomResourceExt;
+use kube::{CustomResourceExt, ResourceExt};
+use paddock_api::names::label;
 use paddock_api::{Runner, RunnerDeployment, RunnerReplicaSet, RunnerSet};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -120,7 +121,8 @@ fn pod(runner: &Runner, set: Option<&RunnerSet>) -> Option<Value> {
 
 /// Without the template's digest, which would change with any field.
 fn size_and_runner(pool: &impl ClassicPool) -> Option<Value> {
-    let runner = pool.runner(Place::default());
+    let mut runner = pool.runner(Place::default());
+    runner.labels_mut().remove(label::RUNNER_TEMPLATE_HASH);
     Some(json!([pool.target(), runner.metadata, pod(&runner, pool.as_runner_set())?]))
 }
 

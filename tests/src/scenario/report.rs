@@ -13,9 +13,10 @@ use crate::cluster::kinds::{ALL_CLASSIC, EVENTS, LISTENERS, PODS, POOLS, RUNNERS
 use crate::cluster::{Api, Kind};
 use crate::process::last_lines;
 
-/// Saves everything under `.dev/failures/`, and returns the end of each part.
-pub(super) fn write(scenario: &Scenario, name: &str) -> String {
+/// Saves everything under `.dev/failures/`, and returns the error with the end of each part.
+pub(super) fn write(scenario: &Scenario, name: &str, error: &anyhow::Error) -> String {
     let mut parts = vec![
+        ("error", 0, Ok(format!("{error:#}"))),
         ("objects", 40, objects(scenario)),
         ("events", 15, events(scenario)),
         ("pods", 30, pod_logs(&scenario.api)),
@@ -26,7 +27,7 @@ pub(super) fn write(scenario: &Scenario, name: &str) -> String {
     parts.extend(scenario.paddock.components().map(|it| (it.name(), 25, scenario.paddock.log(it))));
 
     let folder = checkout::path(".dev/failures").join(name.replace("::", "."));
-    let mut report = Vec::new();
+    let mut report = vec![format!("{error:#}")];
     for (title, shown, text) in parts {
         let text = text.unwrap_or_else(|error| format!("cannot be read: {error:#}"));
         if shown > 0 && !text.is_empty() {

@@ -81,7 +81,7 @@ impl Stage {
         });
         let outcome = outcome
             .and_then(|()| scenario.finish())
-            .map_err(|error| anyhow!("{error:#}\n{}", report::write(&scenario, name)));
+            .map_err(|error| anyhow!(report::write(&scenario, name, &error)));
         if own.is_some() && self.shared.is_some() {
             return outcome.and(self.cluster.api.delete(NAMESPACES, scenario.paddock.api.namespace()));
         }

@@ -9,6 +9,7 @@ use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::{DeserializeGuard, Request};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, ResourceExt};
+use paddock_service::Turns;
 use parking_lot::RwLock;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -21,6 +22,8 @@ pub struct Store<K> {
     client: Client,
     cache: RwLock<Cache<K>>,
     scopes: Vec<Scope>,
+    /// One at a time for each object.
+    status_writes: Turns,
 }
 
 struct Scope {
@@ -38,7 +41,7 @@ impl<K: Object> Store<K> {
             [] => vec![scope(None)],
             some => some.iter().cloned().map(Some).map(scope).collect(),
         };
-        Self { client: client.clone(), cache: RwLock::default(), scopes }
+        Self { client: client.clone(), cache: RwLock::default(), status_writes: Turns::new(1), scopes }
     }
 
     pub fn get(&self, key: &Key) -> Option<Arc<K>> {
@@ -157,8 +160,29 @@ impl<K: Object> Store<K> {
         self.merge_status(object, json!({ "metadata": metadata, "status": changes })).await
     }
 
+    /// Like an exclusive [`Self::patch_status`], for fields that only this process writes. It need not lose a race
+    /// with another's write to other fields, which costs the API server as much as a write that is stored.
+    pub async fn patch_own_status<S: Serialize>(
+        &self,
+        object: &K,
+        before: Option<&S>,
+        after: &S,
+    ) -> kube::Result<()> {
+        let Some(changes) = diff(&json!(before), &json!(after)) else { return Ok(()) };
+        let _turn = self.status_writes.take(object.uid_str()).await;
+        if self.get(&object.key()).is_none_or(|now| now.resource_version() != object.resource_version()) {
+            return Ok(());
+        }
+        self.send_status(object, json!({ "status": changes })).await
+    }
+
     /// Applies a merge patch to this very object's status.
     pub async fn merge_status(&self, object: &K, patch: Value) -> kube::Result<()> {
+        let _turn = self.status_writes.take(object.uid_str()).await;
+        self.send_status(object, patch).await
+    }
+
+    async fn send_status(&self, object: &K, patch: Value) -> kube::Result<()> {
         let patch = pinned(object, patch);
         let api = self.api(object.namespace_str());
         match api.patch_status(object.name_str(), &PatchParams::default(), &patch).await {

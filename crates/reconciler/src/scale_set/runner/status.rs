@@ -48,8 +48,8 @@ pub async fn update(
         status.runner_id = runner_id;
         runner.name_str().clone_into(&mut status.runner_name);
     }
-    // Exclusive, so that a view from before the runner ended cannot overwrite its verdict.
-    let written = context.fleet.runners.patch_status(runner, runner.status.as_ref(), &status, true);
+    // A view from before the runner ended must not overwrite its verdict.
+    let written = context.fleet.runners.patch_own_status(runner, runner.status.as_ref(), &status);
     written.await.or_problem("update a runner's status").map(|()| None)
 }
 

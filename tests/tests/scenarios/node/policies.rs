@@ -5,7 +5,7 @@ use paddock_tests::{Pool, classic};
 use crate::policy::{assert_eviction_refused, create_policy, wait_until_protected};
 use crate::prelude::*;
 
-scenarios![a_busy_runner_cannot_be_evicted_until_its_job_has_passed { own: Some(classic::with_hook) }];
+scenarios![a_busy_runner_cannot_be_evicted_until_its_job_has_passed { alone: true }];
 
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
@@ -28,6 +28,9 @@ fn evict_around_a_job(s: &Scenario, pool: &Pool) -> Result<String> {
 }
 
 fn a_busy_runner_cannot_be_evicted_until_its_job_has_passed(s: &Scenario) -> Result<()> {
+    // Two installations would both answer for a policy, so the shared one has to serve both APIs.
+    s.paddock.upgrade(&classic::with_hook(&s.github))?;
+
     // The chart's own policy protects a scale set.
     let set = s.serve("ci", &json!({"minRunners": 1}))?;
     s.api.wait_until_gone(kinds::PODS, &evict_around_a_job(s, &set)?)?;

@@ -125,7 +125,7 @@ pub fn classic(world: &World) -> Result<()> {
     world.run(&format!("kubectl rollout status deployments --namespace={ARC}"))?;
     world.deliver_to("arc-actions-runner-controller-github-webhook-server")?;
 
-    let [deployment, autoscaler, set] = classic_pools(1, 3);
+    let [deployment, autoscaler, set] = classic_pools(1, 5);
     let (pools, volumes) =
         ([deployment, autoscaler, with_cache(&set)], (0..24).map(volume).collect::<Vec<_>>());
     world.apply(&volumes)?;

@@ -7,7 +7,8 @@ use anyhow::{Result, anyhow};
 
 use crate::world::{World, job};
 
-const JOB_EVERY: Duration = Duration::from_secs(4);
+/// Slow enough that a pool of fixed size keeps up, so that a wait shows a gap in service and not a backlog.
+const JOB_EVERY: Duration = Duration::from_secs(5);
 
 /// Queues jobs with each of `labels` while `steps` run. Then waits for them all, and prints the longest wait.
 pub fn during(world: &World, labels: &[&str], steps: impl FnOnce() -> Result<()>) -> Result<()> {

@@ -136,11 +136,11 @@ impl<'a> World<'a> {
         let plan = self.folder.path().join("plan.txt");
         let mut paddock =
             self.paddock(flags)?.stdout(fs::File::create(&plan)?).stderr(Stdio::piped()).spawn()?;
-        let (mut progress, mut meanwhile) = (Vec::new(), Some(meanwhile));
+        let (mut progress, mut meanwhile, mut outcome) = (Vec::new(), Some(meanwhile), Ok(()));
         for line in BufReader::new(paddock.stderr.take().context("no pipe")?).lines() {
             let line = line?;
             if let Some(meanwhile) = meanwhile.take_if(|_| line.contains(cue)) {
-                meanwhile(&mut paddock).inspect_err(|_| drop(paddock.kill()))?;
+                outcome = meanwhile(&mut paddock).inspect_err(|_| drop(paddock.kill()));
             }
             progress.push(format!("{} {line}\n", jiff::Timestamp::now().strftime("%T")));
         }
@@ -151,6 +151,7 @@ impl<'a> World<'a> {
             fs::read_to_string(&transcript).unwrap_or_default()
                 + &format!("$ paddock migrate {flags}\n{text}"),
         )?;
+        outcome?;
         ensure!(meanwhile.is_none(), "it never said {cue:?}:\n{text}");
         ensure!(
             !text.contains(&self.github.token) && !text.contains(&self.github.webhook_secret),

@@ -63,11 +63,29 @@ impl<'a> World<'a> {
                 release.text("/namespace")
             ))?;
         }
-        world.run("kubectl delete crds,persistentvolumes --all")?;
+
+        world.release_runners()?;
         world.run(&format!("kubectl delete namespaces --ignore-not-found {RUNNERS} {ARC} paddock-system"))?;
+        world.run("kubectl delete crds,persistentvolumes --all")?;
         cluster.api.create_namespace(RUNNERS)?;
         cluster.api.create_namespace(ARC)?;
         Ok(world)
+    }
+
+    /// A test that failed leaves finalizers, and no controller to release them.
+    fn release_runners(&self) -> Result<()> {
+        let crds = self.cluster.api.list(kinds::CRDS)?;
+        let kinds = ["pods,secrets,serviceaccounts,roles,rolebindings"]
+            .into_iter()
+            .chain(crds.iter().map(Object::name));
+        for object in self.list(&format!("{} --all-namespaces", kinds.collect::<Vec<_>>().join(",")))? {
+            if !object.items("/metadata/finalizers").is_empty() {
+                let (kind, namespace) = (object.text("/kind"), object.text("/metadata/namespace"));
+                let patch = r#"--type=merge --patch={"metadata":{"finalizers":null}}"#;
+                self.run(&format!("kubectl patch {kind}/{} --namespace={namespace} {patch}", object.name()))?;
+            }
+        }
+        Ok(())
     }
 
     fn command(&self, line: &str) -> Command {

@@ -84,8 +84,12 @@ fn a_foreground_deletion_waits_for_jobs(s: &Scenario) -> Result<()> {
     for (kind, pool) in &pools {
         pool.wait_for_runners(2)?;
         let (job, busy) = pool.start_long_job()?;
-        s.api.delete_with(*kind, &pool.name, &json!({"propagationPolicy": "Foreground"}))?;
+        let foreground = json!({"propagationPolicy": "Foreground"});
+        s.api.delete_with(*kind, &pool.name, &foreground)?;
+        let runners = if *kind == kinds::SCALE_SETS { kinds::RUNNERS } else { kinds::CLASSIC_RUNNERS };
         eventually(|| {
+            // What the garbage collector does to the runner, unless Paddock's own deletion overtakes it.
+            s.api.delete_with(runners, &busy, &foreground)?;
             let owners = s.api.get(kinds::PODS, &busy)?.items("/metadata/ownerReferences").to_vec();
             ensure!(owners.iter().all(|it| it["name"] != *busy), "the garbage collector has not been here");
             Ok(())

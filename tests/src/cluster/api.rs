@@ -18,14 +18,25 @@ pub const FIELD_MANAGER: &str = "scenario";
 pub struct Api {
     http: Client,
     server: String,
+    authority: String,
     token: String,
     namespace: String,
 }
 
 impl Api {
     pub(super) fn new(server: &str, authority: &str, token: &str) -> Result<Self> {
-        let http = net::client(authority)?;
-        Ok(Self { http, server: server.to_owned(), token: token.to_owned(), namespace: String::new() })
+        Ok(Self {
+            http: net::client(authority)?,
+            server: server.to_owned(),
+            authority: authority.to_owned(),
+            token: token.to_owned(),
+            namespace: String::new(),
+        })
+    }
+
+    /// A connection carries 100 requests at once, and each watch is one for good.
+    pub(crate) fn on_own_connection(self) -> Result<Self> {
+        Ok(Self { http: net::client(&self.authority)?, ..self })
     }
 
     pub fn within(&self, namespace: &str) -> Self {

@@ -98,7 +98,7 @@ impl Stage {
 
     fn set_up(&self, own: Option<Values>) -> Result<Scenario> {
         let number = self.scenarios.fetch_add(1, Ordering::Relaxed);
-        let api = self.cluster.api.create_namespace(&format!("runners-{number}"))?;
+        let api = self.cluster.api.create_namespace(&format!("runners-{number}"))?.on_own_connection()?;
         let folder = self.cluster.logs().join(api.namespace());
         fs::create_dir(&folder)?;
         let github = GitHub::start(self.cluster.host_ip())?;

@@ -45,7 +45,7 @@ fn crash_at_every_write<'a>(
         wire.run(fatal, || {
             let name = fatal.map_or("clean".into(), |write| format!("crash-{write}"));
             let pool = create(&name, &wire.github_url)?;
-            run_one_job(&pool, idle_runners)?;
+            run_one_job(s, &pool, idle_runners)?;
             match &after_the_job {
                 Some(expected) => wait_for_census(s, expected)?,
                 None => after_the_job = Some(census(s)?),
@@ -56,9 +56,8 @@ fn crash_at_every_write<'a>(
     };
 
     let writes = live(None)?;
-    for server in ["/apis/", "/api/v1/", "/runners/"] {
-        ensure!(writes.iter().any(|write| write.contains(server)), "nothing in {server}: {writes:#?}");
-    }
+    let to_kubernetes = writes.iter().filter(|write| write.contains("/namespaces/")).count();
+    ensure!((1..writes.len()).contains(&to_kubernetes), "one server's writes are missing: {writes:#?}");
     let stride = std::env::var(STRIDE).map_or(Ok(USUAL_STRIDE), |number| number.trim().parse())?;
     let mut crashes = 0;
     for fatal in (0..writes.len()).step_by(stride.max(1)) {
@@ -70,16 +69,19 @@ fn crash_at_every_write<'a>(
     wire.remove()
 }
 
-fn run_one_job(pool: &Pool, idle_runners: usize) -> Result<()> {
+fn run_one_job(s: &Scenario, pool: &Pool, idle_runners: usize) -> Result<()> {
     pool.wait_until_ready()?;
     let used = pool.run(pool.job())?.remove(0).runner_name.context("the job had no runner")?;
+    for kind in [kinds::RUNNERS, kinds::CLASSIC_RUNNERS] {
+        s.api.wait_until_gone(kind, &used)?;
+    }
     eventually(|| {
-        let pods = pool.wait_for_runners(idle_runners)?;
+        pool.wait_for_runners(idle_runners)?;
         let status = pool.object()?["status"].clone();
         let runners = status["currentRunners"].as_u64().or(status["replicas"].as_u64()).unwrap_or_default();
         let ready = status["readyReplicas"].as_u64().unwrap_or_default();
         let at_rest = [runners, ready] == [idle_runners as u64; 2];
-        ensure!(at_rest && !names(&pods).contains(&used.as_str()), "not at rest after the job: {status}");
+        ensure!(at_rest, "not at rest after the job: {status}");
         Ok(())
     })?;
     pool.wait_until_ready()

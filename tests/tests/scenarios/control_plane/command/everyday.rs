@@ -27,7 +27,7 @@ fn wait_for_figures(s: &Scenario, expected: &Value) -> Result<()> {
 }
 
 fn the_command_shows_and_suspends_pools_of_both_apis(s: &Scenario) -> Result<()> {
-    let set = s.serve("ci", &json!({"maxRunners": 1, "runnerScaleSetLabels": ["Linux"]}))?;
+    let set = s.serve("ci", &json!({"maxRunners": 1, "scaleSetLabels": ["Linux"]}))?;
     let classic = s.deploy("classic", 2, &json!({}))?;
     let [(job, runner), (classic_job, classic_runner)] = [set.start_long_job()?, classic.start_long_job()?];
     wait_for_figures(s, &json!([[0, 0, 1], [null, 1, 1]]))?;

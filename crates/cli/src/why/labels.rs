@@ -214,7 +214,7 @@ fn describe_misses(page: &mut Page, job: &str, namespace: Option<&str>, misses: 
     table.onto(page);
     page.gap();
     let advice = "A pool needs every label of a job. Change the workflow's runs-on, or add to a scale set's \
-                  runnerScaleSetLabels or a classic pool's labels.";
+                  runnerScaleSetLabels (scaleSetLabels in its chart) or a classic pool's labels.";
     page.hanging(Line::toned(Tone::Strong, "Fix: "), Tone::Plain, advice);
 }
 

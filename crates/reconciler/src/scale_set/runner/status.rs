@@ -27,6 +27,10 @@ pub async fn update(
     obstacle: Option<&Problem>,
 ) -> Result<Option<Timestamp>, Problem> {
     let pod = context.fleet.pod_of(runner);
+    // The pod may have changed while it was being labelled. That change wakes the runner again.
+    if pod.as_ref().map(|pod| pod.observe().state) != seen.pod.map(|pod| pod.state) {
+        return Ok(None);
+    }
     let Some(health) = health(seen, pod.as_deref(), obstacle) else { return Ok(None) };
     if let Some(later) = put_off(context, runner, seen, &health) {
         return Ok(Some(later));

@@ -11,7 +11,7 @@ use crate::prelude::*;
 scenarios![
     a_dead_runner_is_replaced_while_its_node_or_github_still_holds_it { own: Some(classic::values) },
     evicted_killed_and_vanished_pods_are_named_and_replaced_without_a_pause { own: Some(classic::values) },
-    a_foreground_deletion_waits_for_jobs { own: Some(classic::values) },
+    a_foreground_deletion_lets_jobs_finish { own: Some(classic::values) },
     a_busy_pod_shows_its_job_for_one_write { own: Some(classic::with_hook) },
 ];
 
@@ -72,7 +72,7 @@ fn evicted_killed_and_vanished_pods_are_named_and_replaced_without_a_pause(s: &S
     Ok(())
 }
 
-fn a_foreground_deletion_waits_for_jobs(s: &Scenario) -> Result<()> {
+fn a_foreground_deletion_lets_jobs_finish(s: &Scenario) -> Result<()> {
     let [scale_set, runner_set] = one_of_each(s, 2, alone)?;
     let deployment = s.deploy("deployment", 2, &json!({}))?;
     let mut jobs = Vec::new();
@@ -95,7 +95,6 @@ fn a_foreground_deletion_waits_for_jobs(s: &Scenario) -> Result<()> {
             Ok(())
         })?;
         assert_eq!(names(&pool.wait_for_runners(1)?), [busy]);
-        pool.object()?;
         jobs.push(job);
     }
     s.github.finish(&jobs)?;

@@ -59,6 +59,7 @@ fn a_leader_that_wakes_from_a_long_pause_ends_itself(s: &Scenario) -> Result<()>
     let mut paused = controllers.take_leader()?;
     paused.pause();
     let (job, runner) = set.start_long_job()?;
+    set.wait_for_runners(1)?;
 
     // It wakes to a target of one, and has not yet heard of the runner that its successor made.
     paused.resume();

@@ -12,7 +12,7 @@ use crate::cluster::Api;
 impl Scenario {
     /// Returns it and the new namespace that it serves, with rights there only. It runs until it is dropped.
     pub fn install_second_paddock(&self) -> Result<(Paddock, Api)> {
-        let name = format!("{}-second", self.api.namespace());
+        let name = format!("paddock-beside-{}", self.api.namespace());
         let (served, logs) = (self.cluster.api.create_namespace(&name)?, self.folder.join("second"));
         fs::create_dir(&logs)?;
         let values = json!({"crds": {"install": false}, "watchNamespaces": [name]});

@@ -17,7 +17,9 @@ pub(super) fn check(changes: &[&Change]) -> Result<usize> {
     for change in changes.iter().filter(|it| is_classic(it)) {
         let pool = pools.entry(pool_of(&change.object)).or_default();
         pool.apply(change);
-        if change.object.owner().is_empty() {
+        // Paddock makes a lone Runner to clean up after a pod that ARC has left without one.
+        let is_adopted = !change.object["metadata"]["annotations"]["paddock.run/adopted"].is_null();
+        if change.object.owner().is_empty() && !is_adopted {
             spec_is_the_users(&change.object)?;
         } else if change.verb == Verb::Added && !change.object.is_the_scenarios() {
             pool.check_room_for(change)?;

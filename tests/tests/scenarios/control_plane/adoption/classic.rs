@@ -1,7 +1,7 @@
 //! Classic pools pass from ARC to Paddock with their runners and their volumes.
 
 use paddock_tests::cluster::Kind;
-use paddock_tests::{Pool, classic};
+use paddock_tests::{Pool, classic, merged};
 
 use super::gitops::{assert_no_child_is_tracked, tracked, while_syncing};
 use super::left_classic::{Maker, custom};
@@ -52,14 +52,16 @@ fn a_deployment_is_adopted_in_mid_rollout_and_stays_fit_for_arc(s: &Scenario) ->
         ),
         manifest(kinds::AUTOSCALERS, "HorizontalRunnerAutoscaler", "ci", &limits),
     ];
+    let old_image = json!({"image": "localhost/paddock-classic-runner:old"});
+    let before_the_edit = merged(&manifests[0].1, &json!({"spec": {"template": {"spec": old_image}}}));
+    s.api.apply(kinds::RUNNER_DEPLOYMENTS, &before_the_edit)?;
     let deployment = apply(s, &manifests[0])?;
     apply(s, &manifests[1])?;
     wait_until_standing_by(s, kinds::RUNNER_DEPLOYMENTS, "ci")?;
     wait_until_standing_by(s, kinds::AUTOSCALERS, "ci")?;
 
     let (pool, maker) = (Pool::of(s, kinds::RUNNER_DEPLOYMENTS, "ci"), Maker::new(s)?);
-    let older =
-        maker.replica_set(&deployment, "bbbbb", &json!({"image": "localhost/paddock-classic-runner:old"}))?;
+    let older = maker.replica_set(&deployment, "bbbbb", &old_image)?;
     let busy = maker.runner(&older, "busy", &json!({}))?;
     s.github.deliver_to(&s.paddock.webhook_url()?)?;
     let (job, _) = pool.start_long_job()?;

@@ -112,8 +112,10 @@ fn with_namespaced_rights_an_arc_that_is_out_of_sight_is_still_noticed(s: &Scena
     let home = arcs_namespace(s)?;
     s.paddock.stop(Component::Controller)?;
     let left = leave(s, &home, "ci", Era::Oldest)?;
-    s.paddock
-        .upgrade(&json!({"watchNamespaces": [s.api.namespace()], "extraArgs": ["--arc-patience=5s"]}))?;
+    let controller = json!({"extraArgs": ["--arc-patience=5s"]});
+    s.paddock.upgrade(
+        &json!({"watchNamespaces": [s.api.namespace()], "extraArgs": [], "controller": controller}),
+    )?;
 
     // ARC gives every pool its finalizer.
     let message = eventually(|| {

@@ -65,6 +65,12 @@ fn a_runner_on_a_dead_node_costs_its_set_no_further_claim(s: &Scenario) -> Resul
     let lost = [set.wait_for_runners(1)?.remove(0), plain.wait_for_runners(1)?.remove(0)];
     let fate = json!({"metadata": {"annotations": {"sim.paddock.run/fate": "node-lost"}}});
     lost.iter().try_for_each(|pod| s.api.patch(kinds::PODS, pod.name(), &fate).map(drop))?;
+    // Until the node has died, a job would go to its runner and die with it.
+    for pod in &lost {
+        eventually(|| {
+            s.api.get(kinds::PODS, pod.name())?.is_deleting().then_some(()).context("it is still up")
+        })?;
+    }
 
     // By the time that a set without claims has replaced its runner, the other would have too.
     plain.run_jobs(2)?;

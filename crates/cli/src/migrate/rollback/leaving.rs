@@ -82,8 +82,9 @@ pub fn detach(survey: &Survey, setup: &Setup) -> Work {
     for runner in setup.objects(survey, [kind::RUNNER]).filter(|it| must_leave(survey, it)) {
         if let Some(pod) = pod_of(survey, runner) {
             let now = survey.taken_at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-            let metadata =
-                json!({"ownerReferences": null, "annotations": {LEAVING: "true", DEREGISTER: now}});
+            // A controller that found the UID of a Runner that is gone would delete the pod.
+            let annotations = json!({LEAVING: "true", DEREGISTER: now, annotation::RUNNER_UID: null});
+            let metadata = json!({"ownerReferences": null, "annotations": annotations});
             edits.push(Edit::patch(&pod.address, "keep until its job ends", json!({ "metadata": metadata })));
             edits.extend(belongings(runner, pod));
         }

@@ -89,6 +89,8 @@ metadata: {name: pool, namespace: runners, labels: {runner-template-hash: h}, ow
             "{{kind: Pod, metadata: {{name: {name}, namespace: runners, ownerReferences: {owners}}}}}"
         ));
     }
+    let uid = json!({"metadata": {"annotations": {"paddock.run/runner-uid": "1"}}});
+    cluster.change(kind::POD, "runners/of-set", &uid);
     let setup = cluster.rollback().0;
     let order = [
         "cached: drain",
@@ -101,6 +103,8 @@ metadata: {name: pool, namespace: runners, labels: {runner-template-hash: h}, ow
         "classic/classic: scale to 1",
     ];
     assert_in_order(&cluster.roll_back(), &order);
+    let annotations = cluster.get(kind::POD, "runners/of-set").labels("/metadata/annotations");
+    assert!(!annotations.contains_key("paddock.run/runner-uid"));
     let owners = |pod| cluster.get(kind::POD, pod)["metadata"]["ownerReferences"].clone();
     assert_eq!(
         [owners("runners/of-set"), owners("runners/stays")],

@@ -80,6 +80,8 @@ pub mod annotation {
     pub const JOB_HOOK_SCRIPT: &str = "paddock.run/job-hook-script";
     /// On a runner pod: whose it is, once a foreground deletion has taken the owner reference away.
     pub const RUNNER_UID: &str = "paddock.run/runner-uid";
+    /// Beside it, because users' labels can make a pod look like the other API's.
+    pub const RUNNER_KIND: &str = "paddock.run/runner-kind";
     /// On a [`super::label::FAILED`] pod: when it is deleted.
     pub const KEPT_UNTIL: &str = "paddock.run/kept-until";
     /// On a classic runner's Secret.

@@ -1,14 +1,17 @@
 //! Creates a runner's Secret and pod. Both have the runner's name, so creating them twice makes one of each.
 
+use std::time::Duration;
+
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::PostParams;
+use kube::api::{DeleteParams, PostParams, Preconditions};
+use kube::{Api, ResourceExt};
 use paddock_api::{Problem, Reason};
 use serde_json::Value;
 
 use super::{RunnerKind, labels};
 use crate::cluster::{Object, OrProblem, code, secrets};
 use crate::context::Context;
-use crate::pod::refusal;
+use crate::pod::{RunnerPod, refusal};
 
 /// Replaces what an earlier attempt stored, and returns the Secret's UID.
 pub async fn create_secret(
@@ -45,6 +48,26 @@ pub async fn create_pod<K: RunnerKind>(
     labels::mark_new_pod(context, runner, &mut manifest);
     let pod = fleet.pods.create(&runner.key(), &manifest).await.map_err(|error| refusal("pod", &error))?;
     if pod.belongs_to(runner) { Ok(()) } else { Err(name_taken("pod", runner)) }
+}
+
+/// For when only the pod's state says that it has no job. The cache may be late, so this deletes the very version
+/// that was judged, or nothing. Without a `grace`, the pod has its own.
+pub async fn delete_pod_as_seen(
+    context: &Context,
+    pod: &RunnerPod,
+    grace: Option<Duration>,
+) -> Result<(), Problem> {
+    let params = DeleteParams {
+        grace_period_seconds: grace.and_then(|it| it.as_secs().try_into().ok()),
+        preconditions: Some(Preconditions { uid: pod.uid(), resource_version: pod.resource_version() }),
+        ..DeleteParams::default()
+    };
+    let pods = Api::<RunnerPod>::namespaced(context.client.clone(), pod.namespace_str());
+    match pods.delete(pod.name_str(), &params).await {
+        Err(error) if matches!(code(&error), Some(404 | 409)) => {}
+        outcome => drop(outcome.or_problem("delete a runner's pod")?),
+    }
+    Ok(())
 }
 
 pub fn name_taken(kind: &str, runner: &impl Object) -> Problem {

@@ -4,17 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use kube::api::{DeleteParams, Preconditions};
-use kube::{Api, ResourceExt};
 use paddock_api::{Problem, Reason};
 use paddock_engine::pod::SHORT_GRACE;
 use paddock_engine::runner::{Deadlines, Job, Refusal, Registration, Runner, Step, next_step};
 use paddock_engine::time::after;
 
-use super::{End, Registrar, RunnerKind, failures, interruption, labels};
-use crate::cluster::{Key, Object, OrProblem, code};
+use super::{End, Registrar, RunnerKind, children, failures, interruption, labels};
+use crate::cluster::{Key, OrProblem};
 use crate::context::Context;
-use crate::pod::RunnerPod;
 use crate::policy;
 use crate::queue::{Next, Reconcile, retry_delay};
 
@@ -238,8 +235,7 @@ fn lost() -> Problem {
     )
 }
 
-/// Only the pod's state says that it has no job, and the cache may be late. So this deletes the very version that
-/// was judged, and either way the watch brings the next. Without a `grace`, the pod has its own.
+/// Whether or not that succeeds, the watch brings the pod's next version.
 async fn delete_unvouched_pod<K: RunnerKind>(
     context: &Context,
     runner: &K,
@@ -247,16 +243,7 @@ async fn delete_unvouched_pod<K: RunnerKind>(
     grace: Option<Duration>,
 ) -> Result<Next, Problem> {
     if let Some(pod) = K::fleet(context).pod_of(runner).filter(|pod| Some(pod.observe()) == seen.pod) {
-        let params = DeleteParams {
-            grace_period_seconds: grace.and_then(|it| it.as_secs().try_into().ok()),
-            preconditions: Some(Preconditions { uid: pod.uid(), resource_version: pod.resource_version() }),
-            ..DeleteParams::default()
-        };
-        let pods = Api::<RunnerPod>::namespaced(context.client.clone(), pod.namespace_str());
-        match pods.delete(pod.name_str(), &params).await {
-            Err(error) if matches!(code(&error), Some(404 | 409)) => {}
-            outcome => drop(outcome.or_problem("delete a runner's pod")?),
-        }
+        children::delete_pod_as_seen(context, &pod, grace).await?;
     }
     Ok(Next::Wait(None))
 }

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use kube::Api;
 use paddock_api::names::annotation;
 use paddock_api::{Problem, Reason};
-use paddock_engine::pod::{Ending, Reap, SHORT_GRACE, Verdict, judge, reap};
+use paddock_engine::pod::{Ending, Reap, SHORT_GRACE, State, Verdict, judge, reap};
 use paddock_engine::runner::Job;
 
-use super::{End, RunnerKind, failures, log};
+use super::{End, RunnerKind, children, failures, log};
 use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
 use crate::pod::RunnerPod;
@@ -46,7 +46,7 @@ impl<K: RunnerKind> Reconcile for Reaper<K> {
 /// A pod without a runner: one that is kept for diagnosis, or one that its tether hides from the garbage collector.
 async fn collect<K: RunnerKind>(context: &Context, pod: &RunnerPod) -> Result<Next, Problem> {
     let pods = &K::fleet(context).pods;
-    match (pod.kept_until(), pod.annotation(annotation::RUNNER_UID)) {
+    match (pod.kept_until(), runner_of_collectable(pod, &K::kind(&()))) {
         _ if pod.is_deleted() => {}
         (Some(until), _) if Timestamp::now() < until => return Ok(Next::Wait(Some(until))),
         (Some(_), _) => pods.delete_within(pod, SHORT_GRACE).await.or_problem("delete a kept pod")?,
@@ -55,12 +55,20 @@ async fn collect<K: RunnerKind>(context: &Context, pod: &RunnerPod) -> Result<Ne
             let runners = Api::<K>::namespaced(context.client.clone(), pod.namespace_str());
             let runner = runners.get_metadata_opt(pod.name_str()).await.or_problem("read a pod's runner")?;
             if runner.is_none_or(|it| it.uid_str() != uid) {
-                pods.delete(pod).await.or_problem("delete a pod whose runner has gone")?;
+                children::delete_pod_as_seen(context, pod, Some(SHORT_GRACE)).await?;
             }
         }
         (None, None) => {}
     }
     Ok(Next::Forget)
+}
+
+/// The UID of the runner of this kind that the pod was made for. A pod that runs is left to end by itself: without
+/// its runner, GitHub cannot be asked whether it has a job.
+fn runner_of_collectable<'a>(pod: &'a RunnerPod, kind: &str) -> Option<&'a str> {
+    let is_running = matches!(pod.observe().state, State::Running { .. });
+    let is_of_kind = pod.annotation(annotation::RUNNER_KIND) == Some(kind);
+    pod.annotation(annotation::RUNNER_UID).filter(|_| is_of_kind && !is_running)
 }
 
 async fn examine(context: &Context, pod: &RunnerPod, ending: Ending, job: Job) -> End {
@@ -104,5 +112,26 @@ fn explain(verdict: Verdict, pod: &RunnerPod, log: Option<&str>) -> Problem {
                 exit.exit_code
             ),
         ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn only_a_pod_of_this_kind_that_does_not_run_is_collected() {
+        let is_collected = |kind: &str, state: Value| {
+            let annotations = json!({ annotation::RUNNER_UID: "uid", annotation::RUNNER_KIND: kind });
+            let status = json!({ "containerStatuses": [{ "name": "runner", "state": state }] });
+            let pod = json!({ "metadata": { "annotations": annotations }, "status": status });
+            runner_of_collectable(&serde_json::from_value(pod).unwrap(), "Runner").is_some()
+        };
+        let ended = json!({ "terminated": { "exitCode": 0 } });
+        assert!(is_collected("Runner", ended.clone()) && is_collected("Runner", json!({ "waiting": {} })));
+        assert!(!is_collected("EphemeralRunner", ended));
+        assert!(!is_collected("Runner", json!({ "running": {} })));
     }
 }

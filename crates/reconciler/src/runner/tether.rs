@@ -2,7 +2,7 @@
 //!
 //! A foreground deletion has it delete each runner's pod at once, whatever finalizers the runner has. But from a
 //! pod with another living owner it only takes the reference. So every pod gets one that is always there: its
-//! namespace's `default` ServiceAccount. The reaper stands in for the collector.
+//! namespace's `default` ServiceAccount. The reaper stands in for the collector, and spares what runs.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -29,7 +29,7 @@ pub struct Tethers(Mutex<HashMap<String, (Instant, Post)>>);
 
 impl Tethers {
     /// Where the account is missing or may not be read, the pod goes without: running jobs comes first.
-    pub async fn tie(&self, client: &Client, runner: &impl Object, pod: &mut Value) -> Result<(), Problem> {
+    pub async fn tie<K: Object>(&self, client: &Client, runner: &K, pod: &mut Value) -> Result<(), Problem> {
         let post = self.post(runner.namespace_str());
         let post = post.get_or_try_init(|| read(client, runner.namespace_str())).await?;
         if let Some(Value::Array(owners)) = pod.pointer_mut("/metadata/ownerReferences") {
@@ -37,6 +37,7 @@ impl Tethers {
         }
         if let Some(Value::Object(annotations)) = pod.pointer_mut("/metadata/annotations") {
             annotations.insert(annotation::RUNNER_UID.into(), runner.uid_str().into());
+            annotations.insert(annotation::RUNNER_KIND.into(), K::kind(&()).into_owned().into());
         }
         Ok(())
     }

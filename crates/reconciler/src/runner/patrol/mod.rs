@@ -46,7 +46,7 @@ pub trait Patrolled: PoolKind {
         runner: &Self::Runner,
     ) -> impl Future<Output = Result<Option<Presence>, Problem>> + Send;
 
-    /// Whether GitHub itself says that a registration is this pool's, whatever its name.
+    /// Whether GitHub itself says that a registration is this pool's. Where it names a scale set, nothing else counts.
     fn is_assigned(&self, _context: &Context, _entry: &Enrolled) -> bool {
         false
     }

@@ -22,6 +22,8 @@ use crate::runner::RunnerKind;
 
 /// Leaves most of a credential's budget to live runners. The next sweep goes on.
 const REMOVALS_PER_SWEEP: usize = 100;
+/// Any name of the right shape has some sequence. A namesake pool's is among this many once in 7,000 times.
+const RECENT_RUNNERS: u64 = 2_000;
 
 #[derive(Default)]
 pub struct Sweeper {
@@ -64,8 +66,9 @@ impl Sweeper {
         let roll = pool.roll(context, round(context)).await?;
         let mut left: Vec<_> = (roll.entries())
             .filter(|(_, entry)| entry.presence == Presence::Offline)
-            .filter(|(name, entry)| {
-                sweep.was_ours(name) || (pool.is_assigned(context, entry) && sweep.is_gone(name))
+            .filter(|(name, entry)| match entry.scale_set_id {
+                Some(_) => pool.is_assigned(context, entry) && sweep.is_gone(name),
+                None => sweep.was_ours(name),
             })
             .collect();
         self.suspects = left.iter().map(|(_, entry)| entry.id).collect();
@@ -82,12 +85,12 @@ impl Sweeper {
 }
 
 impl<P: Patrolled> Sweep<'_, P> {
-    /// Whether the pool once had a runner of this name, which follows from its UID, and has it no more.
+    /// Whether the pool lately had a runner of this name, which follows from its UID, and has it no more.
     pub fn was_ours(&self, name: &str) -> bool {
-        let sequences = name.rsplit('-').take(2).filter_map(|it| naming::sequence(self.pool.uid_str(), it));
+        let sequences = recent_sequences(name, self.pool.uid_str(), self.pool.record().runners_created);
         let is_named =
             |sequence| self.pool.new_runner(Place { sequence, ..Place::default() }).name_str() == name;
-        self.is_gone(name) && sequences.filter(|it| *it < self.pool.record().runners_created).any(is_named)
+        self.is_gone(name) && sequences.into_iter().any(is_named)
     }
 
     fn is_gone(&self, name: &str) -> bool {
@@ -144,5 +147,25 @@ impl<P: Patrolled> Sweep<'_, P> {
             },
         );
         self.context.events.normal(users_object, Reason::Swept, note);
+    }
+}
+
+/// The sequences among a pool's latest from which the name may have been made.
+fn recent_sequences(name: &str, pool_uid: &str, made: u64) -> Vec<u64> {
+    let sequences = name.rsplit('-').take(2).filter_map(|letters| naming::sequence(pool_uid, letters));
+    sequences.filter(|it| (made.saturating_sub(RECENT_RUNNERS)..made).contains(it)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_names_of_a_pools_latest_runners_count_as_its_own() {
+        let counts = |sequence| {
+            let name = naming::runner("ci", "uid", sequence, |letters| format!("-{letters}-0"));
+            recent_sequences(&name, "uid", 1_000_000) == [sequence]
+        };
+        assert_eq!([997_999, 998_000, 999_999, 1_000_000].map(counts), [false, true, true, false]);
     }
 }

@@ -100,14 +100,20 @@ fn a_foreground_deletion_lets_jobs_finish(s: &Scenario) -> Result<()> {
     s.github.finish(&jobs)?;
     pools.iter().try_for_each(|(kind, pool)| s.api.wait_until_gone(*kind, &pool.name))?;
 
-    // What keeps the garbage collector from a pod must not keep the pod for ever.
+    // A pod whose runner is removed by force finishes its job too, and does not stay for ever.
     let spec = json!({"organization": "acme", "labels": ["lone"]});
-    s.create_classic(&json!({"kind": "Runner", "metadata": {"name": "lone"}, "spec": spec}))?
-        .wait_for_runners(1)?;
+    let lone = s.create_classic(&json!({"kind": "Runner", "metadata": {"name": "lone"}, "spec": spec}))?;
+    lone.wait_for_runners(1)?;
+    let (job, _) = lone.start_long_job()?;
     s.paddock.stop(Component::Controller)?;
     s.api.patch(kinds::CLASSIC_RUNNERS, "lone", &json!({"metadata": {"finalizers": null}}))?;
     s.api.delete(kinds::CLASSIC_RUNNERS, "lone")?;
     s.paddock.start(Component::Controller)?;
+    let witness = s.deploy("witness", 1, &json!({}))?;
+    witness.wait_for_runners(1)?;
+    witness.delete()?;
+    assert_still_running(s, "lone")?;
+    s.github.finish(&[job])?;
     s.nothing_left()
 }
 

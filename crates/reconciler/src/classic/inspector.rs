@@ -8,6 +8,7 @@ use paddock_engine::pod::State;
 use paddock_engine::pool::Stage;
 use paddock_engine::time::after;
 
+use super::adoption::finish_dissolving;
 use super::checks::Checks;
 use super::claims::Pruner;
 use super::pool::ClassicPool;
@@ -23,6 +24,8 @@ const REREAD_CREDENTIAL_AFTER: Duration = Duration::from_secs(2);
 pub struct Inspector {
     checks: Checks,
     pruner: Pruner,
+    /// Whether a RunnerSet is known to have no StatefulSet of ARC's left.
+    dissolved: bool,
     /// The revision whose runners have not reported. It outlasts them, since each may live for a second.
     silent: Option<String>,
 }
@@ -39,6 +42,12 @@ impl Inspector {
         if context.classic.deployments.owner_of(pool).is_none() {
             match self.checks.run(context, pool, !members.runners.is_empty()).await {
                 Ok(warnings) => found.warnings = warnings,
+                Err(problem) => found.blocker = Some(problem),
+            }
+        }
+        if let Some(set) = pool.as_runner_set().filter(|_| !self.dissolved) {
+            match finish_dissolving(context, set).await {
+                Ok(()) => self.dissolved = true,
                 Err(problem) => found.blocker = Some(problem),
             }
         }

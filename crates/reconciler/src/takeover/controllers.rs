@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Container, Pod};
-use kube::Client;
+use kube::{Client, ResourceExt};
+use paddock_api::names::label;
 use paddock_engine::time::after;
 
 use super::Api;
 use crate::cluster::{Key, Object, Store};
+use crate::context::Context;
 
 const SELECTORS: [&str; 2] =
     ["app.kubernetes.io/part-of=gha-rs-controller", "app.kubernetes.io/name=actions-runner-controller"];
@@ -33,10 +35,28 @@ impl Controllers {
         futures::future::join_all(watches).await;
     }
 
-    pub fn serving(&self, api: Api, namespace: &str) -> Option<Key> {
-        let serves = |pod: &Pod| may_run(pod, Timestamp::now()) && serves(pod, api, namespace);
-        self.0.iter().flat_map(|(_, pods)| pods.filter(serves)).map(|pod| pod.key()).min()
+    /// Whoever runs pools in a namespace can make pods there. Such a pod must not stop other people's pools, so
+    /// for those only a probe's answer counts.
+    pub fn serving(&self, context: &Context, api: Api, namespace: &str) -> Option<Key> {
+        let is_credible = |pod: &Key| {
+            pod.namespace == namespace
+                || pod.namespace == context.namespace
+                || !has_pools(context, &pod.namespace)
+        };
+        self.claiming(api, namespace).into_iter().filter(is_credible).min()
     }
+
+    /// Credible or not.
+    pub fn claiming(&self, api: Api, namespace: &str) -> Vec<Key> {
+        let serves = |pod: &Pod| may_run(pod, Timestamp::now()) && serves(pod, api, namespace);
+        self.0.iter().flat_map(|(_, pods)| pods.filter(serves)).map(|pod| pod.key()).collect()
+    }
+}
+
+fn has_pools(context: &Context, namespace: &str) -> bool {
+    let classic = &context.classic;
+    let keys = [context.scale_sets.keys(), classic.deployments.keys(), classic.runner_sets.keys()];
+    keys.iter().flatten().any(|key| key.namespace == namespace)
 }
 
 /// One that is starting or crashing counts too: it may act at any moment.
@@ -47,6 +67,13 @@ fn may_run(pod: &Pod, now: Timestamp) -> bool {
 }
 
 fn serves(pod: &Pod, api: Api, namespace: &str) -> bool {
+    // A template or a job can give its pod any other label and command.
+    if [label::CLASSIC_RUNNER, label::EPHEMERAL_RUNNER, label::RUNNER_POD]
+        .iter()
+        .any(|it| pod.labels().contains_key(*it))
+    {
+        return false;
+    }
     let mut containers = pod.spec.iter().flat_map(|spec| &spec.containers);
     let Some(manager) = containers.find(|it| words(it).next().is_some_and(|it| it.ends_with("manager")))
     else {
@@ -115,6 +142,15 @@ mod tests {
                 (scale_sets, classic),
                 "{command}"
             );
+        }
+    }
+
+    #[test]
+    fn a_runner_or_its_job_cannot_pass_for_arc() {
+        for mark in [label::CLASSIC_RUNNER, label::EPHEMERAL_RUNNER, label::RUNNER_POD] {
+            let mut impostor = pod("/manager");
+            impostor.labels_mut().insert(mark.into(), String::new());
+            assert!(!serves(&impostor, Api::Classic, "home"), "{mark}");
         }
     }
 

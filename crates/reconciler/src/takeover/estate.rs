@@ -2,6 +2,7 @@
 
 use paddock_api::Problem;
 
+use super::probe::Reply;
 use super::standby::Notice;
 use crate::classic::adoption as classic;
 use crate::cluster::{Key, Object, Store};
@@ -79,7 +80,7 @@ impl Api {
     }
 
     /// Whether some other controller acts on this API here.
-    pub(super) async fn probe(self, context: &Context, namespace: &str) -> Result<bool, Problem> {
+    pub(super) async fn probe(self, context: &Context, namespace: &str) -> Result<Reply, Problem> {
         match self {
             Self::ScaleSets => scale_sets::probe(context, namespace).await,
             Self::Classic => classic::probe(context, namespace).await,

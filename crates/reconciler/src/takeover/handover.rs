@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use paddock_api::Problem;
 use paddock_engine::time::after;
 
+use super::probe::Reply;
 use super::standby::{Notice, Told};
 use super::{Api, Site};
 use crate::cluster::Key;
@@ -22,12 +23,15 @@ const REST: Duration = Duration::from_millis(500);
 const SETTLE_FOR: Duration = Duration::from_secs(1);
 /// An adoption that has to be tried again need not wait out another probe.
 const TRUST_SILENCE_FOR: Duration = Duration::from_secs(15);
+/// Where probes are refused, this long without a pod of ARC's in sight has to do.
+const GIVE_UP_ASKING_AFTER: Duration = Duration::from_mins(2);
 
 #[derive(Default)]
 pub struct Handover {
     evidence: Evidence,
     told: Told,
     failed: bool,
+    refused_since: Option<Instant>,
 }
 
 /// What was last learnt about ARC.
@@ -80,13 +84,16 @@ impl Handover {
 
     /// What shows that ARC is active here, if anything does.
     async fn sign_of_life(&mut self, context: &Context, site: &Site) -> Result<Option<String>, Problem> {
-        let pod = || context.takeover.controllers.serving(site.api, &site.namespace);
+        let controllers = &context.takeover.controllers;
+        let pod = || controllers.serving(context, site.api, &site.namespace);
         if pod().is_none() {
             match self.evidence {
-                Evidence::Pod => tokio::time::sleep(SETTLE_FOR).await,
+                Evidence::Pod if controllers.claiming(site.api, &site.namespace).is_empty() => {
+                    tokio::time::sleep(SETTLE_FOR).await;
+                }
                 Evidence::Silence(at) if at.elapsed() < TRUST_SILENCE_FOR => {}
                 Evidence::None if !context.takeover.is_any_new(site, traces(context, site)) => {}
-                _ if site.api.probe(context, &site.namespace).await? => {
+                _ if self.is_answered(context, site).await? => {
                     self.evidence = Evidence::Answer;
                     return Ok(Some(
                         "Another controller, presumably ARC, is active in this namespace".into(),
@@ -99,6 +106,16 @@ impl Handover {
             self.evidence = Evidence::Pod;
             format!("ARC's controller is active in this namespace (pod {pod})")
         }))
+    }
+
+    async fn is_answered(&mut self, context: &Context, site: &Site) -> Result<bool, Problem> {
+        let reply = site.api.probe(context, &site.namespace).await?;
+        if let Reply::Refusal(problem) = reply {
+            let since = *self.refused_since.get_or_insert_with(Instant::now);
+            return if since.elapsed() < GIVE_UP_ASKING_AFTER { Err(problem) } else { Ok(false) };
+        }
+        self.refused_since = None;
+        Ok(matches!(reply, Reply::Answer))
     }
 
     async fn stand_by(&mut self, context: &Context, site: &Site, sign: &str) -> Result<(), Problem> {

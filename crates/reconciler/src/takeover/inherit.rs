@@ -75,6 +75,11 @@ pub fn each<'a, E: Send + 'a>(
     outcomes.map(|outcomes| outcomes.into_iter().collect()).boxed()
 }
 
+/// Whether validation, a quota or a policy has turned down this one request.
+pub fn is_refusal(error: &kube::Error) -> bool {
+    matches!(code(error), Some(400 | 403 | 422)) && problem("", error).reason != Reason::MissingRight
+}
+
 /// A refusal that concerns one object is reported there. Any other failure holds up the whole namespace.
 pub fn spare_neighbours(
     context: &Context,
@@ -82,9 +87,8 @@ pub fn spare_neighbours(
     outcome: kube::Result<()>,
 ) -> Result<(), Problem> {
     let Err(error) = outcome else { return Ok(()) };
-    let problem = problem(&format!("take over {} from ARC", object.key()), &error);
-    if !matches!(code(&error), Some(400 | 403 | 422)) || problem.reason == Reason::MissingRight {
-        return Err(problem);
+    if !is_refusal(&error) {
+        return Err(problem(&format!("take over {} from ARC", object.key()), &error));
     }
     let note = format!("Not all that ARC made for it was adopted, so runners may be replaced: {error}");
     tracing::warn!(object = %object.key(), "{note}");

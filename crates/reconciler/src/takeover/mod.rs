@@ -74,10 +74,9 @@ impl Takeover {
         self.listeners.filled().await;
     }
 
-    /// Whether this API's objects in this namespace are to be left alone for now.
+    /// Whether the gate has closed for this API's objects in this namespace.
     pub fn holds(&self, api: Api, namespace: &str) -> bool {
         self.held.lock().contains(&Site::new(api, namespace))
-            || self.controllers.serving(api, namespace).is_some()
     }
 
     fn hold(&self, site: &Site) {
@@ -142,8 +141,9 @@ impl Gate {
 pub fn admits(context: &Context, api: Api, key: &Key) -> bool {
     let (takeover, site) = (&context.takeover, Site::new(api, &key.namespace));
     survey(context, api);
-    let closed =
-        takeover.holds(api, &key.namespace) || takeover.is_any_new(&site, api.traces_at(context, key));
+    let closed = takeover.holds(api, &key.namespace)
+        || takeover.controllers.serving(context, api, &key.namespace).is_some()
+        || takeover.is_any_new(&site, api.traces_at(context, key));
     if closed && context.scale_sets.covers(&key.namespace) {
         takeover.hold(&site);
     }

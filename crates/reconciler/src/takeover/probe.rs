@@ -10,7 +10,8 @@ use paddock_api::names::label;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::cluster::{Key, Object, OrProblem, Store};
+use super::inherit::is_refusal;
+use crate::cluster::{Key, Object, OrProblem, Store, problem};
 use crate::context::Context;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -19,13 +20,20 @@ pub fn is_probe(object: &impl Object) -> bool {
     object.labels().contains_key(label::PROBE)
 }
 
-/// Whether anybody answered. `spec` is that of an empty pool.
+pub enum Reply {
+    Answer,
+    Silence,
+    /// A quota or a policy does not allow the question.
+    Refusal(Problem),
+}
+
+/// `spec` is that of an empty pool.
 pub async fn ask<K: Object + Serialize>(
     context: &Context,
     pools: &Store<K>,
     namespace: &str,
     spec: Value,
-) -> Result<bool, Problem> {
+) -> Result<Reply, Problem> {
     let key = Key::new(namespace, &format!("paddock-probe-{:08x}", fastrand::u32(..)));
     let manifest = json!({
         "apiVersion": K::api_version(&()),
@@ -33,7 +41,14 @@ pub async fn ask<K: Object + Serialize>(
         "metadata": { "name": key.name, "labels": { label::PROBE: "true" } },
         "spec": spec,
     });
-    pools.create(&key, &manifest).await.or_problem("find out whether ARC is active")?;
+    if let Err(error) = pools.create(&key, &manifest).await {
+        let problem = problem("find out whether ARC is active", &error);
+        // Nothing is left to fight over there, and ARC's finalizers would hold the namespace for ever.
+        if problem.message.contains("being terminated") {
+            return Ok(Reply::Silence);
+        }
+        return if is_refusal(&error) { Ok(Reply::Refusal(problem)) } else { Err(problem) };
+    }
 
     let is_untouched =
         |pool: &K| pool.finalizers().is_empty() && json!(pool).get("status").is_none_or(Value::is_null);
@@ -43,7 +58,7 @@ pub async fn ask<K: Object + Serialize>(
         }
     };
     let answered = tokio::time::timeout(context.settings.arc_patience, answer).await.is_ok();
-    withdraw(pools, namespace).await.map(|()| answered)
+    withdraw(pools, namespace).await.map(|()| if answered { Reply::Answer } else { Reply::Silence })
 }
 
 /// Those of an earlier process too.

@@ -9,11 +9,12 @@ mod volumes;
 use paddock_api::Problem;
 use paddock_api::names::label;
 use serde_json::json;
+pub use stateful_sets::finish_dissolving;
 
 use crate::cluster::Object;
 use crate::context::Context;
 use crate::takeover::inherit::{is_unadopted, spare_neighbours, unmark_all};
-use crate::takeover::probe::{self, is_probe};
+use crate::takeover::probe::{self, Reply, is_probe};
 use crate::takeover::standby::Notice;
 use crate::takeover::{Search, Trace};
 
@@ -25,7 +26,7 @@ pub fn traces(context: &Context, search: Search) -> Vec<Trace> {
     traces
 }
 
-pub async fn probe(context: &Context, namespace: &str) -> Result<bool, Problem> {
+pub async fn probe(context: &Context, namespace: &str) -> Result<Reply, Problem> {
     let spec = json!({
         "replicas": 0,
         "selector": { "matchLabels": { label::PROBE: "true" } },

@@ -13,7 +13,7 @@ use super::runners::note_pod;
 use crate::cluster::Object;
 use crate::context::Context;
 use crate::pod::RunnerPod;
-use crate::takeover::inherit::{each, spare_neighbours};
+use crate::takeover::inherit::{each, is_refusal, spare_neighbours};
 
 const ARCS: [&str; 2] = [finalizer::ARC_RUNNER_POD, finalizer::ARC_LINKED_RESOURCES];
 
@@ -31,7 +31,15 @@ async fn release(context: &Context, pod: &RunnerPod) -> kube::Result<()> {
     let fleet = &context.classic.fleet;
     let others: Vec<_> = pod.finalizers().iter().filter(|name| !ARCS.contains(&name.as_str())).collect();
     let mut metadata = json!({ "finalizers": others });
-    if let Some(executor) = appoint_executor(context, pod).await?
+    let executor = match appoint_executor(context, pod).await {
+        // As in a namespace that is being deleted, which the finalizers would hold for ever.
+        Err(error) if is_refusal(&error) => {
+            tracing::warn!(pod = %pod.key(), "its runner may stay registered at GitHub: {error}");
+            None
+        }
+        outcome => outcome?,
+    };
+    if let Some(executor) = executor
         && let Some(metadata) = metadata.as_object_mut()
     {
         metadata.insert("ownerReferences".into(), json!(executor.as_owner()));

@@ -5,13 +5,14 @@
 use k8s_openapi::api::apps::v1::StatefulSet;
 use kube::api::{DeleteParams, ListParams};
 use kube::{Api, Resource, ResourceExt};
-use paddock_api::RunnerSet;
 use paddock_api::names::{RUNNER_CONTAINER, annotation, label};
+use paddock_api::{Problem, Reason, RunnerSet};
+use paddock_engine::naming::label_value;
 use serde_json::{Value, json};
 
 use super::runners::{find_pod, take_stock};
 use super::volumes::Slots;
-use crate::cluster::{Key, Object};
+use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
 use crate::pod::RunnerPod;
 use crate::pool::{Place, PoolKind, runner_manifest};
@@ -21,6 +22,33 @@ use crate::takeover::inherit::{each, enrol, is_unadopted};
 pub fn is_theirs(pod: &RunnerPod) -> bool {
     pod.labels().contains_key(label::RUNNER_SET_NAME)
         && pod.owner().is_some_and(|owner| owner.kind == StatefulSet::kind(&()))
+}
+
+/// Tries again where the handover was refused. Fails if anything was left to do, since until then the set does
+/// not know all its runners, and would start others on empty claims.
+pub async fn finish_dissolving(context: &Context, set: &RunnerSet) -> Result<(), Problem> {
+    let fleet = &context.classic.fleet;
+    let name = label_value(set.name_str());
+    let is_wrapped = |pod: &RunnerPod| {
+        is_theirs(pod)
+            && pod.namespace_str() == set.namespace_str()
+            && pod.labels().get(label::RUNNER_SET_NAME) == Some(&name)
+    };
+    let count = || {
+        fleet.pods.filter(is_wrapped).len()
+            + fleet.runners.owned_by(set).iter().filter(|it| is_unadopted(&***it)).count()
+    };
+    let before = count();
+    if before == 0 {
+        return Ok(());
+    }
+    dissolve(context, set).await.or_problem("take over the runners of ARC's StatefulSets")?;
+    // What is still there belongs to a StatefulSet that is not this set's.
+    if count() == before {
+        Ok(())
+    } else {
+        Err(Problem::new(Reason::Starting, "Counting the runners that ARC made."))
+    }
 }
 
 /// Each step can be repeated, and the runners are marked last, so an interrupted run is noticed.

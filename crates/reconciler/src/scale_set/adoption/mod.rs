@@ -11,7 +11,7 @@ use super::listener;
 use crate::cluster::Object;
 use crate::context::Context;
 use crate::takeover::inherit::{is_unadopted, spare_neighbours, unmark_all};
-use crate::takeover::probe::{self, is_probe};
+use crate::takeover::probe::{self, Reply, is_probe};
 use crate::takeover::standby::Notice;
 use crate::takeover::{Search, Trace};
 
@@ -29,7 +29,7 @@ pub fn traces(context: &Context, search: Search) -> Vec<Trace> {
     traces
 }
 
-pub async fn probe(context: &Context, namespace: &str) -> Result<bool, Problem> {
+pub async fn probe(context: &Context, namespace: &str) -> Result<Reply, Problem> {
     probe::ask(context, &context.pools, namespace, json!({ "patchID": 0 })).await
 }
 

@@ -87,7 +87,8 @@ impl Handover {
         let controllers = &context.takeover.controllers;
         let pod = || controllers.serving(context, site.api, &site.namespace);
         if pod().is_none() {
-            match self.evidence {
+            let so_far = self.evidence;
+            match so_far {
                 Evidence::Pod if controllers.claiming(site.api, &site.namespace).is_empty() => {
                     tokio::time::sleep(SETTLE_FOR).await;
                 }

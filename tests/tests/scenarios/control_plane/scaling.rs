@@ -111,6 +111,13 @@ fn writes_since(s: &Scenario, start: usize) -> Result<Vec<Request>> {
 fn a_job_costs_twelve_writes(s: &Scenario) -> Result<()> {
     const JOBS: usize = 4;
     let set = s.serve("ci", &json!({}))?;
+    // These follow the conditions that they announce, and are no job's.
+    eventually(|| {
+        let events = s.api.list(kinds::EVENTS)?;
+        let is_sent = |reason: &&str| events.iter().any(|event| event["reason"] == *reason);
+        ensure!(["Applied", "Listening"].iter().all(is_sent), "the set has not been announced");
+        Ok(())
+    })?;
     let (start, started) = (s.requests()?.len(), Instant::now());
     for _ in 0..JOBS {
         let (job, runner) = set.start_long_job()?;

@@ -65,7 +65,14 @@ impl Line {
 
     pub(super) fn styled(&self) -> String {
         let span = |(tone, text): &(Tone, String)| format!("{0}{text}{0:#}", tone.style());
-        self.0.iter().map(span).collect::<Vec<_>>().concat().trim_end().to_owned()
+        self.0
+            .iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(span)
+            .collect::<Vec<_>>()
+            .concat()
+            .trim_end()
+            .to_owned()
     }
 }
 

@@ -62,10 +62,12 @@ impl Case<'_> {
         Fix::new(advice).run(look).run(commands)
     }
 
+    /// The one that the condition names, or else the oldest.
     fn describe_starting_pod(self) -> Option<String> {
         let starting = self.pool.runners().iter().filter(|runner| runner.state == State::Starting);
-        let oldest = starting.min_by_key(|runner| runner.created)?;
-        Some(self.kubectl(&["describe", &format!("pod/{}", oldest.name)]))
+        let message = self.pool.conditions.ready().map_or("", |ready| ready.message.as_str());
+        let runner = starting.min_by_key(|it| (!message.contains(it.name.as_str()), it.created))?;
+        Some(self.kubectl(&["describe", &format!("pod/{}", runner.name)]))
     }
 }
 

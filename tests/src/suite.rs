@@ -11,7 +11,7 @@ use crate::cluster::Nodes;
 use crate::{Scenario, Stage, Values};
 
 /// Scenarios mostly wait, so this many keep two cores busy without starving anything.
-const AT_ONCE: usize = 5;
+const AT_ONCE: usize = 6;
 
 pub struct Case {
     /// The function's path, as in `scenarios::node::hooks::name`.

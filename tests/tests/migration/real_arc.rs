@@ -90,6 +90,7 @@ pub fn scale_sets(world: &World) -> Result<()> {
         || Ok(world.github.state()?.scale_sets.into_iter().map(|it| (it.id, it.name)).collect::<Vec<_>>());
     let before =
         eventually(|| ids().ok().filter(|it| it.len() == 2).context("ARC has not made both scale sets"))?;
+    eventually(|| mend_listeners(world))?;
     there_and_back_and_there(world, &["found", "fixed"], || {
         upgrade()?;
         world.wait_until_none(&format!("pods,autoscalinglisteners --namespace={ARC}"))
@@ -101,6 +102,24 @@ pub fn scale_sets(world: &World) -> Result<()> {
     world.run(&format!("helm uninstall found fixed --namespace={RUNNERS} --wait"))?;
     world.wait_until_none(&format!("deployments,secrets,roles --namespace={ARC}"))?;
     world.check_nothing_is_left()
+}
+
+/// From a stale cache ARC may make a new scale set's pool twice, and keep a listener for the one that it then
+/// deletes. That listener crashes for ever. ARC replaces it once it is deleted.
+fn mend_listeners(world: &World) -> Result<()> {
+    let (arc, pools) = (world.cluster.api.within(ARC), world.api.list(kinds::POOLS)?);
+    for listener in arc.list(kinds::LISTENERS)? {
+        let is_served = pools.iter().any(|it| it.name() == listener.text("/spec/ephemeralRunnerSetName"));
+        if !is_served {
+            arc.delete(kinds::LISTENERS, listener.name())?;
+        }
+    }
+    let is_polled = |set: &paddock_sim::ScaleSet| set.capacity.is_some();
+    ensure!(
+        world.github.state()?.scale_sets.iter().all(is_polled),
+        "ARC does not listen for every scale set"
+    );
+    Ok(())
 }
 
 pub fn classic(world: &World) -> Result<()> {

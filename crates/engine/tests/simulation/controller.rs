@@ -242,6 +242,9 @@ impl World {
             self.written_off.extend(self.containers.contains_key(&id).then_some(id));
             return None;
         }
+        if !seen.had_pod && self.stored.pods.contains_key(&id) {
+            return Some(Refusal::Unanswered);
+        }
         if seen.pod.is_some_and(|pod| matches!(pod.state, State::Unscheduled { .. } | State::Starting { .. }))
         {
             let fate = self.call();

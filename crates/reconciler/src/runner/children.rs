@@ -50,6 +50,17 @@ pub async fn create_pod<K: RunnerKind>(
     if pod.belongs_to(runner) { Ok(()) } else { Err(name_taken("pod", runner)) }
 }
 
+/// A create whose reply was lost may have made a pod that the cache has yet to show, and that may still register.
+pub async fn require_no_unseen_pod(context: &Context, runner: &impl Object) -> Result<(), Problem> {
+    let pods = Api::<RunnerPod>::namespaced(context.client.clone(), runner.namespace_str());
+    match pods.get_opt(runner.name_str()).await.or_problem("look for a runner's pod")? {
+        Some(pod) if pod.belongs_to(runner) => {
+            Err(Problem::new(Reason::Draining, "Waiting for the watch to show this runner's pod."))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// For when only the pod's state says that it has no job. The cache may be late, so this deletes the very version
 /// that was judged, or nothing. Without a `grace`, the pod has its own.
 pub async fn delete_pod_as_seen(

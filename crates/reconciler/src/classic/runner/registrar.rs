@@ -18,7 +18,7 @@ use crate::classic::{blueprint, connect, scope};
 use crate::cluster::{Object, OrProblem};
 use crate::context::Context;
 use crate::github::{self, Connect, Source, Subscription};
-use crate::runner::{Registrar, RunnerKind, leftovers};
+use crate::runner::{Registrar, RunnerKind, children, leftovers};
 use crate::{policy, report};
 
 /// After this, a runner that GitHub has never listed no longer has its scope listed often.
@@ -71,6 +71,9 @@ impl Registrar<Runner> for ByToken {
         let seen = runner.observe(context);
         if !seen.had_pod && self.progress == Progress::Untried {
             return Ok(None);
+        }
+        if !seen.had_pod {
+            children::require_no_unseen_pod(context, runner).await?;
         }
         if seen.pod.is_some_and(|pod| has_yet_to_start(pod.state)) && self.progress < Progress::TokenWithdrawn
         {

@@ -46,6 +46,8 @@ pub mod label {
     pub const PROBE: &str = "paddock.run/probe";
     /// On the Role and RoleBinding of ARC's listener pod.
     pub const ARC_LISTENER_NAME: &str = "auto-scaling-listener-name";
+    /// On a claim. A running ARC deletes the claim once there is no StatefulSet of this name.
+    pub const ARC_STATEFUL_SET: &str = "runner-statefulset-name";
 }
 
 pub mod annotation {

@@ -140,7 +140,8 @@ pub fn takeover_notes(survey: &Survey, setup: &Setup) -> Vec<String> {
             routes.join(", ")
         ));
     }
-    if setup.receivers().next().is_some() && secrets::webhook_secret(setup).is_none() {
+    let is_any_unsigned = setup.receivers().next().is_some() && secrets::webhook_secret(setup).is_none();
+    if is_any_unsigned && secrets::unsigned_among_signed(setup).is_none() {
         notes.push("ARC takes webhook deliveries without a signature, and so will Paddock. Set a secret at GitHub and in webhook.secret.".into());
     }
     if setup.has(Part::ScaleSets) && setup.objects(survey, POOLS).any(|it| it.namespace() == home) {
@@ -200,6 +201,13 @@ pub fn takeover_blockers(survey: &Survey, setup: &Setup) -> Vec<String> {
              --from to leave out ARC's other installations.",
             it.deployment,
             it.namespace(),
+        )
+    }));
+    blockers.extend(secrets::unsigned_among_signed(setup).map(|it| {
+        format!(
+            "{} takes webhooks without a signature and another of ARC's servers does not, but Paddock has one server \
+             for both. Give it a secret, there and at GitHub, or remove it.",
+            it.deployment,
         )
     }));
     blockers.extend(

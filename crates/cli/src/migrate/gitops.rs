@@ -123,6 +123,11 @@ pub fn takeover(survey: &Survey, setup: &Setup, owners: &[Owner], values_file: &
              takes over when ARC's last pod has gone: `paddock status -A` shows it.",
             if setup.has(Part::Classic) { ", with ARC's admission webhook configurations" } else { "" },
         )),
+        (setup.has(Part::ScaleSets) && setup.watched().is_some()).then(|| {
+            "Delete the AutoscalingListeners that ARC has left in its namespace, remove their finalizers, and delete \
+             their pods. Paddock has no right to, and they keep its sessions from opening."
+                .to_owned()
+        }),
         setup.has(Part::ScaleSets).then(|| "Remove discoveryLabels.enabled: false from Paddock's values.".to_owned()),
         Some(format!(
             "Or else: in {arc}, {}, run `paddock migrate --apply --ignore-gitops`, and commit the same afterwards.",

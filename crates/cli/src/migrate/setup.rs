@@ -56,7 +56,19 @@ impl Setup {
         let is_chosen = |it: &Program| {
             it.memory.is_some() || choice.from.is_empty() || choice.from.iter().any(|from| is_named(it, from))
         };
-        Ok(Self::new(survey, choice, all.into_iter().partition(|it| choice.admits(it) && is_chosen(it))))
+        let setup =
+            Self::new(survey, choice, all.into_iter().partition(|it| choice.admits(it) && is_chosen(it)));
+        // Anybody can label a Deployment as Paddock's, and ARC's credentials are copied to its namespace.
+        let home = setup.paddock.namespace.as_str();
+        let is_vouched_for = choice.namespace.is_some()
+            || home == USUAL_NAMESPACE
+            || setup.programs.iter().any(|it| it.memory.is_some() || it.namespace() == home);
+        if !is_vouched_for && !setup.programs.is_empty() {
+            bail!(
+                "the namespace {home} seems to have Paddock; if it may hold ARC's credentials, pass --namespace {home}"
+            );
+        }
+        Ok(setup)
     }
 
     /// After a takeover that was made by hand or through Git, nothing is remembered, and ARC is just stopped.

@@ -28,8 +28,6 @@ pub const CLASSIC_READS: &[Read] = &[
     CLASSIC_PODS,
 ];
 
-/// On a claim. ARC recycles its volume once there is no StatefulSet of this name.
-const STATEFUL_SET_LABEL: &str = "runner-statefulset-name";
 /// ARC's, for a trigger that names no duration.
 const USUAL_RESERVATION: SignedDuration = SignedDuration::from_mins(10);
 
@@ -169,9 +167,9 @@ fn recycle(survey: &Survey, setup: &Setup, claim: &Object) -> Option<Edit> {
     let volume = survey.get(&kind::VOLUME.at("", claim.json.text("/spec/volumeName")));
     let is_retained =
         volume.is_some_and(|it| it.json.text("/spec/persistentVolumeReclaimPolicy") == "Retain");
-    let patch = json!({"metadata": {"labels": {STATEFUL_SET_LABEL: is_retained.then_some("paddock")}}});
+    let patch = json!({"metadata": {"labels": {label::ARC_STATEFUL_SET: is_retained.then_some("paddock")}}});
     let purpose = if is_retained { "let ARC pass its volume on" } else { "keep ARC from deleting it" };
-    (claim.label(STATEFUL_SET_LABEL).is_some() != is_retained)
+    (claim.label(label::ARC_STATEFUL_SET).is_some() != is_retained)
         .then(|| Edit::patch(&claim.address, purpose, patch))
 }
 

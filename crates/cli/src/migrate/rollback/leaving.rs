@@ -119,10 +119,12 @@ pub fn sweep(survey: &Survey, setup: &Setup) -> Work {
     Work { edits, ..Work::wait(busy.into_iter().map(|it| format!("{it} to finish its job"))) }
 }
 
+/// ARC never deregisters a pod that has not started, and such a pod has no job.
 fn is_done(pod: &Object) -> bool {
     let is_runners_end =
         |it: &Value| it.text("/name") == RUNNER_CONTAINER && it.at("/state/terminated").is_object();
     pod.annotation(DEREGISTERED).is_some()
+        || pod.json.text("/status/phase") == "Pending"
         || has_ended(pod)
         || pod.json.items("/status/containerStatuses").iter().any(is_runners_end)
 }

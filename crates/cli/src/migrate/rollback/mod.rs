@@ -32,6 +32,7 @@ const LISTENERS: &[Read] =
 pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
     let has_receivers = setup.receivers().next().is_some();
     let has_runner_sets = setup.objects(survey, [kind::RUNNER_SET]).next().is_some();
+    let paddock_stays = why_paddock_stays(survey, setup).is_some();
     let steps = [
         Step::new("Give GitHub's webhooks back to ARC, at the same URLs")
             .then(&[], |_, setup| setup.receivers().filter_map(start).collect())
@@ -68,17 +69,18 @@ pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
                 })
                 .then_for(Patience::Advisory(Duration::from_secs(30)), LISTENERS, until_listening),
         ),
+        // Before the wait, which may last hours, since some pools may have only Paddock.
+        Step::new("Start Paddock again. It stands by where ARC runs")
+            .then(WORKLOADS, restart_paddock)
+            .only_if(paddock_stays),
         Step::new("Wait for the last jobs of the runners that ARC cannot keep")
             // Deliveries may have reached Paddock for a moment after the switch.
             .then(AUTOSCALERS, |survey, setup| hand_back::reservations(survey, setup).collect())
             .then_for(Patience::Endless, &[CLASSIC_PODS], leaving::sweep)
             .only_if(setup.has(Part::Classic)),
-        Some(match why_paddock_stays(survey, setup) {
-            Some(_) => {
-                Step::new("Start Paddock again. It stands by where ARC runs").then(WORKLOADS, restart_paddock)
-            }
-            None => Step::new("Uninstall Paddock").then(&[Read::Everywhere(kind::BUDGET)], uninstall),
-        }),
+        Step::new("Uninstall Paddock")
+            .then(&[Read::Everywhere(kind::BUDGET)], uninstall)
+            .only_if(!paddock_stays),
         Some(Step::new("Forget the takeover").then(&[], webhooks::stop_keeping).then(&[], forget)),
     ];
     steps.into_iter().flatten().collect()

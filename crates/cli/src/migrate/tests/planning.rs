@@ -131,7 +131,18 @@ fn a_release_that_is_there_keeps_its_values_and_gains_arcs() {
 #[test]
 fn what_would_go_wrong_blocks_the_plan() {
     type Change = fn(&mut Cluster);
-    let cases: [(Change, &str); 6] = [
+    let cases: [(Change, &str); 7] = [
+        (
+            |it| {
+                let unsigned = json!({"containers": [{"name": "actions-metrics-server"}]});
+                it.change(
+                    kind::DEPLOYMENT,
+                    "classic/job-metrics",
+                    &json!({"spec": {"template": {"spec": unsigned}}}),
+                );
+            },
+            "without a signature and another",
+        ),
         (|it| it.0.kubernetes = "v1.29.9".into(), "needs Kubernetes 1.30"),
         (
             |it| drop(it.0.remove(&kind::SECRET.at("classic", "controller-manager"))),
@@ -159,6 +170,36 @@ fn what_would_go_wrong_blocks_the_plan() {
         change(&mut cluster);
         assert_mentions(&cluster.takeover(&[]).1.blockers, words);
     }
+}
+
+#[test]
+fn a_login_in_a_plain_variable_goes_into_a_secret() {
+    let mut cluster = Cluster::with_arc();
+    let mut controller = cluster.get(kind::DEPLOYMENT, SCALE_SET_CONTROLLER);
+    let proxy = "http://me:hunter2@proxy.example.com";
+    controller["spec"]["template"]["spec"]["containers"][0]["env"][1]["value"] = proxy.into();
+    cluster.change(kind::DEPLOYMENT, SCALE_SET_CONTROLLER, &controller);
+
+    let values = values::derive(&cluster.0, &cluster.takeover(&[]).0);
+    assert!(!values.to_string().contains("hunter2"));
+    let reference = json!({"name": "paddock-variables", "key": "controller.HTTPS_PROXY"});
+    assert_eq!(values["listener"]["env"][0]["valueFrom"]["secretKeyRef"], reference);
+    cluster.take_over();
+    let stored = cluster.get(kind::SECRET, "classic/paddock-variables");
+    assert_eq!(stored["data"]["controller.HTTPS_PROXY"], BASE64_STANDARD.encode(proxy));
+}
+
+#[test]
+fn credentials_follow_a_paddock_in_an_unusual_namespace_only_when_told_to() {
+    let mut cluster = Cluster::with_arc();
+    cluster.add(
+        "{kind: Deployment, metadata: {name: p, namespace: tenant, labels: {app.kubernetes.io/name: paddock, \
+         app.kubernetes.io/instance: paddock, app.kubernetes.io/component: controller}}}",
+    );
+    let refusal = Setup::for_takeover(&cluster.0, &usual()).err().unwrap();
+    assert!(refusal.to_string().contains("pass --namespace tenant"));
+    let told = Choice { namespace: Some("tenant".into()), ..usual() };
+    assert_eq!(Setup::for_takeover(&cluster.0, &told).unwrap().paddock.namespace, "tenant");
 }
 
 #[test]

@@ -120,6 +120,9 @@ metadata: {name: pool, namespace: runners, labels: {runner-template-hash: h}, ow
         (work.edits.len(), work.waiting_for.len())
     };
     assert_eq!(sweep(&cluster), (0, 2));
+    let mut never_started = cluster.clone();
+    never_started.change(kind::POD, "runners/of-set", &json!({"status": {"phase": "Pending"}}));
+    assert_eq!(sweep(&never_started), (1, 1));
     let ended = json!({"status": {"containerStatuses": [{"name": "runner", "state": {"terminated": {}}}]}});
     cluster.change(kind::POD, "runners/of-set", &ended);
     assert_eq!(sweep(&cluster), (1, 1));

@@ -2,6 +2,7 @@
 
 pub mod pods;
 pub mod secrets;
+mod variables;
 
 use std::collections::BTreeSet;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::secrets;
+use super::{secrets, variables};
 use crate::migrate::arc::{Part, Program};
 use crate::migrate::cluster::object::{Json, Labels, is_empty, merge, nested};
 use crate::migrate::cluster::survey::Survey;
@@ -92,12 +92,15 @@ fn placement(program: &Program) -> impl Iterator<Item = (&'static str, Value)> {
     SCHEDULING.into_iter().map(|field| (field, pod.get(field).cloned().unwrap_or_default())).chain(own)
 }
 
-/// The variables and files that the user gave it.
-pub fn equipment(program: &Program, setup: &Setup) -> Value {
+pub fn users_variables(program: &Program) -> impl Iterator<Item = &Value> {
     let settings = GITHUB_URLS.iter().chain(&secrets::CREDENTIALS).map(|(_, variable, _)| *variable);
     let carried_otherwise: Vec<_> = settings.chain(ARCS_VARIABLES).collect();
-    let env =
-        program.container.items("/env").iter().filter(|it| !carried_otherwise.contains(&it.text("/name")));
+    program.container.items("/env").iter().filter(move |it| !carried_otherwise.contains(&it.text("/name")))
+}
+
+/// The variables and files that the user gave it.
+pub fn equipment(program: &Program, setup: &Setup) -> Value {
+    let env = users_variables(program).map(|it| variables::concealed(it, program, setup));
 
     let is_mounted = |volume: &Value| {
         program.container.items("/volumeMounts").iter().any(|it| it.at("/name") == volume.at("/name"))

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::pods;
+use super::{pods, variables};
 use crate::migrate::arc::memory;
 use crate::migrate::arc::{self, Part, Program};
 use crate::migrate::cluster::edit::Edit;
@@ -52,7 +52,7 @@ pub fn credentials_address(setup: &Setup) -> Address {
 pub fn credentials(survey: &Survey, setup: &Setup) -> Option<Object> {
     let address = credentials_address(setup);
     match credentials_of(survey, setup.of(Part::Classic).next()?) {
-        Some(keys) => Some(secret(address, &keys)),
+        Some(keys) => Some(secret(address, keys)),
         None => survey.get(&address).cloned(),
     }
 }
@@ -64,12 +64,26 @@ pub fn webhook_secret(setup: &Setup) -> Option<Object> {
     all.dedup();
     let address =
         kind::SECRET.at(&setup.paddock.namespace, &format!("{}-github-webhook", setup.paddock.name));
-    Some(secret(address, &[("github_webhook_secret_token", all.join("\n"))].into()))
+    Some(secret(address, [("github_webhook_secret_token", all.join("\n"))]))
 }
 
-fn secret(address: Address, keys: &Keys) -> Object {
-    let data: BTreeMap<_, _> = keys.iter().map(|(key, value)| (key, BASE64_STANDARD.encode(value))).collect();
+/// A receiver that takes unsigned deliveries, if another does not. One server cannot do both.
+pub fn unsigned_among_signed(setup: &Setup) -> Option<&Program> {
+    let is_signed = |it: &Program| it.setting(WEBHOOK_FLAG, WEBHOOK_VARIABLE).is_some();
+    setup.receivers().find(|it| !is_signed(it)).filter(|_| setup.receivers().any(is_signed))
+}
+
+pub(super) fn secret(
+    address: Address,
+    keys: impl IntoIterator<Item = (impl Into<String>, String)>,
+) -> Object {
+    let data: Value = keys.into_iter().map(|(key, value)| (key, BASE64_STANDARD.encode(value))).collect();
     Object { address, json: json!({ "data": data }) }
+}
+
+/// The Secrets that are put together for Paddock.
+fn made(survey: &Survey, setup: &Setup) -> impl Iterator<Item = Object> + use<> {
+    [credentials(survey, setup), webhook_secret(setup), variables::secret(setup)].into_iter().flatten()
 }
 
 /// What Paddock's pods read as ARC's did, if Paddock is in another namespace.
@@ -85,7 +99,7 @@ pub fn copies(survey: &Survey, setup: &Setup) -> impl Iterator<Item = Edit> {
         address: it.address.kind.at(&setup.paddock.namespace, it.name()),
         json: it.json.clone(),
     });
-    let all = credentials(survey, setup).into_iter().chain(webhook_secret(setup)).chain(moved);
+    let all = made(survey, setup).chain(moved);
     let all: BTreeMap<_, _> = all.map(|it| (it.address, it.json)).collect();
     let is_the_users =
         |address: &Address| survey.get(address).is_some_and(|it| it.label(memory::LABEL).is_none());
@@ -101,12 +115,12 @@ pub fn copies(survey: &Survey, setup: &Setup) -> impl Iterator<Item = Edit> {
 pub fn destinations(survey: &Survey, setup: &Setup) -> Vec<Address> {
     let moved =
         moved(survey, setup).into_iter().map(|it| it.address.kind.at(&setup.paddock.namespace, it.name()));
-    moved.chain([credentials_address(setup)]).chain(webhook_secret(setup).map(|it| it.address)).collect()
+    moved.chain([credentials_address(setup)]).chain(made(survey, setup).map(|it| it.address)).collect()
 }
 
 /// An object of the user's that has the name of a copy, and other content.
 pub fn in_the_way(survey: &Survey, setup: &Setup) -> Option<Address> {
-    let mut wanted = credentials(survey, setup).into_iter().chain(webhook_secret(setup));
+    let mut wanted = made(survey, setup);
     let differs = |wanted: &Object, found: &Object| {
         found.label(memory::LABEL).is_none() && found.json.at("/data") != wanted.json.at("/data")
     };
@@ -119,7 +133,8 @@ pub fn sources(survey: &Survey, setup: &Setup) -> impl Iterator<Item = String> {
     let credentials = credentials(survey, setup).map(|it| format!("{it}, with ARC's {}", keys(&it)));
     let webhook = webhook_secret(setup)
         .map(|it| format!("{it}, with ARC's {}, one to a line if it has two", keys(&it)));
+    let variables = variables::secret(setup).map(|it| format!("{it}, with ARC's variables {}", keys(&it)));
     let namespace = setup.paddock.namespace.clone();
     let moved = moved(survey, setup).into_iter().map(move |it| format!("a copy of {it} in {namespace}"));
-    credentials.into_iter().chain(webhook).chain(moved)
+    credentials.into_iter().chain(webhook).chain(variables).chain(moved)
 }

@@ -66,8 +66,11 @@ impl Slots {
     pub async fn adopt_claims(mut self, context: &Context, set: &RunnerSet) -> kube::Result<()> {
         let api = &claims::api(context, set);
         let adoptions = std::mem::take(&mut self.unadopted).into_iter().map(|Claim { volume, pod }| {
-            let labels =
-                json!({ label::SLOT: self.assign(&pod).to_string(), label::VOLUME: label_value(&volume) });
+            let labels = json!({
+                label::SLOT: self.assign(&pod).to_string(),
+                label::VOLUME: label_value(&volume),
+                label::ARC_STATEFUL_SET: null,
+            });
             // A StatefulSet that owned the claim would take it along.
             let patch = Patch::Merge(
                 json!({ "metadata": { "labels": labels, "ownerReferences": claims::owners(set) } }),

@@ -189,7 +189,10 @@ fn a_runner_set_keeps_its_pods_and_its_data_and_loses_its_stateful_sets(s: &Scen
         let handing_back = json!({"metadata": {"annotations": {"paddock.run/handing-back": "true"}}});
         s.api.patch(kinds::RUNNER_SETS, "ci", &handing_back)?;
         s.nothing_left()?;
-        assert_eq!(names(&s.api.list(kinds::CLAIMS)?), ["cache-ci-bbbbb-0", "cache-ci-ccccc-0"]);
+        let claims = s.api.list(kinds::CLAIMS)?;
+        assert_eq!(names(&claims), ["cache-ci-bbbbb-0", "cache-ci-ccccc-0"]);
+        let would_be_deleted_by_arc = claims.iter().any(|it| !it.label("runner-statefulset-name").is_empty());
+        assert!(!would_be_deleted_by_arc);
         Ok(())
     })
 }

@@ -56,6 +56,10 @@ impl<'a> Maker<'a> {
             json!({"app": set.name(), "runnerset-name": set.name(), "runner-template-hash": "fffff"});
         let claim_template = &set["spec"]["volumeClaimTemplates"][0];
         let claim = json!({"metadata": {"name": format!("cache-{name}"), "labels": labels}});
+        let claim = merged(
+            &claim,
+            &json!({"metadata": {"labels": {"runner-statefulset-name": name.trim_end_matches("-0")}}}),
+        );
         api.create(kinds::CLAIMS, &merged(claim_template, &claim))?;
 
         let mut spec = self.pod_spec(set.name(), &name);

@@ -209,8 +209,11 @@ impl<'a> Sandbox<'a> {
             }
             Fate::Evicted | Fate::DeadlineExceeded => {
                 if fate == Fate::Evicted {
-                    let message = "The node was low on resource: memory.";
-                    let target = json!({ "type": "DisruptionTarget", "status": "True", "message": message });
+                    // Without the reason and the time, the controller manager resets it as stale.
+                    let target = json!({
+                        "type": "DisruptionTarget", "status": "True", "reason": "TerminationByKubelet",
+                        "message": "The node was low on resource: memory.", "lastTransitionTime": now(),
+                    });
                     self.handle.write_status(&json!({ "conditions": [target] })).await;
                 }
                 self.status.stopped = true;

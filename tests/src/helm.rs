@@ -37,7 +37,7 @@ fn wait_flags(wait: bool) -> Vec<String> {
 }
 
 /// `changes` laid over `base`, as Helm lays values over defaults: maps merge, `null` removes, the rest
-/// replaces.
+/// replaces. Unlike a merge patch, it keeps a `null` in a map that `base` lacks, which is for Helm to act on.
 pub fn merged(base: &Value, changes: &Value) -> Value {
     let (Some(base), Some(changes)) = (base.as_object(), changes.as_object()) else { return changes.clone() };
     let mut result = base.clone();

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use json_patch::merge;
 use paddock_api::names::label;
 use serde_json::{Value, json};
 
 use super::arc::memory::Memory;
 use super::arc::{DISCOVERY, Part, Program};
 use super::cluster::edit::Edit;
-use super::cluster::object::{Json, Object, kind, merge};
+use super::cluster::object::{Json, Object, kind};
 use super::cluster::survey::{CLASSIC_PODS, Read, Survey};
 use super::rollback::leaving;
 use super::setup::{POOLS, Setup, is_arcs};

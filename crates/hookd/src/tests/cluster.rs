@@ -71,16 +71,7 @@ pub fn pod(name: &str, runner: &str) -> Value {
 
 /// Applies a JSON merge patch.
 pub fn merged(mut target: Value, patch: &Value) -> Value {
-    let Value::Object(changes) = patch else { return patch.clone() };
-    if !target.is_object() {
-        target = json!({});
-    }
-    for (key, change) in changes {
-        let old = target.as_object_mut().unwrap().remove(key).unwrap_or_default();
-        if !change.is_null() {
-            target[key] = merged(old, change);
-        }
-    }
+    json_patch::merge(&mut target, patch);
     target
 }
 

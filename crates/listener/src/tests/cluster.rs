@@ -64,18 +64,8 @@ async fn serve(
 }
 
 fn apply(object: &mut Value, patch: &Value) {
-    merge(object, patch);
+    json_patch::merge(object, patch);
     if patch.get("spec").is_some() {
         object["metadata"]["generation"] = json!(object["metadata"]["generation"].as_i64().unwrap() + 1);
-    }
-}
-
-fn merge(target: &mut Value, patch: &Value) {
-    let Value::Object(fields) = patch else { return target.clone_from(patch) };
-    for (key, value) in fields {
-        merge(&mut target[key], value);
-    }
-    if let Value::Object(merged) = target {
-        merged.retain(|_, value| !value.is_null());
     }
 }

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use json_patch::merge;
 use serde_json::{Value, json};
 
-use super::object::{Address, Json, Object, merge};
+use super::object::{Address, Json, Object};
 use super::release::Release;
 
 #[derive(Clone)]

@@ -8,11 +8,12 @@ use std::process::Stdio;
 
 use anyhow::{Context, bail, ensure};
 use clap::Args;
+use json_patch::merge;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use super::object::{Json, Object, kind, merge};
+use super::object::{Json, Object, kind};
 use super::release::{self, Release};
 use crate::cluster::Connection;
 

@@ -195,21 +195,6 @@ pub fn selects(selector: &Labels, labels: &Labels) -> bool {
     !selector.is_empty() && selector.iter().all(|(key, value)| labels.get(key) == Some(value))
 }
 
-/// Lays `changes` over `base`, as a merge patch and Helm's values do: maps merge, `null` removes, and the rest
-/// replaces.
-pub fn merge(base: &mut Value, changes: &Value) {
-    let Value::Object(changes) = changes else { return base.clone_from(changes) };
-    let mut fields = if let Value::Object(fields) = base.take() { fields } else { serde_json::Map::new() };
-    for (key, change) in changes {
-        if change.is_null() {
-            fields.remove(key);
-        } else {
-            merge(fields.entry(key).or_insert(Value::Null), change);
-        }
-    }
-    *base = fields.into();
-}
-
 /// `value` below a path such as `classic.runnerImage`.
 pub fn nested(path: &str, value: Value) -> Value {
     path.rsplit('.').fold(value, |inner, key| json!({ key: inner }))

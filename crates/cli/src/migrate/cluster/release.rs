@@ -6,9 +6,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
+use json_patch::merge;
 use serde_json::{Value, json};
 
-use super::object::{Address, Json, Object, kind, merge};
+use super::object::{Address, Json, Object, kind};
 use super::survey::Survey;
 
 pub const NAME: &str = "meta.helm.sh/release-name";

@@ -4,10 +4,11 @@ mod planning;
 mod returning;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use json_patch::merge;
 use serde_json::{Value, json};
 
 use crate::migrate::cluster::edit::Edit;
-use crate::migrate::cluster::object::{Json, Kind, Object, kind, merge};
+use crate::migrate::cluster::object::{Json, Kind, Object, kind};
 use crate::migrate::cluster::release::{self, Record};
 use crate::migrate::cluster::survey::Survey;
 use crate::migrate::plan::Plan;

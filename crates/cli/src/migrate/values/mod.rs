@@ -7,11 +7,12 @@ mod variables;
 use std::collections::BTreeSet;
 
 use jiff::SignedDuration;
+use json_patch::merge;
 use paddock_api::names::label;
 use serde_json::{Value, json};
 
 use super::arc::{self, DISCOVERY, Part, Program};
-use super::cluster::object::{Json, Object, is_empty, kind, merge, nested};
+use super::cluster::object::{Json, Object, is_empty, kind, nested};
 use super::cluster::release::Release;
 use super::cluster::survey::Survey;
 use super::setup::{Setup, watched_by};

@@ -1,10 +1,11 @@
 //! How ARC's pods are scheduled and equipped, as values for Paddock's.
 
+use json_patch::merge;
 use serde_json::{Value, json};
 
 use super::{secrets, variables};
 use crate::migrate::arc::{Part, Program};
-use crate::migrate::cluster::object::{Json, Labels, is_empty, merge, nested};
+use crate::migrate::cluster::object::{Json, Labels, is_empty, nested};
 use crate::migrate::cluster::survey::Survey;
 use crate::migrate::setup::Setup;
 use crate::migrate::values::GITHUB_URLS;

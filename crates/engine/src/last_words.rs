@@ -15,7 +15,7 @@ static TERMINAL_ESCAPES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9
 static TRACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[(?:RUNNER|WORKER) \d{4}-.*\n?"));
 
 /// Each keeps its first group and hides the rest.
-static CREDENTIALS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+static CREDENTIALS: LazyLock<[Regex; 7]> = LazyLock::new(|| {
     [
         r"(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
         r"(://)[^/\s]+@",
@@ -23,6 +23,8 @@ static CREDENTIALS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
         r#"(?i)((?:token|secret|passw(?:or)?d|api_?key|jitconfig)\w*["']?\s*[=:]\s*)\S+"#,
         r"()\b(?:gh[pousr]_|github_pat_|eyJ)[\w.+/=-]{8,}",
         r"()[A-Za-z0-9+/]{64,}=*",
+        // A registration token has no prefix: it is 29 or more capitals and digits.
+        r"()[A-Z][A-Z0-9]{28,}",
     ]
     .map(pattern)
 });
@@ -102,6 +104,29 @@ mod tests {
             ("key -----BEGIN RSA PRIVATE KEY-----\nMIIE\nshort", "key ***"),
         ] {
             assert_eq!(last_words(line), shown);
+        }
+    }
+
+    #[test]
+    fn hides_a_registration_token_wherever_it_stands() {
+        let token = "AABCDEFGHIJKLMNOPQRSTUVW23456";
+        for line in ["@", "+ echo @", "got '@', which expired", "-t@", "/tmp/runner_@.json", "token\n@"] {
+            assert_eq!(last_words(&line.replace('@', token)), line.replace('@', "***"));
+            assert_eq!(last_output(&line.replace('@', token)), line.replace('@', "***"));
+        }
+    }
+
+    #[test]
+    fn long_names_and_numbers_are_no_tokens() {
+        for line in [
+            "ACTIONS_RUNNER_REQUIRE_JOB_CONTAINER is not set",
+            "RUNNER REGISTRATION FAILED AFTER TEN ATTEMPTS",
+            "System.Security.Authentication.AuthenticationException: RemoteCertificateNameMismatch",
+            "request C0DE:3F2A1B:1A2B3C4:1B2C3D4:67890ABC, session 3F2504E0-4F89-11D3-9A0C-0305E82C3301",
+            "commit 0123456789abcdef0123456789abcdef01234567",
+            "read 123456789012345678901234567890 bytes",
+        ] {
+            assert_eq!(last_words(line), line);
         }
     }
 }

@@ -21,4 +21,13 @@ proptest! {
         let words = last_words(&format!("{before} {lead}{colour}{secret} {after}"));
         prop_assert!(!words.contains(secret.split_at(10).0), "{words}");
     }
+
+    #[test]
+    fn last_words_hold_no_registration_token(
+        (before, after) in ("[ -~\n]{0,220}", "[ -~\n]{0,40}"),
+        token in "[A-Z][A-Z2-7]{28}|A[0-9A-F]{32}",
+    ) {
+        let words = last_words(&format!("{before}{token}{after}"));
+        prop_assert!(!words.contains(token.split_at(10).0), "{words}");
+    }
 }

@@ -13,6 +13,7 @@ pub mod cluster;
 mod github;
 mod helm;
 pub mod lasting;
+mod mesh;
 pub mod net;
 mod paddock;
 pub mod process;
@@ -27,6 +28,7 @@ mod wait;
 
 pub use github::{GitHub, PROXY_USER};
 pub use helm::merged;
+pub use mesh::Mesh;
 pub use paddock::{Component, Paddock};
 pub use prometheus::Prometheus;
 pub use replicas::Replicas;

@@ -1,11 +1,14 @@
 //! What runners and their pods look like, and what goes with them.
 
+use paddock_tests::{Mesh, classic};
+
 use crate::prelude::*;
 
 scenarios![
     a_runner_has_arcs_labels_and_its_jobs_details,
     what_container_hooks_made_goes_with_the_runner,
     a_windows_pod_gets_nothing_that_only_linux_can_run,
+    a_proxy_that_a_mesh_injects_keeps_no_finished_pod { own: Some(classic::values) },
 ];
 
 fn a_runner_has_arcs_labels_and_its_jobs_details(s: &Scenario) -> Result<()> {
@@ -76,4 +79,16 @@ fn a_windows_pod_gets_nothing_that_only_linux_can_run(s: &Scenario) -> Result<()
         assert!(!spec.contains(linux_only), "{linux_only} is in {spec}");
     }
     s.github.finish(&[job]).map(drop)
+}
+
+fn a_proxy_that_a_mesh_injects_keeps_no_finished_pod(s: &Scenario) -> Result<()> {
+    let _mesh = Mesh::start(s)?;
+    for pool in [s.serve("scale-set", &json!({}))?, s.deploy("classic", 1, &json!({}))?] {
+        let (job, runner) = pool.start_long_job()?;
+        assert_eq!(s.api.get(kinds::PODS, &runner)?.text("/spec/containers/0/name"), Mesh::PROXY);
+        s.github.finish(&[job])?;
+        s.api.wait_until_gone(kinds::PODS, &runner)?;
+        pool.run_jobs(1)?;
+    }
+    Ok(())
 }

@@ -10,14 +10,17 @@ use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::ServiceAccount;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-use kube::{Api, Client, Resource};
+use kube::{Api, Client, Resource, ResourceExt};
 use paddock_api::Problem;
 use paddock_api::names::annotation;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
+use super::RunnerKind;
 use crate::cluster::{Object, OrProblem, code};
+use crate::context::Context;
+use crate::pod::RunnerPod;
 
 const REREAD_AFTER: Duration = Duration::from_mins(1);
 
@@ -47,6 +50,18 @@ impl Tethers {
         posts.retain(|_, (read_at, _)| read_at.elapsed() < REREAD_AFTER);
         posts.entry(namespace.to_owned()).or_insert_with(|| (Instant::now(), Post::default())).1.clone()
     }
+}
+
+/// Gives a pod that ARC made what a new one has. One that is on its way out stays the garbage collector's.
+pub async fn tie_adopted<K: RunnerKind>(context: &Context, pod: &RunnerPod) -> Result<(), Problem> {
+    let (fleet, owners) = (K::fleet(context), pod.owner_references());
+    let Some(runner) = fleet.runner_of(pod) else { return Ok(()) };
+    if pod.is_deleted() || runner.is_deleted() || owners.iter().any(|it| it.kind == "ServiceAccount") {
+        return Ok(());
+    }
+    let mut patch = json!({ "metadata": { "ownerReferences": owners, "annotations": {} } });
+    fleet.tethers.tie(&context.client, &*runner, &mut patch).await?;
+    fleet.pods.patch(pod, patch).await.or_problem("guard a pod against a foreground deletion").map(drop)
 }
 
 async fn read(client: &Client, namespace: &str) -> Result<Option<OwnerReference>, Problem> {

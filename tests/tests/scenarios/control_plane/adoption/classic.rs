@@ -5,7 +5,7 @@ use paddock_tests::{Pool, classic, merged};
 
 use super::gitops::{assert_no_child_is_tracked, tracked, while_syncing};
 use super::left_classic::{Maker, custom};
-use super::{arc, assert_untouched, made_by_paddock, wait_until_standing_by};
+use super::{arc, assert_adopted, made_by_paddock, wait_until_standing_by};
 use crate::prelude::*;
 
 scenarios![
@@ -86,7 +86,7 @@ fn a_deployment_is_adopted_in_mid_rollout_and_stays_fit_for_arc(s: &Scenario) ->
             let registered = s.github.state()?.runners.into_iter().any(|it| it.name == orphan);
             (!registered).then_some(()).context("the orphan is still registered")
         })?;
-        [&busy, &idle, &unlabelled].into_iter().try_for_each(|pod| assert_untouched(s, pod))?;
+        [&busy, &idle, &unlabelled].into_iter().try_for_each(|pod| assert_adopted(s, pod))?;
         for runner in s.api.list(kinds::CLASSIC_RUNNERS)? {
             assert_eq!(runner["status"]["registration"], Value::Null);
         }
@@ -96,7 +96,7 @@ fn a_deployment_is_adopted_in_mid_rollout_and_stays_fit_for_arc(s: &Scenario) ->
         eventually(|| {
             (pool.object()?["status"]["updatedReplicas"] == 3).then_some(()).context("some are outdated")
         })?;
-        [&idle, &unlabelled].into_iter().try_for_each(|pod| assert_untouched(s, pod))?;
+        [&idle, &unlabelled].into_iter().try_for_each(|pod| assert_adopted(s, pod))?;
         pool.run_jobs(4)?;
         assert_arc_would_find_every_runner(s, &newest)?;
 
@@ -175,7 +175,7 @@ fn a_runner_set_keeps_its_pods_and_its_data_and_loses_its_stateful_sets(s: &Scen
             s.api.list(kinds::STATEFUL_SETS)?.is_empty().then_some(()).context("a StatefulSet is left")
         })?;
         assert_eq!(set.object()?["status"]["updatedReplicas"], 2);
-        [&busy, &idle].into_iter().try_for_each(|pod| assert_untouched(s, pod))?;
+        [&busy, &idle].into_iter().try_for_each(|pod| assert_adopted(s, pod))?;
 
         // With the idle runner occupied, the next job can only go to the busy one's successor.
         let (second_job, taken_by) = set.start_long_job()?;

@@ -29,7 +29,21 @@ fn made_by_paddock(s: &Scenario, kind: Kind) -> Vec<Object> {
     made
 }
 
-fn assert_untouched(s: &Scenario, pod: &Object) -> Result<()> {
+/// The same pod runs on, and has the second owner that keeps a foreground deletion from stopping it.
+fn assert_adopted(s: &Scenario, pod: &Object) -> Result<()> {
+    eventually(|| {
+        let now = s.api.get(kinds::PODS, pod.name())?;
+        let owners = now.items("/metadata/ownerReferences");
+        ensure!(
+            owners.len() == 2 && owners[0]["name"] == pod.name() && owners[1]["kind"] == "ServiceAccount",
+            "the owners are {owners:?}"
+        );
+        ensure!(
+            now.text("/metadata/annotations/paddock.run~1runner-uid")
+                == now.text("/metadata/ownerReferences/0/uid")
+        );
+        Ok(())
+    })?;
     assert_eq!(s.api.get(kinds::PODS, pod.name())?["metadata"]["uid"], pod["metadata"]["uid"]);
     assert_still_running(s, pod.name())
 }

@@ -5,7 +5,7 @@ use paddock_tests::cluster::Api;
 
 use super::gitops::{assert_no_child_is_tracked, while_syncing};
 use super::left_scale_set::{Era, LATER_FINALIZER, Left, RELEASE_FINALIZER, custom, leave};
-use super::{arc, assert_untouched, made_by_paddock, wait_until_standing_by};
+use super::{arc, assert_adopted, made_by_paddock, wait_until_standing_by};
 use crate::prelude::*;
 
 scenarios![
@@ -84,8 +84,8 @@ fn wait_until_only_runners_are_left(s: &Scenario, home: &Api) -> Result<()> {
 }
 
 fn serves_on(s: &Scenario, Left { set, job, busy, idle, listening, .. }: &Left) -> Result<()> {
-    assert_untouched(s, busy)?;
-    assert_untouched(s, idle)?;
+    assert_adopted(s, busy)?;
+    assert_adopted(s, idle)?;
     assert_eq!(set.run(set.job())?[0].runner_name.as_deref(), Some(idle.name()));
     set.run_jobs(1)?;
     s.github.finish(&[*job])?;

@@ -115,4 +115,14 @@ mod tests {
         backlog.counted(2, 1, at(1130));
         assert!(!backlog.is_standoff(at(1130)));
     }
+
+    #[test]
+    fn only_so_many_jobs_are_remembered_and_all_are_counted() {
+        let mut backlog = Backlog::default();
+        for job in 0..10_001 {
+            backlog.heard(Assigned(job), at(10));
+        }
+        backlog.counted(10_001, 0, at(20));
+        assert_eq!((backlog.named.len(), backlog.waiting()), (10_000, 10_001));
+    }
 }

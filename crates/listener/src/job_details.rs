@@ -82,4 +82,10 @@ mod tests {
             json!({ "jobId": "a", "jobDisplayName": "build[2J", "workflowRunId": 7 })
         );
     }
+
+    #[test]
+    fn long_text_is_cut_between_characters() {
+        let job = Job { display_name: "é".repeat(1025), ..Job::default() };
+        assert_eq!(json!(details(&job)), json!({ "jobDisplayName": "é".repeat(1024) }));
+    }
 }

@@ -242,4 +242,37 @@ mod tests {
         assert!(!first.is_finished());
         assert_eq!(connections.0.len(), MAX_CONNECTIONS);
     }
+
+    #[tokio::test]
+    async fn headers_end_at_64_kib() {
+        let server = server();
+        let address = server.address();
+        tokio::spawn(server.serve(Router::new(), CancellationToken::new()));
+        let unfinished = |length: usize| {
+            let start = "GET / HTTP/1.1\r\nConnection: close\r\nPadding: ";
+            format!("{start}{}", "a".repeat(length - start.len()))
+        };
+
+        let reply = exchange(address, &format!("{}\r\n\r\n", unfinished(60 * 1024))).await;
+        assert!(reply.starts_with("HTTP/1.1 404"), "{reply}");
+        // No more than the server reads, or its hanging up would reset the connection and lose the reply.
+        let reply = exchange(address, &unfinished(64 * 1024)).await;
+        assert!(reply.starts_with("HTTP/1.1 431"), "{reply}");
+    }
+
+    #[tokio::test]
+    async fn a_connection_is_offered_eight_streams() {
+        const MAX_CONCURRENT_STREAMS: u8 = 3;
+        let server = server();
+        let mut stream = TcpStream::connect(server.address()).await.unwrap();
+        tokio::spawn(server.serve(Router::new(), CancellationToken::new()));
+        stream.write_all(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").await.unwrap();
+
+        // A server's first frame holds its settings.
+        let mut header = [0_u8; 9];
+        stream.read_exact(&mut header).await.unwrap();
+        let mut settings = vec![0_u8; usize::from(header[2])];
+        stream.read_exact(&mut settings).await.unwrap();
+        assert!(settings.chunks(6).any(|it| it == [0, MAX_CONCURRENT_STREAMS, 0, 0, 0, 8]), "{settings:?}");
+    }
 }

@@ -174,7 +174,10 @@ async fn read_file(path: &str) -> std::io::Result<Vec<u8>> {
         return Err(std::io::Error::other("not a regular file"));
     }
     let mut bytes = Vec::new();
-    tokio::fs::File::open(path).await?.take(MAX_CERTIFICATE_BYTES).read_to_end(&mut bytes).await?;
+    tokio::fs::File::open(path).await?.take(MAX_CERTIFICATE_BYTES + 1).read_to_end(&mut bytes).await?;
+    if bytes.len() as u64 > MAX_CERTIFICATE_BYTES {
+        return Err(std::io::Error::other("over 1 MiB"));
+    }
     Ok(bytes)
 }
 

@@ -6,6 +6,7 @@ use futures::future::try_join_all;
 use jiff::Timestamp;
 use paddock_sim::{Effect, ErrorBody, NewJobs, StandIn};
 use secrecy::ExposeSecret;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use super::*;
 
@@ -199,4 +200,29 @@ async fn groups_are_those_that_the_repository_may_use() {
     let groups = github.rest().runner_groups_visible_to("acme", "web").await.unwrap();
     let groups: Vec<_> = groups.iter().map(|it| (it.name.as_str(), it.default, it.inherited)).collect();
     assert_eq!(groups, [("Default", true, false), ("Default", true, true), ("shared", false, true)]);
+}
+
+#[tokio::test]
+async fn an_endless_listing_is_cut_off() {
+    let server = tokio::net::TcpListener::bind(Options::ANY_PORT).await.unwrap();
+    let url = format!("http://{}", server.local_addr().unwrap());
+    let (asked, mut requests) = tokio::sync::mpsc::unbounded_channel();
+    tokio::spawn(async move {
+        let page = "HTTP/1.1 200 OK\r\nConnection: close\r\nLink: </more>; rel=\"next\"\r\n\r\n{\"runners\":[{\"id\":1}]}";
+        loop {
+            let (mut stream, _) = server.accept().await.unwrap();
+            let mut lines = BufReader::new(&mut stream).lines();
+            asked.send(lines.next_line().await.unwrap().unwrap()).unwrap();
+            while lines.next_line().await.unwrap().is_some_and(|line| !line.is_empty()) {}
+            stream.write_all(page.as_bytes()).await.unwrap();
+        }
+    });
+    let keys = secret(&[("github_token", "any"), ("github_enterprise_url", url.as_str())]);
+    let clients = Clients::with_variables("test", |_| None);
+    let rest = clients.rest(&RestFlags::default().access(&keys).unwrap()).unwrap();
+
+    let listing = rest.runners(&acme(), &mut Pages::default()).await;
+    assert_fails(listing, ErrorKind::Rejected, "over 50,000 entries");
+    let pages = std::iter::from_fn(|| requests.try_recv().ok());
+    assert_eq!(pages.filter(|line| line.contains("per_page=100")).count(), 500);
 }

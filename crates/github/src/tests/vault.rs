@@ -81,10 +81,13 @@ async fn a_bad_secret_is_explained_and_never_quoted() {
 async fn a_login_that_cannot_work_is_explained() {
     let github = GitHub::start().await;
     let (url, not_the_login_host) = (github.sim.url(), github.sim.url().replace("127.0.0.1", "localhost"));
+    let blanks = vec![b' '; (1 << 20) + 1];
     for (url, certificate, words) in [
         (url, AZURE.certificate.as_bytes(), "certificate is registered for that client"),
         (url, APP.private_key.as_bytes(), "holds no certificate for its key"),
         (url, b"\x30\x82\x09\x01", "is PKCS#12"),
+        (url, blanks.as_slice(), "over 1 MiB"),
+        (url, blanks.split_at(1 << 20).0, "holds no PEM private key"),
         (url, b"", "holds no PEM private key"),
         (&not_the_login_host, AZURE.certificate.as_bytes(), "is not an Azure Key Vault"),
     ] {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::{AsyncRead, AsyncReadExt};
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use kube::api::LogParams;
@@ -13,7 +14,7 @@ use crate::context::Context;
 const DEADLINE: Duration = Duration::from_secs(4);
 /// The runner prints some dozens of diagnostic lines after the one that names its job.
 const TAIL_LINES: i64 = 200;
-const MAX_BYTES: i64 = 256 * 1024;
+const MAX_BYTES: u32 = 256 * 1024;
 
 /// `pod` is the pod or its runner, which have one name.
 pub async fn tail(context: &Context, pod: &impl Object, container: &str) -> Option<String> {
@@ -33,18 +34,20 @@ async fn read(
     let params = LogParams {
         container: Some(container.to_owned()),
         tail_lines,
-        limit_bytes: Some(MAX_BYTES),
+        limit_bytes: Some(MAX_BYTES.into()),
         ..LogParams::default()
     };
     let pods = Api::<Pod>::namespaced(context.client.clone(), pod.namespace_str());
-    // As bytes, because a log need not be UTF-8 and the limit may cut a character in two.
-    let read = async {
-        let mut log = Vec::new();
-        let mut stream = Box::pin(pods.log_stream(pod.name_str(), &params).await.ok()?);
-        futures::AsyncReadExt::read_to_end(&mut stream, &mut log).await.ok()?;
-        Some(String::from_utf8_lossy(&log).into_owned())
-    };
+    let read = async { text(Box::pin(pods.log_stream(pod.name_str(), &params).await.ok()?)).await };
     tokio::time::timeout(DEADLINE, read).await.ok()?
+}
+
+/// The limit is kept here too, since only the node applies it. A log need not be UTF-8, and the limit may cut a
+/// character in two.
+async fn text(stream: impl AsyncRead + Unpin) -> Option<String> {
+    let mut log = Vec::new();
+    stream.take(u64::from(MAX_BYTES)).read_to_end(&mut log).await.ok()?;
+    Some(String::from_utf8_lossy(&log).into_owned())
 }
 
 /// The end of a message about a failure.
@@ -53,5 +56,15 @@ pub fn quote(log: Option<&str>) -> String {
         Some(words) if !words.is_empty() => format!("Its last words:\n{words}"),
         Some(_) => "It printed nothing.".to_owned(),
         None => "Its log could not be read.".to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn an_endless_log_is_cut_off() {
+        assert_eq!(text(futures::io::repeat(b'a')).await.map(|log| log.len()), Some(256 * 1024));
     }
 }

@@ -98,3 +98,15 @@ async fn a_set_that_could_not_be_removed_is_removed_later_and_no_other_can_be() 
             .is_err()
     );
 }
+
+#[test]
+fn a_file_may_hold_one_mebibyte() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(1 << 20).unwrap();
+    assert_eq!(read(file.path(), "--ca-file").unwrap().len(), 1 << 20);
+    file.as_file().set_len((1 << 20) + 1).unwrap();
+    assert_eq!(
+        read(file.path(), "--ca-file").unwrap_err().to_string(),
+        "the file in --ca-file is over 1 MiB"
+    );
+}

@@ -69,3 +69,17 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.trim().split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn only_a_bearer_token_is_taken(scheme in "(?i-u)bearer|[a-z]{1,5}", gap in " {1,3}", token in "[!-~]{1,20}") {
+            let mut headers = HeaderMap::new();
+            headers.insert(AUTHORIZATION, format!("{scheme}{gap}{token}{gap}").parse().unwrap());
+            assert_eq!(bearer(&headers), (scheme.len() == "bearer".len()).then_some(token.as_str()));
+        }
+    }
+}

@@ -61,4 +61,17 @@ mod tests {
         };
         assert_eq!(["old", "new", "", "other"].map(accepts), [true, true, false, false]);
     }
+
+    proptest::proptest! {
+        #[test]
+        fn a_signature_reads_in_any_case_or_not_at_all(name in "(?i-u)sha256", digits in "([0-9a-fA-F]{2}){0,32}", rubbish in "[g-z=-]{1,4}") {
+            let claimed = |text: String| {
+                let mut headers = HeaderMap::new();
+                headers.insert("x-hub-signature-256", text.parse().unwrap());
+                claim(&headers).map(|(_, bytes)| hex::encode(bytes))
+            };
+            assert_eq!(claimed(format!("{name}={digits}")), Some(digits.to_lowercase()));
+            assert_eq!(claimed(format!("{name}={digits}{rubbish}")), None);
+        }
+    }
 }

@@ -178,4 +178,14 @@ mod tests {
         assert_eq!(json, r#"{"name":"a\u001b\u009b\u202e\né"}"#);
         assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap(), value);
     }
+
+    proptest::proptest! {
+        #[test]
+        fn no_text_steers_a_terminal_and_json_keeps_its_value(text in "(?s)(.|[\u{1b}\u{9b}\u{202e}\\[;m]){0,30}") {
+            assert!(!printable(&text).contains(|c: char| c.is_control() || c == '\u{202e}'));
+            let json = escape_json(&serde_json::to_string(&text).unwrap());
+            assert!(!json.contains(|c: char| c.is_control() || c == '\u{202e}'));
+            assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
+        }
+    }
 }

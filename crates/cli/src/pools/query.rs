@@ -157,4 +157,27 @@ mod tests {
         let error = "linux".parse::<Query>().unwrap().pick(None, &pools).unwrap_err().to_string();
         assert!(error.ends_with("ci/autoscalingrunnerset/linux, legacy/runnerdeployment/linux"), "{error}");
     }
+
+    proptest::proptest! {
+        #[test]
+        fn a_pool_is_named_in_any_case_and_spacing(
+            (namespace, name) in ("[a-zA-Z][a-zA-Z0-9-]{0,8}", "[a-zA-Z0-9.-]{1,8}"),
+            kind in "(?i-u)(runnerdeployments?|rdeploy)([.]actions[.]summerwind[.]dev)?",
+            gap in " ?",
+        ) {
+            let query: Query = format!("{gap}{namespace}{gap}/{kind}/{gap}{name}{gap}").parse().unwrap();
+            let reading = Reading { namespace: Some(namespace.to_lowercase()), kind: Some(Kind::RunnerDeployment) };
+            assert_eq!(query, Query { name: name.to_lowercase(), readings: vec![reading] });
+        }
+
+        #[test]
+        fn no_query_leads_out_of_its_path(text in "([a-z./%? ]|/ars/|.){0,8}") {
+            if let Ok(query) = text.parse::<Query>() {
+                assert!(!query.name.is_empty() && !query.name.contains('/'), "{query:?}");
+                for namespace in query.readings.iter().filter_map(|it| it.namespace.as_deref()) {
+                    assert!(!namespace.starts_with('.') && !namespace.contains(['/', '%', '?', ' ']), "{query:?}");
+                }
+            }
+        }
+    }
 }

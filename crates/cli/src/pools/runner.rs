@@ -92,3 +92,15 @@ fn workflow_file(reference: &str) -> &str {
     let path = reference.split('@').next().unwrap_or(reference);
     path.rsplit('/').next().unwrap_or(path)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn a_workflows_file_is_found_whatever_its_ref(file in "[^/@]{0,12}", git_ref in "(@.{0,12})?") {
+            assert_eq!(workflow_file(&format!("acme/web/.github/workflows/{file}{git_ref}")), file);
+        }
+    }
+}

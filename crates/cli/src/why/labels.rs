@@ -264,4 +264,21 @@ mod tests {
             .map(|it| report(it, None).describe(None).to_string());
         insta::assert_snapshot!(pages.join("\n=====\n"));
     }
+
+    proptest::proptest! {
+        #[test]
+        fn labels_read_the_same_as_a_list_or_as_yaml(labels in proptest::collection::vec("[a-zA-Z0-9_-]{1,6}", 1..5), quote in "['\"]?") {
+            let quoted: Vec<_> = labels.iter().map(|it| format!("{quote}{}{quote}", it.to_uppercase())).collect();
+            let yaml = format!("[ {} ]", quoted.join(", "));
+            assert_eq!(Job::parse(&[yaml], None).unwrap(), Job::parse(&labels, None).unwrap());
+        }
+
+        #[test]
+        fn any_text_is_refused_or_names_labels_and_one_repository(labels in "([, ]|.){0,8}", repository in "(/|.){0,6}") {
+            if let Ok(job) = Job::parse(&[labels], Some(repository.as_str())) {
+                assert!(!job.labels.is_empty() && job.labels.iter().all(|it| !it.is_empty() && !it.contains(',')));
+                assert_eq!(job.repository.unwrap().matches('/').count(), 1);
+            }
+        }
+    }
 }

@@ -142,4 +142,19 @@ mod tests {
             assert_eq!(workflow(reference), expected, "{reference}");
         }
     }
+
+    proptest::proptest! {
+        #[test]
+        fn a_workflow_and_its_branch_read_back(name in "[^/@]{0,12}", suffix in "ya?ml", branch in "[^@]{0,12}") {
+            let target = format!("heads/{branch}");
+            let reference = format!("a/b/.github/workflows/{name}.{suffix}@refs/{target}");
+            assert_eq!(workflow(&reference), (name.as_str(), target.as_str()));
+        }
+
+        #[test]
+        fn any_reference_gives_only_parts_of_itself(reference in "(@refs/|pull/|tags/|/|.){0,8}") {
+            let (name, target) = workflow(&reference);
+            assert!(reference.contains(name) && reference.contains(target) && !name.contains('/'));
+        }
+    }
 }

@@ -113,4 +113,12 @@ mod tests {
             assert!(problem.message.contains(message));
         }
     }
+
+    proptest::proptest! {
+        #[test]
+        fn an_unknown_field_reads_back(field in "[^\\\\\"]{0,20}") {
+            let warning = format!(r#"299 - "unknown field \"{field}\"""#);
+            assert_eq!(unknown_field(&warning), Some(format!("template.{field}")));
+        }
+    }
 }

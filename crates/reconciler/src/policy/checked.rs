@@ -147,4 +147,12 @@ mod tests {
             "{message}"
         );
     }
+
+    proptest::proptest! {
+        #[test]
+        fn a_surge_in_words_is_a_percentage(percent: u8, text in "[^%]{0,6}") {
+            assert_eq!(surge(&IntOrString::String(format!("{percent}%"))), Ok(Surge::Percent(percent)));
+            assert_eq!(surge(&IntOrString::String(text)).ok(), None);
+        }
+    }
 }

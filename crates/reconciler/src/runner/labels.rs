@@ -106,4 +106,16 @@ mod tests {
         assert_eq!(changes(&present, None, true).into_values().collect::<Vec<_>>(), [None, None, None, None]);
         assert_eq!(changes(&BTreeMap::new(), None, true), Changes::new());
     }
+
+    proptest::proptest! {
+        #[test]
+        fn any_words_make_valid_labels(text in ".{0,80}", folder in "(/[.]github/workflows/)?") {
+            let workflow = format!("{folder}{text}");
+            for label in labelled(JobDetails { repository: &text, workflow: &workflow, name: &text }).into_values() {
+                let is_edge = |c: char| c.is_ascii_alphanumeric();
+                assert!(label.len() <= 63 && label.starts_with(is_edge) && label.ends_with(is_edge), "{label}");
+                assert!(label.chars().all(|c| is_edge(c) || "-_.".contains(c)), "{label}");
+            }
+        }
+    }
 }

@@ -101,4 +101,20 @@ mod tests {
         assert!(!includes(&whole, &json!({ "env": [{ "name": "A", "value": "2" }] })));
         assert!(!includes(&whole, &json!({ "tolerations": [{ "key": "gpu" }] })));
     }
+
+    proptest::proptest! {
+        #[test]
+        fn a_quantity_is_the_same_in_a_smaller_unit(amount in 1_u64..1_000_000) {
+            for (large, small, factor) in [("", "m", 1000), ("G", "M", 1000), ("Gi", "Mi", 1024), ("Ki", "", 1024)] {
+                let original = json!(format!("{amount}{large}"));
+                assert!(same(&json!(format!("{}{small}", amount * factor)), &original));
+                assert!(!same(&json!(format!("{}{small}", amount * factor + 1)), &original));
+            }
+        }
+
+        #[test]
+        fn no_text_without_a_digit_is_a_quantity(text in "[^0-9]{0,8}") {
+            assert_eq!(quantity(&json!(text)), None);
+        }
+    }
 }

@@ -163,4 +163,16 @@ mod tests {
         assert!(!may_run(&with(json!({ "status": { "phase": "Failed" } })), at(0)));
         assert!(may_run(&deleted, at(39)) && !may_run(&deleted, at(40)));
     }
+
+    proptest::proptest! {
+        #[test]
+        fn the_last_flag_counts_in_each_spelling(before in "-{0,2}.{0,8}", dashes in "--?", wanted in "[a-z][a-z0-9-]{0,8}") {
+            let flag = format!("{dashes}watch-namespace");
+            let joined = format!("{flag}={wanted}");
+            for last in [vec![joined.as_str()], vec![flag.as_str(), wanted.as_str()]] {
+                let words = [vec!["--watch-namespace=first", before.as_str()], last].concat();
+                assert_eq!(value(&words, "watch-namespace"), Some(wanted.as_str()));
+            }
+        }
+    }
 }

@@ -77,3 +77,18 @@ fn quota_named_in(message: &str) -> Option<&str> {
         message.split_once("exceeded quota: ").or_else(|| message.split_once("failed quota: "))?;
     rest.split([',', ':']).next()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn a_quota_is_found_in_either_wording(name in "[a-z0-9.-]{1,12}", before in ".{0,12}", after in ".{0,12}") {
+            for message in [format!("{before}exceeded quota: {name}, {after}"), format!("{before}failed quota: {name}: {after}")] {
+                assert_eq!(quota_named_in(&message), Some(name.as_str()));
+            }
+            assert_eq!(quota_named_in(&before), None);
+        }
+    }
+}

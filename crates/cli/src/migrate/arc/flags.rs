@@ -58,4 +58,19 @@ mod tests {
         assert!(flags.is_on("enable-leader-election") && !flags.is_on("runner-status-update-hook"));
         assert_eq!(flags.get("b"), None);
     }
+
+    proptest::proptest! {
+        #[test]
+        fn a_flag_reads_the_same_in_each_spelling(dashes in "--?", name in "[a-z][a-z-]{0,8}", value in ".{0,12}") {
+            let expected = Some(value.trim()).filter(|it| !it.is_empty());
+            assert_eq!(Flags::parse([format!("{dashes}{name}={value}")]).get(&name), expected);
+            assert_eq!(Flags::parse([format!("{dashes}{name}"), value.clone()]).get(&name), expected);
+        }
+
+        #[test]
+        fn any_words_leave_the_flags_before_them_alone(words in proptest::collection::vec("-{0,3}.{0,4}=?.{0,4}", 0..6)) {
+            let flags = Flags::parse(std::iter::once("--log-level=info".to_owned()).chain(words));
+            assert_eq!(flags.all("log-level").next(), Some("info"));
+        }
+    }
 }

@@ -226,9 +226,21 @@ fn variables(survey: &Survey, namespace: &str, container: &Value) -> BTreeMap<St
     variables
 }
 
-/// As the kubelet fills in `$(NAME)`.
+/// As the kubelet fills in `$(NAME)`: once, leaving unknown names, and with `$$` for a `$`.
 fn expand(text: &str, variables: &BTreeMap<String, String>) -> String {
-    variables.iter().fold(text.to_owned(), |text, (name, value)| text.replace(&format!("$({name})"), value))
+    // Linux passes nothing longer to a program, and variables that each repeat the last would fill the memory.
+    const LONGEST: usize = 128 * 1024;
+    let (mut expanded, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('$') {
+        expanded.push_str(before);
+        let reference = after.strip_prefix('(').and_then(|it| it.split_once(')'));
+        let known = reference.and_then(|(name, tail)| Some((variables.get(name)?.as_str(), tail)));
+        let fitting = known.filter(|(value, _)| expanded.len() + value.len() <= LONGEST);
+        let (value, tail) = fitting.unwrap_or(("$", after.strip_prefix('$').unwrap_or(after)));
+        expanded.push_str(value);
+        rest = tail;
+    }
+    expanded + rest
 }
 
 /// Of a Secret or a ConfigMap.
@@ -260,5 +272,39 @@ pub fn references(namespace: &str, part: &Value) -> Vec<Address> {
         Value::Object(fields) => fields.iter().flat_map(named).filter(|it| !it.name.is_empty()).collect(),
         Value::Array(items) => items.iter().flat_map(|it| references(namespace, it)).collect(),
         _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_that_each_repeat_the_last_stay_small() {
+        let mut value = "ab".to_owned();
+        for _ in 0..20 {
+            value = expand("$(A)$(A)", &BTreeMap::from([("A".to_owned(), value)]));
+        }
+        assert!(value.len() < 256 * 1024, "{}", value.len());
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn a_reference_is_filled_in_once(around in "[^$]{0,8}", value in ".{0,8}|[$][(][AB][)]") {
+            let variables = BTreeMap::from([("A".to_owned(), value.clone()), ("B".to_owned(), "b".to_owned())]);
+            let expanded = expand(&format!("{around}$(A){around}$$(A)$(C)$"), &variables);
+            assert_eq!(expanded, format!("{around}{value}{around}$(A)$(C)$"));
+        }
+
+        #[test]
+        fn without_variables_only_doubled_dollars_change(text in "([$()]|.){0,16}") {
+            assert_eq!(expand(&text, &BTreeMap::new()), text.replace("$$", "$"));
+        }
+
+        #[test]
+        fn a_version_is_two_numbers_and_whatever_follows(major: u64, minor: u64, rest in "([.].{0,8})?", word in "[^0-9]{0,8}") {
+            assert_eq!(minor_version(&format!("{major}.{minor}{rest}")), Some((major, minor)));
+            assert_eq!(minor_version(&format!("{major}.{word}")), None);
+        }
     }
 }

@@ -108,3 +108,29 @@ impl Record {
 pub fn documents(manifest: &str) -> impl Iterator<Item = anyhow::Result<Value>> {
     manifest.split(BETWEEN_DOCUMENTS).map(|it| Ok(serde_saphyr::from_str(it)?))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn a_record_reads_back_and_half_of_one_does_not(manifest in "(?s).{0,40}") {
+            let read = |data: Value| Record::read(&Object::new(kind::SECRET, json!({"data": data}))).map(|it| it.0);
+            let record = json!({"manifest": manifest});
+            let data = Record(record.clone()).data().unwrap();
+            let half = data.text("/release").split_at(data.text("/release").len() / 8 * 4).0;
+            assert_eq!(read(json!({"release": half})), None);
+            assert_eq!(read(data), Some(record));
+        }
+
+        #[test]
+        fn a_policy_changes_its_object_and_no_other_document(other in "[ -~\n]{0,30}[a-z]") {
+            let manifest = format!("{other}\n---\nkind: Secret\nmetadata:\n  name: login\n");
+            let record = Record(json!({"manifest": manifest})).with_policy(&[kind::SECRET.at("ci", "login")], Some("keep"));
+            let changed = record.0.text("/manifest").strip_prefix(other.as_str()).unwrap();
+            let secret = documents(changed).last().unwrap().unwrap();
+            assert_eq!(secret["metadata"]["annotations"][RESOURCE_POLICY], "keep");
+        }
+    }
+}

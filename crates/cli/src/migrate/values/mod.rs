@@ -235,3 +235,34 @@ fn port(given: &[&str]) -> Option<Value> {
     let port = port.parse::<u16>().ok().filter(|it| *it >= 1024 && ![8000, 8090].contains(it))?;
     (!["127.0.0.1", "localhost"].contains(&host)).then(|| port.into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn a_duration_keeps_its_length(hours in 0_i64..99, minutes in 0_i64..99, seconds in 0_i64..99) {
+            let value = duration(&[format!("{hours}h{minutes}m{seconds}s").as_str()]).unwrap();
+            let read: SignedDuration = value.as_str().unwrap().parse().unwrap();
+            assert_eq!(read.as_secs(), hours * 3600 + minutes * 60 + seconds);
+        }
+
+        #[test]
+        fn any_text_is_refused_or_makes_a_value_that_the_chart_takes(text in ".{0,12}|-?[0-9]{1,22}[hms]|.{0,4}:[0-9]{1,6}") {
+            let given = [text.as_str()];
+            assert!(duration(&given).is_none_or(|it| it.text("").starts_with(|c: char| c.is_ascii_digit())));
+            assert!(port(&given).is_none_or(|it| (1024..65_536).contains(&it.number(""))));
+        }
+
+        #[test]
+        fn a_port_is_found_behind_any_host(host in "|0[.]0[.]0[.]0|\\[::\\]", wanted in 1024_u16..8000) {
+            assert_eq!(port(&[format!("{host}:{wanted}").as_str()]), Some(json!(wanted)));
+        }
+
+        #[test]
+        fn a_list_is_read_past_spaces_and_empty_items(items in proptest::collection::vec("[a-z]{1,5}", 1..5), comma in " ?,,? ?") {
+            assert_eq!(comma_list(&[items.join(comma.as_str()).as_str()]), Some(json!(items)));
+        }
+    }
+}

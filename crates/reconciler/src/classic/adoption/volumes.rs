@@ -121,4 +121,15 @@ mod tests {
             [0, 1, 2, 0]
         );
     }
+
+    proptest::proptest! {
+        #[test]
+        fn a_claims_name_gives_its_volume_and_pod_back(volume in "go(-mod)?", rest in ".{0,12}") {
+            let templates = ["go", "go-mod"].map(|name| json!({ "metadata": { "name": name } }));
+            let set = json!({ "metadata": { "name": "ci" }, "spec": { "volumeClaimTemplates": templates } });
+            let set: RunnerSet = serde_json::from_value(set).unwrap();
+            let claim = Claim::parse(&format!("{volume}-ci-{rest}"), &set).unwrap();
+            assert_eq!((claim.volume, claim.pod), (volume, format!("ci-{rest}")));
+        }
+    }
 }

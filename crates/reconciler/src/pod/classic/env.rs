@@ -104,3 +104,17 @@ fn expand(text: &str, known: &[(&str, Option<String>)]) -> Option<String> {
     }
     Some(expanded)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn a_known_reference_is_filled_in_and_any_other_dollar_gives_up(around in "[^$]{0,8}", value in ".{0,8}", other in "[^A$]{0,4}") {
+            let known = [("A", Some(value.clone()))];
+            assert_eq!(expand(&format!("{around}$(A){around}"), &known), Some(format!("{around}{value}{around}")));
+            assert_eq!(expand(&format!("{around}$(A)${other}"), &known), None);
+        }
+    }
+}

@@ -1,12 +1,15 @@
-//! Which calls take a proxy, for each kind of GitHub server.
+//! Which calls take a proxy, for each kind of GitHub server, and whom they trust.
 
 use paddock_tests::{GitHub, PROXY_USER, merged};
 
 use crate::prelude::*;
 
-scenarios![hosted_and_enterprise_servers_are_reached_by_proxy_and_the_api_server_is_not {
-    own: Some(behind_a_proxy)
-}];
+scenarios![
+    hosted_and_enterprise_servers_are_reached_by_proxy_and_the_api_server_is_not {
+        own: Some(behind_a_proxy)
+    },
+    the_controller_and_the_listener_trust_a_private_authority,
+];
 
 /// The proxy leads only to the simulator, so a service that sent the API server's calls there would not start.
 fn behind_a_proxy(github: &GitHub) -> Value {
@@ -27,4 +30,10 @@ fn hosted_and_enterprise_servers_are_reached_by_proxy_and_the_api_server_is_not(
     let state = s.github.state()?;
     assert_eq!(state.proxied_requests, state.requests);
     Ok(())
+}
+
+fn the_controller_and_the_listener_trust_a_private_authority(s: &Scenario) -> Result<()> {
+    let url = format!("{}/acme", s.github.https_url);
+    s.serve("ci", &json!({"githubConfigUrl": url, "githubServerTLS": private_ca(s)?}))?;
+    wait_for_requests(s, Endpoint::Poll, 1)
 }

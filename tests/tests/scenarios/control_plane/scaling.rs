@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
-use paddock_sim::Settings;
+use paddock_sim::{MessageEffect, MessageKind, Settings};
 use paddock_tests::cluster::Request;
 
 use crate::prelude::*;
@@ -12,6 +12,7 @@ scenarios![
     spare_runners_come_on_top_of_jobs_up_to_the_maximum,
     a_burst_costs_one_runner_and_eleven_writes_for_each_job,
     a_burst_past_githubs_limit_on_registrations_is_paced,
+    runners_that_end_before_github_says_so_are_not_replaced,
     scaling_down_spares_a_runner_that_is_not_known_to_be_busy,
     limits_that_keep_changing_under_load_fail_no_job,
     a_job_costs_twelve_writes,
@@ -72,6 +73,27 @@ fn a_burst_past_githubs_limit_on_registrations_is_paced(s: &Scenario) -> Result<
     let asked = requests_to(s, Endpoint::GenerateJitConfig)?;
     assert!(asked <= 16, "{asked} requests: those that were refused did not wait as long as they were told");
     set.wait_until_ready()
+}
+
+/// Until the messages come, the target still includes their jobs.
+fn runners_that_end_before_github_says_so_are_not_replaced(s: &Scenario) -> Result<()> {
+    let effect = MessageEffect::Delay(Duration::from_secs(2));
+    s.github.fault(Fault::Message { kind: Some(MessageKind::JobCompleted), effect, times: None })?;
+    let set = s.serve("ci", &json!({}))?;
+    let jobs = set.queue(set.job().count(3).hold())?;
+    for pod in set.wait_for_runners(3)? {
+        set.wait_for_runner_field(pod.name(), "/status/jobId")?;
+    }
+
+    s.github.finish(&jobs)?;
+    eventually(|| {
+        let target = s.api.get(kinds::POOLS, "ci")?.count("/spec/replicas");
+        ensure!(target == 0, "the target is {target}");
+        Ok(())
+    })?;
+    s.nothing_left()?;
+    assert_eq!(s.history.objects(kinds::RUNNERS).len(), 3, "a runner was made for a job that had ended");
+    Ok(())
 }
 
 fn scaling_down_spares_a_runner_that_is_not_known_to_be_busy(s: &Scenario) -> Result<()> {

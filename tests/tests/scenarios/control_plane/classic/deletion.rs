@@ -33,6 +33,8 @@ fn deletion_waits_for_jobs_even_after_the_credentials_are_gone(s: &Scenario) -> 
     }
 
     s.api.delete(kinds::SECRETS, "own")?;
+    // Until then the controller may not have read the Secret again.
+    pools[0].1.wait_for_problem("SecretMissing")?;
     for (kind, pool, _) in &pools {
         s.api.delete(*kind, &pool.name)?;
     }

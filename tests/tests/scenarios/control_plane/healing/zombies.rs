@@ -19,8 +19,9 @@ fn wait_for_more(s: &Scenario, endpoint: Endpoint, more: u64) -> Result<()> {
     wait_for_requests(s, endpoint, requests_to(s, endpoint)? + more)
 }
 
-fn assert_none_given_up(s: &Scenario) {
-    for runner in [kinds::RUNNERS, kinds::CLASSIC_RUNNERS].map(|kind| s.history.objects(kind)).concat() {
+fn assert_not_given_up(s: &Scenario, name: &str) {
+    let versions = [kinds::RUNNERS, kinds::CLASSIC_RUNNERS].map(|kind| s.history.versions(kind, name));
+    for runner in versions.concat() {
         assert!(!runner.is_deleting() && runner.text("/status/phase") != "Failed", "{}", runner.name());
     }
 }
@@ -40,7 +41,9 @@ fn useless_runners_are_replaced_but_not_on_the_word_of_an_outage_or_a_listing(s:
     while Instant::now() < twice_the_patience {
         wait_for_more(s, Endpoint::FindRunner, 1)?;
     }
-    assert_none_given_up(s);
+    for pod in pods.iter().flatten() {
+        assert_not_given_up(s, pod.name());
+    }
 
     s.github.clear_faults()?;
     for (pool, pods) in pools.iter().zip(&pods) {

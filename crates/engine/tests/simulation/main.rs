@@ -55,6 +55,12 @@ fn a_pool_keeps_its_promises_under_faults_and_then_converges() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
+/// In these, the target falls while more creates are unconfirmed than are still wanted. That is rare.
+#[test]
+fn creates_whose_replies_were_lost_count_when_the_target_falls() -> Result<(), Broken> {
+    [50_856, 64_993].into_iter().try_for_each(|seed| simulate(seed, None, false))
+}
+
 #[test]
 fn each_of_arcs_faults_is_found_in_each_mode() {
     for (flaw, promise) in [

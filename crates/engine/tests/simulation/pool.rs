@@ -67,11 +67,12 @@ impl World {
             let id = members[index].sequence;
             worked &= self.cache.runners[&id].deleted || self.update_runner(id, |it| it.deleted = true);
         }
-        let mut again = std::mem::take(&mut self.memory.pool.unconfirmed);
-        for _ in 0..plan.create {
-            worked &= self.create_runner(again.pop_first());
+        if plan.create > 0 && !self.has_unseen_runner(plan.create) {
+            let mut again = std::mem::take(&mut self.memory.pool.unconfirmed);
+            for _ in 0..plan.create {
+                worked &= self.create_runner(again.pop_first());
+            }
         }
-        self.memory.pool.unconfirmed.append(&mut again);
         if !(self.write_record() && worked) {
             self.memory.pool.due = Some(self.second + 1);
         }
@@ -87,6 +88,17 @@ impl World {
             ..Origin::default()
         };
         Member::new(&self.observe(id).unwrap(), origin, self.now())
+    }
+
+    fn has_unseen_runner(&mut self, count: usize) -> bool {
+        let unconfirmed = &mut self.memory.pool.unconfirmed;
+        while let Some(&id) = unconfirmed.iter().nth(count) {
+            if self.stored.runners.contains_key(&id) {
+                return true;
+            }
+            unconfirmed.remove(&id);
+        }
+        false
     }
 
     fn create_runner(&mut self, again: Option<Id>) -> bool {

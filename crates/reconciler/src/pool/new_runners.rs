@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use futures::{StreamExt, stream};
-use kube::{Resource, ResourceExt};
+use kube::{Api, Resource, ResourceExt};
 use paddock_api::Problem;
 use paddock_api::names::annotation;
 use paddock_engine::pool::Member;
@@ -45,7 +45,7 @@ impl NewRunners {
         members: &Members<P::Runner>,
         count: usize,
     ) -> Result<(), Problem> {
-        if count == 0 {
+        if count == 0 || self.has_unseen_runner(context, pool, count).await? {
             return Ok(());
         }
         let held = members.runners.iter().filter_map(|runner| slot(&**runner));
@@ -67,6 +67,25 @@ impl NewRunners {
             }
         }
         outcome.or_problem(&format!("create a runner ({})", P::Runner::kind(&())))
+    }
+
+    /// When only `count` of the unconfirmed creates are still wanted, the others may have happened all the same,
+    /// and the plan has not counted them. The watch will bring such a runner, and with it the next pass.
+    async fn has_unseen_runner<P: PoolKind>(
+        &mut self,
+        context: &Context,
+        pool: &P,
+        count: usize,
+    ) -> Result<bool, Problem> {
+        let runners = Api::<P::Runner>::namespaced(context.client.clone(), pool.namespace_str());
+        while let Some((&sequence, &slot)) = self.unconfirmed.iter().nth(count) {
+            let name = pool.new_runner(Place { sequence, slot }).name_any();
+            if runners.get_metadata_opt(&name).await.or_problem("look for a runner")?.is_some() {
+                return Ok(true);
+            }
+            self.unconfirmed.remove(&sequence);
+        }
+        Ok(false)
     }
 
     fn take_places(

@@ -10,6 +10,7 @@ use crate::github::{Connections, GitHubPulse, ScaleSetRolls};
 use crate::metrics::Failures;
 use crate::options::Settings;
 use crate::policy::Policies;
+use crate::pool::CountsPace;
 use crate::queue::Queue;
 use crate::rights::Rights;
 use crate::runner::Fleet;
@@ -31,6 +32,7 @@ pub struct Context {
     pub fleet: Fleet<EphemeralRunner>,
     pub policies: Policies,
     pub queues: Queues,
+    pub counts_pace: CountsPace,
     /// Empty and idle unless classic mode is on.
     pub classic: Classic,
 
@@ -62,6 +64,7 @@ impl Context {
             fleet: Fleet::new(&client, watched),
             policies: Policies::new(&client, watched),
             queues: Queues::default(),
+            counts_pace: CountsPace::default(),
             github_pulse: GitHubPulse::default(),
             failures: Failures::default(),
             takeover: Takeover::new(&client, watched, &namespace),

@@ -18,6 +18,7 @@ pub use new_runners::runner_manifest;
 use paddock_api::{Health, Problem};
 use paddock_engine::pool::{Plan, Pool, plan};
 pub use room::stored_capacity;
+pub use status::CountsPace;
 
 use self::new_runners::NewRunners;
 use self::room::Surveyor;

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use paddock_api::{BackoffStatus, Problem, Reason};
 use paddock_engine::pool::{Backoff, review};
 use paddock_engine::time::after;
+use parking_lot::Mutex;
 
 use super::{Members, PoolKind, Record};
 use crate::cluster::OrProblem;
@@ -15,6 +16,9 @@ use crate::runner::RunnerKind;
 
 /// Counts change with every step of every runner. Conditions are written at once.
 const COUNTS_EVERY: Duration = Duration::from_secs(1);
+/// Hundreds of busy pools would otherwise spend more writes on their counts than on their runners.
+const ANY_POOLS_COUNTS_EVERY: Duration = Duration::from_millis(100);
+const COUNTS_WAIT_AT_MOST: Duration = Duration::from_secs(30);
 
 /// The engine's back-off, with the words of the failure behind it.
 #[derive(Clone)]
@@ -58,9 +62,25 @@ impl Failing {
     }
 }
 
+/// Gives all pools' counts their times to be written, first come, first served.
+#[derive(Default)]
+pub struct CountsPace {
+    free_at: Mutex<Timestamp>,
+}
+
+impl CountsPace {
+    fn book(&self, now: Timestamp) -> Timestamp {
+        let mut free_at = self.free_at.lock();
+        let booked = (*free_at).clamp(now, after(now, COUNTS_WAIT_AT_MOST));
+        *free_at = after(booked, ANY_POOLS_COUNTS_EVERY);
+        booked
+    }
+}
+
 #[derive(Default)]
 pub struct StatusWriter {
     counts_due: Timestamp,
+    booked: Option<Timestamp>,
 }
 
 impl StatusWriter {
@@ -79,17 +99,45 @@ impl StatusWriter {
         if pool.status() == Some(&status) {
             return Ok(None);
         }
-        if same_news && now < self.counts_due {
-            return Ok(Some(self.counts_due));
+        if same_news
+            && pool.status().is_some()
+            && let Some(later) = self.put_off_counts(&context.counts_pace, now)
+        {
+            return Ok(Some(later));
         }
         P::store(context)
             .patch_status(pool, pool.status(), &status, false)
             .await
             .or_problem("update a pool's status")?;
-        self.counts_due = after(now, COUNTS_EVERY);
+        (self.counts_due, self.booked) = (after(now, COUNTS_EVERY), None);
         if pool.owner().is_none() {
             report::announce(context, pool, &before.conditions, &conditions);
         }
         Ok(None)
+    }
+
+    fn put_off_counts(&mut self, pace: &CountsPace, now: Timestamp) -> Option<Timestamp> {
+        if now < self.counts_due {
+            return Some(self.counts_due);
+        }
+        Some(*self.booked.get_or_insert_with(|| pace.book(now))).filter(|booked| now < *booked)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_pools_write_their_counts_in_turn_and_none_waits_over_half_a_minute() {
+        let (pace, start) = (CountsPace::default(), Timestamp::UNIX_EPOCH);
+        let mut writers: Vec<_> = (0..500).map(|_| StatusWriter::default()).collect();
+        let mut waits = |now| -> Vec<_> {
+            let times = writers.iter_mut().filter_map(|it| it.put_off_counts(&pace, now));
+            times.map(Timestamp::as_millisecond).collect()
+        };
+        let first = waits(start);
+        assert_eq!((first.len(), first[0], first[1], first[498]), (499, 100, 200, 30_000));
+        assert_eq!(waits(after(start, Duration::from_secs(1))), first[10..]);
     }
 }

@@ -4,19 +4,28 @@ use http::Request;
 
 use super::turns::{Turn, Turns};
 
-/// With the deletions of pods, this stays under the 100 streams that an API server allows on one connection.
+/// This stays under the 100 streams that an API server allows on one connection.
 const IN_ALL: usize = 64;
 /// A sort is a verb and a resource, such as creating Secrets.
 const OF_ONE_SORT: usize = 32;
 /// An admission webhook that hangs in one namespace leaves room for the others.
 const OF_ONE_SORT_IN_ONE_NAMESPACE: usize = 24;
-/// These free a node, so they wait for no other sort.
+
+/// These free a node, so they have a connection of their own and wait for no other sort.
 const URGENT: &str = "DELETE pods";
+const URGENT_IN_ALL: usize = 96;
+const URGENT_IN_ONE_NAMESPACE: usize = 80;
+/// While this many are under way in a namespace, its other deletions give way.
+const URGENT_IN_A_RUSH: usize = 8;
+const GIVING_WAY: usize = 1;
 
 pub(super) struct Admission {
     by_namespace: Turns,
     by_sort: Turns,
     all: Turns,
+    urgent_by_namespace: Turns,
+    urgent: Turns,
+    giving_way: Turns,
 }
 
 impl Admission {
@@ -25,15 +34,31 @@ impl Admission {
             by_namespace: Turns::new(OF_ONE_SORT_IN_ONE_NAMESPACE),
             by_sort: Turns::new(OF_ONE_SORT),
             all: Turns::new(IN_ALL),
+            urgent_by_namespace: Turns::new(URGENT_IN_ONE_NAMESPACE),
+            urgent: Turns::new(URGENT_IN_ALL),
+            giving_way: Turns::new(GIVING_WAY),
         }
     }
 
-    pub(super) async fn admit<B: Sync>(&self, request: &Request<B>) -> (Turn, Turn, Option<Turn>) {
+    pub(super) async fn admit<B: Sync>(&self, request: &Request<B>) -> Vec<Turn> {
         let (namespace, sort) = classify(request);
-        let in_namespace = self.by_namespace.take(&format!("{namespace} {sort}")).await;
-        let of_sort = self.by_sort.take(&sort).await;
-        (in_namespace, of_sort, if sort == URGENT { None } else { Some(self.all.take("").await) })
+        if sort == URGENT {
+            return vec![self.urgent_by_namespace.take(namespace).await, self.urgent.take("").await];
+        }
+        let local_sort = format!("{namespace} {sort}");
+        let mut turns = vec![self.by_namespace.take(&local_sort).await];
+        let is_rush = self.urgent_by_namespace.demand_for(namespace) >= URGENT_IN_A_RUSH;
+        if is_rush && request.method() == http::Method::DELETE {
+            turns.push(self.giving_way.take(&local_sort).await);
+        }
+        turns.push(self.by_sort.take(&sort).await);
+        turns.push(self.all.take("").await);
+        turns
     }
+}
+
+pub(super) fn is_urgent<B>(request: &Request<B>) -> bool {
+    classify(request).1 == URGENT
 }
 
 /// Calls outside any namespace differ by their verb alone.
@@ -50,18 +75,32 @@ mod tests {
 
     use super::*;
 
-    #[tokio::test]
-    async fn calls_that_hang_leave_room_for_other_namespaces_other_sorts_and_the_deletion_of_pods() {
+    /// Starts such calls for as long as they are admitted, and counts them. None ever ends.
+    fn filler() -> impl FnMut(&str, &str) -> usize {
         let (admission, mut hanging) = (Admission::new(), Vec::new());
-        let mut fill = |method, path| {
+        move |method, path| {
             let request = Request::builder().method(method).uri(format!("/api/v1/namespaces/{path}"));
             let (request, before) = (request.body(()).unwrap(), hanging.len());
             let admit = || tokio::task::unconstrained(admission.admit(&request)).now_or_never();
             hanging.extend(std::iter::from_fn(admit).take(1000));
             hanging.len() - before
-        };
+        }
+    }
+
+    #[tokio::test]
+    async fn calls_that_hang_leave_room_for_other_namespaces_other_sorts_and_the_deletion_of_pods() {
+        let mut fill = filler();
         assert_eq!([fill("POST", "a/pods"), fill("POST", "b/pods?"), fill("POST", "c/pods")], [24, 8, 0]);
         assert_eq!([fill("PATCH", "a/pods/x/status"), fill("POST", "a/secrets")], [24, 8]);
-        assert_eq!([fill("GET", "d/secrets/x"), fill("DELETE", "a/pods/x")], [0, 24]);
+        assert_eq!([fill("GET", "d/secrets/x"), fill("DELETE", "a/pods/x")], [0, 80]);
+        assert_eq!(fill("DELETE", "b/pods/x"), 16);
+    }
+
+    #[tokio::test]
+    async fn other_deletions_give_way_to_a_rush_of_pods_in_their_namespace() {
+        let mut fill = filler();
+        fill("DELETE", "a/pods/x");
+        assert_eq!([fill("DELETE", "a/secrets/x"), fill("DELETE", "b/secrets/x")], [1, 24]);
+        assert_eq!(fill("POST", "a/secrets"), 24);
     }
 }

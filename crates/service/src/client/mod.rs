@@ -19,7 +19,7 @@ use tower::{BoxError, ServiceExt};
 
 pub use self::turns::{Turn, Turns};
 use self::{
-    admission::Admission,
+    admission::{Admission, is_urgent},
     transport::{Sharing, Transport},
 };
 use crate::metrics::Metrics;
@@ -43,6 +43,7 @@ pub(crate) fn new(
     };
     let caller = Arc::new(Caller {
         calls: transport(Sharing::OneConnection)?,
+        urgent_calls: transport(Sharing::OneConnection)?,
         watches: transport(Sharing::ConnectionEach)?,
         admission: Admission::new(),
         deadline,
@@ -54,6 +55,7 @@ pub(crate) fn new(
 
 struct Caller {
     calls: Transport,
+    urgent_calls: Transport,
     watches: Transport,
     admission: Admission,
     deadline: Duration,
@@ -96,7 +98,8 @@ impl Caller {
         if is_watch(&request) {
             return Ok(self.watches.clone().oneshot(request.map(Body::from)).await?.map(Either::Right));
         }
-        let (head, body) = self.calls.clone().oneshot(request.map(Body::from)).await?.into_parts();
+        let calls = if is_urgent(&request) { &self.urgent_calls } else { &self.calls };
+        let (head, body) = calls.clone().oneshot(request.map(Body::from)).await?.into_parts();
         Ok(Response::from_parts(head, Either::Left(Full::new(body.collect().await?.to_bytes()))))
     }
 }

@@ -38,6 +38,11 @@ impl Turns {
         Arc::strong_count(&self.demand) - 1
     }
 
+    /// The same under one key.
+    pub fn demand_for(&self, key: &str) -> usize {
+        self.keys.lock().get(key).map_or(0, Weak::strong_count)
+    }
+
     fn semaphore(&self, key: &str) -> Arc<Semaphore> {
         let mut keys = self.keys.lock();
         keys.get(key).and_then(Weak::upgrade).unwrap_or_else(|| {

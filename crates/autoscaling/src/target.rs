@@ -26,7 +26,7 @@ impl<'a> From<&'a RunnerTemplate> for Target<'a> {
         let runner = &template.spec;
         Self {
             config: &runner.config,
-            node_selector: runner.pod.node_selector.as_ref().map(|it| &it.0),
+            node_selector: runner.pod.node_selector.as_ref().map(|it| &*it.0),
             node_affinity: runner.pod.affinity.as_ref().and_then(|it| it.0.get("nodeAffinity")),
             os_name: None,
         }

@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{
-    self as core, ContainerState, ContainerStateTerminated, PodCondition, PodStatus,
-};
+use k8s_openapi::api::core::v1::{self as core, ContainerState, ContainerStateTerminated, PodCondition};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::Resource;
 use kube::api::ObjectMeta;
@@ -23,6 +21,25 @@ pub struct RunnerPod {
     metadata: ObjectMeta,
     #[serde(default)]
     status: PodStatus,
+}
+
+/// Only what is read, since a kubelet reports much more and thousands of these are cached.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PodStatus {
+    phase: Option<String>,
+    reason: Option<String>,
+    message: Option<String>,
+    conditions: Option<Box<[PodCondition]>>,
+    init_container_statuses: Option<Box<[ContainerStatus]>>,
+    container_statuses: Option<Box<[ContainerStatus]>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct ContainerStatus {
+    #[serde(default)]
+    name: String,
+    state: Option<ContainerState>,
 }
 
 impl RunnerPod {

@@ -24,8 +24,8 @@ pub struct Template {
 
 impl Template {
     pub fn of(runner: &EphemeralRunnerSpec) -> Result<Self, Problem> {
-        let metadata = runner.pod_metadata.clone().unwrap_or_default().0;
-        Self::new(&metadata.into(), runner.pod_spec.clone().unwrap_or_default().0)
+        let metadata = runner.pod_metadata.clone().unwrap_or_default().to_map();
+        Self::new(&metadata.into(), runner.pod_spec.clone().unwrap_or_default().to_map())
     }
 
     pub fn new(metadata: &Value, mut spec: Map<String, Value>) -> Result<Self, Problem> {

@@ -48,7 +48,7 @@ pub fn manifest(
 ) -> EphemeralRunnerSet {
     let name = existing.map_or_else(|| free_name(context, set), ResourceExt::name_any);
     let template_part = |part: &str| match without_nulls(set.spec.template.as_ref()?.0.get(part)?) {
-        Value::Object(fields) => Some(RawObject(fields)),
+        Value::Object(fields) => Some(RawObject::from(fields)),
         _ => None,
     };
     let proxy_secret = spec.github.proxy.as_ref().map(|_| naming::proxy_secret(&name, set.namespace_str()));

@@ -51,7 +51,7 @@ fn of_runner(runner: &RunnerSpec) -> Result<Template, Problem> {
 
 /// The pod gets the names that a StatefulSet would have given it.
 fn of_set(set: &RunnerSet, blueprint: &Blueprint) -> Result<Template, Problem> {
-    let mut template = set.spec.template.clone().unwrap_or_default().0;
+    let mut template = set.spec.template.clone().unwrap_or_default().to_map();
     let mut spec = object(template.remove("spec").unwrap_or_default());
     add_runner_container(&mut spec)?;
     let name = blueprint.runner.name_str();
@@ -107,7 +107,7 @@ pub fn fill_in(target: &mut Map<String, Value>, field: &str, value: Value) {
 
 /// Requests and limits count separately.
 pub fn fill_in_resources(container: &mut Map<String, Value>, resources: Option<&RawObject>) {
-    for (field, value) in resources.iter().flat_map(|it| &it.0).filter(|(field, _)| *field != "claims") {
+    for (field, value) in resources.iter().flat_map(|it| &*it.0).filter(|(field, _)| *field != "claims") {
         if let Value::Object(own) = container.entry("resources").or_insert(json!({})) {
             fill_in(own, field, value.clone());
         }
@@ -122,7 +122,7 @@ fn replace(target: &mut Map<String, Value>, field: &str, unless_empty: &str) {
 
 fn append(target: &mut Map<String, Value>, field: &str, entries: &[RawObject]) -> Result<(), Problem> {
     for entry in entries {
-        list(target, field)?.push(entry.0.clone().into());
+        list(target, field)?.push(entry.to_map().into());
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -13,7 +13,9 @@ use serde_json::{Value, json};
 use super::floor::Floor;
 use super::peer::{Peer, Release};
 use crate::cluster::Cluster;
-use crate::cluster::kinds::{DEPLOYMENTS, ROLE_BINDINGS, ROLES, SCALE_SETS, SECRETS, SERVICE_ACCOUNTS};
+use crate::cluster::kinds::{
+    DEPLOYMENTS, POLICIES, ROLE_BINDINGS, ROLES, SCALE_SETS, SECRETS, SERVICE_ACCOUNTS,
+};
 use crate::process::{Process, Run};
 use crate::{Component, GitHub, Paddock, Usage, checkout, merged, pod_template};
 
@@ -163,10 +165,15 @@ pub fn create_from_chart(
     let api = cluster.api.within(RUNNERS_NAMESPACE);
     for name in names {
         for object in serde_saphyr::from_multiple::<Value>(&manifests.replace(ANY_NAME, name))? {
-            let plural = format!("{}s", object["kind"].as_str().unwrap_or_default().to_lowercase());
-            let mut kinds = [SERVICE_ACCOUNTS, SECRETS, ROLES, ROLE_BINDINGS, SCALE_SETS].into_iter();
-            let kind =
-                kinds.find(|it| it.plural == plural).with_context(|| format!("the chart has {plural}"))?;
+            let kind = match object["kind"].as_str().unwrap_or_default() {
+                "ServiceAccount" => SERVICE_ACCOUNTS,
+                "Secret" => SECRETS,
+                "Role" => ROLES,
+                "RoleBinding" => ROLE_BINDINGS,
+                "AutoscalingRunnerSet" => SCALE_SETS,
+                "RunnerPolicy" => POLICIES,
+                other => bail!("the chart has a {other}"),
+            };
             api.create(kind, &object)?;
         }
     }

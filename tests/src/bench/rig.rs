@@ -97,10 +97,7 @@ impl Rig {
     /// Waits for so many pods whose names begin with `prefix`, and returns when the last came to exist.
     pub fn wait_for_pods(&mut self, prefix: &str, count: u32) -> Result<Timestamp> {
         let (mut created, mut seen, count) = (Vec::new(), 0, usize::try_from(count)?);
-        let is_one = |it: &&Request| {
-            (it.status, it.verb.as_str(), it.resource.as_str()) == (201, "create", "pods")
-                && it.name.starts_with(prefix)
-        };
+        let is_one = |it: &&Request| creates_a_pod(it) && it.name.starts_with(prefix);
         self.follow_audit("pods", count, |rig| {
             created.extend(rig.requests.iter().skip(seen).filter(is_one).map(|it| it.answered));
             seen = rig.requests.len();
@@ -126,7 +123,7 @@ impl Rig {
         self.wait_for(what, goal, READ_AUDIT_EVERY, |rig| Ok(count(rig)))
     }
 
-    /// Patience runs out only while the count stands still.
+    /// Patience runs out only while the count stands still and no pod is made: a job may be last in a long queue.
     fn wait_for(
         &mut self,
         what: &str,
@@ -136,13 +133,15 @@ impl Rig {
     ) -> Result<()> {
         let (mut best, mut since) = (0, Instant::now());
         loop {
-            self.requests.extend(self.audit.read_on()?);
+            let news = self.audit.read_on()?;
+            let made_a_pod = news.iter().any(creates_a_pod);
+            self.requests.extend(news);
             let reached = count(self)?;
             if reached >= goal {
                 return Ok(());
             }
-            if reached > best {
-                (best, since) = (reached, Instant::now());
+            if reached > best || made_a_pod {
+                (best, since) = (reached.max(best), Instant::now());
             } else if since.elapsed() > ASK_EVERY * 5 {
                 self.installation.tend()?;
                 ensure!(since.elapsed() < *PATIENCE, "stuck at {reached} of {goal} {what}");
@@ -189,6 +188,10 @@ impl Rig {
         all.push(("simulator and benchmark", Usage::of_this_process()?.cpu));
         Ok(Profile(all))
     }
+}
+
+fn creates_a_pod(it: &Request) -> bool {
+    (it.status, it.verb.as_str(), it.resource.as_str()) == (201, "create", "pods")
 }
 
 /// The CPU time of everything that runs.

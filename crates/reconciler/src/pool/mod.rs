@@ -29,9 +29,9 @@ use crate::queue::{Next, Reconcile};
 use crate::report;
 use crate::runner::RunnerKind;
 
-const WRITES_AT_ONCE: usize = 16;
+const WRITES_AT_ONCE: usize = 32;
 /// A pass reads every runner, so a large pool lets changes gather between passes.
-const REST_PER_RUNNER: Duration = Duration::from_micros(20);
+const REST_PER_RUNNER: Duration = Duration::from_micros(50);
 
 pub struct Reconciler<P: PoolKind> {
     uid: String,

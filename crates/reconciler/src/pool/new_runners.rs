@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::runner::RunnerKind;
 
 /// Between batches the pool looks again, so it notices a lowered target or the first failures.
-const BATCH: usize = 128;
+const BATCH: usize = 256;
 
 pub struct NewRunners {
     next_sequence: u64,

@@ -18,10 +18,11 @@ use crate::pod::RunnerPod;
 use crate::queue::Queue;
 
 /// Enough to keep GitHub and the API server busy, and all that another pool's runner ever queues behind.
-const LAUNCHES_PER_POOL: usize = 80;
+const LAUNCHES_PER_POOL: usize = 128;
 /// A runner that waits for its turn looks up this often, in case it is no longer wanted.
 const AWAIT_TURN_FOR: Duration = Duration::from_secs(5);
 const LAUNCHES_IN_A_BURST: usize = 16;
+const REPORTS_AT_ONCE: usize = 16;
 
 pub struct Fleet<K> {
     pub runners: Store<K>,
@@ -31,6 +32,7 @@ pub struct Fleet<K> {
     lifecycle: Queue,
     reaper: Queue,
     launches: Turns,
+    reports: Turns,
     /// The runners that GitHub has repeatedly shown as offline.
     offline: Mutex<HashSet<Key>>,
     /// What first stopped each runner's pod, which may be gone before the runner's task looks.
@@ -42,7 +44,19 @@ impl<K: RunnerKind> Fleet<K> {
         let (runners, pods) = (Store::new(client, namespaces), Store::new(client, namespaces));
         let (tethers, failures, lifecycle, reaper, offline, interruptions) = Default::default();
         let launches = Turns::new(LAUNCHES_PER_POOL);
-        Self { runners, pods, tethers, failures, lifecycle, reaper, launches, offline, interruptions }
+        let reports = Turns::new(REPORTS_AT_ONCE);
+        Self {
+            runners,
+            pods,
+            tethers,
+            failures,
+            lifecycle,
+            reaper,
+            launches,
+            reports,
+            offline,
+            interruptions,
+        }
     }
 
     /// `None` if it has not come yet.
@@ -51,8 +65,10 @@ impl<K: RunnerKind> Fleet<K> {
         tokio::time::timeout(AWAIT_TURN_FOR, self.launches.take(pool)).await.ok()
     }
 
-    pub fn is_in_a_burst(&self) -> bool {
-        self.launches.demand() >= LAUNCHES_IN_A_BURST
+    /// For a status that may wait. `None` in a burst, and while others catch up after one: a runner that queued
+    /// for its turn could not label its pod meanwhile, and would report what no longer holds.
+    pub fn turn_to_report(&self) -> Option<Turn> {
+        (self.launches.demand() < LAUNCHES_IN_A_BURST).then(|| self.reports.try_take(""))?
     }
 
     pub fn pod_of(&self, runner: &K) -> Option<Arc<RunnerPod>> {

@@ -5,11 +5,11 @@ use http::Request;
 use super::turns::{Turn, Turns};
 
 /// This stays under the 100 streams that an API server allows on one connection.
-const IN_ALL: usize = 64;
+const IN_ALL: usize = 96;
 /// A sort is a verb and a resource, such as creating Secrets.
-const OF_ONE_SORT: usize = 32;
+const OF_ONE_SORT: usize = 48;
 /// An admission webhook that hangs in one namespace leaves room for the others.
-const OF_ONE_SORT_IN_ONE_NAMESPACE: usize = 24;
+const OF_ONE_SORT_IN_ONE_NAMESPACE: usize = 40;
 
 /// These free a node, so they have a connection of their own and wait for no other sort.
 const URGENT: &str = "DELETE pods";
@@ -90,8 +90,8 @@ mod tests {
     #[tokio::test]
     async fn calls_that_hang_leave_room_for_other_namespaces_other_sorts_and_the_deletion_of_pods() {
         let mut fill = filler();
-        assert_eq!([fill("POST", "a/pods"), fill("POST", "b/pods?"), fill("POST", "c/pods")], [24, 8, 0]);
-        assert_eq!([fill("PATCH", "a/pods/x/status"), fill("POST", "a/secrets")], [24, 8]);
+        assert_eq!([fill("POST", "a/pods"), fill("POST", "b/pods?"), fill("POST", "c/pods")], [40, 8, 0]);
+        assert_eq!([fill("PATCH", "a/pods/x/status"), fill("POST", "a/secrets")], [40, 8]);
         assert_eq!([fill("GET", "d/secrets/x"), fill("DELETE", "a/pods/x")], [0, 80]);
         assert_eq!(fill("DELETE", "b/pods/x"), 16);
     }
@@ -100,7 +100,7 @@ mod tests {
     async fn other_deletions_give_way_to_a_rush_of_pods_in_their_namespace() {
         let mut fill = filler();
         fill("DELETE", "a/pods/x");
-        assert_eq!([fill("DELETE", "a/secrets/x"), fill("DELETE", "b/secrets/x")], [1, 24]);
-        assert_eq!(fill("POST", "a/secrets"), 24);
+        assert_eq!([fill("DELETE", "a/secrets/x"), fill("DELETE", "b/secrets/x")], [1, 40]);
+        assert_eq!(fill("POST", "a/secrets"), 40);
     }
 }

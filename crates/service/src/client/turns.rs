@@ -33,6 +33,12 @@ impl Turns {
         Turn { _permit: self.semaphore(key).acquire_owned().await.ok(), _counted: counted }
     }
 
+    /// `None` if it would have to wait.
+    pub fn try_take(&self, key: &str) -> Option<Turn> {
+        let permit = self.semaphore(key).try_acquire_owned().ok()?;
+        Some(Turn { _permit: Some(permit), _counted: self.demand.clone() })
+    }
+
     /// How many hold or await a turn, under all keys.
     pub fn demand(&self) -> usize {
         Arc::strong_count(&self.demand) - 1
@@ -67,7 +73,8 @@ mod tests {
         let mut third = turns.take("a").boxed();
         assert!(poll!(&mut third).is_pending());
         assert!(turns.take("b").now_or_never().is_some());
-        assert_eq!(turns.demand(), 3);
+        assert!(turns.try_take("a").is_none() && turns.try_take("b").is_some());
+        assert_eq!((turns.demand(), turns.demand_for("b")), (3, 0));
 
         drop(first);
         drop((second, third.await));

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Health, Problem, RunnerPhase};
 use paddock_engine::pod::{State, Verdict};
 use paddock_engine::runner::Runner;
-use paddock_engine::time::after;
+use paddock_engine::time::{after, until};
 
 use crate::cluster::{Object, OrProblem};
 use crate::context::Context;
@@ -15,7 +15,7 @@ use crate::runner::{End, health, reason_and_message};
 /// A pod that starts within this time is never reported as pending.
 const AWAIT_START_FOR: Duration = Duration::from_secs(5);
 /// In a burst, the API server's time goes to pods first.
-const YIELD_TO_BURST_FOR: Duration = Duration::from_secs(15);
+const YIELD_TO_BURST_FOR: Duration = Duration::from_mins(1);
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 /// Returns when to try again, if the write was put off.
@@ -32,7 +32,8 @@ pub async fn update(
         return Ok(None);
     }
     let Some(health) = health(seen, pod.as_deref(), obstacle) else { return Ok(None) };
-    if let Some(later) = put_off(context, runner, seen, &health) {
+    let turn = context.fleet.turn_to_report();
+    if let Some(later) = put_off(runner, seen, &health, turn.is_some()) {
         return Ok(Some(later));
     }
 
@@ -58,7 +59,7 @@ pub async fn update(
 }
 
 /// Only the first report waits, and only while nothing is the matter. The pool counts from the pods meanwhile.
-fn put_off(context: &Context, runner: &EphemeralRunner, seen: &Runner, health: &Health) -> Option<Timestamp> {
+fn put_off(runner: &EphemeralRunner, seen: &Runner, health: &Health, has_turn: bool) -> Option<Timestamp> {
     let is_first = runner.status.as_ref().is_none_or(|status| status.phase.is_none());
     if !is_first || !reason_and_message(health).0.is_empty() {
         return None;
@@ -68,9 +69,14 @@ fn put_off(context: &Context, runner: &EphemeralRunner, seen: &Runner, health: &
         State::Running { since } => (since, Duration::ZERO),
         State::Ended(_) => return None,
     };
-    let patience = if context.fleet.is_in_a_burst() { YIELD_TO_BURST_FOR } else { patience };
+    let patience = if has_turn { patience } else { YIELD_TO_BURST_FOR };
     let now = Timestamp::now();
-    (!patience.is_zero() && now < after(since, patience)).then(|| after(now, LOOK_AGAIN_AFTER))
+    (!patience.is_zero() && now < after(since, patience)).then(|| after(now, pause(until(now, since))))
+}
+
+/// Thousands may be waiting, so they look ever less often, and not in step.
+fn pause(waited: Duration) -> Duration {
+    LOOK_AGAIN_AFTER.max(waited / 8).mul_f64(0.5 + fastrand::f64())
 }
 
 pub fn ended(runner: &EphemeralRunner, end: End) -> EphemeralRunnerStatus {

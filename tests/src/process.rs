@@ -66,6 +66,7 @@ impl Process {
         let log = folder.join(format!("{name}.log"));
         if let Some(left_running) = writer_of(&log) {
             killpg(left_running, Signal::SIGKILL)?;
+            eventually(|| has_ended(left_running).then_some(()).with_context(|| format!("{name} survives")))?;
         }
         let output = File::options().create(true).append(true).open(&log)?;
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).process_group(0);
@@ -137,6 +138,12 @@ fn writer_of(log: &Path) -> Option<Pid> {
     let pid = fs::read_to_string(log.with_extension("pid")).ok()?.parse().ok()?;
     let output = fs::read_link(format!("/proc/{pid}/fd/1")).ok()?;
     (output == log.canonicalize().ok()?).then_some(Pid::from_raw(pid))
+}
+
+/// Its ports stay taken until the last of its threads has gone.
+fn has_ended(pid: Pid) -> bool {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok();
+    status.is_none_or(|it| it.contains("State:\tZ") && it.contains("Threads:\t1\n"))
 }
 
 pub(crate) fn last_lines(text: &str, count: usize) -> String {

@@ -31,7 +31,7 @@ use super::*;
 /// What a Kubernetes API server allows on one connection.
 const MAX_STREAMS: u32 = 100;
 /// Of calls that are all alike.
-const MAX_IN_FLIGHT: usize = 24;
+const MAX_IN_FLIGHT: usize = 40;
 
 async fn serve(routes: Router) -> kube::Config {
     let identity = rcgen::generate_simple_self_signed(["kubernetes".into()]).unwrap();

@@ -134,12 +134,14 @@ impl Reconciler {
         findings.note_children(&pool, &listener, outside);
 
         self.removals.remove_former(context, &set, findings).await;
-        if template.is_ok()
-            && self.chart_tidied != set.metadata.generation
-            && pool::is_rolled_out(context, &pool)
-        {
-            chart_objects::release_unused(context, &set).await?;
-            self.chart_tidied = set.metadata.generation;
+        if template.is_ok() && self.chart_tidied != set.metadata.generation {
+            if pool::is_rolled_out(context, &pool) {
+                chart_objects::release_unused(context, &set).await?;
+                self.chart_tidied = set.metadata.generation;
+            } else {
+                // A quick rollout can end without a change in the pool's counts.
+                findings.look_again = true;
+            }
         }
         template
     }

@@ -90,7 +90,7 @@ paddock-dev VERB FLAGS="": build
 [no-exit-message]
 [private]
 release +ARGS:
-    cd {{ quote(justfile_directory()) }}; {{ cargo }} build --release --workspace --locked --bins
+    cd {{ quote(justfile_directory()) }}; {{ cargo }} build --release --workspace --locked --bin=paddock-{dev,sim,controller,listener,hookd,webhook}
     built=$(cd {{ quote(justfile_directory()) }}; realpath "${CARGO_TARGET_DIR:-target}/$(rustc --print host-tuple)"); \
     exec "$built/release/paddock-dev" "$@"
 

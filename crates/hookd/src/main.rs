@@ -1,7 +1,7 @@
 use clap::Parser;
 use paddock_hookd::Flags;
 
-#[tokio::main]
+#[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     paddock_hookd::run(Flags::parse()).await
 }

@@ -1,7 +1,7 @@
 use clap::Parser;
 use paddock_listener::Flags;
 
-#[tokio::main]
+#[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     paddock_listener::run(Flags::parse()).await
 }

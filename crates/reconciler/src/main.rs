@@ -1,6 +1,6 @@
 use clap::Parser;
 
-#[tokio::main]
+#[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     Box::pin(paddock_reconciler::run(paddock_reconciler::Options::parse())).await
 }

@@ -9,7 +9,7 @@ use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::{DeserializeGuard, Request};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, ResourceExt};
-use paddock_service::Turns;
+use paddock_service::{BRIEF_WATCH_SECONDS, Turns};
 use parking_lot::RwLock;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -77,16 +77,25 @@ impl<K: Object> Store<K> {
 
     /// Keeps the cache current, and calls `changed` for each object that appears, changes or goes.
     pub async fn watch(&self, label_selector: &str, changed: impl Fn(&K)) {
-        join_all(self.scopes.iter().map(|scope| self.watch_scope(scope, label_selector, &changed))).await;
+        self.watch_scopes(watcher::Config::default().labels(label_selector), &changed).await;
     }
 
-    async fn watch_scope(&self, scope: &Scope, label_selector: &str, changed: &impl Fn(&K)) {
+    /// Like [`Self::watch`], for objects that change by the thousand.
+    pub async fn watch_busy(&self, label_selector: &str, changed: impl Fn(&K)) {
+        let brief = watcher::Config::default().labels(label_selector).timeout(BRIEF_WATCH_SECONDS);
+        self.watch_scopes(brief, &changed).await;
+    }
+
+    async fn watch_scopes(&self, config: watcher::Config, changed: &impl Fn(&K)) {
+        join_all(self.scopes.iter().map(|scope| self.watch_scope(scope, config.clone(), changed))).await;
+    }
+
+    async fn watch_scope(&self, scope: &Scope, config: watcher::Config, changed: &impl Fn(&K)) {
         let api: Api<DeserializeGuard<K>> = match &scope.namespace {
             Some(namespace) => Api::namespaced(self.client.clone(), namespace),
             None => Api::all(self.client.clone()),
         };
-        let mut events =
-            watcher(api, watcher::Config::default().labels(label_selector)).default_backoff().boxed();
+        let mut events = watcher(api, config).default_backoff().boxed();
         let mut listing = Listing::default();
         while let Some(event) = events.next().await {
             match event {

@@ -102,7 +102,10 @@ impl<K: RunnerKind> Fleet<K> {
             self.reaper.wake(pod.key());
             self.runners.get(&pod.key()).inspect(|runner| runner_changed(runner));
         };
-        tokio::join!(self.runners.watch("", runner_changed), self.pods.watch(K::POD_SELECTOR, pod_changed));
+        tokio::join!(
+            self.runners.watch_busy("", runner_changed),
+            self.pods.watch_busy(K::POD_SELECTOR, pod_changed)
+        );
     }
 
     pub async fn run(&self, context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Result<()> {

@@ -25,6 +25,8 @@ use self::{
 use crate::metrics::Metrics;
 
 pub(crate) const CALL_DEADLINE: Duration = Duration::from_secs(30);
+/// The timeout to give a busy watch. It is renewed so often that a dead connection shows without pings.
+pub const BRIEF_WATCH_SECONDS: u32 = 25;
 const MAX_RETRIES: usize = 3;
 /// A longer wait is left to the caller, who may have better things to do.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(5);
@@ -45,6 +47,7 @@ pub(crate) fn new(
         calls: transport(Sharing::OneConnection)?,
         urgent_calls: transport(Sharing::OneConnection)?,
         watches: transport(Sharing::ConnectionEach)?,
+        brief_watches: transport(Sharing::Http1)?,
         admission: Admission::new(),
         deadline,
         metrics: metrics.clone(),
@@ -57,6 +60,7 @@ struct Caller {
     calls: Transport,
     urgent_calls: Transport,
     watches: Transport,
+    brief_watches: Transport,
     admission: Admission,
     deadline: Duration,
     metrics: Metrics,
@@ -96,7 +100,8 @@ impl Caller {
     /// Reads the whole of any reply but a watch's, which puts the body under the deadline too.
     async fn exchange(&self, request: Request<Bytes>) -> Result<Reply, BoxError> {
         if is_watch(&request) {
-            return Ok(self.watches.clone().oneshot(request.map(Body::from)).await?.map(Either::Right));
+            let watches = if is_brief(&request) { &self.brief_watches } else { &self.watches };
+            return Ok(watches.clone().oneshot(request.map(Body::from)).await?.map(Either::Right));
         }
         let calls = if is_urgent(&request) { &self.urgent_calls } else { &self.calls };
         let (head, body) = calls.clone().oneshot(request.map(Body::from)).await?.into_parts();
@@ -105,7 +110,16 @@ impl Caller {
 }
 
 fn is_watch(request: &Request<Bytes>) -> bool {
-    request.uri().query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true"))
+    parameter(request, "watch") == Some("true")
+}
+
+fn is_brief(watch: &Request<Bytes>) -> bool {
+    let seconds = parameter(watch, "timeoutSeconds").and_then(|it| it.parse().ok());
+    seconds.is_some_and(|it| (1..=BRIEF_WATCH_SECONDS).contains(&it))
+}
+
+fn parameter<'a>(request: &'a Request<Bytes>, name: &str) -> Option<&'a str> {
+    request.uri().query()?.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
 }
 
 /// Only a 429 promises that the request had no effect.

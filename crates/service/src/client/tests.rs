@@ -1,4 +1,4 @@
-//! The client against an HTTP/2 server with TLS, on loopback.
+//! The client against a server with TLS, on loopback.
 
 use std::{
     future::pending,
@@ -12,9 +12,9 @@ use axum::{
 };
 use futures::{AsyncReadExt, StreamExt, stream};
 use http::{HeaderMap, header};
-use hyper::server::conn::http2;
 use hyper_util::{
     rt::{TokioExecutor, TokioIo},
+    server::conn::auto,
     service::TowerToHyperService,
 };
 use rustls::{ServerConfig, pki_types::PrivatePkcs8KeyDer};
@@ -46,15 +46,16 @@ async fn serve(routes: Router) -> kube::Config {
     let tls = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
     let tls = tls.with_safe_default_protocol_versions().unwrap();
     let mut tls = tls.with_no_client_auth().with_single_cert(vec![certificate], key).unwrap();
-    tls.alpn_protocols = vec![b"h2".into()];
+    tls.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
     let tls = TlsAcceptor::from(Arc::new(tls));
     tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
             let (handshake, routes) = (tls.accept(stream), TowerToHyperService::new(routes.clone()));
             tokio::spawn(async move {
                 let stream = TokioIo::new(handshake.await?);
-                let mut http = http2::Builder::new(TokioExecutor::new());
-                anyhow::Ok(http.max_concurrent_streams(MAX_STREAMS).serve_connection(stream, routes).await?)
+                let mut http = auto::Builder::new(TokioExecutor::new());
+                http.http2().max_concurrent_streams(MAX_STREAMS);
+                http.serve_connection(stream, routes).await
             });
         }
     });
@@ -160,6 +161,22 @@ async fn calls_wait_their_turn_and_watches_take_none() {
 
     answers.add_permits(1);
     assert_eq!(calls.join_all().await.len(), MAX_IN_FLIGHT + 5);
+}
+
+#[tokio::test]
+async fn only_a_watch_that_soon_ends_by_itself_does_without_pings() {
+    let version = async |request: axum::extract::Request| format!("{:?}", request.version());
+    let client = client(&serve(Router::new().route("/", get(version))).await, CALL_DEADLINE);
+    for (query, expected) in [
+        ("watch=true&timeoutSeconds=25", "HTTP/1.1"),
+        ("watch=true&timeoutSeconds=290", "HTTP/2.0"),
+        ("watch=true&timeoutSeconds=0", "HTTP/2.0"),
+        ("watch=true", "HTTP/2.0"),
+        ("timeoutSeconds=25", "HTTP/2.0"),
+    ] {
+        let used = client.request_text(request("GET", &format!("/?{query}"))).await.unwrap();
+        assert_eq!(used, expected, "{query}");
+    }
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-//! Authenticated connections to the API server: HTTP/2 where it is offered, and never through a proxy.
+//! Authenticated connections to the API server: HTTP/2 where it serves best, and never through a proxy.
 
 use std::time::Duration;
 
@@ -20,6 +20,9 @@ pub(super) enum Sharing {
     /// For watches. hyper never opens a second HTTP/2 connection, so on a shared one they would use up the
     /// server's allowance of streams, and one that is not being read would use up the flow-control window.
     ConnectionEach,
+    /// For busy watches. A loaded API server sends HTTP/2 one frame at a time between its other work, until the watch
+    /// is so far behind that it is closed. HTTP/1.1 keeps up, but has no pings.
+    Http1,
 }
 
 /// A connection that stays silent for `patience`, pings included, is given up.
@@ -33,13 +36,13 @@ pub(super) fn new(
         .timer(TokioTimer::new())
         .pool_timer(TokioTimer::new())
         .pool_max_idle_per_host(match sharing {
-            Sharing::OneConnection => usize::MAX,
+            Sharing::OneConnection | Sharing::Http1 => usize::MAX,
             Sharing::ConnectionEach => 0,
         })
         .http2_keep_alive_interval(patience / 2)
         .http2_keep_alive_timeout(patience / 2)
         .http2_keep_alive_while_idle(true)
-        .build(connector(config, patience)?);
+        .build(connector(config, sharing, patience)?);
 
     // The API server names the manager of the fields that we write after this.
     let agent = HeaderValue::try_from(format!("paddock-{component}/{}", env!("CARGO_PKG_VERSION")))?;
@@ -56,7 +59,11 @@ pub(super) fn new(
     ))
 }
 
-fn connector(config: &kube::Config, patience: Duration) -> anyhow::Result<HttpsConnector<HttpConnector>> {
+fn connector(
+    config: &kube::Config,
+    sharing: Sharing,
+    patience: Duration,
+) -> anyhow::Result<HttpsConnector<HttpConnector>> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
@@ -71,5 +78,8 @@ fn connector(config: &kube::Config, patience: Duration) -> anyhow::Result<HttpsC
     if let Some(name) = &config.tls_server_name {
         tls = tls.with_server_name_resolver(FixedServerNameResolver::new(name.clone().try_into()?));
     }
-    Ok(tls.enable_all_versions().wrap_connector(tcp))
+    Ok(match sharing {
+        Sharing::Http1 => tls.enable_http1().wrap_connector(tcp),
+        Sharing::OneConnection | Sharing::ConnectionEach => tls.enable_all_versions().wrap_connector(tcp),
+    })
 }

@@ -16,6 +16,7 @@ mod pool;
 #[cfg(test)]
 mod properties;
 mod queue;
+mod recent;
 mod report;
 mod rights;
 mod runner;

@@ -2,16 +2,15 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_api::{Problem, Reason};
 use paddock_engine::runner::Presence;
 use paddock_github::{Client, ConfigUrl, ListedRunner, Runner};
-use parking_lot::Mutex;
-use tokio::sync::OnceCell;
 
 use super::problem;
+use crate::recent::Recent;
 
 pub struct Roll {
     /// It knows nothing of what happened later.
@@ -60,11 +59,11 @@ impl From<&ListedRunner> for Enrolled {
     }
 }
 
-type Answer = Arc<OnceCell<Result<Arc<Roll>, Problem>>>;
+type Answer = Result<Arc<Roll>, Problem>;
 
 /// The last listing of each scope that has scale sets. By namespace too, so that none lives on another's credential.
 #[derive(Default)]
-pub struct ScaleSetRolls(Mutex<HashMap<(String, ConfigUrl), (Instant, Answer)>>);
+pub struct ScaleSetRolls(Recent<(String, ConfigUrl), Answer>);
 
 impl ScaleSetRolls {
     pub async fn get(
@@ -74,16 +73,7 @@ impl ScaleSetRolls {
         github: &Client,
         max_age: Duration,
     ) -> Result<Arc<Roll>, Problem> {
-        let answer = {
-            let mut rolls = self.0.lock();
-            rolls.retain(|_, (asked_at, _)| asked_at.elapsed() < max_age);
-            rolls
-                .entry((namespace.to_owned(), url))
-                .or_insert_with(|| (Instant::now(), Answer::default()))
-                .1
-                .clone()
-        };
-        answer.get_or_init(|| list(github)).await.clone()
+        self.0.get((namespace.to_owned(), url), max_age, list(github)).await
     }
 }
 

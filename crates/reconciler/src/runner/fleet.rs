@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::failures::Failures;
+use super::patrol::Strays;
 use super::tether::Tethers;
 use super::{Lifecycle, Reaper, RunnerKind, interruption};
 use crate::cluster::{Key, Object, Store};
@@ -29,6 +30,7 @@ pub struct Fleet<K> {
     pub pods: Store<RunnerPod>,
     pub(super) tethers: Tethers,
     pub(super) failures: Failures,
+    pub(super) strays: Strays,
     lifecycle: Queue,
     reaper: Queue,
     launches: Turns,
@@ -42,7 +44,7 @@ pub struct Fleet<K> {
 impl<K: RunnerKind> Fleet<K> {
     pub fn new(client: &Client, namespaces: &[String]) -> Self {
         let (runners, pods) = (Store::new(client, namespaces), Store::new(client, namespaces));
-        let (tethers, failures, lifecycle, reaper, offline, interruptions) = Default::default();
+        let (tethers, failures, strays, lifecycle, reaper, offline, interruptions) = Default::default();
         let launches = Turns::new(LAUNCHES_PER_POOL);
         let reports = Turns::new(REPORTS_AT_ONCE);
         Self {
@@ -50,6 +52,7 @@ impl<K: RunnerKind> Fleet<K> {
             pods,
             tethers,
             failures,
+            strays,
             lifecycle,
             reaper,
             launches,

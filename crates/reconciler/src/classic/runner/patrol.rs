@@ -76,7 +76,7 @@ impl<P: ClassicPool> Patrolled for P {
         {
             let ours = selector(label::RUNNER_SET_NAME, set);
             sweep
-                .delete::<PersistentVolumeClaim>(&ours, |_, claim| is_of_dropped_template(set, claim))
+                .delete_selected::<PersistentVolumeClaim>(&ours, |claim| is_of_dropped_template(set, claim))
                 .await?;
         }
         Ok(())

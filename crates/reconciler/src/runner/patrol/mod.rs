@@ -1,5 +1,6 @@
 //! Compares each pool with GitHub's view now and then, which finds what no event announces.
 
+mod strays;
 mod sweep;
 mod zombies;
 
@@ -12,6 +13,7 @@ use paddock_api::Problem;
 use paddock_engine::runner::Presence;
 use paddock_engine::time::after;
 use paddock_github::Removal;
+pub use strays::{Mark, Strays};
 pub use sweep::Sweep;
 use tokio_util::sync::CancellationToken;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
-use kube::api::{DeleteParams, ListParams, ObjectMeta, Preconditions};
+use kube::api::{DeleteParams, ObjectMeta, Preconditions};
 use kube::{Api, ResourceExt};
 use paddock_api::names::label;
 use paddock_api::{Problem, Reason};
@@ -14,11 +14,10 @@ use paddock_engine::runner::Presence;
 use paddock_engine::time::after;
 use paddock_github::Removal;
 
-use super::{Patrolled, round};
-use crate::cluster::{Key, Object, OrProblem, code};
+use super::{Mark, Patrolled, round, strays};
+use crate::cluster::{Object, OrProblem, code};
 use crate::context::Context;
 use crate::pool::Place;
-use crate::runner::RunnerKind;
 
 /// Leaves most of a credential's budget to live runners. The next sweep goes on.
 const REMOVALS_PER_SWEEP: usize = 100;
@@ -86,7 +85,7 @@ impl Sweeper {
 
 impl<P: Patrolled> Sweep<'_, P> {
     /// Whether the pool lately had a runner of this name, which follows from its UID, and has it no more.
-    pub fn was_ours(&self, name: &str) -> bool {
+    fn was_ours(&self, name: &str) -> bool {
         let sequences = recent_sequences(name, self.pool.uid_str(), self.pool.record().runners_created);
         let is_named =
             |sequence| self.pool.new_runner(Place { sequence, ..Place::default() }).name_str() == name;
@@ -94,39 +93,53 @@ impl<P: Patrolled> Sweep<'_, P> {
     }
 
     fn is_gone(&self, name: &str) -> bool {
-        let (fleet, key) = (P::Runner::fleet(self.context), Key::new(self.pool.namespace_str(), name));
-        fleet.runners.get(&key).is_none() && fleet.pods.get(&key).is_none_or(|pod| pod.observe().has_ended())
+        strays::is_gone::<P::Runner>(self.context, self.pool.namespace_str(), name)
     }
 
     /// Deletes what the container hooks made for runners that have gone, and returns those runners' names.
     pub async fn delete_made_by_container_hooks<K: Object>(&mut self) -> Result<BTreeSet<String>, Problem> {
-        let runner = |it: &ObjectMeta| it.labels.as_ref()?.get(label::RUNNER_POD).cloned();
-        let is_left = |sweep: &Self, it: &ObjectMeta| runner(it).is_some_and(|name| sweep.was_ours(&name));
-        Ok(self.delete::<K>(label::RUNNER_POD, is_left).await?.iter().filter_map(runner).collect())
+        let mark = Mark { label: label::RUNNER_POD, runner: |it| it.labels.as_ref()?.get(label::RUNNER_POD) };
+        self.delete_strays::<K>(mark).await
     }
 
-    /// Deletes and returns those among the selected objects that are left over.
-    pub async fn delete<K: Object>(
-        &mut self,
-        selector: &str,
-        is_left: impl Fn(&Self, &ObjectMeta) -> bool,
-    ) -> Result<Vec<ObjectMeta>, Problem> {
-        let api = Api::<K>::namespaced(self.context.client.clone(), self.pool.namespace_str());
-        let (kind, selected) = (K::kind(&()), ListParams::default().labels(selector));
-        let mut found =
-            api.list_metadata(&selected).await.or_problem(&format!("look for a leftover {kind}"))?.items;
-        found.retain(|it| it.metadata.deletion_timestamp.is_none() && is_left(self, &it.metadata));
-        for object in &found {
-            let this_one = Preconditions { uid: object.uid(), resource_version: None };
-            match api.delete(&object.name_any(), &DeleteParams::default().preconditions(this_one)).await {
-                Err(error) if matches!(code(&error), Some(404 | 409)) => {}
-                outcome => {
-                    outcome.or_problem(&format!("delete a leftover {kind}"))?;
-                    self.removed.push(format!("the {kind} {}", object.name_any()));
-                }
+    /// Deletes what was made for the pool's runners that have gone, and returns those runners' names.
+    pub async fn delete_strays<K: Object>(&mut self, mark: Mark) -> Result<BTreeSet<String>, Problem> {
+        let found = strays::find::<P::Runner, K>(self.context, self.pool.namespace_str(), mark).await?;
+        let mut runners = BTreeSet::new();
+        for stray in found.iter() {
+            if self.was_ours(&stray.runner) {
+                self.delete::<K>(&stray.metadata).await?;
+                runners.insert(stray.runner.clone());
             }
         }
-        Ok(found.into_iter().map(|it| it.metadata).collect())
+        Ok(runners)
+    }
+
+    /// Deletes those among the pool's own objects that are left over.
+    pub async fn delete_selected<K: Object>(
+        &mut self,
+        selector: &str,
+        is_left: impl Fn(&ObjectMeta) -> bool,
+    ) -> Result<(), Problem> {
+        let left = |it| Some(it).filter(&is_left);
+        for object in strays::list::<K, _>(self.context, self.pool.namespace_str(), selector, left).await? {
+            self.delete::<K>(&object).await?;
+        }
+        Ok(())
+    }
+
+    async fn delete<K: Object>(&mut self, object: &ObjectMeta) -> Result<(), Problem> {
+        let api = Api::<K>::namespaced(self.context.client.clone(), self.pool.namespace_str());
+        let (kind, name) = (K::kind(&()), object.name.as_deref().unwrap_or_default());
+        let this_one = Preconditions { uid: object.uid.clone(), resource_version: None };
+        match api.delete(name, &DeleteParams::default().preconditions(this_one)).await {
+            Err(error) if matches!(code(&error), Some(404 | 409)) => {}
+            outcome => {
+                outcome.or_problem(&format!("delete a leftover {kind}"))?;
+                self.removed.push(format!("the {kind} {name}"));
+            }
+        }
+        Ok(())
     }
 
     fn announce(&self) {

@@ -12,7 +12,7 @@ use paddock_github::{Client, Removal};
 use crate::cluster::Object;
 use crate::context::Context;
 use crate::github::{self, Enrolled, Roll};
-use crate::runner::patrol::{Patrolled, Sweep};
+use crate::runner::patrol::{Mark, Patrolled, Sweep};
 
 impl Patrolled for EphemeralRunnerSet {
     async fn roll(&self, context: &Arc<Context>, max_age: Duration) -> Result<Arc<Roll>, Problem> {
@@ -46,10 +46,8 @@ impl Patrolled for EphemeralRunnerSet {
     async fn sweep(&self, sweep: &mut Sweep<'_, Self>) -> Result<(), Problem> {
         sweep.delete_made_by_container_hooks::<Pod>().await?;
         sweep.delete_made_by_container_hooks::<Secret>().await?;
-        let left = sweep.delete::<Secret>(label::JIT_CONFIG, |sweep, secret| {
-            secret.name.as_deref().is_some_and(|name| sweep.was_ours(name))
-        });
-        left.await.map(drop)
+        let jit_configs = Mark { label: label::JIT_CONFIG, runner: |secret| secret.name.as_ref() };
+        sweep.delete_strays::<Secret>(jit_configs).await.map(drop)
     }
 }
 

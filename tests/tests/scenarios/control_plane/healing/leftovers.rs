@@ -43,14 +43,22 @@ fn the_sweep_removes_only_what_a_pools_own_runners_left(s: &Scenario) -> Result<
     s.github.clear_faults()?;
 
     let others = make_job_pod_and_secret(s, LOOKALIKE)?;
-    let config = json!({"name": ours[0].name(), "labels": {"paddock.run/jit-config": "true"}});
-    s.api.create(kinds::SECRETS, &json!({"metadata": config}))?;
+    // These sort first, and fill a page of the listing.
+    let strangers: Vec<_> = (0..500).map(|number| format!("0-stranger-{number}")).collect();
+    for name in strangers.iter().map(String::as_str).chain([ours[0].name()]) {
+        let config = json!({"name": name, "labels": {"paddock.run/jit-config": "true"}});
+        s.api.create(kinds::SECRETS, &json!({"metadata": config}))?;
+    }
     for runner in names(&ours) {
         let made = make_job_pod_and_secret(s, runner)?;
         wait_for_news(s, "Swept", &format!("registration {runner}"))?;
         s.api.wait_until_gone(kinds::PODS, &made)?;
         s.api.wait_until_gone(kinds::SECRETS, &made)?;
         s.api.wait_until_gone(kinds::SECRETS, runner)?;
+    }
+    for name in &strangers {
+        s.api.get(kinds::SECRETS, name)?;
+        s.api.delete(kinds::SECRETS, name)?;
     }
     a_claim_goes_with_its_template(s)?;
 

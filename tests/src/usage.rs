@@ -16,6 +16,8 @@ pub struct Usage {
     pub cpu: Duration,
     /// Resident memory, with each shared page divided among the processes that share it (PSS).
     pub memory_mib: f64,
+    /// The part of that which is not read from a file, as the program's code is.
+    pub data_mib: f64,
 }
 
 impl Usage {
@@ -39,14 +41,21 @@ impl Usage {
         // The program's name comes first, in brackets, and may hold anything.
         let times = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
         let ticks = times.map(|ticks| ticks.parse::<u32>().ok()).sum::<Option<u32>>()?;
-        let kib = memory.lines().find_map(|line| line.strip_prefix("Pss:"))?.split_whitespace().next()?;
-        Some(Self { cpu: TICK * ticks, memory_mib: kib.parse::<f64>().ok()? / 1024.0 })
+        let mib = |key| {
+            let kib = memory.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace().next()?;
+            Some(kib.parse::<f64>().ok()? / 1024.0)
+        };
+        Some(Self { cpu: TICK * ticks, memory_mib: mib("Pss:")?, data_mib: mib("Pss_Anon:")? })
     }
 }
 
 impl Sum for Usage {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        let add = |a: Self, b: Self| Self { cpu: a.cpu + b.cpu, memory_mib: a.memory_mib + b.memory_mib };
+        let add = |a: Self, b: Self| Self {
+            cpu: a.cpu + b.cpu,
+            memory_mib: a.memory_mib + b.memory_mib,
+            data_mib: a.data_mib + b.data_mib,
+        };
         all.fold(Self::default(), add)
     }
 }
@@ -58,7 +67,8 @@ mod tests {
     #[test]
     fn reads_own_time_and_proportional_memory() {
         let stat = "7 (a) b) S 1 7 7 0 -1 4194560 900 0 0 0 120 30 5000 6000 20 0 3 0";
-        let usage = Usage::parse(stat, "Rss:  9000 kB\nPss:  3072 kB\nPss_Dirty: 1 kB\n").unwrap();
-        assert_eq!(format!("{:?} {}", usage.cpu, usage.memory_mib), "1.5s 3");
+        let usage =
+            Usage::parse(stat, "Rss:  9000 kB\nPss:  3072 kB\nPss_Dirty: 1 kB\nPss_Anon: 1024 kB\n").unwrap();
+        assert_eq!(format!("{:?} {} {}", usage.cpu, usage.memory_mib, usage.data_mib), "1.5s 3 1");
     }
 }

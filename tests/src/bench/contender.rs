@@ -66,6 +66,11 @@ pub trait Installation {
 
     /// Of all its processes.
     fn usage(&self) -> Result<Usage>;
+
+    /// Of each by name, where that helps to explain the sum.
+    fn usage_by_process(&self) -> Result<Vec<(&str, Usage)>> {
+        Ok(Vec::new())
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -138,8 +143,16 @@ impl Installation for Ours {
     }
 
     fn usage(&self) -> Result<Usage> {
-        let first = self.paddock.components().map(|it| Usage::of(&self.logs, it.name()));
-        first.chain(self.other_replicas.keys().map(|name| Usage::of(&self.logs, name))).sum()
+        Ok(self.usage_by_process()?.into_iter().map(|(_, usage)| usage).sum())
+    }
+
+    fn usage_by_process(&self) -> Result<Vec<(&str, Usage)>> {
+        let mut names: Vec<_> = self.other_replicas.keys().map(String::as_str).collect();
+        for component in self.paddock.components() {
+            names.push(component.name());
+        }
+        names.sort_unstable();
+        names.into_iter().map(|name| Ok((name, Usage::of(&self.logs, name)?))).collect()
     }
 }
 

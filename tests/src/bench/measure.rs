@@ -13,6 +13,7 @@ pub enum Measure {
     BurstNoLatencySeconds,
     LoneJobSeconds,
     QuietSetSeconds,
+    ProtectionP99Seconds,
     CleanupP99Seconds,
     WritesPerJob,
     RequestsPerJob,
@@ -34,6 +35,7 @@ impl Measure {
             Self::BurstNoLatencySeconds => "Burst with GitHub answering at once, s",
             Self::LoneJobSeconds => "One job until its pod exists, s",
             Self::QuietSetSeconds => "One job beside another set's burst, s",
+            Self::ProtectionP99Seconds => "Job's start until its pod is protected, 99th percentile, s",
             Self::CleanupP99Seconds => "Pod's exit until its deletion, 99th percentile, s",
             Self::WritesPerJob => "Kubernetes writes per job",
             Self::RequestsPerJob => "Kubernetes requests per job",
@@ -59,7 +61,9 @@ impl Measure {
                 matches!(contender, Contender::Paddock | Contender::Arc)
             }
             Self::ScaleSeconds => !contender.is_peer(),
-            Self::ClassicBurstSeconds | Self::ScaleMemoryMib => contender == Contender::Paddock,
+            Self::ProtectionP99Seconds | Self::ClassicBurstSeconds | Self::ScaleMemoryMib => {
+                contender == Contender::Paddock
+            }
             _ => contender != Contender::Floor,
         }
     }

@@ -180,6 +180,16 @@ impl Rig {
         CLUSTER_PROCESSES.iter().map(|name| Ok(Usage::of(&self.cluster.logs(), name)?.cpu)).sum()
     }
 
+    /// The contender's memory in MiB. Also says where that is.
+    pub fn memory(&self) -> Result<f64> {
+        let all = self.installation.usage()?;
+        let mut parts = vec![format!("code {:.1}", all.memory_mib - all.data_mib)];
+        let processes = self.installation.usage_by_process()?;
+        parts.extend(processes.iter().map(|(name, usage)| format!("{name}'s data {:.1}", usage.data_mib)));
+        eprintln!("  MiB of memory: {}", parts.join(", "));
+        Ok(all.memory_mib)
+    }
+
     pub fn profile(&self) -> Result<Profile> {
         let mut all = vec![("contender", self.installation.usage()?.cpu)];
         for name in CLUSTER_PROCESSES {

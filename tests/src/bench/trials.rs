@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 
 use super::Measure::{
     self, BurstNoLatencySeconds, BurstSeconds, ClassicBurstSeconds, CleanupP99Seconds, CpuMsPerJob,
-    IdleWrites, LoneJobSeconds, MemoryBusyMib, MemoryForeignPodsMib, MemoryIdleMib, QuietSetSeconds,
-    RequestsPerJob, ScaleMemoryMib, ScaleSeconds, WastedRunnerShare, WritesPerJob,
+    IdleWrites, LoneJobSeconds, MemoryBusyMib, MemoryForeignPodsMib, MemoryIdleMib, ProtectionP99Seconds,
+    QuietSetSeconds, RequestsPerJob, ScaleMemoryMib, ScaleSeconds, WastedRunnerShare, WritesPerJob,
 };
 use super::results::{median, p99};
 use super::rig::Rig;
@@ -43,6 +43,7 @@ pub const TRIALS: &[Trial] = &[
             BurstSeconds,
             QuietSetSeconds,
             MemoryBusyMib,
+            ProtectionP99Seconds,
             CleanupP99Seconds,
             WritesPerJob,
             RequestsPerJob,
@@ -105,7 +106,10 @@ fn burst(setup: Setup, size: u32, sheet: &mut Sheet) -> Result<()> {
 
     rig.wait_for_started_jobs(jobs.len())?;
     rig.wait_for_silence(SETTLED_AFTER)?;
-    sheet.note(MemoryBusyMib, rig.installation.usage()?.memory_mib);
+    sheet.note(MemoryBusyMib, rig.memory()?);
+    if sheet.wants(ProtectionP99Seconds) {
+        sheet.note(ProtectionP99Seconds, p99(&times_to_protect(&rig)?).context("no job started")?);
+    }
     if sheet.is_complete() {
         return Ok(());
     }
@@ -128,6 +132,18 @@ fn one_more_job(rig: &mut Rig, set: &[String], jobs: &mut Vec<i64>) -> Result<f6
     let queued = Timestamp::now();
     jobs.extend(rig.queue(set, 1)?);
     Ok(seconds(queued, rig.wait_for_pods(&set[0], jobs.len().try_into()?)?))
+}
+
+/// Each job's seconds from its start until its pod has the label that refuses an eviction.
+fn times_to_protect(rig: &Rig) -> Result<Vec<f64>> {
+    let patches =
+        rig.own_requests().filter(|it| (it.verb.as_str(), it.resource.as_str()) == ("patch", "pods"));
+    let labelled: HashMap<_, _> =
+        patches.filter(|it| it.status == 200).map(|it| (&it.name, it.answered)).collect();
+    let jobs = rig.github.state()?.jobs;
+    let times =
+        jobs.iter().map(|job| Some(seconds(job.started_at?, *labelled.get(job.runner_name.as_ref()?)?)));
+    times.collect::<Option<_>>().context("a job's pod was never labelled")
 }
 
 /// Ends all jobs at once. Returns each pod's seconds from its node's report of the exit to the request to delete it.
@@ -217,7 +233,7 @@ fn tenfold_burst(setup: Setup, size: u32, sheet: &mut Sheet) -> Result<()> {
     if sheet.wants(ScaleMemoryMib) {
         rig.wait_for_started_jobs(jobs.len())?;
         rig.wait_for_silence(SETTLED_AFTER)?;
-        sheet.note(ScaleMemoryMib, rig.installation.usage()?.memory_mib);
+        sheet.note(ScaleMemoryMib, rig.memory()?);
         report_requests(&rig);
     }
     Ok(())
@@ -261,7 +277,7 @@ fn idling(setup: Setup, size: u32, sheet: &mut Sheet) -> Result<()> {
     rig.wait_for_silence(SETTLED_AFTER)?;
     rig.begin()?;
     rig.wait_for_silence(IDLE_FOR)?;
-    let idle = rig.installation.usage()?.memory_mib;
+    let idle = rig.memory()?;
     sheet.note(MemoryIdleMib, idle);
     sheet.note(IdleWrites, figure(rig.own_requests().filter(|it| it.is_work()).count())?);
 

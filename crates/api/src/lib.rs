@@ -6,6 +6,8 @@
 mod classic;
 mod completed_runners;
 mod conditions;
+mod credential;
+mod job_access;
 mod job_counts;
 mod last_failure;
 mod lenient;
@@ -23,6 +25,8 @@ use kube::CustomResourceExt;
 pub use classic::*;
 pub use completed_runners::CompletedRunners;
 pub use conditions::{Conditions, Health, Problem};
+pub use credential::{CredentialState, CredentialStatus};
+pub use job_access::{JobAccess, SecretReference, secret_references};
 pub use job_counts::JobCounts;
 pub use last_failure::LastFailure;
 pub use lenient::{Lenient, unreadable_field};

@@ -96,6 +96,21 @@ pub mod annotation {
     /// On a classic runner's Secret.
     pub const TOKEN_EXPIRES_AT: &str = "paddock.run/token-expires-at";
 
+    /// On a Secret in Paddock's namespace: the namespaces whose scale sets may use it.
+    pub const SHARED_WITH: &str = "paddock.run/shared-with";
+    /// Beside it: the namespaces whose classic pools may use it.
+    pub const SHARED_WITH_CLASSIC: &str = "paddock.run/shared-with-classic";
+    /// Beside it: the GitHub URLs for which they may.
+    pub const SHARED_FOR: &str = "paddock.run/shared-for";
+    /// Beside it: the runner groups in which they may. Without it, any.
+    pub const SHARED_GROUPS: &str = "paddock.run/shared-groups";
+    /// `"true"` on an AutoscalingRunnerSet: it starts no runner while its jobs could read a GitHub credential.
+    pub const REFUSE_EXPOSED_CREDENTIALS: &str = "paddock.run/refuse-exposed-credentials";
+    /// On an AutoscalingRunnerSet: the Secret with the runners' own login for the proxy.
+    pub const RUNNER_PROXY_LOGIN: &str = "paddock.run/runner-proxy-login";
+    /// On an AutoscalingListener: the time from which its access to GitHub serves only clean-up.
+    pub const CLEAN_UP_ONLY_FROM: &str = "paddock.run/clean-up-only-from";
+
     /// On a pool or runner that ARC made and Paddock has taken over: its UID.
     pub const ADOPTED: &str = "paddock.run/adopted";
     /// `"true"` on a RunnerSet drains its runners, which ARC could not take back. Its claims stay.

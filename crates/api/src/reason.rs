@@ -48,6 +48,9 @@ reasons! {
     InvalidProxy,
     InvalidCertificate,
     VaultFailed,
+    CredentialNotGranted,
+    CredentialExposed,
+    HostNotAllowed,
 
     // GitHub.
     CredentialRefused,
@@ -115,6 +118,7 @@ impl Reason {
                 | Self::InvalidTemplate
                 | Self::SecretInvalid
                 | Self::InvalidProxy
+                | Self::HostNotAllowed
                 | Self::CredentialRefused
                 | Self::NewCredentialRefused
                 | Self::ScopeNotFound

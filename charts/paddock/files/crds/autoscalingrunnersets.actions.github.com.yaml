@@ -402,6 +402,46 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              credential:
+                description: >-
+                  The credential that Paddock really uses for a pool. It differs from the spec's
+                  while a change is refused.
+                nullable: true
+                properties:
+                  acceptedBy:
+                    description: >-
+                      The host that accepted it, if the pool's own Secret chose that host and the
+                      operator has not listed it.
+                    type: string
+                  acceptedFor:
+                    description: >-
+                      The repository, organization or enterprise for which GitHub has accepted a
+                      classic pool's credential.
+                    type: string
+                  identity:
+                    description: >-
+                      The App and its installation by their IDs, or a token by the start of its
+                      SHA-256.
+                    type: string
+                  shared:
+                    description: Whether it is kept in Paddock's namespace and granted to the pool.
+                    type: boolean
+                  source:
+                    default: ""
+                    description: "`Secret NAMESPACE/NAME`, or `vault secret NAME`."
+                    type: string
+                  state:
+                    default: Current
+                    description: |-
+                      `Current`: the one that the spec names. `LastWorking`: an earlier one, which still starts runners.
+                      `CleanUpOnly`: withdrawn or deleted, so it starts none. `Refused`: GitHub no longer accepts it.
+                    enum:
+                    - Current
+                    - LastWorking
+                    - CleanUpOnly
+                    - Refused
+                    type: string
+                type: object
               currentRunners:
                 description: Runners that are pending, running or failed.
                 format: int64
@@ -411,6 +451,13 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              exposedSecrets:
+                description: >-
+                  The Secrets with a GitHub credential that this pool's jobs can read, as
+                  `NAMESPACE/NAME`.
+                items:
+                  type: string
+                type: array
               failedEphemeralRunners:
                 format: int64
                 nullable: true

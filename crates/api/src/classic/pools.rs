@@ -229,4 +229,9 @@ pub struct PoolStatus {
     pub backoff: Option<BackoffStatus>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_failure: Option<crate::LastFailure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credential: Option<crate::CredentialStatus>,
+    /// The Secrets with a GitHub credential that this pool's jobs can read, as `NAMESPACE/NAME`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exposed_secrets: Vec<String>,
 }

@@ -129,6 +129,11 @@ pub struct AutoscalingRunnerSetStatus {
     /// Scale sets left behind by a change of `githubConfigUrl`. Each is removed once its runners are gone.
     #[serde(default, skip_serializing_if = "is_default")]
     pub former_scale_sets: Vec<ScaleSetRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credential: Option<crate::CredentialStatus>,
+    /// The Secrets with a GitHub credential that this pool's jobs can read, as `NAMESPACE/NAME`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exposed_secrets: Vec<String>,
 }
 
 /// What it takes to find a scale set at GitHub, whatever the spec says by then.

@@ -55,6 +55,9 @@ impl Step {
                 R::SecretMissing
                 | R::SecretInvalid
                 | R::VaultFailed
+                | R::CredentialNotGranted
+                | R::CredentialExposed
+                | R::HostNotAllowed
                 | R::CredentialRefused
                 | R::NewCredentialRefused,
             ) => Self::Credentials,

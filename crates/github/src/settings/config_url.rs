@@ -60,6 +60,10 @@ impl ConfigUrl {
         api
     }
 
+    pub fn server(&self) -> &Url {
+        &self.server
+    }
+
     pub(crate) fn scope(&self) -> &Scope {
         &self.scope
     }

@@ -90,6 +90,7 @@ pub async fn write(
         runners: pool_status.runners,
         scale_set: findings.scale_set,
         former_scale_sets: findings.former_scale_sets,
+        ..before.clone()
     };
     let written = context.scale_sets.patch_status(set, set.status.as_ref(), &status, false).await;
     report::announce(context, set, &before.conditions, &status.conditions);

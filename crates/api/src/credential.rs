@@ -1,0 +1,38 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::is_default;
+
+/// The credential that Paddock really uses for a pool. It differs from the spec's while a change is refused.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CredentialStatus {
+    /// `Secret NAMESPACE/NAME`, or `vault secret NAME`.
+    #[serde(default)]
+    pub source: String,
+    /// Whether it is kept in Paddock's namespace and granted to the pool.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shared: bool,
+    /// The App and its installation by their IDs, or a token by the start of its SHA-256.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub identity: String,
+    #[serde(default)]
+    pub state: CredentialState,
+    /// The repository, organization or enterprise for which GitHub has accepted a classic pool's credential.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub accepted_for: String,
+    /// The host that accepted it, if the pool's own Secret chose that host and the operator has not listed it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub accepted_by: String,
+}
+
+/// `Current`: the one that the spec names. `LastWorking`: an earlier one, which still starts runners.
+/// `CleanUpOnly`: withdrawn or deleted, so it starts none. `Refused`: GitHub no longer accepts it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum CredentialState {
+    #[default]
+    Current,
+    LastWorking,
+    CleanUpOnly,
+    Refused,
+}

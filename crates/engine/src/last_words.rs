@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::secret_values;
+
 const MAX_LINES: usize = 10;
 const MAX_LINE_CHARS: usize = 200;
 const OUTPUT_LINES: usize = 60;
@@ -30,34 +32,131 @@ static CREDENTIALS: LazyLock<[Regex; 7]> = LazyLock::new(|| {
 });
 
 #[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use each")]
-fn pattern(text: &str) -> Regex {
+pub(crate) fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
 
-/// The last lines of `log`, without terminal escapes or anything that looks like a credential.
-pub fn last_words(log: &str) -> String {
-    tail(log, MAX_LINES)
-}
-
-/// The same at greater length, for somebody who asks.
-pub fn last_output(log: &str) -> String {
-    let mut output = tail(log, OUTPUT_LINES);
+/// The last lines of `texts`, without terminal escapes, the values of `secrets`, or anything that looks like a
+/// credential. Each of the texts may have been cut off at either end.
+pub fn last_output(texts: &[&str], secrets: &[String]) -> String {
+    let redacted: Vec<_> = texts.iter().map(|text| redact(&readable(text), secrets)).collect();
+    let mut output = tail(&redacted.join("\n"));
     output.split_off(output.ceil_char_boundary(output.len().saturating_sub(OUTPUT_BYTES)))
 }
 
-fn tail(log: &str, max_lines: usize) -> String {
+/// As much of a [`last_output`] as fits a condition or an Event.
+pub fn last_words(output: &str) -> String {
+    let skipped = output.lines().count().saturating_sub(MAX_LINES);
+    output.lines().skip(skipped).collect::<Vec<_>>().join("\n")
+}
+
+fn readable(log: &str) -> String {
     let plain = TERMINAL_ESCAPES.replace_all(log, "").into_owned();
     let untraced = TRACE.replace_all(&plain, "").into_owned();
-    let said = if untraced.trim().is_empty() { plain } else { untraced };
-    let redacted = CREDENTIALS.iter().fold(said, |text, it| it.replace_all(&text, "${1}***").into_owned());
-    let lines: Vec<_> = redacted.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
-    let tail = lines.iter().skip(lines.len().saturating_sub(max_lines));
+    if untraced.trim().is_empty() { plain } else { untraced }
+}
+
+/// Everything is found before anything is replaced, since hiding one thing could make another unrecognizable.
+fn redact(text: &str, secrets: &[String]) -> String {
+    let matches = CREDENTIALS.iter().flat_map(|it| it.captures_iter(text));
+    let credentials = matches.filter_map(|it| Some(it.get(1)?.end()..it.get(0)?.end()));
+    let mut hidden = vec![false; text.len()];
+    for range in credentials.chain(secret_values::find(text, secrets)) {
+        hidden.get_mut(range).unwrap_or_default().fill(true);
+    }
+    let (mut redacted, mut was_hidden) = (String::new(), false);
+    for (at, character) in text.char_indices() {
+        let is_hidden = hidden.get(at) == Some(&true);
+        match (is_hidden, was_hidden) {
+            (false, _) => redacted.push(character),
+            (true, false) => redacted.push_str("***"),
+            (true, true) => {}
+        }
+        was_hidden = is_hidden;
+    }
+    redacted
+}
+
+fn tail(text: &str) -> String {
+    let lines: Vec<_> = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+    let tail = lines.iter().skip(lines.len().saturating_sub(OUTPUT_LINES));
     tail.map(|line| line.chars().take(MAX_LINE_CHARS).collect::<String>()).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    fn last_output(log: &str) -> String {
+        super::last_output(&[log], &[])
+    }
+
+    fn last_words(log: &str) -> String {
+        super::last_words(&last_output(log))
+    }
+
+    #[track_caller]
+    fn assert_shown(secret: &str, cases: &[(&str, &str)]) {
+        for (log, shown) in cases {
+            assert_eq!(super::last_output(&[log], &[secret.into()]), *shown);
+        }
+    }
+
+    #[test]
+    fn hides_a_secret_however_it_is_laid_out() {
+        assert_shown(
+            "hunter2\n",
+            &[("-phunter2 failed", "-p*** failed"), ("as aHVudGVyMgo= or", "as ***= or")],
+        );
+        assert_shown("grüße-€", &[("a \x1b[1mgrü\x1b[0mße-€ b", "a *** b")]);
+        assert_shown(
+            "{\r\n  first line\r\n  \"key\": \"tr0ub4dor&3\"\r\n}\r\n",
+            &[("{ first line }", "{ *** }"), ("got tr0ub4dor&3.", "got ***.")],
+        );
+        assert_shown(
+            "correct-horse-battery-staple-and-then-some-more",
+            &[("a correct-horse-battery-\nstaple-and-then-some-more b", "a ***\n*** b")],
+        );
+    }
+
+    #[test]
+    fn hides_the_password_in_a_proxys_url() {
+        assert_shown(
+            "http://joe:p%40ss%2Fw@proxy:3128",
+            &[
+                ("via joe:p%40ss%2Fw@proxy:3128 failed", "via *** failed"),
+                ("sent p%40ss%2Fw to proxy:3128", "sent *** to proxy:3128"),
+                ("sent p@ss/w for joe", "sent *** for joe"),
+                ("header am9lOnBAc3Mvdw== refused", "header ***== refused"),
+            ],
+        );
+        assert_shown("https://s3cret@host/x", &[("sent s3cret", "sent ***")]);
+        assert_shown("joe:pw@proxy", &[("sent pw upwards", "sent *** upwards")]);
+    }
+
+    #[test]
+    fn hides_what_a_cut_leaves_of_a_secret() {
+        assert_shown(
+            "open-sesame",
+            &[("sesame was wrong", "*** was wrong"), ("tried open-ses", "tried ***")],
+        );
+        let secrets = ["open-sesame".to_owned()];
+        assert_eq!(super::last_output(&["log open-s\n", "esame message"], &secrets), "log ***\n*** message");
+        let long = format!("{}open-sesame", "x ".repeat(97));
+        assert!(super::last_output(&[&long], &secrets).ends_with("x ***"));
+    }
+
+    #[test]
+    fn a_short_or_common_value_spoils_nothing_else() {
+        assert_shown("e", &[("the pin e was refused", "the pin *** was refused")]);
+        for empty in ["", " \n"] {
+            assert_shown(empty, &[("no such host", "no such host")]);
+        }
+        assert_shown("password", &[("a password=hunter2", "a ***=***")]);
+    }
+
+    #[test]
+    fn a_large_secret_and_a_long_log_that_repeat_themselves_are_no_trouble() {
+        assert_shown(&"-".repeat(100_000), &[(&"-".repeat(100_000), "***")]);
+    }
 
     #[test]
     fn keeps_the_last_lines_as_plain_text() {

@@ -12,5 +12,6 @@ pub mod pod;
 pub mod pool;
 pub mod runner;
 pub mod runner_log;
+mod secret_values;
 pub mod time;
 pub mod timetable;

@@ -1,8 +1,12 @@
 //! A failed container may have printed anything.
 #![cfg(test)]
 
-use paddock_engine::last_words::last_words;
+use paddock_engine::last_words::{self, last_output};
 use proptest::prelude::*;
+
+fn last_words(log: &str) -> String {
+    last_words::last_words(&last_output(&[log], &[]))
+}
 
 proptest! {
     #[test]
@@ -20,6 +24,16 @@ proptest! {
     ) {
         let words = last_words(&format!("{before} {lead}{colour}{secret} {after}"));
         prop_assert!(!words.contains(secret.split_at(10).0), "{words}");
+    }
+
+    #[test]
+    fn no_output_holds_a_secrets_value(
+        (before, after) in ("(\\PC|\n){0,220}", "(\\PC|\n){0,40}"),
+        secret in "[!-)+-~]{6,40}",
+        other in "(?s).{0,30}",
+    ) {
+        let output = last_output(&[&format!("{before}{secret}{after}")], &[other, format!("{secret}\n")]);
+        prop_assert!(!output.contains(secret.split_at(6).0), "{output}");
     }
 
     #[test]

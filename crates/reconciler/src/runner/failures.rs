@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use paddock_api::names::{RUNNER_CONTAINER, annotation, label};
 use paddock_api::{LastFailure, Problem, Reason};
-use paddock_engine::last_words::last_output;
 use paddock_engine::pod::{SHORT_GRACE, Verdict};
 use paddock_engine::runner::Job;
 use paddock_engine::time::after;
@@ -15,6 +14,7 @@ use paddock_service::Turns;
 use parking_lot::Mutex;
 use serde_json::json;
 
+use super::output::Output;
 use super::{End, RunnerKind, interruption, log};
 use crate::cluster::{Object, OrProblem};
 use crate::context::Context;
@@ -54,7 +54,7 @@ pub async fn note<K: RunnerKind>(context: &Context, runner: &K, end: &End) {
         reason: end.explanation.reason.to_string(),
         exit_code: end.exit_code,
         message: String::new(),
-        output: last_output(&end.log),
+        output: end.output.clone(),
     };
     store(context, runner, failure).await;
 }
@@ -67,14 +67,18 @@ pub async fn note_kill<K: RunnerKind>(context: &Context, runner: &K, pod: &Runne
     let Some(cause) = interruption::cause(pod, false).filter(|_| was_at_work && !pod.is_deleted()) else {
         return;
     };
-    let log = tokio::time::timeout(KILLED_LOG_WITHIN, log::tail(context, pod, RUNNER_CONTAINER)).await;
+    let read = async {
+        let log = log::tail(context, pod, RUNNER_CONTAINER).await;
+        Output::of(context, pod, log.as_deref().as_slice()).await.into_text()
+    };
+    let output = tokio::time::timeout(KILLED_LOG_WITHIN, read).await.unwrap_or_default();
     let failure = LastFailure {
         runner: runner.name_str().to_owned(),
         at: Timestamp::now(),
         reason: Reason::RunnerInterrupted.to_string(),
         exit_code: pod.culprit().map(|(_, exit)| exit.exit_code).filter(|code| *code != 0),
         message: Problem::new(Reason::RunnerInterrupted, interruption::job_cut_short(runner, &cause)).message,
-        output: last_output(&log.ok().flatten().unwrap_or_default()),
+        output,
     };
     store(context, runner, failure).await;
 }

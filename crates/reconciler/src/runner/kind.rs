@@ -112,13 +112,13 @@ pub struct End {
     pub verdict: Verdict,
     pub explanation: Problem,
     pub exit_code: Option<i32>,
-    /// As it was read, credentials and all.
-    pub log: String,
+    /// Fit for a status.
+    pub output: String,
 }
 
 impl End {
     pub fn failure(explanation: Problem) -> Self {
-        Self { verdict: Verdict::Failed, explanation, exit_code: None, log: String::new() }
+        Self { verdict: Verdict::Failed, explanation, exit_code: None, output: String::new() }
     }
 
     /// Puts it in the runner's status, for its pool or its user to act on.

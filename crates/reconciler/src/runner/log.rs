@@ -6,7 +6,6 @@ use futures::{AsyncRead, AsyncReadExt};
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use kube::api::LogParams;
-use paddock_engine::last_words::last_words;
 
 use crate::cluster::Object;
 use crate::context::Context;
@@ -58,15 +57,6 @@ async fn text(stream: impl AsyncRead + Unpin) -> Option<String> {
     let mut log = Vec::new();
     stream.take(u64::from(MAX_BYTES)).read_to_end(&mut log).await.ok()?;
     Some(String::from_utf8_lossy(&log).into_owned())
-}
-
-/// The end of a message about a failure.
-pub fn quote(log: Option<&str>) -> String {
-    match log.map(last_words) {
-        Some(words) if !words.is_empty() => format!("Its last words:\n{words}"),
-        Some(_) => "It printed nothing.".to_owned(),
-        None => "Its log could not be read.".to_owned(),
-    }
 }
 
 #[cfg(test)]

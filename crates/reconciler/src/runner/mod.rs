@@ -10,6 +10,7 @@ pub mod leftovers;
 mod lifecycle;
 pub mod log;
 mod losses;
+mod output;
 pub mod patrol;
 mod reaper;
 mod tether;

@@ -12,6 +12,7 @@ use paddock_engine::pod::{Ending, Reap, SHORT_GRACE, State, Verdict, judge, reap
 use paddock_engine::runner::{Job, Runner, Tenure};
 use paddock_engine::runner_log::shows_bare_refusal;
 
+use super::output::Output;
 use super::{End, Lifecycle, RunnerKind, children, failures, log};
 use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
@@ -50,7 +51,8 @@ impl<K: RunnerKind> Reconcile for Reaper<K> {
                 (verdict, _) if is_lone_and_drained(&pod, seen.tenure, verdict) => {}
                 // Nothing replaces a lone Runner, so its user has to hear of it.
                 (verdict, log) => {
-                    end(verdict.unwrap_or(Verdict::Failed), &pod, log).record(context, &*runner).await?;
+                    let end = end(context, verdict.unwrap_or(Verdict::Failed), &pod, log.as_deref()).await;
+                    end.record(context, &*runner).await?;
                 }
             },
             Reap::Delete => {}
@@ -140,17 +142,17 @@ fn cause(pod: &RunnerPod, exit: &ContainerStateTerminated) -> String {
     cause.map(|it| format!(" ({it})")).unwrap_or_default()
 }
 
-fn end(verdict: Verdict, pod: &RunnerPod, log: Option<String>) -> End {
+async fn end(context: &Context, verdict: Verdict, pod: &RunnerPod, log: Option<&str>) -> End {
     let exit = pod.culprit().map(|(_, exit)| exit);
-    let output = match exit.and_then(|it| it.message.as_deref()) {
-        Some(message) => Some(format!("{}\n{message}", log.unwrap_or_default())),
-        None => log,
-    };
-    let explanation = explain(verdict, pod, output.as_deref());
-    End { verdict, explanation, exit_code: exit.map(|it| it.exit_code), log: output.unwrap_or_default() }
+    // Nothing is quoted of a runner that worked, so its Secrets need not be read.
+    let texts = [log, exit.and_then(|it| it.message.as_deref())];
+    let texts: Vec<_> = texts.into_iter().flatten().filter(|_| verdict != Verdict::Worked).collect();
+    let output = Output::of(context, pod, &texts).await;
+    let explanation = explain(verdict, pod, texts.iter().copied().any(shows_bare_refusal), &output.quote());
+    End { verdict, explanation, exit_code: exit.map(|it| it.exit_code), output: output.into_text() }
 }
 
-fn explain(verdict: Verdict, pod: &RunnerPod, log: Option<&str>) -> Problem {
+fn explain(verdict: Verdict, pod: &RunnerPod, is_bare_refusal: bool, words: &str) -> Problem {
     let name = pod.name_str();
     let Some((container, exit)) = pod.culprit() else {
         return Problem::new(
@@ -158,14 +160,14 @@ fn explain(verdict: Verdict, pod: &RunnerPod, log: Option<&str>) -> Problem {
             format!("Pod {name} never started: {}", pod.node_message().unwrap_or("the node gave no reason")),
         );
     };
-    let (cause, words) = (cause(pod, exit), log::quote(log));
+    let cause = cause(pod, exit);
     match verdict {
         Verdict::Worked => Problem::new(Reason::Finished, "The runner ended after a job."),
         Verdict::Outdated => Problem::new(
             Reason::RunnerOutdated,
             format!("GitHub refuses the runner version in pod {name}. Use a newer image. {words}"),
         ),
-        Verdict::Failed if log.is_some_and(shows_bare_refusal) => Problem::new(
+        Verdict::Failed if is_bare_refusal => Problem::new(
             Reason::RunnerFailed,
             format!(
                 "The runner in pod {name} was answered 403 with no reason, which it puts down to its version. Check \

@@ -14,6 +14,7 @@ use super::{Patrolled, round};
 use crate::cluster::{Object, OrProblem};
 use crate::context::Context;
 use crate::policy;
+use crate::runner::output::Output;
 use crate::runner::{End, RunnerKind, interruption, log};
 
 /// A question that ends a zombie costs less than its successor. This many others show that the listing is wrong.
@@ -126,13 +127,14 @@ async fn give_up<K: RunnerKind>(
         interruption::announce(context, runner, had_job, cause);
         return fleet.runners.delete(runner).await.or_problem("delete a runner");
     }
-    let output = log::tail(context, runner, RUNNER_CONTAINER).await;
+    let log = log::tail(context, runner, RUNNER_CONTAINER).await;
+    let output = Output::of(context, runner, log.as_deref().as_slice()).await;
     let message = format!(
         "Pod {} {cause}, and was never seen online. Check its way to GitHub: network policies, the proxy, a \
          service mesh. {}",
         runner.name_str(),
-        log::quote(output.as_deref())
+        output.quote()
     );
     let failure = End::failure(Problem::new(Reason::RunnerOffline, message));
-    End { log: output.unwrap_or_default(), ..failure }.record(context, runner).await
+    End { output: output.into_text(), ..failure }.record(context, runner).await
 }

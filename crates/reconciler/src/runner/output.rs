@@ -1,0 +1,110 @@
+//! What a failed container printed, as far as a status or an Event may quote it.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use k8s_openapi::api::core::v1::{Pod, Secret};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::api::ObjectMeta;
+use kube::{Api, Resource, ResourceExt};
+use paddock_api::secret_references;
+use paddock_engine::last_words::{last_output, last_words};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::cluster::{Object, secrets};
+use crate::context::Context;
+
+const DEADLINE: Duration = Duration::from_secs(4);
+
+pub enum Output {
+    /// Without the value of any Secret that the pod refers to.
+    Shown(String),
+    Unread,
+    /// Why those values are not known.
+    Withheld(String),
+}
+
+/// The cache keeps no pod's spec, and admission may have added Secrets to the template's.
+#[derive(Clone, Debug, Deserialize, Resource)]
+#[resource(inherit = Pod)]
+struct WholePod {
+    metadata: ObjectMeta,
+    spec: Value,
+}
+
+impl Output {
+    /// `texts` are the log and the termination message, where they could be read. `pod` is the pod or its runner.
+    pub async fn of(context: &Context, pod: &impl Object, texts: &[&str]) -> Self {
+        if texts.is_empty() {
+            return Self::Unread;
+        }
+        if texts.iter().all(|it| it.trim().is_empty()) {
+            return Self::Shown(String::new());
+        }
+        match tokio::time::timeout(DEADLINE, secret_values(context, pod)).await {
+            Ok(Ok(values)) => Self::Shown(last_output(texts, &values)),
+            Ok(Err(why)) => Self::Withheld(why),
+            Err(_) => Self::Withheld("the pod's Secrets could not be read in time".into()),
+        }
+    }
+
+    /// The end of a message about a failure.
+    pub fn quote(&self) -> String {
+        match self {
+            Self::Shown(output) if output.is_empty() => "It printed nothing.".to_owned(),
+            Self::Shown(output) => format!("Its last words:\n{}", last_words(output)),
+            Self::Unread => "Its log could not be read.".to_owned(),
+            Self::Withheld(why) => format!(
+                "Its output is not shown, because it may hold a secret: {why}. A policy's keepFailedPods keeps the \
+                 pod and its log."
+            ),
+        }
+    }
+
+    /// For a pool's `lastFailure`.
+    pub fn into_text(self) -> String {
+        match self {
+            Self::Shown(output) => output,
+            Self::Unread => String::new(),
+            Self::Withheld(_) => self.quote(),
+        }
+    }
+}
+
+async fn secret_values(context: &Context, pod: &impl Object) -> Result<Vec<String>, String> {
+    let (namespace, pod_name) = (pod.namespace_str(), pod.name_str());
+    let pod = Api::<WholePod>::namespaced(context.client.clone(), namespace).get(pod_name).await;
+    let pod = pod.map_err(|_| "the pod could not be read")?;
+    let (api, references) = (secrets::api(&context.client, namespace), secret_references(&pod.spec));
+    let (api, references, created) = (&api, &references, pod.metadata.creation_timestamp.as_ref());
+
+    let mut reads = Vec::new();
+    for name in references.iter().map(|it| it.name).collect::<BTreeSet<_>>() {
+        reads.push(async move {
+            let secret = api.get_opt(name).await.map_err(|_| format!("Secret {name} could not be read"))?;
+            let secret = secret.ok_or_else(|| format!("Secret {name} does not exist"))?;
+            // In the runner's own Secret it is the registration token that changes, which a pattern finds.
+            if name != pod_name && last_written(&secret) > created {
+                return Err(format!("Secret {name} has changed since the pod was made"));
+            }
+            let mut data = secrets::data(secret);
+            data.retain(|key, _| {
+                references.iter().any(|it| it.name == name && it.key.is_none_or(|it| it == key))
+            });
+            Ok(data.values().map(|value| String::from_utf8_lossy(value).into_owned()).collect::<Vec<_>>())
+        });
+    }
+    Ok(try_join_all(reads).await?.concat())
+}
+
+/// When its data may last have changed. The pod may have had other values before.
+fn last_written(secret: &Secret) -> Option<&Time> {
+    let writers = secret.managed_fields().iter().filter(|it| {
+        it.fields_v1
+            .as_ref()
+            .is_some_and(|it| ["f:data", "f:stringData"].iter().any(|key| it.0.get(key).is_some()))
+    });
+    writers.filter_map(|it| it.time.as_ref()).chain(&secret.metadata.creation_timestamp).max()
+}

@@ -233,6 +233,10 @@ nodeSelector:
   kubernetes.io/os: linux
 tolerations: []
 affinity: {}
+# Adds to `affinity` a preference for nodes without privileged runners, whose jobs could read Paddock's token.
+# Turn it off if the cluster forbids cross-namespace affinity. Helm does that itself if it finds a ResourceQuota
+# with the scope CrossNamespacePodAffinity.
+avoidPrivilegedRunners: true
 # Without any, replicas prefer different nodes and zones.
 topologySpreadConstraints: []
 priorityClassName: ""

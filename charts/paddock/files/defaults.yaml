@@ -110,6 +110,7 @@ nodeSelector:
   kubernetes.io/os: linux
 tolerations: []
 affinity: {}
+avoidPrivilegedRunners: true
 topologySpreadConstraints: []
 priorityClassName: ""
 dnsConfig: {}

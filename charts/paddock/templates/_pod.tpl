@@ -36,8 +36,9 @@ spec:
   automountServiceAccountToken: true
   enableServiceLinks: false
   terminationGracePeriodSeconds: {{ int $pod.terminationGracePeriodSeconds }}
-  {{- $fields := pick $pod "imagePullSecrets" "priorityClassName" "tolerations" "affinity" "topologySpreadConstraints" "dnsConfig" "hostAliases" }}
+  {{- $fields := pick $pod "imagePullSecrets" "priorityClassName" "tolerations" "topologySpreadConstraints" "dnsConfig" "hostAliases" }}
   {{- $_ := set $fields "nodeSelector" (include "paddock.textMap" (list $pod.nodeSelector) | fromYaml) }}
+  {{- $_ = set $fields "affinity" (include "paddock.affinity" $pod | fromJson) }}
   {{- $_ = set $fields "securityContext" $pod.podSecurityContext }}
   {{- $_ = set $fields "topologySpreadConstraints" ($pod.topologySpreadConstraints | default (include "paddock.spread" $pod | fromYamlArray)) }}
   {{- $_ = set $fields "volumes" (concat $volumes ($pod.volumes | default list)) }}
@@ -106,6 +107,30 @@ spec:
   whenUnsatisfiable: ScheduleAnyway
   labelSelector: {{ dict "matchLabels" $.selector | toJson }}
   matchLabelKeys: [pod-template-hash]
+{{- end }}
+{{- end }}
+
+{{/*
+A component's affinity, as JSON. The scheduler also applies the preference the other way round, so privileged runners
+avoid these pods without a term of their own, which it would have to match against every pod for every runner.
+*/}}
+{{- define "paddock.affinity" -}}
+{{- $affinity := deepCopy (.affinity | default dict) }}
+{{- if and (ne (toString .avoidPrivilegedRunners) "false") (not (include "paddock.limitsCrossNamespaceAffinity" .namespace)) }}
+  {{- $runners := dict "matchLabels" (dict "paddock.run/privileged" "true") }}
+  {{- $term := dict "topologyKey" "kubernetes.io/hostname" "namespaceSelector" dict "labelSelector" $runners }}
+  {{- $anti := $affinity.podAntiAffinity | default dict }}
+  {{- $preferred := $anti.preferredDuringSchedulingIgnoredDuringExecution | default list }}
+  {{- $_ := set $anti "preferredDuringSchedulingIgnoredDuringExecution" (append $preferred (dict "weight" 100 "podAffinityTerm" $term)) }}
+  {{- $_ = set $affinity "podAntiAffinity" $anti }}
+{{- end }}
+{{- toJson $affinity }}
+{{- end }}
+
+{{/* Not empty if a quota in this namespace might refuse a pod for that preference. */}}
+{{- define "paddock.limitsCrossNamespaceAffinity" -}}
+{{- range (lookup "v1" "ResourceQuota" . "").items }}
+  {{- if contains "CrossNamespacePodAffinity" (toJson .spec) }}true{{ end }}
 {{- end }}
 {{- end }}
 

@@ -20,6 +20,8 @@ pub mod label {
     pub const JIT_CONFIG: &str = "paddock.run/jit-config";
     /// `true` on a runner's pod while it has a job.
     pub const BUSY: &str = "paddock.run/busy";
+    /// `true` on a runner's pod that has a privileged container. Paddock's own pods avoid its node.
+    pub const PRIVILEGED: &str = "paddock.run/privileged";
     /// On a pod that has a PodDisruptionBudget of ours, which selects this: the pod's UID.
     pub const PROTECTED_BY: &str = "paddock.run/protected-by";
     /// `true` on the controller's own pods. Each role has a Service for the eviction webhook.

@@ -66,6 +66,27 @@ fn probes_and_the_monitor_follow_the_metrics_port() {
     }
 }
 
+#[test]
+fn pods_prefer_nodes_without_privileged_runners_whatever_other_affinity_they_have() {
+    const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+    let ours = json!({"weight": 100, "podAffinityTerm": {
+        "topologyKey": "kubernetes.io/hostname",
+        "namespaceSelector": {},
+        "labelSelector": {"matchLabels": {"paddock.run/privileged": "true"}},
+    }});
+    let objects = Release::paddock().render();
+    for component in ["controller", "listener"] {
+        assert_eq!(pod(&objects, component)["affinity"], json!({"podAntiAffinity": {PREFERRED: [ours]}}));
+    }
+
+    let users = json!({"weight": 1, "podAffinityTerm": {"topologyKey": "zone"}});
+    let own = |terms| json!({"nodeAffinity": {PREFERRED: []}, "podAntiAffinity": {PREFERRED: terms}});
+    let values = json!({"affinity": own(json!([users])), "listener": {"avoidPrivilegedRunners": false}});
+    let objects = Release::paddock().with(values).render();
+    assert_eq!(pod(&objects, "controller")["affinity"], own(json!([users, ours])));
+    assert_eq!(pod(&objects, "listener")["affinity"], own(json!([users])));
+}
+
 /// Values that reach the pod, and its container, as they are.
 fn passed_through() -> (Value, Value) {
     let pod = json!({
@@ -92,6 +113,7 @@ fn every_component_value() -> Value {
     let mut values = json!({
         "image": {"registry": "registry.test/team/", "tag": "7", "pullPolicy": "Always"},
         "replicas": 3,
+        "avoidPrivilegedRunners": false,
         "logLevel": "debug",
         "logFormat": "json",
         "extraArgs": ["--note=a: b"],

@@ -68,6 +68,19 @@ mod tests {
     }
 
     #[test]
+    fn a_pod_with_any_privileged_container_is_labelled() {
+        let label = |field: &str, privileged: bool| {
+            let mut spec = json!({ "containers": [{ "name": "runner" }], "initContainers": [] });
+            let docker = json!({ "name": "dind", "securityContext": { "privileged": privileged } });
+            spec[field].as_array_mut().unwrap().push(docker);
+            let pod = render(&runner(&json!({ "spec": spec })), None).unwrap();
+            pod["metadata"]["labels"][label::PRIVILEGED].clone()
+        };
+        assert_eq!([label("containers", true), label("initContainers", true)], ["true", "true"]);
+        assert_eq!(label("containers", false), Value::Null);
+    }
+
+    #[test]
     fn a_template_passes_through_with_what_the_runner_needs() {
         let runner = runner(&json!({
             "proxy": { "https": { "url": "http://proxy:3128" }, "noProxy": ["internal"] },

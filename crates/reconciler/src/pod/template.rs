@@ -65,6 +65,11 @@ impl Template {
     /// The pod of this runner, with the runner container back in its place.
     pub fn into_pod(mut self, runner: &impl Object) -> Result<Value, Problem> {
         list(&mut self.spec, "containers")?.insert(self.runner_position, Value::Object(self.runner));
+        let lists =
+            ["initContainers", "containers"].map(|field| self.spec.get(field).and_then(Value::as_array));
+        if lists.into_iter().flatten().flatten().any(|it| it["securityContext"]["privileged"] == true) {
+            self.labels.insert(label::PRIVILEGED.into(), "true".into());
+        }
         let metadata = json!({
             "name": runner.name_str(),
             "namespace": runner.namespace_str(),

@@ -8,7 +8,8 @@ use crate::prelude::*;
 scenarios![
     the_crds_fit_a_client_side_apply,
     rights_in_the_watched_namespaces_suffice,
-    two_releases_share_a_runs_on_name
+    two_releases_share_a_runs_on_name,
+    a_quota_on_cross_namespace_affinity_keeps_no_pod_out,
 ];
 
 /// That kind of apply copies each object into an annotation, which ARC's CRDs overflow.
@@ -48,4 +49,18 @@ fn two_releases_share_a_runs_on_name(s: &Scenario) -> Result<()> {
     s.install("ci", &json!({"fullnameOverride": "renamed"}))?;
     assert_eq!(names(&s.api.list(kinds::SCALE_SETS)?), ["ci"], "an installed release keeps its names");
     first.run_jobs(1)
+}
+
+fn a_quota_on_cross_namespace_affinity_keeps_no_pod_out(s: &Scenario) -> Result<()> {
+    let affinity = || {
+        let deployment = s.paddock.api.get(kinds::DEPLOYMENTS, &s.paddock.name_of(Component::Controller))?;
+        anyhow::Ok(deployment["spec"]["template"]["spec"]["affinity"].to_string())
+    };
+    assert_mentions(&affinity()?, &["paddock.run/privileged", r#""namespaceSelector":{}"#]);
+    let scope = json!({"scopeName": "CrossNamespacePodAffinity", "operator": "Exists"});
+    let spec = json!({"hard": {"pods": "0"}, "scopeSelector": {"matchExpressions": [scope]}});
+    s.paddock.api.create(kinds::QUOTAS, &json!({"metadata": {"name": "no-affinity"}, "spec": spec}))?;
+    s.paddock.upgrade(&json!({}))?;
+    assert_eq!(affinity()?, "null");
+    Ok(())
 }

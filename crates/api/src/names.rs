@@ -85,6 +85,8 @@ pub mod annotation {
     pub const JOB_HOOKS: &str = "paddock.run/job-hooks";
     /// On a classic runner: where its image keeps `update-status`, if not in the usual place. Comma-separated.
     pub const UPDATE_STATUS_PATH: &str = "paddock.run/update-status-path";
+    /// `"true"` on a classic runner: an init container registers it, which keeps the token from its jobs.
+    pub const REGISTER_IN_INIT_CONTAINER: &str = "paddock.run/register-in-init-container";
     /// On a classic runner pod: the Secret that `githubAPICredentialsFrom` names.
     pub const CREDENTIALS_SECRET: &str = "actions-runner/github-api-creds-secret";
     /// On a runner pod: the hook script, which the downward API turns into files.
@@ -162,6 +164,8 @@ pub mod secret_key {
 
     // A classic runner's Secret has the token, and those of the others that are configured.
     pub const REGISTRATION_TOKEN: &str = "token";
+    /// What the runner container gets for a token if an init container has registered it.
+    pub const TOKEN_PLACEHOLDER: &str = "placeholder";
     pub const CA_BUNDLE: &str = "ca.crt";
     pub const HTTP_PROXY: &str = "http_proxy";
     pub const HTTPS_PROXY: &str = "https_proxy";

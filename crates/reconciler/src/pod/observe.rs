@@ -222,6 +222,11 @@ impl RunnerPod {
         runner.or_else(|| ended.rfind(|(_, exit)| exit.exit_code != 0))
     }
 
+    pub fn has_completed(&self, container: &str) -> bool {
+        let state = self.containers().find(|(name, _)| *name == container).map(|(_, state)| state);
+        state.and_then(|it| it.terminated.as_ref()).is_some_and(|exit| exit.exit_code == 0)
+    }
+
     /// The node's words when it turns a pod down or evicts it.
     pub fn node_message(&self) -> Option<&str> {
         self.status.message.as_deref().or(self.status.reason.as_deref())

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use paddock_tests::{GitHub, PROXY_USER, Pool, REAL_RUNNER, REAL_RUNNER_IMAGE, checkout, classic, merged};
 
 use crate::prelude::*;
@@ -14,6 +15,8 @@ const HOOKS: [&str; 4] =
 scenarios![
     the_real_runner_registers_and_runs_jobs { own: Some(values), needs: Some(REAL_RUNNER) },
     arcs_entrypoint_scripts_work_unchanged { own: Some(values), needs: Some(ARC_SCRIPTS) },
+    an_init_container_keeps_the_token_from_jobs { own: Some(values), needs: Some(REAL_RUNNER) },
+    an_init_container_can_register_for_arcs_scripts { own: Some(values), needs: Some(ARC_SCRIPTS) },
 ];
 
 /// `config.sh` drops the port from GitHub's URL, so it finds the simulator only through the proxy.
@@ -44,8 +47,12 @@ fn the_real_runner_registers_and_runs_jobs(s: &Scenario) -> Result<()> {
     run_every_kind_of_pool(s, &pod_with(s, &hooks, &env)?)
 }
 
-/// They lie where ARC's image has them, its own `update-status` among them.
 fn arcs_entrypoint_scripts_work_unchanged(s: &Scenario) -> Result<()> {
+    run_every_kind_of_pool(s, &pod_with_arcs_scripts(s)?)
+}
+
+/// They lie where ARC's image has them, its own `update-status` among them.
+fn pod_with_arcs_scripts(s: &Scenario) -> Result<Value> {
     let folder = checkout::path(&std::env::var(ARC_SCRIPTS)?);
     let programs = ["entrypoint.sh", "startup.sh", "logger.sh", "graceful-stop.sh", "update-status"];
     let scripts = [
@@ -60,7 +67,7 @@ fn arcs_entrypoint_scripts_work_unchanged(s: &Scenario) -> Result<()> {
         ("RUNNER_MANUALLY_TRAP_SIG", ""),
         ("ACTIONS_RUNNER_PRINT_LOG_TO_STDOUT", ""),
     ];
-    run_every_kind_of_pool(s, &pod_with(s, &scripts.concat(), &env)?)
+    pod_with(s, &scripts.concat(), &env)
 }
 
 /// The spec of a pod that has these scripts and variables, and starts as a classic image does.
@@ -110,4 +117,49 @@ fn run_two_jobs(s: &Scenario, pool: &Pool, ephemeral: bool) -> Result<()> {
     assert_mentions(&second.output, &["Current runner version", "in /runner/_work/web/web\n"]);
     assert_eq!(second.runner_name != Some(first), ephemeral, "whether the second job got a new runner");
     pool.wait_until_ready()
+}
+
+fn an_init_container_keeps_the_token_from_jobs(s: &Scenario) -> Result<()> {
+    let script = "#!/bin/bash\ncp -r /home/runner/. /runner && cd /runner && exec ./run.sh\n";
+    let scripts = [("/usr/local/bin/entrypoint.sh".to_owned(), script.to_owned())];
+    let env = [("RUNNER_ASSETS_DIR", "/home/runner"), ("DISABLE_RUNNER_UPDATE", "true")];
+    let mut pod = pod_with(s, &scripts, &env)?;
+    run_without_the_token(s, &registering_early(s, "ci", true, &pod)?)?;
+
+    // The image's own script stops when it cannot register, which is why this is not the default.
+    pod["containers"][0]["volumeMounts"] = json!([]);
+    let pool = registering_early(s, "custom", true, &pod)?;
+    assert_mentions(&pool.wait_for_problem("RunnerFailed")?, &["Container runner", "runner-registration"]);
+    Ok(())
+}
+
+fn an_init_container_can_register_for_arcs_scripts(s: &Scenario) -> Result<()> {
+    let pod = pod_with_arcs_scripts(s)?;
+    for (name, ephemeral) in [("ephemeral", true), ("persistent", false)] {
+        let pool = registering_early(s, name, ephemeral, &pod)?;
+        run_two_jobs(s, &pool, ephemeral)?;
+        run_without_the_token(s, &pool)?;
+    }
+    Ok(())
+}
+
+fn registering_early<'a>(s: &'a Scenario, name: &str, ephemeral: bool, pod: &Value) -> Result<Pool<'a>> {
+    let metadata = json!({"annotations": {"paddock.run/register-in-init-container": "true"}});
+    let template = json!({"metadata": metadata, "spec": pod});
+    s.deploy_set(name, 1, &json!({"ephemeral": ephemeral, "dockerEnabled": false, "template": template}))
+}
+
+fn run_without_the_token(s: &Scenario, pool: &Pool) -> Result<()> {
+    // In base64, which the runner does not mask.
+    let show = "{ cat /proc/[0-9]*/environ; cat /runner/.[a-z]* /runner/_diag/*; } 2>/dev/null \
+                | grep -aoE '[A-Za-z0-9-]{20,}' | sort -u | while read -r word; do printf %s $word | base64; done || true";
+    let job = pool.run(pool.job().run(show))?.remove(0);
+    let runner = job.runner_name.context("the job had no runner")?;
+    let versions = s.history.versions(kinds::SECRETS, &runner);
+    let token = versions[0].text("/data/token");
+    assert_mentions(&job.output, &[&BASE64_STANDARD.encode("registered-by-an-init-container")]);
+    assert!(!token.is_empty() && !job.output.contains(token));
+    assert!(versions.last().is_some_and(|it| it["data"]["token"].is_null()));
+    pool.delete()?;
+    s.nothing_left()
 }

@@ -4,30 +4,34 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
+use kube::api::{Patch, PatchParams};
 use paddock_api::names::{annotation, label, secret_key};
 use paddock_api::{ExtraMetadata, Problem, Reason, Runner};
 use paddock_engine::pod::State;
 use paddock_engine::time::{after, until};
 use secrecy::ExposeSecret;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::account;
 use crate::classic::{blueprint, claims, connect, scope};
-use crate::cluster::{Object, OrProblem, secrets};
+use crate::cluster::{Object, OrProblem, code, secrets};
 use crate::context::Context;
 use crate::github::{self, Connection};
-use crate::pod::classic::Blueprint;
+use crate::pod::classic::{Blueprint, REGISTERING_CONTAINER};
 use crate::pool::PoolKind;
 use crate::runner::children;
 
 const CHECK_CLAIMS_EVERY: Duration = Duration::from_secs(30);
 const RENEW_AT_MOST_EVERY: Duration = Duration::from_secs(1);
+const TOKEN_PLACEHOLDER: &str = "registered-by-an-init-container";
 
 /// The runner's Secret. The kubelet reads it when the container starts, however long that takes.
 #[derive(Default)]
 pub struct TokenSecret {
     pub uid: Option<String>,
     renew_at: Option<Timestamp>,
+    has_placeholder: bool,
+    is_token_removed: bool,
 }
 
 pub async fn launch(context: &Context, runner: &Runner, secret: &mut TokenSecret) -> Result<(), Problem> {
@@ -43,6 +47,9 @@ pub async fn launch(context: &Context, runner: &Runner, secret: &mut TokenSecret
     let own_account = blueprint.needs_service_account().then(|| account::name(runner));
     let mut pod = pod_manifest(&blueprint, &connection, own_account.as_deref())?;
 
+    let annotations = pod.pointer("/metadata/annotations");
+    secret.has_placeholder =
+        annotations.is_some_and(|it| it.get(annotation::REGISTER_IN_INIT_CONTAINER).is_some());
     secret.keep_fresh(context, runner).await?;
     if own_account.is_some() {
         account::provide(context, runner).await?;
@@ -62,6 +69,9 @@ pub async fn keep_startable(
     state: State,
     secret: &mut TokenSecret,
 ) -> Result<Timestamp, Problem> {
+    if let Some(pod) = context.classic.fleet.pod_of(runner) {
+        secret.has_placeholder = pod.annotation(annotation::REGISTER_IN_INIT_CONTAINER).is_some();
+    }
     let renew_at = secret.keep_fresh(context, runner).await?;
     // Kubernetes protects a claim from deletion only once its pod has a node.
     match context.classic.runner_sets.owner_of(runner).filter(|it| !it.spec.volume_claim_templates.is_empty())
@@ -94,6 +104,22 @@ fn render(
 }
 
 impl TokenSecret {
+    /// Takes the token out once an init container has used it, since a job may be allowed to read Secrets. Returns
+    /// whether it is out.
+    pub async fn remove_used_token(&mut self, context: &Context, runner: &Runner) -> Result<bool, Problem> {
+        let pod = context.classic.fleet.pod_of(runner);
+        if !self.is_token_removed && pod.is_some_and(|it| it.has_completed(REGISTERING_CONTAINER)) {
+            let patch = Patch::Merge(json!({ "data": { secret_key::REGISTRATION_TOKEN: null } }));
+            let secrets = secrets::api(&context.client, runner.namespace_str());
+            match secrets.patch_metadata(runner.name_str(), &PatchParams::default(), &patch).await {
+                Err(error) if code(&error) == Some(404) => {}
+                outcome => drop(outcome.or_problem("remove a runner's used token")?),
+            }
+            self.is_token_removed = true;
+        }
+        Ok(self.is_token_removed)
+    }
+
     /// Returns when to come back: half-way through the token's remaining life.
     async fn keep_fresh(&mut self, context: &Context, runner: &Runner) -> Result<Timestamp, Problem> {
         if let Some(renew_at) = self.renew_at.filter(|time| *time > Timestamp::now()) {
@@ -105,6 +131,7 @@ impl TokenSecret {
 
         let mut data = connection.network.clone();
         data.insert(secret_key::REGISTRATION_TOKEN, token.token.expose_secret().into());
+        data.extend(self.has_placeholder.then(|| (secret_key::TOKEN_PLACEHOLDER, TOKEN_PLACEHOLDER.into())));
         let secret = secrets::new(runner.name_str(), runner, metadata(runner, token.expires_at), data);
         match self.uid {
             Some(_) => secrets::apply(&context.client, &secret).await.or_problem("renew a runner's token")?,

@@ -143,9 +143,13 @@ impl Registrar<Runner> for ByToken {
             self.announce(context, runner);
         }
 
+        let needs_token = !self.secret.remove_used_token(context, runner).await?;
         match seen.pod {
             Some(pod)
-                if has_yet_to_start(pod.state) && seen.deleted_at.is_none() && seen.verdict.is_none() =>
+                if needs_token
+                    && has_yet_to_start(pod.state)
+                    && seen.deleted_at.is_none()
+                    && seen.verdict.is_none() =>
             {
                 keep_startable(context, runner, pod.state, &mut self.secret).await.map(Some)
             }

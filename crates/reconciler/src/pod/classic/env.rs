@@ -10,7 +10,7 @@ use crate::cluster::Object;
 use crate::pod::template::{Template, from_secret, named, user_agent, variable};
 
 pub const NAME: &str = "RUNNER_NAME";
-const TOKEN: &str = "RUNNER_TOKEN";
+pub const TOKEN: &str = "RUNNER_TOKEN";
 /// Bounds what variables that refer to each other can grow to.
 const MAX_EXPANDED: usize = 1024;
 
@@ -67,7 +67,7 @@ pub fn is_given(pod: &Template, name: &str) -> bool {
 }
 
 /// In the place of the user's entry, since later ones may refer to it.
-fn set(pod: &mut Template, variable: &Value) -> Result<(), Problem> {
+pub fn set(pod: &mut Template, variable: &Value) -> Result<(), Problem> {
     for entry in pod.env()?.iter_mut().filter(|it| it.get("name") == variable.get("name")) {
         entry.clone_from(variable);
     }

@@ -6,6 +6,7 @@ mod defaults;
 mod docker;
 mod env;
 mod network;
+mod registration;
 mod shared_folders;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub use defaults::PodDefaults;
 use paddock_api::{Problem, Reason, Runner, RunnerConfig, RunnerSet};
+pub use registration::CONTAINER as REGISTERING_CONTAINER;
 use serde_json::Value;
 
 use super::{Template, job_hooks};
@@ -67,6 +69,7 @@ impl<'a> Blueprint<'a> {
             job_hooks::add_update_status(&mut pod, url)?;
         }
         env::add_name_and_token(&mut pod, self)?;
+        registration::move_to_init_container(&mut pod, self)?;
         if let Some(container) = docker {
             docker::start_before_runner(&mut pod, container)?;
         }

@@ -1,6 +1,7 @@
 //! A snapshot of each kind of pod, and a test for each rule that a snapshot would hide.
 
 mod network;
+mod registration;
 mod rules;
 mod shared_folders;
 

@@ -868,6 +868,16 @@ spec:
       automountServiceAccountToken: true
       enableServiceLinks: false
       terminationGracePeriodSeconds: 30
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  paddock.run/privileged: "true"
+              namespaceSelector: {}
+              topologyKey: kubernetes.io/hostname
+            weight: 100
       nodeSelector:
         kubernetes.io/os: linux
       securityContext:
@@ -1003,6 +1013,16 @@ spec:
       automountServiceAccountToken: true
       enableServiceLinks: false
       terminationGracePeriodSeconds: 30
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  paddock.run/privileged: "true"
+              namespaceSelector: {}
+              topologyKey: kubernetes.io/hostname
+            weight: 100
       nodeSelector:
         kubernetes.io/os: linux
       securityContext:
@@ -1117,6 +1137,16 @@ spec:
       automountServiceAccountToken: true
       enableServiceLinks: false
       terminationGracePeriodSeconds: 30
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  paddock.run/privileged: "true"
+              namespaceSelector: {}
+              topologyKey: kubernetes.io/hostname
+            weight: 100
       nodeSelector:
         kubernetes.io/os: linux
       securityContext:

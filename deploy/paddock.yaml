@@ -308,6 +308,12 @@ rules:
     - create
     - patch
   - apiGroups:
+    - authorization.k8s.io
+    resources:
+    - localsubjectaccessreviews
+    verbs:
+    - create
+  - apiGroups:
     - rbac.authorization.k8s.io
     resourceNames:
     - paddock-runner-namespace
@@ -512,9 +518,17 @@ rules:
     - secrets
     verbs:
     - get
+    - list
+    - watch
     - create
     - patch
     - delete
+  - apiGroups:
+    - authorization.k8s.io
+    resources:
+    - localsubjectaccessreviews
+    verbs:
+    - create
   - apiGroups:
     - ""
     resources:
@@ -805,6 +819,7 @@ spec:
             - "--offline-patience=5m"
             - "--sweep-interval=10m"
             - "--github-give-up-after=2m"
+            - "--deleted-secret-grace=3m"
           env:
             - name: POD_NAME
               valueFrom:

@@ -13,6 +13,10 @@ runnerNamespaces: []
 # that looks like ARC's. An ARC elsewhere must answer a probe first. `paddock migrate` sets this.
 arcNamespaces: []
 
+# The hosts that pools may have Paddock call, as their GitHub or as their proxy, each with its port unless that is
+# 80 or 443. Empty means any. For example: [github.com, "proxy.example.com:3128"]
+githubHosts: []
+
 crds:
   # One release per cluster owns the CRDs. Uninstalling it leaves them in place.
   install: true
@@ -44,7 +48,7 @@ evictionWebhook:
 # For scale sets whose credentials are in Azure Key Vault. Applies to the controller and the listener.
 keyVault:
   # Secrets in this namespace that hold client certificates. A scale set's `certificatePath` is
-  # `<mountPath>/<key in the Secret>`.
+  # `<mountPath>/<key in the Secret>`. Each Secret's annotations say who may use it; see docs/teams.md.
   #   - secretName: vault-client
   #     mountPath: /etc/key-vault
   certificates: []
@@ -150,6 +154,9 @@ classic:
   #   credentials:
   #     github_token: TOKEN
   credentials: null
+  # Annotations for the Secret that the chart makes of those keys. Every namespace may use it, unless they
+  # hold a grant such as `paddock.run/shared-with`; see docs/teams.md.
+  credentialsAnnotations: {}
 
   # GitHub Enterprise Server, such as https://github.example.com. Takes the place of the next two.
   githubEnterpriseUrl: ""
@@ -165,6 +172,8 @@ classic:
   #     httpProxy: http://proxy.example.com:3128
   #     httpsProxy: http://proxy.example.com:3128
   #     noProxy: [.svc, .cluster.local]
+  # Jobs can read their proxy's login. To give them another than Paddock's, add the keys runner_http_proxy and
+  # runner_https_proxy, or the values runnerHttpProxy and runnerHttpsProxy.
   network: null
 
   # What a runner gets where its spec is silent.
@@ -295,6 +304,8 @@ controller:
   sweepInterval: 10m
   # How long a deletion waits for GitHub before it abandons a registration.
   githubGiveUpAfter: 2m
+  # How long a credential whose Secret was deleted goes on starting runners.
+  deletedSecretGrace: 3m
 
 # Asks GitHub for jobs, for all scale sets.
 listener:

@@ -308,6 +308,12 @@ rules:
     - create
     - patch
   - apiGroups:
+    - authorization.k8s.io
+    resources:
+    - localsubjectaccessreviews
+    verbs:
+    - create
+  - apiGroups:
     - rbac.authorization.k8s.io
     resourceNames:
     - paddock-runner-namespace
@@ -631,9 +637,17 @@ rules:
     - secrets
     verbs:
     - get
+    - list
+    - watch
     - create
     - patch
     - delete
+  - apiGroups:
+    - authorization.k8s.io
+    resources:
+    - localsubjectaccessreviews
+    verbs:
+    - create
   - apiGroups:
     - ""
     resources:
@@ -924,6 +938,7 @@ spec:
             - "--offline-patience=5m"
             - "--sweep-interval=10m"
             - "--github-give-up-after=2m"
+            - "--deleted-secret-grace=3m"
             - "--classic"
             - "--classic-credentials-secret=github-credentials"
             - "--default-scale-down-delay=10m"

@@ -33,7 +33,7 @@ pub use mesh::Mesh;
 pub use paddock::{Component, Paddock};
 pub use prometheus::Prometheus;
 pub use replicas::Replicas;
-pub use scenario::{Exception, Pool, ScaleSet, Scenario, Stage, Values, Verb, pod_template};
+pub use scenario::{Exception, Pool, ScaleSet, Scenario, Stage, Team, Values, Verb, pod_template};
 pub use tripwire::Tripwire;
 pub use usage::Usage;
 pub use wait::eventually;

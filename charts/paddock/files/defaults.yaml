@@ -2,6 +2,7 @@
 watchNamespaces: []
 runnerNamespaces: []
 arcNamespaces: []
+githubHosts: []
 crds:
   install: true
 discoveryLabels:
@@ -71,6 +72,7 @@ classic:
   enabled: false
   abandonPools: false
   credentials: null
+  credentialsAnnotations: {}
   githubEnterpriseUrl: ""
   githubApiUrl: ""
   githubRunnerUrl: ""
@@ -149,6 +151,7 @@ controller:
   offlinePatience: 5m
   sweepInterval: 10m
   githubGiveUpAfter: 2m
+  deletedSecretGrace: 3m
 listener:
   image:
     repository: paddock-listener

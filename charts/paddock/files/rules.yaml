@@ -43,6 +43,11 @@ controller:
     - apiGroups: [events.k8s.io]
       resources: [events]
       verbs: [create, patch]
+    # To ask whether a pool's jobs can read a credential.
+    - &reviews
+      apiGroups: [authorization.k8s.io]
+      resources: [localsubjectaccessreviews]
+      verbs: [create]
   classic:
     - apiGroups: [actions.summerwind.dev]
       resources: [runnerdeployments, runnersets, horizontalrunnerautoscalers]
@@ -115,7 +120,8 @@ controller:
       verbs: [update]
     - apiGroups: [""]
       resources: [secrets]
-      verbs: [get, create, patch, delete]
+      verbs: [get, list, watch, create, patch, delete]
+    - *reviews
     # To notice ARC's controller.
     - apiGroups: [""]
       resources: [pods]

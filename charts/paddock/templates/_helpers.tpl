@@ -113,3 +113,15 @@ actions.github.com/controller-watch-single-namespace: {{ first $watched | quote 
 {{- define "paddock.evictionPort" -}}
 {{ (.Values.evictionWebhook).port | default 10250 | int }}
 {{- end }}
+
+{{/* Scale sets that use a certificate without a grant start no runners, so say that before it happens. */}}
+{{- define "paddock.refuseUngrantedCertificates" -}}
+{{- $namespace := include "paddock.namespace" . }}
+{{- range .Values.keyVault.certificates }}
+  {{- with lookup "v1" "Secret" $namespace .secretName }}
+    {{- if not (hasKey (.metadata.annotations | default dict) "paddock.run/shared-with") }}
+      {{- fail (printf "Say which scale sets may use the vault certificate in Secret %s: kubectl annotate secret %s --namespace %s paddock.run/shared-with=NAMESPACE,... paddock.run/shared-for=GITHUB-URL,..." .metadata.name .metadata.name $namespace) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}

@@ -169,6 +169,15 @@ avoid these pods without a term of their own, which it would have to match again
 - --offline-patience={{ .of.offlinePatience }}
 - --sweep-interval={{ .of.sweepInterval }}
 - --github-give-up-after={{ .of.githubGiveUpAfter }}
+{{- with .of.deletedSecretGrace }}
+- --deleted-secret-grace={{ . }}
+{{- end }}
+{{- range .root.Values.githubHosts }}
+- {{ print "--github-host=" . | toJson }}
+{{- end }}
+{{- range .of.keyVault.certificates }}
+- {{ print "--vault-certificates=" .secretName "=" .mountPath | toJson }}
+{{- end }}
 {{- range .root.Values.arcNamespaces }}
 - --arc-namespace={{ . }}
 {{- end }}

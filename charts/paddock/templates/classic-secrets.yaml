@@ -10,6 +10,8 @@
     "ca.crt" $network.caBundle
     "http_proxy" $network.httpProxy
     "https_proxy" $network.httpsProxy
+    "runner_http_proxy" $network.runnerHttpProxy
+    "runner_https_proxy" $network.runnerHttpsProxy
     "no_proxy" ($network.noProxy | default list | join ",")) }}
 {{- end }}
 
@@ -25,7 +27,8 @@ kind: Secret
 metadata:
   name: {{ $name }}
   namespace: {{ include "paddock.namespace" $ | quote }}
-  {{- include "paddock.metadata" (dict "root" $ "of" $.Values) | nindent 2 }}
+  {{- $annotations := and (eq $name (include "paddock.credentialsSecret" $)) $classic.credentialsAnnotations | default dict }}
+  {{- include "paddock.metadata" (dict "root" $ "of" $.Values "annotations" $annotations) | nindent 2 }}
 data:
   {{- toYaml $data | nindent 2 }}
 {{- end }}

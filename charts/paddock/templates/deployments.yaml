@@ -1,4 +1,5 @@
 {{- include "paddock.checkValues" . }}
+{{- include "paddock.refuseUngrantedCertificates" . }}
 {{- include "paddock.refuseToAbandonClassicPools" . }}
 {{- range $key, $component := include "paddock.components" . | fromJson }}
 {{- $labels := dict }}

@@ -10,10 +10,10 @@ use secrecy::ExposeSecret;
 use serde_json::Value;
 use url::Url;
 
-use crate::auth::{Admin, Cached, Fresh, Login, Vault, secret_life};
+use crate::auth::{Account, Admin, Cached, Fresh, Login, Vault, secret_life};
 use crate::clients::Logins;
 use crate::json::{self, Fields};
-use crate::net::{Call, Lane, Registrations, Reply, Transport, below};
+use crate::net::{Call, Lane, Registrations, Reply, Transport, Window, below};
 use crate::{ConfigUrl, Credential, Error, ErrorKind, Quota};
 
 /// Covers logging in, queueing and retries.
@@ -36,6 +36,7 @@ pub struct Client {
     identity: Identity,
     pub(crate) transport: Arc<Transport>,
     pub(crate) registrations: Arc<Registrations>,
+    pub(crate) tenants_window: Option<Arc<Window>>,
 }
 
 #[derive(Clone)]
@@ -81,15 +82,29 @@ impl Client {
         transport: Arc<Transport>,
         registrations: Arc<Registrations>,
     ) -> Self {
-        Self { identity, transport, registrations }
+        Self { identity, transport, registrations, tenants_window: None }
+    }
+
+    /// For a tenant that shares the scope with others, who must be left some of its registrations.
+    pub fn for_tenant(self, tenant: &str) -> Self {
+        Self { tenants_window: Some(self.registrations.window_of(tenant)), ..self }
     }
 
     /// What GitHub last said of the credential's quota.
     pub fn quota(&self) -> Option<Quota> {
-        match &self.identity {
-            Identity::Given(login) => login.account.quota(),
-            Identity::Vault(identity) => identity.current.last()?.account.quota(),
-        }
+        self.account()?.quota()
+    }
+
+    /// See [`Credential::identity`]. `None` until a vault has been read.
+    pub fn identity(&self) -> Option<String> {
+        Some(self.account()?.credential.identity())
+    }
+
+    fn account(&self) -> Option<Arc<Account>> {
+        Some(match &self.identity {
+            Identity::Given(login) => login.account.clone(),
+            Identity::Vault(identity) => identity.current.last()?.account.clone(),
+        })
     }
 
     /// Sends the call that `call` builds from the service's base URL, with the admin token.

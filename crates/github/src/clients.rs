@@ -18,7 +18,7 @@ use crate::rest::Rest;
 use crate::settings::server_url;
 use crate::{
     Access, CaBundle, Client, ConfigUrl, Credential, CredentialSource, Error, ErrorKind, InvalidSetting,
-    KeyVault, Proxy, Quota, RestAccess, RestClient,
+    KeyVault, Network, Proxy, Quota, RestAccess, RestClient,
 };
 
 const AZURE_AUTHORITY: &str = "https://login.microsoftonline.com";
@@ -35,7 +35,8 @@ struct Shared {
     azure_authority: Result<Url, InvalidSetting>,
     transports: Pool<Route, Transport>,
     logins: Arc<Logins>,
-    registrations: Pool<ConfigUrl, Registrations>,
+    /// By intermediaries too, since registrations that GitHub may never have seen must not count against others.
+    registrations: Pool<(ConfigUrl, Vec<String>), Registrations>,
     registration_limit: AtomicUsize,
     rest: Pool<(Url, Credential, Route), Rest>,
     vaults: Pool<KeyVault, Vault>,
@@ -79,7 +80,7 @@ impl Clients {
 
     /// The client for `access`. This makes no call, but needs a Tokio runtime.
     pub fn get(&self, access: &Access) -> Result<Client, Error> {
-        let Access { url, credential, proxy, ca } = access;
+        let Access { url, credential, proxy, ca, .. } = access;
         let transport = self.transport(proxy.as_ref(), ca.as_ref())?;
         let identity = match credential {
             CredentialSource::Given(credential) => {
@@ -98,12 +99,16 @@ impl Clients {
             }
         };
         let unused = || Registrations::new(self.0.registration_limit.load(Ordering::Relaxed));
-        Ok(Client::new(identity, transport, self.0.registrations.get(url.clone(), unused)))
+        Ok(Client::new(
+            identity,
+            transport,
+            self.0.registrations.get((url.clone(), access.intermediaries()), unused),
+        ))
     }
 
     /// The REST client for `access`. This makes no call, but needs a Tokio runtime.
     pub fn rest(&self, access: &RestAccess) -> Result<RestClient, Error> {
-        let transport = self.transport(access.proxy.as_ref(), access.ca.as_ref())?;
+        let transport = self.transport(access.network.proxy.as_ref(), access.network.ca.as_ref())?;
         let account = self.0.logins.account(&access.api, &access.credential, &transport);
         let key = (access.api.clone(), access.credential.clone(), transport.route.clone());
         Ok(RestClient(self.0.rest.get(key, || Rest::new(account))))
@@ -117,7 +122,12 @@ impl Clients {
         ca: Option<CaBundle>,
     ) -> Result<RestClient, Error> {
         let api = url.api(self.0.logins.force_ghes);
-        self.rest(&RestAccess { api, credential, web_url: String::new(), proxy: None, ca })
+        self.rest(&RestAccess {
+            api,
+            credential,
+            web_url: String::new(),
+            network: Network { ca, ..Network::default() },
+        })
     }
 
     /// What GitHub last said of the quota of any credential.

@@ -33,6 +33,6 @@ pub use runners::{JitConfig, Runner};
 pub use scale_sets::{Relabelling, RunnerGroup, ScaleSet, ScaleSetSpec};
 pub use session::Session;
 pub use settings::{
-    Access, CaBundle, ConfigUrl, Credential, CredentialSource, Grant, KeyVault, Proxy, ProxyLogin,
-    ProxyServer, RestAccess, RestFlags, Scope, Ungranted, UnusableAccess, Usage,
+    Access, CaBundle, ConfigUrl, Credential, CredentialSource, Grant, Granted, Host, KeyVault, Network,
+    Proxy, ProxyLogin, ProxyServer, RestAccess, RestFlags, Scope, Ungranted, UnusableAccess, Usage, address,
 };

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::client::{find_named, service_call, within_deadline};
 use crate::json::Fields;
-use crate::net::{Exception, Lane};
+use crate::net::{Exception, Lane, Reservation};
 use crate::scale_sets::{SCALE_SETS, require_scale_set};
 use crate::{Client, Error, ErrorKind, Removal};
 
@@ -55,7 +55,10 @@ impl Client {
             service_call("register a runner", Method::POST, service, &path)
                 .json(json!({ "name": name, "workFolder": work_folder }))
         };
-        let (reservation, _turn) = within_deadline(self.registrations.reserve()).await?;
+        // A credential that GitHub refuses for this scope must hold none of the scope's turns.
+        self.admin().await?;
+        let (reservations, _turn) =
+            within_deadline(self.registrations.reserve(self.tenants_window.as_deref())).await?;
         let reply = self.send(Lane::Registration, call).await?;
         if reply.status == StatusCode::CONFLICT || reply.exception() == Some(Exception::RunnerExists) {
             return Err(
@@ -64,7 +67,7 @@ impl Client {
         }
         require_scale_set(&reply)?;
         if reply.status.is_success() {
-            reservation.spend();
+            reservations.into_iter().for_each(Reservation::spend);
         }
         reply.read(|body| {
             let encoded = body.field("encodedJITConfig")?.as_str().filter(|encoded| !encoded.is_empty())?;

@@ -62,7 +62,7 @@ impl Context {
         let namespace = service.namespace().to_owned();
         let github = Connections::new(settings.registration_limit);
         Ok(Self {
-            classic: Classic::new(&client, watched, github.clients(), &settings.classic)?,
+            classic: Classic::new(service, github.clients(), &settings)?,
             scale_sets: Store::new(&client, watched),
             listeners: Store::new(&client, std::slice::from_ref(&namespace)),
             pools: Store::new(&client, watched),

@@ -1,8 +1,10 @@
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use paddock_engine::runner::Deadlines;
+use paddock_github::Host;
 use paddock_service::parse_duration;
 
 use crate::classic::ClassicSettings;
@@ -80,6 +82,18 @@ pub struct Settings {
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
     pub sweep_interval: Duration,
 
+    /// How long a credential whose Secret was deleted goes on starting runners
+    #[arg(long, value_name = "DURATION", default_value = "3m", value_parser = parse_duration)]
+    pub deleted_secret_grace: Duration,
+
+    /// A host that pools may name as their GitHub or as their proxy, with its port unless that is 80 or 443. Repeatable [default: any]
+    #[arg(long = "github-host", value_name = "HOST")]
+    pub github_hosts: Vec<Host>,
+
+    /// A Secret of vault certificates, whose annotations say who may use them, and where it is mounted. Repeatable
+    #[arg(long = "vault-certificates", value_name = "SECRET=DIR", value_parser = parse_mount)]
+    pub vault_certificates: Vec<(String, PathBuf)>,
+
     /// The ValidatingWebhookConfiguration that sends evictions here. Without it, busy pods get budgets instead
     #[arg(long, value_name = "NAME")]
     pub eviction_webhook: Option<String>,
@@ -90,6 +104,11 @@ pub struct Settings {
 
     #[command(flatten)]
     pub classic: ClassicSettings,
+}
+
+fn parse_mount(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let (secret, directory) = text.split_once('=').ok_or("write it as SECRET=DIR")?;
+    Ok((secret.to_owned(), directory.into()))
 }
 
 impl Settings {

@@ -12,6 +12,7 @@ pub struct Recent<Q, A>(Mutex<HashMap<Q, Asked<A>>>);
 
 struct Asked<A> {
     at: Instant,
+    max_age: Duration,
     answer: Arc<OnceCell<A>>,
 }
 
@@ -24,13 +25,24 @@ impl<Q, A> Default for Recent<Q, A> {
 impl<Q: Eq + Hash, A: Clone> Recent<Q, A> {
     /// Runs `ask` unless the question was put within `max_age`. An answer that is on its way is waited for.
     pub async fn get(&self, question: Q, max_age: Duration, ask: impl Future<Output = A>) -> A {
-        let answer = {
-            let mut all = self.0.lock();
-            all.retain(|_, asked| asked.at.elapsed() < max_age);
-            let first = || Asked { at: Instant::now(), answer: Arc::default() };
-            Arc::clone(&all.entry(question).or_insert_with(first).answer)
-        };
-        answer.get_or_init(|| ask).await.clone()
+        self.cell(question, max_age).get_or_init(|| ask).await.clone()
+    }
+
+    /// The same, but a failure is not remembered.
+    pub async fn try_get<E, F>(&self, question: Q, max_age: Duration, ask: impl FnOnce() -> F) -> Result<A, E>
+    where
+        F: Future<Output = Result<A, E>>,
+    {
+        self.cell(question, max_age).get_or_try_init(ask).await.cloned()
+    }
+
+    fn cell(&self, question: Q, max_age: Duration) -> Arc<OnceCell<A>> {
+        let mut all = self.0.lock();
+        if all.get(&question).is_none_or(|asked| asked.at.elapsed() >= max_age) {
+            all.retain(|other, asked| *other != question && asked.at.elapsed() < asked.max_age);
+        }
+        let first = || Asked { at: Instant::now(), max_age, answer: Arc::default() };
+        Arc::clone(&all.entry(question).or_insert_with(first).answer)
     }
 }
 

@@ -36,10 +36,11 @@ pub fn conditions(
     before.updated(health, warning.as_ref(), object.meta().generation, Timestamp::now())
 }
 
-/// The warnings share one condition, under the first one's reason. A lack of nodes leads, since jobs wait for it.
+/// The warnings share one condition, under the first one's reason. A lack of nodes leads, since jobs wait for it,
+/// and then a credential that they can read.
 fn joined(warnings: &[Problem]) -> Option<Problem> {
     let mut warnings = Vec::from_iter(warnings);
-    warnings.sort_by_key(|it| it.reason != Reason::Unschedulable);
+    warnings.sort_by_key(|it| (it.reason != Reason::Unschedulable, it.reason != Reason::CredentialExposed));
     let (first, rest) = warnings.split_first()?;
     // An inner pool's warning may hold those of its owner already.
     let further = rest.iter().map(|it| it.message.as_str()).filter(|it| !first.message.contains(it));

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use crate::cluster::{Key, Object};
 use crate::context::Context;
 use crate::pool::is_orphan;
-use crate::{classic, eviction, policy, scale_set, takeover};
+use crate::{classic, eviction, github, policy, takeover};
 
 pub async fn keep_caches_current(context: &Context) -> anyhow::Result<()> {
     let classic = context.settings.classic.enabled.then(|| classic::watch(context));
@@ -42,7 +42,7 @@ fn scale_set_changed(context: &Context, set: &AutoscalingRunnerSet) {
 }
 
 fn listener_changed(context: &Context, listener: &AutoscalingListener) {
-    context.queues.scale_sets.wake(scale_set::served_by(listener));
+    context.queues.scale_sets.wake(github::served_by(listener));
 }
 
 fn pool_changed(context: &Context, pool: &EphemeralRunnerSet, completions: &Completions) {

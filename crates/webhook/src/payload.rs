@@ -40,6 +40,8 @@ pub(crate) struct Job {
     pub started_at: Option<Timestamp>,
     pub completed_at: Option<Timestamp>,
     runner_name: Option<String>,
+    /// In the REST API.
+    url: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -116,6 +118,11 @@ impl JobEvent {
             runner,
             completed: self.action == Action::Completed,
         })
+    }
+
+    /// The API of the GitHub that sent this, as `HOST:PORT`.
+    pub(crate) fn api_address(&self) -> Option<String> {
+        Some(paddock_github::address(&self.job.url.as_ref()?.parse().ok()?))
     }
 
     /// The runner that took the job, if one has.

@@ -4,9 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use kube::ResourceExt;
-use paddock_api::{HorizontalRunnerAutoscaler, Reason, ScaleTargetKind};
+use paddock_api::{
+    CredentialState, HorizontalRunnerAutoscaler, PoolStatus, Reason, RunnerConfig, ScaleTargetKind,
+};
 use paddock_autoscaling::{Target, follows_jobs};
 use paddock_engine::autoscale::route::Pool;
+use paddock_github::Scope;
 
 use crate::caches::{Caches, Key};
 use crate::groups::Groups;
@@ -34,10 +37,11 @@ impl Routing {
     }
 
     async fn best(&self, event: &JobEvent) -> Option<Key> {
-        let (job, served) = (event.route(), self.served());
+        let (job, served) = (event.route(), self.served(event));
         let mut suitable = self.caches.autoscalers.filter_map(|autoscaler| {
-            let pool = self.pool(autoscaler, &served)?;
-            Some(((pool.rank(&job)?, autoscaler.creation_timestamp(), Key::of(autoscaler)), pool))
+            let (pool, standing) = self.pool(autoscaler, &served, event)?;
+            let rank = (standing?, pool.rank(&job)?);
+            Some(((rank, autoscaler.creation_timestamp(), Key::of(autoscaler)), pool))
         });
         suitable.sort_by(|one, other| one.0.cmp(&other.0));
 
@@ -50,29 +54,98 @@ impl Routing {
     }
 
     /// What each RunnerDeployment's newest RunnerReplicaSet serves, by the RunnerDeployment's UID.
-    fn served(&self) -> HashMap<String, Pool> {
+    fn served(&self, event: &JobEvent) -> HashMap<String, Candidate> {
         let mut sets = self.caches.replica_sets.filter_map(|set| {
             let owner = set.owner_references().iter().find(|it| it.controller == Some(true));
             let owner = owner.filter(|_| set.metadata.deletion_timestamp.is_none())?;
-            let pool = Target::from(&set.spec.template).pool(&self.common_labels)?;
+            let pool = self.candidate((&set.spec.template).into(), set.status.as_ref(), event)?;
             Some(((set.creation_timestamp(), set.name_any()), owner.uid.clone(), pool))
         });
         sets.sort_by(|one, other| one.0.cmp(&other.0));
         sets.into_iter().map(|(_, owner, pool)| (owner, pool)).collect()
     }
 
-    fn pool(&self, autoscaler: &HorizontalRunnerAutoscaler, served: &HashMap<String, Pool>) -> Option<Pool> {
+    fn pool(
+        &self,
+        autoscaler: &HorizontalRunnerAutoscaler,
+        served: &HashMap<String, Candidate>,
+        event: &JobEvent,
+    ) -> Option<Candidate> {
         if !follows_jobs(autoscaler) {
             return None;
         }
         let target = &autoscaler.spec.scale_target_ref;
         let key = Key { name: target.name.trim().into(), ..Key::of(autoscaler) };
-        let pool = |target: Target| target.pool(&self.common_labels);
         match target.kind {
             ScaleTargetKind::RunnerDeployment => self.caches.deployments.read(&key, |it| {
-                served.get(it.metadata.uid.as_ref()?).cloned().or_else(|| pool((&it.spec.template).into()))
+                let unserved = || self.candidate((&it.spec.template).into(), it.status.as_ref(), event);
+                served.get(it.metadata.uid.as_ref()?).cloned().or_else(unserved)
             })?,
-            ScaleTargetKind::RunnerSet => self.caches.sets.read(&key, |it| pool(it.into()))?,
+            ScaleTargetKind::RunnerSet => {
+                self.caches.sets.read(&key, |it| self.candidate(it.into(), it.status.as_ref(), event))?
+            }
         }
+    }
+
+    fn candidate(&self, target: Target, status: Option<&PoolStatus>, event: &JobEvent) -> Option<Candidate> {
+        let standing = Standing::of(target.config, status, event.api_address().as_deref());
+        Some((target.pool(&self.common_labels)?, standing))
+    }
+}
+
+type Candidate = (Pool, Option<Standing>);
+
+/// What GitHub has said of a pool's credential, the best first. Naming a repository is no proof of serving it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    Accepted,
+    /// The pool is new, or still ARC's.
+    Untried,
+}
+
+impl Standing {
+    fn of(config: &RunnerConfig, status: Option<&PoolStatus>, sender: Option<&str>) -> Option<Self> {
+        let Some(credential) = status.and_then(|it| it.credential.as_ref()) else {
+            let problem = status.and_then(|it| it.conditions.problem());
+            return problem.is_none_or(|it| it.reason.is_progress()).then_some(Self::Untried);
+        };
+        let RunnerConfig { enterprise, organization, repository, .. } = config;
+        let scope = Scope::new(enterprise.as_deref(), organization.as_deref(), repository.as_deref()).ok()?;
+        let is_accepted = credential.accepted_for.eq_ignore_ascii_case(&scope.to_string())
+            && (credential.accepted_by.is_empty() || Some(credential.accepted_by.as_str()) == sender)
+            && credential.state != CredentialState::CleanUpOnly;
+        is_accepted.then_some(Self::Accepted)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_pool_counts_only_for_the_scope_and_the_github_that_accepted_its_credential() {
+        let config = RunnerConfig { repository: Some("Acme/web".into()), ..RunnerConfig::default() };
+        let of = |status: Value| {
+            Standing::of(&config, Some(&serde_json::from_value(status).unwrap()), Some("ghes:443"))
+        };
+        let accepted = |scope, by, state| {
+            of(json!({ "credential": { "acceptedFor": scope, "acceptedBy": by, "state": state } }))
+        };
+        assert_eq!(accepted("repository acme/web", "", "Current"), Some(Standing::Accepted));
+        assert_eq!(accepted("repository acme/web", "ghes:443", "Refused"), Some(Standing::Accepted));
+        assert_eq!(accepted("repository acme/web", "tenants-own:443", "Current"), None);
+        assert_eq!(accepted("repository tenant/web", "", "Current"), None);
+        assert_eq!(accepted("repository acme/web", "", "CleanUpOnly"), None);
+
+        let unready = |reason| {
+            let at = "2030-01-01T00:00:00Z";
+            of(
+                json!({ "conditions": [{ "type": "Ready", "status": "False", "reason": reason, "message": "", "lastTransitionTime": at }] }),
+            )
+        };
+        assert_eq!([of(json!({})), unready("Starting")], [Some(Standing::Untried); 2]);
+        assert_eq!(unready("CredentialRefused"), None);
     }
 }

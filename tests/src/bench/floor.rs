@@ -46,7 +46,7 @@ impl Floor {
         let config_url = format!("{}/acme", github.url);
         let secret = BTreeMap::from([("github_token".to_owned(), github.token.clone().into_bytes())]);
         let credential = CredentialSource::Given(Credential::from_secret(&secret)?);
-        let access = Access { url: config_url.parse()?, credential, proxy: None, ca: None };
+        let access = Access { granted: None, url: config_url.parse()?, credential, proxy: None, ca: None };
         let _in_runtime = runtime()?.enter();
         Ok(Self {
             api: runners.with_token(&system.token(NAME, &json!({}))?),

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{Pool, Scenario};
-use crate::cluster::Object;
 use crate::cluster::kinds::{ALL_CLASSIC, CLASSIC_RUNNERS, SECRETS};
+use crate::cluster::{Api, Object};
 use crate::{eventually, merged};
 
 /// The name of the user's object behind a classic runner or its pod.
@@ -42,10 +42,14 @@ impl Scenario {
 
     /// Creates an object of any classic kind. It needs no `apiVersion`.
     pub fn create_classic(&self, object: &Value) -> Result<Pool<'_>> {
+        self.create_classic_in(&self.api, object)
+    }
+
+    pub(super) fn create_classic_in<'a>(&'a self, api: &'a Api, object: &Value) -> Result<Pool<'a>> {
         let plural = format!("{}s", object["kind"].as_str().unwrap_or_default().to_lowercase());
         let kind = ALL_CLASSIC.into_iter().find(|it| it.plural == plural).context("not a classic kind")?;
         let object = merged(object, &json!({"apiVersion": "actions.summerwind.dev/v1alpha1"}));
-        Ok(Pool::of(self, kind, self.api.create(kind, &object)?.name()))
+        Ok(Pool::of(self, kind, api.create(kind, &object)?.name()).within(api))
     }
 
     /// Creates the one object in a manifest.

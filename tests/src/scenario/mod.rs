@@ -8,6 +8,7 @@ mod history;
 mod promises;
 mod report;
 mod scale_set;
+mod sharing;
 mod stage;
 
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ use serde_json::{Value, json};
 use self::history::History;
 pub use self::history::Verb;
 pub use self::scale_set::{Pool, ScaleSet, pod_template};
+pub use self::sharing::Team;
 pub use self::stage::{Stage, Values};
 use crate::cluster::kinds::{
     ACCESS_REVIEWS, LISTENERS, PODS, POOLS, ROLE_BINDINGS, ROLES, RUNNERS, SCALE_SETS, SECRETS,
@@ -93,6 +95,10 @@ impl Scenario {
 
     /// Like [`Self::serve`], without waiting.
     pub fn install(&self, name: &str, values: &Value) -> Result<ScaleSet<'_>> {
+        self.install_in(&self.api, name, values)
+    }
+
+    fn install_in<'a>(&'a self, api: &'a Api, name: &str, values: &Value) -> Result<ScaleSet<'a>> {
         let (account, namespace) =
             (self.paddock.name_of(Component::Controller), self.paddock.api.namespace());
         let controller = if namespace == "paddock-system" {
@@ -100,17 +106,31 @@ impl Scenario {
         } else {
             json!({"controllerServiceAccount": {"name": account, "namespace": namespace}})
         };
-        self.install_chart(&checkout::path("charts/paddock-runners"), name, &merged(&controller, values))
+        self.install_chart_in(
+            api,
+            &checkout::path("charts/paddock-runners"),
+            name,
+            &merged(&controller, values),
+        )
     }
 
     /// Installs or upgrades a release of any scale-set chart.
     pub fn install_chart(&self, chart: &Path, name: &str, values: &Value) -> Result<ScaleSet<'_>> {
-        let release =
-            Release { name: name.into(), namespace: self.api.namespace().into(), chart: chart.into() };
+        self.install_chart_in(&self.api, chart, name, values)
+    }
+
+    fn install_chart_in<'a>(
+        &'a self,
+        api: &'a Api,
+        chart: &Path,
+        name: &str,
+        values: &Value,
+    ) -> Result<ScaleSet<'a>> {
+        let release = Release { name: name.into(), namespace: api.namespace().into(), chart: chart.into() };
         let least = self.least_settings(&json!({"github_token": self.github.token}));
         release.apply(&self.cluster, &merged(&least, values), false)?;
         self.releases.lock().push(release);
-        Ok(ScaleSet::new(self, name))
+        Ok(ScaleSet::new(self, name).within(api))
     }
 
     /// Creates an AutoscalingRunnerSet without a chart. Unless `spec` names a Secret, it gets one of its own
@@ -161,11 +181,7 @@ impl Scenario {
 
     /// Creates a Secret, or replaces what it holds.
     pub fn put_secret(&self, name: &str, data: &Value) -> Result<()> {
-        let secret = json!({"metadata": {"name": name}, "data": null, "stringData": data});
-        match self.api.find(SECRETS, name)? {
-            Some(_) => self.api.patch(SECRETS, name, &secret).map(drop),
-            None => self.api.create(SECRETS, &secret).map(drop),
-        }
+        put_secret(&self.api, name, data)
     }
 
     /// Runs `helm uninstall` and returns at once.
@@ -265,5 +281,13 @@ impl Scenario {
         releases.iter().try_for_each(|release| release.uninstall(&self.cluster, false))?;
         self.no_trace_left()?;
         promises::check(self)
+    }
+}
+
+fn put_secret(api: &Api, name: &str, data: &Value) -> Result<()> {
+    let secret = json!({"metadata": {"name": name}, "data": null, "stringData": data});
+    match api.find(SECRETS, name)? {
+        Some(_) => api.patch(SECRETS, name, &secret).map(drop),
+        None => api.create(SECRETS, &secret).map(drop),
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Scenario;
 use super::classic::pool_of;
 use crate::cluster::kinds::{CLASSIC_RUNNERS, EVENTS, PODS, RUNNERS, SCALE_SETS};
-use crate::cluster::{Kind, Object, names};
+use crate::cluster::{Api, Kind, Object, names};
 use crate::{eventually, merged};
 
 pub(super) const NAME_LABEL: &str = "actions.github.com/scale-set-name";
@@ -31,6 +31,7 @@ pub type ScaleSet<'a> = Pool<'a>;
 /// An object that serves the jobs that have its name as their label.
 pub struct Pool<'a> {
     scenario: &'a Scenario,
+    api: &'a Api,
     kind: Kind,
     pub name: String,
 }
@@ -41,21 +42,26 @@ impl<'a> Pool<'a> {
     }
 
     pub fn of(scenario: &'a Scenario, kind: Kind, name: &str) -> Self {
-        Self { scenario, kind, name: name.to_owned() }
+        Self { scenario, api: &scenario.api, kind, name: name.to_owned() }
+    }
+
+    /// The one of this name in another namespace.
+    pub fn within(self, api: &'a Api) -> Self {
+        Self { api, ..self }
     }
 
     pub fn object(&self) -> Result<Object> {
-        self.scenario.api.get(self.kind, &self.name)
+        self.api.get(self.kind, &self.name)
     }
 
     /// Merges `changes` into the spec.
     pub fn edit(&self, changes: &Value) -> Result<()> {
-        self.scenario.api.patch(self.kind, &self.name, &json!({"spec": changes})).map(drop)
+        self.api.patch(self.kind, &self.name, &json!({"spec": changes})).map(drop)
     }
 
     pub fn delete(&self) -> Result<()> {
-        self.scenario.api.delete(self.kind, &self.name)?;
-        self.scenario.api.wait_until_gone(self.kind, &self.name)
+        self.api.delete(self.kind, &self.name)?;
+        self.api.wait_until_gone(self.kind, &self.name)
     }
 
     pub fn wait_until_ready(&self) -> Result<()> {
@@ -89,7 +95,7 @@ impl<'a> Pool<'a> {
             // From the history, since the Event may be about the object's deletion.
             let seen = self.scenario.history.versions(self.kind, &self.name).pop();
             let kind = seen.context("the object has not been seen")?["kind"].clone();
-            let events = self.scenario.api.list(EVENTS)?;
+            let events = self.api.list(EVENTS)?;
             let found = events.iter().find(|event| {
                 let about = &event["involvedObject"];
                 (about["kind"] == kind && about["name"] == *self.name)
@@ -108,7 +114,7 @@ impl<'a> Pool<'a> {
     }
 
     pub fn pods(&self) -> Result<Vec<Object>> {
-        let mut pods = self.scenario.api.list(PODS)?;
+        let mut pods = self.api.list(PODS)?;
         pods.retain(|pod| pod.label(NAME_LABEL) == self.name || pool_of(pod) == self.name);
         Ok(pods)
     }
@@ -159,7 +165,7 @@ impl<'a> Pool<'a> {
     pub fn wait_for_runner_field(&self, runner: &str, pointer: &str) -> Result<Object> {
         let kind = if self.kind == SCALE_SETS { RUNNERS } else { CLASSIC_RUNNERS };
         eventually(|| {
-            let runner = self.scenario.api.get(kind, runner)?;
+            let runner = self.api.get(kind, runner)?;
             ensure!(runner.pointer(pointer).is_some(), "no {pointer} in {}", runner["status"]);
             Ok(runner)
         })

@@ -43,6 +43,7 @@ fn cluster_wide_rights_reach_no_secret_and_change_no_pod() {
         [
             "bind clusterroles",
             "create events",
+            "create localsubjectaccessreviews",
             "get validatingwebhookconfigurations",
             "list nodes",
             "list poddisruptionbudgets",

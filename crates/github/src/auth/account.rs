@@ -27,7 +27,7 @@ pub(crate) struct Account {
     pub(crate) api: Url,
     pub(super) transport: Arc<Transport>,
     pub(crate) budget: Budget,
-    credential: Credential,
+    pub(crate) credential: Credential,
     installation_token: Cached<Sensitive>,
     pub(crate) pulse: Cached<()>,
 }

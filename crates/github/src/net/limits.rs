@@ -1,6 +1,7 @@
 //! Keeps us inside GitHub's limits.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -130,6 +131,7 @@ async fn wait_briefly(started: Instant, until: Instant, error: Error) -> Result<
 pub(crate) struct Registrations {
     limit: usize,
     window: Window,
+    of_tenants: Mutex<HashMap<String, Arc<Window>>>,
     in_flight: Semaphore,
 }
 
@@ -139,22 +141,36 @@ impl Registrations {
         Self {
             limit: if limit == 0 { usize::MAX } else { limit },
             window: Window::new(REGISTRATION_WINDOW),
+            of_tenants: Mutex::default(),
             in_flight: Semaphore::new(MAX_REGISTRATIONS_IN_FLIGHT),
         }
     }
 
-    pub(crate) async fn reserve(&self) -> Result<(Reservation<'_>, SemaphorePermit<'_>), Error> {
+    pub(crate) fn window_of(&self, tenant: &str) -> Arc<Window> {
+        let unused = || Arc::new(Window::new(REGISTRATION_WINDOW));
+        self.of_tenants.lock().entry(tenant.to_owned()).or_insert_with(unused).clone()
+    }
+
+    /// One of several tenants leaves a fifth of the limit to the others.
+    pub(crate) async fn reserve<'a>(
+        &'a self,
+        tenants_window: Option<&'a Window>,
+    ) -> Result<(Vec<Reservation<'a>>, SemaphorePermit<'a>), Error> {
         let started = Instant::now();
         let turn = turn(&self.in_flight).await?;
+        let share = tenants_window
+            .map(|it| (it, self.limit - self.limit / 5, "the limit's last fifth is for other tenants"));
+        let windows = [share, Some((&self.window, self.limit, "GitHub limits that"))];
         loop {
-            let until = match self.window.reserve(self.limit) {
-                Ok(reservation) => return Ok((reservation, turn)),
-                Err(until) => until,
+            let reserve = |(window, limit, why): (&'a Window, _, _)| {
+                window.reserve(limit).map_err(|it| (it, limit, why))
+            };
+            let (until, limit, why) = match windows.into_iter().flatten().map(reserve).collect() {
+                Ok(reservations) => return Ok((reservations, turn)),
+                Err(full) => full,
             };
             let message = format!(
-                "{} runners were registered in 5 minutes, and GitHub limits that; \
-                 more runners start as soon as it allows",
-                self.limit
+                "{limit} runners were registered in 5 minutes, and {why}; more runners start as soon as it allows"
             );
             wait_briefly(started, until, Error::new(ErrorKind::RateLimited, message)).await?;
         }
@@ -204,26 +220,38 @@ mod tests {
     #[tokio::test]
     async fn one_scope_cannot_take_all_of_a_credentials_calls() {
         let registrations = Registrations::new(0);
-        let reserve = || tokio::task::unconstrained(registrations.reserve()).now_or_never();
+        let reserve = || tokio::task::unconstrained(registrations.reserve(None)).now_or_never();
         let held: Vec<_> = std::iter::from_fn(reserve).take(1000).map(Result::unwrap).collect();
         assert!((1..MAX_IN_FLIGHT).contains(&held.len()), "{}", held.len());
+    }
+
+    #[tokio::test]
+    async fn a_tenant_leaves_a_fifth_to_the_others() {
+        let registrations = Registrations::new(10);
+        let take_all = |tenant| {
+            let window = registrations.window_of(tenant);
+            let reserve =
+                || tokio::task::unconstrained(registrations.reserve(Some(&window))).now_or_never()?.ok();
+            std::iter::from_fn(reserve).map(|it| it.0.into_iter().for_each(Reservation::spend)).count()
+        };
+        assert_eq!(["greedy", "other", "late"].map(take_all), [8, 2, 0]);
     }
 
     #[tokio::test]
     async fn without_a_limit_nothing_is_held_back() {
         let registrations = Registrations::new(0);
         for _ in 0..10_000 {
-            registrations.reserve().await.unwrap().0.spend();
+            registrations.reserve(None).await.unwrap().0.pop().unwrap().spend();
         }
     }
 
     #[tokio::test]
     async fn a_burst_passes_until_the_window_is_full_and_failures_are_free() {
         let registrations = Registrations::new(DEFAULT_REGISTRATION_LIMIT);
-        let reserve = || tokio::task::unconstrained(registrations.reserve()).now_or_never().unwrap();
+        let reserve = || tokio::task::unconstrained(registrations.reserve(None)).now_or_never().unwrap();
         for _ in 0..DEFAULT_REGISTRATION_LIMIT {
             drop(reserve().unwrap());
-            reserve().unwrap().0.spend();
+            reserve().unwrap().0.pop().unwrap().spend();
         }
         let error = reserve().err().unwrap();
         assert_eq!(error.kind(), ErrorKind::RateLimited);

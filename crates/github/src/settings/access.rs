@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{CaBundle, ConfigUrl, Credential, KeyVault, Proxy};
+use super::{CaBundle, ConfigUrl, Credential, KeyVault, Proxy, address};
 use crate::InvalidSetting;
 use crate::json::{self, Fields};
 
@@ -20,9 +20,44 @@ pub struct Access {
     /// Without one, the process's proxy variables apply.
     pub proxy: Option<Proxy>,
     pub ca: Option<CaBundle>,
+    pub granted: Option<Granted>,
+}
+
+/// Marks a credential that is the operator's and not the pool's. The proxy and the CA are then the operator's too.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Granted {
+    /// The name under which its grant is kept.
+    pub by: String,
+    pub runner_group: String,
 }
 
 impl Access {
+    /// The pool's own proxies, if they are able to answer in GitHub's place. Such answers prove nothing to other pools.
+    pub fn intermediaries(&self) -> Vec<String> {
+        let can_be_read = self.ca.is_some() || self.url.server().scheme() != "https";
+        let proxy = self.proxy.iter().filter(|_| can_be_read && self.granted.is_none());
+        proxy.flat_map(Proxy::addresses).map(str::to_owned).collect()
+    }
+
+    /// Whether `other` must believe what GitHub has answered to this access.
+    pub fn is_credible_to(&self, other: &Self) -> bool {
+        let intermediaries = self.intermediaries();
+        intermediaries.is_empty() || intermediaries == other.intermediaries()
+    }
+
+    /// The addresses that the pool has chosen for Paddock to call, as `HOST:PORT`.
+    pub fn chosen_addresses(&self) -> Vec<String> {
+        let of_vault = match &self.credential {
+            CredentialSource::KeyVault { vault, .. } => vault.proxy.as_ref(),
+            CredentialSource::Given(_) => None,
+        };
+        let proxies = self.proxy.iter().filter(|_| self.granted.is_none()).chain(of_vault);
+        [address(self.url.server())]
+            .into_iter()
+            .chain(proxies.flat_map(Proxy::addresses).map(str::to_owned))
+            .collect()
+    }
+
     /// The form in which it is stored, secrets included. Other versions of Paddock read it, so only add to
     /// it.
     pub fn to_json(&self) -> Vec<u8> {
@@ -32,12 +67,15 @@ impl Access {
                 json!({ "azureKeyVault": vault.to_json(), "secretName": secret_name })
             }
         };
-        let stored = json!({
+        let mut stored = json!({
             "ca": self.ca.as_ref().map(CaBundle::pem),
             "credential": credential,
             "proxy": self.proxy.as_ref().map(Proxy::to_json),
             "url": self.url.to_string(),
         });
+        if let (Some(Granted { by, runner_group }), Some(fields)) = (&self.granted, stored.as_object_mut()) {
+            fields.insert("granted".into(), json!({ "by": by, "runnerGroup": runner_group }));
+        }
         stored.to_string().into_bytes()
     }
 
@@ -58,6 +96,9 @@ impl Access {
             credential,
             proxy: stored.field("proxy").map(Proxy::from_json).transpose()?,
             ca: stored.field("ca").and_then(Value::as_str).map(CaBundle::from_pem).transpose()?,
+            granted: stored
+                .field("granted")
+                .map(|it| Granted { by: it.text("by"), runner_group: it.text("runnerGroup") }),
         })
     }
 }

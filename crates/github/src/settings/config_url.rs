@@ -20,6 +20,13 @@ pub struct ConfigUrl {
 }
 
 impl ConfigUrl {
+    pub(super) fn new(mut server: Url, scope: Scope) -> Self {
+        server.set_path("/");
+        server.set_query(None);
+        server.set_fragment(None);
+        Self { server, scope }
+    }
+
     pub fn enterprise(&self) -> Option<&str> {
         match &self.scope {
             Scope::Enterprise(name) => Some(name),
@@ -89,10 +96,7 @@ impl FromStr for ConfigUrl {
             }
             _ => {}
         }
-        server.set_path("/");
-        server.set_query(None);
-        server.set_fragment(None);
-        Ok(Self { server, scope })
+        Ok(Self::new(server, scope))
     }
 }
 

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use aws_lc_rs::digest::{SHA256, digest};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
@@ -40,6 +41,22 @@ impl Credential {
     /// Reads the data of a Secret with ARC's keys.
     pub fn from_secret(data: &BTreeMap<String, Vec<u8>>) -> Result<Self, InvalidSetting> {
         Self::from_keys(|key| secret_text(data, key))
+    }
+
+    /// Tells it from other credentials without giving it away.
+    pub fn identity(&self) -> String {
+        match &self.0 {
+            Proof::App(App { id, installation_id, .. }) => {
+                format!("App {id}, installation {installation_id}")
+            }
+            Proof::Token(token) => {
+                let hash = digest(&SHA256, token.expose().as_bytes());
+                let start = hash.as_ref().iter().take(6).fold(0, |all, byte| all << 8 | u64::from(*byte));
+                format!("token sha256:{start:012x}")
+            }
+            // A password could be guessed from its hash.
+            Proof::Basic(_) => "basic authentication".into(),
+        }
     }
 
     /// Classic mode takes the first that is complete of basic authentication, a token and an App.

@@ -11,8 +11,8 @@ pub struct KeyVault {
     pub(crate) url: Url,
     pub(crate) tenant_id: String,
     pub(crate) client_id: String,
-    pub(crate) certificate_path: String,
-    pub(crate) proxy: Option<Proxy>,
+    pub certificate_path: String,
+    pub proxy: Option<Proxy>,
 }
 
 impl KeyVault {

@@ -4,7 +4,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use url::{Url, form_urlencoded};
 
-use super::{Sensitive, no_proxy};
+use super::{Sensitive, address, no_proxy};
 use crate::InvalidSetting;
 use crate::json::{self, Fields};
 
@@ -64,11 +64,9 @@ impl ProxyServer {
         let in_url = (!url.username().is_empty())
             .then(|| Sensitive::new(format!("{}:{}", url.username(), url.password().unwrap_or_default())));
         // The port is always spelt out, because programs disagree about a proxy's default port.
-        let (host, port) =
-            (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
         Ok(Self {
             scheme: url.scheme().to_owned(),
-            address: format!("{host}:{port}"),
+            address: address(&url),
             user_info: login.map(|login| login.user_info).or(in_url),
         })
     }
@@ -108,6 +106,11 @@ impl Proxy {
         };
         let no_proxy = value("NO_PROXY").into_iter().collect();
         Ok(Self { http: server("HTTP_PROXY")?, https: server("HTTPS_PROXY")?, no_proxy })
+    }
+
+    /// Each server as `HOST:PORT`.
+    pub fn addresses(&self) -> impl Iterator<Item = &str> {
+        self.http.iter().chain(&self.https).map(ProxyServer::address)
     }
 
     pub(crate) fn server_for(&self, url: &Url) -> Option<&ProxyServer> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use url::Url;
 
-use super::{CaBundle, Credential, Proxy, ProxyServer, secret_text, server_url};
+use super::{ConfigUrl, Credential, Network, Scope, address, secret_text, server_url};
 use crate::InvalidSetting;
 
 const PUBLIC_API: &str = "https://api.github.com/";
@@ -28,7 +28,7 @@ pub struct RestFlags {
     #[arg(long = "github-runner-url", value_name = "URL", value_parser = flag_url)]
     runner_url: Option<Url>,
 
-    /// A directory with any of the files ca.crt, http_proxy, https_proxy and no_proxy, for classic runners
+    /// A directory with any of the files ca.crt, http_proxy, https_proxy, no_proxy, runner_http_proxy and runner_https_proxy, for classic runners
     #[arg(long = "github-network-dir", value_name = "DIR")]
     network_dir: Option<PathBuf>,
 }
@@ -40,9 +40,7 @@ pub struct RestAccess {
     pub(crate) credential: Credential,
     /// Where runners register. It ends with a slash.
     pub web_url: String,
-    /// Without one, the process's proxy variables apply.
-    pub proxy: Option<Proxy>,
-    pub ca: Option<CaBundle>,
+    pub network: Network,
 }
 
 /// Which part of the settings cannot work.
@@ -68,8 +66,7 @@ impl RestFlags {
             api,
             credential,
             web_url: format!("{}/", web.as_str().trim_end_matches('/')),
-            proxy: self.proxy().map_err(UnusableAccess::Proxy)?,
-            ca: self.ca().map_err(UnusableAccess::Certificate)?,
+            network: Network::read(|name| self.network_file(name))?,
         })
     }
 
@@ -89,39 +86,38 @@ impl RestFlags {
         ))
     }
 
-    fn proxy(&self) -> Result<Option<Proxy>, InvalidSetting> {
-        let server = |name| {
-            let server = self.network_file(name)?.map(|url| ProxyServer::new(&url, None));
-            server.transpose().map_err(|problem| in_network_file(name, &problem))
-        };
-        let (http, https) = (server("http_proxy")?, server("https_proxy")?);
-        let bypassed = self.network_file("no_proxy")?.unwrap_or_default();
-        let bypassed = bypassed.split(|c: char| c == ',' || c.is_whitespace()).filter(|it| !it.is_empty());
-        let no_proxy = bypassed.map(str::to_owned).collect();
-        Ok((http.is_some() || https.is_some()).then_some(Proxy { http, https, no_proxy }))
-    }
-
-    fn ca(&self) -> Result<Option<CaBundle>, InvalidSetting> {
-        let bundle = self.network_file("ca.crt")?.map(|pem| CaBundle::from_pem(&pem));
-        bundle.transpose().map_err(|problem| in_network_file("ca.crt", &problem))
-    }
-
-    fn network_file(&self, name: &str) -> Result<Option<String>, InvalidSetting> {
-        let Some(directory) = &self.network_dir else { return Ok(None) };
+    /// Empty if it is absent.
+    fn network_file(&self, name: &str) -> Result<String, InvalidSetting> {
+        let Some(directory) = &self.network_dir else { return Ok(String::new()) };
         match std::fs::read(directory.join(name)) {
-            Ok(bytes) => {
-                Ok(Some(String::from_utf8_lossy(&bytes).into_owned()).filter(|it| !it.trim().is_empty()))
-            }
-            Err(error) if error.kind() == io::ErrorKind::NotFound && directory.is_dir() => Ok(None),
+            Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound && directory.is_dir() => Ok(String::new()),
             Err(error) => {
-                Err(in_network_file(name, &format!("reading from {} fails: {error}", directory.display())))
+                Err(InvalidSetting::new(format!("reading from {} fails: {error}", directory.display())))
             }
         }
     }
+
+    /// Whether `access` calls the API that the installation has by default.
+    pub fn is_default_api(&self, access: &RestAccess) -> bool {
+        self.endpoints(&BTreeMap::new()).is_ok_and(|(api, _)| api == access.api)
+    }
 }
 
-fn in_network_file(name: &str, problem: &dyn std::fmt::Display) -> InvalidSetting {
-    InvalidSetting::new(format!("in {name} of the installation's network settings, {problem}"))
+impl RestAccess {
+    /// The API's server, as `HOST:PORT`.
+    pub fn api_address(&self) -> String {
+        address(&self.api)
+    }
+
+    /// The URL that a scale set of this scope would have.
+    pub fn config_url(&self, scope: &Scope) -> ConfigUrl {
+        ConfigUrl::new(self.web_url.parse().unwrap_or_else(|_| self.api.clone()), scope.clone())
+    }
+
+    pub fn identity(&self) -> String {
+        self.credential.identity()
+    }
 }
 
 /// A server has its API below `/api/v3`, and GitHub's own hosts have it on a subdomain.

@@ -79,6 +79,7 @@ impl GitHub {
 
 fn access(url: &str, credential: Credential) -> Access {
     Access {
+        granted: None,
         url: url.parse().unwrap(),
         credential: CredentialSource::Given(credential),
         proxy: None,

@@ -131,7 +131,7 @@ proptest! {
         let url = Url::parse(server.url_with_login().expose_secret()).unwrap();
         prop_assert_eq!(url.host_str(), Some("proxy.test"));
         let credential = Credential::from_secret(&secret(&[("github_token", &format!("{token}{space}"))]));
-        let access = Access {
+        let access = Access { granted: None,
             url: format!("https://github.test/{owner}").parse().unwrap(),
             credential: CredentialSource::Given(credential.unwrap()),
             proxy: Some(Proxy { http: None, https: Some(server), no_proxy }),

@@ -94,7 +94,7 @@ async fn the_network_directory_applies_as_it_is_now() {
     ]);
     let write = |name, text: &str| fs::write(directory.path().join(name), text).unwrap();
     let read = || flags.access(&secret(&[("github_token", github.sim.token())]));
-    assert_eq!(read().map(|access| (access.proxy, access.ca)), Ok((None, None)));
+    assert_eq!(read().map(|access| (access.network.proxy, access.network.ca)), Ok((None, None)));
 
     write("https_proxy", "socks5://proxy.test");
     assert!(matches!(read(), Err(UnusableAccess::Proxy(_))));
@@ -108,7 +108,7 @@ async fn the_network_directory_applies_as_it_is_now() {
     write("no_proxy", ".svc, 10.0.0.0/8\n");
 
     let access = read().unwrap();
-    assert_eq!(access.proxy.as_ref().unwrap().no_proxy, [".svc", "10.0.0.0/8"]);
+    assert_eq!(access.network.proxy.as_ref().unwrap().no_proxy, [".svc", "10.0.0.0/8"]);
     let scope = Scope::new(None, Some("acme"), None).unwrap();
     let token = github.clients.rest(&access).unwrap().registration_token(&scope).await.unwrap();
     assert_ne!(token.token.expose_secret(), "");

@@ -77,8 +77,13 @@ fn access_is_stored_in_a_fixed_form_and_never_printed() {
         (CredentialSource::KeyVault { vault, secret_name: "gh".into() }, stored_vault),
     ] {
         let url = "https://github.test/acme";
-        let access =
-            Access { url: url.parse().unwrap(), credential, proxy: proxy.clone(), ca: Some(ca.clone()) };
+        let access = Access {
+            url: url.parse().unwrap(),
+            credential,
+            proxy: proxy.clone(),
+            ca: Some(ca.clone()),
+            granted: None,
+        };
         assert_eq!(
             serde_json::from_slice::<Value>(&access.to_json()).unwrap(),
             json!({ "url": url, "credential": stored, "proxy": stored_proxy, "ca": ca.pem() })

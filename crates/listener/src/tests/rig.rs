@@ -195,5 +195,5 @@ fn only_notes_jobs(patch: &Value) -> bool {
 fn access(sim: &Simulator, token: &str) -> Access {
     let credential = Credential::from_secret(&[("github_token".to_owned(), token.into())].into()).unwrap();
     let url = format!("{}/acme", sim.url()).parse().unwrap();
-    Access { url, credential: CredentialSource::Given(credential), proxy: None, ca: None }
+    Access { url, credential: CredentialSource::Given(credential), proxy: None, ca: None, granted: None }
 }

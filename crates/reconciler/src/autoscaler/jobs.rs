@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use paddock_api::{CredentialsFrom, Problem, Reason, Runner};
+use paddock_api::{Problem, Reason, Runner};
 use paddock_autoscaling::ledger;
 use paddock_engine::autoscale::audit::{
     Activity, Answers, Auditor, EXPLORING_REQUESTS_AT_ONCE, Finding, Inquiry, Listing, Pool, Questions,
@@ -18,10 +18,10 @@ use paddock_github::{JobStatus, RestClient, Scope, VisibleGroup};
 use super::errand::Errand;
 use super::poller::repositories;
 use super::reconciler::{Evaluation, acts_on_jobs};
-use crate::classic::{blueprint, scope};
+use crate::classic::blueprint;
 use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
-use crate::github;
+use crate::github::{self, Request};
 
 #[derive(Default)]
 pub struct Jobs {
@@ -149,9 +149,7 @@ impl Jobs {
         };
         let asker = Asker {
             context: Arc::clone(context),
-            namespace: autoscaler.namespace_str().into(),
-            credentials: credentials(evaluation).cloned(),
-            scope: scope(target.config())?,
+            request: request(evaluation)?,
             served,
             open: demand.ledger.open().map(|(id, _)| id).collect(),
             report: Report::default(),
@@ -180,18 +178,18 @@ impl Jobs {
 }
 
 /// The pool's own credential is sure to be for the right server.
-fn credentials<'a>(evaluation: &Evaluation<'a>) -> Option<&'a CredentialsFrom> {
+fn request(evaluation: &Evaluation) -> Result<Request, Problem> {
     let own = evaluation.autoscaler.spec.github_api_credentials_from.as_ref();
-    own.or(evaluation.target.config().github_api_credentials_from.as_ref())
+    let config = evaluation.target.config();
+    Ok(Request::of(evaluation.autoscaler.namespace_str(), config)?
+        .with(own.or(config.github_api_credentials_from.as_ref())))
 }
 
 /// Many autoscalers may share a credential, so all of them stop exploring once half of its quota is spent.
 fn may_explore(evaluation: &Evaluation) -> bool {
-    let Evaluation { context, autoscaler, target, .. } = *evaluation;
-    let github = &context.classic.github;
-    let source = github.source(&context.namespace, autoscaler.namespace_str(), credentials(evaluation));
-    let quota = source.ok().and_then(|source| github.quota(&source));
-    matches!(scope(target.config()), Ok(Scope::Organization(_) | Scope::Enterprise(_)))
+    let Ok(request) = request(evaluation) else { return false };
+    let quota = evaluation.context.classic.github.quota(&request);
+    matches!(request.scope, Scope::Organization(_) | Scope::Enterprise(_))
         && quota.is_none_or(|quota| quota.remaining > quota.limit / 2)
 }
 
@@ -226,9 +224,7 @@ fn unless_all_failed(searches: Vec<Result<(), Problem>>) -> Result<(), Problem> 
 
 struct Asker {
     context: Arc<Context>,
-    namespace: String,
-    credentials: Option<CredentialsFrom>,
-    scope: Scope,
+    request: Request,
     served: route::Pool,
     /// The jobs that need no finding.
     open: BTreeSet<JobId>,
@@ -270,12 +266,12 @@ impl Asker {
     async fn list(&mut self, listing: Listing) -> Result<(), Problem> {
         let rest = self.rest().await?;
         let listed = match listing {
-            Listing::All => rest.repositories(&self.scope).await,
-            Listing::Recent => rest.recent_repositories(&self.scope).await,
+            Listing::All => rest.repositories(&self.request.scope).await,
+            Listing::Recent => rest.recent_repositories(&self.request.scope).await,
         };
         if listing == Listing::All {
             // One request is counted already: the last page, or the one that failed.
-            let pages = rest.repository_pages(&self.scope).await;
+            let pages = rest.repository_pages(&self.request.scope).await;
             self.report.answers.requests += count(usize::from(listed.is_ok())..pages);
         }
         let listed = listed.map_err(|it| github::problem(&it))?;
@@ -288,8 +284,7 @@ impl Asker {
     /// For one request, which it counts.
     async fn rest(&mut self) -> Result<RestClient, Problem> {
         self.report.answers.requests += 1;
-        let Context { classic, client, namespace: home, .. } = &*self.context;
-        Ok(classic.github.get(client, home, &self.namespace, self.credentials.as_ref()).await?.rest.clone())
+        Ok(self.context.classic.github.named(&self.request).await?.rest.clone())
     }
 
     async fn search(&mut self, repository: &str, origin: Origin) -> Result<(), Problem> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use paddock_api::{CredentialsFrom, Problem, Reason, RunnerStatus};
+use paddock_api::{Problem, Reason, RunnerStatus};
 use paddock_engine::autoscale::count;
 use paddock_engine::autoscale::metric::{Metrics, Reading, Sample};
 use paddock_engine::autoscale::route::{Labels, Pool, Scope};
@@ -15,10 +15,9 @@ use super::errand::Errand;
 use super::reconciler::Evaluation;
 use super::settings::replicas;
 use super::target::TargetKey;
-use crate::classic::scope;
 use crate::cluster::Object;
 use crate::context::Context;
-use crate::github;
+use crate::github::{self, Request};
 
 const RETRY_AFTER: Duration = Duration::from_secs(15);
 /// So that one failure after a restart does not shrink a pool that has no scale-down delay.
@@ -143,8 +142,8 @@ impl Poller {
                 let pool = target.pool(context)?;
                 let query = Query {
                     context: Arc::clone(context),
-                    namespace: autoscaler.namespace_str().into(),
-                    credentials: settings.credentials.clone(),
+                    request: Request::of(autoscaler.namespace_str(), target.config())?
+                        .with(settings.credentials.as_ref()),
                     repositories: countable(&pool, &settings.repository_names)?,
                     labels: pool.labels,
                 };
@@ -172,12 +171,8 @@ fn count_runners(evaluation: &Evaluation) -> RunnerCounts {
 /// Without GitHub's listing, busy runners would look idle.
 fn listing_works(evaluation: &Evaluation) -> Result<(), Problem> {
     let Evaluation { context, autoscaler, target, .. } = *evaluation;
-    let (config, classic) = (target.config(), &context.classic);
-    let from = config.github_api_credentials_from.as_ref();
-    let source = classic.github.source(&context.namespace, autoscaler.namespace_str(), from).ok();
-    let failure =
-        source.zip(scope(config).ok()).and_then(|(source, scope)| classic.rosters.failure(&source, &scope));
-    failure.map_or(Ok(()), Err)
+    let Ok(request) = Request::of(autoscaler.namespace_str(), target.config()) else { return Ok(()) };
+    context.classic.rosters.failure(&request.source(), &request.scope).map_or(Ok(()), Err)
 }
 
 /// The repositories that a pool is known to serve, as `owner/name`.
@@ -203,16 +198,14 @@ fn countable(pool: &Pool, names: &[String]) -> Result<Vec<String>, Problem> {
 
 struct Query {
     context: Arc<Context>,
-    namespace: String,
-    credentials: Option<CredentialsFrom>,
+    request: Request,
     repositories: Vec<String>,
     labels: Labels,
 }
 
 impl Query {
     async fn count_jobs(self) -> Result<JobCounts, Problem> {
-        let Context { classic, client, namespace: home, .. } = &*self.context;
-        let connection = classic.github.get(client, home, &self.namespace, self.credentials.as_ref()).await?;
+        let connection = self.context.classic.github.named(&self.request).await?;
         let mut counts = JobCounts::default();
         for repository in &self.repositories {
             let jobs = connection.rest.active_jobs(repository).await.map_err(|it| github::problem(&it))?;

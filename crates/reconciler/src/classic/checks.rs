@@ -1,12 +1,12 @@
 //! What a pool's template must pass before any runner is made from it.
 
-use paddock_api::Problem;
+use paddock_api::{Problem, Runner};
 
+use super::blueprint;
 use super::pool::ClassicPool;
 use super::runner::{pod_manifest, require_container_mode_role};
-use super::{blueprint, scope};
 use crate::context::Context;
-use crate::github;
+use crate::github::{self, Request};
 use crate::pod::unknown_fields;
 use crate::pool::{Place, PoolKind, runner_manifest};
 use crate::runner::children;
@@ -34,25 +34,27 @@ impl Checks {
     }
 }
 
+/// No real runner ever gets this far in the sequence, so the name is free.
+pub fn trial_runner(pool: &impl ClassicPool, revision: &str) -> Runner {
+    runner_manifest(pool, revision, Place { sequence: u64::MAX, slot: 0 })
+}
+
 async fn check(
     context: &Context,
     pool: &impl ClassicPool,
     revision: &str,
     has_runners: bool,
 ) -> Result<Vec<Problem>, Problem> {
-    let (namespace, scope) = (pool.namespace_str(), scope(pool.config())?);
-    let from = pool.config().github_api_credentials_from.as_ref();
-    let connection = context.classic.github.get(&context.client, &context.namespace, namespace, from).await?;
+    let request = Request::of(pool.namespace_str(), pool.config())?;
+    let connection = context.classic.github.named(&request).await?;
+    connection.rest.registration_token(&request.scope).await.map_err(|error| github::problem(&error))?;
 
-    // No real runner ever gets this far in the sequence, so the name is free.
-    let runner = runner_manifest(pool, revision, Place { sequence: u64::MAX, slot: 0 });
+    let runner = trial_runner(pool, revision);
     let blueprint = blueprint(context, &runner, pool.as_runner_set());
     if blueprint.needs_service_account() {
         require_container_mode_role(context)?;
     }
     let pod = pod_manifest(&blueprint, &connection, None)?;
     let unknown = children::try_pod(context, runner.clone(), pod, has_runners).await?;
-
-    connection.rest.registration_token(&scope).await.map_err(|error| github::problem(&error))?;
     Ok(unknown_fields(&unknown).into_iter().chain(blueprint.settings_without_effect()).collect())
 }

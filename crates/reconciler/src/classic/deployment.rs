@@ -8,7 +8,8 @@ use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use paddock_api::names::label;
 use paddock_api::{
-    Health, PoolStatus, Problem, RawObject, Reason, RunnerDeployment, RunnerReplicaSet, RunnerReplicaSetSpec,
+    CredentialStatus, Health, PoolStatus, Problem, RawObject, Reason, RunnerDeployment, RunnerReplicaSet,
+    RunnerReplicaSetSpec,
 };
 use paddock_engine::naming;
 use serde_json::json;
@@ -18,6 +19,7 @@ use super::pool::selector;
 use crate::cluster::{Key, Object, OrProblem, update, without_nulls};
 use crate::context::Context;
 use crate::errors::Impact;
+use crate::github::Request;
 use crate::pool::{adopt_pools, digest, newest};
 use crate::queue::{Next, Reconcile};
 use crate::report;
@@ -118,6 +120,12 @@ async fn apply(
     Ok(())
 }
 
+/// While its first template is refused it has no pool, and its jobs must still be routed to it.
+async fn credential(context: &Context, deployment: &RunnerDeployment) -> Option<CredentialStatus> {
+    let request = Request::of(deployment.namespace_str(), &deployment.spec.template.spec.config).ok()?;
+    context.classic.github.status(&request, &context.classic.github.in_use(&request).await.ok()?)
+}
+
 async fn write_status(
     context: &Context,
     deployment: &RunnerDeployment,
@@ -145,7 +153,10 @@ async fn write_status(
         }
         (None, _) => Health::NotReady(Problem::new(Reason::Starting, "Creating the runners.")),
     };
-    let pool = pool.flatten().unwrap_or_default();
+    let pool = match pool {
+        Some(status) => status.unwrap_or_default(),
+        None => PoolStatus { credential: credential(context, deployment).await, ..PoolStatus::default() },
+    };
     warnings.extend(pool.conditions.warning());
 
     let before = deployment.status.clone().unwrap_or_default();

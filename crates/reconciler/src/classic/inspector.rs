@@ -11,12 +11,14 @@ use paddock_engine::pool::Stage;
 use paddock_engine::time::after;
 
 use super::adoption::finish_dissolving;
+use super::blueprint;
 use super::checks::Checks;
 use super::claims::{self, Pruner};
+use super::credential::CredentialCheck;
 use super::pool::ClassicPool;
-use super::{blueprint, scope};
 use crate::cluster::{Key, Object};
 use crate::context::Context;
+use crate::github::Request;
 use crate::pool::{Inspection, Members};
 use crate::takeover::inherit::is_made_by_arc;
 
@@ -25,6 +27,7 @@ const REREAD_CREDENTIAL_AFTER: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub struct Inspector {
     checks: Checks,
+    credential: CredentialCheck,
     pruner: Pruner,
     /// The policy that a RunnerSet's claims were last brought in line with.
     retention: Option<ClaimRetentionPolicy>,
@@ -41,15 +44,17 @@ impl Inspector {
         pool: &impl ClassicPool,
         members: &Members<Runner>,
     ) -> Inspection {
-        let mut found = Inspection::default();
+        let (mut blocker, mut warnings) = (None, Vec::new());
         // A deployment passes on only templates that it has checked.
         if context.classic.deployments.owner_of(pool).is_none() {
             match self.checks.run(context, pool, !members.runners.is_empty()).await {
-                Ok(warnings) => found.warnings = warnings,
-                Err(problem) => found.blocker = Some(problem),
+                Ok(found) => warnings = found,
+                Err(problem) => blocker = Some(problem),
             }
         }
-        found.blocker = found.blocker.or_else(|| awaits_adoption(context, pool));
+        let mut found = self.credential.run(context, pool, &members.revision).await;
+        found.warnings.extend(warnings);
+        found.blocker = found.blocker.or(blocker).or_else(|| awaits_adoption(context, pool));
         if let Some(set) = pool.as_runner_set().filter(|_| !self.dissolved) {
             match finish_dissolving(context, set).await {
                 Ok(()) => self.dissolved = true,
@@ -76,14 +81,17 @@ impl Inspector {
                 context.classic.listed_revisions.covers(runner) && runner.config().is_ephemeral();
             if is_patrolled { patience.max(context.settings.offline_patience) } else { patience }
         });
-        let unusable = unusable_credential(context, pool).await;
+        let unusable = found.problem.take();
         let look_again = unusable.as_ref().map(|_| after(Timestamp::now(), REREAD_CREDENTIAL_AFTER));
         found.problem = unusable
             .or_else(|| listing_failure(context, pool))
             .or_else(|| context.github_pulse.problem(pool))
             .or_else(|| unlisted.iter().find_map(|it| not_listed(context, it)));
         found.warnings.extend(self.silent_hook(context, pool, members, &unreported));
-        Inspection { wake_at: [report_due, listing_due, look_again].into_iter().flatten().min(), ..found }
+        Inspection {
+            wake_at: [report_due, listing_due, look_again, found.wake_at].into_iter().flatten().min(),
+            ..found
+        }
     }
 
     fn silent_hook(
@@ -142,17 +150,9 @@ fn overdue<'a>(
     (past.into_iter().map(|it| it.0).collect(), coming.into_iter().map(|it| it.1).min())
 }
 
-/// The runners go on with the credential that was last read, but a restart would stop them.
-async fn unusable_credential(context: &Context, pool: &impl ClassicPool) -> Option<Problem> {
-    let from = pool.config().github_api_credentials_from.as_ref();
-    context.classic.github.get(&context.client, &context.namespace, pool.namespace_str(), from).await.err()
-}
-
 fn listing_failure(context: &Context, pool: &impl ClassicPool) -> Option<Problem> {
-    let from = pool.config().github_api_credentials_from.as_ref();
-    let source = context.classic.github.source(&context.namespace, pool.namespace_str(), from).ok()?;
-    let Problem { reason, message } =
-        context.classic.rosters.failure(&source, &scope(pool.config()).ok()?)?;
+    let request = Request::of(pool.namespace_str(), pool.config()).ok()?;
+    let Problem { reason, message } = context.classic.rosters.failure(&request.source(), &request.scope)?;
     Some(Problem::new(
         reason,
         format!("GitHub's runners cannot be listed, so ours are left as they are. {message}"),

@@ -3,6 +3,7 @@
 pub mod adoption;
 mod checks;
 mod claims;
+mod credential;
 mod deployment;
 #[cfg(test)]
 pub mod fields;
@@ -16,12 +17,13 @@ mod runner_set;
 use std::sync::Arc;
 
 use clap::Args;
-use kube::{Client, ResourceExt};
+use kube::ResourceExt;
 use paddock_api::names::label;
 use paddock_api::{
-    Problem, Reason, Runner, RunnerConfig, RunnerDeployment, RunnerReplicaSet, RunnerSet, ScaleTargetKind,
+    Problem, Runner, RunnerConfig, RunnerDeployment, RunnerReplicaSet, RunnerSet, ScaleTargetKind,
 };
 use paddock_github::{Clients, Scope};
+use paddock_service::Service;
 use tokio_util::sync::CancellationToken;
 
 use self::listed_revisions::ListedRevisions;
@@ -29,7 +31,8 @@ pub use self::runner_set::is_handing_back;
 use crate::autoscaler::{self, AutoscalerFlags, Autoscalers};
 use crate::cluster::{Key, Object, Store};
 use crate::context::Context;
-use crate::github::{ClassicConnections, ClassicFlags, Connection, Rosters};
+use crate::github::{ClassicConnections, ClassicFlags, Connection, Request, Rosters};
+use crate::options::Settings;
 use crate::pod::classic::{Blueprint, PodDefaults};
 use crate::policy;
 use crate::pool::is_orphan;
@@ -79,19 +82,22 @@ struct Queues {
 }
 
 impl Classic {
-    pub fn new(
-        client: &Client,
-        watched: &[String],
-        github: &Clients,
-        settings: &ClassicSettings,
-    ) -> anyhow::Result<Self> {
+    pub fn new(service: &Service, github: &Clients, settings: &Settings) -> anyhow::Result<Self> {
+        let (client, watched) = (&service.client(), service.watched_namespaces());
         Ok(Self {
             deployments: Store::new(client, watched),
             replica_sets: Store::new(client, watched),
             runner_sets: Store::new(client, watched),
             fleet: Fleet::new(client, watched),
             autoscalers: Autoscalers::new(client, watched),
-            github: ClassicConnections::new(github.clone(), settings.github.clone())?,
+            github: ClassicConnections::new(
+                client.clone(),
+                service.namespace(),
+                github.clone(),
+                settings.classic.github.clone(),
+                settings.github_hosts.clone(),
+                settings.deleted_secret_grace,
+            )?,
             rosters: Rosters::default(),
             listed_revisions: ListedRevisions::default(),
             queues: Queues::default(),
@@ -193,19 +199,16 @@ pub async fn run(context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Re
 }
 
 pub fn scope(config: &RunnerConfig) -> Result<Scope, Problem> {
-    let RunnerConfig { enterprise, organization, repository, .. } = config;
-    let scope = Scope::new(enterprise.as_deref(), organization.as_deref(), repository.as_deref());
-    scope.map_err(|why| Problem::new(Reason::InvalidSpec, why))
+    Ok(Request::of("", config)?.scope)
 }
 
-/// Falls back on the credential that was last read, so that deleting the Secret first strands no runner.
+/// For looking and cleaning up, which go on after the Secret was deleted or its grant withdrawn.
 async fn connect(
     context: &Context,
     namespace: &str,
     config: &RunnerConfig,
 ) -> Result<Arc<Connection>, Problem> {
-    let from = config.github_api_credentials_from.as_ref();
-    context.classic.github.get_or_last(&context.client, &context.namespace, namespace, from).await
+    Ok(context.classic.github.in_use(&Request::of(namespace, config)?).await?.connection)
 }
 
 pub fn blueprint<'a>(context: &'a Context, runner: &'a Runner, set: Option<&'a RunnerSet>) -> Blueprint<'a> {

@@ -90,9 +90,9 @@ impl<P: ClassicPool> PoolKind for P {
     }
 
     fn record(&self) -> Record {
-        let PoolStatus { conditions, runners_created, backoff, .. } =
+        let PoolStatus { conditions, runners_created, backoff, credential, exposed_secrets, .. } =
             self.pool_status().cloned().unwrap_or_default();
-        Record { conditions, runners_created, backoff }
+        Record { conditions, runners_created, backoff, credential, exposed_secrets }
     }
 
     /// A new pool is ready once a runner has come up. Later it stays so while finished runners are replaced.
@@ -123,6 +123,8 @@ impl<P: ClassicPool> PoolKind for P {
             selector: selector(P::NAME_LABEL, self),
             runners_created: record.runners_created,
             backoff: record.backoff,
+            credential: record.credential,
+            exposed_secrets: record.exposed_secrets,
             ..self.pool_status().cloned().unwrap_or_default()
         }
     }

@@ -6,11 +6,11 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions};
 use kube::{Api, Client, ResourceExt};
-use paddock_api::ExtraMetadata;
 use paddock_api::names::label;
+use paddock_api::{ExtraMetadata, Problem};
 use serde_json::json;
 
-use super::{Object, code, is_name, update};
+use super::{Object, OrProblem, code, is_name, update};
 
 pub fn new<'a>(
     name: &str,
@@ -38,6 +38,14 @@ pub fn data(secret: Secret) -> BTreeMap<String, Vec<u8>> {
 
 pub fn api(client: &Client, namespace: &str) -> Api<Secret> {
     Api::namespaced(client.clone(), namespace)
+}
+
+/// `name` comes from a user, so it may be anything.
+pub async fn find(client: &Client, namespace: &str, name: &str) -> Result<Option<Secret>, Problem> {
+    if !is_name(name) {
+        return Ok(None);
+    }
+    api(client, namespace).get_opt(name).await.or_problem(&format!("read Secret {namespace}/{name}"))
 }
 
 /// Creates the Secret, or brings it up to date. It writes nothing if there is no difference.

@@ -1,34 +1,118 @@
 //! Reads what a spec refers to (Secrets, a ConfigMap, a vault) into a checked [`Access`].
 
-use std::collections::BTreeMap;
+use std::path::Path;
 
-use k8s_openapi::api::core::v1::ConfigMap;
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::Api;
 use paddock_api::{ConfigMapKeyRef, GitHubConfig, Problem, ProxyConfig, ProxyServerConfig, Reason};
 use paddock_github::{
-    Access, CaBundle, ConfigUrl, Credential, CredentialSource, KeyVault, Proxy, ProxyLogin, ProxyServer,
+    Access, CaBundle, ConfigUrl, Credential, CredentialSource, Granted, KeyVault, Network, Proxy, ProxyLogin,
+    ProxyServer, Usage,
 };
 
-use super::problem;
-use crate::cluster::{OrProblem, is_name, secrets};
+use super::grants::{self, Grantee, Loss};
+use super::{problem, unusable};
+use crate::cluster::{Key, Object, OrProblem, is_name, secrets};
 use crate::context::Context;
 
 const AZURE_KEY_VAULT: &str = "azure_key_vault";
 
+/// A shared credential is used only for a `runner_group`, which the caller must then keep to.
 pub async fn read_access(
     context: &Context,
     namespace: &str,
     config: &GitHubConfig,
+    runner_group: Option<&str>,
 ) -> Result<Access, Problem> {
-    let url = config_url(config)?;
+    let (url, name) = (config_url(config)?, config.github_config_secret.trim());
+    let usage = runner_group.map(|group| Usage { tenant: namespace, url: &url, group });
+    if name.is_empty() {
+        let message =
+            "githubConfigSecret is empty. Name the Secret that holds the token or the GitHub App's key.";
+        return Err(Problem::new(Reason::SecretMissing, message));
+    }
     let vault = read_vault(context, namespace, config).await?;
-    let proxy = read_proxy(context, namespace, config.proxy.as_ref(), vault.as_ref()).await?;
-    let credential = read_credential(context, namespace, config.github_config_secret.trim(), vault).await?;
-    let ca = match ca_reference(config) {
-        Some(reference) => Some(read_ca(context, namespace, reference).await?),
-        None => None,
+    let (credential, shared) = match vault.clone() {
+        Some(vault) => {
+            let certificates = granted_certificates(context, &vault, usage).await?;
+            (CredentialSource::KeyVault { vault, secret_name: name.to_owned() }, certificates)
+        }
+        None => read_credential(context, namespace, name, usage).await?,
     };
-    Ok(Access { url, credential, proxy, ca })
+
+    let access = if let Some((secret, usage)) = shared.zip(usage) {
+        // The pool's own proxy and CA would let it read the credential on its way.
+        let granted = Granted { by: secret.name_str().to_owned(), runner_group: usage.group.to_owned() };
+        let key = secret.key();
+        let Network { proxy, ca, .. } =
+            Network::from_secret(&secrets::data(secret)).map_err(|why| unusable(&key, why))?;
+        Access { url, credential, proxy, ca, granted: Some(granted) }
+    } else {
+        let proxy = read_proxy(context, namespace, config.proxy.as_ref(), vault.as_ref()).await?;
+        let ca = match ca_reference(config) {
+            Some(reference) => Some(read_ca(context, namespace, reference).await?),
+            None => None,
+        };
+        Access { url, credential, proxy, ca, granted: None }
+    };
+    grants::check_hosts(&context.settings.github_hosts, access.chosen_addresses())?;
+    Ok(access)
+}
+
+/// The proxy of the spec, with the login in the Secret `own_login` if there is one.
+pub async fn read_runner_proxy(
+    context: &Context,
+    namespace: &str,
+    config: &GitHubConfig,
+    access: &Access,
+    own_login: Option<&str>,
+) -> Result<Option<Proxy>, Problem> {
+    if access.granted.is_none() && own_login.is_none() {
+        return Ok(access.proxy.clone());
+    }
+    let mut proxy = config.proxy.clone();
+    for server in proxy.iter_mut().flat_map(|it| it.http.iter_mut().chain(&mut it.https)) {
+        if let Some(name) = own_login {
+            name.clone_into(&mut server.credential_secret_ref);
+        }
+    }
+    let vault = match &access.credential {
+        CredentialSource::KeyVault { vault, .. } => Some(vault),
+        CredentialSource::Given(_) => None,
+    };
+    read_proxy(context, namespace, proxy.as_ref(), vault).await
+}
+
+/// Whether an access that was read from `config` earlier has lost its Secret or its grant since.
+pub async fn find_loss(
+    context: &Context,
+    namespace: &str,
+    config: &GitHubConfig,
+    access: &Access,
+) -> Result<Option<Loss>, Problem> {
+    if grants::check_hosts(&context.settings.github_hosts, access.chosen_addresses()).is_err() {
+        return Ok(Some(Loss::Withdrawn));
+    }
+    Ok(match (&access.granted, &access.credential) {
+        (Some(Granted { by, runner_group }), _) => {
+            let usage = Usage { tenant: namespace, url: &access.url, group: runner_group };
+            match secrets::find(&context.client, &context.namespace, by).await? {
+                Some(secret) => {
+                    grants::check(&secret, Grantee::ScaleSet, usage).err().map(|_| Loss::Withdrawn)
+                }
+                None => Some(Loss::Deleted),
+            }
+        }
+        // Its certificate has come under a grant since.
+        (None, CredentialSource::KeyVault { vault, .. }) => {
+            certificates_secret(context, vault).is_ok_and(|it| it.is_some()).then_some(Loss::Withdrawn)
+        }
+        (None, CredentialSource::Given(_)) => {
+            let secret =
+                secrets::find(&context.client, namespace, config.github_config_secret.trim()).await?;
+            secret.is_none().then_some(Loss::Deleted)
+        }
+    })
 }
 
 pub fn config_url(config: &GitHubConfig) -> Result<ConfigUrl, Problem> {
@@ -37,34 +121,88 @@ pub fn config_url(config: &GitHubConfig) -> Result<ConfigUrl, Problem> {
 }
 
 /// The Secrets and ConfigMaps that [`read_access`] may read.
-pub fn referenced_names(config: &GitHubConfig) -> Vec<String> {
+pub fn referenced_objects(context: &Context, namespace: &str, config: &GitHubConfig) -> Vec<Key> {
     let proxies =
         config.proxy.iter().chain(config.vault_config.iter().filter_map(|vault| vault.proxy.as_ref()));
     let logins =
         proxies.flat_map(|proxy| proxy.http.iter().chain(&proxy.https)).map(|it| &it.credential_secret_ref);
     let ca = ca_reference(config).map(|reference| &reference.name);
-    logins.chain(ca).chain([&config.github_config_secret]).map(|name| name.trim().to_owned()).collect()
+    let own =
+        logins.chain(ca).chain([&config.github_config_secret]).map(|name| Key::new(namespace, name.trim()));
+    let certificates = context.settings.vault_certificates.iter().map(|(secret, _)| secret);
+    let shared = certificates
+        .chain([&config.github_config_secret])
+        .map(|name| Key::new(&context.namespace, name.trim()));
+    own.chain(shared).collect()
 }
 
+/// Returns the Secret too if it is a shared one. The pool's own of the same name wins.
 async fn read_credential(
     context: &Context,
     namespace: &str,
     name: &str,
-    vault: Option<KeyVault>,
-) -> Result<CredentialSource, Problem> {
-    if name.is_empty() {
-        let message =
-            "githubConfigSecret is empty. Name the Secret that holds the token or the GitHub App's key.";
+    usage: Option<Usage<'_>>,
+) -> Result<(CredentialSource, Option<Secret>), Problem> {
+    let parse = |secret: Secret| {
+        let key = secret.key();
+        let credential = Credential::from_secret(&secrets::data(secret)).map(CredentialSource::Given);
+        credential.map_err(|why| Problem::new(Reason::SecretInvalid, format!("Secret {key}: {why}")))
+    };
+    if let Some(own) = secrets::find(&context.client, namespace, name).await? {
+        return Ok((parse(own)?, None));
+    }
+    let shared = secrets::find(&context.client, &context.namespace, name).await?;
+    let Some((shared, usage)) = shared.filter(|it| grants::is_visible(it, namespace)).zip(usage) else {
+        return Err(grants::missing(
+            "githubConfigSecret",
+            name,
+            &context.namespace,
+            Grantee::ScaleSet,
+            namespace,
+        ));
+    };
+    grants::check(&shared, Grantee::ScaleSet, usage)?;
+    Ok((parse(shared.clone())?, Some(shared)))
+}
+
+/// The Secret that the vault's certificate is mounted from, if the operator has listed it.
+async fn granted_certificates(
+    context: &Context,
+    vault: &KeyVault,
+    usage: Option<Usage<'_>>,
+) -> Result<Option<Secret>, Problem> {
+    let Some(name) = certificates_secret(context, vault)? else { return Ok(None) };
+    let Some((secret, usage)) = secrets::find(&context.client, &context.namespace, name).await?.zip(usage)
+    else {
+        let message = "The Secret of the vault's certificate does not exist, or is not for this scale set.";
         return Err(Problem::new(Reason::SecretMissing, message));
+    };
+    grants::check(&secret, Grantee::ScaleSet, usage)?;
+    Ok(Some(secret))
+}
+
+/// Links are followed, so that no other spelling of a path gets around its grant.
+fn certificates_secret<'a>(context: &'a Context, vault: &KeyVault) -> Result<Option<&'a str>, Problem> {
+    let (mounts, path) = (&context.settings.vault_certificates, Path::new(&vault.certificate_path));
+    if mounts.is_empty() {
+        return Ok(None);
     }
-    if let Some(vault) = vault {
-        return Ok(CredentialSource::KeyVault { vault, secret_name: name.to_owned() });
-    }
-    let data = read_secret(context, namespace, name).await?;
-    let data =
-        data.ok_or_else(|| missing_secret(namespace, name, "the key github_token, or a GitHub App's keys"))?;
-    let credential = Credential::from_secret(&data).map(CredentialSource::Given);
-    credential.map_err(|why| Problem::new(Reason::SecretInvalid, format!("Secret {namespace}/{name}: {why}")))
+    let file = path.canonicalize().ok().filter(|_| is_plain(path)).ok_or_else(|| {
+        let message = "vaultConfig.azureKeyVault.certificatePath is not the plain path of a file in Paddock's pods. \
+                       Give the mountPath of one of keyVault.certificates, and a key of its Secret.";
+        Problem::new(Reason::VaultFailed, message)
+    })?;
+    let holders =
+        mounts.iter().filter(|(_, directory)| directory.canonicalize().is_ok_and(|it| file.starts_with(it)));
+    Ok(holders.max_by_key(|(_, directory)| directory.as_os_str().len()).map(|(secret, _)| secret.as_str()))
+}
+
+/// What a link below `/proc` or `/dev` leads to differs from one moment, and one process, to the next.
+fn is_plain(path: &Path) -> bool {
+    path.is_absolute()
+        && !path.starts_with("/proc")
+        && !path.starts_with("/dev")
+        && path.iter().all(|it| it != "..")
 }
 
 async fn read_vault(
@@ -83,6 +221,8 @@ async fn read_vault(
         return Err(Problem::new(Reason::InvalidSpec, message));
     };
     let proxy = read_proxy(context, namespace, vault.proxy.as_ref(), None).await?;
+    // Before the vault is asked for a proxy's login.
+    grants::check_hosts(&context.settings.github_hosts, proxy.iter().flat_map(Proxy::addresses))?;
     KeyVault::new(&azure.url, &azure.tenant_id, &azure.client_id, &azure.certificate_path, proxy)
         .map(Some)
         .map_err(|why| Problem::new(Reason::InvalidSpec, format!("vaultConfig.azureKeyVault: {why}")))
@@ -124,14 +264,14 @@ async fn read_proxy_login(
     name: &str,
     vault: Option<&KeyVault>,
 ) -> Result<ProxyLogin, Problem> {
-    let login = match (read_secret(context, namespace, name).await?, vault) {
-        (Some(data), _) => ProxyLogin::from_secret(&data),
+    let login = match (secrets::find(&context.client, namespace, name).await?, vault) {
+        (Some(secret), _) => ProxyLogin::from_secret(&secrets::data(secret)),
         (None, Some(vault)) => {
             let json =
                 context.github.clients().vault_secret(vault, name).await.map_err(|error| problem(&error))?;
             ProxyLogin::from_json(&json)
         }
-        (None, None) => return Err(missing_secret(namespace, name, "the proxy's username and password")),
+        (None, None) => return Err(missing_login(namespace, name)),
     };
     login.map_err(|why| Problem::new(Reason::SecretInvalid, format!("Secret {namespace}/{name}: {why}")))
 }
@@ -170,20 +310,9 @@ async fn read_ca(
     CaBundle::from_pem(pem).map_err(|why| invalid(why.to_string()))
 }
 
-async fn read_secret(
-    context: &Context,
-    namespace: &str,
-    name: &str,
-) -> Result<Option<BTreeMap<String, Vec<u8>>>, Problem> {
-    if !is_name(name) {
-        return Ok(None);
-    }
-    let secret = secrets::api(&context.client, namespace).get_opt(name).await;
-    Ok(secret.or_problem(&format!("read Secret {namespace}/{name}"))?.map(secrets::data))
-}
-
 /// What is not a name may be a token that was pasted in its place, so it is not repeated.
-fn missing_secret(namespace: &str, name: &str, contents: &str) -> Problem {
+fn missing_login(namespace: &str, name: &str) -> Problem {
+    let contents = "the proxy's username and password";
     let message = if is_name(name) {
         format!("Secret {namespace}/{name} does not exist. Create it with {contents}.")
     } else {

@@ -4,23 +4,25 @@
 //! them, and a burst of runners reads each only once.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures::FutureExt;
+use k8s_openapi::api::core::v1::Secret;
 use paddock_api::names::secret_key;
-use paddock_api::{CredentialsFrom, Problem, Reason};
-use paddock_github::{Clients, Quota, RestAccess, RestClient, RestFlags, UnusableAccess};
+use paddock_api::{CredentialState, CredentialStatus, CredentialsFrom, Problem, Reason, RunnerConfig};
+use paddock_github::{Clients, Host, Network, Quota, RestAccess, RestClient, RestFlags, Scope, Usage};
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 
-use super::problem;
-use crate::cluster::{Key, OrProblem, is_name, secrets};
+use super::grants::{self, Grantee, Loss};
+use super::{explain, problem, unusable};
+use crate::cluster::{Key, is_name, secrets};
+use crate::recent::Recent;
 
 const REREAD_AFTER: Duration = Duration::from_secs(10);
 const REREAD_FAILURE_AFTER: Duration = Duration::from_secs(1);
 const FORGET_AFTER: Duration = Duration::from_hours(1);
-const CONTENTS: &str = "the key github_token, or a GitHub App's keys";
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct ClassicFlags {
@@ -32,139 +34,298 @@ pub struct ClassicFlags {
     rest: RestFlags,
 }
 
-/// The Secret that a connection comes from.
+/// Who wants to call GitHub, with which Secret, and for what.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Source(pub(super) Key);
+pub struct Request {
+    namespace: String,
+    /// Without one, the installation's.
+    secret: Option<String>,
+    pub scope: Scope,
+    group: String,
+}
+
+impl Request {
+    pub fn of(namespace: &str, config: &RunnerConfig) -> Result<Self, Problem> {
+        let RunnerConfig { enterprise, organization, repository, group, .. } = config;
+        let scope = Scope::new(enterprise.as_deref(), organization.as_deref(), repository.as_deref());
+        let scope = scope.map_err(|why| Problem::new(Reason::InvalidSpec, why))?;
+        let request = Self { namespace: namespace.to_owned(), secret: None, scope, group: group.clone() };
+        Ok(request.with(config.github_api_credentials_from.as_ref()))
+    }
+
+    /// With another Secret than the pool's.
+    pub fn with(self, from: Option<&CredentialsFrom>) -> Self {
+        Self { secret: from.and_then(CredentialsFrom::secret_name).map(str::to_owned), ..self }
+    }
+
+    pub fn source(&self) -> Source {
+        Source(self.secret.as_ref().map(|name| Key::new(&self.namespace, name)))
+    }
+
+    fn check_grant(&self, secret: &Secret, access: &RestAccess) -> Result<(), Problem> {
+        let grantee = if self.secret.is_some() { Grantee::Classic } else { Grantee::ClassicByDefault };
+        let usage =
+            Usage { tenant: &self.namespace, url: &access.config_url(&self.scope), group: &self.group };
+        grants::check(secret, grantee, usage)
+    }
+}
+
+/// The Secret as a pool names it, or else the installation's. Pools of one source share their listings.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Source(pub(super) Option<Key>);
 
 pub struct Connection {
     pub rest: RestClient,
-    /// The pods' `GITHUB_URL`.
-    pub web_url: String,
+    pub access: RestAccess,
+    pub secret: Key,
     /// The CA and the proxy, as keys of a runner's Secret.
     pub network: BTreeMap<&'static str, Vec<u8>>,
 }
 
-pub struct ClassicConnections {
-    clients: Clients,
-    flags: ClassicFlags,
-    known: Mutex<HashMap<Source, (Instant, Shared)>>,
+/// What a pool's runners use, which after a botched rotation is not what it names.
+#[derive(Clone)]
+pub struct InUse {
+    pub connection: Arc<Connection>,
+    /// `None` until GitHub has accepted it for the scope.
+    pub state: Option<CredentialState>,
+    /// What is wrong with the one that the pool names.
+    pub problem: Option<Problem>,
 }
 
-/// Its lock is held while the Secret is read, so that other callers wait for that answer.
-type Shared = Arc<tokio::sync::Mutex<Known>>;
+pub struct ClassicConnections {
+    client: kube::Client,
+    home: String,
+    clients: Clients,
+    flags: ClassicFlags,
+    hosts: Vec<Host>,
+    deleted_secret_grace: Duration,
+    secrets: Recent<Key, Result<Option<Arc<Stored>>, Problem>>,
+    known: Mutex<HashMap<Request, Known>>,
+}
 
-#[derive(Default)]
+/// A Secret, and what it gives to anybody who may use it.
+struct Stored {
+    secret: Secret,
+    connection: Result<Arc<Connection>, Problem>,
+}
+
 struct Known {
-    /// And until when it counts.
-    latest: Option<(Result<Arc<Connection>, Problem>, Instant)>,
-    last_usable: Option<Arc<Connection>>,
+    used_at: Instant,
+    is_failing: bool,
+    /// The last connection that was read. It gives way to no other that GitHub has not accepted, once it was accepted.
+    connection: Option<(Arc<Connection>, bool)>,
+    /// GitHub's last answer to a connection that it has not accepted.
+    refusal: Option<(Arc<Connection>, Problem)>,
+    clean_up_only_from: Option<Instant>,
 }
 
 impl ClassicConnections {
-    pub fn new(clients: Clients, flags: ClassicFlags) -> anyhow::Result<Self> {
+    pub fn new(
+        client: kube::Client,
+        home: &str,
+        clients: Clients,
+        flags: ClassicFlags,
+        hosts: Vec<Host>,
+        deleted_secret_grace: Duration,
+    ) -> anyhow::Result<Self> {
         let is_usable = flags.classic_credentials_secret.as_deref().is_none_or(is_name);
         anyhow::ensure!(is_usable, "--classic-credentials-secret is not the name of a Secret");
-        Ok(Self { clients, flags, known: Mutex::default() })
+        let (secrets, known) = Default::default();
+        Ok(Self {
+            client,
+            home: home.to_owned(),
+            clients,
+            flags,
+            hosts,
+            deleted_secret_grace,
+            secrets,
+            known,
+        })
     }
 
-    /// The connection for an object in `namespace`. The controller's own Secret is in `home_namespace`.
-    pub async fn get(
-        &self,
-        client: &kube::Client,
-        home_namespace: &str,
-        namespace: &str,
-        from: Option<&CredentialsFrom>,
-    ) -> Result<Arc<Connection>, Problem> {
-        let source = self.source(home_namespace, namespace, from)?;
-        let shared = self.shared(&source);
-        let mut known = shared.lock().await;
-        if let Some((outcome, _)) = known.latest.as_ref().filter(|(_, until)| Instant::now() < *until) {
-            return outcome.clone();
-        }
-        let outcome = self.read(client, &source).await.map(Arc::new);
-        let life = if outcome.is_ok() { REREAD_AFTER } else { REREAD_FAILURE_AFTER };
-        known.latest = Some((outcome.clone(), Instant::now() + life));
-        outcome.inspect(|connection| known.last_usable = Some(connection.clone()))
+    /// The connection that the request names now, if it may use it.
+    pub async fn named(&self, request: &Request) -> Result<Arc<Connection>, Problem> {
+        let named = self.resolve(request).await;
+        self.update(request, |known| {
+            known.is_failing = named.is_err();
+            if let (Ok(named), None | Some((_, false))) = (&named, &known.connection) {
+                known.connection = Some((named.clone(), false));
+            }
+        });
+        named
     }
 
-    /// For cleaning up, which often comes after the Secret was deleted along with everything else.
-    pub async fn get_or_last(
-        &self,
-        client: &kube::Client,
-        home_namespace: &str,
-        namespace: &str,
-        from: Option<&CredentialsFrom>,
-    ) -> Result<Arc<Connection>, Problem> {
-        let shared = self.shared(&self.source(home_namespace, namespace, from)?);
-        match self.get(client, home_namespace, namespace, from).await {
-            Err(problem) => shared.lock().await.last_usable.clone().ok_or(problem),
-            connection => connection,
+    /// For starting runners. Fails once the credential serves only clean-up.
+    pub async fn serving(&self, request: &Request) -> Result<Arc<Connection>, Problem> {
+        match self.in_use(request).await? {
+            InUse { state: Some(CredentialState::CleanUpOnly), problem: Some(problem), .. } => Err(problem),
+            in_use => Ok(in_use.connection),
         }
     }
 
-    /// Which Secret [`Self::get`] reads.
-    pub fn source(
-        &self,
-        home_namespace: &str,
-        namespace: &str,
-        from: Option<&CredentialsFrom>,
-    ) -> Result<Source, Problem> {
-        let message = match (
-            from.and_then(CredentialsFrom::secret_name),
-            &self.flags.classic_credentials_secret,
-        ) {
-            (Some(name), _) if is_name(name) => return Ok(Source(Key::new(namespace, name))),
-            (None, Some(name)) => return Ok(Source(Key::new(home_namespace, name))),
-            // It may be a token that was pasted in the name's place, so it is not repeated.
-            (Some(_), _) => format!(
-                "githubAPICredentialsFrom gives something that is not a Secret's name. Name a Secret in \
-                 {namespace} with {CONTENTS}."
-            ),
-            (None, None) => format!(
-                "Paddock was installed without credentials for classic runners. Set classic.credentials in \
-                 its chart, or let githubAPICredentialsFrom name a Secret in {namespace} with {CONTENTS}."
-            ),
+    /// This waits for no answer from GitHub. A new credential is taken up by the first call after it was accepted.
+    pub async fn in_use(&self, request: &Request) -> Result<InUse, Problem> {
+        let named = self.named(request).await;
+        let Some((before, was_accepted)) = self.update(request, |known| known.connection.clone()) else {
+            return named.map(|connection| InUse { connection, state: None, problem: None });
         };
-        Err(Problem::new(Reason::SecretMissing, message))
+        let loss = self.find_loss(request, &before).await;
+        let candidate = named.as_ref().ok().filter(|it| !was_accepted || !is_same(it, &before));
+        let answer = candidate.and_then(|it| it.rest.registration_token(&request.scope).now_or_never());
+
+        Ok(self.update(request, |known| {
+            known.note_loss(loss.map(|it| it.grace(self.deleted_secret_grace)));
+            match (candidate, answer) {
+                (Some(it), Some(Ok(_))) => {
+                    (known.connection, known.clean_up_only_from) = (Some((it.clone(), true)), None)
+                }
+                (Some(it), Some(Err(error))) => known.refusal = Some((it.clone(), problem(&error))),
+                _ => {}
+            }
+            known.in_use(named.clone(), before)
+        }))
     }
 
-    /// What is left to the credential that was last read from `source`. `None` in the moment of reading it again.
-    pub fn quota(&self, source: &Source) -> Option<Quota> {
-        self.known.lock().get(source)?.1.try_lock().ok()?.last_usable.as_ref()?.rest.quota()
+    /// What the status of a pool says of `in_use`.
+    pub fn status(&self, request: &Request, in_use: &InUse) -> Option<CredentialStatus> {
+        let Connection { access, secret, .. } = &*in_use.connection;
+        let shared = secret.namespace != request.namespace;
+        // An operator's list of hosts vouches for them.
+        let is_vouched_for = shared || !self.hosts.is_empty() || self.flags.rest.is_default_api(access);
+        Some(CredentialStatus {
+            source: format!("Secret {secret}"),
+            shared,
+            identity: access.identity(),
+            state: in_use.state?,
+            accepted_for: request.scope.to_string(),
+            accepted_by: if is_vouched_for { String::new() } else { access.api_address() },
+        })
     }
 
-    fn shared(&self, source: &Source) -> Shared {
-        let mut known = self.known.lock();
-        if !known.contains_key(source) {
-            known.retain(|_, (used, _)| used.elapsed() < FORGET_AFTER);
+    /// What is left to the credential that the request last used.
+    pub fn quota(&self, request: &Request) -> Option<Quota> {
+        self.known.lock().get(request)?.connection.as_ref()?.0.rest.quota()
+    }
+
+    fn update<T>(&self, request: &Request, change: impl FnOnce(&mut Known) -> T) -> T {
+        let (mut all, now) = (self.known.lock(), Instant::now());
+        if !all.contains_key(request) {
+            all.retain(|_, known| known.used_at.elapsed() < FORGET_AFTER);
         }
-        let (used, shared) = known.entry(source.clone()).or_insert_with(|| (Instant::now(), Arc::default()));
-        *used = Instant::now();
-        shared.clone()
+        let unused = || Known {
+            used_at: now,
+            is_failing: false,
+            connection: None,
+            refusal: None,
+            clean_up_only_from: None,
+        };
+        let known = all.entry(request.clone()).or_insert_with(unused);
+        known.used_at = now;
+        change(known)
     }
 
-    async fn read(&self, client: &kube::Client, source: &Source) -> Result<Connection, Problem> {
-        let secret = secrets::api(client, &source.0.namespace).get_opt(&source.0.name).await;
-        let secret = secret.or_problem(&format!("read {source}"))?.ok_or_else(|| {
-            Problem::new(
-                Reason::SecretMissing,
-                format!("{source} does not exist. Create it with {CONTENTS}."),
-            )
-        })?;
-        let access = self.flags.rest.access(&secrets::data(secret)).map_err(|unusable| match unusable {
-            UnusableAccess::Secret(why) => Problem::new(Reason::SecretInvalid, format!("{source}: {why}")),
-            UnusableAccess::Proxy(why) => Problem::new(Reason::InvalidProxy, why),
-            UnusableAccess::Certificate(why) => Problem::new(Reason::InvalidCertificate, why),
-        })?;
+    async fn resolve(&self, request: &Request) -> Result<Arc<Connection>, Problem> {
+        let (namespace, home) = (&request.namespace, &self.home);
+        let is_failing = self.update(request, |known| known.is_failing);
+        let max_age = if is_failing { REREAD_FAILURE_AFTER } else { REREAD_AFTER };
+        let shared = match (&request.secret, &self.flags.classic_credentials_secret) {
+            (Some(name), _) => {
+                if let Some(own) = self.read(Key::new(namespace, name), max_age).await? {
+                    let connection = own.connection.clone()?;
+                    if !self.flags.rest.is_default_api(&connection.access) {
+                        grants::check_hosts(&self.hosts, [connection.access.api_address()])?;
+                    }
+                    return Ok(connection);
+                }
+                let shared = self.read(Key::new(home, name), max_age).await?;
+                let missing = || grants::missing("githubAPICredentialsFrom", name, home, Grantee::Classic, namespace);
+                shared.filter(|it| grants::is_visible(&it.secret, namespace)).ok_or_else(missing)?
+            }
+            (None, Some(name)) => self.read(Key::new(home, name), max_age).await?.ok_or_else(|| {
+                let message = format!("Secret {home}/{name} does not exist. Create it with the key github_token, or a GitHub App's keys.");
+                Problem::new(Reason::SecretMissing, message)
+            })?,
+            (None, None) => {
+                let message = "Paddock was installed without credentials for classic runners. Set classic.credentials in \
+                               its chart, or let githubAPICredentialsFrom name a Secret.";
+                return Err(Problem::new(Reason::SecretMissing, message));
+            }
+        };
+        let connection = shared.connection.clone()?;
+        request.check_grant(&shared.secret, &connection.access).map(|()| connection)
+    }
+
+    /// Judged by the connection's own Secret, since a tenant can hide that behind a broken one of the same name.
+    async fn find_loss(&self, request: &Request, connection: &Connection) -> Option<Loss> {
+        let Some(stored) = self.read(connection.secret.clone(), REREAD_AFTER).await.ok()? else {
+            return Some(Loss::Deleted);
+        };
+        let is_own = request.secret.is_some() && connection.secret.namespace == request.namespace;
+        (!is_own && request.check_grant(&stored.secret, &connection.access).is_err())
+            .then_some(Loss::Withdrawn)
+    }
+
+    async fn read(&self, key: Key, max_age: Duration) -> Result<Option<Arc<Stored>>, Problem> {
+        let read = async {
+            let secret = secrets::find(&self.client, &key.namespace, &key.name).await?;
+            Ok(secret
+                .map(|secret| Arc::new(Stored { connection: self.connect(&key, secret.clone()), secret })))
+        };
+        self.secrets.get(key.clone(), max_age, read).await
+    }
+
+    fn connect(&self, key: &Key, secret: Secret) -> Result<Arc<Connection>, Problem> {
+        let access = self.flags.rest.access(&secrets::data(secret)).map_err(|why| unusable(key, why))?;
         let rest = self.clients.rest(&access).map_err(|error| problem(&error))?;
-        Ok(Connection { rest, network: network(&access), web_url: access.web_url })
+        Ok(Arc::new(Connection {
+            rest,
+            network: runners_network(&access.network),
+            access,
+            secret: key.clone(),
+        }))
     }
 }
 
-fn network(access: &RestAccess) -> BTreeMap<&'static str, Vec<u8>> {
+impl Known {
+    fn note_loss(&mut self, grace: Option<Duration>) {
+        let from = grace.map(|grace| Instant::now() + grace);
+        self.clean_up_only_from =
+            from.map(|from| self.clean_up_only_from.map_or(from, |before| before.min(from)));
+    }
+
+    fn in_use(&self, named: Result<Arc<Connection>, Problem>, fallback: Arc<Connection>) -> InUse {
+        let (connection, is_accepted) = self.connection.clone().unwrap_or((fallback, false));
+        let is_new_credential = named.as_ref().is_ok_and(|it| !is_same(it, &connection));
+        let problem = match named {
+            Ok(_) if is_accepted && !is_new_credential => None,
+            Ok(named) => {
+                self.refusal.clone().filter(|(it, _)| is_same(it, &named)).map(|(_, problem)| problem)
+            }
+            Err(problem) => Some(problem),
+        };
+        let state = match &problem {
+            _ if self.clean_up_only_from.is_some_and(|from| from <= Instant::now()) => {
+                Some(CredentialState::CleanUpOnly)
+            }
+            _ if !is_accepted => None,
+            Some(_) => Some(CredentialState::LastWorking),
+            None => Some(CredentialState::Current),
+        };
+        let awaited = || Problem::new(Reason::Starting, "GitHub has yet to accept the new credential.");
+        let problem = problem.or_else(|| (state == Some(CredentialState::CleanUpOnly)).then(awaited));
+        let problem = problem.map(|it| explain(it, state.unwrap_or_default(), is_new_credential));
+        InUse { connection, state, problem }
+    }
+}
+
+fn is_same(one: &Connection, other: &Connection) -> bool {
+    one.secret == other.secret && one.access == other.access
+}
+
+fn runners_network(network: &Network) -> BTreeMap<&'static str, Vec<u8>> {
     let mut keys = BTreeMap::new();
-    keys.extend(access.ca.iter().map(|ca| (secret_key::CA_BUNDLE, ca.pem().into())));
-    if let Some(proxy) = &access.proxy {
+    keys.extend(network.ca.iter().map(|ca| (secret_key::CA_BUNDLE, ca.pem().into())));
+    if let Some(proxy) = &network.runner_proxy {
         for (key, server) in [(secret_key::HTTP_PROXY, &proxy.http), (secret_key::HTTPS_PROXY, &proxy.https)]
         {
             keys.extend(server.iter().map(|server| (key, server.url_with_login().expose_secret().into())));
@@ -174,12 +335,6 @@ fn network(access: &RestAccess) -> BTreeMap<&'static str, Vec<u8>> {
         }
     }
     keys
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Secret {}", self.0)
-    }
 }
 
 #[cfg(test)]

@@ -5,17 +5,18 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use paddock_api::names::{listener_secret, secret_key};
-use paddock_api::{EphemeralRunner, GitHubConfig, Problem};
+use jiff::Timestamp;
+use paddock_api::names::{annotation, listener_secret, secret_key};
+use paddock_api::{AutoscalingListener, EphemeralRunner, GitHubConfig, Problem, Reason};
 use paddock_github::{Access, Client, Clients, ConfigUrl, Quota};
 use parking_lot::Mutex;
-use tokio::sync::OnceCell;
 
 use super::{config_url, problem, read_access};
-use crate::cluster::{Key, Object, OrProblem, secrets};
+use crate::cluster::{Key, Object, secrets};
 use crate::context::Context;
+use crate::recent::Recent;
 
 /// How long access that no scale set vouches for is used before it is read again.
 const REREAD_AFTER: Duration = Duration::from_mins(1);
@@ -35,9 +36,9 @@ impl ScaleSetId {
 
 pub struct Connections {
     clients: Clients,
-    claims: Mutex<HashMap<ScaleSetId, Claim>>,
-    /// By namespace too: a runner must never borrow another namespace's credential.
-    unclaimed: Mutex<HashMap<(String, ScaleSetId), Unclaimed>>,
+    /// By the owner's namespace: a runner must never borrow another namespace's credential.
+    claims: Mutex<HashMap<String, HashMap<ScaleSetId, Claim>>>,
+    unclaimed: Recent<(String, ScaleSetId), Access>,
 }
 
 struct Claim {
@@ -45,45 +46,97 @@ struct Claim {
     access: Access,
 }
 
-struct Unclaimed {
-    since: Instant,
-    access: Arc<OnceCell<Access>>,
-}
-
 impl Connections {
     pub fn new(registration_limit: usize) -> Self {
         let clients = Clients::new("controller").with_registration_limit(registration_limit);
-        Self { clients, claims: Mutex::default(), unclaimed: Mutex::default() }
+        Self { clients, claims: Mutex::default(), unclaimed: Recent::default() }
     }
 
     pub fn clients(&self) -> &Clients {
         &self.clients
     }
 
-    /// Makes the scale set `owner`'s, and `access` the way to reach it. Fails with the owner it already has.
-    pub fn claim(&self, scale_set: ScaleSetId, owner: &Key, access: &Access) -> Result<(), Key> {
-        let mut claims = self.claims.lock();
-        if let Some(rival) = claims.get(&scale_set).filter(|claim| claim.owner != *owner) {
-            return Err(rival.owner.clone());
+    /// Makes the scale set `owner`'s, and `access` the way to reach it. Returns the other owner, if it has one.
+    ///
+    /// Listeners remember the owners across a restart. Unlike a status, no tenant can write one.
+    pub async fn claim(
+        &self,
+        context: &Context,
+        scale_set: ScaleSetId,
+        owner: &Key,
+        access: &Access,
+    ) -> Result<Option<Key>, Problem> {
+        let is_rival = |other: &Key, others: &Access| {
+            other != owner && (other.namespace == owner.namespace || others.is_credible_to(access))
+        };
+        for listener in context.listeners.filter(|it| serves(it, &scale_set) && served_by(it) != *owner) {
+            let other = served_by(&listener);
+            if read_listeners_copy(context, &listener).await?.is_some_and(|it| is_rival(&other, &it)) {
+                return Ok(Some(other));
+            }
         }
-        claims.insert(scale_set, Claim { owner: owner.clone(), access: access.clone() });
-        Ok(())
+        let mut claims = self.claims.lock();
+        let mut holders = claims.values().filter_map(|it| it.get(&scale_set));
+        if let Some(rival) = holders.find(|it| is_rival(&it.owner, &it.access)) {
+            return Ok(Some(rival.owner.clone()));
+        }
+        let claim = Claim { owner: owner.clone(), access: access.clone() };
+        claims.entry(owner.namespace.clone()).or_default().insert(scale_set, claim);
+        Ok(None)
     }
 
     pub fn is_claimed(&self, scale_set: &ScaleSetId) -> bool {
-        self.claims.lock().contains_key(scale_set)
+        self.claims.lock().values().any(|it| it.contains_key(scale_set))
     }
 
     /// Drops the claims of `owner`, but for those to keep.
     pub fn release(&self, owner: &Key, keep: &[ScaleSetId]) {
-        self.claims.lock().retain(|scale_set, claim| claim.owner != *owner || keep.contains(scale_set));
+        let mut claims = self.claims.lock();
+        let Some(own) = claims.get_mut(&owner.namespace) else { return };
+        own.retain(|scale_set, claim| claim.owner != *owner || keep.contains(scale_set));
+        if own.is_empty() {
+            claims.remove(&owner.namespace);
+        }
     }
 
     /// What is left to the credential with which `owner` reaches its scale sets; the least, if there are several.
     pub fn quota(&self, owner: &Key) -> Option<Quota> {
         let claims = self.claims.lock();
-        let own = claims.values().filter(|claim| claim.owner == *owner);
+        let own = claims.get(&owner.namespace)?.values().filter(|claim| claim.owner == *owner);
         own.filter_map(|claim| self.clients.get(&claim.access).ok()?.quota()).min_by_key(|it| it.remaining)
+    }
+
+    pub fn client(&self, access: &Access) -> Result<Client, Problem> {
+        self.clients.get(access).map_err(|error| problem(&error))
+    }
+
+    /// Like [`Self::for_runner`], but fails once the access serves only clean-up.
+    pub async fn for_new_runner(
+        &self,
+        context: &Context,
+        runner: &EphemeralRunner,
+    ) -> Result<Client, Problem> {
+        let (namespace, id) = (runner.namespace_str(), runner.spec.runner_scale_set_id);
+        let access = self.access(context, namespace, &runner.spec.github, id).await?;
+        let scale_set = ScaleSetId { url: access.url.clone(), id };
+        // Only the access of a listener that takes jobs is checked for a lost grant, so a shared credential needs one.
+        let may_start = match listeners_of(context, namespace, &scale_set).iter().find(|it| !it.is_deleted())
+        {
+            Some(listener) if access.granted.is_some() && listener.spec.max_runners == 0 => false,
+            Some(listener) => clean_up_only_from(listener).is_none_or(|from| Timestamp::now() < from),
+            None => access.granted.is_none(),
+        };
+        if !may_start {
+            return Err(Problem::new(Reason::Starting, "Its scale set starts no runners now, and says why."));
+        }
+        let is_scope_shared = self.claims.lock().iter().any(|(other, claims)| {
+            other != namespace
+                && claims
+                    .iter()
+                    .any(|(it, claim)| it.url == access.url && claim.access.is_credible_to(&access))
+        });
+        let client = self.client(&access)?;
+        Ok(if is_scope_shared { client.for_tenant(namespace) } else { client })
     }
 
     pub async fn for_runner(&self, context: &Context, runner: &EphemeralRunner) -> Result<Client, Problem> {
@@ -103,10 +156,12 @@ impl Connections {
         config: &GitHubConfig,
         id: i64,
     ) -> Result<Client, Problem> {
-        self.clients.get(&self.access(context, namespace, config, id).await?).map_err(|error| problem(&error))
+        self.client(&self.access(context, namespace, config, id).await?)
     }
 
-    /// The access that last worked for the scale set, or else the one that `config` gives.
+    /// The access that last worked for the scale set, or else the namespace's own that `config` gives.
+    ///
+    /// A tenant can write any ID into an object, so a shared credential is never read for one.
     pub async fn access(
         &self,
         context: &Context,
@@ -115,42 +170,61 @@ impl Connections {
         id: i64,
     ) -> Result<Access, Problem> {
         let scale_set = ScaleSetId::of(config, id)?;
-        if let Some(claim) = self.claims.lock().get(&scale_set).filter(|it| it.owner.namespace == namespace) {
-            return Ok(claim.access.clone());
+        if let Some(access) = self.claimed(namespace, &scale_set) {
+            return Ok(access);
         }
         let read = || async {
-            match read_listeners_copy(context, namespace, &scale_set).await? {
+            match self.proven(context, namespace, &scale_set).await? {
                 Some(access) => Ok(access),
-                None => read_access(context, namespace, config).await,
+                None => read_access(context, namespace, config, None).await,
             }
         };
-        self.unclaimed(namespace, &scale_set).get_or_try_init(read).await.cloned()
+        self.unclaimed.try_get((namespace.to_owned(), scale_set.clone()), REREAD_AFTER, read).await
     }
 
-    fn unclaimed(&self, namespace: &str, scale_set: &ScaleSetId) -> Arc<OnceCell<Access>> {
-        let mut unclaimed = self.unclaimed.lock();
-        unclaimed.retain(|_, it| it.since.elapsed() < REREAD_AFTER);
-        let entry = unclaimed.entry((namespace.to_owned(), scale_set.clone()));
-        Arc::clone(
-            &entry.or_insert_with(|| Unclaimed { since: Instant::now(), access: Arc::default() }).access,
-        )
+    /// The access with which the namespace has found or made this scale set, if it has.
+    pub async fn proven(
+        &self,
+        context: &Context,
+        namespace: &str,
+        scale_set: &ScaleSetId,
+    ) -> Result<Option<Access>, Problem> {
+        match (self.claimed(namespace, scale_set), listeners_of(context, namespace, scale_set).first()) {
+            (None, Some(listener)) => read_listeners_copy(context, listener).await,
+            (claimed, _) => Ok(claimed),
+        }
     }
+
+    fn claimed(&self, namespace: &str, scale_set: &ScaleSetId) -> Option<Access> {
+        Some(self.claims.lock().get(namespace)?.get(scale_set)?.access.clone())
+    }
+}
+
+pub fn served_by(listener: &AutoscalingListener) -> Key {
+    Key::new(&listener.spec.autoscaling_runner_set_namespace, &listener.spec.autoscaling_runner_set_name)
+}
+
+pub fn clean_up_only_from(listener: &AutoscalingListener) -> Option<Timestamp> {
+    listener.annotation(annotation::CLEAN_UP_ONLY_FROM)?.parse().ok()
+}
+
+fn serves(AutoscalingListener { spec, .. }: &AutoscalingListener, scale_set: &ScaleSetId) -> bool {
+    spec.runner_scale_set_id == scale_set.id && config_url(&spec.github).as_ref() == Ok(&scale_set.url)
+}
+
+fn listeners_of(context: &Context, namespace: &str, scale_set: &ScaleSetId) -> Vec<Arc<AutoscalingListener>> {
+    context
+        .listeners
+        .filter(|it| it.spec.autoscaling_runner_set_namespace == namespace && serves(it, scale_set))
 }
 
 /// The listener's Secret holds the access that last worked, so this survives a restart.
 async fn read_listeners_copy(
     context: &Context,
-    namespace: &str,
-    scale_set: &ScaleSetId,
+    listener: &AutoscalingListener,
 ) -> Result<Option<Access>, Problem> {
-    let listeners = context.listeners.filter(|listener| {
-        listener.spec.autoscaling_runner_set_namespace == namespace
-            && ScaleSetId::of(&listener.spec.github, listener.spec.runner_scale_set_id).as_ref()
-                == Ok(scale_set)
-    });
-    let Some(listener) = listeners.first() else { return Ok(None) };
-    let name = listener_secret(listener.name_str());
-    let secret = secrets::api(&context.client, &context.namespace).get_opt(&name).await;
-    let data = secret.or_problem("read the listener's Secret")?.map(secrets::data).unwrap_or_default();
+    let secret =
+        secrets::find(&context.client, &context.namespace, &listener_secret(listener.name_str())).await?;
+    let data = secret.map(secrets::data).unwrap_or_default();
     Ok(data.get(secret_key::LISTENER_ACCESS).and_then(|json| Access::from_json(json).ok()))
 }

@@ -3,18 +3,48 @@
 mod access;
 mod classic;
 mod connections;
+mod grants;
 mod pulse;
 mod roll;
 mod roster;
 
-pub use access::{config_url, read_access, referenced_names};
-pub use classic::{ClassicConnections, ClassicFlags, Connection, Source};
-pub use connections::{Connections, ScaleSetId};
-use paddock_api::{Problem, Reason};
-use paddock_github::{Error, ErrorKind};
+pub use access::{config_url, find_loss, read_access, read_runner_proxy, referenced_objects};
+pub use classic::{ClassicConnections, ClassicFlags, Connection, Request, Source};
+pub use connections::{Connections, ScaleSetId, clean_up_only_from, served_by};
+use paddock_api::{CredentialState, Problem, Reason};
+use paddock_github::{Error, ErrorKind, UnusableAccess};
 pub use pulse::GitHubPulse;
 pub use roll::{Enrolled, Roll, ScaleSetRolls};
 pub use roster::{Connect, Rosters, Subscription};
+
+use crate::cluster::Key;
+
+fn unusable(secret: &Key, why: UnusableAccess) -> Problem {
+    match why {
+        UnusableAccess::Secret(why) => Problem::new(Reason::SecretInvalid, format!("Secret {secret}: {why}")),
+        UnusableAccess::Proxy(why) => Problem::new(Reason::InvalidProxy, why),
+        UnusableAccess::Certificate(why) => Problem::new(Reason::InvalidCertificate, why),
+    }
+}
+
+/// Adds to a problem with the spec's credential what that means for jobs.
+pub fn explain(problem: Problem, in_use: CredentialState, is_new_credential: bool) -> Problem {
+    let Problem { reason, message } = problem;
+    let meaning = match in_use {
+        CredentialState::LastWorking => {
+            "Jobs still run, with the last credential that worked; do not revoke it yet. The change was not taken up: "
+        }
+        CredentialState::CleanUpOnly => "No runner is started, and running jobs finish. ",
+        CredentialState::Current | CredentialState::Refused => "",
+    };
+    let is_replacement = is_new_credential && in_use == CredentialState::LastWorking;
+    let reason = if reason == Reason::CredentialRefused && is_replacement {
+        Reason::NewCredentialRefused
+    } else {
+        reason
+    };
+    Problem::new(reason, format!("{meaning}{message}"))
+}
 
 pub fn problem(error: &Error) -> Problem {
     let reason = match error.kind() {

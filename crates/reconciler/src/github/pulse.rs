@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use futures::future::join_all;
-use paddock_api::{AutoscalingRunnerSet, Problem, RunnerConfig};
+use paddock_api::{AutoscalingRunnerSet, CredentialStatus, Problem, RunnerConfig};
 use parking_lot::Mutex;
 
-use super::problem;
+use super::{Request, problem};
 use crate::cluster::Object;
 use crate::context::Context;
 
@@ -17,12 +17,19 @@ const ROUND_EVERY: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub struct GitHubPulse {
     /// By the pool's UID.
-    problems: Mutex<HashMap<String, Problem>>,
+    findings: Mutex<HashMap<String, Finding>>,
+}
+
+#[derive(Default, PartialEq)]
+struct Finding {
+    failure: Option<Problem>,
+    /// No watch tells a classic pool of a change in its credential, so this does.
+    credential: (Option<CredentialStatus>, Option<Problem>),
 }
 
 impl GitHubPulse {
     pub fn problem(&self, pool: &impl Object) -> Option<Problem> {
-        self.problems.lock().get(pool.uid_str()).cloned()
+        self.findings.lock().get(pool.uid_str())?.failure.clone()
     }
 
     pub async fn follow(&self, context: &Context) {
@@ -60,37 +67,34 @@ impl GitHubPulse {
                 Ok(client) => client.pulse().await.err(),
                 Err(_) => None,
             };
-        if self.note(set, failure.as_ref().map(problem)) {
+        if self.note(set, Finding { failure: failure.as_ref().map(problem), ..Finding::default() }) {
             context.queues.scale_sets.wake(set.key());
         }
     }
 
     async fn take_for_classic(&self, context: &Context, pool: &impl Object, config: &RunnerConfig) {
-        let from = config.github_api_credentials_from.as_ref();
-        let found = match context
-            .classic
-            .github
-            .get(&context.client, &context.namespace, pool.namespace_str(), from)
-            .await
-        {
-            Ok(connection) => connection.rest.pulse().await.err().as_ref().map(problem),
-            Err(problem) => Some(problem),
+        let Ok(request) = Request::of(pool.namespace_str(), config) else { return };
+        let in_use = context.classic.github.in_use(&request).await;
+        let failure = match &in_use {
+            Ok(in_use) => in_use.connection.rest.pulse().await.err().as_ref().map(problem),
+            Err(problem) => Some(problem.clone()),
         };
+        let seen = in_use.ok().map(|it| (context.classic.github.status(&request, &it), it.problem));
+        let found = Finding { failure, credential: seen.unwrap_or_default() };
         if self.note(pool, found) {
             context.classic.wake_pools(|key| *key == pool.key());
         }
     }
 
     /// Returns whether that is news.
-    fn note(&self, pool: &impl Object, found: Option<Problem>) -> bool {
-        let mut problems = self.problems.lock();
-        let is_news = problems.remove(pool.uid_str()) != found;
-        problems.extend(found.map(|problem| (pool.uid_str().to_owned(), problem)));
-        is_news
+    fn note(&self, pool: &impl Object, found: Finding) -> bool {
+        let mut findings = self.findings.lock();
+        let before = findings.entry(pool.uid_str().to_owned()).or_default();
+        std::mem::replace(before, found) != *before
     }
 
     fn keep_only<'a>(&self, uids: impl Iterator<Item = &'a str>) {
-        let mut problems = self.problems.lock();
-        *problems = uids.filter_map(|uid| problems.remove_entry(uid)).collect();
+        let mut findings = self.findings.lock();
+        *findings = uids.filter_map(|uid| findings.remove_entry(uid)).collect();
     }
 }

@@ -169,9 +169,9 @@ impl Shared {
     async fn poll(self: Arc<Self>, key: (Source, Scope), roster: Arc<Roster>) {
         let mut pages = Pages::default();
         let mut last = None;
-        while let Some(connect) = self.next_turn(&key, &roster, last, pages.count()).await {
+        while let Some(connects) = self.next_turn(&key, &roster, last, pages.count()).await {
             let asked_at = Timestamp::now();
-            let listed = match connect().await {
+            let listed = match first_to_connect(connects).await {
                 Ok(rest) => rest.runners(&key.1, &mut pages).await.map_err(|error| problem(&error)),
                 Err(problem) => Err(problem),
             };
@@ -200,7 +200,7 @@ impl Shared {
         roster: &Roster,
         last: Option<Instant>,
         pages: usize,
-    ) -> Option<Connect> {
+    ) -> Option<(Connect, Vec<Connect>)> {
         let mut deserted_since = None;
         loop {
             let until = {
@@ -210,7 +210,10 @@ impl Shared {
                     deserted_since = None;
                     match last.map(|last| last + self.pace * state.paces_to_wait(pages)) {
                         Some(due) if now < due => due,
-                        _ => return Some(subscriber.connect.clone()),
+                        _ => {
+                            let others = state.subscribers.values().skip(1).map(|it| it.connect.clone());
+                            return Some((subscriber.connect.clone(), others.collect()));
+                        }
                     }
                 } else {
                     let end = *deserted_since.get_or_insert(now) + self.pace * LINGER;
@@ -225,6 +228,17 @@ impl Shared {
             timeout_at(until, roster.subscribers_changed.notified()).await.ok();
         }
     }
+}
+
+/// Namespaces share the installation's credential, and one that has lost its grant must not stop the others' listing.
+async fn first_to_connect((first, others): (Connect, Vec<Connect>)) -> Result<RestClient, Problem> {
+    let mut connected = first().await;
+    for other in others {
+        if connected.is_err() {
+            connected = other().await.or(connected);
+        }
+    }
+    connected
 }
 
 impl State {

@@ -14,11 +14,10 @@ use prometheus::proto::MetricFamily;
 
 use super::{Subject, is_users, subject, with_label};
 use crate::autoscaler::gauges;
-use crate::classic::scope;
 use crate::cluster::{Object, Store};
 use crate::context::Context;
+use crate::github::{Request, served_by};
 use crate::pool::{Members, PoolKind};
-use crate::scale_set::served_by;
 use crate::takeover::Api;
 
 const STATES: [&str; 8] =
@@ -178,12 +177,9 @@ impl Pool {
     }
 
     fn classic(self, context: &Context, pool: &impl Object, config: &RunnerConfig) -> Self {
-        let (classic, from) = (&context.classic, config.github_api_credentials_from.as_ref());
-        let Ok(source) = classic.github.source(&context.namespace, pool.namespace_str(), from) else {
-            return self;
-        };
-        let unlisted_for = scope(config).ok().and_then(|scope| classic.rosters.unlisted_for(&source, &scope));
-        Self { unlisted_for, quota: classic.github.quota(&source), ..self }
+        let Ok(request) = Request::of(pool.namespace_str(), config) else { return self };
+        let unlisted_for = context.classic.rosters.unlisted_for(&request.source(), &request.scope);
+        Self { unlisted_for, quota: context.classic.github.quota(&request), ..self }
     }
 
     fn scaled(self, context: &Context, kind: ScaleTargetKind, pool: &impl Object) -> Self {

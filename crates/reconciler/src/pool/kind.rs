@@ -1,7 +1,7 @@
 //! What differs between the kinds of pool: where the target comes from, and which fields carry the status.
 
 use jiff::Timestamp;
-use paddock_api::{BackoffStatus, Conditions, Health, Problem, Reason};
+use paddock_api::{BackoffStatus, Conditions, CredentialStatus, Health, Problem, Reason};
 use paddock_engine::runner::Runner;
 use serde::Serialize;
 
@@ -102,6 +102,9 @@ pub struct Record {
     pub conditions: Conditions,
     pub runners_created: u64,
     pub backoff: Option<BackoffStatus>,
+    /// A classic pool has these two. A scale set has its own.
+    pub credential: Option<CredentialStatus>,
+    pub exposed_secrets: Vec<String>,
 }
 
 #[derive(Default)]
@@ -111,5 +114,9 @@ pub struct Inspection {
     /// Reported unless something worse is.
     pub problem: Option<Problem>,
     pub warnings: Vec<Problem>,
+    /// Whether idle runners must go too.
+    pub stops: bool,
+    pub credential: Option<CredentialStatus>,
+    pub exposed_secrets: Vec<String>,
     pub wake_at: Option<Timestamp>,
 }

@@ -124,12 +124,12 @@ impl<P: PoolKind> Reconciler<P> {
         members: &Members<P::Runner>,
         uncounted: Option<Problem>,
     ) -> Result<Option<Timestamp>, Problem> {
-        let Inspection { blocker, problem, warnings, wake_at } =
+        let Inspection { blocker, problem, warnings, wake_at, stops, credential, exposed_secrets } =
             pool.inspect(context, &mut self.inspector, members).await;
         let blocker = blocker.or(uncounted);
         let nodes = members.lack_of_nodes(context);
         let warnings = [members.terms.warnings(), warnings, Vec::from_iter(nodes.warning)].concat();
-        let scaled = self.scale(context, pool, members, blocker.is_some()).await;
+        let scaled = self.scale(context, pool, members, blocker.is_some(), stops).await;
         let outcome = blocker.map_or(scaled, Err);
 
         let problem = (outcome.clone().err())
@@ -137,7 +137,8 @@ impl<P: PoolKind> Reconciler<P> {
             .or_else(|| members.obstacle())
             .or(nodes.problem)
             .or(problem);
-        let status_due = self.write_status(context, pool, members, problem, &warnings).await?;
+        let record = Record { credential, exposed_secrets, ..pool.record() };
+        let status_due = self.write_status(context, pool, members, record, problem, &warnings).await?;
         Ok([outcome?, wake_at, nodes.changes_at, status_due].into_iter().flatten().min())
     }
 
@@ -147,14 +148,16 @@ impl<P: PoolKind> Reconciler<P> {
         pool: &P,
         members: &Members<P::Runner>,
         blocked: bool,
+        stops: bool,
     ) -> Result<Option<Timestamp>, Problem> {
         let now = Timestamp::now();
         self.failing = Failing::review(context, self.failing.take(), members, self.new_runners.made(), now);
         let (room, survey_due) = self.surveyor.survey(context, pool, members).await?;
 
+        let target = if stops { 0 } else { room.map_or(members.target, |it| it.target(members.target)) };
         let Plan { create, retire, surplus_since, wake_at } = plan(
             &Pool {
-                target: room.map_or(members.target, |it| it.target(members.target)).min(members.ceiling),
+                target: target.min(members.ceiling),
                 ceiling: members.ceiling,
                 members: &members.states,
                 backoff: self.failing.as_ref().map(Failing::backoff),
@@ -184,7 +187,7 @@ impl<P: PoolKind> Reconciler<P> {
         if let Some(until) = pool.linger(context, &mut self.inspector, members) {
             let waiting =
                 Problem::new(Reason::Draining, "Waiting for GitHub to report how the last jobs ended.");
-            self.write_status(context, pool, members, Some(waiting), &[]).await?;
+            self.write_status(context, pool, members, pool.record(), Some(waiting), &[]).await?;
             return Ok(Some(until));
         }
         if members.runners.is_empty() {
@@ -194,7 +197,7 @@ impl<P: PoolKind> Reconciler<P> {
         }
         let outcome = delete_runners(context, members.runners.clone()).await;
         let problem = outcome.clone().err().unwrap_or_else(|| members.draining());
-        let status_due = self.write_status(context, pool, members, Some(problem), &[]).await?;
+        let status_due = self.write_status(context, pool, members, pool.record(), Some(problem), &[]).await?;
         outcome.map(|()| status_due)
     }
 
@@ -203,14 +206,16 @@ impl<P: PoolKind> Reconciler<P> {
         context: &Context,
         pool: &P,
         members: &Members<P::Runner>,
+        record: Record,
         problem: Option<Problem>,
         warnings: &[Problem],
     ) -> Result<Option<Timestamp>, Problem> {
         let health = problem.map_or_else(|| pool.health(members), Health::NotReady);
         let record = Record {
-            conditions: report::conditions(context, pool, &pool.record().conditions, &health, warnings),
+            conditions: report::conditions(context, pool, &record.conditions, &health, warnings),
             runners_created: self.new_runners.made(),
             backoff: self.failing.clone().map(|failing| failing.0),
+            ..record
         };
         self.status.write(context, pool, record, members).await
     }

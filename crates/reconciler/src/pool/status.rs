@@ -100,6 +100,7 @@ impl StatusWriter {
     ) -> Result<Option<Timestamp>, Problem> {
         let (before, conditions, now) = (pool.record(), record.conditions.clone(), Timestamp::now());
         let same_news = before.backoff == record.backoff
+            && before.credential == record.credential
             && before.conditions.problem() == conditions.problem()
             && before.conditions.warning() == conditions.warning();
         let status = pool.summarise(record, members);

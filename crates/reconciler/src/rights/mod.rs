@@ -1,6 +1,7 @@
 //! Checks the controller's rights before they are needed, so that a missing one is named and wastes nothing.
 
 mod binding;
+mod exposure;
 mod needs;
 
 use std::collections::HashMap;
@@ -16,10 +17,12 @@ use kube::{Api, Client};
 use paddock_api::{AutoscalingRunnerSet, Problem, Reason};
 use parking_lot::Mutex;
 
+pub use self::exposure::{ExposureCheck, Subject};
 use self::needs::Right;
-use crate::cluster::{Object, OrProblem};
+use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
 use crate::pod::Template;
+use crate::recent::Recent;
 
 /// A refusal that the check cannot explain must not have it run in a loop.
 const TRUST_FOR_AT_LEAST: Duration = Duration::from_secs(2);
@@ -36,6 +39,7 @@ const FOR_SCALE_SETS: &str = "The present version of Paddock's charts grants the
 #[derive(Default)]
 pub struct Rights {
     verified: Mutex<HashMap<String, HashMap<String, Instant>>>,
+    existing_secrets: Recent<Key, bool>,
 }
 
 impl Rights {

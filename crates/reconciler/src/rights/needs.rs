@@ -56,7 +56,7 @@ pub const CLASSIC: Rules = &[
 pub const AT_HOME: Rules = &[
     (ACTIONS, "autoscalinglisteners", &["get", "list", "watch", "create", "patch", "delete"]),
     (ACTIONS, "autoscalinglisteners/finalizers", &["update"]),
-    ("", "secrets", &["get", "create", "patch", "delete"]),
+    ("", "secrets", &["get", "list", "watch", "create", "patch", "delete"]),
 ];
 
 /// What ARC's scale-set chart grants, and ours does not.

@@ -1,8 +1,8 @@
 //! Notices changes to the Secrets and ConfigMaps that scale sets refer to.
 //!
-//! There is one watch for each namespace that has a scale set, and it sees metadata only.
+//! There is one watch for each namespace that has a scale set, and one for Paddock's own. Each sees metadata only.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use futures::StreamExt;
@@ -19,59 +19,57 @@ use crate::cluster::{Key, Object};
 use crate::context::Context;
 
 #[derive(Default)]
-pub struct InputWatches {
-    namespaces: Mutex<HashMap<String, Namespace>>,
-}
+pub struct InputWatches(Mutex<State>);
 
-struct Namespace {
-    sets: HashMap<String, Interest>,
-    _secrets: AbortOnDropHandle<()>,
-    config_maps: Option<AbortOnDropHandle<()>>,
+#[derive(Default)]
+struct State {
+    sets: HashMap<Key, Interest>,
+    secrets: HashMap<String, AbortOnDropHandle<()>>,
+    config_maps: HashMap<String, AbortOnDropHandle<()>>,
 }
 
 struct Interest {
-    names: Vec<String>,
+    objects: Vec<Key>,
     changed: bool,
 }
 
 impl InputWatches {
-    /// Whether something has changed since the last call. From now on, a change to one of `names` wakes `set`.
+    /// Whether something has changed since the last call. From now on, a change to one of `objects` wakes `set`.
     pub fn take_changes(
         &self,
         context: &Arc<Context>,
         set: &AutoscalingRunnerSet,
-        names: Vec<String>,
+        objects: Vec<Key>,
     ) -> bool {
-        let mut namespaces = self.namespaces.lock();
-        let namespace = namespaces.entry(set.namespace_str().to_owned()).or_insert_with(|| Namespace {
-            sets: HashMap::new(),
-            _secrets: start::<Secret>(context, set.namespace_str()),
-            config_maps: None,
-        });
-        if set.spec.github.github_server_tls.is_some() {
-            namespace.config_maps.get_or_insert_with(|| start::<ConfigMap>(context, set.namespace_str()));
+        let (mut state, own) = (self.0.lock(), set.namespace_str());
+        for namespace in [own, &context.namespace] {
+            state.secrets.entry(namespace.to_owned()).or_insert_with(|| start::<Secret>(context, namespace));
         }
-        let before = namespace.sets.insert(set.name_str().to_owned(), Interest { names, changed: false });
-        before.is_none_or(|interest| interest.changed)
+        if set.spec.github.github_server_tls.is_some() {
+            state.config_maps.entry(own.to_owned()).or_insert_with(|| start::<ConfigMap>(context, own));
+        }
+        let is_same = state.sets.get(&set.key()).is_some_and(|it| !it.changed && it.objects == objects);
+        state.sets.insert(set.key(), Interest { objects, changed: false });
+        !is_same
     }
 
     pub fn forget(&self, set: &Key) {
-        let mut namespaces = self.namespaces.lock();
-        let last = |namespace: &mut Namespace| {
-            namespace.sets.remove(&set.name).is_some() && namespace.sets.is_empty()
-        };
-        if namespaces.get_mut(&set.namespace).is_some_and(last) {
-            namespaces.remove(&set.namespace);
+        let State { sets, secrets, config_maps } = &mut *self.0.lock();
+        if sets.remove(set).is_some() {
+            let needed: HashSet<_> =
+                sets.values().flat_map(|it| &it.objects).map(|it| &it.namespace).collect();
+            secrets.retain(|namespace, _| needed.contains(namespace));
+            config_maps.retain(|namespace, _| needed.contains(namespace));
         }
     }
 
     /// Without a name, anything may have changed.
     fn changed(&self, context: &Context, namespace: &str, name: Option<&String>) {
-        let mut namespaces = self.namespaces.lock();
-        for (set, interest) in namespaces.get_mut(namespace).into_iter().flat_map(|it| &mut it.sets) {
-            if name.is_none_or(|name| interest.names.contains(name)) {
+        let is_changed = |it: &Key| it.namespace == namespace && name.is_none_or(|name| it.name == *name);
+        for (set, interest) in &mut self.0.lock().sets {
+            if interest.objects.iter().any(is_changed) {
                 interest.changed = true;
-                context.queues.scale_sets.wake(Key::new(namespace, set));
+                context.queues.scale_sets.wake(set.clone());
             }
         }
     }

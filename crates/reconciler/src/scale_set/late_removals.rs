@@ -278,7 +278,8 @@ mod tests {
         let token =
             Credential::from_secret(&[("github_token".to_owned(), sim.token().into())].into()).unwrap();
         let url = format!("{}/acme", sim.url()).parse().unwrap();
-        let access = Access { url, credential: CredentialSource::Given(token), proxy: None, ca: None };
+        let access =
+            Access { url, credential: CredentialSource::Given(token), proxy: None, ca: None, granted: None };
         let github = Clients::new("test").get(&access).unwrap();
         let spec = ScaleSetSpec { name: "ci".into(), group_id: 1, extra_labels: Vec::new() };
         let id = github.create_scale_set(&spec).await.unwrap().id;

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
-use paddock_api::names::{finalizer, label, listener_secret, secret_key};
+use paddock_api::names::{annotation, finalizer, label, listener_secret, secret_key};
 use paddock_api::{
     AutoscalingListener, AutoscalingListenerSpec, AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason,
     ScaleSetRecord,
@@ -15,19 +16,15 @@ use paddock_engine::naming;
 use paddock_github::Access;
 use serde_json::json;
 
-use super::metadata;
 use super::registration::identify;
 use super::spec::Spec;
+use super::{credential, metadata};
 use crate::cluster::{Key, Object, OrProblem, diff, secrets, update};
 use crate::context::Context;
-use crate::github::{self, ScaleSetId};
+use crate::github::{self, ScaleSetId, clean_up_only_from, served_by};
 
 /// A session that stays open only delays the next one until it lapses.
 const CLOSE_SESSION_WITHIN: Duration = Duration::from_secs(3);
-
-pub fn served_by(listener: &AutoscalingListener) -> Key {
-    Key::new(&listener.spec.autoscaling_runner_set_namespace, &listener.spec.autoscaling_runner_set_name)
-}
 
 /// By what they serve, because their names change with the URL and the runner group.
 pub fn all_of(context: &Context, set: &Key) -> Vec<Arc<AutoscalingListener>> {
@@ -57,6 +54,8 @@ pub async fn apply_limits(
     max_runners: i64,
 ) -> Result<(), Problem> {
     for listener in all_of(context, &set.key()).iter().filter(|listener| !listener.is_deleted()) {
+        let is_stopped = clean_up_only_from(listener).is_some_and(|from| from <= Timestamp::now());
+        let (min_runners, max_runners) = if is_stopped { (0, 0) } else { (min_runners, max_runners) };
         if (listener.spec.min_runners, listener.spec.max_runners) != (min_runners, max_runners) {
             let wanted = AutoscalingListenerSpec { min_runners, max_runners, ..listener.spec.clone() };
             let patch = json!({ "spec": diff(&json!(listener.spec), &json!(wanted)) });
@@ -97,6 +96,8 @@ pub async fn ensure(
     if served_by(&listener) != set.key() {
         return Err(unusable("serves another scale set. Rename this one"));
     }
+    // Before its limits rise, or the first runners would be refused.
+    credential::set_clean_up_only_from(context, &listener, None).await?;
     let listener = match update(&*listener, &wanted, "spec", |it| json!(it.spec)) {
         Some(patch) => {
             context.listeners.patch(&listener, patch).await.or_problem("update the AutoscalingListener")?
@@ -141,6 +142,7 @@ fn manifest(
     };
     // Argo CD can track by this label, and prunes an object that has it and no owner.
     listener.labels_mut().remove("app.kubernetes.io/instance");
+    listener.annotations_mut().remove(annotation::CLEAN_UP_ONLY_FROM);
     listener
 }
 

@@ -5,6 +5,8 @@
 mod account;
 pub mod adoption;
 mod chart_objects;
+mod credential;
+mod exposure;
 mod inputs;
 mod labels;
 mod last_jobs;
@@ -14,7 +16,6 @@ mod listener_pulse;
 mod metadata;
 mod pool;
 mod registration;
-mod rejected_access;
 mod removal;
 mod runner;
 mod runner_set;
@@ -30,13 +31,13 @@ pub use inputs::InputWatches;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 pub use late_removals::LateRemovals;
-pub use listener::served_by;
 pub use listener_pulse::ListenerPulse;
-use paddock_api::names::{finalizer, label};
+use paddock_api::names::{annotation, finalizer, label};
 use paddock_api::{AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason};
 use paddock_engine::time::after;
-use paddock_github::Access;
+use paddock_github::{Access, Proxy};
 
+use self::credential::Named;
 use self::registration::Registration;
 use self::removal::Removals;
 use self::spec::Spec;
@@ -44,10 +45,11 @@ use self::status::Findings;
 use self::template_check::TemplateCheck;
 use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
-use crate::github;
+use crate::github::{self, served_by};
 use crate::policy::Terms;
 use crate::pool::adopt_pools;
 use crate::queue::{Next, Reconcile};
+use crate::rights::ExposureCheck;
 use crate::takeover::crds::CrdCheck;
 use crate::takeover::{self, Api};
 
@@ -65,7 +67,8 @@ pub fn keys(context: &Context) -> Vec<Key> {
 pub struct Reconciler {
     uid: String,
     /// As read for a generation of the spec.
-    access: Option<(Option<i64>, Access)>,
+    inputs: Option<(Option<i64>, Inputs)>,
+    exposure: ExposureCheck,
     template_check: TemplateCheck,
     registration: Registration,
     copies: SecretCopies,
@@ -77,6 +80,12 @@ pub struct Reconciler {
     chart_tidied: Option<i64>,
     /// The controller's rights go with the chart's objects, and the teardown's last write may have to be repeated.
     chart_released: bool,
+}
+
+#[derive(Clone)]
+struct Inputs {
+    access: Access,
+    runner_proxy: Option<Proxy>,
 }
 
 /// The Secrets that were last written, which saves reading them on every pass.
@@ -91,6 +100,11 @@ impl Reconcile for Reconciler {
         let Some(set) = context.scale_sets.get(key) else { return self.forget(context, key).await };
         if self.uid != set.uid_str() {
             self.reset(context, key, set.uid_str());
+            // Their jobs may be able to read this set's credential.
+            let wary = context
+                .scale_sets
+                .filter(|it| it.namespace_str() == key.namespace && exposure::refuses_exposure(it));
+            wary.iter().filter(|it| it.key() != *key).for_each(|it| context.queues.scale_sets.wake(it.key()));
         }
 
         let mut findings = Findings::of(&set);
@@ -100,12 +114,12 @@ impl Reconcile for Reconciler {
         } else if set.is_deleted() {
             teardown::tear_down(context, &set, &mut self.removals, &mut self.chart_released, &mut findings)
                 .await
-        } else if let Err(problem) = self.serve(context, &set, &mut findings).await {
-            Err(rejected_access::explain(context, &set, self.access.as_ref().map(|it| &it.1), problem).await)
         } else {
-            Ok(())
+            self.serve(context, &set, &mut findings).await
         };
-        let look_again = findings.look_again.then(|| after(Timestamp::now(), LOOK_AGAIN_AFTER));
+        let outcome = credential::review(context, &set, &mut findings, outcome.err()).await;
+        let look_again =
+            findings.look_again.then(|| after(Timestamp::now(), LOOK_AGAIN_AFTER)).or(findings.wake_at);
         status::write(context, &set, findings, outcome.as_ref().err(), &mut self.crds).await?;
         outcome.map(|()| Next::Wait(look_again))
     }
@@ -139,8 +153,11 @@ impl Reconciler {
 
         // The caches may have filled only now.
         adopt_pools::<EphemeralRunnerSet>(context, &*set, label::SCALE_SET_NAME).await?;
-        let access = self.access(context, &set).await?;
+        findings.named = Named::Unusable;
+        let Inputs { access, runner_proxy } = self.inputs(context, &set, &spec).await?;
+        findings.named = Named::Read(access.clone().into());
         let existing = pool::current(context, &set);
+        exposure::check(&mut self.exposure, context, &set, &access, existing.as_deref(), findings).await?;
         let template = self.template_check.run(context, &set, &spec, existing.as_deref(), findings).await;
         if existing.is_none() {
             template.clone()?;
@@ -148,48 +165,72 @@ impl Reconciler {
         let scale_set = self.registration.ensure(context, &set, &spec, &access, findings).await?;
 
         let pool = pool::ensure(context, &set, &spec, &scale_set, template.is_ok()).await?;
-        pool::ensure_proxy_secret(context, &pool, &access, &mut self.copies.proxy).await?;
+        pool::ensure_proxy_secret(context, &pool, runner_proxy.as_ref(), &mut self.copies.proxy).await?;
         let listener = listener::ensure(context, &set, &spec, &pool, &findings.former_scale_sets).await?;
         listener::ensure_secret(context, &listener, &access, &mut self.copies.listener).await?;
+        findings.named = Named::TakenUp;
         let outside = context.listener_pulse.problem().or_else(|| context.github_pulse.problem(&*set));
         findings.note_children(&pool, &listener, outside);
 
         self.removals.remove_former(context, &set, findings).await;
-        if template.is_ok() && self.chart_tidied != set.metadata.generation {
-            let generation = set.metadata.generation;
-            if self.account_tidied != generation && account::tidy(context, &set, findings).await? {
-                self.account_tidied = generation;
-            }
-            if self.account_tidied == generation && pool::is_rolled_out(context, &pool) {
-                chart_objects::release_unused(context, &set).await?;
-                self.chart_tidied = generation;
-            } else {
-                // A quick rollout can end without a change in the pool's counts.
-                findings.look_again = true;
-            }
+        template?;
+        self.tidy_chart(context, &set, &pool, findings).await
+    }
+
+    /// Releases what an earlier revision of the chart has left, once no runner needs it.
+    async fn tidy_chart(
+        &mut self,
+        context: &Context,
+        set: &AutoscalingRunnerSet,
+        pool: &EphemeralRunnerSet,
+        findings: &mut Findings,
+    ) -> Result<(), Problem> {
+        let generation = set.metadata.generation;
+        if self.chart_tidied == generation {
+            return Ok(());
         }
-        template
+        if self.account_tidied != generation && account::tidy(context, set, findings).await? {
+            self.account_tidied = generation;
+        }
+        if self.account_tidied == generation && pool::is_rolled_out(context, pool) {
+            chart_objects::release_unused(context, set).await?;
+            self.chart_tidied = generation;
+        } else {
+            // A quick rollout can end without a change in the pool's counts.
+            findings.look_again = true;
+        }
+        Ok(())
     }
 
     /// Reads the Secrets and the ConfigMap again only when the spec or one of them has changed.
-    async fn access(
+    async fn inputs(
         &mut self,
         context: &Arc<Context>,
         set: &AutoscalingRunnerSet,
-    ) -> Result<Access, Problem> {
-        let mut names = github::referenced_names(&set.spec.github);
-        names.extend(self.copies.proxy.as_ref().map(|secret| secret.name_str().to_owned()));
-        if context.inputs.take_changes(context, set, names) {
-            (self.access, self.copies.proxy) = (None, None);
+        spec: &Spec,
+    ) -> Result<Inputs, Problem> {
+        let (namespace, config) = (set.namespace_str(), &set.spec.github);
+        let runner_login =
+            set.annotation(annotation::RUNNER_PROXY_LOGIN).map(str::trim).filter(|it| !it.is_empty());
+        let mut objects = github::referenced_objects(context, namespace, config);
+        objects.extend(runner_login.map(|name| Key::new(namespace, name)));
+        objects.extend(
+            pool::current(context, set)
+                .map(|it| Key::new(namespace, &it.spec.ephemeral_runner_spec.proxy_secret_ref))
+                .filter(|it| !it.name.is_empty()),
+        );
+        if context.inputs.take_changes(context, set, objects) {
+            (self.inputs, self.copies.proxy) = (None, None);
         }
-        if let Some((generation, access)) = &self.access
-            && *generation == set.metadata.generation
+        if let Some((_, inputs)) =
+            self.inputs.as_ref().filter(|(generation, _)| *generation == set.metadata.generation)
         {
-            return Ok(access.clone());
+            return Ok(inputs.clone());
         }
-        let access = github::read_access(context, set.namespace_str(), &set.spec.github).await?;
-        self.access = Some((set.metadata.generation, access.clone()));
-        Ok(access)
+        let access = github::read_access(context, namespace, config, Some(&spec.group)).await?;
+        let runner_proxy =
+            github::read_runner_proxy(context, namespace, config, &access, runner_login).await?;
+        Ok(self.inputs.insert((set.metadata.generation, Inputs { access, runner_proxy })).1.clone())
     }
 
     /// A listener has no owner, being in another namespace. It outlives a scale set whose finalizer was stripped.

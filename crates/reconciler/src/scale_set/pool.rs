@@ -11,7 +11,7 @@ use paddock_api::{
     Problem, RawObject, Reason,
 };
 use paddock_engine::naming;
-use paddock_github::{Access, ProxyServer, ScaleSet};
+use paddock_github::{Proxy, ProxyServer, ScaleSet};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
@@ -139,10 +139,10 @@ fn keep_template(stored: &EphemeralRunnerSetSpec, wanted: &mut EphemeralRunnerSe
 pub async fn ensure_proxy_secret(
     context: &Context,
     pool: &EphemeralRunnerSet,
-    access: &Access,
+    proxy: Option<&Proxy>,
     applied: &mut Option<Secret>,
 ) -> Result<(), Problem> {
-    let Some(proxy) = &access.proxy else { return Ok(()) };
+    let Some(proxy) = proxy else { return Ok(()) };
     let url = |server: Option<&ProxyServer>| server.map(|it| it.url_with_login().expose_secret().to_owned());
     let no_proxy: Vec<_> = proxy.no_proxy.iter().map(|it| it.trim()).filter(|it| !it.is_empty()).collect();
     let data = [

@@ -14,7 +14,7 @@ use super::labels::Labels;
 use super::spec::{Spec, same_name};
 use super::status::Findings;
 use super::{listener, pool};
-use crate::cluster::{Key, Object, OrProblem};
+use crate::cluster::{Object, OrProblem};
 use crate::context::Context;
 use crate::github::{ScaleSetId, problem};
 
@@ -82,7 +82,7 @@ async fn register(
     access: &Access,
     recorded: Option<&ScaleSetRecord>,
 ) -> Result<ScaleSet, Problem> {
-    let github = context.github.clients().get(access).map_err(|error| problem(&error))?;
+    let github = context.github.client(access)?;
     let group_id = group_id(&github, &spec.group).await?.ok_or_else(|| {
         let message = format!(
             "{} has no runner group {:?}. Create it there, or correct runnerGroup.",
@@ -93,6 +93,14 @@ async fn register(
     let wanted = ScaleSetSpec { name: spec.name.clone(), group_id, extra_labels: spec.extra_labels.clone() };
     let known =
         recorded.map_or_else(|| served_by_pool(context, set), identify).filter(|it| it.url == spec.url);
+    let known = match known {
+        // A tenant can write any ID into its objects, and must not reach another's scale set with a shared credential.
+        Some(known) if access.granted.is_some() => {
+            let proven = context.github.proven(context, set.namespace_str(), &known).await?;
+            proven.is_some_and(|it| it.is_credible_to(access)).then_some(known)
+        }
+        known => known,
+    };
 
     let found = find(&github, &wanted, known.map(|it| it.id)).await.map_err(|error| problem(&error))?;
     let found = if let Some(found) = found {
@@ -103,14 +111,15 @@ async fn register(
         github.create_scale_set(&wanted).await.map_err(|error| problem(&error))?
     };
     let identity = ScaleSetId { url: spec.url.clone(), id: found.id };
-    claim(context, &set.key(), identity.clone(), access).map_err(|rival| {
+    // Two objects on one scale set would fight over its session, and either would delete it.
+    if let Some(rival) = context.github.claim(context, identity.clone(), &set.key(), access).await? {
         let message = format!(
             "AutoscalingRunnerSet {rival} already runs the scale set {:?} in this runner group. Give this one \
              another runnerScaleSetName or runnerGroup.",
             spec.name
         );
-        Problem::new(Reason::ScaleSetInUse, message)
-    })?;
+        return Err(Problem::new(Reason::ScaleSetInUse, message));
+    }
     // After the claim, so that either this sees the removal or the removal sees the claim.
     if context.late_removals.is_under_way(&identity) {
         return Err(Problem::new(Reason::Starting, "An earlier scale set of this name is being removed."));
@@ -191,16 +200,6 @@ pub fn users_of(context: &Context, scale_set: &ScaleSetId) -> Vec<Arc<Autoscalin
     let mut sets = context.scale_sets.filter(|_| true);
     sets.retain(|it| is_on_record(it, scale_set) || served_by_pool(context, it).as_ref() == Some(scale_set));
     sets
-}
-
-/// Two objects on one scale set would fight over its session, and either would delete it.
-fn claim(context: &Context, key: &Key, scale_set: ScaleSetId, access: &Access) -> Result<(), Key> {
-    let on_record = |other: &AutoscalingRunnerSet| is_on_record(other, &scale_set);
-    let holders: Vec<_> = context.scale_sets.filter(on_record).iter().map(|it| it.key()).collect();
-    match holders.first() {
-        Some(rival) if !holders.contains(key) => Err(rival.clone()),
-        _ => context.github.claim(scale_set, key, access),
-    }
 }
 
 fn is_on_record(set: &AutoscalingRunnerSet, scale_set: &ScaleSetId) -> bool {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use kube::Resource;
 use paddock_api::{AutoscalingRunnerSet, GitHubConfig, Problem, Reason, ScaleSetRecord};
 use paddock_engine::time::after;
-use paddock_github::Removal;
+use paddock_github::{Access, Removal};
 
 use super::listener;
 use super::registration::{Lead, identify, users_of};
@@ -108,8 +108,8 @@ async fn attempt(
     config: &GitHubConfig,
     lead: &Lead,
 ) -> Result<(), Problem> {
-    let github =
-        context.github.for_scale_set(context, set.namespace_str(), config, lead.id.unwrap_or(0)).await?;
+    let (access, lead) = reach(context, set, config, lead.clone()).await?;
+    let github = context.github.client(&access)?;
     let Some(id) = lead.follow(&github).await? else { return Ok(()) };
     // ARC lets two objects share a scale set, and annotations come along when a manifest is copied.
     let users = users_of(context, &ScaleSetId::of(config, id)?);
@@ -123,13 +123,29 @@ async fn attempt(
     Ok(())
 }
 
+/// A shared credential follows a lead that the tenant could have written only by its name, in a granted runner group.
+async fn reach(
+    context: &Context,
+    set: &AutoscalingRunnerSet,
+    config: &GitHubConfig,
+    lead: Lead,
+) -> Result<(Access, Lead), Problem> {
+    match context.github.access(context, set.namespace_str(), config, lead.id.unwrap_or(0)).await {
+        Err(problem) if problem.reason == Reason::SecretMissing && lead.name.is_some() => {
+            let access = github::read_access(context, set.namespace_str(), config, Some(&lead.group)).await?;
+            Ok((access, Lead { id: None, ..lead }))
+        }
+        access => Ok((access?, lead)),
+    }
+}
+
 async fn hand_over(
     context: &Context,
     set: &AutoscalingRunnerSet,
     config: &GitHubConfig,
     lead: Lead,
 ) -> Result<(), Problem> {
-    let access = context.github.access(context, set.namespace_str(), config, lead.id.unwrap_or(0)).await?;
+    let (access, lead) = reach(context, set, config, lead).await?;
     let mut listeners = listener::all_of(context, &set.key());
     listeners.retain(|it| Some(it.spec.runner_scale_set_id) == lead.id);
     let sessions = listeners.iter().filter_map(|it| it.status.as_ref()?.session_id.clone()).collect();

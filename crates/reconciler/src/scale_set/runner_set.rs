@@ -88,7 +88,7 @@ impl PoolKind for EphemeralRunnerSet {
     fn record(&self) -> Record {
         let EphemeralRunnerSetStatus { conditions, runners_created, backoff, .. } =
             self.status.clone().unwrap_or_default();
-        Record { conditions, runners_created, backoff }
+        Record { conditions, runners_created, backoff, ..Record::default() }
     }
 
     fn summarise(&self, record: Record, members: &Members<EphemeralRunner>) -> Self::Status {

@@ -1,10 +1,12 @@
 //! An AutoscalingRunnerSet's status and Events. They are written here only, whatever the outcome.
 
+use jiff::Timestamp;
 use paddock_api::{
-    AutoscalingListener, AutoscalingRunnerSet, AutoscalingRunnerSetStatus, EphemeralRunnerSet, Health,
-    Problem, Reason, ScaleSetRecord,
+    AutoscalingListener, AutoscalingRunnerSet, AutoscalingRunnerSetStatus, CredentialStatus,
+    EphemeralRunnerSet, Health, Problem, Reason, ScaleSetRecord,
 };
 
+use super::credential::Named;
 use super::registration::identify;
 use crate::cluster::OrProblem;
 use crate::context::Context;
@@ -12,6 +14,7 @@ use crate::report;
 use crate::takeover::crds::CrdCheck;
 
 /// What a reconcile has learnt so far.
+#[derive(Default)]
 pub struct Findings {
     pub scale_set: Option<ScaleSetRecord>,
     pub former_scale_sets: Vec<ScaleSetRecord>,
@@ -20,13 +23,20 @@ pub struct Findings {
     /// The most important first.
     pub warnings: Vec<Problem>,
     pub look_again: bool,
+    pub wake_at: Option<Timestamp>,
+    pub named: Named,
+    /// Whether the runners of the present template must stop, because their jobs can read a credential.
+    pub stops: bool,
+    pub is_cleared_to_start: bool,
+    pub credential: Option<CredentialStatus>,
+    pub exposed_secrets: Vec<String>,
 }
 
 impl Findings {
     pub fn of(set: &AutoscalingRunnerSet) -> Self {
-        let AutoscalingRunnerSetStatus { scale_set, former_scale_sets, .. } =
+        let AutoscalingRunnerSetStatus { scale_set, former_scale_sets, credential, exposed_secrets, .. } =
             set.status.clone().unwrap_or_default();
-        Self { scale_set, former_scale_sets, health: None, warnings: Vec::new(), look_again: false }
+        Self { scale_set, former_scale_sets, credential, exposed_secrets, ..Self::default() }
     }
 
     /// A set under another URL still exists, and is remembered until it has been removed.
@@ -90,7 +100,8 @@ pub async fn write(
         runners: pool_status.runners,
         scale_set: findings.scale_set,
         former_scale_sets: findings.former_scale_sets,
-        ..before.clone()
+        credential: findings.credential,
+        exposed_secrets: findings.exposed_secrets,
     };
     let written = context.scale_sets.patch_status(set, set.status.as_ref(), &status, false).await;
     report::announce(context, set, &before.conditions, &status.conditions);

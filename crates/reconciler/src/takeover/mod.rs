@@ -142,7 +142,7 @@ fn suspects(context: &Context, site: &Site) -> Signs {
         Site::of(it) == *site
             && scale_set::adoption::is_arcs(context, it)
             && !is_believed(context, it)
-            && context.scale_sets.get(&scale_set::served_by(it)).is_some()
+            && context.scale_sets.get(&crate::github::served_by(it)).is_some()
     };
     let listeners = context.takeover.listeners.filter(is_suspect);
     signs.extend(listeners.iter().map(|it| Sign { state: it.uid_str().to_owned(), is_running: false }));

@@ -45,6 +45,12 @@ fn a_wrong_key_is_told_from_a_dead_pool_while_the_old_one_serves(s: &Scenario) -
 
     s.github.revoke(&s.github.token)?;
     wait_for("CredentialRefused", false)?;
+    let credential = &set.object()?["status"]["credential"];
+    assert_eq!(credential["state"], "Refused");
+    assert!(
+        credential["identity"].as_str().is_some_and(|it| it.starts_with("token sha256:")),
+        "{credential}"
+    );
     s.put_secret("login", &json!({"github_token": s.github.new_token()?}))?;
     set.wait_until_ready()
 }
@@ -81,7 +87,17 @@ fn a_vault_secret_is_awaited_and_its_rotation_followed(s: &Scenario) -> Result<(
     });
     let vault = json!({"type": "azure_key_vault", "azureKeyVault": vault});
     let values = json!({"githubConfigSecret": "github", "keyVault": vault});
+    let secret = s.share_credential(&json!({"client.pem": "mounted"}))?;
+    s.paddock
+        .upgrade(&json!({"keyVault": {"certificates": [{"secretName": secret, "mountPath": s.folder}]}}))?;
+    s.grant(&json!({"with": "another"}))?;
     let set = s.install("ci", &values)?;
+    assert_mentions(&set.wait_for_problem("CredentialNotGranted")?, &["paddock.run/shared-with"]);
+    let link = s.cluster.folder().join(format!("{secret}.pem"));
+    std::os::unix::fs::symlink(&certificate, &link)?;
+    set.edit(&json!({"vaultConfig": {"azureKeyVault": {"certificatePath": link}}}))?;
+    set.wait_for_problem("CredentialNotGranted")?;
+    s.grant(&json!({"with": s.api.namespace()}))?;
     assert_mentions(&set.wait_for_problem("VaultFailed")?, &["github"]);
     store(&s.github.token)?;
     set.wait_until_ready()?;

@@ -27,6 +27,7 @@ mod restores;
 mod rights;
 mod scaling;
 mod stored_values;
+mod teams;
 mod uninstalling;
 mod variations;
 
@@ -64,6 +65,9 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     rights::ALL,
     variations::ALL,
     credentials::ALL,
+    teams::grants::ALL,
+    teams::exposure::ALL,
+    teams::hostile::ALL,
     edits::ALL,
     pods::ALL,
     deletion::ALL,

@@ -46,6 +46,7 @@ impl Trial {
         let given =
             |text: &Option<String>| Some(text.as_ref()?.trim().to_owned()).filter(|it| !it.is_empty());
         let access = Access {
+            granted: None,
             url: url.clone(),
             credential: CredentialSource::Given(credential.clone()),
             proxy: None,

@@ -13,10 +13,10 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::account;
-use crate::classic::{blueprint, claims, connect, scope};
+use crate::classic::{blueprint, claims, scope};
 use crate::cluster::{Object, OrProblem, code, secrets};
 use crate::context::Context;
-use crate::github::{self, Connection};
+use crate::github::{self, Connection, Request};
 use crate::pod::classic::{Blueprint, REGISTERING_CONTAINER};
 use crate::pool::PoolKind;
 use crate::runner::children;
@@ -43,7 +43,8 @@ pub async fn launch(context: &Context, runner: &Runner, secret: &mut TokenSecret
         return Err(Problem::new(Reason::Starting, "Its RunnerSet has changed, and will replace it."));
     }
     let blueprint = blueprint(context, runner, set.as_deref());
-    let connection = connect(context, runner.namespace_str(), runner.config()).await?;
+    let connection =
+        context.classic.github.serving(&Request::of(runner.namespace_str(), runner.config())?).await?;
     let own_account = blueprint.needs_service_account().then(|| account::name(runner));
     let mut pod = pod_manifest(&blueprint, &connection, own_account.as_deref())?;
 
@@ -100,7 +101,7 @@ fn render(
     own_account: Option<&str>,
 ) -> Result<Value, Problem> {
     let network_keys: Vec<_> = connection.network.keys().copied().collect();
-    blueprint.render(&connection.web_url, &network_keys, claims, own_account)
+    blueprint.render(&connection.access.web_url, &network_keys, claims, own_account)
 }
 
 impl TokenSecret {
@@ -125,7 +126,8 @@ impl TokenSecret {
         if let Some(renew_at) = self.renew_at.filter(|time| *time > Timestamp::now()) {
             return Ok(renew_at);
         }
-        let connection = connect(context, runner.namespace_str(), runner.config()).await?;
+        let connection =
+            context.classic.github.serving(&Request::of(runner.namespace_str(), runner.config())?).await?;
         let token = connection.rest.registration_token(&scope(runner.config())?).await;
         let token = token.map_err(|error| github::problem(&error))?;
 

@@ -19,7 +19,7 @@ use super::status::{self, Listed};
 use crate::classic::{blueprint, connect, scope};
 use crate::cluster::{Object, OrProblem};
 use crate::context::Context;
-use crate::github::{self, Connect, Source, Subscription};
+use crate::github::{self, Connect, Request, Source, Subscription};
 use crate::runner::{Registrar, RunnerKind, children, leftovers, log};
 use crate::{eviction, policy, report};
 
@@ -298,13 +298,12 @@ pub fn roster_of(
     namespace: &str,
     config: &RunnerConfig,
 ) -> Result<(Source, Scope, Connect), Problem> {
-    let from = config.github_api_credentials_from.as_ref();
-    let (source, scope) =
-        (context.classic.github.source(&context.namespace, namespace, from)?, scope(config)?);
-    let shared = Arc::new((Arc::clone(context), namespace.to_owned(), config.clone()));
+    let request = Request::of(namespace, config)?;
+    let (source, scope) = (request.source(), request.scope.clone());
+    let shared = Arc::new((Arc::clone(context), request));
     let rest = move || {
         let shared = Arc::clone(&shared);
-        async move { connect(&shared.0, &shared.1, &shared.2).await.map(|it| it.rest.clone()) }.boxed()
+        async move { shared.0.classic.github.serving(&shared.1).await.map(|it| it.rest.clone()) }.boxed()
     };
     Ok((source, scope, Arc::new(rest)))
 }

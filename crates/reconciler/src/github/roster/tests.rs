@@ -6,7 +6,6 @@ use paddock_github::{Clients, RestFlags};
 use paddock_sim::{Effect, Endpoint, Fault, Options, Simulator};
 
 use super::*;
-use crate::cluster::Key;
 
 fn runner(name: &str, busy: bool) -> ListedRunner {
     ListedRunner { id: 1, name: name.into(), online: true, busy }
@@ -71,7 +70,7 @@ async fn runners_share_one_listing_that_reports_an_outage_and_ends_with_them() {
     let keys = [("github_enterprise_url", github.url()), ("github_token", github.token())];
     let access = RestFlags::default().access(&keys.map(|(key, value)| (key.into(), value.into())).into());
     let rest = Clients::new("test").rest(&access.unwrap()).unwrap();
-    let (source, scope) = (Source(Key::new("home", "github")), Scope::new(None, Some("acme"), None).unwrap());
+    let (source, scope) = (Source(None), Scope::new(None, Some("acme"), None).unwrap());
     let (rosters, wakes) = (Rosters::at_pace(Duration::from_millis(10)), Arc::new(AtomicUsize::new(0)));
     let subscribe = |index| {
         let (rest, wakes) = (rest.clone(), wakes.clone());

@@ -11,7 +11,7 @@ use paddock_github::{ErrorKind, JitConfig};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
-use super::remove_registration;
+use super::{find_registration, remove_registration};
 use crate::cluster::{Object, secrets};
 use crate::context::Context;
 use crate::pod::{Template, render};
@@ -60,16 +60,15 @@ impl Launch {
     /// The usual case reads nothing first: GitHub's refusal of the name shows that there was an earlier attempt.
     async fn register(context: &Context, runner: &EphemeralRunner) -> Result<Self, Problem> {
         let work_folder = Template::of(&runner.spec)?.working_dir().to_owned();
-        let github = context.github.for_runner(context, runner).await?;
+        let github = context.github.for_new_runner(context, runner).await?;
         let generate =
             || github.generate_jit_config(runner.spec.runner_scale_set_id, runner.name_str(), &work_folder);
 
         let jit = match generate().await {
             Err(error) if error.kind() == ErrorKind::RunnerNameTaken => {
-                let holder =
-                    github.runner_by_name(runner.name_str()).await.map_err(|it| github::problem(&it))?;
+                let holder = find_registration(&github, runner).await.map_err(|it| github::problem(&it))?;
                 let stored = children::existing_secret(context, runner).await?.map(Self::stored);
-                if let Some(stored) = stored.filter(|it| it.runner_id() == holder.map(|holder| holder.id)) {
+                if let Some(stored) = stored.filter(|it| it.runner_id() == holder) {
                     return Ok(stored);
                 }
                 // The earlier reply was lost, and its config with it.

@@ -100,10 +100,18 @@ impl Registrar<EphemeralRunner> for Launch {
         context: &Context,
         runner: &EphemeralRunner,
     ) -> Result<Option<Refusal>, Problem> {
-        let github = context.github.for_runner(context, runner).await?;
-        let id = self.runner_id().or(runner.status.as_ref().and_then(|it| it.runner_id));
+        let (config, scale_set) = (&runner.spec.github, runner.spec.runner_scale_set_id);
+        let access = context.github.access(context, runner.namespace_str(), config, scale_set).await?;
+        let github = context.github.client(&access)?;
         let may_run = context.fleet.pod_of(runner).is_some_and(|pod| !pod.observe().has_ended());
         let remove = async {
+            let id = match (self.runner_id(), runner.status.as_ref().and_then(|it| it.runner_id)) {
+                // A shared credential could remove any runner whose ID a tenant has written into a status.
+                (None, Some(id)) if access.granted.is_some() => {
+                    github.runner(id).await?.filter(|it| it.scale_set_id == scale_set).map(|it| it.id)
+                }
+                (launched, stored) => launched.or(stored),
+            };
             if remove_registration(&github, runner, id, may_run).await? == Removal::JobRunning {
                 return Ok(Some(Refusal::Busy));
             }

@@ -1,0 +1,84 @@
+//! What a classic pool's status says of its credential: which one is in use, and whether jobs can read any.
+
+use paddock_api::{CredentialState, JobAccess, Reason};
+
+use super::blueprint;
+use super::checks::trial_runner;
+use super::pool::ClassicPool;
+use super::runner::pod_manifest;
+use crate::context::Context;
+use crate::github::{Connection, Request};
+use crate::pool::{Inspection, PoolKind};
+use crate::rights::{ExposureCheck, Subject};
+
+#[derive(Default)]
+pub struct CredentialCheck {
+    exposure: ExposureCheck,
+    /// For a revision: what its jobs hold, and whether Paddock gives them an account that reads Secrets.
+    jobs: Option<(String, JobAccess, bool)>,
+}
+
+impl CredentialCheck {
+    pub async fn run(&mut self, context: &Context, pool: &impl ClassicPool, revision: &str) -> Inspection {
+        let Ok(request) = Request::of(pool.namespace_str(), pool.config()) else {
+            return Inspection::default();
+        };
+        let in_use = match context.classic.github.in_use(&request).await {
+            Ok(in_use) => in_use,
+            Err(problem) => return Inspection { problem: Some(problem), ..Inspection::default() },
+        };
+        // After a restart it takes a moment for GitHub to accept it again, and longer in an outage.
+        let stored = pool.record().credential.filter(|it| {
+            it.identity == in_use.connection.access.identity() && it.accepted_for == request.scope.to_string()
+        });
+        let mut credential = context.classic.github.status(&request, &in_use).or(stored);
+        let is_refused =
+            context.github_pulse.problem(pool).is_some_and(|it| it.reason == Reason::CredentialRefused);
+        let stops = in_use.state == Some(CredentialState::CleanUpOnly);
+        if let Some(credential) = credential.as_mut().filter(|_| is_refused && !stops) {
+            credential.state = CredentialState::Refused;
+        }
+
+        let mut found = Inspection { credential, stops, ..Inspection::default() };
+        if stops {
+            found.blocker = in_use.problem;
+        } else {
+            found.problem = in_use.problem.filter(|_| !is_refused);
+        }
+        self.find_exposure(context, pool, revision, &in_use.connection, &mut found).await;
+        found
+    }
+
+    async fn find_exposure(
+        &mut self,
+        context: &Context,
+        pool: &impl ClassicPool,
+        revision: &str,
+        connection: &Connection,
+        found: &mut Inspection,
+    ) {
+        if self.jobs.as_ref().is_none_or(|(known, ..)| known != revision) {
+            let runner = trial_runner(pool, revision);
+            let blueprint = blueprint(context, &runner, pool.as_runner_set());
+            self.jobs = pod_manifest(&blueprint, connection, None).ok().map(|pod| {
+                let jobs = JobAccess::of(pool.namespace_str(), &pod["spec"]);
+                (revision.to_owned(), jobs, blueprint.needs_service_account())
+            });
+        }
+        let Some((_, jobs, reads_secrets)) = &self.jobs else { return };
+        let subject = Subject {
+            name: pool.owner().map_or(pool.name_str(), |owner| &owner.name).to_owned(),
+            jobs: jobs.clone(),
+            reads_secrets: *reads_secrets,
+            expects_rights: pool.config().is_kubernetes_mode(),
+            secret: Some(connection.secret.clone()),
+        };
+        match self.exposure.run(context, subject).await {
+            Ok(exposure) => {
+                found.warnings.extend(exposure.problem);
+                (found.exposed_secrets, found.wake_at) = (exposure.secrets, Some(exposure.recheck_at));
+            }
+            Err(problem) => found.warnings.push(problem),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Works out whether a pool's jobs can read a GitHub credential.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use jiff::Timestamp;
+use k8s_openapi::api::authorization::v1::LocalSubjectAccessReview;
+use kube::Api;
+use kube::api::PostParams;
+use paddock_api::{CredentialsFrom, JobAccess, Problem, Reason};
+use paddock_engine::time::after;
+
+use crate::cluster::{Key, Object, OrProblem, is_name, secrets};
+use crate::context::Context;
+
+/// Nothing watches RBAC.
+const REVIEW_EVERY: Duration = Duration::from_mins(10);
+/// For a pool that waits for its jobs to lose a right, or whose binding may be applied just after it.
+const REVIEW_SOON: Duration = Duration::from_secs(15);
+const LOOK_FOR_SECRETS_EVERY: Duration = Duration::from_secs(15);
+
+/// A pool, as far as it matters here.
+#[derive(Clone, PartialEq)]
+pub struct Subject {
+    pub name: String,
+    pub jobs: JobAccess,
+    /// Whether its jobs are known to read their namespace's Secrets, without asking.
+    pub reads_secrets: bool,
+    /// Whether its jobs would not work without rights.
+    pub expects_rights: bool,
+    /// Where its own credential is, unless that is a vault.
+    pub secret: Option<Key>,
+}
+
+pub struct Exposure {
+    /// As `NAMESPACE/NAME`.
+    pub secrets: Vec<String>,
+    pub problem: Option<Problem>,
+    pub recheck_at: Timestamp,
+}
+
+/// What the API server last said that the jobs may read.
+#[derive(Clone, Copy)]
+struct Readable {
+    namespace: bool,
+    own_secret: bool,
+    paddocks_namespace: bool,
+}
+
+#[derive(Default)]
+pub struct ExposureCheck(Option<(Subject, Readable, Timestamp)>);
+
+impl ExposureCheck {
+    /// Has the next run ask again soon, for a pool that is stopped.
+    pub fn hurry(&mut self) {
+        if let Some((.., due)) = &mut self.0 {
+            *due = after(Timestamp::now(), REVIEW_SOON).min(*due);
+        }
+    }
+
+    pub async fn run(&mut self, context: &Context, subject: Subject) -> Result<Exposure, Problem> {
+        let now = Timestamp::now();
+        let (readable, recheck_at) = match self.0.as_ref().filter(|(known, ..)| *known == subject) {
+            Some((_, readable, due)) if now < *due => (*readable, *due),
+            known => {
+                let readable = review(context, &subject).await?;
+                let is_surprising = known.is_none() && subject.expects_rights && !readable.namespace;
+                (readable, after(now, if is_surprising { REVIEW_SOON } else { REVIEW_EVERY }))
+            }
+        };
+        let secrets = readable_secrets(context, &subject, readable).await?;
+        let problem = (!secrets.is_empty()).then(|| problem(context, &subject, &secrets, readable));
+        self.0 = Some((subject, readable, recheck_at));
+        Ok(Exposure { secrets: secrets.iter().map(ToString::to_string).collect(), problem, recheck_at })
+    }
+}
+
+async fn review(context: &Context, subject: &Subject) -> Result<Readable, Problem> {
+    let (Subject { jobs, secret, .. }, home) = (subject, &context.namespace);
+    let name_in =
+        |namespace: &str| secret.as_ref().filter(|it| it.namespace == namespace).map_or("", |it| &it.name);
+    let paddocks_namespace = allows_any(context, jobs.reviews(home, name_in(home)));
+    let own_namespace = async {
+        if subject.reads_secrets || allows_any(context, jobs.reviews(&jobs.namespace, "")).await? {
+            return Ok((true, true));
+        }
+        let by_name = jobs.reviews(&jobs.namespace, name_in(&jobs.namespace)).into_iter().filter(|review| {
+            review.spec.resource_attributes.as_ref().and_then(|it| it.name.as_deref()).is_some_and(is_name)
+        });
+        Ok((false, allows_any(context, by_name.collect()).await?))
+    };
+    let ((namespace, own_secret), paddocks_namespace) = tokio::try_join!(own_namespace, paddocks_namespace)?;
+    Ok(Readable { namespace, own_secret, paddocks_namespace })
+}
+
+async fn allows_any(context: &Context, reviews: Vec<LocalSubjectAccessReview>) -> Result<bool, Problem> {
+    let ask = async |review: LocalSubjectAccessReview| {
+        let namespace = review.metadata.namespace.as_deref().unwrap_or_default();
+        let api = Api::<LocalSubjectAccessReview>::namespaced(context.client.clone(), namespace);
+        api.create(&PostParams::default(), &review).await
+    };
+    let answers = try_join_all(reviews.into_iter().map(ask)).await.or_problem("review what jobs may read")?;
+    Ok(answers.into_iter().any(|it| it.status.is_some_and(|status| status.allowed)))
+}
+
+async fn readable_secrets(
+    context: &Context,
+    subject: &Subject,
+    readable: Readable,
+) -> Result<BTreeSet<Key>, Problem> {
+    let (Subject { jobs, secret, .. }, mut found) = (subject, BTreeSet::new());
+    let is_readable = |name: &String| readable.namespace || jobs.mounted.contains(name);
+    let own = secret.as_ref().filter(|it| it.namespace == jobs.namespace);
+    found.extend(own.filter(|it| readable.own_secret || is_readable(&it.name)).cloned());
+    if readable.paddocks_namespace {
+        let shared = secret.as_ref().filter(|it| it.namespace == context.namespace);
+        found.insert(shared.cloned().unwrap_or_else(|| Key::new(&context.namespace, "*")));
+    }
+    if !readable.namespace && jobs.mounted.is_empty() {
+        return Ok(found);
+    }
+    // Of its own Secret's name the pool knows already whether the namespace has one.
+    let is_others = |name: &String| secret.as_ref().is_none_or(|it| it.name != *name);
+    for name in named_by_pools(context, &jobs.namespace).into_iter().filter(is_readable).filter(is_others) {
+        let key = Key::new(&jobs.namespace, &name);
+        let look = || async {
+            let found = secrets::api(&context.client, &jobs.namespace).get_metadata_opt(&name).await;
+            found.map(|it| it.is_some()).or_problem(&format!("read Secret {key}"))
+        };
+        if context.rights.existing_secrets.try_get(key.clone(), LOOK_FOR_SECRETS_EVERY, look).await? {
+            found.insert(key);
+        }
+    }
+    Ok(found)
+}
+
+fn named_by_pools(context: &Context, namespace: &str) -> BTreeSet<String> {
+    let classic = &context.classic;
+    let name = |from: &Option<CredentialsFrom>| Some(from.as_ref()?.secret_name()?.to_owned());
+    let sets = context
+        .scale_sets
+        .filter(|it| it.namespace_str() == namespace && it.spec.github.vault_config.is_none());
+    let replica_sets = classic.replica_sets.filter(|it| it.namespace_str() == namespace);
+    let runner_sets = classic.runner_sets.filter(|it| it.namespace_str() == namespace);
+    (sets.iter().map(|it| it.spec.github.github_config_secret.trim().to_owned()))
+        .chain(
+            replica_sets
+                .iter()
+                .filter_map(|it| name(&it.spec.template.spec.config.github_api_credentials_from)),
+        )
+        .chain(runner_sets.iter().filter_map(|it| name(&it.spec.config.github_api_credentials_from)))
+        .filter(|name| is_name(name))
+        .collect()
+}
+
+fn problem(context: &Context, subject: &Subject, secrets: &BTreeSet<Key>, readable: Readable) -> Problem {
+    let (Subject { name, jobs, secret, .. }, home) = (subject, &context.namespace);
+    let namespace = &jobs.namespace;
+    let own = secret.as_ref().filter(|it| secrets.contains(it));
+    let fix = if namespace == home {
+        format!("Move the pool out of {home}.")
+    } else if readable.paddocks_namespace {
+        let account = jobs.account.as_deref().unwrap_or_default();
+        format!("Take from ServiceAccount {account} its rights to read Secrets and to create pods in {home}.")
+    } else if secrets.iter().any(|it| jobs.mounted.contains(&it.name)) {
+        "Take it out of the runner container's variables and volumes.".to_owned()
+    } else if own.is_some() {
+        format!("Move it to {home}, with no job lost: paddock share {name} -n {namespace}")
+    } else {
+        format!(
+            "It is another pool's. Move it to {home}, with no job lost: paddock share THAT-POOL -n {namespace}"
+        )
+    };
+    let secrets: Vec<_> = secrets.iter().map(ToString::to_string).collect();
+    Problem::new(
+        Reason::CredentialExposed,
+        format!("Any job can read the GitHub credential in Secret {}. {fix}", secrets.join(" and ")),
+    )
+}

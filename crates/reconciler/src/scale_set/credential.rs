@@ -1,0 +1,140 @@
+//! The credential that a scale set really uses: whether it may still start runners, and what the status says of it.
+//!
+//! It is judged apart from the spec, which a tenant could break in order to keep a credential that was withdrawn.
+
+use jiff::Timestamp;
+use paddock_api::names::annotation;
+use paddock_api::{
+    AutoscalingListener, AutoscalingRunnerSet, CredentialState, CredentialStatus, Problem, Reason,
+};
+use paddock_engine::time::after;
+use paddock_github::{Access, CredentialSource};
+use serde_json::json;
+
+use super::listener;
+use super::status::Findings;
+use crate::cluster::{Key, Object, OrProblem};
+use crate::context::Context;
+use crate::github::{self, clean_up_only_from};
+
+/// How far a pass got with the access that the spec names.
+#[derive(Default)]
+pub enum Named {
+    #[default]
+    Unread,
+    Unusable,
+    Read(Box<Access>),
+    TakenUp,
+}
+
+/// Returns `failure`, with what it means for jobs.
+pub async fn review(
+    context: &Context,
+    set: &AutoscalingRunnerSet,
+    findings: &mut Findings,
+    failure: Option<Problem>,
+) -> Result<(), Problem> {
+    if set.is_deleted() {
+        return failure.map_or(Ok(()), Err);
+    }
+    let failure = failure.map(|problem| with_advice_on_network(set, &findings.named, problem));
+    let Some(listener) = listener::all_of(context, &set.key()).into_iter().find(|it| !it.is_deleted()) else {
+        findings.credential = None;
+        return failure.map_or(Ok(()), Err);
+    };
+    match judge(context, set, &listener, findings).await {
+        Ok(is_new_credential) => {
+            let state = findings.credential.as_ref().map(|it| it.state).unwrap_or_default();
+            failure.map_or(Ok(()), |problem| Err(github::explain(problem, state, is_new_credential)))
+        }
+        Err(problem) => Err(failure.unwrap_or(problem)),
+    }
+}
+
+fn with_advice_on_network(set: &AutoscalingRunnerSet, named: &Named, problem: Problem) -> Problem {
+    let is_about_network = problem.reason == Reason::CertificateUntrusted
+        || problem.reason == Reason::GitHubUnavailable && set.spec.github.proxy.is_some();
+    match named {
+        Named::Read(access) if is_about_network && access.granted.is_some() => {
+            let advice = "With a shared credential, the scale set's proxy and CA serve only its runners. Paddock's \
+                          own go in the shared Secret, under the keys ca.crt, https_proxy and no_proxy.";
+            Problem::new(problem.reason, format!("{}. {advice}", problem.message.trim_end_matches('.')))
+        }
+        _ => problem,
+    }
+}
+
+/// Returns whether the spec names another credential.
+async fn judge(
+    context: &Context,
+    set: &AutoscalingRunnerSet,
+    listener: &AutoscalingListener,
+    findings: &mut Findings,
+) -> Result<bool, Problem> {
+    let (namespace, config, now) = (set.namespace_str(), &listener.spec.github, Timestamp::now());
+    let access = context.github.access(context, namespace, config, listener.spec.runner_scale_set_id).await?;
+    let (is_superseded, is_new_credential) = match &findings.named {
+        Named::Unread | Named::TakenUp => (false, false),
+        Named::Unusable => (true, false),
+        Named::Read(named) => (**named != access, named.credential != access.credential),
+    };
+    let grace = match findings.named {
+        Named::TakenUp => None,
+        _ if findings.stops => Some(std::time::Duration::ZERO),
+        _ => github::find_loss(context, namespace, config, &access)
+            .await?
+            .map(|loss| loss.grace(context.settings.deleted_secret_grace)),
+    };
+    let from = grace
+        .map(|grace| after(now, grace))
+        .map(|from| clean_up_only_from(listener).unwrap_or(from).min(from));
+    // Only a pass that has got as far as the jobs' rights can tell that the runners may start again.
+    let from = from.or(clean_up_only_from(listener).filter(|_| !findings.is_cleared_to_start));
+    set_clean_up_only_from(context, listener, from).await?;
+
+    let is_refused =
+        |problem: Option<Problem>| problem.is_some_and(|it| it.reason == Reason::CredentialRefused);
+    let state = if from.is_some_and(|from| from <= now) {
+        listener::apply_limits(context, set, 0, 0).await?;
+        CredentialState::CleanUpOnly
+    } else if is_refused(context.github_pulse.problem(set))
+        || is_refused(listener.status.as_ref().and_then(|it| it.conditions.problem()))
+    {
+        CredentialState::Refused
+    } else if is_superseded {
+        CredentialState::LastWorking
+    } else {
+        CredentialState::Current
+    };
+    let name = config.github_config_secret.trim();
+    let source = match secret_of(context, namespace, name, &access) {
+        Some(secret) => format!("Secret {secret}"),
+        None => format!("vault secret {name}"),
+    };
+    let known = findings.credential.take().filter(|it| it.source == source).map(|it| it.identity);
+    let identity = context.github.client(&access)?.identity().or(known).unwrap_or_default();
+    let shared = access.granted.is_some();
+    findings.credential =
+        Some(CredentialStatus { source, shared, identity, state, ..CredentialStatus::default() });
+    Ok(is_new_credential)
+}
+
+/// The Secret of this `name` that `access` was read from, unless it is in a vault.
+pub fn secret_of(context: &Context, namespace: &str, name: &str, access: &Access) -> Option<Key> {
+    matches!(access.credential, CredentialSource::Given(_)).then(|| match &access.granted {
+        Some(granted) => Key::new(&context.namespace, &granted.by),
+        None => Key::new(namespace, name),
+    })
+}
+
+pub async fn set_clean_up_only_from(
+    context: &Context,
+    listener: &AutoscalingListener,
+    from: Option<Timestamp>,
+) -> Result<(), Problem> {
+    if clean_up_only_from(listener) != from {
+        let patch = json!({ "metadata": { "annotations": { annotation::CLEAN_UP_ONLY_FROM: from } } });
+        context.listeners.patch(listener, patch).await.or_problem("update the AutoscalingListener")?;
+    }
+    Ok(())
+}

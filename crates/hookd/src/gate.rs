@@ -24,11 +24,10 @@ use tokio_util::task::TaskTracker;
 use crate::{
     keys::Keys,
     rate_limit::RateLimit,
-    refusal::Refusal,
+    refusal::{MAX_BODY, Refusal},
     token::{self, PodIdentity},
 };
 
-pub(crate) const MAX_BODY: usize = 16 * 1024;
 /// Hanging up on a client that is still sending would lose the answer, so this much is read and thrown away.
 const MAX_DISCARDED: usize = 8 * 1024 * 1024;
 const MAX_CALLS_UNDER_WAY: usize = 2048;

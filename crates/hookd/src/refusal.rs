@@ -7,7 +7,7 @@ use http::{
 };
 use paddock_api::names::HOOKD_AUDIENCE;
 
-use crate::gate::MAX_BODY;
+pub(crate) const MAX_BODY: usize = 16 * 1024;
 
 /// The messages reach a job's own code, so they say nothing about the rest of the cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

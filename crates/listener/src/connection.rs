@@ -1,16 +1,20 @@
 //! Holds on to a scale set's message session through errors, edits and restarts. Losing track of an open
 //! session blocks the next one for a minute and a half.
 
+use std::time::Duration;
+
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use paddock_api::Reason;
 use paddock_github::{Client, ConfigUrl, Error, ErrorKind, Session};
 use tokio::time::timeout;
 
+use crate::context::Context;
 use crate::failure::Failure;
-use crate::listening::REFRESH_DEADLINE;
 use crate::order::Order;
-use crate::worker::Context;
+
+/// Jobs wait while a session is refreshed, so that may not take long.
+pub(crate) const REFRESH_DEADLINE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Connection<'a> {
     context: &'a Context,

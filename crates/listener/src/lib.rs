@@ -5,6 +5,7 @@
 
 mod caches;
 mod connection;
+mod context;
 mod failure;
 mod job_details;
 mod jobs;
@@ -23,9 +24,9 @@ use paddock_github::Clients;
 use paddock_service::{Options, Service};
 
 use crate::caches::Caches;
+use crate::context::Context;
 use crate::metrics::Metrics;
 pub use crate::metrics::metric_definitions;
-use crate::worker::Context;
 
 /// Listens to GitHub for the jobs of every scale set, and sets how many runners each should have.
 #[derive(Debug, clap::Parser)]

@@ -11,7 +11,8 @@ use paddock_engine::demand::{Report, Trust};
 use paddock_github::{Error, ErrorKind, JobStage, Message, Session, Statistics};
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
-use crate::connection::Connection;
+use crate::connection::{Connection, REFRESH_DEADLINE};
+use crate::context::Context;
 use crate::failure::Failure;
 use crate::job_details::{self, Runners};
 use crate::jobs::{Jobs, event};
@@ -20,7 +21,6 @@ use crate::metrics::SetMetrics;
 use crate::order::Order;
 use crate::scaler::Scaler;
 use crate::status::StatusWriter;
-use crate::worker::Context;
 
 /// A poll that GitHub holds for this long shows that the queue is empty.
 const QUIET: Duration = Duration::from_secs(2);
@@ -33,8 +33,6 @@ const CUT_AFTER: Duration = Duration::from_secs(5);
 const USUAL_HOLD: Duration = Duration::from_secs(50);
 /// The queue of a busy set is never quiet, so its messages count as new after this long.
 const CATCH_UP_WITHIN: Duration = Duration::from_secs(10);
-/// Jobs wait while a second opinion does.
-pub(crate) const REFRESH_DEADLINE: Duration = Duration::from_secs(5);
 const MAX_DEFERRED_OFFERS: usize = 1000;
 
 pub(crate) struct Listening<'a> {

@@ -12,8 +12,9 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Instrument;
 
 use crate::caches::Caches;
+use crate::context::Context;
 use crate::order::Order;
-use crate::worker::{self, Context};
+use crate::worker;
 
 const RESTART_AFTER_PANIC: Duration = Duration::from_secs(5);
 

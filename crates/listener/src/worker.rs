@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use paddock_api::{Health, Reason};
 use paddock_engine::time::doubling;
-use paddock_github::Clients;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::context::Context;
 use crate::failure::Failure;
 use crate::listening::Listening;
-use crate::metrics::Metrics;
 use crate::order::Order;
 use crate::scaler::Scaler;
 
@@ -25,18 +24,6 @@ const REPLACE_SESSION_AFTER: u32 = 4;
 /// A successor is waiting. If closing takes longer, it resumes the session instead.
 const CLOSE_DEADLINE: Duration = Duration::from_secs(1);
 const NOTE_JOBS_EVERY: Duration = Duration::from_secs(5);
-
-/// What all workers share.
-#[derive(Clone)]
-pub(crate) struct Context {
-    pub(crate) kube: kube::Client,
-    pub(crate) github: Clients,
-    /// The name under which GitHub knows our sessions.
-    pub(crate) identity: String,
-    pub(crate) metrics: Metrics,
-    /// How long a count stands that no refresh confirms.
-    pub(crate) recount_after: Duration,
-}
 
 pub(crate) async fn run(context: &Context, orders: watch::Receiver<Order>, stop: &CancellationToken) {
     let first = orders.borrow().clone();

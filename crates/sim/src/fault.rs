@@ -6,8 +6,6 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::WebhookAction;
-
 /// The name under which a route's requests are counted and its faults are set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -212,4 +210,13 @@ pub enum WebhookEffect {
     Set { pointer: String, value: Value },
     /// It is signed with another secret.
     WrongSignature,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WebhookAction {
+    Queued,
+    #[value(alias = "in_progress")]
+    InProgress,
+    Completed,
 }

@@ -1,4 +1,4 @@
-//! A GitHub simulator, a stand-in runner and simulated nodes.
+//! A GitHub simulator, a stand-in runner, simulated nodes and an API server in memory.
 //!
 //! This crate is the independent second reading of GitHub's protocol, so it shares no code with Paddock's client.
 //!
@@ -16,15 +16,15 @@ mod state;
 mod world;
 
 pub use control::{Containers, Control, NewJobs, RunnerGroup, Webhook};
-pub use fault::{Caller, Effect, Endpoint, ErrorBody, Fault, MessageEffect, MessageKind, WebhookEffect};
+pub use fault::{
+    Caller, Effect, Endpoint, ErrorBody, Fault, MessageEffect, MessageKind, WebhookAction, WebhookEffect,
+};
 pub use keys::{App, Tls, VaultClient};
 pub use nodes::{NodeOptions, Nodes};
 pub use runner::{StandIn, classic::ClassicScripts, run_classic_runner, run_runner};
 pub use server::{Options, Simulator};
 pub use settings::{Flow, LabelUpdates, ServiceUrl, Settings, parse_duration};
-pub use state::{
-    Conclusion, Delivery, DeliveryOutcome, Job, JobStatus, Runner, ScaleSet, Session, State, WebhookAction,
-};
+pub use state::{Conclusion, Delivery, DeliveryOutcome, Job, JobStatus, Runner, ScaleSet, Session, State};
 
 /// Chooses rustls' crypto provider, unless the process already has one.
 fn install_crypto() {

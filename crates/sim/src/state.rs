@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::Endpoint;
+use crate::{Endpoint, WebhookAction};
 
 /// Everything at one instant. Lists are in order of id.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -156,15 +156,6 @@ impl Delivery {
     pub fn succeeded(&self) -> bool {
         matches!(self.outcome, DeliveryOutcome::Answered { status: 200..300, .. })
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum WebhookAction {
-    Queued,
-    #[value(alias = "in_progress")]
-    InProgress,
-    Completed,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,18 @@
+//! What all workers share.
+
+use std::time::Duration;
+
+use paddock_github::Clients;
+
+use crate::metrics::Metrics;
+
+#[derive(Clone)]
+pub(crate) struct Context {
+    pub(crate) kube: kube::Client,
+    pub(crate) github: Clients,
+    /// The name under which GitHub knows our sessions.
+    pub(crate) identity: String,
+    pub(crate) metrics: Metrics,
+    /// How long a count stands that no refresh confirms.
+    pub(crate) recount_after: Duration,
+}

@@ -10,6 +10,7 @@ pub mod bench;
 pub mod checkout;
 pub mod classic;
 pub mod cluster;
+pub mod conformance;
 mod github;
 mod helm;
 pub mod lasting;

@@ -5,6 +5,7 @@
 //! Start a [`Simulator`], point the code under test at `{url}/ORG` with its token, then steer and observe it
 //! through a [`Control`].
 
+pub mod api_server;
 mod control;
 mod fault;
 mod keys;

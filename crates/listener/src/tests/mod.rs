@@ -54,7 +54,7 @@ async fn an_idle_set_writes_nothing_and_instant_empty_replies_do_not_spin() {
     rig.fault(Fault::always(Endpoint::Poll, Effect::status(200))).await;
     let state = rig.github_until("a recheck", |state| state.requests_to(Endpoint::RefreshSession) > 0).await;
     assert!(state.requests_to(Endpoint::Poll) <= started.elapsed().as_secs() + 4, "{:?}", state.requests);
-    assert_eq!(rig.cluster.objects().patches.len(), 1);
+    assert_eq!(rig.cluster.patches.lock().len(), 1);
 }
 
 #[tokio::test]
@@ -241,11 +241,11 @@ async fn a_vanished_scale_set_is_reported_and_a_new_one_followed() {
 #[tokio::test]
 async fn a_message_is_acknowledged_only_once_it_has_been_acted_on() {
     let rig = Rig::start(Settings::default()).await;
-    rig.cluster.objects().forbidden.insert("set");
+    rig.cluster.server.authorize(|request| request.name != "set");
     rig.queue(1).await;
     rig.wait_for_reason("MissingRight").await;
     assert_eq!(rig.control().state().await.unwrap().requests_to(Endpoint::Acknowledge), 0);
-    rig.cluster.objects().forbidden.clear();
+    rig.cluster.server.authorize(|_| true);
     rig.wait_for_replicas(1).await;
     rig.wait_for_reason("Listening").await;
     rig.drained().await;

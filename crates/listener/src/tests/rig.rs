@@ -1,4 +1,4 @@
-//! A worker between the simulator and a stand-in API server.
+//! A worker between the simulator and its API server in memory.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,9 +16,10 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::cluster::Cluster;
+use crate::context::Context;
 use crate::metrics::Metrics;
 use crate::order::Order;
-use crate::worker::{self, Context};
+use crate::worker;
 
 const DEADLINE: Duration = Duration::from_mins(2);
 
@@ -39,9 +40,9 @@ impl Rig {
 
     pub(super) async fn start_recounting_after(recount_after: Duration, settings: Settings) -> Self {
         let sim = Simulator::start(Options { settings, ..Options::default() }).await.unwrap();
-        let (cluster, token) = (Cluster::default(), sim.token().to_owned());
+        let (cluster, token) = (Cluster::new(), sim.token().to_owned());
         let context = Context {
-            kube: cluster.client(),
+            kube: cluster.server.client("listener"),
             github: Clients::new("test"),
             identity: "test".into(),
             metrics: Metrics::default(),
@@ -173,9 +174,8 @@ impl Rig {
 
     /// What the worker has written to a field, in order.
     pub(super) fn written(&self, name: &str, pointer: &str) -> Vec<Value> {
-        let objects = self.cluster.objects();
-        let patches =
-            objects.patches.iter().filter(|(patched, patch)| patched == name && !only_notes_jobs(patch));
+        let sent = self.cluster.patches.lock();
+        let patches = sent.iter().filter(|(patched, patch)| patched == name && !only_notes_jobs(patch));
         patches.map(|(_, patch)| patch.pointer(pointer).cloned().unwrap_or_default()).collect()
     }
 

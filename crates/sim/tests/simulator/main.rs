@@ -1,6 +1,7 @@
 //! The simulator as its users meet it: over HTTP, through the library and on the command line.
 #![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "a test's helpers fail by panicking")]
 
+mod api_server;
 mod auth;
 mod classic;
 mod cli;

@@ -1,6 +1,7 @@
 //! On a real control plane with simulated nodes. Each scenario has its own installation, to stop or to break.
 
 mod adoption;
+mod api_server;
 mod autoscaling;
 mod availability;
 mod bad_input;
@@ -31,6 +32,7 @@ mod teams;
 mod uninstalling;
 mod variations;
 
+/// They start in this order, so modules with slow scenarios belong at the top.
 pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     healing::zombies::ALL,
     healing::disruptions::ALL,
@@ -78,6 +80,7 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     monitoring::argo_cd::ALL,
     proxies::ALL,
     installation::ALL,
+    api_server::ALL,
     // Last, since one of each waits for the cluster to be empty.
     policies::claims::ALL,
     classic::deletion::ALL,

@@ -18,11 +18,11 @@ demo: (paddock-dev "demo")
 test *ARGS: build
     {{ cargo }} test --workspace --locked --no-fail-fast "$@"
 
-# Measure speed, writes and memory with release builds; see --help
+# Measure speed, writes and memory with optimised builds; see --help
 [no-cd]
 [no-exit-message]
 bench *ARGS:
-    just --justfile {{ quote(justfile()) }} release bench "$@"
+    just --justfile {{ quote(justfile()) }} measure bench "$@"
 
 # Run the engine's simulation for many seeds
 simulate SEEDS="100000":
@@ -43,7 +43,7 @@ cancel-test JOBS="300": build
 # Run 5,000 jobs (or --jobs N) while one thing after another goes wrong
 [no-exit-message]
 soak *FLAGS:
-    exec just --justfile {{ quote(justfile()) }} release soak "$@"
+    exec just --justfile {{ quote(justfile()) }} measure soak "$@"
 
 # Start a cluster that stays, with the simulator and (unless --bare) Paddock
 up *FLAGS: (paddock-dev "up" FLAGS)
@@ -93,14 +93,14 @@ build:
 paddock-dev VERB FLAGS="": build
     exec "${CARGO_TARGET_DIR:-target}/$(rustc --print host-tuple)/debug/paddock-dev" {{ VERB }} {{ FLAGS }}
 
-# The same from release builds, for what measures.
+# The same from optimised builds, for what measures.
 [no-cd]
 [no-exit-message]
 [private]
-release +ARGS:
-    cd {{ quote(justfile_directory()) }}; {{ cargo }} build --release --workspace --locked --bin=paddock-{dev,sim,controller,listener,hookd,webhook}
+measure +ARGS:
+    cd {{ quote(justfile_directory()) }}; {{ cargo }} build --profile measure --workspace --locked --bin=paddock-{dev,sim,controller,listener,hookd,webhook}
     built=$(cd {{ quote(justfile_directory()) }}; realpath "${CARGO_TARGET_DIR:-target}/$(rustc --print host-tuple)"); \
-    exec "$built/release/paddock-dev" "$@"
+    exec "$built/measure/paddock-dev" "$@"
 
 [no-exit-message]
 [private]

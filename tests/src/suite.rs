@@ -3,15 +3,21 @@
 use std::collections::HashMap;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use parking_lot::Mutex;
 
 use crate::cluster::Nodes;
 use crate::{Scenario, Stage, Values};
 
 /// Scenarios mostly wait, so this many keep two cores busy without starving anything.
 const AT_ONCE: usize = 6;
+const SLOWEST_SHOWN: usize = 15;
+
+/// How long each scenario took from its first step, which leaves out the wait for its turn.
+static DURATIONS: Mutex<Vec<(Duration, &str)>> = Mutex::new(Vec::new());
 
 pub struct Case {
     /// The function's path, as in `scenarios::node::hooks::name`.
@@ -56,7 +62,14 @@ impl Case {
             return Ok(Completion::ignored_with(format!("{variable} is not set")));
         }
         let play = if self.alone { Stage::play_alone } else { Stage::play };
-        play(stage, self.name(), self.own, self.steps).map(|()| Completion::Completed).map_err(Failed::from)
+        let mut started = None;
+        let steps = |scenario: &Scenario| {
+            started = Some(Instant::now());
+            (self.steps)(scenario)
+        };
+        let outcome = play(stage, self.name(), self.own, steps);
+        DURATIONS.lock().extend(started.map(|started| (started.elapsed(), self.name())));
+        outcome.map(|()| Completion::Completed).map_err(Failed::from)
     }
 }
 
@@ -89,8 +102,45 @@ pub fn in_ci() -> bool {
     std::env::var("CI").is_ok_and(|value| value == "true")
 }
 
+/// Whether the tests that start a cluster are left to other runs.
+pub fn skips_clusters() -> bool {
+    std::env::var_os("PADDOCK_SKIP_CLUSTERS").is_some_and(|value| !value.is_empty())
+}
+
+/// One of several runs that share the scenarios between them.
+struct Shard {
+    number: usize,
+    of: usize,
+}
+
+impl Shard {
+    /// Reads `2/3`. Empty text is the only shard.
+    fn parse(text: &str) -> Result<Self> {
+        let numbers = if text.is_empty() { Some(("1", "1")) } else { text.split_once('/') };
+        numbers
+            .and_then(|(number, of)| Some(Self { number: number.parse().ok()?, of: of.parse().ok()? }))
+            .filter(|shard| (1..=shard.of).contains(&shard.number))
+            .with_context(|| format!("PADDOCK_SHARD is {text:?}, but must be like 2/3"))
+    }
+
+    /// Neighbours take about as long as each other, so they are dealt out in turn.
+    fn select<T>(&self, all: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+        all.skip(self.number - 1).step_by(self.of)
+    }
+}
+
 /// Takes `cargo test`'s arguments, and starts only the clusters that the chosen scenarios need.
 pub fn run(on_real_node: &[&'static [Case]], on_simulated_nodes: &[&'static [Case]]) -> ExitCode {
+    if skips_clusters() {
+        return ExitCode::SUCCESS;
+    }
+    let shard = match Shard::parse(&std::env::var("PADDOCK_SHARD").unwrap_or_default()) {
+        Ok(shard) => shard,
+        Err(error) => {
+            eprintln!("{error}");
+            return ExitCode::FAILURE;
+        }
+    };
     let mut arguments = Arguments::from_args();
     arguments.test_threads.get_or_insert(AT_ONCE);
 
@@ -98,7 +148,7 @@ pub fn run(on_real_node: &[&'static [Case]], on_simulated_nodes: &[&'static [Cas
     let (mut trials, mut alone_on_node) = (Vec::new(), Vec::new());
     // The real node comes first, because starting it moves this thread into its network.
     for (nodes, modules) in [(Nodes::Real, on_real_node), (Nodes::Simulated, on_simulated_nodes)] {
-        for case in modules.iter().copied().flatten() {
+        for case in shard.select(modules.iter().copied().flatten()) {
             let unplayed = Trial::test(case.name(), || Ok(()));
             if arguments.list || arguments.is_filtered_out(&unplayed) || arguments.is_ignored(&unplayed) {
                 trials.push(unplayed);
@@ -114,11 +164,37 @@ pub fn run(on_real_node: &[&'static [Case]], on_simulated_nodes: &[&'static [Cas
         }
     }
     // While one of these has the real node to itself, the other tier keeps the machine busy.
-    let on_node: usize = on_real_node.iter().map(|module| module.len()).sum();
+    let on_node = shard.select(on_real_node.iter().copied().flatten()).count();
     for (turn, trial) in alone_on_node.into_iter().enumerate() {
         trials.insert((on_node + turn * 2 * AT_ONCE).min(trials.len()), trial);
     }
     // Each cluster now ends with its last scenario.
     drop(tiers);
-    libtest_mimic::run(&arguments, trials).exit_code()
+    let conclusion = libtest_mimic::run(&arguments, trials);
+    print_slowest();
+    conclusion.exit_code()
+}
+
+fn print_slowest() {
+    let mut durations = DURATIONS.lock();
+    durations.sort_unstable();
+    if !durations.is_empty() {
+        eprintln!("The slowest scenarios:");
+    }
+    for (duration, name) in durations.iter().rev().take(SLOWEST_SHOWN) {
+        eprintln!("{:>5} s  {name}", duration.as_secs());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shards_share_every_scenario_once() {
+        let select = |text| Shard::parse(text).unwrap().select(0..5).collect::<Vec<_>>();
+        assert_eq!(["1/3", "2/3", "3/3"].map(select), [vec![0, 3], vec![1, 4], vec![2]]);
+        assert_eq!(select(""), [0, 1, 2, 3, 4]);
+        assert!(["0/3", "4/3", "1/0", "2", "a/b"].iter().all(|text| Shard::parse(text).is_err()));
+    }
 }

@@ -31,6 +31,9 @@ const CASES: [(&str, Steps, &[&str]); 4] = [
 ];
 
 fn main() -> ExitCode {
+    if paddock_tests::suite::skips_clusters() {
+        return ExitCode::SUCCESS;
+    }
     // With one thread, the tests run on this one, which moves into the node's network.
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
     let cluster = Arc::new(OnceLock::new());

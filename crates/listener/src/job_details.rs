@@ -16,6 +16,7 @@ use crate::order::{Order, is_object_name};
 
 /// Leaves most of the Kubernetes client's capacity to other scale sets.
 const CONCURRENT_CALLS: usize = 16;
+const MAX_CONFLICTS: usize = 5;
 const MAX_TEXT_CHARS: usize = 1024;
 
 /// The EphemeralRunners of one scale set.
@@ -51,8 +52,8 @@ impl Runners {
         for outcome in all(started.map(|job| self.record_start(job)).collect()).await {
             match outcome {
                 Ok(()) => {}
-                // A short job can be over, and its runner gone or replaced, before we hear of it.
-                Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => {}
+                // A short job can be over, and its runner gone, before we hear of it.
+                Err(kube::Error::Api(status)) if status.code == 404 => {}
                 // Sending the same again cannot help, and would block the messages behind this one.
                 Err(kube::Error::Api(status)) if matches!(status.code, 400 | 413 | 422) => {
                     tracing::warn!(error = status.message, "a job's details were refused");
@@ -71,9 +72,22 @@ impl Runners {
                 outcome => return outcome.map(drop),
             }
         }
+        for _ in 0..MAX_CONFLICTS {
+            match self.check_and_record(job).await {
+                Err(kube::Error::Api(status)) if status.is_conflict() => {}
+                outcome => return outcome,
+            }
+        }
+        self.check_and_record(job).await
+    }
+
+    async fn check_and_record(&self, job: &Job) -> kube::Result<()> {
+        let (name, params) = (&job.runner_name, &PatchParams::default());
         let runner = self.api.get_status(name).await?.0;
         if self.could_have_taken(&runner, job).await {
-            let patch = json!({ "metadata": { "uid": runner.metadata.uid }, "status": details(job) });
+            // The version ties the write to the runner that was checked. A UID would be ignored for `/status`.
+            let metadata = json!({ "resourceVersion": runner.metadata.resource_version });
+            let patch = json!({ "metadata": metadata, "status": details(job) });
             self.api.patch_status(name, params, &Patch::Merge(patch)).await?;
         } else {
             tracing::warn!(

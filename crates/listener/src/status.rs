@@ -40,19 +40,14 @@ impl StatusWriter {
         if self.written.as_ref() == Some(&self.wanted) {
             return;
         }
-        let AutoscalingListenerStatus { observed_generation, conditions, session_id } = &self.wanted;
-        // The UID keeps this off a new listener of the same name. A null removes the session's ID.
-        let patch = json!({
-            "metadata": { "uid": listener.uid() },
-            "status": {
-                "observedGeneration": observed_generation,
-                "conditions": conditions,
-                "sessionId": session_id,
-            },
-        });
+        // The test keeps this off a new listener of the same name. A merge patch's UID is ignored for `/status`.
+        let steps = json!([
+            { "op": "test", "path": "/metadata/uid", "value": listener.uid() },
+            { "op": "add", "path": "/status", "value": self.wanted },
+        ]);
+        let Ok(patch) = serde_json::from_value(steps).map(Patch::<()>::Json) else { return };
         self.written = None;
-        match self.api.patch_status(&listener.name_any(), &PatchParams::default(), &Patch::Merge(patch)).await
-        {
+        match self.api.patch_status(&listener.name_any(), &PatchParams::default(), &patch).await {
             Ok(_) => self.written = Some(self.wanted.clone()),
             Err(error) => tracing::warn!(%error, "cannot write the listener's status"),
         }

@@ -8,10 +8,12 @@ mod wrong_answers;
 
 use std::time::{Duration, Instant};
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use paddock_sim::{Effect, Endpoint, ErrorBody, Fault, Flow, MessageEffect, MessageKind, Settings};
 use serde_json::{Value, json};
 
 use self::rig::Rig;
+use crate::status::StatusWriter;
 
 fn short_polls() -> Settings {
     Settings { poll_hold: Duration::from_secs(1), ..Settings::default() }
@@ -261,4 +263,17 @@ async fn a_full_set_still_notes_its_jobs() {
     let first = rig.drained().await.jobs.remove(0);
     assert!(noted.waiting_since.unwrap().duration_since(first.queued_at).abs().as_secs() <= 1, "{noted:?}");
     assert_eq!(rig.written("set", "/spec/replicas"), [10]);
+}
+
+#[tokio::test]
+async fn a_status_is_not_written_to_a_new_listener_of_the_same_name() {
+    let (cluster, spec) = (cluster::Cluster::new(), json!({ "spec": {} }));
+    cluster.edit("listener", &spec);
+    let old = serde_json::from_value(cluster.get("listener")).unwrap();
+    cluster.server.delete(&cluster::key("listener"), &DeleteOptions::default()).unwrap();
+    cluster.edit("listener", &spec);
+
+    StatusWriter::new(cluster.server.client("listener"), &old).write(&old, Some("session"), None, None).await;
+    assert_eq!(cluster.patches.lock().len(), 1);
+    assert_eq!(cluster.get("listener").get("status"), None);
 }

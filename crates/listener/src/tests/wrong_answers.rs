@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use paddock_sim::api_server::Fate;
 use paddock_sim::{Effect, Endpoint, Fault, MessageEffect, MessageKind, Settings};
 use serde_json::{Value, json};
 
+use super::cluster::key;
 use super::rig::Rig;
 use super::short_polls;
 
@@ -73,6 +75,37 @@ async fn a_late_start_is_not_put_down_to_a_newer_runner_of_the_same_name() {
         rig.drained().await;
         assert_eq!(rig.cluster.get("runner"), before);
     }
+}
+
+#[tokio::test]
+async fn a_start_is_not_written_to_a_runner_that_takes_the_name_meanwhile() {
+    let rig = Rig::start(short_polls()).await;
+    let _runner = rig.start_runner("runner").await;
+    rig.cluster.edit("runner", &json!({ "status": { "runnerId": null } }));
+    rig.cluster.replace_during_a_write("runner", json!({ "spec": { "runnerScaleSetId": 99 } }));
+    rig.queue(1).await;
+    wait_until_start_is_handled(&rig).await;
+    let successor = rig.cluster.get("runner");
+    assert_eq!((&successor["spec"]["runnerScaleSetId"], &successor["status"]), (&json!(99), &Value::Null));
+}
+
+#[tokio::test]
+async fn a_start_is_recorded_although_its_runner_changes_meanwhile() {
+    let rig = Rig::start(short_polls()).await;
+    let _runner = rig.start_runner("runner").await;
+    rig.cluster.edit("runner", &json!({ "status": { "runnerId": null } }));
+    let (server, mut rivals) = (rig.cluster.server.clone(), 0..8);
+    rig.cluster.server.on_request(move |request| {
+        if request.name == "runner"
+            && request.body.get("status").is_some()
+            && let Some(rival) = rivals.next()
+        {
+            server.patch(&key("runner"), &json!({ "status": { "message": rival.to_string() } })).unwrap();
+        }
+        Fate::Serve
+    });
+    rig.queue(1).await;
+    rig.wait_for("runner", "/status/jobRepositoryName", "acme/web").await;
 }
 
 #[tokio::test]

@@ -33,11 +33,11 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: The listener's work order for one scale set, and its health.
+        description: The listener's configuration for one scale set, and its health.
           Made by Paddock.
         properties:
           spec:
-            description: The listener's work order for one scale set. It lives in
+            description: The listener's configuration for one scale set. It lives in
               Paddock's namespace.
             properties:
               autoscalingRunnerSetName:

@@ -1,4 +1,4 @@
-//! Watches the objects that orders are made of.
+//! Watches the objects that make up each listener's configuration.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use paddock_service::Service;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
-use crate::order::{Order, SetMetadata};
+use crate::config::{ListenerConfig, SetMetadata};
 
 pub(crate) struct Caches {
     listeners: Store<AutoscalingListener>,
@@ -63,7 +63,7 @@ impl Caches {
         }
     }
 
-    pub(crate) fn orders(&self) -> impl Iterator<Item = Order> {
+    pub(crate) fn configs(&self) -> impl Iterator<Item = ListenerConfig> {
         let live = self.listeners.state_filter(|listener| self.is_to_serve(listener));
         live.into_iter().map(|listener| {
             let secret = ObjectRef::new(&names::listener_secret(&listener.name_any()))
@@ -71,7 +71,7 @@ impl Caches {
             let set = ObjectRef::new(&listener.spec.ephemeral_runner_set_name)
                 .within(&listener.spec.autoscaling_runner_set_namespace);
             let set = self.sets.iter().find_map(|sets| sets.get(&set));
-            Order { listener, secret: self.secrets.get(&secret), set }
+            ListenerConfig { listener, secret: self.secrets.get(&secret), set }
         })
     }
 

@@ -9,9 +9,9 @@ use paddock_api::Reason;
 use paddock_github::{Client, ConfigUrl, Error, ErrorKind, Session};
 use tokio::time::timeout;
 
+use crate::config::ListenerConfig;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::order::Order;
 
 /// Jobs wait while a session is refreshed, so that may not take long.
 pub(crate) const REFRESH_DEADLINE: Duration = Duration::from_secs(5);
@@ -41,8 +41,8 @@ impl<'a> Connection<'a> {
     }
 
     /// Resumes the session if it is still open, and otherwise opens one.
-    pub(crate) async fn connect(&mut self, order: &Order) -> Result<Session, Failure> {
-        let target = self.target_of(order)?;
+    pub(crate) async fn connect(&mut self, config: &ListenerConfig) -> Result<Session, Failure> {
+        let target = self.target_of(config)?;
         self.finish_opening().await;
         if self
             .target
@@ -98,15 +98,15 @@ impl<'a> Connection<'a> {
         }
     }
 
-    fn target_of(&self, order: &Order) -> Result<Target, Failure> {
-        let scale_set_id = order.listener.spec.runner_scale_set_id;
+    fn target_of(&self, config: &ListenerConfig) -> Result<Target, Failure> {
+        let scale_set_id = config.listener.spec.runner_scale_set_id;
         if scale_set_id <= 0 {
             return Err(Failure::new(
                 Reason::InvalidSpec,
                 "runnerScaleSetId is not set; the controller sets it",
             ));
         }
-        let access = order.access()?;
+        let access = config.access()?;
         Ok(Target { client: self.context.github.get(&access)?, url: access.url, scale_set_id })
     }
 

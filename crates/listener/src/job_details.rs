@@ -11,8 +11,8 @@ use paddock_api::{EphemeralRunner, EphemeralRunnerStatus};
 use paddock_github::{Client, Job, JobStage, Message};
 use serde_json::json;
 
+use crate::config::{ListenerConfig, is_object_name};
 use crate::failure::Failure;
-use crate::order::{Order, is_object_name};
 
 /// Leaves most of the Kubernetes client's capacity to other scale sets.
 const CONCURRENT_CALLS: usize = 16;
@@ -27,9 +27,9 @@ pub(crate) struct Runners {
 }
 
 impl Runners {
-    pub(crate) fn new(kube: &kube::Client, github: &Client, order: &Order) -> Self {
-        let api = Api::namespaced(kube.clone(), order.set_namespace());
-        Self { api, github: github.clone(), scale_set_id: order.listener.spec.runner_scale_set_id }
+    pub(crate) fn new(kube: &kube::Client, github: &Client, config: &ListenerConfig) -> Self {
+        let api = Api::namespaced(kube.clone(), config.set_namespace());
+        Self { api, github: github.clone(), scale_set_id: config.listener.spec.runner_scale_set_id }
     }
 
     /// The runner IDs of jobs that have ended. One that the job's start has not confirmed must be the named runner's.

@@ -1,9 +1,10 @@
 //! Turns the message sessions of all scale sets into runner counts.
 //!
-//! Each AutoscalingListener is an order, which the leader gives to a worker of its own. The worker listens to
-//! GitHub, scales the EphemeralRunnerSet, and says in the order's status how that is going.
+//! Each AutoscalingListener configures a worker of its own, which the leader runs. The worker listens to
+//! GitHub, scales the EphemeralRunnerSet, and says in that object's status how that is going.
 
 mod caches;
+mod config;
 mod connection;
 mod context;
 mod failure;
@@ -12,7 +13,6 @@ mod jobs;
 mod late_ends;
 mod listening;
 mod metrics;
-mod order;
 mod scaler;
 mod status;
 mod supervisor;

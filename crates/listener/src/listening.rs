@@ -11,6 +11,7 @@ use paddock_engine::demand::{Report, Trust};
 use paddock_github::{Error, ErrorKind, JobStage, Message, Session, Statistics};
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
+use crate::config::ListenerConfig;
 use crate::connection::{Connection, REFRESH_DEADLINE};
 use crate::context::Context;
 use crate::failure::Failure;
@@ -18,7 +19,6 @@ use crate::job_details::{self, Runners};
 use crate::jobs::{Jobs, event};
 use crate::late_ends::LateEnds;
 use crate::metrics::SetMetrics;
-use crate::order::Order;
 use crate::scaler::Scaler;
 use crate::status::StatusWriter;
 
@@ -65,18 +65,18 @@ enum Polled {
 impl<'a> Listening<'a> {
     pub(crate) fn new(
         context: &'a Context,
-        order: &Order,
+        config: &ListenerConfig,
         scaler: &'a Scaler<'a>,
         metrics: &'a SetMetrics,
     ) -> Self {
-        let stored_session_id = order.listener.status.as_ref().and_then(|status| status.session_id.clone());
+        let stored_session_id = config.listener.status.as_ref().and_then(|status| status.session_id.clone());
         Self {
             connection: Connection::new(context, stored_session_id),
             failures: 0,
             context,
             scaler,
             metrics,
-            status: StatusWriter::new(context.kube.clone(), &order.listener),
+            status: StatusWriter::new(context.kube.clone(), &config.listener),
             jobs: Jobs::default(),
             late_ends: LateEnds::default(),
             deferred: Vec::new(),
@@ -90,14 +90,14 @@ impl<'a> Listening<'a> {
         self.failures > 1
     }
 
-    pub(crate) async fn report(&mut self, order: &Order, health: Option<Health>) {
-        self.status.write(&order.listener, self.connection.session_id(), health, self.jobs.dispute()).await;
+    pub(crate) async fn report(&mut self, config: &ListenerConfig, health: Option<Health>) {
+        self.status.write(&config.listener, self.connection.session_id(), health, self.jobs.dispute()).await;
     }
 
     /// Listens until something fails. It may be cancelled at any point.
-    pub(crate) async fn run(&mut self, order: &Order) -> Result<Infallible, Failure> {
-        let mut session = self.connect(order).await?;
-        if order.limits().max > 0 {
+    pub(crate) async fn run(&mut self, config: &ListenerConfig) -> Result<Infallible, Failure> {
+        let mut session = self.connect(config).await?;
+        if config.limits().max > 0 {
             acquire(&mut session, &self.deferred).await?;
             self.deferred.clear();
         }
@@ -106,9 +106,9 @@ impl<'a> Listening<'a> {
         loop {
             let started = Instant::now();
             fruitless = fruitless.saturating_add(1);
-            let mut polled = self.poll(order, &mut session).await?;
+            let mut polled = self.poll(config, &mut session).await?;
             while matches!(polled, Polled::Cut) && started.elapsed() < USUAL_HOLD {
-                polled = self.poll(order, &mut session).await?;
+                polled = self.poll(config, &mut session).await?;
             }
             self.metrics.polled();
             self.patient &= matches!(polled, Polled::Message(_)) && started.elapsed() > CUT_AFTER;
@@ -121,33 +121,33 @@ impl<'a> Listening<'a> {
                 if connected.elapsed() >= CATCH_UP_WITHIN {
                     self.jobs.demand.caught_up();
                 }
-                self.handle(order, &mut session, &message, repeated).await?;
+                self.handle(config, &mut session, &message, repeated).await?;
             } else if self.doubtful || checked.elapsed() >= RECHECK_INTERVAL {
-                let is_answered = self.recheck(order, &mut session).await?;
+                let is_answered = self.recheck(config, &mut session).await?;
                 self.patient =
                     matches!(polled, Polled::Cut) && (self.jobs.changed_unannounced() || !is_answered);
                 checked = Instant::now();
                 if self.jobs.demand.take_recount(self.context.recount_after, Timestamp::now()) {
                     tracing::info!("replacing the message session, to have the jobs counted anew");
                     self.connection.close().await;
-                    session = self.connect(order).await?;
+                    session = self.connect(config).await?;
                     (last_id, connected) = (i64::MIN, Instant::now());
                 }
             }
-            self.working(order).await;
+            self.working(config).await;
             if fruitless > 1 {
                 sleep_until(started + FRUITLESS_POLL_INTERVAL).await;
             }
         }
     }
 
-    async fn connect(&mut self, order: &Order) -> Result<Session, Failure> {
-        let session = self.connection.connect(order).await.inspect_err(|_| self.proof = Duration::ZERO)?;
-        self.metrics.configure(order);
+    async fn connect(&mut self, config: &ListenerConfig) -> Result<Session, Failure> {
+        let session = self.connection.connect(config).await.inspect_err(|_| self.proof = Duration::ZERO)?;
+        self.metrics.configure(config);
         let statistics = session.statistics();
         let count = statistics.map(|statistics| statistics.assigned_jobs);
         if session.is_resumed() {
-            self.jobs.demand.resumed(count, order.noted_jobs());
+            self.jobs.demand.resumed(count, config.noted_jobs());
         } else {
             self.jobs.demand.connected(count);
         }
@@ -157,22 +157,22 @@ impl<'a> Listening<'a> {
         let scaled = self.scaler.scale(self.jobs.counts(), &[]).await;
         // After repeated failures a session proves little: it may be the polls that fail.
         let healthy = scaled.is_ok() && !self.is_failing();
-        self.report(order, healthy.then_some(Health::Ready(Reason::Listening))).await;
+        self.report(config, healthy.then_some(Health::Ready(Reason::Listening))).await;
         scaled.map(|()| session)
     }
 
-    async fn working(&mut self, order: &Order) {
+    async fn working(&mut self, config: &ListenerConfig) {
         if self.is_failing() {
             tracing::info!("listening again");
         }
         (self.failures, self.proof) = (0, Duration::ZERO);
-        self.report(order, Some(Health::Ready(Reason::Listening))).await;
+        self.report(config, Some(Health::Ready(Reason::Listening))).await;
     }
 
     /// Waits for the next message, until the queue is known to be empty and there is no reason to wait on.
-    async fn poll(&mut self, order: &Order, session: &mut Session) -> Result<Polled, Failure> {
+    async fn poll(&mut self, config: &ListenerConfig, session: &mut Session) -> Result<Polled, Failure> {
         let started = Instant::now();
-        let poll = session.poll(order.limits().max);
+        let poll = session.poll(config.limits().max);
         let mut poll = pin!(poll.map_ok(|message| message.map_or(Polled::Empty, Polled::Message)));
         let outcome = async {
             if let Ok(outcome) = timeout(QUIET, &mut poll).await {
@@ -189,7 +189,7 @@ impl<'a> Listening<'a> {
                 if let Ok(outcome) = timeout(patience, &mut poll).await {
                     return outcome;
                 }
-                self.working(order).await;
+                self.working(config).await;
                 let is_end_due = self.late_ends.are_suspected() && self.jobs.demand.jobs() > Some(0);
                 if (self.jobs.is_start_due() || is_end_due) && !self.patient {
                     return timeout_at(started + CUT_AFTER, poll).await.unwrap_or(Ok(Polled::Cut));
@@ -209,19 +209,19 @@ impl<'a> Listening<'a> {
     /// Acknowledges last, so that a crash at any point loses nothing.
     async fn handle(
         &mut self,
-        order: &Order,
+        config: &ListenerConfig,
         session: &mut Session,
         message: &Message,
         repeated: bool,
     ) -> Result<(), Failure> {
         let counted = self.weigh(session, message, repeated).await;
-        let runners = Runners::new(&self.context.kube, session.client(), order);
+        let runners = Runners::new(&self.context.kube, session.client(), config);
         let ended = message.jobs_at(JobStage::Completed).map(|job| (job, self.jobs.end(job)));
         let ended: Vec<_> = ended.filter(|_| counted).collect();
         let offers = message.jobs_at(JobStage::Available).map(|job| job.request_id);
         let mut offers: Vec<_> = offers.filter(|id| *id > 0).collect();
         // A set that is suspended or being deleted would never run the job, which another set may take.
-        if order.limits().max == 0 {
+        if config.limits().max == 0 {
             self.deferred.append(&mut offers);
             self.deferred.truncate(MAX_DEFERRED_OFFERS);
         }
@@ -271,7 +271,7 @@ impl<'a> Listening<'a> {
 
     /// An empty poll carries no count. Without this, one lost or wrong message would stand until the next
     /// job. Returns whether GitHub answered.
-    async fn recheck(&mut self, order: &Order, session: &mut Session) -> Result<bool, Failure> {
+    async fn recheck(&mut self, config: &ListenerConfig, session: &mut Session) -> Result<bool, Failure> {
         self.doubtful = false;
         let mut refreshed = refresh(session).await;
         // A drop that no message has announced would take runners from waiting jobs, so it must be said twice.
@@ -292,7 +292,7 @@ impl<'a> Listening<'a> {
         self.jobs.rechecked(count(session));
         self.observe(statistics);
         self.scaler.scale(self.jobs.counts(), &[]).await?;
-        let room = order.limits().max.saturating_sub(self.jobs.demand.jobs().unwrap_or_default());
+        let room = config.limits().max.saturating_sub(self.jobs.demand.jobs().unwrap_or_default());
         if room > 0 && statistics.is_some_and(|statistics| statistics.available_jobs > 0) {
             match session.offered_jobs().await {
                 Ok(mut offers) => {

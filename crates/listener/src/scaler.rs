@@ -12,16 +12,16 @@ use paddock_engine::time::after;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, watch};
 
+use crate::config::{ListenerConfig, SetMetadata, is_object_name, runners};
 use crate::failure::Failure;
 use crate::metrics::SetMetrics;
-use crate::order::{Order, SetMetadata, is_object_name, runners};
 
 /// A job that has waited for less is not worth a write of its own.
 const NOTABLE_WAIT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Scaler<'a> {
     client: kube::Client,
-    orders: watch::Receiver<Order>,
+    configs: watch::Receiver<ListenerConfig>,
     metrics: &'a SetMetrics,
     /// Held across a write, so that an older target never lands after a newer one.
     state: Mutex<State>,
@@ -47,18 +47,22 @@ struct Known {
 
 impl Known {
     /// A watch that lags behind our own writes shows a lower generation, which is no news.
-    fn is_current(&self, order: &Order) -> bool {
+    fn is_current(&self, config: &ListenerConfig) -> bool {
         let ObjectMeta { namespace, name, uid, generation, .. } = &self.metadata;
-        (namespace.as_deref(), name.as_deref()) == (Some(order.set_namespace()), Some(order.set_name()))
-            && order
+        (namespace.as_deref(), name.as_deref()) == (Some(config.set_namespace()), Some(config.set_name()))
+            && config
                 .set_version()
                 .is_none_or(|seen| uid.as_deref() == Some(seen.0) && *generation >= Some(seen.1))
     }
 }
 
 impl<'a> Scaler<'a> {
-    pub(crate) fn new(client: kube::Client, orders: watch::Receiver<Order>, metrics: &'a SetMetrics) -> Self {
-        Self { client, orders, metrics, state: Mutex::default() }
+    pub(crate) fn new(
+        client: kube::Client,
+        configs: watch::Receiver<ListenerConfig>,
+        metrics: &'a SetMetrics,
+    ) -> Self {
+        Self { client, configs, metrics, state: Mutex::default() }
     }
 
     /// Scales for `jobs`, a figure that no longer covers the runners in `completed`.
@@ -81,60 +85,60 @@ impl<'a> Scaler<'a> {
         let mut state = self.state.lock().await;
         let Some(jobs) = state.jobs else { return Ok(()) };
         let Some(known) = state.known.take_if(|known| misleads(known.jobs, jobs)) else { return Ok(()) };
-        let order = self.orders.borrow().clone();
-        state.known = Some(self.note(&order, Known { jobs, ..known }).await?);
+        let config = self.configs.borrow().clone();
+        state.known = Some(self.note(&config, Known { jobs, ..known }).await?);
         Ok(())
     }
 
-    async fn note(&self, order: &Order, wanted: Known) -> Result<Known, Failure> {
+    async fn note(&self, config: &ListenerConfig, wanted: Known) -> Result<Known, Failure> {
         let patch = json!({ "metadata": { "annotations": { annotation::JOBS: wanted.jobs.to_string() } } });
         // The generation stays as it was, so that an edit which this write has overtaken is still noticed.
-        self.patch(order, &patch).await.map(|_| wanted)
+        self.patch(config, &patch).await.map(|_| wanted)
     }
 
     async fn converge(&self, state: &mut State) -> Result<(), Failure> {
-        let order = self.orders.borrow().clone();
-        self.metrics.configure(&order);
+        let config = self.configs.borrow().clone();
+        self.metrics.configure(&config);
         // Taken, so that after a write that failed or was cancelled the set is read again.
-        let mut known = match state.known.take().filter(|known| known.is_current(&order)) {
+        let mut known = match state.known.take().filter(|known| known.is_current(&config)) {
             Some(known) => known,
-            None => self.read(&order).await?,
+            None => self.read(&config).await?,
         };
         let now = Timestamp::now();
         if !std::mem::replace(&mut state.inherited, true) {
             known.completed.iter().for_each(|id| state.completed.record(id, now));
         }
 
-        let replicas = order.limits().target(state.jobs.map(|jobs| jobs.assigned), known.replicas);
+        let replicas = config.limits().target(state.jobs.map(|jobs| jobs.assigned), known.replicas);
         let completed: CompletedRunners = state.completed.runner_ids(now).collect();
         // Runners that merely aged out of the list are not worth a write.
         if replicas != known.replicas || completed.iter().any(|id| !known.completed.contains(id)) {
             let patch_id = known.patch_id.checked_add(1).unwrap_or(1);
             let jobs = state.jobs.unwrap_or(known.jobs);
-            known = self.write(&order, Known { replicas, patch_id, completed, jobs, ..known }).await?;
+            known = self.write(&config, Known { replicas, patch_id, completed, jobs, ..known }).await?;
         } else if let Some(jobs) = state.jobs.filter(|jobs| jobs.assigned > 0 && known.jobs.assigned == 0) {
             // An admission policy guards the jobs' ServiceAccount only once this says that there are any.
-            known = self.note(&order, Known { jobs, ..known }).await?;
+            known = self.note(&config, Known { jobs, ..known }).await?;
         }
-        self.metrics.target(order.limits(), replicas);
+        self.metrics.target(config.limits(), replicas);
         state.known = Some(known);
         Ok(())
     }
 
-    async fn read(&self, order: &Order) -> Result<Known, Failure> {
-        if !is_object_name(order.set_namespace()) || !is_object_name(order.set_name()) {
+    async fn read(&self, config: &ListenerConfig) -> Result<Known, Failure> {
+        if !is_object_name(config.set_namespace()) || !is_object_name(config.set_name()) {
             let message = "the listener names no valid EphemeralRunnerSet; the controller sets it";
             return Err(Failure::new(Reason::InvalidSpec, message));
         }
-        let api = Api::<Lenient<EphemeralRunnerSet>>::namespaced(self.client.clone(), order.set_namespace());
-        let set = api.get(order.set_name()).await;
+        let api = Api::<Lenient<EphemeralRunnerSet>>::namespaced(self.client.clone(), config.set_namespace());
+        let set = api.get(config.set_name()).await;
         let Lenient(set) = set.map_err(|error| Failure::kubernetes("read the EphemeralRunnerSet", &error))?;
         let (completed, replicas) = (CompletedRunners::of(&set), runners(set.spec.replicas));
         let jobs = JobCounts::of(&set).unwrap_or_default();
         Ok(Known { metadata: set.metadata, replicas, patch_id: set.spec.patch_id, completed, jobs })
     }
 
-    async fn write(&self, order: &Order, wanted: Known) -> Result<Known, Failure> {
+    async fn write(&self, config: &ListenerConfig, wanted: Known) -> Result<Known, Failure> {
         let completed = Some(wanted.completed.to_string()).filter(|ids| !ids.is_empty());
         let annotations =
             json!({ annotation::COMPLETED_RUNNERS: completed, annotation::JOBS: wanted.jobs.to_string() });
@@ -142,14 +146,14 @@ impl<'a> Scaler<'a> {
             "metadata": { "annotations": annotations },
             "spec": { "replicas": wanted.replicas, "patchID": wanted.patch_id },
         });
-        let metadata = self.patch(order, &patch).await?;
+        let metadata = self.patch(config, &patch).await?;
         tracing::debug!(replicas = wanted.replicas, "scaled");
         Ok(Known { metadata, ..wanted })
     }
 
-    async fn patch(&self, order: &Order, patch: &Value) -> Result<ObjectMeta, Failure> {
-        let api = Api::<SetMetadata>::namespaced(self.client.clone(), order.set_namespace());
-        let set = api.patch(order.set_name(), &PatchParams::default(), &Patch::Merge(patch)).await;
+    async fn patch(&self, config: &ListenerConfig, patch: &Value) -> Result<ObjectMeta, Failure> {
+        let api = Api::<SetMetadata>::namespaced(self.client.clone(), config.set_namespace());
+        let set = api.patch(config.set_name(), &PatchParams::default(), &Patch::Merge(patch)).await;
         Ok(set.map_err(|error| Failure::kubernetes("scale the EphemeralRunnerSet", &error))?.metadata)
     }
 }

@@ -1,4 +1,4 @@
-//! Keeps one worker running for each order.
+//! Keeps one worker running for each AutoscalingListener.
 
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
@@ -12,15 +12,15 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Instrument;
 
 use crate::caches::Caches;
+use crate::config::ListenerConfig;
 use crate::context::Context;
-use crate::order::Order;
 use crate::worker;
 
 const RESTART_AFTER_PANIC: Duration = Duration::from_secs(5);
 
 /// Dropping it stops the worker.
 struct Handle {
-    orders: watch::Sender<Order>,
+    configs: watch::Sender<ListenerConfig>,
     _stop: DropGuard,
 }
 
@@ -34,15 +34,15 @@ pub(crate) async fn run(
     let mut handles = HashMap::<Option<String>, Handle>::new();
     let mut tasks = JoinSet::new();
     let outcome = loop {
-        let assign = |order: Order| {
-            let uid = order.listener.uid();
+        let assign = |config: ListenerConfig| {
+            let uid = config.listener.uid();
             let handle = match handles.remove(&uid) {
-                Some(handle) => handle.update(order),
-                None => Handle::start(&context, order, &mut tasks),
+                Some(handle) => handle.update(config),
+                None => Handle::start(&context, config, &mut tasks),
             };
             (uid, handle)
         };
-        handles = caches.orders().map(assign).collect();
+        handles = caches.configs().map(assign).collect();
         while tasks.try_join_next().is_some() {}
         match shutdown.run_until_cancelled(caches.changed()).await {
             Some(Ok(())) => {}
@@ -55,25 +55,26 @@ pub(crate) async fn run(
 }
 
 impl Handle {
-    fn start(context: &Context, order: Order, tasks: &mut JoinSet<()>) -> Self {
-        let span = tracing::info_span!("listener", namespace = order.set_namespace(), set = order.set_name());
-        let (orders, receiver) = watch::channel(order);
+    fn start(context: &Context, config: ListenerConfig, tasks: &mut JoinSet<()>) -> Self {
+        let span =
+            tracing::info_span!("listener", namespace = config.set_namespace(), set = config.set_name());
+        let (configs, receiver) = watch::channel(config);
         let stop = CancellationToken::new();
         tasks.spawn(keep_working(context.clone(), receiver, stop.clone()).instrument(span));
-        Self { orders, _stop: stop.drop_guard() }
+        Self { configs, _stop: stop.drop_guard() }
     }
 
-    fn update(self, order: Order) -> Self {
+    fn update(self, config: ListenerConfig) -> Self {
         // The latest is always stored, but only a change that matters wakes the worker.
-        self.orders.send_if_modified(|current| !std::mem::replace(current, order).same_work(current));
+        self.configs.send_if_modified(|current| !std::mem::replace(current, config).same_work(current));
         self
     }
 }
 
 /// A bug that one scale set runs into must neither stop the others nor leave that one unserved for good.
-async fn keep_working(context: Context, orders: watch::Receiver<Order>, stop: CancellationToken) {
+async fn keep_working(context: Context, configs: watch::Receiver<ListenerConfig>, stop: CancellationToken) {
     while !stop.is_cancelled() {
-        let work = Box::pin(worker::run(&context, orders.clone(), &stop));
+        let work = Box::pin(worker::run(&context, configs.clone(), &stop));
         if AssertUnwindSafe(work).catch_unwind().await.is_ok() {
             return;
         }

@@ -8,10 +8,10 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::config::ListenerConfig;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::listening::Listening;
-use crate::order::Order;
 use crate::scaler::Scaler;
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
@@ -25,16 +25,20 @@ const REPLACE_SESSION_AFTER: u32 = 4;
 const CLOSE_DEADLINE: Duration = Duration::from_secs(1);
 const NOTE_JOBS_EVERY: Duration = Duration::from_secs(5);
 
-pub(crate) async fn run(context: &Context, orders: watch::Receiver<Order>, stop: &CancellationToken) {
-    let first = orders.borrow().clone();
+pub(crate) async fn run(
+    context: &Context,
+    configs: watch::Receiver<ListenerConfig>,
+    stop: &CancellationToken,
+) {
+    let first = configs.borrow().clone();
     let metrics = context.metrics.for_set(&first);
-    let scaler = Scaler::new(context.kube.clone(), orders.clone(), &metrics);
+    let scaler = Scaler::new(context.kube.clone(), configs.clone(), &metrics);
     let mut listening = Listening::new(context, &first, &scaler, &metrics);
     tokio::select! {
         biased;
         () = stop.cancelled() => {}
-        () = listen(&mut listening, orders.clone()) => {}
-        () = follow(&scaler, orders) => {}
+        () = listen(&mut listening, configs.clone()) => {}
+        () = follow(&scaler, configs) => {}
         () = note_jobs(&scaler) => {}
     }
     if timeout(CLOSE_DEADLINE, listening.connection.close()).await.is_err() {
@@ -42,21 +46,21 @@ pub(crate) async fn run(context: &Context, orders: watch::Receiver<Order>, stop:
     }
 }
 
-/// Listens under the latest terms, starting over with the same session when they change or something fails.
-async fn listen(listening: &mut Listening<'_>, mut orders: watch::Receiver<Order>) {
+/// Listens with the latest configuration, starting over with the same session when it changes or something fails.
+async fn listen(listening: &mut Listening<'_>, mut configs: watch::Receiver<ListenerConfig>) {
     loop {
-        let order = orders.borrow().clone();
+        let config = configs.borrow().clone();
         tokio::select! {
-            () = keep_listening(listening, &order) => {}
-            changed = orders.wait_for(|latest| !latest.same_terms(&order)) => if changed.is_err() { return },
+            () = keep_listening(listening, &config) => {}
+            changed = configs.wait_for(|latest| !latest.same_connection(&config)) => if changed.is_err() { return },
         }
     }
 }
 
-async fn keep_listening(listening: &mut Listening<'_>, order: &Order) {
+async fn keep_listening(listening: &mut Listening<'_>, config: &ListenerConfig) {
     listening.failures = 0;
     loop {
-        let Err(Failure { problem, retry_after }) = listening.run(order).await;
+        let Err(Failure { problem, retry_after }) = listening.run(config).await;
         listening.failures = listening.failures.saturating_add(1);
         let wait = retry_after + jittered(listening.failures);
         // The controller writes a new listener's Secret a moment after the listener itself.
@@ -66,7 +70,7 @@ async fn keep_listening(listening: &mut Listening<'_>, order: &Order) {
 
         let broken = problem.reason == Reason::GitHubRejected;
         if listening.is_failing() || retry_after > REPORT_WAITS_OVER {
-            listening.report(order, Some(Health::NotReady(problem))).await;
+            listening.report(config, Some(Health::NotReady(problem))).await;
         }
         if broken && listening.failures.is_multiple_of(REPLACE_SESSION_AFTER) {
             listening.connection.close().await;
@@ -76,14 +80,14 @@ async fn keep_listening(listening: &mut Listening<'_>, order: &Order) {
 }
 
 /// Applies new limits and undoes other people's edits at once, whatever GitHub is doing.
-async fn follow(scaler: &Scaler<'_>, mut orders: watch::Receiver<Order>) {
+async fn follow(scaler: &Scaler<'_>, mut configs: watch::Receiver<ListenerConfig>) {
     let mut failures = 0_u32;
     loop {
-        orders.mark_unchanged();
+        configs.mark_unchanged();
         // Failures are reported by the listening side, which runs into them too.
         failures = if scaler.apply().await.is_ok() { 0 } else { failures.saturating_add(1) };
         tokio::select! {
-            changed = orders.changed() => if changed.is_err() { return },
+            changed = configs.changed() => if changed.is_err() { return },
             () = sleep(jittered(failures)), if failures > 0 => {}
         }
     }

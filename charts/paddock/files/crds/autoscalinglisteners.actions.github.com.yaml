@@ -30,10 +30,10 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: The listener's work order for one scale set, and its health. Made by Paddock.
+        description: The listener's configuration for one scale set, and its health. Made by Paddock.
         properties:
           spec:
-            description: The listener's work order for one scale set. It lives in Paddock's namespace.
+            description: The listener's configuration for one scale set. It lives in Paddock's namespace.
             properties:
               autoscalingRunnerSetName:
                 type: string

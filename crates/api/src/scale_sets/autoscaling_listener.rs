@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::{GitHubConfig, ListenerMetrics};
 use crate::{Conditions, ExtraMetadata, RawObject, is_default};
 
-/// The listener's work order for one scale set. It lives in Paddock's namespace.
+/// The listener's configuration for one scale set. It lives in Paddock's namespace.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(group = "actions.github.com", version = "v1alpha1", kind = "AutoscalingListener", namespaced)]
 #[kube(status = "AutoscalingListenerStatus", derive = "PartialEq", derive = "Default")]
-#[kube(doc = "The listener's work order for one scale set, and its health. Made by Paddock.")]
+#[kube(doc = "The listener's configuration for one scale set, and its health. Made by Paddock.")]
 #[kube(printcolumn(name = "GitHub Configure URL", type_ = "string", json_path = ".spec.githubConfigUrl"))]
 #[kube(printcolumn(
     name = "AutoscalingRunnerSet Namespace",

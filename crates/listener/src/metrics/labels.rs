@@ -2,7 +2,7 @@
 
 use paddock_github::{ConfigUrl, Job};
 
-use crate::order::Order;
+use crate::config::ListenerConfig;
 
 const MAX_VALUE_CHARS: usize = 256;
 /// Stands for all the jobs that no longer fit into a metric.
@@ -101,9 +101,9 @@ pub(super) struct Identity {
 }
 
 impl Identity {
-    pub(super) fn of(order: &Order) -> Self {
-        let url = order.listener.spec.github.github_config_url.parse().ok();
-        Self { namespace: order.set_namespace().to_owned(), name: order.set_name().to_owned(), url }
+    pub(super) fn of(config: &ListenerConfig) -> Self {
+        let url = config.listener.spec.github.github_config_url.parse().ok();
+        Self { namespace: config.set_namespace().to_owned(), name: config.set_name().to_owned(), url }
     }
 }
 

@@ -26,7 +26,7 @@ use self::catalogue::{DEFINITIONS, HEARSAY};
 use self::family::Family;
 use self::labels::{Identity, Label};
 use self::pool::PoolMetrics;
-use crate::order::Order;
+use crate::config::ListenerConfig;
 
 /// GitHub's counts are renewed about once a minute. Older ones would be a guess, so they are left out.
 const COUNTS_HOLD_FOR: Duration = Duration::from_mins(5);
@@ -55,8 +55,8 @@ struct Exported {
 type Families = BTreeMap<&'static str, Family>;
 
 impl Metrics {
-    pub(crate) fn for_set(&self, order: &Order) -> SetMetrics {
-        let exported = Arc::new(Mutex::new(Exported::new(order)));
+    pub(crate) fn for_set(&self, config: &ListenerConfig) -> SetMetrics {
+        let exported = Arc::new(Mutex::new(Exported::new(config)));
         let mut sets = self.0.lock();
         sets.retain(|set| set.strong_count() > 0);
         sets.push(Arc::downgrade(&exported));
@@ -86,11 +86,11 @@ impl Metrics {
 }
 
 impl SetMetrics {
-    /// Starts afresh if the order asks for other metrics or labels.
-    pub(crate) fn configure(&self, order: &Order) {
+    /// Starts afresh if the configuration asks for other metrics or labels.
+    pub(crate) fn configure(&self, config: &ListenerConfig) {
         let mut exported = self.0.lock();
-        if exported.selection != order.listener.spec.metrics || exported.identity != Identity::of(order) {
-            let Exported { identity, selection, families, .. } = Exported::new(order);
+        if exported.selection != config.listener.spec.metrics || exported.identity != Identity::of(config) {
+            let Exported { identity, selection, families, .. } = Exported::new(config);
             (exported.identity, exported.selection, exported.families) = (identity, selection, families);
         }
     }
@@ -152,16 +152,16 @@ fn between(start: Option<Timestamp>, end: Option<Timestamp>) -> Option<f64> {
 }
 
 impl Exported {
-    fn new(order: &Order) -> Self {
-        let selection = order.listener.spec.metrics.clone();
+    fn new(config: &ListenerConfig) -> Self {
+        let selection = config.listener.spec.metrics.clone();
         let by_default =
             || DEFINITIONS.iter().filter_map(|it| family(it.kind, it.name, it.labels, &[])).collect();
         Self {
-            identity: Identity::of(order),
+            identity: Identity::of(config),
             families: selection.as_ref().map_or_else(by_default, selected),
             selection,
             counted_at: Instant::now(),
-            pool: PoolMetrics::new(order),
+            pool: PoolMetrics::new(config),
         }
     }
 

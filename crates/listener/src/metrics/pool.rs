@@ -9,7 +9,7 @@ use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 
 use super::between;
-use crate::order::Order;
+use crate::config::ListenerConfig;
 
 pub(super) struct PoolMetrics {
     labels: [String; 3],
@@ -19,9 +19,9 @@ pub(super) struct PoolMetrics {
 }
 
 impl PoolMetrics {
-    pub(super) fn new(order: &Order) -> Self {
-        let name = &order.listener.spec.autoscaling_runner_set_name;
-        let labels = [order.set_namespace(), "AutoscalingRunnerSet", name].map(String::from);
+    pub(super) fn new(config: &ListenerConfig) -> Self {
+        let name = &config.listener.spec.autoscaling_runner_set_name;
+        let labels = [config.set_namespace(), "AutoscalingRunnerSet", name].map(String::from);
         let queue_time = QUEUE_TIME.histograms(QUEUE_BUCKETS);
         let queue_time = queue_time.and_then(|all| all.get_metric_with_label_values(&labels)).ok();
         Self { labels, queue_time, polled_at: Instant::now() }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-fn order(name: &str, metrics: &Value) -> Order {
+fn config(name: &str, metrics: &Value) -> ListenerConfig {
     let spec = json!({
         "githubConfigUrl": "https://github.test/acme",
         "autoscalingRunnerSetNamespace": "ci",
@@ -13,7 +13,7 @@ fn order(name: &str, metrics: &Value) -> Order {
         "metrics": metrics,
     });
     let listener = AutoscalingListener::new(name, serde_json::from_value(spec).unwrap());
-    Order { listener: Arc::new(listener), secret: None, set: None }
+    ListenerConfig { listener: Arc::new(listener), secret: None, set: None }
 }
 
 fn job(name: &str) -> Job {
@@ -44,7 +44,7 @@ fn series(families: &[MetricFamily], prefix: &str) -> Vec<String> {
 #[test]
 fn queue_time_counts_from_the_earliest_known_moment_whatever_is_selected() {
     let metrics = Metrics::default();
-    let set = metrics.for_set(&order("linux", &Value::Null));
+    let set = metrics.for_set(&config("linux", &Value::Null));
     let total = |part| series(&metrics.gather(), &format!("paddock_pool_queue_duration_seconds_{part}"));
     let of_pool = r#"{kind="AutoscalingRunnerSet",name="linux",namespace="ci"}"#;
     assert!(
@@ -53,7 +53,7 @@ fn queue_time_counts_from_the_earliest_known_moment_whatever_is_selected() {
     );
 
     set.job(JobStage::Started, &job("assigned"));
-    set.configure(&order("linux", &json!({})));
+    set.configure(&config("linux", &json!({})));
     set.job(JobStage::Started, &Job { queued_at: Timestamp::from_second(44).ok(), ..job("queued") });
     assert!(total("sum")[0].ends_with(&format!("{of_pool} 64")));
 }
@@ -61,7 +61,7 @@ fn queue_time_counts_from_the_earliest_known_moment_whatever_is_selected() {
 #[test]
 fn while_github_is_silent_its_counts_go_and_the_silence_shows() {
     let metrics = Metrics::default();
-    let set = metrics.for_set(&order("linux", &Value::Null));
+    let set = metrics.for_set(&config("linux", &Value::Null));
     set.statistics(Statistics::default());
     set.target(Limits { min: 1, max: 8 }, 1);
     set.polled();
@@ -76,7 +76,7 @@ fn while_github_is_silent_its_counts_go_and_the_silence_shows() {
 #[test]
 fn exports_the_names_and_labels_of_arc() {
     let metrics = Metrics::default();
-    let set = metrics.for_set(&order("linux", &Value::Null));
+    let set = metrics.for_set(&config("linux", &Value::Null));
     set.statistics(Statistics {
         available_jobs: 9,
         assigned_jobs: 5,
@@ -129,7 +129,7 @@ fn each_set_has_its_own_selection_until_it_goes() {
         "counters": { "gha_started_jobs_total": { "labels": ["job_name"] } },
         "histograms": { "gha_job_startup_duration_seconds": { "labels": [], "buckets": [5, 1, 5] } },
     });
-    let (a, b) = (metrics.for_set(&order("a", &by_workflow)), metrics.for_set(&order("b", &with_buckets)));
+    let (a, b) = (metrics.for_set(&config("a", &by_workflow)), metrics.for_set(&config("b", &with_buckets)));
     for set in [&a, &b] {
         set.job(JobStage::Started, &job("say \"hi\"\n"));
         set.statistics(Statistics::default());
@@ -149,9 +149,9 @@ fn each_set_has_its_own_selection_until_it_goes() {
     );
 
     drop(b);
-    a.configure(&order("a", &by_workflow));
+    a.configure(&config("a", &by_workflow));
     assert_eq!(scrape(&metrics), [of_a]);
-    a.configure(&order("a", &json!({})));
+    a.configure(&config("a", &json!({})));
     assert_eq!(scrape(&metrics), [""; 0]);
 }
 
@@ -159,7 +159,7 @@ fn each_set_has_its_own_selection_until_it_goes() {
 fn a_full_metric_loses_no_job_and_frees_idle_series() {
     let mut family =
         Family::new(&catalogue::COMPLETED_JOBS, &[Label::JobName, Label::JobResult], &[]).unwrap();
-    let (identity, start) = (Identity::of(&order("linux", &Value::Null)), Instant::now());
+    let (identity, start) = (Identity::of(&config("linux", &Value::Null)), Instant::now());
     let page = |family: &Family| TextEncoder::new().encode_to_string(&family.collect()).unwrap();
     for shard in 0..2100 {
         family.record(&identity, Some(&job(&format!("shard {shard}"))), 1.0, start);

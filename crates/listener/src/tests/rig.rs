@@ -16,9 +16,9 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::cluster::Cluster;
+use crate::config::ListenerConfig;
 use crate::context::Context;
 use crate::metrics::Metrics;
-use crate::order::Order;
 use crate::worker;
 
 const DEADLINE: Duration = Duration::from_mins(2);
@@ -29,7 +29,7 @@ pub(super) struct Rig {
     sim: Simulator,
     token: String,
     context: Context,
-    running: Option<(watch::Sender<Order>, CancellationToken, JoinHandle<()>)>,
+    running: Option<(watch::Sender<ListenerConfig>, CancellationToken, JoinHandle<()>)>,
 }
 
 impl Rig {
@@ -69,11 +69,11 @@ impl Rig {
     }
 
     pub(super) fn start_worker(&mut self) {
-        let (orders, receiver) = watch::channel(self.order());
+        let (configs, receiver) = watch::channel(self.config());
         let (context, stop) = (self.context.clone(), CancellationToken::new());
         let stopped = stop.clone();
         let task = tokio::spawn(async move { Box::pin(worker::run(&context, receiver, &stopped)).await });
-        self.running = Some((orders, stop, task));
+        self.running = Some((configs, stop, task));
     }
 
     pub(super) async fn stop_worker(&mut self) {
@@ -91,8 +91,8 @@ impl Rig {
     /// Changes an object and tells the worker, as the watches would.
     pub(super) fn edit(&self, name: &str, patch: &Value) {
         self.cluster.edit(name, patch);
-        if let Some((orders, ..)) = &self.running {
-            orders.send_replace(self.order());
+        if let Some((configs, ..)) = &self.running {
+            configs.send_replace(self.config());
         }
     }
 
@@ -101,9 +101,9 @@ impl Rig {
         self.edit("listener", &json!({}));
     }
 
-    fn order(&self) -> Order {
+    fn config(&self) -> ListenerConfig {
         let data = [("access.json".to_owned(), ByteString(access(&self.sim, &self.token).to_json()))];
-        Order {
+        ListenerConfig {
             listener: serde_json::from_value(self.cluster.get("listener")).unwrap(),
             secret: Some(Arc::new(Secret { data: Some(data.into()), ..Secret::default() })),
             set: serde_json::from_value(self.cluster.get("set")).unwrap(),

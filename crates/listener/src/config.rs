@@ -1,4 +1,4 @@
-//! What a worker is asked to do.
+//! A worker's configuration.
 
 use std::sync::Arc;
 
@@ -16,13 +16,13 @@ pub(crate) type SetMetadata = PartialObjectMeta<EphemeralRunnerSet>;
 
 /// An AutoscalingListener and the objects that it refers to, as last seen.
 #[derive(Clone)]
-pub(crate) struct Order {
+pub(crate) struct ListenerConfig {
     pub(crate) listener: Arc<AutoscalingListener>,
     pub(crate) secret: Option<Arc<Secret>>,
     pub(crate) set: Option<Arc<SetMetadata>>,
 }
 
-impl Order {
+impl ListenerConfig {
     pub(crate) fn set_namespace(&self) -> &str {
         &self.listener.spec.autoscaling_runner_set_namespace
     }
@@ -53,7 +53,7 @@ impl Order {
     }
 
     /// Whether listening under `self` can go on undisturbed under `other`.
-    pub(crate) fn same_terms(&self, other: &Self) -> bool {
+    pub(crate) fn same_connection(&self, other: &Self) -> bool {
         self.listener.metadata.generation == other.listener.metadata.generation
             && self.stored_access() == other.stored_access()
             && self.set_version().map(|(uid, _)| uid) == other.set_version().map(|(uid, _)| uid)
@@ -61,7 +61,7 @@ impl Order {
 
     /// Whether a worker would do exactly the same under both.
     pub(crate) fn same_work(&self, other: &Self) -> bool {
-        self.same_terms(other) && self.set_version() == other.set_version()
+        self.same_connection(other) && self.set_version() == other.set_version()
     }
 
     /// The UID and generation of the EphemeralRunnerSet.

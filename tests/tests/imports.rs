@@ -79,12 +79,12 @@ fn sources(folder: &Path, prefix: &str) -> Sources {
 fn imports(sources: &Sources) -> Imports {
     let module_of = |path: &str| path.split(['/', '.']).next().unwrap().to_owned();
     let mut code = BTreeMap::<String, Vec<&str>>::new();
-    let mut named = Imports::new();
+    let mut mentions = Imports::new();
     for (path, text) in sources {
         let (tokens, depth) = (tokens(text), path.trim_end_matches("/mod.rs").split('/').count());
         let roots = [vec!["crate"], vec!["super"; depth]];
         let names = roots.iter().flat_map(|root| names_after(root, &tokens)).map(str::to_owned);
-        named.entry(module_of(path)).or_default().extend(names);
+        mentions.entry(module_of(path)).or_default().extend(names);
         code.entry(module_of(path)).or_default().extend(tokens);
     }
     let root = code.remove("lib").or_else(|| code.remove("main")).unwrap_or_default();
@@ -96,7 +96,7 @@ fn imports(sources: &Sources) -> Imports {
         let exporter = || code.iter().find(|(module, tokens)| exports(module, tokens));
         code.get_key_value(name).or_else(exporter).map(|(module, _)| module.clone())
     };
-    let resolved = named.iter().map(|(module, names)| {
+    let resolved = mentions.iter().map(|(module, names)| {
         (module.clone(), names.iter().filter_map(home_of).filter(|home| home != module).collect())
     });
     resolved.collect()

@@ -22,7 +22,7 @@ pub(super) fn apply(
             json_patch::patch(&mut patched, &steps).map_err(|error| Error::new(422, error.to_string()))?;
         }
         "application/strategic-merge-patch+json" if !kind.is_custom => {
-            merge_strategically(&mut patched, patch)
+            merge_strategically(&mut patched, patch);
         }
         _ => return Err(Error::new(415, format!("a {} takes no {content_type}", kind.types.kind))),
     }

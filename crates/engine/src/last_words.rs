@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::secret_values;
+use crate::secret_values::{self, pattern};
 
 const MAX_LINES: usize = 10;
 const MAX_LINE_CHARS: usize = 200;
@@ -30,11 +30,6 @@ static CREDENTIALS: LazyLock<[Regex; 7]> = LazyLock::new(|| {
     ]
     .map(pattern)
 });
-
-#[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use each")]
-pub(crate) fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
 
 /// The last lines of `texts`, without terminal escapes, the values of `secrets`, or anything that looks like a
 /// credential. Each of the texts may have been cut off at either end.

@@ -8,8 +8,6 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 
-use crate::last_words::pattern;
-
 /// So many bytes of a longer value count wherever they stand, since programs wrap and shorten what they print.
 const FRAGMENT: usize = 20;
 /// Anything shorter is in most lines by chance. It counts only as a word of its own.
@@ -19,6 +17,11 @@ static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:://|^)([^\s/:
 /// In a Secret that is a file of settings. Short ones are mostly no secret, and would hide common words.
 static SETTING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?:[=:]|password\s)\s*["']?([^\s"',{\[]{8,})"#));
+
+#[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use each")]
+pub(crate) fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
 
 /// The bytes of `text` that give away any of `values`. The ranges may overlap.
 pub fn find(text: &str, values: &[String]) -> Vec<Range<usize>> {

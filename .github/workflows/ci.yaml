@@ -63,7 +63,8 @@ jobs:
         if: matrix.saves && steps.cache.outputs.cache-hit != 'true'
         run: |
           sudo chown -R "$USER:" .dev target
-          PATH="$PWD/.dev/bin:$PATH" CARGO_HOME="$PWD/.dev/cargo" cargo clean --workspace
+          export PATH="$PWD/.dev/bin:$PATH" CARGO_HOME="$PWD/.dev/cargo"
+          cargo clean --workspace --target "$(rustc --print host-tuple)"
 
       - name: Save the tools and compiled dependencies
         if: steps.trim.outcome == 'success'

@@ -381,6 +381,39 @@ rules:
     - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: paddock-edit
+  labels:
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [actions.github.com]
+    resources: [autoscalingrunnersets]
+    verbs: [patch, suspend]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: paddock-view
+  labels:
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [actions.github.com]
+    resources: [autoscalingrunnersets, ephemeralrunnersets, ephemeralrunners]
+    verbs: [get, list, watch]
+  - apiGroups: [paddock.run]
+    resources: [runnerpolicies]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: paddock-evictions.paddock-system
@@ -1360,6 +1393,42 @@ spec:
     message: Paddock's controller may not change what a Role grants, nor who owns one
       that it may not delete.
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: paddock-suspension
+  labels:
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:paddock-system:paddock-controller'
+    name: not-paddock
+  - expression: authorizer.requestResource.check('suspend').allowed()
+    name: may-suspend
+  - expression: '!authorizer.requestResource.check(''update'').allowed() && !authorizer.requestResource.check(''create'').allowed()'
+    name: may-not-write
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - actions.github.com
+      apiVersions:
+      - v1alpha1
+      operations:
+      - UPDATE
+      resources:
+      - autoscalingrunnersets
+  validations:
+  - expression: object.?spec == oldObject.?spec && object.metadata.?labels == oldObject.metadata.?labels
+      && object.metadata.?finalizers == oldObject.metadata.?finalizers && object.metadata.?ownerReferences
+      == oldObject.metadata.?ownerReferences && [object, oldObject].all(it, it.metadata.?annotations.orValue({}).all(key,
+      key == 'paddock.run/suspended' || object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key]))
+    message: The role edit lets you suspend and resume a pool. Any other change takes
+      the right to update it.
+---
 # Whoever can change a webhook's rules can have any object sent to them, Secrets included.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -1474,6 +1543,19 @@ metadata:
     app.kubernetes.io/version: 0.1.0
 spec:
   policyName: paddock-roles
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: paddock-suspension
+  labels:
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+spec:
+  policyName: paddock-suspension
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1

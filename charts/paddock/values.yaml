@@ -28,8 +28,13 @@ discoveryLabels:
 
 admissionPolicies:
   # ValidatingAdmissionPolicies that refuse a reinstall during a drain, the deletion of an account that jobs
-  # use, ARC's deletion of scale sets, and the controller's editing of Roles. They are cluster-wide, so empty
-  # means on unless `watchNamespaces` is set.
+  # use, ARC's deletion of scale sets, the controller's editing of Roles, and more than a suspension by `edit`
+  # users. They are cluster-wide, so empty means on unless `watchNamespaces` is set.
+  enabled:
+
+userRoles:
+  # ClusterRoles that let a namespace's `view` users read its pools, and its `edit` and `admin` users suspend
+  # them. They are cluster-wide, so empty means on unless `watchNamespaces` is set.
   enabled:
 
 flowSchema:

@@ -87,6 +87,29 @@ arc:
         This account has the name or the rights of actions-runner-controller, which may not delete scale sets while
         Paddock is installed. Stop it again with paddock migrate --apply, or return to it with paddock migrate --rollback.
 
+# RBAC cannot limit a patch to one annotation. Whoever has the chart's verb `suspend`, and no other way to write a pool, could
+# otherwise change where its runners register.
+suspension:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [actions.github.com], apiVersions: [v1alpha1], operations: [UPDATE], resources: [autoscalingrunnersets]}
+  classicRule:
+    {apiGroups: [actions.summerwind.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [runnerdeployments, runnersets]}
+  matchConditions:
+    - name: may-suspend
+      expression: authorizer.requestResource.check('suspend').allowed()
+    - name: may-not-write
+      expression: "!authorizer.requestResource.check('update').allowed() && !authorizer.requestResource.check('create').allowed()"
+  validations:
+    - expression: >-
+        object.?spec == oldObject.?spec
+        && object.metadata.?labels == oldObject.metadata.?labels
+        && object.metadata.?finalizers == oldObject.metadata.?finalizers
+        && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
+        && [object, oldObject].all(it, it.metadata.?annotations.orValue({}).all(key, key == 'paddock.run/suspended'
+        || object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key]))
+      message: The role edit lets you suspend and resume a pool. Any other change takes the right to update it.
+
 # The controller may patch any Role, to take a finalizer off. Giving a Role an owner is a way to have it deleted.
 roles:
   forController: true

@@ -9,6 +9,8 @@ discoveryLabels:
   enabled: true
 admissionPolicies:
   enabled:
+userRoles:
+  enabled:
 flowSchema:
   enabled:
 evictionWebhook:

@@ -337,10 +337,10 @@ fn admission_policies_can_be_turned_off_or_added_to_watched_namespaces() {
         let selector = |it: &Value| it["spec"]["matchConstraints"]["namespaceSelector"].clone();
         objects.of_kind("ValidatingAdmissionPolicy").into_iter().map(selector).collect::<Vec<_>>()
     };
-    assert_eq!(policies("{}"), [const { Value::Null }; 5]);
+    assert_eq!(policies("{}"), [const { Value::Null }; 6]);
     assert_eq!(policies("admissionPolicies: {enabled: false}").len(), 0);
     let watched = json!({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "In", "values": ["ci"]}]});
-    assert_eq!(policies("{admissionPolicies: {enabled: true}, watchNamespaces: [ci]}"), vec![watched; 5]);
+    assert_eq!(policies("{admissionPolicies: {enabled: true}, watchNamespaces: [ci]}"), vec![watched; 6]);
 }
 
 #[test]

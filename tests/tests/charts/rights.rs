@@ -160,3 +160,28 @@ fn runners_have_rights_only_in_the_kubernetes_modes() {
         ["create jobs", "delete jobs", "get jobs", "list jobs"]
     );
 }
+
+#[test]
+fn users_read_pools_and_patch_only_those_that_can_be_suspended() {
+    let objects = Release::paddock().with("classic: {enabled: true}").render();
+    let granted = |role: &str, verbs: Value| {
+        let object = objects.get("ClusterRole", &format!("paddock-{role}"));
+        assert_eq!(
+            object["metadata"]["labels"][format!("rbac.authorization.k8s.io/aggregate-to-{role}")],
+            "true"
+        );
+        assert!(entries(&object["rules"]).iter().all(|rule| rule["verbs"] == verbs));
+        entries(&object["rules"])
+            .iter()
+            .flat_map(|rule| entries(&rule["resources"]))
+            .map(text)
+            .collect::<Vec<_>>()
+    };
+    assert!(granted("view", json!(["get", "list", "watch"])).iter().all(|it| !it.contains(['/', '*'])));
+    assert_eq!(
+        granted("edit", json!(["patch", "suspend"])),
+        ["autoscalingrunnersets", "runnerdeployments", "runnersets"]
+    );
+    let asked_for = Release::paddock().with("{watchNamespaces: [a], userRoles: {enabled: true}}").render();
+    assert_eq!(asked_for.of_kind("ClusterRole").len(), 2);
+}

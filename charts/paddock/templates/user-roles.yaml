@@ -1,0 +1,27 @@
+{{- include "paddock.checkValues" . }}
+{{- $enabled := .Values.userRoles.enabled }}
+{{- if kindIs "bool" $enabled | ternary $enabled (not .Values.watchNamespaces) }}
+{{- $read := dict "actions.github.com" (list "autoscalingrunnersets" "ephemeralrunnersets" "ephemeralrunners") "paddock.run" (list "runnerpolicies") }}
+{{- $pools := dict "actions.github.com" (list "autoscalingrunnersets") }}
+{{- if .Values.classic.enabled }}
+  {{- $_ := set $read "actions.summerwind.dev" (list "runnerdeployments" "runnerreplicasets" "runnersets" "runners" "horizontalrunnerautoscalers") }}
+  {{- $_ = set $pools "actions.summerwind.dev" (list "runnerdeployments" "runnersets") }}
+{{- end }}
+{{- /* Kubernetes passes what `view` has on to `edit`, and from there to `admin`. The verb `suspend` tells the admission policy whose patches to limit. */}}
+{{- $roles := dict "view" (dict "kinds" $read "verbs" (list "get" "list" "watch")) "edit" (dict "kinds" $pools "verbs" (list "patch" "suspend")) }}
+{{- range $name, $role := $roles }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "paddock.fullname" $ }}-{{ $name }}
+  {{- $labels := dict (print "rbac.authorization.k8s.io/aggregate-to-" $name) "true" }}
+  {{- include "paddock.metadata" (dict "root" $ "of" $.Values "labels" $labels) | nindent 2 }}
+rules:
+  {{- range $group, $resources := $role.kinds }}
+  - apiGroups: [{{ $group }}]
+    resources: [{{ join ", " $resources }}]
+    verbs: [{{ join ", " $role.verbs }}]
+  {{- end }}
+{{- end }}
+{{- end }}

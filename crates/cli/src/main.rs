@@ -5,12 +5,14 @@ mod cluster;
 mod completion;
 mod diagnosis;
 mod exit;
+mod exposure;
 mod installation;
 mod jobs;
 mod logs;
 mod migrate;
 mod output;
 mod pools;
+mod share;
 mod shell;
 mod status;
 mod suspend;
@@ -45,6 +47,8 @@ enum Command {
     Suspend(suspend::SuspendOptions),
     /// Have suspended pools take jobs again
     Resume(suspend::Pools),
+    /// Move a pool's GitHub credential to Paddock's namespace, where no job can read it
+    Share(share::Options),
     /// Check the cluster, the installation or your GitHub
     Check(check::Options),
     /// Plan a takeover from actions-runner-controller (ARC), carry it out, or roll it back
@@ -67,6 +71,7 @@ async fn main() -> ExitCode {
         Command::Logs(options) => logs::run(&connection, options).await,
         Command::Suspend(options) => suspend::suspend(&connection, options).await,
         Command::Resume(pools) => suspend::resume(&connection, pools).await,
+        Command::Share(options) => share::run(&connection, options).await,
         Command::Check(options) => check::run(&connection, options).await,
         Command::Migrate(options) => migrate::run(&connection.pinned(), options).await,
         Command::Completion(options) => completion::run(options),

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Case, Step};
 use crate::output::Fix;
 use crate::pools::{Kind, State};
-use crate::words::{age, count};
+use crate::words::{age, count, some_of};
 
 /// Longer than a start or a job's hand-over takes when all is well.
 const USUAL_WAIT: SignedDuration = SignedDuration::from_mins(1);
@@ -40,6 +40,10 @@ impl Cause {
     /// Whether it passes by itself, in the ordinary course of things.
     pub fn is_progress(&self) -> bool {
         Reason::parse(&self.reason).is_some_and(Reason::is_progress)
+    }
+
+    pub fn is_exposure(&self) -> bool {
+        self.reason == Reason::CredentialExposed.as_str()
     }
 
     /// Whether somebody asked for it.
@@ -181,6 +185,13 @@ impl Case<'_> {
                 ..self.explained(warning, self.autoscaler_fix(autoscaler, warning))
             })
         })
+    }
+
+    /// Warnings share one condition, which may have another's reason.
+    pub(super) fn exposure(self) -> Option<Cause> {
+        let secrets = Some(&self.pool.exposed_secrets).filter(|it| !it.is_empty())?;
+        let message = format!("Its jobs can read the GitHub credential in Secret {}.", some_of(secrets));
+        Some(Cause::new(Step::Credentials, Reason::CredentialExposed.as_str(), message, self.how_to_hide()))
     }
 
     fn explained(self, condition: &Condition, fix: Fix) -> Cause {

@@ -17,9 +17,9 @@ impl Case<'_> {
             Step::Settings => self.settings_evidence(),
             Step::Rights => passed(format!("no call has been refused in namespace {}", pool.id.namespace)),
             Step::Credentials if accepted && failing != Some(Step::GitHub) => {
-                passed(format!("GitHub accepts {}", pool.credential))
+                passed(format!("GitHub accepts {}", self.credential()))
             }
-            Step::Credentials => passed(format!("{} holds a credential", pool.credential)),
+            Step::Credentials => passed(format!("{} holds a credential", self.credential())),
             Step::Listener if pool.id.kind != Kind::AutoscalingRunnerSet => return None,
             Step::GitHub | Step::Listener if !accepted => (Mark::Skipped, "not reached yet".into()),
             Step::GitHub => passed(self.place()),
@@ -35,6 +35,14 @@ impl Case<'_> {
             Step::Limits => passed(self.limits()),
             Step::Quota | Step::Scheduling | Step::Image | Step::Runner => self.pod_evidence(step, failing),
         })
+    }
+
+    fn credential(self) -> String {
+        match &self.pool.credential_in_use {
+            Some(it) if it.shared => format!("the shared {}", it.source),
+            Some(it) => it.source.clone(),
+            None => self.pool.credential.to_string(),
+        }
     }
 
     fn controller_evidence(self) -> (Mark, String) {

@@ -23,6 +23,8 @@ use crate::pools::{Pool, Snapshot};
 #[derive(Clone, Copy)]
 struct Case<'a> {
     pool: &'a Pool,
+    /// All that were found, the pool among them.
+    pools: &'a [Pool],
     installation: &'a Installation,
     now: Timestamp,
 }
@@ -36,6 +38,12 @@ pub struct Diagnosis {
     pub cause: Option<Cause>,
     /// What deserves a look, although it stops nothing.
     pub warning: Option<Cause>,
+    /// That jobs can read a credential, where neither of those two says so.
+    #[serde(skip)]
+    pub exposure: Option<Cause>,
+    /// Whether the fault is in a new credential, and the last one that worked still serves.
+    #[serde(skip)]
+    pub still_serves: bool,
 }
 
 /// What one step of the way showed.
@@ -53,13 +61,24 @@ impl Diagnosis {
         let (healthy, cause) = (fault.is_none(), fault.or_else(|| subject.delay()));
         let warning =
             subject.warning().filter(|it| cause.as_ref().is_none_or(|cause| cause.reason != it.reason));
-        Self { healthy, cause, warning }
+        let is_said = cause.iter().chain(&warning).any(Cause::is_exposure);
+        let mut exposure = subject.exposure().filter(|_| !is_said);
+        let warning = warning.or_else(|| exposure.take());
+        let only_the_credential =
+            subject.faults().all(|it| it.step == Step::Credentials && !it.is_exposure());
+        let still_serves = !healthy && only_the_credential && pool.serves_on_last_working();
+        Self { healthy, cause, warning, exposure, still_serves }
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &Cause> {
+        self.warning.iter().chain(&self.exposure)
     }
 
     /// How to show the cause.
     pub fn mark(&self) -> Mark {
         match &self.cause {
             None => Mark::Passed,
+            Some(_) if self.still_serves => Mark::Warning,
             Some(cause) if self.healthy || cause.is_progress() || cause.is_intended() => Mark::Warning,
             Some(_) => Mark::Failed,
         }
@@ -83,7 +102,7 @@ impl Diagnosis {
 
 impl<'a> Case<'a> {
     fn new(pool: &'a Pool, snapshot: &'a Snapshot) -> Self {
-        Self { pool, installation: &snapshot.installation, now: snapshot.now }
+        Self { pool, pools: &snapshot.pools, installation: &snapshot.installation, now: snapshot.now }
     }
 
     fn controller(self) -> Option<&'a Service> {

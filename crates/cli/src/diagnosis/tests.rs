@@ -1,4 +1,4 @@
-use paddock_api::{ActiveWindow, Conditions, Reason};
+use paddock_api::{ActiveWindow, Conditions, CredentialState, CredentialStatus, Reason};
 use serde_json::{Value, json};
 
 use super::*;
@@ -178,6 +178,64 @@ fn a_token_in_the_place_of_a_secrets_name_is_not_repeated() {
         (pool.conditions, pool.credential) = (failing("SecretMissing", ""), Credential::Misnamed);
     };
     check("linux", misnamed, false, "SecretMissing", "give the pool that Secret's name");
+}
+
+fn using_shared(
+    state: CredentialState,
+    reason: &str,
+    message: &str,
+) -> impl Fn(&mut Pool, &mut Installation) {
+    move |pool, _| {
+        let source = "Secret paddock-system/github".into();
+        pool.credential_in_use = Some(CredentialStatus { source, shared: true, state, ..Default::default() });
+        pool.conditions = failing(reason, message);
+    }
+}
+
+#[test]
+fn a_shared_credential_is_fixed_where_it_is_kept() {
+    use CredentialState::{CleanUpOnly, Current, LastWorking, Refused};
+    for (state, reason, message, fix) in [
+        (Refused, "CredentialRefused", "401", "patch secret github -n paddock-system"),
+        (LastWorking, "NewCredentialRefused", "401", "patch secret github -n paddock-system"),
+        (LastWorking, "SecretInvalid", "Secret ci/github", "edit secret github -n ci"),
+        (CleanUpOnly, "SecretMissing", "Secret ci/github", "paddock-system/github exists, with ci in"),
+        (Current, "CertificateUntrusted", "", "ca.crt of Secret paddock-system/github"),
+        (CleanUpOnly, "CredentialNotGranted", "", "change the grant"),
+        (CleanUpOnly, "HostNotAllowed", "", "githubHosts"),
+    ] {
+        check("linux", using_shared(state, reason, message), false, reason, fix);
+    }
+    let never_granted = |pool: &mut Pool, _: &mut _| pool.conditions = failing("SecretMissing", "ci/github");
+    check("linux", never_granted, false, "SecretMissing", "put ci in its annotation paddock.run/shared-with");
+}
+
+#[test]
+fn a_pool_on_its_last_working_credential_is_not_shown_as_dead() {
+    let mark = |state, reason| diagnose("linux", using_shared(state, reason, "")).0.mark();
+    assert_eq!(mark(CredentialState::LastWorking, "NewCredentialRefused"), Mark::Warning);
+    assert_eq!(mark(CredentialState::LastWorking, "CredentialExposed"), Mark::Failed);
+    assert_eq!(mark(CredentialState::Refused, "CredentialRefused"), Mark::Failed);
+}
+
+#[test]
+fn an_exposed_credential_is_named_once_whatever_else_is_warned_of() {
+    for other in [None, Some("UnknownField"), Some("CredentialExposed")] {
+        let (diagnosis, _) = diagnose("linux", |pool, _| {
+            let warning = other.map(|reason| condition("Warning", "True", reason, ""));
+            pool.conditions.0.extend(conditions(warning.as_slice()).0);
+            pool.exposed_secrets = vec!["ci/github".into()];
+        });
+        let fixes: Vec<_> =
+            diagnosis.warnings().filter(|it| it.is_exposure()).map(|it| &it.fix.commands).collect();
+        assert_eq!(fixes, [&["paddock share autoscalingrunnerset/linux -n ci"]], "{other:?}");
+        assert!(diagnosis.healthy);
+    }
+    let at_home = |pool: &mut Pool, _: &mut _| {
+        pool.conditions = failing("CredentialExposed", "");
+        pool.exposed_secrets = vec!["paddock-system/classic".into()];
+    };
+    check("linux", at_home, false, "CredentialExposed", "rights in namespace paddock-system");
 }
 
 #[test]

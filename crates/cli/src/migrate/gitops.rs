@@ -29,12 +29,12 @@ impl fmt::Display for Owner {
 }
 
 impl Owner {
-    pub fn of(survey: &Survey, deployment: &Object) -> Option<Self> {
+    pub fn of(survey: &Survey, object: &Object) -> Option<Self> {
         let flux = |tool: &str| {
-            let label = |key| deployment.label(&format!("{tool}.toolkit.fluxcd.io/{key}"));
-            Some(format!("{}/{}", label("namespace").unwrap_or(deployment.namespace()), label("name")?))
+            let label = |key| object.label(&format!("{tool}.toolkit.fluxcd.io/{key}"));
+            Some(format!("{}/{}", label("namespace").unwrap_or(object.namespace()), label("name")?))
         };
-        let argo = || argo_application(survey, deployment).map(|it| Self::Argo(it.to_owned()));
+        let argo = || argo_application(survey, object).map(|it| Self::Argo(it.to_owned()));
         flux("helm").map(Self::FluxHelm).or_else(|| flux("kustomize").map(Self::FluxKustomize)).or_else(argo)
     }
 
@@ -56,20 +56,20 @@ impl Owner {
 }
 
 /// Argo CD tracks by an annotation, by a label of its own, or by a label that every chart has.
-fn argo_application<'a>(survey: &'a Survey, deployment: &'a Object) -> Option<&'a str> {
+fn argo_application<'a>(survey: &'a Survey, object: &'a Object) -> Option<&'a str> {
     let lists_it = |application: &&Object| {
         application.json.items("/status/resources").iter().any(|it| {
             [it.text("/kind"), it.text("/namespace"), it.text("/name")]
-                == [kind::DEPLOYMENT.name, deployment.namespace(), deployment.name()]
+                == [object.address.kind.name, object.namespace(), object.name()]
         })
     };
-    let mut managers = deployment.json.items("/metadata/managedFields").iter().map(|it| it.text("/manager"));
+    let mut managers = object.json.items("/metadata/managedFields").iter().map(|it| it.text("/manager"));
     let is_applied_by_argo = managers.any(|it| it.starts_with("argocd"));
-    let tracked = deployment.annotation("argocd.argoproj.io/tracking-id").and_then(|it| it.split(':').next());
+    let tracked = object.annotation("argocd.argoproj.io/tracking-id").and_then(|it| it.split(':').next());
     tracked
-        .or_else(|| deployment.label("argocd.argoproj.io/instance"))
+        .or_else(|| object.label("argocd.argoproj.io/instance"))
         .or_else(|| survey.all(kind::ARGO_APPLICATION).find(lists_it).map(Object::name))
-        .or_else(|| is_applied_by_argo.then(|| deployment.label(INSTANCE_LABEL).unwrap_or(deployment.name())))
+        .or_else(|| is_applied_by_argo.then(|| object.label(INSTANCE_LABEL).unwrap_or(object.name())))
 }
 
 /// Each once.

@@ -4,10 +4,11 @@
 //! `takeover` and `rollback`, which say what is still to be changed or awaited. Only `run` acts.
 
 mod arc;
-mod cluster;
+pub mod cluster;
+mod credentials;
 mod findings;
-mod gitops;
-mod plan;
+pub mod gitops;
+pub mod plan;
 mod rollback;
 mod run;
 mod setup;
@@ -96,9 +97,15 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
     }
     let home = kind::NAMESPACE.at("", &setup.paddock.namespace);
     survey.look_up(&api, secrets::destinations(&survey, &setup).into_iter().chain([home]).collect()).await?;
+    if options.rollback {
+        survey.look_up(&api, credentials::places(&survey, &setup)).await?;
+    }
 
     let helm = Helm::new(connection, &options.chart, &setup.paddock, &values::for_release(&survey, &setup))?;
-    let plan = plan(&survey, &setup, &helm, &options).await;
+    let mut plan = plan(&survey, &setup, &helm, &options).await;
+    if !options.rollback {
+        plan.notes.extend(credentials::exposed(&api.0, &survey, &setup).await);
+    }
     options.output.show(&plan, Plan::page)?;
     output::note("");
     if !options.rollback {
@@ -203,7 +210,7 @@ fn save_values(values: &Value, chosen: Option<&Path>) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn confirm(server: &str) -> anyhow::Result<bool> {
+pub fn confirm(server: &str) -> anyhow::Result<bool> {
     output::note(Line::toned(Tone::Strong, format!("Take these steps on {server}? [y/N]")));
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).context("cannot read the answer")?;
@@ -218,6 +225,6 @@ fn way_on(rollback: bool) -> &'static str {
     }
 }
 
-fn duration(text: &str) -> anyhow::Result<Duration> {
+pub fn duration(text: &str) -> anyhow::Result<Duration> {
     Ok(text.trim().parse::<SignedDuration>()?.try_into()?)
 }

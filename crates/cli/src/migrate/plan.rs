@@ -7,7 +7,7 @@ use super::cluster::survey::Survey;
 use super::rollback::{self, hand_back};
 use super::setup::Setup;
 use super::step::Step;
-use super::{findings, gitops, takeover, values};
+use super::{credentials, findings, gitops, takeover, values};
 use crate::output::{Line, Mark, Page, Tone};
 
 /// A step may change thousands of runners.
@@ -60,7 +60,9 @@ impl Plan {
         let owners = gitops::owners(survey, deployments.filter(|_| heed_gitops));
         Self {
             notes: findings::rollback_notes(survey, setup),
-            blockers: hand_back::doomed_scale_sets(survey, setup).collect(),
+            blockers: hand_back::doomed_scale_sets(survey, setup)
+                .chain(credentials::shared(survey, setup))
+                .collect(),
             ..Self::new(survey, setup, rollback::steps(survey, setup), gitops::rollback(&owners))
         }
     }
@@ -103,7 +105,7 @@ fn heading(page: &mut Page, text: &str) {
     page.line(Line::toned(Tone::Strong, text));
 }
 
-fn section(page: &mut Page, title: &str, items: &[String], lead: impl Fn(usize) -> Line) {
+pub fn section(page: &mut Page, title: &str, items: &[String], lead: impl Fn(usize) -> Line) {
     if !items.is_empty() {
         heading(page, title);
     }
@@ -112,6 +114,6 @@ fn section(page: &mut Page, title: &str, items: &[String], lead: impl Fn(usize) 
     }
 }
 
-fn numbered(index: usize) -> Line {
+pub fn numbered(index: usize) -> Line {
     format!("{:3}. ", index + 1).into()
 }

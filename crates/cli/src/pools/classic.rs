@@ -8,6 +8,7 @@ use paddock_api::{
     ScaleTargetKind,
 };
 use paddock_autoscaling::Target;
+use serde_json::{Value, json};
 
 use super::scale_set::runner_image;
 use super::{
@@ -20,6 +21,7 @@ use crate::installation::{CONTROLLER, Installation, Service};
 struct Classic<'a> {
     id: PoolId,
     metadata: &'a ObjectMeta,
+    spec: Value,
     target: Target<'a>,
     replicas: Option<i64>,
     status: PoolStatus,
@@ -36,6 +38,7 @@ pub(super) fn pools(objects: &Objects, installation: &Installation) -> Vec<Pool>
         pool(Classic {
             id: PoolId::of(Kind::RunnerDeployment, it),
             metadata: &it.metadata,
+            spec: json!(it.spec),
             target: (&it.spec.template).into(),
             replicas: it.spec.replicas,
             status: it.status.clone().unwrap_or_default(),
@@ -46,6 +49,7 @@ pub(super) fn pools(objects: &Objects, installation: &Installation) -> Vec<Pool>
         let found = pool(Classic {
             id: PoolId::of(Kind::RunnerSet, it),
             metadata: &it.metadata,
+            spec: json!(it.spec),
             target: it.into(),
             replicas: it.spec.replicas,
             status: it.status.clone().unwrap_or_default(),
@@ -57,6 +61,7 @@ pub(super) fn pools(objects: &Objects, installation: &Installation) -> Vec<Pool>
         pool(Classic {
             id: PoolId::of(Kind::RunnerReplicaSet, it),
             metadata: &it.metadata,
+            spec: json!(it.spec),
             target: (&it.spec.template).into(),
             replicas: it.spec.replicas,
             status: it.status.clone().unwrap_or_default(),
@@ -68,6 +73,7 @@ pub(super) fn pools(objects: &Objects, installation: &Installation) -> Vec<Pool>
         pool(Classic {
             id: PoolId::of(Kind::Runner, it),
             metadata: &it.metadata,
+            spec: json!(it.spec),
             target: (&RunnerTemplate { spec: it.spec.clone(), ..RunnerTemplate::default() }).into(),
             replicas: None,
             status: PoolStatus { conditions, ..PoolStatus::default() },
@@ -79,7 +85,7 @@ pub(super) fn pools(objects: &Objects, installation: &Installation) -> Vec<Pool>
 
 impl Classic<'_> {
     fn into_pool(self, objects: &Objects, controller: Option<&Service>) -> Pool {
-        let Self { id, metadata, target, replicas, status, runners } = self;
+        let Self { id, metadata, spec, target, replicas, status, runners } = self;
         let (config, replicas, autoscaler) =
             (target.config, replicas.unwrap_or(1), autoscaler_of(&id, objects));
         let open_jobs = autoscaler.iter().flat_map(|it| &it.status).flat_map(|status| status.jobs.values());
@@ -104,7 +110,10 @@ impl Classic<'_> {
                     || !runners.is_empty(),
                 ..Registration::default()
             },
+            spec,
             conditions: status.conditions,
+            credential_in_use: status.credential,
+            exposed_secrets: status.exposed_secrets,
             credential: credential(&id, config.github_api_credentials_from.as_ref(), controller),
             route: target.pool(&common).map(|pool| Route {
                 scope: pool.scope,

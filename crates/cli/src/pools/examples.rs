@@ -62,7 +62,8 @@ fn scale_sets() -> Objects {
         spec["githubConfigUrl"] = "https://github.example/acme/".into();
         spec["githubConfigSecret"] = "github".into();
         spec["template"] = json!({ "spec": { "containers": [{ "name": "runner", "image": "runner:1" }] } });
-        let status = json!({ "conditions": [ready], "scaleSet": { "id": 7 } });
+        let credential = json!({ "source": "Secret ci/github", "identity": "token sha256:1a2b3c4d5e6f" });
+        let status = json!({ "conditions": [ready], "scaleSet": { "id": 7 }, "credential": credential });
         object(
             path,
             None,

@@ -17,11 +17,12 @@ pub use id::{Kind, PoolId};
 use jiff::Timestamp;
 use kube::api::ObjectMeta;
 pub use objects::Refused;
-use paddock_api::{Conditions, LastFailure};
+use paddock_api::{Conditions, CredentialState, CredentialStatus, LastFailure};
 use paddock_engine::autoscale::route;
 pub use policy::Policy;
 pub use query::Query;
 pub use runner::{Job, Runner, State};
+use serde_json::Value;
 
 use self::objects::Objects;
 use crate::cluster::Cluster;
@@ -43,9 +44,15 @@ pub struct Pool {
     pub id: PoolId,
     /// Of the object that the user made.
     pub metadata: ObjectMeta,
+    pub spec: Value,
     pub conditions: Conditions,
     pub registration: Registration,
+    /// The one that its spec names. A Secret may turn out to be a shared one, in another namespace.
     pub credential: Credential,
+    /// The one that the controller really uses.
+    pub credential_in_use: Option<CredentialStatus>,
+    /// The Secrets with a credential that its jobs can read, as `NAMESPACE/NAME`.
+    pub exposed_secrets: Vec<String>,
     /// Which jobs it takes. `None` if its spec names no valid scope.
     pub route: Option<Route>,
     pub min: i64,
@@ -155,6 +162,28 @@ impl Pool {
 
     pub fn waiting_jobs(&self) -> usize {
         self.waiting.map_or(0, |waiting| waiting.jobs)
+    }
+
+    /// Whether it starts runners with an earlier credential, while the one that it names does not work.
+    pub fn serves_on_last_working(&self) -> bool {
+        self.credential_in_use.as_ref().is_some_and(|it| it.state == CredentialState::LastWorking)
+    }
+
+    /// The Secret in Paddock's namespace that stands in for the one that `named` names, if the pool uses one.
+    pub fn shared_in_place_of(&self, named: &Credential) -> Option<Credential> {
+        let in_use = self.credential_in_use.as_ref().filter(|it| it.shared)?;
+        let (home, name) = in_use.source.strip_prefix("Secret ")?.split_once('/')?;
+        let is_named = match named {
+            Credential::Secret { name: named, .. } => named == name,
+            other => *other == Credential::Installed && self.credential == *other,
+        };
+        is_named.then(|| Credential::secret(home, name))
+    }
+
+    /// Whether it or its autoscaler names this credential.
+    pub fn names(&self, credential: &Credential) -> bool {
+        self.credential == *credential
+            || self.autoscaler.as_ref().is_some_and(|it| it.credential == *credential)
     }
 
     pub fn helm_release(&self) -> Option<&str> {

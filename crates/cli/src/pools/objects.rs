@@ -97,8 +97,8 @@ fn explain<T>(failure: &Failure, namespace: Option<&str>) -> Result<T> {
             let kinds = "--resource=*.actions.github.com,*.actions.summerwind.dev,*.paddock.run";
             let user = format!("--user={}", failure.refused_user().unwrap_or("USER"));
             format!(
-                "You may not list pools in namespace {namespace}, and the roles view and edit do not cover them. If \
-                 your pools are there, have an administrator give you a Role:\n  {}\n  {}",
+                "You may not list pools in namespace {namespace}. The roles view and edit allow it where Paddock's chart \
+                 has userRoles.enabled. Otherwise, if your pools are there, have an administrator give you a Role:\n  {}\n  {}",
                 kubectl(&["create", "role", "paddock-view", "--verb=get,list,watch", kinds, "-n", namespace]),
                 kubectl(&[
                     "create",

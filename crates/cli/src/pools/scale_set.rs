@@ -5,6 +5,7 @@ use paddock_api::names::{RUNNER_CONTAINER, annotation};
 use paddock_api::{AutoscalingRunnerSet, CompletedRunners, EphemeralRunner, JobCounts, RawObject};
 use paddock_engine::autoscale::route::Scope;
 use paddock_github::ConfigUrl;
+use serde_json::json;
 
 use super::{Children, Credential, Kind, Objects, Pool, PoolId, Registration, Route, Runner, Waiting};
 
@@ -25,7 +26,10 @@ pub(super) fn pools(objects: &Objects) -> impl Iterator<Item = Pool> {
         let scale_set_id = status.scale_set.map(|record| record.id);
         Pool {
             metadata: set.metadata.clone(),
+            spec: json!(set.spec),
             conditions: status.conditions,
+            credential_in_use: status.credential,
+            exposed_secrets: status.exposed_secrets,
             registration: Registration {
                 url: url.as_ref().map(ConfigUrl::to_string),
                 group: set.spec.runner_group.trim().to_owned(),

@@ -4,6 +4,7 @@ mod watch;
 
 use clap::Args;
 use jiff::Timestamp;
+use paddock_api::{CredentialState, CredentialStatus};
 use serde::Serialize;
 
 use crate::cluster::{Connection, Reach};
@@ -45,8 +46,35 @@ pub struct Summary {
     busy_runners: Option<usize>,
     min_runners: i64,
     max_runners: Option<i64>,
+    pub credential: Option<CredentialInUse>,
+    exposed_secrets: Vec<String>,
     #[serde(flatten)]
     pub diagnosis: Diagnosis,
+}
+
+#[derive(Serialize)]
+pub struct CredentialInUse {
+    pub source: String,
+    pub shared: bool,
+    pub identity: Option<String>,
+    pub state: CredentialState,
+}
+
+impl CredentialInUse {
+    fn of(status: &CredentialStatus) -> Self {
+        let identity = Some(status.identity.clone()).filter(|it| !it.is_empty());
+        Self { source: status.source.clone(), shared: status.shared, identity, state: status.state }
+    }
+
+    fn cell(&self) -> Line {
+        let name = Line::from(self.identity.as_ref().unwrap_or(&self.source));
+        match self.state {
+            CredentialState::Current => name.and(Tone::Faint, if self.shared { " (shared)" } else { "" }),
+            CredentialState::LastWorking => name.and(Tone::Warning, " (last working)"),
+            CredentialState::CleanUpOnly => name.and(Tone::Bad, " (clean-up only)"),
+            CredentialState::Refused => name.and(Tone::Bad, " (refused)"),
+        }
+    }
 }
 
 pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Verdict> {
@@ -77,6 +105,8 @@ impl Summary {
             busy_runners: count(State::Busy),
             min_runners: pool.min,
             max_runners: pool.max,
+            credential: pool.credential_in_use.as_ref().map(CredentialInUse::of),
+            exposed_secrets: pool.exposed_secrets.clone(),
             diagnosis,
         }
     }
@@ -86,7 +116,7 @@ impl Summary {
         mark.lead().and(mark.tone(), cause.map_or("Healthy", |cause| &cause.reason))
     }
 
-    fn cells(&self, now: Timestamp) -> [Line; 9] {
+    fn cells(&self, now: Timestamp) -> [Line; 10] {
         let waiting = match self.waiting_jobs {
             None if self.more_may_wait => Line::from("?"),
             Some(jobs) if self.more_may_wait => Line::from(format!("{jobs}+")),
@@ -106,6 +136,7 @@ impl Summary {
             figure(Some(self.min_runners)),
             figure(self.max_runners),
             self.health(),
+            self.credential.as_ref().map_or_else(|| Line::toned(Tone::Faint, "-"), CredentialInUse::cell),
         ]
     }
 }
@@ -114,8 +145,8 @@ impl Summary {
 fn hears_of_no_more_jobs(pool: &Pool, diagnosis: &Diagnosis) -> bool {
     let jobs = pool.waiting_jobs() + pool.count(State::Busy);
     let is_full = pool.max.is_some_and(|max| usize::try_from(max).is_ok_and(|max| jobs >= max));
-    let is_cut_off =
-        diagnosis.cause.as_ref().is_some_and(|it| (Step::Credentials..=Step::Limits).contains(&it.step));
+    let is_cut_off = !diagnosis.still_serves
+        && diagnosis.cause.as_ref().is_some_and(|it| (Step::Credentials..=Step::Limits).contains(&it.step));
     pool.id.kind == Kind::AutoscalingRunnerSet && (is_full || pool.capacity.is_some() || is_cut_off)
 }
 
@@ -142,8 +173,19 @@ impl Report {
             });
             return page;
         }
-        let headings =
-            ["NAMESPACE", "POOL", "KIND", "WAITING", "STARTING", "IDLE", "BUSY", "MIN", "MAX", "HEALTH"];
+        let headings = [
+            "NAMESPACE",
+            "POOL",
+            "KIND",
+            "WAITING",
+            "STARTING",
+            "IDLE",
+            "BUSY",
+            "MIN",
+            "MAX",
+            "HEALTH",
+            "CREDENTIAL",
+        ];
         let hidden = usize::from(namespace.is_some());
         let mut table = Table::new(headings.into_iter().skip(hidden));
         for pool in &self.pools {
@@ -159,8 +201,7 @@ impl Report {
         let mut notes: Vec<(Mark, &Cause, Vec<String>)> = Vec::new();
         for Summary { id, diagnosis, .. } in &self.pools {
             let cause = diagnosis.cause.iter().map(|cause| (diagnosis.mark(), cause));
-            for (mark, cause) in cause.chain(diagnosis.warning.iter().map(|warning| (Mark::Warning, warning)))
-            {
+            for (mark, cause) in cause.chain(diagnosis.warnings().map(|warning| (Mark::Warning, warning))) {
                 match notes.iter_mut().find(|(_, known, _)| known.message == cause.message) {
                     Some((.., pools)) => pools.push(id.to_string()),
                     None => notes.push((mark, cause, vec![id.to_string()])),

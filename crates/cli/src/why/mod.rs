@@ -5,6 +5,7 @@ mod labels;
 use anyhow::bail;
 use clap::Args;
 use jiff::Timestamp;
+use paddock_api::CredentialState;
 use serde::Serialize;
 
 use crate::cluster::{Cluster, Connection, Reach};
@@ -13,7 +14,7 @@ use crate::exit::Verdict;
 use crate::output::{Line, Mark, Output, Page, Tone};
 use crate::pools::{Pool, Query, Snapshot};
 use crate::shell::paddock;
-use crate::status::Summary;
+use crate::status::{CredentialInUse, Summary};
 use crate::words::{age, count, some_of};
 
 #[derive(Args)]
@@ -75,6 +76,9 @@ impl Report {
     fn describe(&self, now: Timestamp) -> Page {
         let (mut page, diagnosis) = (Page::default(), &self.pool.diagnosis);
         page.line(self.heading(now));
+        if let Some(credential) = &self.pool.credential {
+            page.hanging("", Tone::Plain, &in_words(credential));
+        }
         page.gap();
         for Finding { step, result, detail } in &self.steps {
             match diagnosis.cause.as_ref().filter(|cause| cause.step == *step) {
@@ -86,12 +90,13 @@ impl Report {
                 ),
             }
         }
-        if let Some(warning) = &diagnosis.warning {
+        for warning in diagnosis.warnings() {
             page.gap();
             explain(&mut page, Mark::Warning, warning, now);
         }
         page.gap();
-        match diagnosis.cause.as_ref().or(diagnosis.warning.as_ref()) {
+        let mut causes = diagnosis.cause.iter().chain(diagnosis.warnings());
+        match causes.next() {
             Some(cause) => cause.fix.onto(&mut page, Line::toned(Tone::Strong, "Fix: ")),
             None if self.pool.waiting_jobs.is_some_and(|jobs| jobs > 0) => {
                 page.line("Nothing is wrong. Runners are on their way.");
@@ -103,6 +108,9 @@ impl Report {
                 page.line(Line::from("  ").and(Tone::Strong, paddock(&["why", "--labels", "A,B"])));
             }
         }
+        if let Some(exposure) = causes.find(|it| it.is_exposure()) {
+            exposure.fix.onto(&mut page, Line::toned(Tone::Strong, "And: "));
+        }
         page
     }
 
@@ -110,6 +118,7 @@ impl Report {
         let Summary { id, diagnosis, waiting_jobs, waiting_since, .. } = &self.pool;
         let (tone, health) = match diagnosis.mark() {
             _ if diagnosis.healthy => (Tone::Good, "is healthy"),
+            _ if diagnosis.still_serves => (Tone::Warning, "still runs jobs, but is not ready"),
             Mark::Failed => (Tone::Bad, "is not healthy"),
             _ if diagnosis.cause.as_ref().is_some_and(|it| it.step == Step::Limits) => {
                 (Tone::Warning, "takes no jobs")
@@ -129,6 +138,18 @@ impl Report {
             .and(tone, health)
             .plain(waiting)
             .plain(".")
+    }
+}
+
+fn in_words(CredentialInUse { source, shared, identity, state }: &CredentialInUse) -> String {
+    let place = format!("{}{source}", if *shared { "the shared " } else { "" });
+    let name =
+        identity.as_ref().map_or_else(|| place.clone(), |identity| format!("{identity}, from {place}"));
+    match state {
+        CredentialState::Current => format!("It uses {name}."),
+        CredentialState::LastWorking => format!("It serves on its last working credential: {name}."),
+        CredentialState::CleanUpOnly => format!("It starts no runner, and only cleans up with {name}."),
+        CredentialState::Refused => format!("It has no working credential: GitHub refuses {name}."),
     }
 }
 

@@ -52,6 +52,7 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     command::why::ALL,
     failures::ALL,
     command::everyday::ALL,
+    command::teams::ALL,
     classic::settings::ALL,
     classic::claims::ALL,
     scaling::ALL,

@@ -1,6 +1,7 @@
 //! The checks of a cluster, before and after installing.
 
 mod crds;
+mod credentials;
 mod rights;
 mod services;
 
@@ -68,6 +69,7 @@ pub async fn after_installing<'a>(cluster: &'a Cluster, only: Option<&str>) -> V
     checks.push(Check::new(CLUSTER, "CRDs", crds::after_installing(cluster, classic)));
     checks.extend(services::checks(cluster, &installation));
     checks.extend(rights::checks(cluster, &installation, &runner_namespaces));
+    checks.extend(snapshot.iter().flat_map(|it| credentials::checks(cluster, &installation, &it.pools)));
     checks.extend(match &snapshot {
         Ok(snapshot) => pool_checks(snapshot),
         Err(error) => vec![Check::known("Pools", "Health", Outcome::skipped(error))],
@@ -149,7 +151,9 @@ fn pool_checks(snapshot: &Snapshot) -> Vec<Check<'static>> {
     for pool in &snapshot.pools {
         let diagnosis = Diagnosis::of(pool, snapshot);
         match diagnosis.cause.as_ref().filter(|_| !diagnosis.healthy) {
-            Some(cause) if [Step::Credentials, Step::GitHub].contains(&cause.step) => {
+            Some(cause)
+                if [Step::Credentials, Step::GitHub].contains(&cause.step) && !cause.is_exposure() =>
+            {
                 out_of_reach.push((pool, cause.reason.clone()));
             }
             Some(cause) if !cause.is_intended() => unhealthy.push((pool, cause.reason.clone())),

@@ -1,17 +1,20 @@
-//! Fixes for the credential, and for what GitHub says.
+//! Fixes for what GitHub says, and for the way there.
 
 use paddock_api::Reason as R;
 
 use super::Case;
 use crate::output::Fix;
 use crate::pools::{Credential, Kind};
-use crate::shell::{kubectl, paddock};
-
-const NEW_TOKEN: &str = r#"{"stringData":{"github_token":"NEW_TOKEN"}}"#;
+use crate::shell::paddock;
 
 impl Case<'_> {
     pub(super) fn fix_at_github(self, reason: R, credential: &Credential, message: &str) -> Option<Fix> {
+        let (named, shared) = (credential, self.shared_secret(credential, message));
+        let credential = shared.as_ref().unwrap_or(named);
+        let (ca_key, proxy_keys) =
+            (format!("the key ca.crt of {credential}"), format!("the proxy keys of {credential}"));
         let (group, ca, proxy) = match self.pool.id.kind {
+            Kind::AutoscalingRunnerSet if shared.is_some() => ("runnerGroup", &*ca_key, &*proxy_keys),
             Kind::AutoscalingRunnerSet => ("runnerGroup", "githubServerTLS", "the pool's proxy settings"),
             _ => ("group", "classic.network in Paddock's chart", "classic.network in Paddock's chart"),
         };
@@ -21,6 +24,14 @@ impl Case<'_> {
                 self.fix_credential(reason, credential, message)
             }
             R::NewCredentialRefused => self.fix_credential(R::CredentialRefused, credential, message),
+            R::CredentialNotGranted => self.edit(
+                "Have Paddock's administrator change the grant as the message says, or keep to the URL and group \
+                 that are granted.",
+            ),
+            R::CredentialExposed => self.how_to_hide(),
+            R::HostNotAllowed => self.edit(
+                "Correct the pool's GitHub URL or proxy, or have the host added to githubHosts in Paddock's chart.",
+            ),
             R::VaultFailed => Fix::new(format!(
                 "Let Paddock read {credential}: check the vault's access policy, and \
                  keyVault.certificates in Paddock's chart."
@@ -51,34 +62,5 @@ impl Case<'_> {
             ),
             _ => return None,
         })
-    }
-
-    /// The message may be about another Secret, such as the proxy's.
-    fn fix_credential(self, reason: R, credential: &Credential, message: &str) -> Fix {
-        let Credential::Secret { namespace, name } = credential else {
-            return match credential {
-                Credential::Misnamed => {
-                    self.edit("Put the credential in a Secret, and give the pool that Secret's name.")
-                }
-                _ => Fix::new(format!("Put a working token or GitHub App in {credential}.")),
-            };
-        };
-        if reason != R::CredentialRefused && !message.contains(name.as_str()) {
-            return Fix::new(
-                "Create or correct the Secret that the message names. Paddock notices by itself.",
-            );
-        }
-        if reason == R::SecretMissing {
-            let create =
-                ["create", "secret", "generic", name, "-n", namespace, "--from-literal=github_token=TOKEN"];
-            return Fix::new(format!("Create {credential}, with a token or a GitHub App's keys:"))
-                .run([kubectl(&create)]);
-        }
-        let change = if reason == R::SecretInvalid || message.contains("App") {
-            kubectl(&["edit", "secret", name, "-n", namespace])
-        } else {
-            kubectl(&["patch", "secret", name, "-n", namespace, "-p", NEW_TOKEN])
-        };
-        Fix::new(format!("Put a working credential in {credential}. Nothing needs a restart:")).run([change])
     }
 }

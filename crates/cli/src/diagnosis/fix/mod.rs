@@ -1,6 +1,7 @@
 //! What to do about each cause, with the names of the objects at hand.
 
 mod cluster;
+mod credential;
 mod github;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;

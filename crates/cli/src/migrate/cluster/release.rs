@@ -18,7 +18,7 @@ pub const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 
 /// Far above a real release, whose Secret holds at most a megabyte.
 const LARGEST_RECORD: u64 = 64 << 20;
-const BETWEEN_DOCUMENTS: &str = "\n---\n";
+pub const BETWEEN_DOCUMENTS: &str = "\n---\n";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Release {

@@ -249,3 +249,30 @@ fn under_gitops_the_plan_is_a_list_of_commits() {
         assert!(!Plan::takeover(&cluster.0, &setup, false, "").steps.is_empty());
     }
 }
+
+#[tokio::test]
+async fn the_plan_names_the_pools_whose_jobs_can_read_a_credential() {
+    let mut cluster = Cluster::with_arc();
+    for (name, account) in [("hooks", "kube-mode"), ("plain", "no-permission")] {
+        let spec = json!({"githubConfigSecret": name, "template": {"spec": {"serviceAccountName": account}}});
+        let metadata = json!({"name": name, "namespace": "team"});
+        cluster.add(&json!({"kind": "AutoscalingRunnerSet", "metadata": metadata, "spec": spec}).to_string());
+    }
+    let answer = |request: http::Request<kube::client::Body>| async move {
+        let mut review: Value = serde_json::from_slice(&request.into_body().collect_bytes().await?).unwrap();
+        let asked = ["/spec/user", "/spec/resourceAttributes/namespace"].map(|it| review.text(it));
+        review["status"] = json!({"allowed": asked == ["system:serviceaccount:team:kube-mode", "team"]});
+        Ok::<_, kube::Error>(http::Response::new(kube::client::Body::from(review.to_string().into_bytes())))
+    };
+    let client = kube::Client::new(tower::service_fn(answer), "team");
+    let api = crate::cluster::Cluster { client, namespace: "team".into(), server: String::new() };
+
+    let (setup, plan) = cluster.takeover(&[]);
+    let mut notes = crate::migrate::credentials::exposed(&api, &cluster.0, &setup).await;
+    notes.retain(|it| it.contains("team"));
+    assert_eq!((notes.len(), plan.blockers.len()), (2, 0), "{notes:#?}");
+    for name in ["hooks", "plain"] {
+        assert_mentions(&notes, &format!("team/hooks can read the GitHub credential in Secret team/{name}."));
+        assert_mentions(&notes, &format!("`paddock share autoscalingrunnerset/{name} -n team`"));
+    }
+}

@@ -197,3 +197,25 @@ fn a_count_of_jobs_that_arc_would_never_update_is_removed() {
             .is_null()
     );
 }
+
+#[test]
+fn a_shared_credential_blocks_the_way_back_until_its_pools_have_their_own() {
+    let mut cluster = under_paddock(
+        "kind: RunnerDeployment
+metadata: {name: builders, namespace: team}
+spec: {template: {spec: {githubAPICredentialsFrom: {secretRef: {name: app}}}}}",
+    );
+    cluster.change(kind::SCALE_SET, "runners/ci", &json!({"spec": {"githubConfigSecret": "app"}}));
+    let secret = |namespace: &str| {
+        let metadata = json!({"name": "app", "namespace": namespace, "annotations": {"paddock.run/shared-with": "runners"}});
+        json!({"kind": "Secret", "metadata": metadata}).to_string()
+    };
+    cluster.add(&secret(&cluster.rollback().0.paddock.namespace));
+    let blockers = cluster.rollback().1.blockers;
+    assert_mentions(&blockers, "for AutoscalingRunnerSet runners/ci. Create Secret runners/app");
+    assert_mentions(&blockers, "for RunnerDeployment team/builders. Create Secret team/app");
+
+    cluster.add(&secret("runners"));
+    cluster.add(&secret("team"));
+    assert_eq!(cluster.rollback().1.blockers, [""; 0]);
+}

@@ -1,6 +1,7 @@
 //! The `paddock` command.
 
 pub mod everyday;
+pub mod teams;
 pub mod why;
 
 use std::process::Command;

@@ -1,0 +1,333 @@
+//! What sharing one credential takes, as a pure function of what was found.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use kube::api::ObjectMeta;
+use paddock_api::names::finalizer;
+use paddock_engine::autoscale::route::Scope;
+
+use super::found::Found;
+use super::grant::{self, Annotations, Need};
+use super::network::{self, Network};
+use super::records::{self, Rewriting};
+use crate::diagnosis::Step;
+use crate::migrate::cluster::object::Object;
+use crate::migrate::cluster::release::{self, Record};
+use crate::migrate::plan::{numbered, section};
+use crate::output::{Line, Mark, Page};
+use crate::pools::{Kind, Pool, PoolId};
+use crate::shell::{kubectl, paddock};
+use crate::words::{count, some_of};
+
+#[derive(Default)]
+pub struct Plan {
+    /// The shared Secret as it is to be, unless it is so already.
+    pub shared: Option<Secret>,
+    pub removes_own: bool,
+    /// The pools that must work with the shared Secret.
+    pub awaited: Vec<PoolId>,
+    /// Helm's Secrets, with what they are to hold.
+    pub records: Vec<(Object, Record)>,
+    /// Another tool owns a Secret, so the user must go on there.
+    pub is_left_to_owner: bool,
+    pub blockers: Vec<String>,
+    pub steps: Vec<String>,
+    pub for_the_user: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+impl Plan {
+    pub fn of(found: &Found) -> Self {
+        let mut plan = Self { blockers: blockers(found), ..Self::default() };
+        if plan.blockers.is_empty()
+            && let Err(blocker) = plan.share(found)
+        {
+            plan.blockers.push(blocker);
+        }
+        if !plan.blockers.is_empty() {
+            return Self { blockers: plan.blockers, ..Self::default() };
+        }
+        let foreign_chart = plan.rewrite_records(found);
+        if let Some(owner) = found.owner_of_own.as_ref().or(foreign_chart.as_ref()) {
+            plan.is_left_to_owner = true;
+            plan.for_the_user.push(format!(
+                "{owner} would bring {} back, so remove it there. In the values of a scale set's chart, that takes \
+                 `githubConfigSecret: {}` in place of the credential. The pools go over to the shared Secret by themselves.",
+                found.own_name(),
+                found.name,
+            ));
+        }
+        if plan.is_left_to_owner {
+            plan.records.clear();
+            plan.for_the_user.push("Run this again, to clear away what is left.".into());
+        } else {
+            plan.move_over(found);
+        }
+        plan.for_the_user.push(format!(
+            "Replace the credential if a job could ever read it: put a new one in {}, and revoke the old one at GitHub.",
+            found.shared_name()
+        ));
+        plan
+    }
+
+    pub fn changes_anything(&self) -> bool {
+        self.shared.is_some() || self.removes_own || !self.records.is_empty()
+    }
+
+    /// Plans the shared Secret. An error is a blocker.
+    fn share(&mut self, found: &Found) -> Result<(), String> {
+        let (namespace, place) = (&found.pool.namespace, found.shared_name());
+        let before = found.shared.as_ref().map(|it| it.annotations().clone()).unwrap_or_default();
+        let needs: Vec<_> = found.users.iter().filter_map(|(pool, _)| need(pool, found)).collect();
+        let after = grant::extended(&before, namespace, &needs).ok_or_else(|| {
+            format!("The grant of {place} lists runner groups, and cannot hold a name with a comma.")
+        })?;
+        let Some(own) = &found.own else {
+            // Only a namespace that holds the credential is granted it.
+            let is_granted = found.shared.is_some() && after == before;
+            return is_granted.then_some(()).ok_or_else(|| {
+                format!("There is no {} to move, and no grant of {place} covers its pools.", found.own_name())
+            });
+        };
+        let way = Network::keys_for(&found.networks).ok_or_else(|| {
+            "These scale sets take different proxies, and a shared Secret has one. Give them a Secret each first.".to_owned()
+        })?;
+        let Some(shared) = &found.shared else {
+            self.copy(found, own, way, after);
+            return Ok(());
+        };
+        if credential(shared) != credential(own) {
+            return Err(format!(
+                "{place} exists with other content, and is not overwritten. To use that one, grant it to {namespace} \
+                 and delete {}. Otherwise give the pools a Secret of another name first.",
+                found.own_name()
+            ));
+        }
+        if way.iter().any(|(key, value)| text(shared, key) != value.trim()) {
+            self.notes.push(format!(
+                "Paddock will reach GitHub as {place} says, not by these pools' proxy and CA."
+            ));
+        }
+        if after == before {
+            return Ok(());
+        }
+        let grant = described(&after, &before);
+        if let Some(owner) = &found.owner_of_shared {
+            self.is_left_to_owner = true;
+            self.for_the_user.push(format!("In {owner}, give {place} the annotations {grant}."));
+            return Ok(());
+        }
+        if let Some(release) = shared.annotations().get(release::NAME) {
+            self.for_the_user.push(format!(
+                "If the Helm release {release} writes the grant of {place}, change it there too."
+            ));
+        }
+        self.steps.push(format!("Extend the grant of {place}, which holds the same credential, to {grant}"));
+        self.shared = Some(Secret {
+            metadata: ObjectMeta { annotations: Some(after), ..shared.metadata.clone() },
+            ..shared.clone()
+        });
+        Ok(())
+    }
+
+    fn copy(&mut self, found: &Found, own: &Secret, way: BTreeMap<String, String>, grant: Annotations) {
+        let place = found.shared_name();
+        self.steps.push(format!(
+            "Copy {} to {place}, with {}",
+            found.own_name(),
+            described(&grant, &Annotations::new())
+        ));
+        if !way.is_empty() {
+            // Without the login.
+            let shown = |(key, value): (&String, &String)| match value.split_once("://") {
+                Some((_, rest)) if key != network::CA => {
+                    format!("{key} ({})", rest.rsplit('@').next().unwrap_or_default())
+                }
+                _ => key.clone(),
+            };
+            self.notes.push(format!(
+                "{place} gets the pools' way to GitHub, as the keys {}. Whoever controls those sees each credential that you \
+                 put there. Later changes to a pool's proxy and CA apply only to its runners.",
+                way.iter().map(shown).collect::<Vec<_>>().join(", ")
+            ));
+        }
+        let mut data = own.data.clone().unwrap_or_default();
+        data.retain(|key, _| !network::KEYS.contains(&key.as_str()));
+        data.extend(way.into_iter().map(|(key, value)| (key, ByteString(value.into_bytes()))));
+        let metadata =
+            ObjectMeta { name: Some(found.name.clone()), annotations: Some(grant), ..ObjectMeta::default() };
+        self.shared = Some(Secret { metadata, data: Some(data), ..Secret::default() });
+    }
+
+    /// Returns the release whose chart would go on making the Secret, if there is one.
+    fn rewrite_records(&mut self, found: &Found) -> Option<String> {
+        let sets =
+            found.users.iter().map(|(pool, _)| &pool.id).filter(|it| it.kind == Kind::AutoscalingRunnerSet);
+        let (sets, mut foreign): (Vec<_>, _) = (sets.map(|it| it.name.as_str()).collect(), None);
+        for (secret, record) in found.records.iter().filter_map(|it| Some((it, Record::read(it)?))) {
+            match records::rewrite(&record, &found.pool.namespace, &found.name, &sets) {
+                Rewriting::Needless => {}
+                Rewriting::Done(_) if secret.label("status").is_some_and(|it| it.starts_with("pending")) => {
+                    self.blockers.push(format!(
+                        "Helm is at work on the release {}. Wait until it is done.",
+                        release_of(secret)
+                    ));
+                }
+                Rewriting::Done(rewritten) => self.records.push((secret.clone(), rewritten)),
+                Rewriting::Impossible if records::is_deployed(&record) => {
+                    foreign = Some(format!("The Helm release {}", release_of(secret)));
+                }
+                Rewriting::Impossible => self.for_the_user.push(format!(
+                    "Delete Helm's record of an earlier revision, which holds the credential: `{}`.",
+                    kubectl(&["delete", "secret", secret.name(), "-n", secret.namespace()])
+                )),
+            }
+        }
+        foreign
+    }
+
+    fn move_over(&mut self, found: &Found) {
+        self.removes_own = found.own.is_some();
+        if self.removes_own {
+            self.steps.push(format!("Delete {}. Runners and their jobs go on", found.own_name()));
+        }
+        for (pool, obstacle) in &found.users {
+            match obstacle.as_ref().filter(|_| pool.id != found.pool) {
+                Some(cause) => self
+                    .notes
+                    .push(format!("{} is not waited for, since it has {} now.", pool.id, cause.reason)),
+                None => self.awaited.push(pool.id.clone()),
+            }
+        }
+        let pools = some_of(&self.awaited.iter().map(ToString::to_string).collect::<Vec<_>>());
+        let or_else = if self.removes_own { ", or else put everything back" } else { "" };
+        self.steps.push(format!("Wait until the shared Secret serves {pools}{or_else}"));
+
+        let mut releases: BTreeSet<_> = self.records.iter().map(|(secret, _)| release_of(secret)).collect();
+        if !releases.is_empty() {
+            let (revisions, names) =
+                (count(self.records.len(), "revision"), some_of(&Vec::from_iter(&releases)));
+            self.steps.push(format!("Take the credential out of Helm's record of {names} ({revisions})"));
+        }
+        // Helm may keep its records elsewhere than in Secrets.
+        let annotation = |key| found.own.as_ref()?.annotations().get(key);
+        releases.extend(
+            annotation(release::NAMESPACE)
+                .zip(annotation(release::NAME))
+                .map(|(place, name)| format!("{place}/{name}")),
+        );
+        self.for_the_user.extend(releases.iter().map(|release| {
+            format!(
+                "In your values for the Helm release {release}, put `githubConfigSecret: {}` in place of the credential. \
+                 An upgrade that is given the credential again brings it back.",
+                found.name
+            )
+        }));
+    }
+
+    pub fn page(&self) -> Page {
+        let mut page = Page::default();
+        if self.blockers.is_empty() {
+            section(&mut page, "Steps", &self.steps, numbered);
+            section(&mut page, "Notes", &self.notes, |_| Line::from("  ").join(Mark::Warning.lead()));
+            section(&mut page, "Left for you", &self.for_the_user, numbered);
+        }
+        section(&mut page, "Blocked", &self.blockers, |_| Line::from("  ").join(Mark::Failed.lead()));
+        page
+    }
+}
+
+fn blockers(found: &Found) -> Vec<String> {
+    let (own, mut blockers) = (found.own_name(), Vec::new());
+    if found.pool.namespace == found.home() {
+        return vec![format!("{} runs in Paddock's own namespace. Move the pool to another.", found.pool)];
+    }
+    let Some(secret) = &found.own else { return blockers };
+    for (pool, obstacle) in &found.users {
+        // ARC, or a controller that is down, would be left without a credential.
+        if let Some(cause) =
+            obstacle.as_ref().filter(|it| it.step == Step::Controller || pool.id == found.pool)
+        {
+            let why = paddock(&["why", &pool.id.resource(), "-n", &pool.id.namespace]);
+            blockers.push(format!(
+                "{} must work under Paddock first, and has {}. See `{why}`.",
+                pool.id, cause.reason
+            ));
+        }
+    }
+    if !found.mounted_by.is_empty() {
+        blockers.push(format!(
+            "{own} is also used by {}. Give that a Secret of its own first.",
+            some_of(&found.mounted_by)
+        ));
+    }
+    let foreign: Vec<_> =
+        secret.finalizers().iter().filter(|it| *it != finalizer::CLEANUP_PROTECTION).collect();
+    if !foreign.is_empty() {
+        blockers.push(format!("{own} has the finalizer {}, so something else needs it.", some_of(&foreign)));
+    }
+    let is_installed = found.controller.flag("classic-credentials-secret").any(|it| it == found.name);
+    if is_installed && !found.shared.as_ref().is_some_and(|it| grant::limits(it.annotations())) {
+        blockers.push(format!(
+            "{} is classic.credentials, which serves every namespace until it has a grant. Grant it to all that use it first.",
+            found.shared_name()
+        ));
+    }
+    blockers
+}
+
+/// `None` for a pool that names no valid place at GitHub.
+fn need(pool: &Pool, found: &Found) -> Option<Need> {
+    let is_classic = pool.id.kind != Kind::AutoscalingRunnerSet;
+    let url = match &pool.route.as_ref()?.scope {
+        _ if !is_classic => pool.registration.url.clone()?,
+        Scope::Enterprise(name) => format!("{}/enterprises/{name}", classic_server(found)?),
+        Scope::Organization(name) | Scope::Repository(name) => format!("{}/{name}", classic_server(found)?),
+    };
+    Some(Need { is_classic, url: url.parse().ok()?, group: pool.registration.group.clone() })
+}
+
+/// Where classic runners register. The Secret's keys take the place of the controller's flags.
+fn classic_server(found: &Found) -> Option<String> {
+    let secret = found.own.as_ref().or(found.shared.as_ref())?;
+    let setting = |key: &str| {
+        let flag = || found.controller.flag(&key.replace('_', "-")).last().map(str::to_owned);
+        Some(text(secret, key)).filter(|it| !it.is_empty()).or_else(flag)
+    };
+    let url = setting("github_enterprise_url").or_else(|| setting("github_runner_url"));
+    let url: http::Uri = url.as_deref().unwrap_or("https://github.com").parse().ok()?;
+    Some(format!("{}://{}", url.scheme()?, url.authority()?))
+}
+
+fn text(secret: &Secret, key: &str) -> String {
+    let value = secret.data.as_ref().and_then(|data| data.get(key));
+    value.map(|it| String::from_utf8_lossy(&it.0).trim().to_owned()).unwrap_or_default()
+}
+
+/// All that it holds, other than a way to GitHub.
+fn credential(secret: &Secret) -> BTreeMap<&str, String> {
+    let keys = secret
+        .data
+        .iter()
+        .flat_map(BTreeMap::keys)
+        .map(String::as_str)
+        .filter(|it| !network::KEYS.contains(it));
+    keys.map(|key| (key, text(secret, key))).filter(|(_, value)| !value.is_empty()).collect()
+}
+
+/// Only what is added, since a malformed entry that was there may be a token.
+fn described(after: &Annotations, before: &Annotations) -> String {
+    let added = |key: &str| {
+        let (old, new) = (before.get(key).map_or("", |it| it.trim().trim_end_matches(',')), after.get(key)?);
+        let rest = new.strip_prefix(old).filter(|_| before.get(key) != Some(new))?;
+        Some(format!("`{key}: {}{rest}`", if old.is_empty() { "" } else { "..." }))
+    };
+    grant::KEYS.into_iter().filter_map(added).collect::<Vec<_>>().join(" and ")
+}
+
+fn release_of(record: &Object) -> String {
+    format!("{}/{}", record.namespace(), record.label("name").unwrap_or_default())
+}

@@ -37,8 +37,8 @@ spec:
           Made by Paddock.
         properties:
           spec:
-            description: The listener's configuration for one scale set. It lives in
-              Paddock's namespace.
+            description: The listener's configuration for one scale set. It lives
+              in Paddock's namespace.
             properties:
               autoscalingRunnerSetName:
                 type: string

@@ -124,11 +124,11 @@ fn an_init_container_keeps_the_token_from_jobs(s: &Scenario) -> Result<()> {
     let scripts = [("/usr/local/bin/entrypoint.sh".to_owned(), script.to_owned())];
     let env = [("RUNNER_ASSETS_DIR", "/home/runner"), ("DISABLE_RUNNER_UPDATE", "true")];
     let mut pod = pod_with(s, &scripts, &env)?;
-    run_without_the_token(s, &registering_early(s, "ci", true, &pod)?)?;
+    run_without_the_token(s, &registering_early(s, "ci", &json!({"dockerEnabled": true}), &pod)?)?;
 
     // The image's own script stops when it cannot register, which is why this is not the default.
     pod["containers"][0]["volumeMounts"] = json!([]);
-    let pool = registering_early(s, "custom", true, &pod)?;
+    let pool = registering_early(s, "custom", &json!({}), &pod)?;
     assert_mentions(&pool.wait_for_problem("RunnerFailed")?, &["Container runner", "runner-registration"]);
     Ok(())
 }
@@ -136,17 +136,17 @@ fn an_init_container_keeps_the_token_from_jobs(s: &Scenario) -> Result<()> {
 fn an_init_container_can_register_for_arcs_scripts(s: &Scenario) -> Result<()> {
     let pod = pod_with_arcs_scripts(s)?;
     for (name, ephemeral) in [("ephemeral", true), ("persistent", false)] {
-        let pool = registering_early(s, name, ephemeral, &pod)?;
+        let pool = registering_early(s, name, &json!({"ephemeral": ephemeral}), &pod)?;
         run_two_jobs(s, &pool, ephemeral)?;
         run_without_the_token(s, &pool)?;
     }
     Ok(())
 }
 
-fn registering_early<'a>(s: &'a Scenario, name: &str, ephemeral: bool, pod: &Value) -> Result<Pool<'a>> {
+fn registering_early<'a>(s: &'a Scenario, name: &str, config: &Value, pod: &Value) -> Result<Pool<'a>> {
     let metadata = json!({"annotations": {"paddock.run/register-in-init-container": "true"}});
     let template = json!({"metadata": metadata, "spec": pod});
-    s.deploy_set(name, 1, &json!({"ephemeral": ephemeral, "dockerEnabled": false, "template": template}))
+    s.deploy_set(name, 1, &merged(&json!({"dockerEnabled": false, "template": template}), config))
 }
 
 fn run_without_the_token(s: &Scenario, pool: &Pool) -> Result<()> {

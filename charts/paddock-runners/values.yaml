@@ -1,11 +1,13 @@
 # This chart takes the values of ARC's gha-runner-scale-set chart. `policy`, `jobHooks`,
-# `containerMode.dind` and `fullnameOverride` are its own. A key that starts with `x-` is yours.
+# `containerMode.dind`, `proxy.runnerCredentialSecretRef` and `fullnameOverride` are its own.
+# A key that starts with `x-` is yours.
 
 # Required. The URL of the repository, organisation or enterprise that the runners serve.
 githubConfigUrl: ""
 
-# Required. The name of a Secret in the scale set's namespace (or of a secret in `keyVault`), or the
-# keys of a Secret for the chart to make. The keys are either
+# Required. The name of a Secret in the scale set's namespace, of one that is shared from Paddock's, or
+# of a secret in `keyVault`; or the keys of a Secret for the chart to make. The Kubernetes modes take only
+# a shared Secret or a vault's, since their jobs can read the others. The keys are either
 #   github_token
 # or
 #   github_app_id (the App's ID or its client ID), github_app_installation_id, github_app_private_key
@@ -79,7 +81,7 @@ jobHooks:
   # Runners report the start and end of each job to Paddock's hookd. Linux only.
   enabled: false
 
-# For Paddock's calls to GitHub and for the runner container.
+# For the runner container and, unless the credential is a shared one, for Paddock's calls to GitHub.
 proxy: {}
 #  http:
 #    url: http://proxy.example.com:3128
@@ -87,6 +89,7 @@ proxy: {}
 #    url: http://proxy.example.com:3128
 #    credentialSecretRef: proxy-login  # a Secret with `username` and `password`
 #  noProxy: [.svc, .cluster.local]
+#  runnerCredentialSecretRef: runners-login  # another login for the runners, whose jobs can read theirs
 
 # A private certificate authority to trust.
 githubServerTLS: {}

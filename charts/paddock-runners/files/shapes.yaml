@@ -109,10 +109,11 @@ policy:
   rollout: {maxSurge: text}
   keepFailedPods: {ttl: text, limit: text}
 
-proxy: &proxy
+proxy:
   http: &server {url: text, credentialSecretRef: text}
   https: *server
   noProxy: any
+  runnerCredentialSecretRef: text
 
 githubServerTLS:
   certificateFrom:
@@ -124,7 +125,7 @@ keyVault:
   azureKeyVault: {url: text, tenantId: text, clientId: text, certificatePath: text, secretKey: any}
   # ARC's values.yaml shows this spelling, though its chart does not read it.
   azure_key_vault: any
-  proxy: *proxy
+  proxy: {http: *server, https: *server, noProxy: any}
 
 listenerMetrics:
   counters: &metrics

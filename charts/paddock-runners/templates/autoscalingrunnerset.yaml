@@ -1,10 +1,12 @@
 {{- include "runners.checkValues" . }}
 {{- include "runners.refuseToAdopt" . }}
-{{- $cleanup := include "runners.cleanupAnnotations" . | fromYaml }}
+{{- include "runners.refuseInlineCredential" . }}
+{{- include "runners.refuseToStop" . }}
+{{- $annotations := merge (include "runners.cleanupAnnotations" . | fromYaml) (include "runners.credentialAnnotations" . | fromJson) }}
 apiVersion: actions.github.com/v1alpha1
 kind: AutoscalingRunnerSet
 metadata:
-  {{- include "runners.metadata" (dict "root" . "object" "autoscalingRunnerSet" "component" "autoscaling-runner-set" "annotations" $cleanup) | nindent 2 }}
+  {{- include "runners.metadata" (dict "root" . "object" "autoscalingRunnerSet" "component" "autoscaling-runner-set" "annotations" $annotations) | nindent 2 }}
 spec:
   githubConfigUrl: {{ include "runners.configUrl" . | toJson }}
   githubConfigSecret: {{ include "runners.configSecret" . | toJson }}

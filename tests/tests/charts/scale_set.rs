@@ -1,5 +1,7 @@
 //! The objects of the paddock-runners chart, apart from the pod template.
 
+use std::collections::BTreeSet;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
@@ -11,6 +13,10 @@ fn spec(values: impl std::fmt::Display) -> Value {
     let mut spec = Release::runners().with(values).render().scale_set().clone();
     spec.as_object_mut().unwrap().remove("template");
     spec
+}
+
+fn annotation(release: &Release, key: &str) -> Value {
+    release.render().get("AutoscalingRunnerSet", "builders")["metadata"]["annotations"][key].clone()
 }
 
 fn is_protected(object: &Value) -> bool {
@@ -53,7 +59,7 @@ fn objects_have_arcs_names_and_are_protected_only_where_needed() {
 
 #[test]
 fn two_releases_can_share_a_runs_on_name() {
-    let release = || Release::runners().with(TOKEN).with("containerMode: {type: kubernetes}");
+    let release = || Release::runners().with("containerMode: {type: kubernetes}");
     let renamed = release().with("fullnameOverride: second").render();
     assert_eq!(renamed.scale_set()["runnerScaleSetName"], "builders");
     let as_if_named_so = release().with("runnerScaleSetName: second").text();
@@ -103,10 +109,10 @@ fn a_policy_protects_busy_runners_and_takes_further_settings() {
 
 #[test]
 fn an_object_that_an_upgrade_drops_is_still_named_for_clean_up() {
-    let before = Release::runners().with(TOKEN).with("containerMode: {type: kubernetes}").render();
+    let before = [TOKEN, "containerMode: {type: kubernetes}"].map(|it| Release::runners().with(it).render());
     let after = Release::runners().render();
     let annotations = &after.get("AutoscalingRunnerSet", "builders")["metadata"]["annotations"];
-    let mut released = [
+    let released = [
         ("Secret", "github-secret-name"),
         ("Role", "manager-role-name"),
         ("RoleBinding", "manager-role-binding"),
@@ -115,8 +121,38 @@ fn an_object_that_an_upgrade_drops_is_still_named_for_clean_up() {
         ("RoleBinding", "kubernetes-mode-role-binding-name"),
     ]
     .map(|(kind, key)| format!("{kind}/{}", text(&annotations[format!("actions.github.com/cleanup-{key}")])));
-    released.sort();
-    assert_eq!(before.ids(is_protected), released);
+    assert_eq!(before.iter().flat_map(|it| it.ids(is_protected)).collect::<BTreeSet<_>>(), released.into());
+}
+
+#[test]
+fn the_kubernetes_modes_refuse_an_inline_credential_and_mark_their_set() {
+    const MARK: &str = "paddock.run/refuse-exposed-credentials";
+    let in_mode = |mode: &str| Release::runners().with(json!({"containerMode": {"type": mode}}));
+    let mark = |release: Release| annotation(&release, MARK);
+    for mode in ["kubernetes", " Kubernetes-NoVolume"] {
+        in_mode(mode).with(TOKEN).with("controllerServiceAccount: {namespace: paddock}").assert_refused(
+            "  kubectl create secret generic ci-builders --namespace paddock --from-literal github_token=TOKEN
+  kubectl annotate secret ci-builders --namespace paddock paddock.run/shared-with=ci paddock.run/shared-for=http://127.0.0.1/acme
+",
+        );
+        let app = "githubConfigSecret: {github_app_id: 1, github_app_installation_id: 2, github_app_private_key: k}";
+        in_mode(mode).with(app).assert_refused("paddock share builders -n ci");
+        for value in [json!("false"), Value::Null] {
+            let off = json!({"annotations": {MARK: value}});
+            let values = json!({"resourceMeta": {"autoscalingRunnerSet": off}});
+            assert_eq!(mark(in_mode(mode).with(&off).with(values)), "true");
+        }
+    }
+    assert_eq!(mark(in_mode("dind").with(TOKEN)), Value::Null);
+}
+
+#[test]
+fn runners_can_have_a_proxy_login_of_their_own() {
+    let release = Release::runners().with("proxy: {runnerCredentialSecretRef: ' theirs'}");
+    release.assert_refused("Set proxy.http or proxy.https");
+    let release = release.with("proxy: {https: {url: 'http://127.0.0.1:3128'}}");
+    assert_eq!(annotation(&release, "paddock.run/runner-proxy-login"), "theirs");
+    assert_eq!(release.render().scale_set()["proxy"], json!({"https": {"url": "http://127.0.0.1:3128"}}));
 }
 
 #[test]

@@ -40,6 +40,12 @@ pub fn app_values(app: &App) -> Value {
     json!({"githubConfigSecret": secret})
 }
 
+/// Values for `paddock-runners` in a Kubernetes mode, which takes only a shared credential.
+pub fn in_kubernetes_mode(s: &Scenario, mode: &str) -> Result<Value> {
+    let shared = s.share_credential(&json!({"github_token": s.github.token}))?;
+    Ok(json!({"containerMode": {"type": mode}, "githubConfigSecret": shared}))
+}
+
 pub fn create_config_map(s: &Scenario, name: &str, data: &Value) -> Result<()> {
     s.api.create(kinds::CONFIG_MAPS, &json!({"metadata": {"name": name}, "data": data})).map(drop)
 }

@@ -9,6 +9,7 @@ scenarios![
     the_crds_fit_a_client_side_apply,
     rights_in_the_watched_namespaces_suffice,
     two_releases_share_a_runs_on_name,
+    an_upgrade_that_would_stop_a_pool_for_its_credential_is_refused,
     a_quota_on_cross_namespace_affinity_keeps_no_pod_out,
 ];
 
@@ -63,4 +64,21 @@ fn a_quota_on_cross_namespace_affinity_keeps_no_pod_out(s: &Scenario) -> Result<
     s.paddock.upgrade(&json!({}))?;
     assert_eq!(affinity()?, "null");
     Ok(())
+}
+
+fn an_upgrade_that_would_stop_a_pool_for_its_credential_is_refused(s: &Scenario) -> Result<()> {
+    let shared = in_kubernetes_mode(s, "kubernetes-novolume")?;
+    let name = shared["githubConfigSecret"].as_str().context("the Secret has no name")?;
+    s.put_secret(name, &json!({"github_token": s.github.token}))?;
+    let set = s.serve("ci", &json!({"githubConfigSecret": name}))?;
+    s.serve("other", &json!({}))?;
+
+    let refusal = s.install("ci", &shared).err().context("the upgrade went through")?;
+    let commands = ["ci", "other"].map(|it| format!("paddock share {it} -n {}", s.api.namespace()));
+    assert_mentions(&format!("{refusal:#}"), &["would stop", &commands[0], &commands[1]]);
+    set.run_jobs(1)?;
+
+    s.uninstall("other")?;
+    s.api.delete(kinds::SECRETS, name)?;
+    s.serve("ci", &shared)?.run_jobs(1)
 }

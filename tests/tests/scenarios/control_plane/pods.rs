@@ -50,7 +50,7 @@ fn what_container_hooks_made_goes_with_the_runner(s: &Scenario) -> Result<()> {
     let bystander = make_for("another-controllers-runner")?;
 
     for mode in ["kubernetes", "kubernetes-novolume"] {
-        let set = s.serve(mode, &json!({"containerMode": {"type": mode}}))?;
+        let set = s.serve(mode, &in_kubernetes_mode(s, mode)?)?;
         let (job, runner) = set.start_long_job()?;
         let made = make_for(&runner)?;
         s.github.finish(&[job])?;

@@ -23,8 +23,8 @@ scenarios![
     an_account_with_arcs_rights_cannot_delete_a_scale_set,
 ];
 
-fn kubernetes_mode() -> Value {
-    json!({"containerMode": {"type": "kubernetes-novolume"}})
+fn kubernetes_mode(s: &Scenario) -> Result<Value> {
+    in_kubernetes_mode(s, "kubernetes-novolume")
 }
 
 #[track_caller]
@@ -84,7 +84,7 @@ fn a_job_that_ends_during_a_deletion_is_logged_and_one_that_never_started_is_not
 }
 
 fn a_job_keeps_its_account_through_an_uninstall_and_a_reinstall_must_wait(s: &Scenario) -> Result<()> {
-    let set = s.serve("ci", &kubernetes_mode())?;
+    let set = s.serve("ci", &kubernetes_mode(s)?)?;
     let (job, runner) = set.start_long_job()?;
     let token = Token::of(s, &runner)?;
     // As a chart without a resource policy would.
@@ -95,7 +95,7 @@ fn a_job_keeps_its_account_through_an_uninstall_and_a_reinstall_must_wait(s: &Sc
         .args(["uninstall", "ci", "--cascade=foreground", "-n", s.api.namespace()])
         .run()?;
     set.wait_for_problem("Draining")?;
-    assert_refused(s.install("ci", &kubernetes_mode()), &["is still being deleted", "kubectl wait"]);
+    assert_refused(s.install("ci", &kubernetes_mode(s)?), &["is still being deleted", "kubectl wait"]);
     for changes in [json!({}), json!({"maxRunners": 3})] {
         assert_refused(set.edit(&changes), &["is still being deleted"]);
     }
@@ -107,11 +107,11 @@ fn a_job_keeps_its_account_through_an_uninstall_and_a_reinstall_must_wait(s: &Sc
     s.github.finish(&[job])?;
     s.no_trace_left()?;
     s.api.wait_until_gone(kinds::SERVICE_ACCOUNTS, ACCOUNT)?;
-    s.serve("ci", &kubernetes_mode())?.run_jobs(1)
+    s.serve("ci", &kubernetes_mode(s)?)?.run_jobs(1)
 }
 
 fn the_account_outlives_a_change_of_mode_and_goes_with_its_release(s: &Scenario) -> Result<()> {
-    let set = s.serve("ci", &kubernetes_mode())?;
+    let set = s.serve("ci", &kubernetes_mode(s)?)?;
     let (job, runner) = set.start_long_job()?;
     let token = Token::of(s, &runner)?;
     s.serve("ci", &json!({}))?.run_jobs(1)?;
@@ -123,9 +123,9 @@ fn the_account_outlives_a_change_of_mode_and_goes_with_its_release(s: &Scenario)
 
     // Where only the scale set is deleted, the release keeps its account.
     let owner = || Ok::<_, anyhow::Error>(s.api.get(kinds::SERVICE_ACCOUNTS, ACCOUNT)?.owner().to_owned());
-    s.serve("ci", &kubernetes_mode())?.delete()?;
+    s.serve("ci", &kubernetes_mode(s)?)?.delete()?;
     assert_eq!(owner()?, "ci-gha-rs-manager");
-    let set = s.serve("ci", &kubernetes_mode())?;
+    let set = s.serve("ci", &kubernetes_mode(s)?)?;
     eventually(|| owner()?.is_empty().then_some(()).context("a foreground deletion would take it"))?;
     set.delete()?;
     s.uninstall("ci")?;
@@ -135,7 +135,7 @@ fn the_account_outlives_a_change_of_mode_and_goes_with_its_release(s: &Scenario)
 fn an_account_that_comes_before_its_mode_stays_and_a_shared_one_goes_with_its_last_user(
     s: &Scenario,
 ) -> Result<()> {
-    let set = s.serve("ci", &kubernetes_mode())?;
+    let set = s.serve("ci", &kubernetes_mode(s)?)?;
     let account = || s.api.get(kinds::SERVICE_ACCOUNTS, ACCOUNT);
     let run_as = |name: &str| json!({"template": {"spec": {"serviceAccountName": name}}});
     // As in the midst of an upgrade to this mode.
@@ -165,7 +165,7 @@ fn an_account_that_comes_before_its_mode_stays_and_a_shared_one_goes_with_its_la
 
 fn without_the_admission_policies_a_deleted_account_is_reported(s: &Scenario) -> Result<()> {
     s.paddock.upgrade(&json!({"watchNamespaces": [s.api.namespace()], "extraArgs": []}))?;
-    let set = s.serve("ci", &kubernetes_mode())?;
+    let set = s.serve("ci", &kubernetes_mode(s)?)?;
     let (job, _) = set.start_long_job()?;
     s.api.delete(kinds::SERVICE_ACCOUNTS, ACCOUNT)?;
     set.edit(&json!({"maxRunners": 3}))?;
@@ -174,7 +174,7 @@ fn without_the_admission_policies_a_deleted_account_is_reported(s: &Scenario) ->
     set.wait_for_problem("Draining")?;
     assert_mentions(&set.wait_for_warning("AccountDeleted")?, &[ACCOUNT, "From 2"]);
     set.wait_for_event("AccountDeleted")?;
-    assert_refused(s.install("ci", &kubernetes_mode()), &["is still being deleted"]);
+    assert_refused(s.install("ci", &kubernetes_mode(s)?), &["is still being deleted"]);
     s.github.finish(&[job])?;
     s.api.wait_until_gone(kinds::SERVICE_ACCOUNTS, ACCOUNT)
 }
@@ -183,7 +183,8 @@ fn arcs_own_chart_cannot_take_a_jobs_account_or_be_reinstalled_too_soon(s: &Scen
     let chart = checkout::path(&std::env::var(STOCK_CHART)?);
     let controller =
         json!({"name": s.paddock.name_of(Component::Controller), "namespace": s.paddock.api.namespace()});
-    let values = merged(&kubernetes_mode(), &json!({"controllerServiceAccount": controller}));
+    let values =
+        json!({"containerMode": {"type": "kubernetes-novolume"}, "controllerServiceAccount": controller});
     let set = s.install_chart(&chart, "ci", &values)?;
     let (job, runner) = set.start_long_job()?;
     let token = Token::of(s, &runner)?;

@@ -34,6 +34,10 @@ fn values(mode: &Value) -> Value {
     json!({"containerMode": mode, "template": runner_with(&json!({"image": REAL_RUNNER_IMAGE}))})
 }
 
+fn with_our_chart<'a>(s: &'a Scenario, mode: &str) -> Result<Pool<'a>> {
+    s.serve("ci", &merged(&values(&json!({})), &in_kubernetes_mode(s, mode)?))
+}
+
 fn with_arcs_chart<'a>(s: &'a Scenario, values: &Value) -> Result<Pool<'a>> {
     s.install_chart(&checkout::path(&std::env::var(STOCK_CHART)?), "stock", values)
 }
@@ -67,7 +71,7 @@ fn classic_docker_sidecar(s: &Scenario) -> Result<()> {
 }
 
 fn kubernetes_mode(s: &Scenario) -> Result<()> {
-    every_ending(s, &s.serve("ci", &values(&json!({"type": "kubernetes"})))?)
+    every_ending(s, &with_our_chart(s, "kubernetes")?)
 }
 
 fn kubernetes_mode_of_arcs_chart(s: &Scenario) -> Result<()> {
@@ -78,7 +82,7 @@ fn kubernetes_mode_of_arcs_chart(s: &Scenario) -> Result<()> {
 }
 
 fn novolume_mode(s: &Scenario) -> Result<()> {
-    every_ending(s, &s.serve("ci", &values(&json!({"type": "kubernetes-novolume"})))?)
+    every_ending(s, &with_our_chart(s, "kubernetes-novolume")?)
 }
 
 fn novolume_mode_of_arcs_chart(s: &Scenario) -> Result<()> {

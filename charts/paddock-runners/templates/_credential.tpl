@@ -1,0 +1,67 @@
+{{/* In the Kubernetes modes a job can read every Secret of its namespace, so the GitHub credential must be elsewhere. */}}
+
+{{/* Not empty in those modes. */}}
+{{- define "runners.jobsReadSecrets" -}}
+{{- if hasPrefix "kubernetes" (include "runners.mode" .) }}true{{ end }}
+{{- end }}
+
+{{/* The scale set's annotations about credentials, as JSON. */}}
+{{- define "runners.credentialAnnotations" -}}
+{{- $proxy := .Values.proxy | default dict }}
+{{- $login := include "runners.word" $proxy.runnerCredentialSecretRef }}
+{{- if and $login (not (or $proxy.http $proxy.https)) }}
+  {{- fail "proxy.runnerCredentialSecretRef is a login for no proxy. Set proxy.http or proxy.https, or leave it out." }}
+{{- end }}
+{{- include "runners.unlessEmpty" (dict
+  "paddock.run/refuse-exposed-credentials" (include "runners.jobsReadSecrets" .)
+  "paddock.run/runner-proxy-login" $login) }}
+{{- end }}
+
+{{- define "runners.refuseInlineCredential" -}}
+{{- if and (include "runners.jobsReadSecrets" .) (kindIs "map" .Values.githubConfigSecret) }}
+  {{- $namespace := include "runners.namespace" . }}
+  {{- $paddock := include "runners.word" (.Values.controllerServiceAccount).namespace | default "paddock-system" }}
+  {{- $secret := printf "%s-%s" $namespace (include "runners.names" . | fromYaml).autoscalingRunnerSet }}
+  {{- $keys := "--from-literal github_token=TOKEN" }}
+  {{- if .Values.githubConfigSecret.github_app_private_key }}
+    {{- $keys = "--from-literal github_app_id=ID --from-literal github_app_installation_id=ID --from-file github_app_private_key=FILE" }}
+  {{- end }}
+  {{- fail (list
+    (printf "In containerMode %s every job could read the credential in githubConfigSecret, from its Secret and from Helm's record of the release. Keep it in Paddock's namespace:" (include "runners.mode" .))
+    (printf "  kubectl create secret generic %s --namespace %s %s" $secret $paddock $keys)
+    (printf "  kubectl annotate secret %s --namespace %s paddock.run/shared-with=%s paddock.run/shared-for=%s" $secret $paddock $namespace (include "runners.configUrl" .))
+    (printf "Then set githubConfigSecret to %s. If the release is installed, this moves its credential with no job lost, and you set githubConfigSecret to the name that it prints:" $secret)
+    (printf "  paddock share %s -n %s" (include "runners.names" . | fromYaml).autoscalingRunnerSet $namespace)
+    | join "\n") }}
+{{- end }}
+{{- end }}
+
+{{/*
+The controller starts no runner for a marked scale set while its jobs could read any pool's credential. An upgrade that
+adds the mark must not stop a serving pool that way.
+*/}}
+{{- define "runners.refuseToStop" -}}
+{{- if and (include "runners.jobsReadSecrets" .) (.Capabilities.APIVersions.Has "actions.github.com/v1alpha1") }}
+  {{- $namespace := include "runners.namespace" . }}
+  {{- $name := (include "runners.names" . | fromYaml).autoscalingRunnerSet }}
+  {{- $stored := lookup "actions.github.com/v1alpha1" "AutoscalingRunnerSet" $namespace $name }}
+  {{- if and $stored (ne (dig "metadata" "annotations" "paddock.run/refuse-exposed-credentials" "" $stored) "true") }}
+    {{- $secrets := dict }}
+    {{- range (lookup "actions.github.com/v1alpha1" "AutoscalingRunnerSet" $namespace "").items }}
+      {{- if and (ne .metadata.name $name) (not (.spec).vaultConfig) }}{{ $_ := set $secrets .metadata.name (.spec).githubConfigSecret }}{{ end }}
+    {{- end }}
+    {{- if not (.Values.keyVault).type }}{{ $_ := set $secrets $name (include "runners.configSecret" .) }}{{ end }}
+    {{- $commands := list }}
+    {{- range $set, $secret := $secrets }}
+      {{- if regexMatch "^[a-z0-9][-.a-z0-9]*$" (include "runners.word" $secret) }}
+        {{- if lookup "v1" "Secret" $namespace (include "runners.word" $secret) }}
+          {{- $commands = append $commands (printf "  paddock share %s -n %s" $set $namespace) }}
+        {{- end }}
+      {{- end }}
+    {{- end }}
+    {{- with $commands }}
+      {{- fail (printf "This upgrade would stop scale set %s/%s, because its jobs can read a GitHub credential in that namespace. Move it to Paddock's namespace, which loses no job, and upgrade again:\n%s" $namespace $name (join "\n" .)) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}

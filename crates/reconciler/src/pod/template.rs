@@ -67,7 +67,9 @@ impl Template {
         list(&mut self.spec, "containers")?.insert(self.runner_position, Value::Object(self.runner));
         let lists =
             ["initContainers", "containers"].map(|field| self.spec.get(field).and_then(Value::as_array));
-        if lists.into_iter().flatten().flatten().any(|it| it["securityContext"]["privileged"] == true) {
+        let is_privileged =
+            |it: &Value| it.pointer("/securityContext/privileged") == Some(&Value::Bool(true));
+        if lists.into_iter().flatten().flatten().any(is_privileged) {
             self.labels.insert(label::PRIVILEGED.into(), "true".into());
         }
         let metadata = json!({

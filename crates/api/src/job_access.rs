@@ -39,6 +39,8 @@ pub struct JobAccess {
     pub namespace: String,
     /// The ServiceAccount, unless the runner container gets no token of it.
     pub account: Option<String>,
+    /// Whether the pod leaves it to the account's `automountServiceAccountToken`.
+    pub account_decides_on_token: bool,
     /// The Secrets from which the runner container is given a credential's keys.
     pub mounted: BTreeSet<String>,
 }
@@ -65,6 +67,7 @@ impl JobAccess {
         Self {
             namespace: namespace.to_owned(),
             account: has_token.then(|| account.to_owned()),
+            account_decides_on_token: !projects_token && pod_spec["automountServiceAccountToken"].is_null(),
             mounted: mounted.map(|it| it.name.to_owned()).collect(),
         }
     }
@@ -75,23 +78,32 @@ impl JobAccess {
         let groups = ["system:authenticated", "system:serviceaccounts"].map(String::from);
         let groups = [&groups[..], &[format!("system:serviceaccounts:{}", self.namespace)]].concat();
         // A new pod can mount any Secret of its namespace.
-        let ways = [("get", "secrets", Some(secret)), ("list", "secrets", None), ("create", "pods", None)];
-        let review = |(verb, resource, name): (&str, &str, Option<&str>)| LocalSubjectAccessReview {
-            metadata: ObjectMeta { namespace: Some(namespace.to_owned()), ..ObjectMeta::default() },
-            spec: SubjectAccessReviewSpec {
-                user: Some(format!("system:serviceaccount:{}:{account}", self.namespace)),
-                groups: Some(groups.clone()),
-                resource_attributes: Some(ResourceAttributes {
-                    namespace: Some(namespace.to_owned()),
-                    verb: Some(verb.to_owned()),
-                    resource: Some(resource.to_owned()),
-                    name: name.map(str::to_owned),
-                    ..ResourceAttributes::default()
-                }),
-                ..SubjectAccessReviewSpec::default()
-            },
-            status: None,
-        };
+        let ways = [
+            ("get", "", "secrets", Some(secret)),
+            ("list", "", "secrets", None),
+            ("watch", "", "secrets", None),
+            ("create", "", "pods", None),
+            ("create", "batch", "jobs", None),
+            ("create", "apps", "deployments", None),
+        ];
+        let review =
+            |(verb, group, resource, name): (&str, &str, &str, Option<&str>)| LocalSubjectAccessReview {
+                metadata: ObjectMeta { namespace: Some(namespace.to_owned()), ..ObjectMeta::default() },
+                spec: SubjectAccessReviewSpec {
+                    user: Some(format!("system:serviceaccount:{}:{account}", self.namespace)),
+                    groups: Some(groups.clone()),
+                    resource_attributes: Some(ResourceAttributes {
+                        namespace: Some(namespace.to_owned()),
+                        verb: Some(verb.to_owned()),
+                        group: Some(group.to_owned()),
+                        resource: Some(resource.to_owned()),
+                        name: name.map(str::to_owned),
+                        ..ResourceAttributes::default()
+                    }),
+                    ..SubjectAccessReviewSpec::default()
+                },
+                status: None,
+            };
         ways.into_iter().map(review).collect()
     }
 }

@@ -4,6 +4,7 @@
 
 pub mod autoscale;
 pub mod backlog;
+pub mod credential;
 pub mod demand;
 pub mod eviction;
 pub mod last_words;

@@ -43,19 +43,27 @@ impl ListenerConfig {
 
     pub(crate) fn access(&self) -> Result<Access, Failure> {
         let secret = names::listener_secret(&self.listener.name_any());
-        let stored = self.stored_access().ok_or_else(|| {
+        let stored = self.stored(secret_key::LISTENER_ACCESS).ok_or_else(|| {
             let message = format!("the listener's Secret {secret} is missing; the controller writes it");
             Failure::new(Reason::SecretMissing, message)
         })?;
-        Access::from_json(stored).map_err(|problem| {
+        let access = Access::from_json(stored).map_err(|problem| {
             Failure::new(Reason::SecretInvalid, format!("in the listener's Secret {secret}, {problem}"))
-        })
+        })?;
+        if !access.may_reach(self.listener.spec.runner_scale_set_id, self.stored(secret_key::SCALE_SET_ID)) {
+            let message =
+                format!("the listener's Secret {secret} is for another scale set; the controller updates it");
+            return Err(Failure::new(Reason::WaitingForListener, message));
+        }
+        Ok(access)
     }
 
     /// Whether listening under `self` can go on undisturbed under `other`.
     pub(crate) fn same_connection(&self, other: &Self) -> bool {
         self.listener.metadata.generation == other.listener.metadata.generation
-            && self.stored_access() == other.stored_access()
+            && [secret_key::LISTENER_ACCESS, secret_key::SCALE_SET_ID]
+                .iter()
+                .all(|key| self.stored(key) == other.stored(key))
             && self.set_version().map(|(uid, _)| uid) == other.set_version().map(|(uid, _)| uid)
     }
 
@@ -70,8 +78,8 @@ impl ListenerConfig {
         Some((metadata.uid.as_deref()?, metadata.generation?))
     }
 
-    fn stored_access(&self) -> Option<&[u8]> {
-        Some(&self.secret.as_ref()?.data.as_ref()?.get(secret_key::LISTENER_ACCESS)?.0)
+    fn stored(&self, key: &str) -> Option<&[u8]> {
+        Some(&self.secret.as_ref()?.data.as_ref()?.get(key)?.0)
     }
 }
 

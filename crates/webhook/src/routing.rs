@@ -101,6 +101,8 @@ enum Standing {
     Accepted,
     /// The pool is new, or still ARC's.
     Untried,
+    /// By a host that the pool chose, which may be an alias of the sender or a server of the tenant's own.
+    AcceptedElsewhere,
 }
 
 impl Standing {
@@ -112,9 +114,10 @@ impl Standing {
         let RunnerConfig { enterprise, organization, repository, .. } = config;
         let scope = Scope::new(enterprise.as_deref(), organization.as_deref(), repository.as_deref()).ok()?;
         let is_accepted = credential.accepted_for.eq_ignore_ascii_case(&scope.to_string())
-            && (credential.accepted_by.is_empty() || Some(credential.accepted_by.as_str()) == sender)
             && credential.state != CredentialState::CleanUpOnly;
-        is_accepted.then_some(Self::Accepted)
+        let is_by_sender =
+            credential.accepted_by.is_empty() || Some(credential.accepted_by.as_str()) == sender;
+        is_accepted.then_some(if is_by_sender { Self::Accepted } else { Self::AcceptedElsewhere })
     }
 }
 
@@ -135,7 +138,10 @@ mod tests {
         };
         assert_eq!(accepted("repository acme/web", "", "Current"), Some(Standing::Accepted));
         assert_eq!(accepted("repository acme/web", "ghes:443", "Refused"), Some(Standing::Accepted));
-        assert_eq!(accepted("repository acme/web", "tenants-own:443", "Current"), None);
+        assert_eq!(
+            accepted("repository acme/web", "tenants-own:443", "Current"),
+            Some(Standing::AcceptedElsewhere)
+        );
         assert_eq!(accepted("repository tenant/web", "", "Current"), None);
         assert_eq!(accepted("repository acme/web", "", "CleanUpOnly"), None);
 

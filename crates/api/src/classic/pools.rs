@@ -231,7 +231,7 @@ pub struct PoolStatus {
     pub last_failure: Option<crate::LastFailure>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credential: Option<crate::CredentialStatus>,
-    /// The Secrets with a GitHub credential that this pool's jobs can read, as `NAMESPACE/NAME`.
+    /// The Secrets with a GitHub credential that this pool's jobs can read, as `NAMESPACE/NAME`; at most five.
     #[serde(default, skip_serializing_if = "is_default")]
     pub exposed_secrets: Vec<String>,
 }

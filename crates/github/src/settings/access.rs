@@ -45,6 +45,11 @@ impl Access {
         intermediaries.is_empty() || intermediaries == other.intermediaries()
     }
 
+    /// A shared credential is stored beside the ID of the one scale set that it was accepted for.
+    pub fn may_reach(&self, scale_set_id: i64, stored_id: Option<&[u8]>) -> bool {
+        self.granted.is_none() || stored_id == Some(scale_set_id.to_string().as_bytes())
+    }
+
     /// The addresses that the pool has chosen for Paddock to call, as `HOST:PORT`.
     pub fn chosen_addresses(&self) -> Vec<String> {
         let of_vault = match &self.credential {

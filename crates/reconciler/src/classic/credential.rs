@@ -1,6 +1,6 @@
 //! What a classic pool's status says of its credential: which one is in use, and whether jobs can read any.
 
-use paddock_api::{CredentialState, JobAccess, Reason};
+use paddock_api::{CredentialState, CredentialStatus, JobAccess, Reason};
 
 use super::blueprint;
 use super::checks::trial_runner;
@@ -28,10 +28,13 @@ impl CredentialCheck {
             Err(problem) => return Inspection { problem: Some(problem), ..Inspection::default() },
         };
         // After a restart it takes a moment for GitHub to accept it again, and longer in an outage.
-        let stored = pool.record().credential.filter(|it| {
-            it.identity == in_use.connection.access.identity() && it.accepted_for == request.scope.to_string()
-        });
-        let mut credential = context.classic.github.status(&request, &in_use).or(stored);
+        let is_untried = in_use
+            .problem
+            .as_ref()
+            .is_none_or(|it| matches!(it.reason, Reason::GitHubUnavailable | Reason::RateLimited));
+        let presumed = context.classic.github.status(&request, &in_use.connection, CredentialState::Current);
+        let stored = pool.record().credential.filter(|it| is_untried && *it == presumed);
+        let mut credential = in_use.state.map(|state| CredentialStatus { state, ..presumed }).or(stored);
         let is_refused =
             context.github_pulse.problem(pool).is_some_and(|it| it.reason == Reason::CredentialRefused);
         let stops = in_use.state == Some(CredentialState::CleanUpOnly);
@@ -61,7 +64,11 @@ impl CredentialCheck {
             let runner = trial_runner(pool, revision);
             let blueprint = blueprint(context, &runner, pool.as_runner_set());
             self.jobs = pod_manifest(&blueprint, connection, None).ok().map(|pod| {
-                let jobs = JobAccess::of(pool.namespace_str(), &pod["spec"]);
+                // The controller may not read ServiceAccounts in a classic pool's namespace.
+                let jobs = JobAccess {
+                    account_decides_on_token: false,
+                    ..JobAccess::of(pool.namespace_str(), &pod["spec"])
+                };
                 (revision.to_owned(), jobs, blueprint.needs_service_account())
             });
         }
@@ -71,14 +78,11 @@ impl CredentialCheck {
             jobs: jobs.clone(),
             reads_secrets: *reads_secrets,
             expects_rights: pool.config().is_kubernetes_mode(),
+            is_refused: false,
             secret: Some(connection.secret.clone()),
         };
-        match self.exposure.run(context, subject).await {
-            Ok(exposure) => {
-                found.warnings.extend(exposure.problem);
-                (found.exposed_secrets, found.wake_at) = (exposure.secrets, Some(exposure.recheck_at));
-            }
-            Err(problem) => found.warnings.push(problem),
-        }
+        let exposure = self.exposure.run(context, subject).await;
+        found.warnings.extend(exposure.problem);
+        (found.exposed_secrets, found.wake_at) = (exposure.secrets, Some(exposure.recheck_at));
     }
 }

@@ -123,7 +123,8 @@ async fn apply(
 /// While its first template is refused it has no pool, and its jobs must still be routed to it.
 async fn credential(context: &Context, deployment: &RunnerDeployment) -> Option<CredentialStatus> {
     let request = Request::of(deployment.namespace_str(), &deployment.spec.template.spec.config).ok()?;
-    context.classic.github.status(&request, &context.classic.github.in_use(&request).await.ok()?)
+    let in_use = context.classic.github.in_use(&request).await.ok()?;
+    Some(context.classic.github.status(&request, &in_use.connection, in_use.state?))
 }
 
 async fn write_status(

@@ -22,7 +22,7 @@ use paddock_api::names::label;
 use paddock_api::{
     Problem, Runner, RunnerConfig, RunnerDeployment, RunnerReplicaSet, RunnerSet, ScaleTargetKind,
 };
-use paddock_github::{Clients, Scope};
+use paddock_github::Clients;
 use paddock_service::Service;
 use tokio_util::sync::CancellationToken;
 
@@ -31,7 +31,7 @@ pub use self::runner_set::is_handing_back;
 use crate::autoscaler::{self, AutoscalerFlags, Autoscalers};
 use crate::cluster::{Key, Object, Store};
 use crate::context::Context;
-use crate::github::{ClassicConnections, ClassicFlags, Connection, Request, Rosters};
+use crate::github::{ClassicConnections, ClassicFlags, Connection, Request, Rosters, scope};
 use crate::options::Settings;
 use crate::pod::classic::{Blueprint, PodDefaults};
 use crate::policy;
@@ -196,10 +196,6 @@ pub async fn run(context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Re
         classic.autoscalers.run(context, stop),
     )
     .map(drop)
-}
-
-pub fn scope(config: &RunnerConfig) -> Result<Scope, Problem> {
-    Ok(Request::of("", config)?.scope)
 }
 
 /// For looking and cleaning up, which go on after the Secret was deleted or its grant withdrawn.

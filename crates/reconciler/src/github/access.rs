@@ -5,12 +5,13 @@ use std::path::Path;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::Api;
 use paddock_api::{ConfigMapKeyRef, GitHubConfig, Problem, ProxyConfig, ProxyServerConfig, Reason};
+use paddock_engine::credential::Loss;
 use paddock_github::{
     Access, CaBundle, ConfigUrl, Credential, CredentialSource, Granted, KeyVault, Network, Proxy, ProxyLogin,
     ProxyServer, Usage,
 };
 
-use super::grants::{self, Grantee, Loss};
+use super::grants::{self, Grantee};
 use super::{problem, unusable};
 use crate::cluster::{Key, Object, OrProblem, is_name, secrets};
 use crate::context::Context;
@@ -34,7 +35,7 @@ pub async fn read_access(
     let vault = read_vault(context, namespace, config).await?;
     let (credential, shared) = match vault.clone() {
         Some(vault) => {
-            let certificates = granted_certificates(context, &vault, usage).await?;
+            let certificates = granted_certificates(context, namespace, &vault, usage).await?;
             (CredentialSource::KeyVault { vault, secret_name: name.to_owned() }, certificates)
         }
         None => read_credential(context, namespace, name, usage).await?,
@@ -89,30 +90,30 @@ pub async fn find_loss(
     namespace: &str,
     config: &GitHubConfig,
     access: &Access,
+    runner_group: &str,
 ) -> Result<Option<Loss>, Problem> {
     if grants::check_hosts(&context.settings.github_hosts, access.chosen_addresses()).is_err() {
-        return Ok(Some(Loss::Withdrawn));
+        return Ok(Some(Loss::Forbidden));
     }
-    Ok(match (&access.granted, &access.credential) {
-        (Some(Granted { by, runner_group }), _) => {
-            let usage = Usage { tenant: namespace, url: &access.url, group: runner_group };
-            match secrets::find(&context.client, &context.namespace, by).await? {
-                Some(secret) => {
-                    grants::check(&secret, Grantee::ScaleSet, usage).err().map(|_| Loss::Withdrawn)
-                }
-                None => Some(Loss::Deleted),
-            }
-        }
-        // Its certificate has come under a grant since.
-        (None, CredentialSource::KeyVault { vault, .. }) => {
-            certificates_secret(context, vault).is_ok_and(|it| it.is_some()).then_some(Loss::Withdrawn)
-        }
+    let (secret, group) = match (&access.granted, &access.credential) {
+        (Some(Granted { by, runner_group }), _) => (Key::new(&context.namespace, by), runner_group.as_str()),
+        (None, CredentialSource::KeyVault { vault, .. }) => match certificates_secret(context, vault) {
+            Ok(Some(name)) => (Key::new(&context.namespace, name), runner_group),
+            _ => return Ok(None),
+        },
         (None, CredentialSource::Given(_)) => {
             let secret =
                 secrets::find(&context.client, namespace, config.github_config_secret.trim()).await?;
-            secret.is_none().then_some(Loss::Deleted)
+            return Ok(secret.is_none().then_some(Loss::Deleted));
         }
-    })
+    };
+    let Some(secret) = secrets::find(&context.client, &secret.namespace, &secret.name).await? else {
+        return Ok(Some(Loss::Deleted));
+    };
+    // A certificate that was in use before it was listed goes on serving until it has a grant.
+    let is_limited = access.granted.is_some() || grants::has_grant(&secret);
+    let usage = Usage { tenant: namespace, url: &access.url, group };
+    Ok((is_limited && grants::check(&secret, Grantee::ScaleSet, usage).is_err()).then_some(Loss::Forbidden))
 }
 
 pub fn config_url(config: &GitHubConfig) -> Result<ConfigUrl, Problem> {
@@ -168,14 +169,14 @@ async fn read_credential(
 /// The Secret that the vault's certificate is mounted from, if the operator has listed it.
 async fn granted_certificates(
     context: &Context,
+    namespace: &str,
     vault: &KeyVault,
     usage: Option<Usage<'_>>,
 ) -> Result<Option<Secret>, Problem> {
     let Some(name) = certificates_secret(context, vault)? else { return Ok(None) };
-    let Some((secret, usage)) = secrets::find(&context.client, &context.namespace, name).await?.zip(usage)
-    else {
-        let message = "The Secret of the vault's certificate does not exist, or is not for this scale set.";
-        return Err(Problem::new(Reason::SecretMissing, message));
+    let secret = secrets::find(&context.client, &context.namespace, name).await?;
+    let Some((secret, usage)) = secret.filter(|it| grants::is_visible(it, namespace)).zip(usage) else {
+        return Err(grants::not_shared("The vault's certificate", namespace));
     };
     grants::check(&secret, Grantee::ScaleSet, usage)?;
     Ok(Some(secret))

@@ -8,14 +8,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use paddock_api::names::secret_key;
 use paddock_api::{CredentialState, CredentialStatus, CredentialsFrom, Problem, Reason, RunnerConfig};
+use paddock_engine::credential::{Loss, clean_up_only_from};
 use paddock_github::{Clients, Host, Network, Quota, RestAccess, RestClient, RestFlags, Scope, Usage};
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 
-use super::grants::{self, Grantee, Loss};
+use super::grants::{self, Grantee};
 use super::{explain, problem, unusable};
 use crate::cluster::{Key, is_name, secrets};
 use crate::recent::Recent;
@@ -46,10 +48,12 @@ pub struct Request {
 
 impl Request {
     pub fn of(namespace: &str, config: &RunnerConfig) -> Result<Self, Problem> {
-        let RunnerConfig { enterprise, organization, repository, group, .. } = config;
-        let scope = Scope::new(enterprise.as_deref(), organization.as_deref(), repository.as_deref());
-        let scope = scope.map_err(|why| Problem::new(Reason::InvalidSpec, why))?;
-        let request = Self { namespace: namespace.to_owned(), secret: None, scope, group: group.clone() };
+        let request = Self {
+            namespace: namespace.to_owned(),
+            secret: None,
+            scope: scope(config)?,
+            group: config.group.clone(),
+        };
         Ok(request.with(config.github_api_credentials_from.as_ref()))
     }
 
@@ -68,6 +72,12 @@ impl Request {
             Usage { tenant: &self.namespace, url: &access.config_url(&self.scope), group: &self.group };
         grants::check(secret, grantee, usage)
     }
+}
+
+pub fn scope(config: &RunnerConfig) -> Result<Scope, Problem> {
+    let RunnerConfig { enterprise, organization, repository, .. } = config;
+    let scope = Scope::new(enterprise.as_deref(), organization.as_deref(), repository.as_deref());
+    scope.map_err(|why| Problem::new(Reason::InvalidSpec, why))
 }
 
 /// The Secret as a pool names it, or else the installation's. Pools of one source share their listings.
@@ -112,11 +122,12 @@ struct Stored {
 struct Known {
     used_at: Instant,
     is_failing: bool,
-    /// The last connection that was read. It gives way to no other that GitHub has not accepted, once it was accepted.
-    connection: Option<(Arc<Connection>, bool)>,
+    connection: Option<Arc<Connection>>,
+    /// Once it is, it gives way only to another that GitHub has accepted.
+    is_accepted: bool,
     /// GitHub's last answer to a connection that it has not accepted.
     refusal: Option<(Arc<Connection>, Problem)>,
-    clean_up_only_from: Option<Instant>,
+    clean_up_only_from: Option<Timestamp>,
 }
 
 impl ClassicConnections {
@@ -148,8 +159,8 @@ impl ClassicConnections {
         let named = self.resolve(request).await;
         self.update(request, |known| {
             known.is_failing = named.is_err();
-            if let (Ok(named), None | Some((_, false))) = (&named, &known.connection) {
-                known.connection = Some((named.clone(), false));
+            if let (Ok(named), false) = (&named, known.is_accepted) {
+                known.connection = Some(named.clone());
             }
         });
         named
@@ -163,10 +174,19 @@ impl ClassicConnections {
         }
     }
 
+    /// For a listing that pools share. A namespace that has lost the installation's credential may hold an old one.
+    pub async fn for_listing(&self, request: &Request) -> Result<Arc<Connection>, Problem> {
+        let in_use = self.in_use(request).await?;
+        let is_withdrawn =
+            |it: &Problem| request.secret.is_none() && it.reason == Reason::CredentialNotGranted;
+        in_use.problem.filter(is_withdrawn).map_or(Ok(in_use.connection), Err)
+    }
+
     /// This waits for no answer from GitHub. A new credential is taken up by the first call after it was accepted.
     pub async fn in_use(&self, request: &Request) -> Result<InUse, Problem> {
         let named = self.named(request).await;
-        let Some((before, was_accepted)) = self.update(request, |known| known.connection.clone()) else {
+        let (Some(before), was_accepted) = self.update(request, |it| (it.connection.clone(), it.is_accepted))
+        else {
             return named.map(|connection| InUse { connection, state: None, problem: None });
         };
         let loss = self.find_loss(request, &before).await;
@@ -174,10 +194,14 @@ impl ClassicConnections {
         let answer = candidate.and_then(|it| it.rest.registration_token(&request.scope).now_or_never());
 
         Ok(self.update(request, |known| {
-            known.note_loss(loss.map(|it| it.grace(self.deleted_secret_grace)));
+            if let Ok(loss) = loss {
+                let (before, grace) = (known.clean_up_only_from, self.deleted_secret_grace);
+                known.clean_up_only_from = clean_up_only_from(before, loss, grace, Timestamp::now());
+            }
             match (candidate, answer) {
                 (Some(it), Some(Ok(_))) => {
-                    (known.connection, known.clean_up_only_from) = (Some((it.clone(), true)), None)
+                    (known.connection, known.is_accepted, known.clean_up_only_from) =
+                        (Some(it.clone()), true, None);
                 }
                 (Some(it), Some(Err(error))) => known.refusal = Some((it.clone(), problem(&error))),
                 _ => {}
@@ -186,25 +210,30 @@ impl ClassicConnections {
         }))
     }
 
-    /// What the status of a pool says of `in_use`.
-    pub fn status(&self, request: &Request, in_use: &InUse) -> Option<CredentialStatus> {
-        let Connection { access, secret, .. } = &*in_use.connection;
+    /// What the status of a pool says of its connection.
+    pub fn status(
+        &self,
+        request: &Request,
+        connection: &Connection,
+        state: CredentialState,
+    ) -> CredentialStatus {
+        let Connection { access, secret, .. } = connection;
         let shared = secret.namespace != request.namespace;
         // An operator's list of hosts vouches for them.
         let is_vouched_for = shared || !self.hosts.is_empty() || self.flags.rest.is_default_api(access);
-        Some(CredentialStatus {
+        CredentialStatus {
             source: format!("Secret {secret}"),
             shared,
             identity: access.identity(),
-            state: in_use.state?,
+            state,
             accepted_for: request.scope.to_string(),
             accepted_by: if is_vouched_for { String::new() } else { access.api_address() },
-        })
+        }
     }
 
     /// What is left to the credential that the request last used.
     pub fn quota(&self, request: &Request) -> Option<Quota> {
-        self.known.lock().get(request)?.connection.as_ref()?.0.rest.quota()
+        self.known.lock().get(request)?.connection.as_ref()?.rest.quota()
     }
 
     fn update<T>(&self, request: &Request, change: impl FnOnce(&mut Known) -> T) -> T {
@@ -216,6 +245,7 @@ impl ClassicConnections {
             used_at: now,
             is_failing: false,
             connection: None,
+            is_accepted: false,
             refusal: None,
             clean_up_only_from: None,
         };
@@ -251,18 +281,21 @@ impl ClassicConnections {
                 return Err(Problem::new(Reason::SecretMissing, message));
             }
         };
+        if grants::has_grant(&shared.secret) && !grants::is_visible(&shared.secret, namespace) {
+            return Err(grants::not_shared("classic.credentials", namespace));
+        }
         let connection = shared.connection.clone()?;
         request.check_grant(&shared.secret, &connection.access).map(|()| connection)
     }
 
     /// Judged by the connection's own Secret, since a tenant can hide that behind a broken one of the same name.
-    async fn find_loss(&self, request: &Request, connection: &Connection) -> Option<Loss> {
-        let Some(stored) = self.read(connection.secret.clone(), REREAD_AFTER).await.ok()? else {
-            return Some(Loss::Deleted);
+    async fn find_loss(&self, request: &Request, connection: &Connection) -> Result<Option<Loss>, Problem> {
+        let Some(stored) = self.read(connection.secret.clone(), REREAD_AFTER).await? else {
+            return Ok(Some(Loss::Deleted));
         };
         let is_own = request.secret.is_some() && connection.secret.namespace == request.namespace;
-        (!is_own && request.check_grant(&stored.secret, &connection.access).is_err())
-            .then_some(Loss::Withdrawn)
+        Ok((!is_own && request.check_grant(&stored.secret, &connection.access).is_err())
+            .then_some(Loss::Forbidden))
     }
 
     async fn read(&self, key: Key, max_age: Duration) -> Result<Option<Arc<Stored>>, Problem> {
@@ -287,14 +320,8 @@ impl ClassicConnections {
 }
 
 impl Known {
-    fn note_loss(&mut self, grace: Option<Duration>) {
-        let from = grace.map(|grace| Instant::now() + grace);
-        self.clean_up_only_from =
-            from.map(|from| self.clean_up_only_from.map_or(from, |before| before.min(from)));
-    }
-
     fn in_use(&self, named: Result<Arc<Connection>, Problem>, fallback: Arc<Connection>) -> InUse {
-        let (connection, is_accepted) = self.connection.clone().unwrap_or((fallback, false));
+        let (connection, is_accepted) = (self.connection.clone().unwrap_or(fallback), self.is_accepted);
         let is_new_credential = named.as_ref().is_ok_and(|it| !is_same(it, &connection));
         let problem = match named {
             Ok(_) if is_accepted && !is_new_credential => None,
@@ -304,7 +331,7 @@ impl Known {
             Err(problem) => Some(problem),
         };
         let state = match &problem {
-            _ if self.clean_up_only_from.is_some_and(|from| from <= Instant::now()) => {
+            _ if self.clean_up_only_from.is_some_and(|from| from <= Timestamp::now()) => {
                 Some(CredentialState::CleanUpOnly)
             }
             _ if !is_accepted => None,

@@ -10,16 +10,19 @@ use std::time::Duration;
 use jiff::Timestamp;
 use paddock_api::names::{annotation, listener_secret, secret_key};
 use paddock_api::{AutoscalingListener, EphemeralRunner, GitHubConfig, Problem, Reason};
+use paddock_engine::credential::Loss;
 use paddock_github::{Access, Client, Clients, ConfigUrl, Quota};
 use parking_lot::Mutex;
 
-use super::{config_url, problem, read_access};
+use super::{config_url, find_loss, problem, read_access};
 use crate::cluster::{Key, Object, secrets};
 use crate::context::Context;
 use crate::recent::Recent;
 
 /// How long access that no scale set vouches for is used before it is read again.
 const REREAD_AFTER: Duration = Duration::from_mins(1);
+/// A burst of runners checks its grant once in this time.
+const CHECK_GRANT_EVERY: Duration = Duration::from_secs(2);
 
 /// An ID is unique only within its repository, organization or enterprise.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +42,7 @@ pub struct Connections {
     /// By the owner's namespace: a runner must never borrow another namespace's credential.
     claims: Mutex<HashMap<String, HashMap<ScaleSetId, Claim>>>,
     unclaimed: Recent<(String, ScaleSetId), Access>,
+    losses: Recent<(String, ScaleSetId), Option<Loss>>,
 }
 
 struct Claim {
@@ -49,7 +53,7 @@ struct Claim {
 impl Connections {
     pub fn new(registration_limit: usize) -> Self {
         let clients = Clients::new("controller").with_registration_limit(registration_limit);
-        Self { clients, claims: Mutex::default(), unclaimed: Recent::default() }
+        Self { clients, claims: Mutex::default(), unclaimed: Recent::default(), losses: Recent::default() }
     }
 
     pub fn clients(&self) -> &Clients {
@@ -65,9 +69,13 @@ impl Connections {
         scale_set: ScaleSetId,
         owner: &Key,
         access: &Access,
+        has_created: bool,
     ) -> Result<Option<Key>, Problem> {
+        // A tenant whose own proxy plays GitHub can claim any ID. That counts for nothing against the set's maker.
+        let is_maker = has_created || self.proven(context, &owner.namespace, &scale_set).await?.is_some();
         let is_rival = |other: &Key, others: &Access| {
-            other != owner && (other.namespace == owner.namespace || others.is_credible_to(access))
+            other != owner
+                && (!is_maker || other.namespace == owner.namespace || others.is_credible_to(access))
         };
         for listener in context.listeners.filter(|it| serves(it, &scale_set) && served_by(it) != *owner) {
             let other = served_by(&listener);
@@ -119,12 +127,17 @@ impl Connections {
         let (namespace, id) = (runner.namespace_str(), runner.spec.runner_scale_set_id);
         let access = self.access(context, namespace, &runner.spec.github, id).await?;
         let scale_set = ScaleSetId { url: access.url.clone(), id };
-        // Only the access of a listener that takes jobs is checked for a lost grant, so a shared credential needs one.
-        let may_start = match listeners_of(context, namespace, &scale_set).iter().find(|it| !it.is_deleted())
-        {
-            Some(listener) if access.granted.is_some() && listener.spec.max_runners == 0 => false,
-            Some(listener) => clean_up_only_from(listener).is_none_or(|from| Timestamp::now() < from),
-            None => access.granted.is_none(),
+        let listener = listeners_of(context, namespace, &scale_set).into_iter().find(|it| !it.is_deleted());
+        let may_start = match listener.as_deref().and_then(clean_up_only_from) {
+            Some(from) if from <= Timestamp::now() => false,
+            _ if access.granted.is_none() => true,
+            // A tenant can keep its scale set from being reconciled, so this does not rely on the listener alone.
+            from => {
+                let find = || find_loss(context, namespace, &runner.spec.github, &access, "");
+                let loss =
+                    self.losses.try_get((namespace.to_owned(), scale_set), CHECK_GRANT_EVERY, find).await?;
+                loss.is_none() || loss == Some(Loss::Deleted) && from.is_some()
+            }
         };
         if !may_start {
             return Err(Problem::new(Reason::Starting, "Its scale set starts no runners now, and says why."));
@@ -226,5 +239,7 @@ async fn read_listeners_copy(
     let secret =
         secrets::find(&context.client, &context.namespace, &listener_secret(listener.name_str())).await?;
     let data = secret.map(secrets::data).unwrap_or_default();
-    Ok(data.get(secret_key::LISTENER_ACCESS).and_then(|json| Access::from_json(json).ok()))
+    let access = data.get(secret_key::LISTENER_ACCESS).and_then(|json| Access::from_json(json).ok());
+    let id = data.get(secret_key::SCALE_SET_ID).map(Vec::as_slice);
+    Ok(access.filter(|it| it.may_reach(listener.spec.runner_scale_set_id, id)))
 }

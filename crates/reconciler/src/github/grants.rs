@@ -1,7 +1,5 @@
 //! What the operator lets a pool use: the Secrets that Paddock's namespace shares, and the hosts that it may name.
 
-use std::time::Duration;
-
 use k8s_openapi::api::core::v1::Secret;
 use paddock_api::names::annotation::{SHARED_FOR, SHARED_GROUPS, SHARED_WITH, SHARED_WITH_CLASSIC};
 use paddock_api::{Problem, Reason};
@@ -19,24 +17,25 @@ pub enum Grantee {
     ClassicByDefault,
 }
 
-/// Why a credential that has worked may no longer start runners.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Loss {
-    Deleted,
-    Withdrawn,
-}
-
-impl Loss {
-    /// Some tools rotate a Secret by deleting it and making it again.
-    pub fn grace(self, for_deleted: Duration) -> Duration {
-        if self == Self::Deleted { for_deleted } else { Duration::ZERO }
-    }
-}
-
 /// Whether the namespace may learn that this Secret exists.
 pub fn is_visible(secret: &Secret, namespace: &str) -> bool {
     let names = |key| grant(secret, key).names(namespace);
     names(SHARED_WITH) || names(SHARED_WITH_CLASSIC)
+}
+
+pub fn has_grant(secret: &Secret) -> bool {
+    [SHARED_WITH, SHARED_WITH_CLASSIC, SHARED_FOR, SHARED_GROUPS]
+        .iter()
+        .any(|key| secret.annotation(key).is_some())
+}
+
+/// For a Secret that the pool has not named, and of which it must learn nothing.
+pub fn not_shared(what: &str, namespace: &str) -> Problem {
+    let message = format!(
+        "{what} is not shared with this namespace. To allow that, add {namespace:?} to the annotation {SHARED_WITH} of \
+         its Secret, and the pool's GitHub URL to {SHARED_FOR}."
+    );
+    Problem::new(Reason::CredentialNotGranted, message)
 }
 
 /// Fails with the annotation to add.
@@ -44,7 +43,7 @@ pub fn check(secret: &Secret, grantee: Grantee, usage: Usage) -> Result<(), Prob
     let has = |key| secret.annotation(key).is_some();
     let tenants = match grantee {
         Grantee::ScaleSet => SHARED_WITH,
-        Grantee::ClassicByDefault if !has(SHARED_WITH_CLASSIC) && !has(SHARED_WITH) => return Ok(()),
+        Grantee::ClassicByDefault if !has_grant(secret) => return Ok(()),
         Grantee::ClassicByDefault if !has(SHARED_WITH_CLASSIC) => SHARED_WITH,
         Grantee::Classic | Grantee::ClassicByDefault => SHARED_WITH_CLASSIC,
     };
@@ -142,6 +141,7 @@ mod tests {
         };
         let url = "https://github.com/acme";
         assert_eq!(allowed(json!({})), [false, false, true]);
+        assert_eq!(allowed(json!({ SHARED_FOR: url })), [false; 3]);
         assert_eq!(allowed(json!({ SHARED_WITH: "", SHARED_FOR: url })), [false; 3]);
         assert_eq!(allowed(json!({ SHARED_WITH: "a", SHARED_FOR: url })), [true, false, true]);
         assert_eq!(allowed(json!({ SHARED_WITH_CLASSIC: "a", SHARED_FOR: url })), [false, true, true]);

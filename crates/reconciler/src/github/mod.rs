@@ -9,7 +9,7 @@ mod roll;
 mod roster;
 
 pub use access::{config_url, find_loss, read_access, read_runner_proxy, referenced_objects};
-pub use classic::{ClassicConnections, ClassicFlags, Connection, Request, Source};
+pub use classic::{ClassicConnections, ClassicFlags, Connection, Request, Source, scope};
 pub use connections::{Connections, ScaleSetId, clean_up_only_from, served_by};
 use paddock_api::{CredentialState, Problem, Reason};
 use paddock_github::{Error, ErrorKind, UnusableAccess};

@@ -79,7 +79,9 @@ impl GitHubPulse {
             Ok(in_use) => in_use.connection.rest.pulse().await.err().as_ref().map(problem),
             Err(problem) => Some(problem.clone()),
         };
-        let seen = in_use.ok().map(|it| (context.classic.github.status(&request, &it), it.problem));
+        let seen = in_use.ok().map(|it| {
+            (it.state.map(|state| context.classic.github.status(&request, &it.connection, state)), it.problem)
+        });
         let found = Finding { failure, credential: seen.unwrap_or_default() };
         if self.note(pool, found) {
             context.classic.wake_pools(|key| *key == pool.key());

@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use jiff::Timestamp;
 use k8s_openapi::api::authorization::v1::LocalSubjectAccessReview;
+use k8s_openapi::api::core::v1::ServiceAccount;
 use kube::Api;
 use kube::api::PostParams;
 use paddock_api::{CredentialsFrom, JobAccess, Problem, Reason};
@@ -19,6 +20,8 @@ const REVIEW_EVERY: Duration = Duration::from_mins(10);
 /// For a pool that waits for its jobs to lose a right, or whose binding may be applied just after it.
 const REVIEW_SOON: Duration = Duration::from_secs(15);
 const LOOK_FOR_SECRETS_EVERY: Duration = Duration::from_secs(15);
+/// A namespace may have hundreds of pools, each with a Secret.
+const MOST_SECRETS_NAMED: usize = 5;
 
 /// A pool, as far as it matters here.
 #[derive(Clone, PartialEq)]
@@ -29,6 +32,8 @@ pub struct Subject {
     pub reads_secrets: bool,
     /// Whether its jobs would not work without rights.
     pub expects_rights: bool,
+    /// Whether the pool stops for it, and so waits for the answer to change.
+    pub is_refused: bool,
     /// Where its own credential is, unless that is a vault.
     pub secret: Option<Key>,
 }
@@ -36,43 +41,69 @@ pub struct Subject {
 pub struct Exposure {
     /// As `NAMESPACE/NAME`.
     pub secrets: Vec<String>,
+    /// The exposure, or why that cannot be told.
     pub problem: Option<Problem>,
     pub recheck_at: Timestamp,
 }
 
 /// What the API server last said that the jobs may read.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Readable {
     namespace: bool,
     own_secret: bool,
     paddocks_namespace: bool,
 }
 
+struct Reviewed {
+    subject: Subject,
+    readable: Result<Readable, Problem>,
+    due: Timestamp,
+}
+
+/// Remembers two subjects, since a pool's running template may differ from the one in its spec.
 #[derive(Default)]
-pub struct ExposureCheck(Option<(Subject, Readable, Timestamp)>);
+pub struct ExposureCheck(Vec<Reviewed>);
 
 impl ExposureCheck {
-    /// Has the next run ask again soon, for a pool that is stopped.
-    pub fn hurry(&mut self) {
-        if let Some((.., due)) = &mut self.0 {
-            *due = after(Timestamp::now(), REVIEW_SOON).min(*due);
-        }
-    }
-
-    pub async fn run(&mut self, context: &Context, subject: Subject) -> Result<Exposure, Problem> {
+    pub async fn run(&mut self, context: &Context, subject: Subject) -> Exposure {
         let now = Timestamp::now();
-        let (readable, recheck_at) = match self.0.as_ref().filter(|(known, ..)| *known == subject) {
-            Some((_, readable, due)) if now < *due => (*readable, *due),
+        let known = self.0.extract_if(.., |it| it.subject == subject).next();
+        let mut reviewed = match known {
+            Some(known) if now < known.due => known,
             known => {
-                let readable = review(context, &subject).await?;
-                let is_surprising = known.is_none() && subject.expects_rights && !readable.namespace;
-                (readable, after(now, if is_surprising { REVIEW_SOON } else { REVIEW_EVERY }))
+                let readable = review(context, &subject).await;
+                let is_doubtful = |it: &Readable| known.is_none() && subject.expects_rights && !it.namespace;
+                let wait = if readable.as_ref().is_ok_and(|it| !is_doubtful(it)) {
+                    REVIEW_EVERY
+                } else {
+                    REVIEW_SOON
+                };
+                Reviewed { subject, readable, due: after(now, wait) }
             }
         };
-        let secrets = readable_secrets(context, &subject, readable).await?;
-        let problem = (!secrets.is_empty()).then(|| problem(context, &subject, &secrets, readable));
-        self.0 = Some((subject, readable, recheck_at));
-        Ok(Exposure { secrets: secrets.iter().map(ToString::to_string).collect(), problem, recheck_at })
+        let (secrets, problem) = match reviewed.exposed(context).await {
+            Ok(found) => found,
+            Err(problem) => (Vec::new(), Some(problem)),
+        };
+        if problem
+            .as_ref()
+            .is_some_and(|it| reviewed.subject.is_refused || it.reason != Reason::CredentialExposed)
+        {
+            reviewed.due = reviewed.due.min(after(now, REVIEW_SOON));
+        }
+        let recheck_at = reviewed.due;
+        self.0.truncate(1);
+        self.0.insert(0, reviewed);
+        Exposure { secrets, problem, recheck_at }
+    }
+}
+
+impl Reviewed {
+    async fn exposed(&self, context: &Context) -> Result<(Vec<String>, Option<Problem>), Problem> {
+        let readable = self.readable.clone()?;
+        let secrets = readable_secrets(context, &self.subject, readable).await?;
+        let problem = (!secrets.is_empty()).then(|| problem(context, &self.subject, &secrets, readable));
+        Ok((secrets.iter().map(ToString::to_string).collect(), problem))
     }
 }
 
@@ -91,7 +122,20 @@ async fn review(context: &Context, subject: &Subject) -> Result<Readable, Proble
         Ok((false, allows_any(context, by_name.collect()).await?))
     };
     let ((namespace, own_secret), paddocks_namespace) = tokio::try_join!(own_namespace, paddocks_namespace)?;
-    Ok(Readable { namespace, own_secret, paddocks_namespace })
+    let readable = Readable { namespace, own_secret, paddocks_namespace };
+    let is_moot =
+        readable != Readable::default() && !subject.reads_secrets && withholds_token(context, jobs).await?;
+    Ok(if is_moot { Readable::default() } else { readable })
+}
+
+async fn withholds_token(context: &Context, jobs: &JobAccess) -> Result<bool, Problem> {
+    let Some(name) = jobs.account.as_ref().filter(|it| jobs.account_decides_on_token && is_name(it)) else {
+        return Ok(false);
+    };
+    let account =
+        Api::<ServiceAccount>::namespaced(context.client.clone(), &jobs.namespace).get_opt(name).await;
+    let account = account.or_problem("read the runners' ServiceAccount")?;
+    Ok(account.is_some_and(|it| it.automount_service_account_token == Some(false)))
 }
 
 async fn allows_any(context: &Context, reviews: Vec<LocalSubjectAccessReview>) -> Result<bool, Problem> {
@@ -123,6 +167,9 @@ async fn readable_secrets(
     // Of its own Secret's name the pool knows already whether the namespace has one.
     let is_others = |name: &String| secret.as_ref().is_none_or(|it| it.name != *name);
     for name in named_by_pools(context, &jobs.namespace).into_iter().filter(is_readable).filter(is_others) {
+        if found.len() >= MOST_SECRETS_NAMED {
+            break;
+        }
         let key = Key::new(&jobs.namespace, &name);
         let look = || async {
             let found = secrets::api(&context.client, &jobs.namespace).get_metadata_opt(&name).await;
@@ -142,6 +189,7 @@ fn named_by_pools(context: &Context, namespace: &str) -> BTreeSet<String> {
         .scale_sets
         .filter(|it| it.namespace_str() == namespace && it.spec.github.vault_config.is_none());
     let replica_sets = classic.replica_sets.filter(|it| it.namespace_str() == namespace);
+    let autoscalers = classic.autoscalers.store.filter(|it| it.namespace_str() == namespace);
     let runner_sets = classic.runner_sets.filter(|it| it.namespace_str() == namespace);
     (sets.iter().map(|it| it.spec.github.github_config_secret.trim().to_owned()))
         .chain(
@@ -150,6 +198,7 @@ fn named_by_pools(context: &Context, namespace: &str) -> BTreeSet<String> {
                 .filter_map(|it| name(&it.spec.template.spec.config.github_api_credentials_from)),
         )
         .chain(runner_sets.iter().filter_map(|it| name(&it.spec.config.github_api_credentials_from)))
+        .chain(autoscalers.iter().filter_map(|it| name(&it.spec.github_api_credentials_from)))
         .filter(|name| is_name(name))
         .collect()
 }

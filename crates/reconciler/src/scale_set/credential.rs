@@ -7,15 +7,16 @@ use paddock_api::names::annotation;
 use paddock_api::{
     AutoscalingListener, AutoscalingRunnerSet, CredentialState, CredentialStatus, Problem, Reason,
 };
-use paddock_engine::time::after;
+use paddock_engine::credential::{self, Loss};
 use paddock_github::{Access, CredentialSource};
 use serde_json::json;
 
-use super::listener;
 use super::status::Findings;
+use super::{exposure, listener};
 use crate::cluster::{Key, Object, OrProblem};
 use crate::context::Context;
 use crate::github::{self, clean_up_only_from};
+use crate::rights::ExposureCheck;
 
 /// How far a pass got with the access that the spec names.
 #[derive(Default)]
@@ -31,6 +32,7 @@ pub enum Named {
 pub async fn review(
     context: &Context,
     set: &AutoscalingRunnerSet,
+    exposure: &mut ExposureCheck,
     findings: &mut Findings,
     failure: Option<Problem>,
 ) -> Result<(), Problem> {
@@ -42,7 +44,7 @@ pub async fn review(
         findings.credential = None;
         return failure.map_or(Ok(()), Err);
     };
-    match judge(context, set, &listener, findings).await {
+    match judge(context, set, &listener, exposure, findings).await {
         Ok(is_new_credential) => {
             let state = findings.credential.as_ref().map(|it| it.state).unwrap_or_default();
             failure.map_or(Ok(()), |problem| Err(github::explain(problem, state, is_new_credential)))
@@ -69,6 +71,7 @@ async fn judge(
     context: &Context,
     set: &AutoscalingRunnerSet,
     listener: &AutoscalingListener,
+    exposure: &mut ExposureCheck,
     findings: &mut Findings,
 ) -> Result<bool, Problem> {
     let (namespace, config, now) = (set.namespace_str(), &listener.spec.github, Timestamp::now());
@@ -78,19 +81,21 @@ async fn judge(
         Named::Unusable => (true, false),
         Named::Read(named) => (**named != access, named.credential != access.credential),
     };
-    let grace = match findings.named {
+    let name = config.github_config_secret.trim();
+    let secret = secret_of(context, namespace, name, &access);
+    let mut loss = match findings.named {
         Named::TakenUp => None,
-        _ if findings.stops => Some(std::time::Duration::ZERO),
-        _ => github::find_loss(context, namespace, config, &access)
-            .await?
-            .map(|loss| loss.grace(context.settings.deleted_secret_grace)),
+        _ => github::find_loss(context, namespace, config, &access, &set.spec.runner_group).await?,
     };
-    let from = grace
-        .map(|grace| after(now, grace))
-        .map(|from| clean_up_only_from(listener).unwrap_or(from).min(from));
-    // Only a pass that has got as far as the jobs' rights can tell that the runners may start again.
-    let from = from.or(clean_up_only_from(listener).filter(|_| !findings.is_cleared_to_start));
-    set_clean_up_only_from(context, listener, from).await?;
+    if loss != Some(Loss::Forbidden) && exposure::stops_pool(exposure, context, set, secret.clone()).await? {
+        loss = Some(Loss::Forbidden);
+    }
+    let before = clean_up_only_from(listener);
+    let from = credential::clean_up_only_from(before, loss, context.settings.deleted_secret_grace, now);
+    if from != before {
+        let patch = json!({ "metadata": { "annotations": { annotation::CLEAN_UP_ONLY_FROM: from } } });
+        context.listeners.patch(listener, patch).await.or_problem("update the AutoscalingListener")?;
+    }
 
     let is_refused =
         |problem: Option<Problem>| problem.is_some_and(|it| it.reason == Reason::CredentialRefused);
@@ -106,8 +111,7 @@ async fn judge(
     } else {
         CredentialState::Current
     };
-    let name = config.github_config_secret.trim();
-    let source = match secret_of(context, namespace, name, &access) {
+    let source = match secret {
         Some(secret) => format!("Secret {secret}"),
         None => format!("vault secret {name}"),
     };
@@ -125,16 +129,4 @@ pub fn secret_of(context: &Context, namespace: &str, name: &str, access: &Access
         Some(granted) => Key::new(&context.namespace, &granted.by),
         None => Key::new(namespace, name),
     })
-}
-
-pub async fn set_clean_up_only_from(
-    context: &Context,
-    listener: &AutoscalingListener,
-    from: Option<Timestamp>,
-) -> Result<(), Problem> {
-    if clean_up_only_from(listener) != from {
-        let patch = json!({ "metadata": { "annotations": { annotation::CLEAN_UP_ONLY_FROM: from } } });
-        context.listeners.patch(listener, patch).await.or_problem("update the AutoscalingListener")?;
-    }
-    Ok(())
 }

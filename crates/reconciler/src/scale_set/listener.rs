@@ -1,4 +1,4 @@
-//! A scale set's work order for the listener, and the Secret beside it.
+//! A scale set's AutoscalingListener, and the Secret beside it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,9 +16,9 @@ use paddock_engine::naming;
 use paddock_github::Access;
 use serde_json::json;
 
+use super::metadata;
 use super::registration::identify;
 use super::spec::Spec;
-use super::{credential, metadata};
 use crate::cluster::{Key, Object, OrProblem, diff, secrets, update};
 use crate::context::Context;
 use crate::github::{self, ScaleSetId, clean_up_only_from, served_by};
@@ -46,6 +46,10 @@ pub fn serving(context: &Context, is_set: impl Fn(&str, &str) -> bool) -> Vec<Ar
     })
 }
 
+fn is_stopped(listener: &AutoscalingListener) -> bool {
+    clean_up_only_from(listener).is_some_and(|from| from <= Timestamp::now())
+}
+
 /// Ahead of every check, so that a pool whose credential or template is at fault can still be stopped.
 pub async fn apply_limits(
     context: &Context,
@@ -54,8 +58,8 @@ pub async fn apply_limits(
     max_runners: i64,
 ) -> Result<(), Problem> {
     for listener in all_of(context, &set.key()).iter().filter(|listener| !listener.is_deleted()) {
-        let is_stopped = clean_up_only_from(listener).is_some_and(|from| from <= Timestamp::now());
-        let (min_runners, max_runners) = if is_stopped { (0, 0) } else { (min_runners, max_runners) };
+        let (min_runners, max_runners) =
+            if is_stopped(listener) { (0, 0) } else { (min_runners, max_runners) };
         if (listener.spec.min_runners, listener.spec.max_runners) != (min_runners, max_runners) {
             let wanted = AutoscalingListenerSpec { min_runners, max_runners, ..listener.spec.clone() };
             let patch = json!({ "spec": diff(&json!(listener.spec), &json!(wanted)) });
@@ -72,7 +76,7 @@ pub async fn ensure(
     pool: &EphemeralRunnerSet,
     former_scale_sets: &[ScaleSetRecord],
 ) -> Result<Arc<AutoscalingListener>, Problem> {
-    let wanted = manifest(context, set, spec, pool);
+    let mut wanted = manifest(context, set, spec, pool);
     for stale in all_of(context, &set.key()).iter().filter(|it| it.is_deleted() || it.key() != wanted.key()) {
         // Its Secret may be all that is left of the credential for a former URL.
         let served = ScaleSetId::of(&stale.spec.github, stale.spec.runner_scale_set_id).ok();
@@ -90,14 +94,15 @@ pub async fn ensure(
             .await
             .or_problem("create the AutoscalingListener")?,
     };
-    let unusable = |why: &str| {
-        Problem::new(Reason::WaitingForListener, format!("AutoscalingListener {} {why}.", wanted.key()))
-    };
+    let key = wanted.key();
+    let unusable =
+        |why: &str| Problem::new(Reason::WaitingForListener, format!("AutoscalingListener {key} {why}."));
     if served_by(&listener) != set.key() {
         return Err(unusable("serves another scale set. Rename this one"));
     }
-    // Before its limits rise, or the first runners would be refused.
-    credential::set_clean_up_only_from(context, &listener, None).await?;
+    if is_stopped(&listener) {
+        (wanted.spec.min_runners, wanted.spec.max_runners) = (0, 0);
+    }
     let listener = match update(&*listener, &wanted, "spec", |it| json!(it.spec)) {
         Some(patch) => {
             context.listeners.patch(&listener, patch).await.or_problem("update the AutoscalingListener")?
@@ -158,7 +163,11 @@ pub async fn ensure_secret(
     }
     let mut metadata = listener.spec.config_secret_metadata.clone().unwrap_or_default();
     metadata.labels.insert(label::LISTENER.into(), naming::label_value(listener.name_str()));
-    let data = [(secret_key::LISTENER_ACCESS, access.to_json())];
+    let id = access
+        .granted
+        .as_ref()
+        .map(|_| (secret_key::SCALE_SET_ID, listener.spec.runner_scale_set_id.to_string().into()));
+    let data = [(secret_key::LISTENER_ACCESS, access.to_json())].into_iter().chain(id);
     let secret = secrets::new(&listener_secret(listener.name_str()), listener, metadata, data);
     secrets::apply_once(&context.client, secret, applied).await.or_problem("write the listener's Secret")
 }

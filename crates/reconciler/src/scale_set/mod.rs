@@ -1,4 +1,4 @@
-//! Turns an AutoscalingRunnerSet into a scale set at GitHub, a pool, and a work order for the listener.
+//! Turns an AutoscalingRunnerSet into a scale set at GitHub, a pool, and an AutoscalingListener.
 //!
 //! An edit that fails a check is reported and goes no further, so the pool keeps serving as it was.
 
@@ -117,7 +117,8 @@ impl Reconcile for Reconciler {
         } else {
             self.serve(context, &set, &mut findings).await
         };
-        let outcome = credential::review(context, &set, &mut findings, outcome.err()).await;
+        let outcome =
+            credential::review(context, &set, &mut self.exposure, &mut findings, outcome.err()).await;
         let look_again =
             findings.look_again.then(|| after(Timestamp::now(), LOOK_AGAIN_AFTER)).or(findings.wake_at);
         status::write(context, &set, findings, outcome.as_ref().err(), &mut self.crds).await?;
@@ -157,7 +158,7 @@ impl Reconciler {
         let Inputs { access, runner_proxy } = self.inputs(context, &set, &spec).await?;
         findings.named = Named::Read(access.clone().into());
         let existing = pool::current(context, &set);
-        exposure::check(&mut self.exposure, context, &set, &access, existing.as_deref(), findings).await?;
+        exposure::check(&mut self.exposure, context, &set, &access, findings).await?;
         let template = self.template_check.run(context, &set, &spec, existing.as_deref(), findings).await;
         if existing.is_none() {
             template.clone()?;

@@ -103,6 +103,7 @@ async fn register(
     };
 
     let found = find(&github, &wanted, known.map(|it| it.id)).await.map_err(|error| problem(&error))?;
+    let has_created = found.is_none();
     let found = if let Some(found) = found {
         found
     } else {
@@ -112,7 +113,9 @@ async fn register(
     };
     let identity = ScaleSetId { url: spec.url.clone(), id: found.id };
     // Two objects on one scale set would fight over its session, and either would delete it.
-    if let Some(rival) = context.github.claim(context, identity.clone(), &set.key(), access).await? {
+    if let Some(rival) =
+        context.github.claim(context, identity.clone(), &set.key(), access, has_created).await?
+    {
         let message = format!(
             "AutoscalingRunnerSet {rival} already runs the scale set {:?} in this runner group. Give this one \
              another runnerScaleSetName or runnerGroup.",

@@ -131,7 +131,10 @@ async fn reach(
     lead: Lead,
 ) -> Result<(Access, Lead), Problem> {
     match context.github.access(context, set.namespace_str(), config, lead.id.unwrap_or(0)).await {
-        Err(problem) if problem.reason == Reason::SecretMissing && lead.name.is_some() => {
+        Err(problem)
+            if matches!(problem.reason, Reason::SecretMissing | Reason::CredentialNotGranted)
+                && lead.name.is_some() =>
+        {
             let access = github::read_access(context, set.namespace_str(), config, Some(&lead.group)).await?;
             Ok((access, Lead { id: None, ..lead }))
         }

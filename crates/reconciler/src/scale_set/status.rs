@@ -25,9 +25,6 @@ pub struct Findings {
     pub look_again: bool,
     pub wake_at: Option<Timestamp>,
     pub named: Named,
-    /// Whether the runners of the present template must stop, because their jobs can read a credential.
-    pub stops: bool,
-    pub is_cleared_to_start: bool,
     pub credential: Option<CredentialStatus>,
     pub exposed_secrets: Vec<String>,
 }

@@ -303,7 +303,7 @@ pub fn roster_of(
     let shared = Arc::new((Arc::clone(context), request));
     let rest = move || {
         let shared = Arc::clone(&shared);
-        async move { shared.0.classic.github.serving(&shared.1).await.map(|it| it.rest.clone()) }.boxed()
+        async move { shared.0.classic.github.for_listing(&shared.1).await.map(|it| it.rest.clone()) }.boxed()
     };
     Ok((source, scope, Arc::new(rest)))
 }

@@ -82,7 +82,9 @@ fn two_teams_share_an_app_that_neither_their_jobs_nor_their_editors_can_read(s: 
             for leak in [key, "ghs_", "eyJ0eXAiOiJKV1Qi"] {
                 assert!(!readable.contains(leak), "{leak} can be read in {}", api.namespace());
             }
-            assert!(s.paddock.api.with_token(&token).get(kinds::SECRETS, &secret).is_err());
+            let refusal =
+                s.paddock.api.with_token(&token).get(kinds::SECRETS, &secret).err().context("it was read")?;
+            assert_mentions(&format!("{refusal:#}"), &["forbidden"]);
         }
         assert_eq!(set.object()?["status"]["exposedSecrets"], Value::Null);
         s.github.finish(&[job])?;
@@ -128,6 +130,13 @@ fn a_readable_credential_is_reported_and_stops_only_a_set_that_asks_for_that(s: 
     wait_for_credential(&exposed[0], &json!({"state": "CleanUpOnly"}))?;
     s.github.finish(&[job])?;
     exposed[0].wait_for_runners(0)?;
+    // A safe template that is refused leaves the exposed one in force.
+    exposed[0].edit(&json!({"template": merged(&invalid_template(), &json!({"spec": no_token}))}))?;
+    assert_mentions(&exposed[0].wait_for_problem("InvalidTemplate")?, &["No runner is started"]);
+    let template =
+        merged(&pod_template(&json!({}), &rights), &json!({"spec": {"automountServiceAccountToken": true}}));
+    exposed[0].edit(&json!({"template": template}))?;
+    exposed[0].wait_for_problem("CredentialExposed")?;
 
     s.api.delete(kinds::SECRETS, &secret)?;
     for pool in &exposed {

@@ -84,10 +84,12 @@ fn a_deleted_secret_soon_serves_only_clean_up(s: &Scenario) -> Result<()> {
     // The listener's copy outlasts a restart, and so does the decision.
     s.paddock.stop(Component::Controller)?;
     s.paddock.start(Component::Controller)?;
-    let registrations = s.github.state()?.total_registrations;
+    let since = s.history.objects(kinds::PODS).len();
     pools[0].edit(&json!({"minRunners": 2}))?;
     assert_mentions(&pools[0].wait_for_problem("SecretMissing")?, &["No runner is started"]);
-    assert_eq!(s.github.state()?.total_registrations, registrations);
+    pools[1].wait_for_problem("SecretMissing")?;
+    let listener = s.paddock.api.list(kinds::LISTENERS)?.remove(0);
+    assert_eq!((listener.count("/spec/maxRunners"), s.history.objects(kinds::PODS).len()), (0, since));
 
     s.put_secret("login", &json!({"github_token": s.github.token}))?;
     pools.iter().try_for_each(|pool| pool.run_jobs(1))

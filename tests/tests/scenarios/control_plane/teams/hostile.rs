@@ -175,6 +175,13 @@ fn a_tenant_draws_no_webhook_and_uses_no_classic_credential_without_a_grant(s: &
         &json!({"acceptedFor": "repository acme/web"}),
     )?;
 
+    let forged = json!({"credential": {"acceptedFor": "repository acme/web", "state": "Current"}});
+    forge_status(s, &tenant, "runnerdeployment/wrong", &forged)?;
+    eventually(|| {
+        let status = tenant.api.get(kinds::RUNNER_DEPLOYMENTS, "wrong")?["status"].clone();
+        status["credential"].is_null().then_some(()).context("the forged status stays")
+    })?;
+
     s.deploy("builders", 0, &json!({}))?.wait_until_ready()?;
     autoscale_by_jobs(s, "builders", &json!({}))?;
     connect_webhook(s)?;

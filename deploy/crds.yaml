@@ -813,7 +813,7 @@ spec:
                 type: integer
               exposedSecrets:
                 description: The Secrets with a GitHub credential that this pool's
-                  jobs can read, as `NAMESPACE/NAME`.
+                  jobs can read, as `NAMESPACE/NAME`; at most five.
                 items:
                   type: string
                 type: array

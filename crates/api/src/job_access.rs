@@ -25,7 +25,7 @@ pub fn secret_references(part: &Value) -> BTreeSet<SecretReference<'_>> {
             let here = ["secretKeyRef", "secretRef", "secret"].into_iter().filter_map(|field| {
                 let reference = fields.get(field)?;
                 let name = reference.get("name").or_else(|| reference.get("secretName"))?.as_str()?;
-                Some(SecretReference { name, key: reference["key"].as_str() })
+                Some(SecretReference { name, key: reference.get("key").and_then(Value::as_str) })
             });
             here.chain(fields.values().flat_map(secret_references)).collect()
         }

@@ -452,7 +452,7 @@ spec:
               exposedSecrets:
                 description: >-
                   The Secrets with a GitHub credential that this pool's jobs can read, as
-                  `NAMESPACE/NAME`.
+                  `NAMESPACE/NAME`; at most five.
                 items:
                   type: string
                 type: array

@@ -234,16 +234,19 @@ impl<K: Object> Store<K> {
         self.send_status(object, json!({ "status": changes })).await
     }
 
-    /// Applies a merge patch to this very object's status.
+    /// Applies a merge patch to the object's status.
     pub async fn merge_status(&self, object: &K, patch: Value) -> kube::Result<()> {
         let _turn = self.status_writes.take(object.uid_str()).await;
         self.send_status(object, patch).await
     }
 
     async fn send_status(&self, object: &K, patch: Value) -> kube::Result<()> {
-        let patch = pinned(object, patch);
+        // The API server ignores a UID in a patch of the status, and a slow step may have outlived its object.
+        if self.get(&object.key()).is_some_and(|now| now.uid() != object.uid()) {
+            return Ok(());
+        }
         let api = self.api(object.namespace_str());
-        match api.patch_status(object.name_str(), &PatchParams::default(), &patch).await {
+        match api.patch_status(object.name_str(), &PatchParams::default(), &Patch::Merge(patch)).await {
             Err(error) if code(&error) == Some(409) => Ok(()),
             outcome => self.written(object, outcome).map(drop),
         }

@@ -34,7 +34,8 @@ admissionPolicies:
 
 userRoles:
   # ClusterRoles that let a namespace's `view` users read its pools, and its `edit` and `admin` users suspend
-  # them. They are cluster-wide, so empty means on unless `watchNamespaces` is set.
+  # them. They are cluster-wide, so empty means on unless `watchNamespaces` is set. Suspending also takes
+  # `admissionPolicies`, and no `watchNamespaces`.
   enabled:
 
 flowSchema:

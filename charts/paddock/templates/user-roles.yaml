@@ -8,7 +8,11 @@
   {{- $_ = set $pools "actions.summerwind.dev" (list "runnerdeployments" "runnersets") }}
 {{- end }}
 {{- /* Kubernetes passes what `view` has on to `edit`, and from there to `admin`. The verb `suspend` tells the admission policy whose patches to limit. */}}
-{{- $roles := dict "view" (dict "kinds" $read "verbs" (list "get" "list" "watch")) "edit" (dict "kinds" $pools "verbs" (list "patch" "suspend")) }}
+{{- $roles := dict "view" (dict "kinds" $read "verbs" (list "get" "list" "watch")) }}
+{{- /* That policy must hold in every namespace, as the role does. */}}
+{{- if and (not .Values.watchNamespaces) (ne (toString (.Values.admissionPolicies).enabled) "false") }}
+  {{- $_ := set $roles "edit" (dict "kinds" $pools "verbs" (list "patch" "suspend")) }}
+{{- end }}
 {{- range $name, $role := $roles }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

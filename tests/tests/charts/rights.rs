@@ -182,6 +182,14 @@ fn users_read_pools_and_patch_only_those_that_can_be_suspended() {
         granted("edit", json!(["patch", "suspend"])),
         ["autoscalingrunnersets", "runnerdeployments", "runnersets"]
     );
-    let asked_for = Release::paddock().with("{watchNamespaces: [a], userRoles: {enabled: true}}").render();
-    assert_eq!(asked_for.of_kind("ClusterRole").len(), 2);
+    // No policy would limit a patch, or none outside the watched namespaces.
+    for values in [
+        "admissionPolicies: {enabled: false}",
+        "{watchNamespaces: [a], userRoles: {enabled: true}}",
+        "{watchNamespaces: [a], userRoles: {enabled: true}, admissionPolicies: {enabled: true}}",
+    ] {
+        let objects = Release::paddock().with(values).render();
+        let has = |name: &str| objects.of_kind("ClusterRole").iter().any(|it| it["metadata"]["name"] == name);
+        assert!(has("paddock-view") && !has("paddock-edit"), "{values}");
+    }
 }

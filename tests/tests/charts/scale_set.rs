@@ -131,7 +131,7 @@ fn the_kubernetes_modes_refuse_an_inline_credential_and_mark_their_set() {
     let mark = |release: Release| annotation(&release, MARK);
     for mode in ["kubernetes", " Kubernetes-NoVolume"] {
         in_mode(mode).with(TOKEN).with("controllerServiceAccount: {namespace: paddock}").assert_refused(
-            "  kubectl create secret generic ci-builders --namespace paddock --from-literal github_token=TOKEN
+            "  kubectl create secret generic ci-builders --namespace paddock --from-file github_token=FILE
   kubectl annotate secret ci-builders --namespace paddock paddock.run/shared-with=ci paddock.run/shared-for=http://127.0.0.1/acme
 ",
         );

@@ -10,6 +10,7 @@ scenarios![
     rights_in_the_watched_namespaces_suffice,
     two_releases_share_a_runs_on_name,
     an_upgrade_that_would_stop_a_pool_for_its_credential_is_refused,
+    an_upgrade_that_drops_its_inline_credential_goes_through,
     a_quota_on_cross_namespace_affinity_keeps_no_pod_out,
 ];
 
@@ -66,19 +67,42 @@ fn a_quota_on_cross_namespace_affinity_keeps_no_pod_out(s: &Scenario) -> Result<
     Ok(())
 }
 
+/// As under Flux, where `paddock share` copies the Secret and leaves its deletion to the release.
+fn an_upgrade_that_drops_its_inline_credential_goes_through(s: &Scenario) -> Result<()> {
+    s.serve("ci", &json!({}))?;
+    let own = s.api.get(kinds::SCALE_SETS, "ci")?["spec"]["githubConfigSecret"].clone();
+    let grant =
+        json!({"paddock.run/shared-with": s.api.namespace(), "paddock.run/shared-for": s.url_of("acme")});
+    let (metadata, data) =
+        (json!({"name": own, "annotations": grant}), json!({"github_token": s.github.token}));
+    s.paddock.api.create(kinds::SECRETS, &json!({"metadata": metadata, "stringData": data}))?;
+    let values = json!({"containerMode": {"type": "kubernetes-novolume"}, "githubConfigSecret": own});
+    let set = s.install("ci", &values)?.object()?;
+    assert_eq!(set["metadata"]["annotations"]["paddock.run/refuse-exposed-credentials"], "true");
+    Ok(())
+}
+
 fn an_upgrade_that_would_stop_a_pool_for_its_credential_is_refused(s: &Scenario) -> Result<()> {
     let shared = in_kubernetes_mode(s, "kubernetes-novolume")?;
     let name = shared["githubConfigSecret"].as_str().context("the Secret has no name")?;
     s.put_secret(name, &json!({"github_token": s.github.token}))?;
     let set = s.serve("ci", &json!({"githubConfigSecret": name}))?;
     s.serve("other", &json!({}))?;
+    let named = json!({"organization": "acme", "githubAPICredentialsFrom": {"secretRef": {"name": name}}});
+    let spec = json!({"replicas": 0, "template": {"spec": named}});
+    s.create_classic(&json!({"kind": "RunnerDeployment", "metadata": {"name": "classic"}, "spec": spec}))?;
 
     let refusal = s.install("ci", &shared).err().context("the upgrade went through")?;
-    let commands = ["ci", "other"].map(|it| format!("paddock share {it} -n {}", s.api.namespace()));
-    assert_mentions(&format!("{refusal:#}"), &["would stop", &commands[0], &commands[1]]);
+    let commands = ["ci", "other", "runnerdeployment/classic"]
+        .map(|it| format!("paddock share {it} -n {}", s.api.namespace()));
+    assert_mentions(&format!("{refusal:#}"), &["would stop", &commands[0], &commands[1], &commands[2]]);
     set.run_jobs(1)?;
 
     s.uninstall("other")?;
     s.api.delete(kinds::SECRETS, name)?;
-    s.serve("ci", &shared)?.run_jobs(1)
+    s.serve("ci", &shared)?.run_jobs(1)?;
+
+    let refusal = s.install("other", &json!({})).err().context("it stopped the marked set")?;
+    assert_mentions(&format!("{refusal:#}"), &["scale set ci", "kubectl create secret"]);
+    Ok(())
 }

@@ -18,7 +18,7 @@ use crate::migrate::cluster::object::{Json, Object, kind};
 use crate::migrate::cluster::release;
 use crate::migrate::cluster::survey::Survey;
 use crate::migrate::gitops::Owner;
-use crate::pools::{Credential, Pool, PoolId, Snapshot};
+use crate::pools::{Credential, Kind, Pool, PoolId, Snapshot};
 
 pub struct Found {
     /// The one that the user named.
@@ -39,6 +39,8 @@ pub struct Found {
     pub records: Vec<Object>,
     /// The pools and pods that give the Secret to a container.
     pub mounted_by: Vec<String>,
+    /// Whether the CRDs are of a version that has no shared credentials.
+    pub has_old_crds: bool,
 }
 
 impl Found {
@@ -80,7 +82,12 @@ impl Found {
         let mut survey = Survey::default();
         survey.extend(api.list(kind::ARGO_APPLICATION, "", "").await.unwrap_or_default());
         let owner = |secret: &Option<Secret>| owner(&survey, secret.as_ref()?, heed_gitops);
+        let crd = api.get(&kind::CRD.at("", "autoscalingrunnersets.actions.github.com")).await;
         Ok(Self {
+            has_old_crds: crd
+                .ok()
+                .flatten()
+                .is_some_and(|it| !it.json.to_string().contains("exposedSecrets")),
             pool: pool.id.clone(),
             name: name.to_owned(),
             controller: controller.clone(),
@@ -93,6 +100,11 @@ impl Found {
             networks,
             records,
         })
+    }
+
+    /// Whether the pool's status says if it uses the Secret. A lone Runner's and an autoscaler's do not.
+    pub fn is_reported_by(&self, pool: &Pool) -> bool {
+        pool.id.kind != Kind::Runner && pool.credential == Credential::secret(&pool.id.namespace, &self.name)
     }
 
     pub fn home(&self) -> &str {

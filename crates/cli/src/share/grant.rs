@@ -45,17 +45,31 @@ pub fn fault(annotations: &Annotations) -> Option<String> {
         };
         Some(entry(key, list(key).split([',', '\n']).position(is_for_nobody)?, "for a namespace"))
     });
-    // A grant names its first malformed URL when it is asked for one that it does not cover.
-    let urls = || {
-        let usage = Usage { tenant: "any", url: &"https://nowhere.invalid/any".parse().ok()?, group: "" };
-        match (Grant { tenants: "any", urls: list(SHARED_FOR), groups: None }).check(usage) {
-            Err(Ungranted::Url { malformed: Some(number) }) => {
-                Some(entry(SHARED_FOR, number - 1, "a GitHub URL"))
-            }
-            _ => None,
-        }
-    };
+    let urls =
+        || Some(entry(SHARED_FOR, read(annotations, SHARED_WITH).malformed_url()? - 1, "a GitHub URL"));
     tenants.or(prefixes).or_else(urls)
+}
+
+/// With the namespaces of the list `tenants`.
+fn read<'a>(annotations: &'a Annotations, tenants: &str) -> Grant<'a> {
+    let list = |key: &str| annotations.get(key).map(String::as_str);
+    Grant {
+        tenants: list(tenants).unwrap_or_default(),
+        urls: list(SHARED_FOR).unwrap_or_default(),
+        groups: list(SHARED_GROUPS),
+    }
+}
+
+/// What a namespace gets merely by being named, in words. `None` if `after` names it nowhere new.
+pub fn inherited(before: &Annotations, after: &Annotations, namespace: &str) -> Option<String> {
+    let is_new = |key: &&str| read(after, key).names(namespace) && !read(before, key).names(namespace);
+    let grant = read(before, [SHARED_WITH, SHARED_WITH_CLASSIC].into_iter().find(is_new)?);
+    let urls = grant.common_urls().into_iter().map(|it| it.to_string());
+    let groups = grant.common_groups().map_or_else(
+        || vec!["any runner group".to_owned()],
+        |groups| groups.iter().map(|it| format!("the runner group {it}")).collect(),
+    );
+    Some(urls.chain(groups).collect::<Vec<_>>().join(", ")).filter(|it| !it.is_empty())
 }
 
 fn is_namespace(word: &str) -> bool {
@@ -82,13 +96,8 @@ pub fn extended(annotations: &Annotations, namespace: &str, needs: &[Need]) -> O
 }
 
 fn lacking(annotations: &Annotations, tenant: &str, need: &Need) -> Option<(&'static str, String)> {
-    let list = |key: &str| annotations.get(key).map(String::as_str);
     let tenants = if need.is_classic { SHARED_WITH_CLASSIC } else { SHARED_WITH };
-    let grant = Grant {
-        tenants: list(tenants).unwrap_or_default(),
-        urls: list(SHARED_FOR).unwrap_or_default(),
-        groups: list(SHARED_GROUPS),
-    };
+    let grant = read(annotations, tenants);
     Some(match grant.check(Usage { tenant, url: &need.url, group: &need.group }).err()? {
         Ungranted::Tenant => (tenants, tenant.to_owned()),
         Ungranted::Url { .. } => (SHARED_FOR, format!("{tenant}={}", need.url)),

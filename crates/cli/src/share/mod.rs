@@ -42,7 +42,10 @@ pub struct Options {
     /// Go ahead although Argo CD or Flux owns the Secret, because you have suspended syncing
     #[arg(long)]
     ignore_gitops: bool,
-    /// How long the pools may take to use the shared Secret, before all is put back
+    /// Copy the pools' proxy and CA, and the Secret's own GitHub addresses, because you trust whoever controls them
+    #[arg(long)]
+    copy_network: bool,
+    /// How long the pools may take to use the shared Secret, before their own is put back
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration)]
     timeout: Duration,
 }
@@ -69,7 +72,7 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
     };
     let controller = controller(&snapshot.installation, &pool.id.namespace)?;
     let found = Found::read(&cluster, &snapshot, &pool, name, controller, !options.ignore_gitops).await?;
-    let plan = Plan::of(&found);
+    let plan = Plan::of(&found, options.copy_network);
     output::print(&plan.page())?;
     output::note("");
 
@@ -87,6 +90,10 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
         Mark::Warning
             .lead()
             .plain(format!("{own} is still there. Make the changes above, and run this again."))
+    } else if !found.is_reported_by(&pool) {
+        Mark::Warning
+            .lead()
+            .plain(format!("Moved to {shared}, but nothing shows yet that it works. See the notes above."))
     } else {
         Mark::Passed
             .lead()

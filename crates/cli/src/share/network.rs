@@ -16,6 +16,20 @@ use crate::pools::{Kind, Pool};
 pub const CA: &str = "ca.crt";
 pub const KEYS: [&str; 4] = [CA, "http_proxy", "https_proxy", "no_proxy"];
 
+/// The keys that send a classic pool's credential to a GitHub, each with what holds unless a flag of its name is set.
+pub const ADDRESSES: [(&str, &str); 3] = [
+    ("github_enterprise_url", ""),
+    ("github_url", "https://api.github.com"),
+    ("github_runner_url", "https://github.com"),
+];
+
+/// Without the login and the path.
+pub fn server(url: &str) -> Option<String> {
+    let url: http::Uri = url.parse().ok()?;
+    let port = url.port().map(|it| format!(":{it}")).unwrap_or_default();
+    Some(format!("{}://{}{port}", url.scheme()?, url.host()?))
+}
+
 #[derive(Clone, Default)]
 pub struct Network {
     pub ca: Option<String>,

@@ -6,6 +6,7 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
+use paddock_api::Reason;
 use paddock_api::names::finalizer;
 use paddock_engine::autoscale::route::Scope;
 
@@ -13,7 +14,7 @@ use super::found::Found;
 use super::grant::{self, Annotations, Need};
 use super::network::{self, Network};
 use super::records::{self, Rewriting};
-use crate::diagnosis::Step;
+use crate::diagnosis::{Cause, Step};
 use crate::migrate::cluster::object::Object;
 use crate::migrate::cluster::release::{self, Record};
 use crate::migrate::plan::{numbered, section};
@@ -40,10 +41,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn of(found: &Found) -> Self {
+    pub fn of(found: &Found, may_copy_network: bool) -> Self {
         let mut plan = Self { blockers: blockers(found), ..Self::default() };
         if plan.blockers.is_empty()
-            && let Err(blocker) = plan.share(found)
+            && let Err(blocker) = plan.share(found, may_copy_network)
         {
             plan.blockers.push(blocker);
         }
@@ -78,10 +79,21 @@ impl Plan {
     }
 
     /// Plans the shared Secret. An error is a blocker.
-    fn share(&mut self, found: &Found) -> Result<(), String> {
+    fn share(&mut self, found: &Found, may_copy_network: bool) -> Result<(), String> {
         let (namespace, place) = (&found.pool.namespace, found.shared_name());
         let before = found.shared.as_ref().map(|it| it.annotations().clone()).unwrap_or_default();
-        let needs: Vec<_> = found.users.iter().filter_map(|(pool, _)| need(pool, found)).collect();
+        let mut needs = Vec::new();
+        for (pool, obstacle) in &found.users {
+            if let Some(reason) = doubt(pool, obstacle.as_ref()).filter(|_| pool.id != found.pool) {
+                self.notes.push(format!(
+                    "Nothing is granted for {}, nor is it waited for: it has {reason}.",
+                    pool.id
+                ));
+            } else {
+                needs.extend(need(pool, found));
+                self.awaited.push(pool.id.clone());
+            }
+        }
         let after = grant::extended(&before, namespace, &needs).ok_or_else(|| {
             format!("The grant of {place} lists runner groups, and cannot hold a name with a comma.")
         })?;
@@ -96,21 +108,34 @@ impl Plan {
             "These scale sets take different proxies, and a shared Secret has one. Give them a Secret each first.".to_owned()
         })?;
         let Some(shared) = &found.shared else {
-            self.copy(found, own, way, after);
+            let copy = copy_of(own, way, after);
+            let chosen = network_keys(&copy, found);
+            if !chosen.is_empty() && !may_copy_network {
+                return Err(format!(
+                    "{place} would get {} from namespace {namespace}. Whoever controls those sees each credential that you \
+                     put there. If you trust them, pass --copy-network.",
+                    chosen.join(", ")
+                ));
+            }
+            let grant = described(copy.annotations(), &before);
+            self.steps.push(format!("Copy {} to {place}, with {grant}", found.own_name()));
+            self.notes.push(destinations(&copy, &needs, found));
+            self.shared = Some(copy);
             return Ok(());
         };
         if credential(shared) != credential(own) {
-            return Err(format!(
-                "{place} exists with other content, and is not overwritten. To use that one, grant it to {namespace} \
-                 and delete {}. Otherwise give the pools a Secret of another name first.",
-                found.own_name()
-            ));
+            return Err(name_is_taken(found));
         }
-        if way.iter().any(|(key, value)| text(shared, key) != value.trim()) {
+        self.notes.push(destinations(shared, &needs, found));
+        if network::KEYS.iter().any(|key| text(shared, key) != way.get(*key).map_or("", |it| it.trim())) {
             self.notes.push(format!(
-                "Paddock will reach GitHub as {place} says, not by these pools' proxy and CA."
+                "{place} has another proxy or CA than these pools, and Paddock will go by it."
             ));
         }
+        self.notes.extend(
+            grant::inherited(&before, &after, namespace)
+                .map(|it| format!("{namespace} also gets what {place} grants to all its namespaces: {it}.")),
+        );
         if after == before {
             return Ok(());
         }
@@ -133,43 +158,24 @@ impl Plan {
         Ok(())
     }
 
-    fn copy(&mut self, found: &Found, own: &Secret, way: BTreeMap<String, String>, grant: Annotations) {
-        let place = found.shared_name();
-        self.steps.push(format!(
-            "Copy {} to {place}, with {}",
-            found.own_name(),
-            described(&grant, &Annotations::new())
-        ));
-        if !way.is_empty() {
-            // Without the login.
-            let shown = |(key, value): (&String, &String)| match value.split_once("://") {
-                Some((_, rest)) if key != network::CA => {
-                    format!("{key} ({})", rest.rsplit('@').next().unwrap_or_default())
-                }
-                _ => key.clone(),
-            };
-            self.notes.push(format!(
-                "{place} gets the pools' way to GitHub, as the keys {}. Whoever controls those sees each credential that you \
-                 put there. Later changes to a pool's proxy and CA apply only to its runners.",
-                way.iter().map(shown).collect::<Vec<_>>().join(", ")
-            ));
-        }
-        let mut data = own.data.clone().unwrap_or_default();
-        data.retain(|key, _| !network::KEYS.contains(&key.as_str()));
-        data.extend(way.into_iter().map(|(key, value)| (key, ByteString(value.into_bytes()))));
-        let metadata =
-            ObjectMeta { name: Some(found.name.clone()), annotations: Some(grant), ..ObjectMeta::default() };
-        self.shared = Some(Secret { metadata, data: Some(data), ..Secret::default() });
-    }
-
     /// Returns the release whose chart would go on making the Secret, if there is one.
     fn rewrite_records(&mut self, found: &Found) -> Option<String> {
         let sets =
             found.users.iter().map(|(pool, _)| &pool.id).filter(|it| it.kind == Kind::AutoscalingRunnerSet);
         let (sets, mut foreign): (Vec<_>, _) = (sets.map(|it| it.name.as_str()).collect(), None);
+        let known = found
+            .own
+            .iter()
+            .chain(&found.shared)
+            .flat_map(|it| records::SECRET_KEYS.map(|key| text(it, key)));
+        let known: Vec<_> = known.filter(|it| !it.is_empty()).collect();
         for (secret, record) in found.records.iter().filter_map(|it| Some((it, Record::read(it)?))) {
-            match records::rewrite(&record, &found.pool.namespace, &found.name, &sets) {
+            match records::rewrite(&record, &found.pool.namespace, &found.name, &sets, &known) {
                 Rewriting::Needless => {}
+                Rewriting::Elsewhere => self.notes.push(format!(
+                    "{secret}, a record of the Helm release {}, has the same credential in another object, and is left.",
+                    release_of(secret)
+                )),
                 Rewriting::Done(_) if secret.label("status").is_some_and(|it| it.starts_with("pending")) => {
                     self.blockers.push(format!(
                         "Helm is at work on the release {}. Wait until it is done.",
@@ -194,16 +200,17 @@ impl Plan {
         if self.removes_own {
             self.steps.push(format!("Delete {}. Runners and their jobs go on", found.own_name()));
         }
-        for (pool, obstacle) in &found.users {
-            match obstacle.as_ref().filter(|_| pool.id != found.pool) {
-                Some(cause) => self
-                    .notes
-                    .push(format!("{} is not waited for, since it has {} now.", pool.id, cause.reason)),
-                None => self.awaited.push(pool.id.clone()),
-            }
-        }
+        let awaited = found.users.iter().map(|(pool, _)| pool).filter(|it| self.awaited.contains(&it.id));
+        self.notes.extend(awaited.filter(|it| !found.is_reported_by(it)).map(|pool| {
+            format!(
+                "The move cannot be verified for {}: a lone Runner or an autoscaler does not say which Secret it uses. \
+                 Look at `{}` in a few minutes.",
+                pool.id,
+                paddock(&["why", &pool.id.resource(), "-n", &pool.id.namespace])
+            )
+        }));
         let pools = some_of(&self.awaited.iter().map(ToString::to_string).collect::<Vec<_>>());
-        let or_else = if self.removes_own { ", or else put everything back" } else { "" };
+        let or_else = if self.removes_own { ", or else put it back" } else { "" };
         self.steps.push(format!("Wait until the shared Secret serves {pools}{or_else}"));
 
         let mut releases: BTreeSet<_> = self.records.iter().map(|(secret, _)| release_of(secret)).collect();
@@ -258,6 +265,17 @@ fn blockers(found: &Found) -> Vec<String> {
             ));
         }
     }
+    let is_silent = |(pool, obstacle): &(Pool, Option<Cause>)| {
+        found.is_reported_by(pool)
+            && doubt(pool, obstacle.as_ref()).is_none()
+            && pool.credential_in_use.is_none()
+    };
+    if found.has_old_crds || found.users.iter().any(is_silent) {
+        blockers.push(format!(
+            "The controller {} does not report credentials, so it may be too old to share one. Upgrade Paddock and its CRDs.",
+            found.controller
+        ));
+    }
     if !found.mounted_by.is_empty() {
         blockers.push(format!(
             "{own} is also used by {}. Give that a Secret of its own first.",
@@ -279,6 +297,74 @@ fn blockers(found: &Found) -> Vec<String> {
     blockers
 }
 
+/// Why the credential is not known to work for what the pool's spec asks.
+fn doubt(pool: &Pool, obstacle: Option<&Cause>) -> Option<String> {
+    let problem = pool.conditions.problem();
+    let is_held_back = problem.is_some_and(|it| it.reason == Reason::CredentialExposed);
+    match obstacle {
+        Some(cause) => Some(cause.reason.clone()),
+        None if pool.serves_on_last_working() => Some("only an earlier credential that works".into()),
+        None if is_held_back && !pool.registration.was_accepted => {
+            Some("never been accepted by GitHub".into())
+        }
+        None => None,
+    }
+}
+
+fn copy_of(own: &Secret, way: BTreeMap<String, String>, grant: Annotations) -> Secret {
+    let mut data = own.data.clone().unwrap_or_default();
+    data.retain(|key, _| !network::KEYS.contains(&key.as_str()));
+    data.extend(way.into_iter().map(|(key, value)| (key, ByteString(value.into_bytes()))));
+    let metadata =
+        ObjectMeta { name: own.metadata.name.clone(), annotations: Some(grant), ..ObjectMeta::default() };
+    Secret { metadata, data: Some(data), ..Secret::default() }
+}
+
+/// The keys that send the credential another way than Paddock's own, each with its server.
+fn network_keys(secret: &Secret, found: &Found) -> Vec<String> {
+    let keys = network::ADDRESSES.into_iter().chain(network::KEYS.map(|key| (key, "")));
+    let shown = |(key, usual): (&str, &str)| {
+        let (value, usual) = (text(secret, key), flag(found, key).unwrap_or_else(|| usual.to_owned()));
+        let server = network::server(&value).map(|it| format!(" ({it})")).unwrap_or_default();
+        (!value.is_empty() && value.trim_end_matches('/') != usual.trim_end_matches('/'))
+            .then(|| format!("{key}{server}"))
+    };
+    keys.filter_map(shown).collect()
+}
+
+fn destinations(shared: &Secret, needs: &[Need], found: &Found) -> String {
+    let classic_api = setting(found, "github_enterprise_url").or_else(|| setting(found, "github_url"));
+    let url =
+        |need: &Need| classic_api.clone().filter(|_| need.is_classic).unwrap_or_else(|| need.url.to_string());
+    let servers: BTreeSet<_> = needs.iter().filter_map(|need| network::server(&url(need))).collect();
+    let (servers, keys) = (Vec::from_iter(servers).join(", "), network_keys(shared, found).join(", "));
+    let way = if keys.is_empty() { keys } else { format!(", by the shared Secret's keys {keys}") };
+    format!(
+        "Paddock will send the credential to the API of {servers}{way}. A pool's own proxy and CA then serve only its runners."
+    )
+}
+
+fn name_is_taken(found: &Found) -> String {
+    let (namespace, name) = (found.pool.namespace.as_str(), found.name.as_str());
+    let free = format!("{namespace}-{name}");
+    let rename = format!(r#"[{{"op":"replace","path":"/metadata","value":{{"name":"{free}"}}}}]"#);
+    let copy = [
+        kubectl(&["get", "secret", name, "-n", namespace, "-o", "json"]),
+        kubectl(&["patch", "--local", "-f", "-", "--type=json", "-p", &rename, "-o", "json"]),
+        kubectl(&["create", "-n", namespace, "-f", "-"]),
+    ];
+    format!(
+        "{} exists with other content, and is not overwritten. To use that one, grant it to {namespace} and delete {}. \
+         To keep this one, copy it to another name:\n  {}\nName {free} in the pools' githubConfigSecret or \
+         githubAPICredentialsFrom, and then:\n  {}\n  {}",
+        found.shared_name(),
+        found.own_name(),
+        copy.join(" | "),
+        paddock(&["share", &found.pool.resource(), "-n", namespace]),
+        kubectl(&["delete", "secret", name, "-n", namespace, "--ignore-not-found"]),
+    )
+}
+
 /// `None` for a pool that names no valid place at GitHub.
 fn need(pool: &Pool, found: &Found) -> Option<Need> {
     let is_classic = pool.id.kind != Kind::AutoscalingRunnerSet;
@@ -290,16 +376,20 @@ fn need(pool: &Pool, found: &Found) -> Option<Need> {
     Some(Need { is_classic, url: url.parse().ok()?, group: pool.registration.group.clone() })
 }
 
-/// Where classic runners register. The Secret's keys take the place of the controller's flags.
+/// Where classic runners register.
 fn classic_server(found: &Found) -> Option<String> {
+    let url = setting(found, "github_enterprise_url").or_else(|| setting(found, "github_runner_url"));
+    network::server(url.as_deref().unwrap_or("https://github.com"))
+}
+
+/// The Secret's keys take the place of the controller's flags.
+fn setting(found: &Found, key: &str) -> Option<String> {
     let secret = found.own.as_ref().or(found.shared.as_ref())?;
-    let setting = |key: &str| {
-        let flag = || found.controller.flag(&key.replace('_', "-")).last().map(str::to_owned);
-        Some(text(secret, key)).filter(|it| !it.is_empty()).or_else(flag)
-    };
-    let url = setting("github_enterprise_url").or_else(|| setting("github_runner_url"));
-    let url: http::Uri = url.as_deref().unwrap_or("https://github.com").parse().ok()?;
-    Some(format!("{}://{}", url.scheme()?, url.authority()?))
+    Some(text(secret, key)).filter(|it| !it.is_empty()).or_else(|| flag(found, key))
+}
+
+fn flag(found: &Found, key: &str) -> Option<String> {
+    found.controller.flag(&key.replace('_', "-")).last().map(str::to_owned)
 }
 
 fn text(secret: &Secret, key: &str) -> String {

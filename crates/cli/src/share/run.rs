@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions};
@@ -16,7 +16,7 @@ use crate::cluster::Cluster;
 use crate::migrate::cluster::object::Json;
 use crate::migrate::cluster::release;
 use crate::output::{self, Line, Tone};
-use crate::pools::{Credential, Kind, Pool, Snapshot};
+use crate::pools::{Pool, Snapshot};
 use crate::words::some_of;
 
 const FIELD_MANAGER: &str = "paddock";
@@ -30,14 +30,22 @@ pub async fn carry_out(
 ) -> anyhow::Result<()> {
     let run = Run { cluster, found, plan };
     let written = run.write_shared().await?;
-    let moved = tokio::select! {
-        moved = run.move_over(timeout) => moved,
-        Ok(()) = tokio::signal::ctrl_c() => Err(anyhow!("interrupted")),
+    // A deletion that was abandoned half-way could still arrive after the Secret is found to be in place.
+    let moved = match run.delete_own().await {
+        Ok(()) => tokio::select! {
+            moved = run.wait_for_pools(timeout) => moved,
+            Ok(()) = tokio::signal::ctrl_c() => Err(anyhow!("interrupted")),
+        },
+        failed => failed,
     };
     if let Err(error) = moved {
         let Some(own) = found.own.as_ref().filter(|_| plan.removes_own) else { return Err(error) };
         match run.put_back(own, written.as_ref()).await {
-            Ok(()) => bail!("{error:#}\nEverything was put back."),
+            Ok(()) => bail!(
+                "{error:#}\n{} was put back. {} holds the credential too, and is granted to nobody new.",
+                found.own_name(),
+                found.shared_name()
+            ),
             Err(second) => bail!(
                 "{error:#}\nPutting it back failed too: {second:#}\nThe credential is in {}.",
                 found.shared_name()
@@ -77,32 +85,45 @@ impl Run<'_> {
         }
     }
 
-    async fn move_over(&self, timeout: Duration) -> anyhow::Result<()> {
-        let namespace = &self.found.pool.namespace;
-        if let Some(own) = self.found.own.as_ref().filter(|_| self.plan.removes_own) {
-            detail(format!("{}: delete", self.found.own_name()));
-            self.delete(namespace, own).await?;
-            if !own.finalizers().is_empty() {
-                self.patch(namespace, &self.found.name, &json!({"metadata": {"finalizers": null}})).await?;
-            }
+    async fn delete_own(&self) -> anyhow::Result<()> {
+        let Some(own) = self.found.own.as_ref().filter(|_| self.plan.removes_own) else { return Ok(()) };
+        let (namespace, name) = (&self.found.pool.namespace, &self.found.name);
+        detail(format!("{}: delete", self.found.own_name()));
+        // Refused if it has changed since it was read, as it may then hold another credential.
+        let as_read = Preconditions { uid: own.uid(), resource_version: own.resource_version() };
+        let params = DeleteParams::default().preconditions(as_read);
+        let deleted = self.cluster.api::<Secret>(Some(namespace)).delete(name, &params).await;
+        deleted.map_err(|error| self.failure("delete", namespace, name, &error))?;
+        if !own.finalizers().is_empty() {
+            self.patch(namespace, name, &json!({"metadata": {"finalizers": null}})).await?;
         }
+        Ok(())
+    }
+
+    async fn wait_for_pools(&self, timeout: Duration) -> anyhow::Result<()> {
         let started = Instant::now();
         while !self.plan.awaited.is_empty() {
-            let snapshot = Snapshot::take(self.cluster, Some(namespace)).await?;
-            let awaited = snapshot.pools.iter().filter(|it| self.plan.awaited.contains(&it.id));
-            let late: Vec<_> = awaited.filter_map(|pool| self.delay(pool, &snapshot)).collect();
+            let late = match Snapshot::take(self.cluster, Some(&self.found.pool.namespace)).await {
+                Ok(snapshot) => {
+                    let awaited = snapshot.pools.iter().filter(|it| self.plan.awaited.contains(&it.id));
+                    awaited.filter_map(|pool| self.delay(pool, &snapshot)).collect()
+                }
+                Err(error) => vec![format!("the pools ({error:#})")],
+            };
             if late.is_empty() {
                 break;
             }
-            if started.elapsed() > timeout {
-                bail!("gave up waiting for the shared Secret to serve {}", some_of(&late));
-            }
+            ensure!(
+                started.elapsed() <= timeout,
+                "gave up waiting for the shared Secret to serve {}",
+                some_of(&late)
+            );
             tokio::time::sleep(POLL_EVERY).await;
         }
         Ok(())
     }
 
-    /// Why the pool does not count as moved. A lone Runner and an autoscaler do not say which credential they use.
+    /// Why the pool does not count as moved.
     fn delay(&self, pool: &Pool, snapshot: &Snapshot) -> Option<String> {
         if let Some(cause) = found::obstacle(pool, snapshot) {
             return Some(format!("{} ({}: {})", pool.id, cause.reason, cause.message));
@@ -113,19 +134,20 @@ impl Run<'_> {
         if is_held_back && !pool.exposed_secrets.is_empty() && !pool.exposed_secrets.contains(&secret) {
             return None;
         }
-        let own = Credential::secret(&pool.id.namespace, &self.found.name);
         let has_moved = pool.credential_in_use.as_ref().is_some_and(|it| {
             it.shared && it.state == CredentialState::Current && it.source == self.found.shared_name()
         });
-        (pool.id.kind != Kind::Runner && pool.credential == own && !has_moved).then(|| pool.id.to_string())
+        (self.found.is_reported_by(pool) && !has_moved).then(|| pool.id.to_string())
     }
 
-    /// The namespace's own Secret comes first, since it wins at once.
+    /// The namespace's own Secret comes first, since it wins at once. The shared one stays, as it may yet be the only copy.
     async fn put_back(&self, own: &Secret, written: Option<&Secret>) -> anyhow::Result<()> {
         let (namespace, name) = (&self.found.pool.namespace, &self.found.name);
         detail(format!("{}: put back", self.found.own_name()));
         let present = found::secret(self.cluster, namespace, name).await?;
-        if present.as_ref().is_none_or(|it| it.metadata.deletion_timestamp.is_some()) {
+        if let Some(present) = present.filter(|it| it.metadata.deletion_timestamp.is_none()) {
+            ensure!(present.data == own.data, "{} now has other content", self.found.own_name());
+        } else {
             self.patch(namespace, name, &json!({"metadata": {"finalizers": null}})).await?;
             let ObjectMeta { name, labels, annotations, finalizers, owner_references, .. } =
                 own.metadata.clone();
@@ -144,13 +166,9 @@ impl Run<'_> {
                 self.create(namespace, &secret).await?;
             }
         }
-        match (written, &self.found.shared) {
-            (Some(written), Some(before)) => {
-                self.patch(self.found.home(), name, &grant_patch(before, written)).await.map(drop)
-            }
-            (Some(written), None) => self.delete(self.found.home(), written).await,
-            (None, _) => Ok(()),
-        }
+        let Some(written) = written else { return Ok(()) };
+        let before = self.found.shared.clone().unwrap_or_default();
+        self.patch(self.found.home(), name, &grant_patch(&before, written)).await.map(drop)
     }
 
     async fn create(&self, namespace: &str, secret: &Secret) -> anyhow::Result<Secret> {
@@ -173,14 +191,6 @@ impl Run<'_> {
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
             patched => patched.map(Some).map_err(|error| self.failure("change", namespace, name, &error)),
         }
-    }
-
-    /// Refused if it has changed since it was read, as it may then hold another credential.
-    async fn delete(&self, namespace: &str, secret: &Secret) -> anyhow::Result<()> {
-        let as_read = Preconditions { uid: secret.uid(), resource_version: secret.resource_version() };
-        let (params, name) = (DeleteParams::default().preconditions(as_read), secret.name_any());
-        let deleted = self.cluster.api::<Secret>(Some(namespace)).delete(&name, &params).await;
-        deleted.map(drop).map_err(|error| self.failure("delete", namespace, &name, &error))
     }
 
     fn failure(&self, verb: &str, namespace: &str, name: &str, error: &kube::Error) -> anyhow::Error {

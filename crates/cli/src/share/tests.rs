@@ -21,10 +21,10 @@ fn granted_to_another() -> Value {
 }
 
 /// For `ci/linux`, whose Secret `ci/gpu` names too.
-fn plan(change: impl FnOnce(&mut Found)) -> Plan {
+fn found() -> Found {
     let mut fleet = examples::fleet();
     fleet.pools.retain(|it| it.id.namespace == "ci");
-    let mut found = Found {
+    Found {
         pool: fleet.pools[1].id.clone(),
         name: "github".into(),
         controller: fleet.installation.services[0].clone(),
@@ -36,9 +36,18 @@ fn plan(change: impl FnOnce(&mut Found)) -> Plan {
         networks: Vec::new(),
         records: Vec::new(),
         mounted_by: Vec::new(),
-    };
+        has_old_crds: false,
+    }
+}
+
+fn plan(change: impl FnOnce(&mut Found)) -> Plan {
+    plan_with(true, change)
+}
+
+fn plan_with(may_copy_network: bool, change: impl FnOnce(&mut Found)) -> Plan {
+    let mut found = found();
     change(&mut found);
-    let plan = Plan::of(&found);
+    let plan = Plan::of(&found, may_copy_network);
     assert!(!plan.page().to_string().contains("ghp_"), "{}", plan.page());
     plan
 }
@@ -85,7 +94,7 @@ fn the_copy_has_a_grant_and_the_pools_way_to_github() {
         shared.data.as_ref().unwrap().keys().collect::<Vec<_>>(),
         ["ca.crt", "github_token", "https_proxy"]
     );
-    assert!(plan.removes_own && plan.awaited.len() == 2 && plan.notes[0].contains("(proxy:3128)"));
+    assert!(plan.removes_own && plan.awaited.len() == 2 && plan.notes[0].contains("(http://proxy:3128)"));
 }
 
 #[test]
@@ -101,6 +110,7 @@ fn a_shared_secret_gets_only_a_longer_grant_and_only_for_the_same_credential() {
     assert!(!plan(|it| (it.own, it.shared) = (None, Some(extended))).changes_anything());
 
     assert_blocked("not overwritten", |it| it.shared = Some(secret("ghp_other", &granted_to_another())));
+    assert_blocked(r#"{"name":"ci-github"}"#, |it| it.shared = Some(secret("ghp_other", &Value::Null)));
     assert_blocked("no grant", |it| (it.own, it.shared) = (None, Some(existing)));
 }
 
@@ -138,19 +148,147 @@ fn a_secret_that_another_tool_would_bring_back_is_copied_and_left() {
 
 #[test]
 fn a_record_is_rewritten_as_if_its_values_had_named_the_secret() {
-    let values = json!({"ours": inline("ghp_own"), "theirs": inline("ghp_theirs")});
-    let rewrite = |record: &Record, namespace| records::rewrite(record, namespace, "github", &["linux"]);
+    let values = json!({"ours": inline("ghp_own"), "theirs": inline("ghp_theirs"), "x-token": ["ghp_own"]});
+    let rewrite = |record: &Record, namespace| records::rewrite(record, namespace, "github", &["linux"], &[]);
     for record in [revision("deployed", "github", &values), revision("superseded", "earlier", &values)] {
         let Rewriting::Done(done) = rewrite(&record, "ci") else { panic!("{}", record.0) };
         assert_eq!(
             done.0["config"],
-            json!({"ours": {"githubConfigSecret": "github"}, "theirs": inline("ghp_theirs")})
+            json!({"ours": {"githubConfigSecret": "github"}, "theirs": inline("ghp_theirs"), "x-token": [""]})
         );
-        assert!(records::holds_credential(&record) && !records::holds_credential(&done));
+        assert!(records::holds_credential(&done), "the other token is still in the values");
         assert!(done.0.text("/manifest").contains("githubConfigSecret: github\n"));
         assert!(matches!(rewrite(&done, "ci"), Rewriting::Needless));
         assert!(matches!(rewrite(&record, "other"), Rewriting::Needless));
     }
+}
+
+#[test]
+fn a_copy_of_the_credential_anywhere_in_a_record_is_found() {
+    let rewrite = |record: &Record| records::rewrite(record, "ci", "github", &["linux"], &["ghp_own".into()]);
+    let upgraded = Record(json!({"config": {"global": {"token": "ghp_own"}}, "manifest": ""}));
+    for record in [upgraded, revision("deployed", "github", &inline("ghp_own"))] {
+        let Rewriting::Done(done) = rewrite(&record) else { panic!("{}", record.0) };
+        assert!(records::holds_credential(&record) && !records::holds_credential(&done));
+    }
+    let mut twice = revision("deployed", "github", &inline("ghp_own"));
+    twice.0["manifest"] =
+        format!("{}---\nkind: ConfigMap\ndata:\n  any: ghp_own\n", twice.0.text("/manifest")).into();
+    assert!(matches!(rewrite(&twice), Rewriting::Impossible));
+    assert!(matches!(rewrite(&revision("deployed", "other", &inline("ghp_own"))), Rewriting::Elsewhere));
+}
+
+#[test]
+fn only_pools_whose_credential_works_are_granted() {
+    let granted = |reason: &str, was_accepted| {
+        let plan = plan(|it| {
+            let gpu = &mut it.users[0].0;
+            gpu.conditions =
+                serde_json::from_value(json!([examples::condition("Ready", "False", reason, "")])).unwrap();
+            gpu.registration.url = Some("https://github.example/other".into());
+            gpu.registration.was_accepted = was_accepted;
+            it.users[0].1 = found::obstacle(gpu, &examples::fleet());
+        });
+        (plan.shared.unwrap().annotations()["paddock.run/shared-for"].contains("other"), plan.awaited.len())
+    };
+    assert_eq!(granted("SecretMissing", true), (false, 1));
+    assert_eq!(granted("CredentialExposed", false), (false, 1));
+    assert_eq!(granted("CredentialExposed", true), (true, 2));
+}
+
+#[test]
+fn a_tenants_way_to_github_is_copied_only_on_request() {
+    let with_address = |url: &'static str| {
+        move |it: &mut Found| {
+            let data = it.own.as_mut().unwrap().data.as_mut().unwrap();
+            data.insert("github_url".into(), k8s_openapi::ByteString(url.into()));
+        }
+    };
+    for (plan, key) in [
+        (plan_with(false, with_address("https://own.test/@api.github.com")), "github_url (https://own.test)"),
+        (
+            plan_with(false, |it| it.networks = vec![proxied("http://proxy")]),
+            "ca.crt, https_proxy (http://proxy)",
+        ),
+    ] {
+        assert!(
+            plan.blockers[0].contains(key) && plan.blockers[0].contains("--copy-network"),
+            "{}",
+            plan.page()
+        );
+    }
+    assert!(plan_with(false, with_address("https://api.github.com/")).removes_own);
+}
+
+#[test]
+fn the_plan_says_what_comes_with_an_existing_secret() {
+    let grant = json!({
+        "paddock.run/shared-with": "web",
+        "paddock.run/shared-for": "https://github.example/all, web=https://github.example/web",
+        "paddock.run/shared-groups": "Everybody, web=Web",
+    });
+    let mut shared = secret("ghp_own", &grant);
+    shared.data.as_mut().unwrap().insert("https_proxy".into(), k8s_openapi::ByteString("http://web".into()));
+    let notes = plan(|it| it.shared = Some(shared)).notes.join("\n");
+    for words in [
+        "https_proxy (http://web)",
+        "another proxy",
+        ": https://github.example/all, the runner group Everybody.",
+    ] {
+        assert!(notes.contains(words), "{notes}");
+    }
+}
+
+#[test]
+fn a_move_that_cannot_be_verified_is_blocked_or_admitted() {
+    assert_blocked("too old", |it| it.users[1].0.credential_in_use = None);
+    assert_blocked("too old", |it| it.has_old_crds = true);
+    let lone = plan(|it| it.users[0].0.id.kind = crate::pools::Kind::Runner);
+    assert!(lone.notes.iter().any(|it| it.contains("cannot be verified")), "{}", lone.page());
+}
+
+/// The API server fails each list, and has a Secret of the pool's name that holds `token`.
+async fn undo(token: &'static str) -> (String, Vec<String>) {
+    let requests = std::sync::Arc::new(std::sync::Mutex::new(Vec::new()));
+    let seen = requests.clone();
+    let answer = move |request: http::Request<kube::client::Body>| {
+        let path = request.uri().path();
+        seen.lock().unwrap().push(format!("{} {path}", request.method()));
+        let (code, body) = if path.contains("/secrets") {
+            (200, json!(secret(token, &Value::Null)))
+        } else {
+            (500, json!({"status": "Failure", "code": 500, "message": "no"}))
+        };
+        std::future::ready(
+            http::Response::builder()
+                .status(code)
+                .body(kube::client::Body::from(body.to_string().into_bytes())),
+        )
+    };
+    let client = kube::Client::new(tower::service_fn(answer), "ci");
+    let (cluster, found) = (Cluster { client, namespace: "ci".into(), server: String::new() }, found());
+    let outcome =
+        run::carry_out(&cluster, &found, &Plan::of(&found, false), Duration::from_millis(900)).await;
+    let mut writes = requests.lock().unwrap().clone();
+    writes.retain(|it| !it.starts_with("GET"));
+    (outcome.unwrap_err().to_string(), writes)
+}
+
+#[tokio::test]
+async fn undoing_a_move_never_deletes_the_shared_copy() {
+    let ((restored, writes), (replaced, fewer)) = tokio::join!(undo("ghp_own"), undo("ghp_of_a_job"));
+    assert!(restored.contains("gave up waiting") && restored.contains("was put back"), "{restored}");
+    assert!(
+        replaced.contains("other content") && replaced.contains("is in Secret paddock-system/"),
+        "{replaced}"
+    );
+    let expected = [
+        "POST /api/v1/namespaces/paddock-system/secrets",
+        "DELETE /api/v1/namespaces/ci/secrets/github",
+        "PATCH /api/v1/namespaces/paddock-system/secrets/github",
+    ];
+    assert_eq!(writes, expected);
+    assert_eq!(fewer, expected[..2]);
 }
 
 #[test]

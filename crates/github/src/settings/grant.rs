@@ -44,14 +44,11 @@ impl Grant<'_> {
         if !self.names(usage.tenant) {
             return Err(Ungranted::Tenant);
         }
-        let urls: Vec<_> =
-            entries(self.urls).flat_map(|(only, urls)| words(urls).map(move |it| (only, it))).collect();
-        let own = urls.iter().filter(|(only, _)| is_for(*only, usage.tenant));
+        let own = self.url_entries().filter(|(only, _)| is_for(*only, usage.tenant));
         let covering: Vec<ConfigUrl> =
             own.filter_map(|(_, url)| url.parse().ok()).filter(|it| covers(it, usage.url)).collect();
         if covering.is_empty() {
-            let malformed = urls.iter().position(|(_, url)| url.parse::<ConfigUrl>().is_err());
-            return Err(Ungranted::Url { malformed: malformed.map(|index| index + 1) });
+            return Err(Ungranted::Url { malformed: self.malformed_url() });
         }
 
         // A repository's runners are in no group of the organization, and take that repository's jobs whatever its groups.
@@ -66,6 +63,29 @@ impl Grant<'_> {
         let is_wanted = |group: &str| group.to_lowercase() == wanted.to_lowercase();
         let is_granted = entries(groups).any(|(only, group)| is_for(only, usage.tenant) && is_wanted(group));
         if is_granted { Ok(()) } else { Err(Ungranted::Group(wanted.to_owned())) }
+    }
+
+    /// The number of the first entry that is not a URL.
+    pub fn malformed_url(&self) -> Option<usize> {
+        self.url_entries().position(|(_, url)| url.parse::<ConfigUrl>().is_err()).map(|index| index + 1)
+    }
+
+    /// Those that every tenant is granted.
+    pub fn common_urls(&self) -> Vec<ConfigUrl> {
+        self.url_entries()
+            .filter(|(only, _)| only.is_none())
+            .filter_map(|(_, url)| url.parse().ok())
+            .collect()
+    }
+
+    /// Those that every tenant is granted. `None` for any.
+    pub fn common_groups(&self) -> Option<Vec<&str>> {
+        let common = entries(self.groups?).filter(|(only, group)| only.is_none() && !group.is_empty());
+        Some(common.map(|(_, group)| group).collect())
+    }
+
+    fn url_entries(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
+        entries(self.urls).flat_map(|(only, urls)| words(urls).map(move |it| (only, it)))
     }
 }
 

@@ -21,6 +21,8 @@ use crate::shell::{kubectl, paddock};
 use crate::words::{count, some_of};
 
 const SECTION: &str = "Credentials";
+/// No Secret has this name, so asking about it finds the jobs that may read Secrets of any name.
+const ANY_RECORD: &str = "sh.helm.release.v1";
 
 pub fn checks<'a>(cluster: &'a Cluster, installation: &Installation, pools: &[Pool]) -> Vec<Check<'a>> {
     let mut checks = vec![
@@ -59,7 +61,7 @@ async fn inline_credentials(cluster: &Cluster, pools: Vec<Pool>) -> Result<Outco
     let (mut asked, mut open) = (HashSet::new(), BTreeSet::new());
     for Pool { id, spec, .. } in &pools {
         let jobs = Jobs::of(id.kind, &id.namespace, spec);
-        if !asked.contains(&jobs) && jobs.can_read(cluster, &id.namespace, "sh.helm.release.v1").await? {
+        if !asked.contains(&jobs) && jobs.can_read(cluster, &id.namespace, ANY_RECORD).await? {
             open.insert(&id.namespace);
         }
         asked.insert(jobs);
@@ -121,17 +123,21 @@ async fn classic_grant(
     let (home, users) = (&controller.namespace, Vec::from_iter(users));
     let secret = cluster.api::<Secret>(Some(home)).get_metadata_opt(&name).await;
     let secret = secret.map_err(|error| cluster.failure(&format!("read Secret {home}/{name}"), &error))?;
-    if users.len() < 2 || secret.is_some_and(|it| grant::limits(it.annotations())) {
-        return Ok(Outcome::passed(format!("used in {}", count(users.len(), "namespace"))));
+    Ok(classic_outcome(home, &name, &users, secret.is_some_and(|it| grant::limits(it.annotations()))))
+}
+
+fn classic_outcome(home: &str, name: &str, users: &[String], has_grant: bool) -> Outcome {
+    if users.len() < 2 || has_grant {
+        return Outcome::passed(format!("used in {}", count(users.len(), "namespace")));
     }
     let with = format!("{}={}", annotation::SHARED_WITH_CLASSIC, users.join(","));
     let urls = format!("{}=NAMESPACE=URL,...", annotation::SHARED_FOR);
     let detail =
-        format!("has no grant, so the pools of {} can each register anywhere with it", some_of(&users));
-    Ok(Outcome::warning(detail).with(
+        format!("has no grant, so the pools of {} can each register anywhere with it", some_of(users));
+    Outcome::warning(detail).with(
         Fix::new("Limit it to these namespaces, and each of them to its URLs:")
-            .run([kubectl(&["annotate", "secret", &name, "-n", home, &with, &urls])]),
-    ))
+            .run([kubectl(&["annotate", "secret", name, "-n", home, &with, &urls])]),
+    )
 }
 
 /// A privileged job can read all that the other pods of its node hold.
@@ -173,6 +179,17 @@ fn beside_privileged(own: &[Pod], runners: &[Pod]) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn classic_credentials_need_a_grant_once_several_namespaces_use_them() {
+        let users = ["a".to_owned(), "b".to_owned()];
+        let outcome =
+            |users, has_grant| json!(classic_outcome("home", "classic", users, has_grant)).to_string();
+        assert!(outcome(&users, false).contains("-n home paddock.run/shared-with-classic=a,b"));
+        assert!(
+            outcome(&users, true).contains("used in 2") && outcome(&users[..1], false).contains("used in 1")
+        );
+    }
 
     #[test]
     fn only_a_live_privileged_runner_on_the_same_node_counts() {

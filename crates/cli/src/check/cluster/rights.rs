@@ -39,6 +39,8 @@ const INSTALLED: [(&str, &str); 14] = [
     ("", "services"),
     ("", "secrets"),
 ];
+/// The chart looks for a quota on cross-namespace affinity, and Helm fails if it may not.
+const LOOKED_UP: (&str, &str) = ("", "resourcequotas");
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -108,11 +110,12 @@ pub fn checks<'a>(
 }
 
 pub async fn to_install(cluster: &Cluster) -> Outcome {
-    let needed = INSTALLED.map(|(group, resource)| Right {
+    let needed = INSTALLED.map(|it| ("create", it)).into_iter().chain([("list", LOOKED_UP)]);
+    let needed = needed.map(|(verb, (group, resource))| Right {
         namespace: None,
         group: group.into(),
         resource: resource.into(),
-        verb: "create".into(),
+        verb: verb.into(),
     });
     let api = Api::<SelfSubjectAccessReview>::all(cluster.client.clone());
     let is_held = async |right: &Right| {
@@ -127,7 +130,7 @@ pub async fn to_install(cluster: &Cluster) -> Outcome {
             .status
             .is_some_and(|it| it.allowed))
     };
-    match missing(&needed.into(), is_held).await {
+    match missing(&needed.collect(), is_held).await {
         Ok(missing) if missing.is_empty() => Outcome::passed("you may create all that the chart installs"),
         Ok(missing) => Outcome::failed(format!("you may not {}", some_of(&missing))).with(Fix::new(
             "Have an administrator install it. With the CRDs in place, watchNamespaces and \

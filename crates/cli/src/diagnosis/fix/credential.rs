@@ -62,8 +62,7 @@ impl Case<'_> {
             ))
             .run([kubectl(&["describe", "secret", name, "-n", namespace])]);
         }
-        let create =
-            ["create", "secret", "generic", name, "-n", namespace, "--from-literal=github_token=TOKEN"];
+        let create = ["create", "secret", "generic", name, "-n", namespace, "--from-file=github_token=FILE"];
         Fix::new(format!(
             "If {name} is a shared credential, have Paddock's administrator put {grant}. Otherwise create Secret \
              {namespace}/{name}, with a token or a GitHub App's keys:"

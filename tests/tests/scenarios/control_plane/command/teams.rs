@@ -157,7 +157,7 @@ fn a_credential_that_does_not_work_shared_is_put_back(s: &Scenario) -> Result<()
     s.paddock.api.create(kinds::SECRETS, &json!({"metadata": metadata, "data": own["data"]}))?;
 
     let mut share = command(s, &["share", "ci", "--yes", "--timeout=5s"])?;
-    Answer::of(&mut share)?.says(2, &["gave up waiting", "Everything was put back"])?;
+    Answer::of(&mut share)?.says(2, &["gave up waiting", "was put back"])?;
     let back = s.api.get(kinds::SECRETS, INLINE_SECRET)?;
     for pointer in ["/data", "/metadata/labels", "/metadata/annotations", "/metadata/finalizers"] {
         assert_eq!(back.pointer(pointer), own.pointer(pointer), "{pointer}");
@@ -166,7 +166,8 @@ fn a_credential_that_does_not_work_shared_is_put_back(s: &Scenario) -> Result<()
     set.wait_until_ready()?;
 
     s.paddock.api.delete(kinds::SECRETS, INLINE_SECRET)?;
-    paddock(s, &["share", "ci", "--yes"])?.says(0, &["ca.crt", "https_proxy"])?;
+    paddock(s, &["share", "ci", "--yes"])?.says(1, &["https_proxy", "--copy-network"])?;
+    paddock(s, &["share", "ci", "--yes", "--copy-network"])?.says(0, &["ca.crt", "https_proxy"])?;
     // Calls to the loopback address take no proxy, so only the key itself shows that.
     let mut proxy = s.cluster.command("kubectl");
     proxy.args(["get", "secret", INLINE_SECRET, "-n", s.paddock.api.namespace()]);

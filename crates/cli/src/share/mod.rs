@@ -27,6 +27,7 @@ use crate::pools::{Credential, Query};
 use crate::words::some_of;
 
 #[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Options {
     /// NAME, KIND/NAME or NAMESPACE/NAME. Every pool there that names the same Secret moves with it
     pool: Query,

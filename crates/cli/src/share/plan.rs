@@ -78,10 +78,8 @@ impl Plan {
         self.shared.is_some() || self.removes_own || !self.records.is_empty()
     }
 
-    /// Plans the shared Secret. An error is a blocker.
-    fn share(&mut self, found: &Found, may_copy_network: bool) -> Result<(), String> {
-        let (namespace, place) = (&found.pool.namespace, found.shared_name());
-        let before = found.shared.as_ref().map(|it| it.annotations().clone()).unwrap_or_default();
+    /// Returns what the pools that move need to be granted.
+    fn choose_pools(&mut self, found: &Found) -> Vec<Need> {
         let mut needs = Vec::new();
         for (pool, obstacle) in &found.users {
             if let Some(reason) = doubt(pool, obstacle.as_ref()).filter(|_| pool.id != found.pool) {
@@ -94,6 +92,14 @@ impl Plan {
                 self.awaited.push(pool.id.clone());
             }
         }
+        needs
+    }
+
+    /// Plans the shared Secret. An error is a blocker.
+    fn share(&mut self, found: &Found, may_copy_network: bool) -> Result<(), String> {
+        let (namespace, place) = (&found.pool.namespace, found.shared_name());
+        let before = found.shared.as_ref().map(|it| it.annotations().clone()).unwrap_or_default();
+        let needs = self.choose_pools(found);
         let after = grant::extended(&before, namespace, &needs).ok_or_else(|| {
             format!("The grant of {place} lists runner groups, and cannot hold a name with a comma.")
         })?;

@@ -107,11 +107,11 @@ fn reveals(text: &str, secrets: &[String]) -> bool {
 }
 
 /// Tests each string, with the key that it is under.
-fn any_text(value: &Value, key: &str, test: &dyn Fn(&str, &str) -> bool) -> bool {
+fn any_text(value: &Value, key: &str, is_wanted: &dyn Fn(&str, &str) -> bool) -> bool {
     match value {
-        Value::String(text) => test(key, text),
-        Value::Array(items) => items.iter().any(|it| any_text(it, key, test)),
-        Value::Object(fields) => fields.iter().any(|(key, it)| any_text(it, key, test)),
+        Value::String(text) => is_wanted(key, text),
+        Value::Array(items) => items.iter().any(|it| any_text(it, key, is_wanted)),
+        Value::Object(fields) => fields.iter().any(|(key, it)| any_text(it, key, is_wanted)),
         _ => false,
     }
 }

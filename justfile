@@ -72,7 +72,7 @@ lint:
     {{ cargo }} fmt --all --check
     helm lint --quiet --strict charts/*/
     actionlint
-    shellcheck dev .ci/run tests/scripts/* tests/images/*.sh tests/images/{actions-runner,docker}/* tests/images/classic/{stock/usr/bin/*,*/*/*/hooks/*.sh} crates/reconciler/src/pod/{,*/}*.sh
+    shellcheck dev .ci/run tests/scripts/* tests/images/*.sh tests/images/{actions-runner,docker}/* tests/images/classic/{stock/usr/bin/*,*/*/*/hooks/*.sh} crates/pod/src/{,*/}*.sh
     {{ cargo }} clippy --workspace --locked --all-targets -- --deny warnings
 
 # Rewrite the CRDs, the plain manifests and docs/reference

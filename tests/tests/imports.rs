@@ -7,9 +7,6 @@ use std::path::{Path, PathBuf};
 
 use paddock_tests::checkout;
 
-/// The crates that still have a cycle.
-const WITH_CYCLES: [&str; 2] = ["github", "reconciler"];
-
 /// The text of each source file, by its path below `src`.
 type Sources = BTreeMap<String, String>;
 type Imports = BTreeMap<String, BTreeSet<String>>;
@@ -21,14 +18,30 @@ fn no_crate_has_an_import_cycle() {
     for folder in crates.filter(|folder| folder.join("src").is_dir()) {
         let name = folder.file_name().unwrap().to_str().unwrap();
         let cycles = cycles(&imports(&sources(&folder.join("src"), "")));
-        match (cycles.is_empty(), WITH_CYCLES.contains(&name)) {
-            (true, true) => faults.push(format!("{name} has no cycle left: take it off the list")),
-            (false, false) => faults.push(format!("{name} has import cycles: {}", cycles.join(", "))),
-            (false, true) => println!("{name}: {}", cycles.join(", ")),
-            (true, false) => {}
-        }
+        faults
+            .extend((!cycles.is_empty()).then(|| format!("{name} has import cycles: {}", cycles.join(", "))));
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// Its `lib.rs` lists the modules from the bottom up, with a blank line after each layer.
+#[test]
+fn the_controller_imports_only_from_lower_layers() {
+    let sources = sources(&checkout::path("crates/reconciler/src"), "");
+    let layer_of = |module: &str| {
+        let declaration = format!("mod {module};");
+        sources["lib.rs"].split("\n\n").position(|layer| layer.lines().any(|line| line == declaration))
+    };
+    let mut upward = Vec::new();
+    for (module, imported) in imports(&sources).iter().filter(|(module, _)| layer_of(module).is_some()) {
+        upward.extend(
+            imported
+                .iter()
+                .filter(|it| layer_of(it) >= layer_of(module))
+                .map(|it| format!("{module} > {it}")),
+        );
+    }
+    assert_eq!(upward, [""; 0]);
 }
 
 #[test]

@@ -55,7 +55,7 @@ impl JobAccess {
         let references = parts.iter().flat_map(|it| secret_references(it));
         let mounted = references.filter(|it| it.key.is_none_or(|key| key.starts_with("github_")));
 
-        let mut sources = parts.iter().flat_map(|it| entries(&it["projected"]["sources"]));
+        let mut sources = parts.iter().filter_map(|it| it.pointer("/projected/sources")).flat_map(entries);
         let projects_token = sources.any(|source| {
             // The API server refuses a token for another audience, such as hookd's or a cloud's.
             let audience = source.get("serviceAccountToken").map(|it| it["audience"].as_str().unwrap_or(""));

@@ -33,7 +33,7 @@ mod tests {
     fn a_deletion_has_one_grace_and_a_withdrawal_none() {
         let at = |second| Timestamp::from_second(second).unwrap();
         let from = |before: Option<i64>, loss| {
-            clean_up_only_from(before.map(at), loss, Duration::from_secs(180), at(100))
+            clean_up_only_from(before.map(at), loss, Duration::from_mins(3), at(100))
                 .map(Timestamp::as_second)
         };
         assert_eq!([None, Some(200)].map(|it| from(it, Some(Loss::Deleted))), [Some(280), Some(200)]);

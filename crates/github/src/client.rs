@@ -10,8 +10,7 @@ use secrecy::ExposeSecret;
 use serde_json::Value;
 use url::Url;
 
-use crate::auth::{Account, Admin, Cached, Fresh, Login, Vault, secret_life};
-use crate::clients::Logins;
+use crate::auth::{Account, Admin, Cached, Fresh, Login, Logins, Vault, secret_life};
 use crate::json::{self, Fields};
 use crate::net::{Call, Lane, Registrations, Reply, Transport, Window, below};
 use crate::{ConfigUrl, Credential, Error, ErrorKind, Quota};

@@ -1,19 +1,16 @@
 //! Hands out clients that share whatever their settings allow: connections, tokens and limits.
 
-use std::collections::HashMap;
-use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
 use secrecy::SecretString;
 use serde_json::json;
 use url::Url;
 
-use crate::auth::{Account, Cached, Login, Vault, secret_life};
+use crate::auth::{Cached, Logins, Vault, secret_life};
 use crate::client::{Identity, VaultIdentity};
 use crate::net::{DEFAULT_REGISTRATION_LIMIT, Registrations, Route, Transport};
+use crate::pool::Pool;
 use crate::rest::Rest;
 use crate::settings::server_url;
 use crate::{
@@ -22,8 +19,6 @@ use crate::{
 };
 
 const AZURE_AUTHORITY: &str = "https://login.microsoftonline.com";
-/// Longer than the window in which registrations count, which must not be forgotten early.
-const EVICT_AFTER: Duration = Duration::from_mins(15);
 
 /// The clients of one process. Clones share them.
 #[derive(Clone)]
@@ -62,7 +57,7 @@ impl Clients {
             default_proxy: Proxy::from_variables(variable),
             azure_authority: server_url(authority, "the variable AZURE_AUTHORITY_HOST", AZURE_AUTHORITY),
             transports: Pool::default(),
-            logins: Arc::new(Logins { force_ghes, accounts: Pool::default(), scopes: Pool::default() }),
+            logins: Arc::new(Logins::new(force_ghes)),
             registrations: Pool::default(),
             registration_limit: DEFAULT_REGISTRATION_LIMIT.into(),
             rest: Pool::default(),
@@ -132,8 +127,8 @@ impl Clients {
 
     /// What GitHub last said of the quota of any credential.
     pub fn rate_limit(&self) -> Option<Quota> {
-        let accounts = self.0.logins.accounts.0.lock();
-        let quotas = accounts.values().filter_map(|(account, _)| account.budget.quota());
+        let accounts = self.0.logins.accounts.values();
+        let quotas = accounts.iter().filter_map(|account| account.budget.quota());
         quotas.max_by_key(|(seen, _)| *seen).map(|(_, quota)| quota)
     }
 
@@ -158,85 +153,5 @@ impl Clients {
         let proxy = proxy.map_err(|problem| Error::new(ErrorKind::Unavailable, problem.to_string()))?;
         let route = Route { proxy: proxy.clone(), ca: ca.cloned() };
         self.0.transports.try_get(route.clone(), || Transport::new(route, &self.0.user_agent))
-    }
-}
-
-/// The route is part of each key, so that one scale set's broken proxy cannot fail another's login.
-pub(crate) struct Logins {
-    force_ghes: bool,
-    accounts: Pool<(Url, Credential, Route), Account>,
-    scopes: Pool<(ConfigUrl, Credential, Route), Login>,
-}
-
-impl Logins {
-    pub(crate) fn get(
-        &self,
-        url: &ConfigUrl,
-        credential: &Credential,
-        transport: &Arc<Transport>,
-    ) -> Arc<Login> {
-        let account = self.account(&url.api(self.force_ghes), credential, transport);
-        let key = (url.clone(), credential.clone(), transport.route.clone());
-        self.scopes.get(key, || Login::new(url.clone(), account))
-    }
-
-    fn account(&self, api: &Url, credential: &Credential, transport: &Arc<Transport>) -> Arc<Account> {
-        self.accounts.get((api.clone(), credential.clone(), transport.route.clone()), || {
-            Account::new(api.clone(), credential.clone(), transport.clone())
-        })
-    }
-}
-
-/// Values that are shared by key, and dropped some time after their last use.
-pub(crate) struct Pool<K, V>(Mutex<HashMap<K, (Arc<V>, Instant)>>);
-
-impl<K, V> Default for Pool<K, V> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<K: Eq + Hash, V> Pool<K, V> {
-    pub(crate) fn get(&self, key: K, make: impl FnOnce() -> V) -> Arc<V> {
-        let Ok(value) = self.try_get(key, || Ok::<_, std::convert::Infallible>(make()));
-        value
-    }
-
-    fn try_get<E>(&self, key: K, make: impl FnOnce() -> Result<V, E>) -> Result<Arc<V>, E> {
-        let now = Instant::now();
-        if let Some((value, used)) = self.0.lock().get_mut(&key) {
-            *used = now;
-            return Ok(value.clone());
-        }
-        let value = Arc::new(make()?);
-        // Only new keys make the pool grow, so this is the time to shrink it.
-        self.evict(now);
-        Ok(self.0.lock().entry(key).or_insert((value, now)).0.clone())
-    }
-
-    fn evict(&self, now: Instant) {
-        self.0.lock().retain(|_, (value, used)| {
-            if Arc::strong_count(value) > 1 {
-                *used = now;
-            }
-            now.duration_since(*used) < EVICT_AFTER
-        });
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn evicts_only_what_nobody_holds() {
-        let pool = Pool::default();
-        let held = pool.get("held", || 1);
-        pool.get("dropped", || 1);
-        pool.evict(Instant::now());
-        assert_eq!(*pool.get("dropped", || 2), 1);
-        pool.evict(Instant::now() + EVICT_AFTER);
-        assert_eq!(*pool.get("dropped", || 2), 2);
-        assert!(Arc::ptr_eq(&held, &pool.get("held", || 2)));
     }
 }

@@ -11,6 +11,7 @@ mod error;
 mod json;
 mod message;
 mod net;
+mod pool;
 mod pulse;
 mod rest;
 mod runners;

@@ -1,45 +1,69 @@
 //! The controller: observes the cluster, asks the engine, and acts.
 //!
-//! `pool` keeps the right number of runners, and `runner` takes one from registration to clean-up. Both serve
-//! either API. `scale_set` and `classic` hold what differs, and the objects that users write on top.
+//! The modules are layers, listed here from the bottom up. Each imports only from the layers before its own.
 
-mod autoscaler;
-mod classic;
-mod cluster;
-mod context;
-mod errors;
-mod eviction;
-mod github;
-mod metrics;
-mod options;
-mod pod;
-mod policy;
-mod pool;
+// Plain data.
+mod ownership;
 mod pre_delete;
-#[cfg(test)]
-mod properties;
-mod queue;
-mod recent;
+mod users_pool;
+
+// Settings: the installation's, and those of RunnerPolicies.
+mod options;
+mod policy;
+
+// What has been observed, and the queues.
+mod cluster;
+
+// Look-ups that reconcilers use.
+mod github;
 mod report;
 mod rights;
+mod terms;
+
+// One runner's life, in either API.
 mod runner;
+
+// One pool's size, in either API.
+mod pool;
+
+// What else both APIs do for a pool.
+mod adoption;
+mod patrol;
+
+// The two APIs.
+mod classic;
 mod scale_set;
+
+// Controllers that work on the pools of those.
+mod autoscaler;
+mod policy_status;
+mod takeover;
+
+// What serves or wakes all of them.
+mod eviction;
+mod metrics;
+mod watches;
+
+#[cfg(test)]
+mod properties;
 #[cfg(test)]
 mod stored;
-mod takeover;
-mod tracking;
-mod watches;
 
 use std::sync::Arc;
 
-use paddock_api::EphemeralRunnerSet;
+use paddock_github::Clients;
 use paddock_service::Service;
+use tokio_util::sync::CancellationToken;
 
-use crate::context::Context;
+use crate::classic::Classic;
+use crate::cluster::{Cluster, Workers};
+use crate::eviction::Evictions;
+use crate::metrics::Sources;
 pub use crate::metrics::metric_definitions;
 pub use crate::options::Options;
 use crate::options::Task;
-use crate::takeover::Api;
+use crate::scale_set::ScaleSets;
+use crate::takeover::{Api, Takeover};
 
 /// Runs until shutdown. A standby fills its caches too, so that it can take over at once.
 pub async fn run(options: Options) -> anyhow::Result<()> {
@@ -47,53 +71,54 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         return hook.run().await;
     }
     let service = Service::start("controller", options.service).await?;
-    let context = Arc::new(Context::new(&service, options.settings)?);
+    let clients = Clients::new("controller").with_registration_limit(options.settings.registration_limit);
+    let (namespace, watched) = (service.namespace(), service.watched_namespaces());
+    let cluster = Arc::new(Cluster::new(service.client(), namespace, watched, options.settings));
+    let scale_sets =
+        Arc::new(ScaleSets::new(Arc::clone(&cluster), clients.clone(), |it| service.lease_of(it)));
+    let classic = Arc::new(Classic::new(Arc::clone(&cluster), clients)?);
+    let takeover = Arc::new(Takeover::new(Arc::clone(&scale_sets)));
+    let evictions =
+        Arc::new(Evictions::new(Arc::clone(&takeover), service.separate_client()?, service.identity()));
+    let sources = Arc::new(Sources { cluster, scale_sets, classic, takeover });
+
+    let work = async {
+        let scraped = Arc::clone(&sources);
+        service.add_metrics(move || metrics::gather(&scraped));
+        Box::pin(lead(&sources, &evictions, service.shutdown())).await
+    };
     let become_ready = async {
-        context.all_caches_filled().await;
-        context.evictions.registered().await;
+        sources.cluster.all_caches_filled().await;
+        evictions.registered().await;
         service.mark_ready();
         std::future::pending().await
     };
     tokio::select! {
-        result = service.while_leading(lead(&service, &context)) => result,
-        result = watches::keep_caches_current(&context) => result,
-        result = eviction::serve(&context) => result,
+        result = service.while_leading(work) => result,
+        result = watches::run(&sources.scale_sets, &sources.classic, &sources.takeover) => result,
+        result = eviction::serve(&evictions) => result,
         result = become_ready => result,
     }
 }
 
-async fn lead(service: &Service, context: &Arc<Context>) -> anyhow::Result<()> {
-    let for_metrics = Arc::clone(context);
-    service.add_metrics(move || metrics::gather(&for_metrics));
-
-    let (queues, stop) = (&context.queues, &service.shutdown());
-    stop.run_until_cancelled(context.policies.filled()).await;
-    // Scale sets start first, so that they can name the missing right that keeps another cache empty.
-    let scale_sets = async {
-        stop.run_until_cancelled(context.scale_sets.filled()).await;
-        queues.scale_sets.run::<scale_set::Reconciler>(context, || scale_set::keys(context), stop).await
-    };
-    let the_rest = async {
-        stop.run_until_cancelled(context.caches_filled()).await;
-        tokio::try_join!(
-            queues.pools.run::<pool::Reconciler<EphemeralRunnerSet>>(context, || context.pools.keys(), stop),
-            context.fleet.run(context, stop),
-        )
-    };
-    let classic =
-        async { if context.settings.classic.enabled { classic::run(context, stop).await } else { Ok(()) } };
-    let github = async {
-        let (pulse, removals) = (context.github_pulse.follow(context), context.late_removals.follow(context));
-        stop.run_until_cancelled(futures::future::join(pulse, removals)).await;
+async fn lead(sources: &Sources, evictions: &Arc<Evictions>, stop: CancellationToken) -> anyhow::Result<()> {
+    let Sources { cluster, scale_sets, classic, takeover } = sources;
+    stop.run_until_cancelled(cluster.policies.filled()).await;
+    let ungated = Workers { gate: None, stop };
+    let [of_scale_sets, of_classic] = [Api::ScaleSets, Api::Classic]
+        .map(|api| Workers { gate: Some(takeover.gate(api)), ..ungated.clone() });
+    let classic = async {
+        if cluster.settings.classic.enabled {
+            tokio::try_join!(classic::run(classic, &of_classic), autoscaler::run(classic, &of_classic))?;
+        }
         Ok(())
     };
     tokio::try_join!(
-        takeover::guard(Api::ScaleSets, async { tokio::try_join!(scale_sets, the_rest) }),
-        takeover::guard(Api::Classic, classic),
-        takeover::run(context, stop),
-        policy::run(context, stop),
-        eviction::run(context, stop),
-        github,
+        scale_set::run(scale_sets, &of_scale_sets),
+        classic,
+        takeover::run(takeover, &ungated),
+        policy_status::run(cluster, &ungated),
+        eviction::run(evictions, &ungated),
     )
     .map(drop)
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use paddock_engine::runner::Deadlines;
-use paddock_github::Host;
+use paddock_github::{Host, RestFlags};
+use paddock_pod::classic::PodDefaults;
 use paddock_service::parse_duration;
 
-use crate::classic::ClassicSettings;
 use crate::pre_delete::PreDelete;
 
 /// Runs self-hosted GitHub Actions runners on Kubernetes.
@@ -119,5 +119,53 @@ impl Settings {
             github: self.github_give_up_after,
             registration: self.registration_patience,
         }
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Classic runners")]
+pub struct ClassicSettings {
+    /// Serve Runner, RunnerDeployment, RunnerSet and their kin too
+    #[arg(long = "classic")]
+    pub enabled: bool,
+
+    /// The ClusterRole that runners in `kubernetes` container mode are bound to
+    #[arg(long, value_name = "NAME")]
+    pub container_mode_role: Option<String>,
+
+    #[command(flatten)]
+    pub pods: PodDefaults,
+
+    #[command(flatten)]
+    pub github: ClassicFlags,
+
+    #[command(flatten)]
+    pub autoscalers: AutoscalerFlags,
+}
+
+#[derive(Clone, Debug, Args)]
+pub struct ClassicFlags {
+    /// The Secret, in the controller's namespace, for classic runners that name none of their own
+    #[arg(long, value_name = "NAME")]
+    pub classic_credentials_secret: Option<String>,
+
+    #[command(flatten)]
+    pub rest: RestFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct AutoscalerFlags {
+    /// How long after growing an autoscaled pool does not shrink, unless its autoscaler says otherwise
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
+    pub default_scale_down_delay: Duration,
+
+    /// How often autoscalers poll their metrics, and look for jobs whose webhook was lost
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_duration)]
+    sync_period: Duration,
+}
+
+impl AutoscalerFlags {
+    pub fn period(&self) -> Duration {
+        self.sync_period.max(Duration::from_secs(1))
     }
 }

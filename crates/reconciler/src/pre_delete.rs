@@ -16,9 +16,8 @@ use kube::{Api, Client, ResourceExt};
 use paddock_api::{
     AutoscalingRunnerSet, EphemeralRunnerSet, Reason, Runner, RunnerDeployment, RunnerReplicaSet, RunnerSet,
 };
+use paddock_kube::{code, secrets};
 use serde_json::{Value, json};
-
-use crate::cluster::{code, secrets};
 
 const POOLS_TO_NAME: usize = 20;
 /// A rollback runs the hook of an older revision, whose record may have been pruned.

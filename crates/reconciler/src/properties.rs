@@ -1,12 +1,11 @@
 //! The API server checks nothing inside a pod template, so one may have any shape.
 
 use paddock_api::{EphemeralRunner, Reason};
+use paddock_pod::render;
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
-
-use crate::pod::render;
 
 const FIELDS: &[&str] = &[
     "name",

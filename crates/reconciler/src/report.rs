@@ -2,20 +2,19 @@
 
 use jiff::Timestamp;
 use paddock_api::{Conditions, Health, Problem, Reason, unreadable_field};
+use paddock_kube::Object;
 
-use crate::cluster::Object;
-use crate::context::Context;
-use crate::errors::Impact;
+use crate::cluster::{Cluster, Impact};
 
 /// The conditions that say `health` and `warnings`, and what keeps failing elsewhere on the object's behalf.
 pub fn conditions(
-    context: &Context,
+    cluster: &Cluster,
     object: &impl Object,
     before: &Conditions,
     health: &Health,
     warnings: &[Problem],
 ) -> Conditions {
-    let repeated = |impact| context.errors.of(object.uid_str(), impact);
+    let repeated = |impact| cluster.errors.of(object.uid_str(), impact);
     let own = match health {
         Health::NotReady(problem) => Some(problem.clone()),
         Health::Ready(_) => None,
@@ -49,12 +48,12 @@ fn joined(warnings: &[Problem]) -> Option<Problem> {
 }
 
 /// Events mark changes: a new fault, a new warning, a recovery.
-pub fn announce(context: &Context, object: &impl Object, before: &Conditions, after: &Conditions) {
+pub fn announce(cluster: &Cluster, object: &impl Object, before: &Conditions, after: &Conditions) {
     let problem =
         after.problem().filter(|it| !it.reason.is_progress() && before.problem().as_ref() != Some(it));
     let warning = after.warning().filter(|it| before.warning().as_ref() != Some(it));
     for Problem { reason, message } in problem.into_iter().chain(warning) {
-        context.events.warning(object.object_ref(&()), reason, message);
+        cluster.events.warning(object.object_ref(&()), reason, message);
     }
     if let Some(ready) = after.ready().filter(|_| after.is_ready() && !before.is_ready()) {
         tracing::info!(object = %object.key(), "ready");
@@ -63,6 +62,6 @@ pub fn announce(context: &Context, object: &impl Object, before: &Conditions, af
             Some(Reason::Suspended) => "Ready for jobs once it is resumed.",
             _ => "Ready for jobs.",
         };
-        context.events.normal(object.object_ref(&()), &ready.reason, note);
+        cluster.events.normal(object.object_ref(&()), &ready.reason, note);
     }
 }

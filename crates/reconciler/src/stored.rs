@@ -8,11 +8,11 @@ use paddock_api::names::{annotation, secret_key};
 use paddock_api::*;
 use paddock_engine::pod::State;
 use paddock_github::Access;
+use paddock_kube::{Object, secrets, without_nulls};
+use paddock_pod::RunnerPod;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::cluster::{Object, secrets, without_nulls};
-use crate::pod::RunnerPod;
 use crate::pool::PoolKind;
 
 const FIXTURE: &str = include_str!("../../../tests/fixtures/stored-by-c9a34b5.json");

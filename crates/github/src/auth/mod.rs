@@ -3,11 +3,13 @@
 mod account;
 mod cached;
 mod login;
+mod logins;
 mod vault;
 
 pub(crate) use account::{Account, check_access};
 pub(crate) use cached::{Cached, Fresh};
 pub(crate) use login::{Admin, Login};
+pub(crate) use logins::Logins;
 pub(crate) use vault::{Vault, secret_life};
 
 use jsonwebtoken::{EncodingKey, Header};

@@ -19,8 +19,8 @@ pub use writes::{Allowance, Urgency};
 
 use crate::auth::{Account, Cached, check_access};
 use crate::client::within_deadline;
-use crate::clients::Pool;
 use crate::net::{Call, Lane, Reply, below};
+use crate::pool::Pool;
 use crate::{Error, Quota, Scope};
 
 /// Calls the REST API as one credential. It is cheap to clone, and calls run concurrently.

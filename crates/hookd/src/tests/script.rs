@@ -19,7 +19,7 @@ use super::{
     cluster::{merged, token},
 };
 
-const SCRIPT: &str = include_str!("../../../reconciler/src/pod/job-hook.sh");
+const SCRIPT: &str = include_str!("../../../pod/src/job-hook.sh");
 const BASH: &[&str] = &["/bin/bash", "-e"];
 const UNANSWERED: &str = "Paddock's hookd did not confirm JobStarted (no answer). The job is not affected.\n";
 

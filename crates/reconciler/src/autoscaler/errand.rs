@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
+use paddock_kube::Key;
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::cluster::Key;
-use crate::context::Context;
+use crate::classic::Classic;
 
 /// Work beside an autoscaler's reconciler, which it wakes when it is done. Dropping it stops the work.
 pub struct Errand<T>(Option<(oneshot::Receiver<T>, AbortOnDropHandle<()>)>);
@@ -16,11 +16,11 @@ impl<T> Default for Errand<T> {
 }
 
 impl<T: Send + 'static> Errand<T> {
-    pub fn start(context: &Arc<Context>, key: Key, work: impl Future<Output = T> + Send + 'static) -> Self {
+    pub fn start(context: &Arc<Classic>, key: Key, work: impl Future<Output = T> + Send + 'static) -> Self {
         let (context, (sender, result)) = (Arc::clone(context), oneshot::channel());
         let task = tokio::spawn(async move {
             sender.send(work.await).ok();
-            context.classic.autoscalers.queue.wake(key);
+            context.cluster.queues.autoscalers.wake(key);
         });
         Self(Some((result, AbortOnDropHandle::new(task))))
     }

@@ -1,16 +1,19 @@
 //! ARC's gauges of classic mode, and what autoscalers know of their pools.
 
+use std::time::Duration;
+
+use jiff::Timestamp;
 use paddock_api::{HorizontalRunnerAutoscaler as Autoscaler, ScaleTargetKind};
 use paddock_autoscaling::{follows_jobs, ledger};
 use paddock_engine::autoscale::count;
+use paddock_engine::time::until;
+use paddock_kube::{Key, Object};
 use paddock_service::metrics::Definition;
 use prometheus::proto::MetricFamily;
 
-use super::poller::Readings;
-use super::target::{Target, TargetKey};
-use crate::cluster::{Key, Object, Store};
-use crate::context::Context;
-use crate::metrics::Waiting;
+use super::target::Target;
+use crate::classic::Classic;
+use crate::cluster::{Cluster, Readings, TargetKey};
 
 /// A metric, and how to read it.
 type Gauge<From, To> = (Definition, fn(&From) -> Option<To>);
@@ -56,18 +59,27 @@ const LIMIT: Definition = Definition::gauge(
 );
 const REMAINING: Definition = Definition::gauge("github_rate_limit_remaining", &[], "Those that are left.");
 
+/// The jobs that wait for a pool.
+#[derive(Clone, Copy)]
+pub struct Waiting {
+    pub jobs: u32,
+    pub since: Option<Timestamp>,
+}
+
+impl Waiting {
+    pub fn longest(self) -> Option<Duration> {
+        if self.jobs == 0 { Some(Duration::ZERO) } else { Some(until(Timestamp::now(), self.since?)) }
+    }
+}
+
 pub fn definitions() -> impl Iterator<Item = Definition> {
     let of_autoscalers = OF_AUTOSCALERS.map(|it| it.0).into_iter().chain(OF_READINGS.map(|it| it.0));
     of_autoscalers.chain([DEPLOYMENTS, SETS, LIMIT, REMAINING])
 }
 
-pub fn store(context: &Context) -> &Store<Autoscaler> {
-    &context.classic.autoscalers.store
-}
-
-pub fn gather(context: &Context) -> Vec<MetricFamily> {
-    let (classic, mut families) = (&context.classic, Vec::new());
-    let (autoscalers, readings) = (store(context).filter(|_| true), readings(context));
+pub fn gather(context: &Classic) -> Vec<MetricFamily> {
+    let (classic, mut families) = (&context.cluster.classic, Vec::new());
+    let (autoscalers, readings) = (classic.autoscalers.store.filter(|_| true), readings(&context.cluster));
     for (metric, read) in OF_AUTOSCALERS {
         families
             .extend(metric.sampled(autoscalers.iter().filter_map(|it| Some((identity(&**it), read(it)?)))));
@@ -92,8 +104,8 @@ pub fn gather(context: &Context) -> Vec<MetricFamily> {
 }
 
 /// A pool's maximum and its waiting jobs, as far as its autoscaler knows them.
-pub fn of_target(context: &Context, kind: ScaleTargetKind, key: Key) -> (Option<i64>, Option<Waiting>) {
-    let autoscalers = &context.classic.autoscalers;
+pub fn of_target(cluster: &Cluster, kind: ScaleTargetKind, key: Key) -> (Option<i64>, Option<Waiting>) {
+    let autoscalers = &cluster.classic.autoscalers;
     let aimed = autoscalers.aimed_at(&TargetKey { kind, key });
     let outcome = |key: Key| autoscalers.outcomes.lock().get(&key).map(|it| (it.max, it.readings));
     // While Paddock stands by none has an outcome, but the webhook server goes on recording jobs.
@@ -114,10 +126,10 @@ fn identity(object: &impl Object) -> [String; 2] {
     [object.name_str().into(), object.namespace_str().into()]
 }
 
-fn readings(context: &Context) -> Vec<([String; 7], Readings)> {
-    let outcomes = context.classic.autoscalers.outcomes.lock().clone();
+fn readings(cluster: &Cluster) -> Vec<([String; 7], Readings)> {
+    let outcomes = cluster.classic.autoscalers.outcomes.lock().clone();
     let labelled = outcomes.into_iter().filter_map(|(key, outcome)| {
-        let target = Target::find(&context.classic, &outcome.target).ok()?;
+        let target = Target::find(&cluster.classic, &outcome.target).ok()?;
         let config = target.config();
         let [enterprise, organization, repository] =
             [&config.enterprise, &config.organization, &config.repository]

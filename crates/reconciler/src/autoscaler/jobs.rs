@@ -14,13 +14,12 @@ use paddock_engine::autoscale::count;
 use paddock_engine::autoscale::ledger::{JobId, Ledger, MAX_OPEN, News};
 use paddock_engine::autoscale::route::{self, Group};
 use paddock_github::{JobStatus, RestClient, Scope, VisibleGroup};
+use paddock_kube::{Key, Object, OrProblem};
 
 use super::errand::Errand;
 use super::poller::repositories;
 use super::reconciler::{Evaluation, acts_on_jobs};
-use crate::classic::blueprint;
-use crate::cluster::{Key, Object, OrProblem};
-use crate::context::Context;
+use crate::classic::{Classic, blueprint};
 use crate::github::{self, Request};
 
 #[derive(Default)]
@@ -72,7 +71,7 @@ impl Jobs {
             ephemeral: target.config().is_ephemeral(),
             can_grow: true,
             patience,
-            search_every: context.settings.classic.autoscalers.period(),
+            search_every: context.cluster.settings.classic.autoscalers.period(),
             may_explore: may_explore(evaluation),
         };
         let (runners, changes_at) = self.auditor.review(&mut ledger, &pool, now);
@@ -87,15 +86,17 @@ impl Jobs {
         for runner in evaluation.live.iter().chain(evaluation.finished) {
             let set = evaluation.target.as_runner_set();
             let name = known.remove(runner.uid_str());
-            let name = name.unwrap_or_else(|| blueprint(evaluation.context, runner, set).registered_name());
+            let name =
+                name.unwrap_or_else(|| blueprint(&evaluation.context.cluster, runner, set).registered_name());
             self.names_at_github.insert(runner.uid_str().into(), name);
         }
     }
 
     fn absorb(&mut self, evaluation: &Evaluation, mut report: Report, ledger: &mut Ledger) {
         let Evaluation { context, autoscaler, settings, target, now, .. } = *evaluation;
-        let mut others = context.classic.autoscalers.store.filter(|it| it.uid_str() != autoscaler.uid_str());
-        others.retain(|it| !report.answers.found.is_empty() && acts_on_jobs(context, it));
+        let mut others =
+            context.cluster.classic.autoscalers.store.filter(|it| it.uid_str() != autoscaler.uid_str());
+        others.retain(|it| !report.answers.found.is_empty() && acts_on_jobs(&context.cluster, it));
         let statuses = || others.iter().filter_map(|it| it.status.as_ref());
         report.answers.found.retain(|job| !statuses().any(|it| it.jobs.contains_key(&job.id.to_string())));
         self.auditor.absorb(&report.answers, ledger, now);
@@ -103,7 +104,7 @@ impl Jobs {
             self.unexplored = outcome.err();
         }
 
-        let named = target.pool(context).map(|it| repositories(&it, &settings.repository_names));
+        let named = target.pool(&context.cluster).map(|it| repositories(&it, &settings.repository_names));
         let is_named =
             |repository: &str| named.iter().flatten().any(|it| it.eq_ignore_ascii_case(repository));
         for (repository, failure) in report.outcomes {
@@ -128,13 +129,13 @@ impl Jobs {
         if demand.ledger != demand.stored {
             demand.ledger.tidy(now);
             let patch = ledger::patch(&demand.stored, &demand.ledger);
-            let written = context.classic.autoscalers.store.merge_status(autoscaler, patch).await;
+            let written = context.cluster.classic.autoscalers.store.merge_status(autoscaler, patch).await;
             written.or_problem("correct the autoscaler's jobs")?;
         }
         if self.asking.is_under_way() {
             return Ok(None);
         }
-        let served = target.pool(context)?;
+        let served = target.pool(&context.cluster)?;
         for repository in repositories(&served, &settings.repository_names) {
             self.auditor.watch(&repository);
         }
@@ -188,7 +189,7 @@ fn request(evaluation: &Evaluation) -> Result<Request, Problem> {
 /// Many autoscalers may share a credential, so all of them stop exploring once half of its quota is spent.
 fn may_explore(evaluation: &Evaluation) -> bool {
     let Ok(request) = request(evaluation) else { return false };
-    let quota = evaluation.context.classic.github.quota(&request);
+    let quota = evaluation.context.github.quota(&request);
     matches!(request.scope, Scope::Organization(_) | Scope::Enterprise(_))
         && quota.is_none_or(|quota| quota.remaining > quota.limit / 2)
 }
@@ -223,7 +224,7 @@ fn unless_all_failed(searches: Vec<Result<(), Problem>>) -> Result<(), Problem> 
 }
 
 struct Asker {
-    context: Arc<Context>,
+    context: Arc<Classic>,
     request: Request,
     served: route::Pool,
     /// The jobs that need no finding.
@@ -284,7 +285,7 @@ impl Asker {
     /// For one request, which it counts.
     async fn rest(&mut self) -> Result<RestClient, Problem> {
         self.report.answers.requests += 1;
-        Ok(self.context.classic.github.named(&self.request).await?.rest.clone())
+        Ok(self.context.github.named(&self.request).await?.rest.clone())
     }
 
     async fn search(&mut self, repository: &str, origin: Origin) -> Result<(), Problem> {

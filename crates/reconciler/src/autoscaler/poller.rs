@@ -10,42 +10,18 @@ use paddock_engine::autoscale::metric::{Metrics, Reading, Sample};
 use paddock_engine::autoscale::route::{Labels, Pool, Scope};
 use paddock_engine::time::after;
 use paddock_github::JobStatus;
+use paddock_kube::Object;
 
 use super::errand::Errand;
 use super::reconciler::Evaluation;
 use super::settings::replicas;
-use super::target::TargetKey;
-use crate::cluster::Object;
-use crate::context::Context;
+use crate::classic::Classic;
+use crate::cluster::{JobCounts, Readings, RunnerCounts, TargetKey};
 use crate::github::{self, Request};
 
 const RETRY_AFTER: Duration = Duration::from_secs(15);
 /// So that one failure after a restart does not shrink a pool that has no scale-down delay.
 const SHORTEST_PROVISIONAL: Duration = Duration::from_mins(10);
-
-/// What the metrics last saw, for the gauges.
-#[derive(Clone, Copy, Default)]
-pub struct Readings {
-    pub runners: Option<RunnerCounts>,
-    pub jobs: Option<JobCounts>,
-}
-
-#[derive(Clone, Copy)]
-pub struct RunnerCounts {
-    pub desired: u32,
-    pub total: u32,
-    pub registered: u32,
-    pub busy: u32,
-    pub terminating_busy: u32,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct JobCounts {
-    pub queued: u32,
-    pub in_progress: u32,
-    pub completed: u32,
-    pub waiting: u32,
-}
 
 #[derive(Default)]
 pub struct Poller {
@@ -104,7 +80,7 @@ impl Poller {
             Some(counted) => counted.map(|jobs| self.accept(metrics, jobs)),
             None if self.counting.is_under_way() || now < self.due => Ok(()),
             None => {
-                self.due = after(now, context.settings.classic.autoscalers.period());
+                self.due = after(now, context.cluster.settings.classic.autoscalers.period());
                 self.read(evaluation, metrics, reserved)
             }
         };
@@ -139,7 +115,7 @@ impl Poller {
         match metrics.read(Sample { replicas: runners.desired, up, busy, reserved }) {
             Reading::Suggests(suggested) => self.suggest(suggested),
             Reading::NeedsQueue => {
-                let pool = target.pool(context)?;
+                let pool = target.pool(&context.cluster)?;
                 let query = Query {
                     context: Arc::clone(context),
                     request: Request::of(autoscaler.namespace_str(), target.config())?
@@ -172,7 +148,7 @@ fn count_runners(evaluation: &Evaluation) -> RunnerCounts {
 fn listing_works(evaluation: &Evaluation) -> Result<(), Problem> {
     let Evaluation { context, autoscaler, target, .. } = *evaluation;
     let Ok(request) = Request::of(autoscaler.namespace_str(), target.config()) else { return Ok(()) };
-    context.classic.rosters.failure(&request.source(), &request.scope).map_or(Ok(()), Err)
+    context.rosters.failure(&request.source(), &request.scope).map_or(Ok(()), Err)
 }
 
 /// The repositories that a pool is known to serve, as `owner/name`.
@@ -197,7 +173,7 @@ fn countable(pool: &Pool, names: &[String]) -> Result<Vec<String>, Problem> {
 }
 
 struct Query {
-    context: Arc<Context>,
+    context: Arc<Classic>,
     request: Request,
     repositories: Vec<String>,
     labels: Labels,
@@ -205,7 +181,7 @@ struct Query {
 
 impl Query {
     async fn count_jobs(self) -> Result<JobCounts, Problem> {
-        let connection = self.context.classic.github.named(&self.request).await?;
+        let connection = self.context.github.named(&self.request).await?;
         let mut counts = JobCounts::default();
         for repository in &self.repositories {
             let jobs = connection.rest.active_jobs(repository).await.map_err(|it| github::problem(&it))?;

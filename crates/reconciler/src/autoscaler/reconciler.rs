@@ -9,15 +9,14 @@ use paddock_api::{AutoscalerStatus, Health, HorizontalRunnerAutoscaler, Problem,
 use paddock_engine::autoscale::metric::Metrics;
 use paddock_engine::autoscale::{Decision, Wanted, count, decide, reserved, schedule};
 use paddock_engine::demand::Limits;
+use paddock_kube::{Key, Object, OrProblem};
 
-use super::Outcome;
 use super::jobs::Jobs;
 use super::poller::Poller;
 use super::settings::{Settings, replicas};
-use super::target::{Target, TargetKey};
-use crate::cluster::{Key, Object, OrProblem};
-use crate::context::Context;
-use crate::queue::{Next, Reconcile};
+use super::target::Target;
+use crate::classic::Classic;
+use crate::cluster::{Cluster, Next, Outcome, Reconcile, TargetKey};
 use crate::report;
 use crate::runner::RunnerKind;
 
@@ -31,7 +30,7 @@ pub struct Reconciler {
 /// What one evaluation sees.
 #[derive(Clone, Copy)]
 pub struct Evaluation<'a> {
-    pub context: &'a Arc<Context>,
+    pub context: &'a Arc<Classic>,
     pub autoscaler: &'a HorizontalRunnerAutoscaler,
     pub settings: &'a Settings,
     pub target: &'a Target,
@@ -48,7 +47,7 @@ impl Evaluation<'_> {
     }
 
     pub fn scale_down_delay(&self) -> Duration {
-        let usual = self.context.settings.classic.autoscalers.default_scale_down_delay;
+        let usual = self.context.cluster.settings.classic.autoscalers.default_scale_down_delay;
         self.settings.scale_down_delay.unwrap_or(usual)
     }
 
@@ -70,12 +69,17 @@ struct Draft {
 }
 
 impl Reconcile for Reconciler {
-    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
-        let autoscalers = &context.classic.autoscalers;
+    type Context = Classic;
+
+    const NAME: &str = "autoscaler";
+
+    async fn reconcile(&mut self, context: &Arc<Classic>, key: &Key) -> Result<Next, Problem> {
+        let cluster = &*context.cluster;
+        let autoscalers = &cluster.classic.autoscalers;
         let Some(autoscaler) = autoscalers.store.get(key).filter(|it| !it.is_deleted()) else {
             let outcome = autoscalers.outcomes.lock().remove(key);
             // From now on the pool applies its timetable's minimum itself.
-            context.classic.wake_pools(|pool| outcome.is_some() && pool.namespace == key.namespace);
+            cluster.wake_classic_pools(|pool| outcome.is_some() && pool.namespace == key.namespace);
             return Ok(Next::Forget);
         };
         if self.uid != autoscaler.uid_str() {
@@ -89,7 +93,7 @@ impl Reconcile for Reconciler {
             autoscalers.outcomes.lock().remove(key);
             draft.faults.insert(0, problem.clone());
         }
-        write_status(context, &autoscaler, &before, draft).await?;
+        write_status(cluster, &autoscaler, &before, draft).await?;
         match outcome {
             // Only a change of the autoscaler or its target helps, and either wakes it.
             Err(Problem { reason: Reason::InvalidSpec | Reason::TargetNotFound, .. }) => Ok(Next::Wait(None)),
@@ -101,17 +105,18 @@ impl Reconcile for Reconciler {
 impl Reconciler {
     async fn evaluate(
         &mut self,
-        context: &Arc<Context>,
+        context: &Arc<Classic>,
         autoscaler: &HorizontalRunnerAutoscaler,
         draft: &mut Draft,
     ) -> Result<Option<Timestamp>, Problem> {
-        let target = &Target::find(&context.classic, &TargetKey::of(autoscaler))?;
-        check_sole_claim(context, autoscaler)?;
+        let cluster = &*context.cluster;
+        let target = &Target::find(&cluster.classic, &TargetKey::of(autoscaler))?;
+        check_sole_claim(cluster, autoscaler)?;
         let settings = &Settings::read(&autoscaler.spec)?;
         draft.faults.clone_from(&settings.faults);
         draft.warnings.clone_from(&settings.warnings);
         let (finished, live): &(Vec<_>, Vec<_>) =
-            &target.runners(&context.classic).into_iter().partition(|runner| is_finished(context, runner));
+            &target.runners(&cluster.classic).into_iter().partition(|runner| is_finished(cluster, runner));
         let now = Timestamp::now();
         self.scale(&Evaluation { context, autoscaler, settings, target, live, finished, now }, draft).await
     }
@@ -124,7 +129,7 @@ impl Reconciler {
     ) -> Result<Option<Timestamp>, Problem> {
         let Evaluation { context, autoscaler, settings, target, now, .. } = *evaluation;
         let schedule = schedule::evaluate(&settings.overrides, settings.min, now);
-        let terms = target.terms(context);
+        let terms = target.terms(&context.cluster);
         let Limits { min, max } = terms.timed(Limits { min: schedule.min, max: settings.max });
         draft.warnings.extend(terms.minimum_out_of_reach("maxReplicas", settings.max));
         let (reserved, expiry) = reserved(&settings.reservations, now);
@@ -147,7 +152,7 @@ impl Reconciler {
         };
         let (decision, held_until) = decide(&wanted, evaluation.previous(), now);
         let replicas = i64::from(decision.replicas);
-        target.scale(&context.classic, replicas).await?;
+        target.scale(&context.cluster.classic, replicas).await?;
         announce_scaling(evaluation, &wanted, replicas);
         draft.status.desired_replicas = Some(replicas);
         draft.status.last_successful_scale_out_time = decision.scaled_out_at;
@@ -158,7 +163,7 @@ impl Reconciler {
         let readings = self.poller.readings;
         draft.status.queued_jobs = readings.jobs.map(|jobs| jobs.queued.into());
         let outcome = Outcome { target: TargetKey::of(autoscaler), replicas, max, settled, readings };
-        publish(context, autoscaler.key(), outcome);
+        publish(&context.cluster, autoscaler.key(), outcome);
 
         let mut timers = vec![schedule.changes_at, expiry, next_poll, held_until];
         if let Some(demand) = &mut demand {
@@ -170,22 +175,22 @@ impl Reconciler {
     }
 }
 
-fn is_finished(context: &Context, runner: &Runner) -> bool {
-    let seen = runner.observe(context);
+fn is_finished(cluster: &Cluster, runner: &Runner) -> bool {
+    let seen = runner.observe(cluster);
     seen.verdict.is_some() || seen.pod.map_or(seen.had_pod || runner.is_deleted(), |pod| !pod.is_live())
 }
 
 /// Whether the jobs that the autoscaler holds bring runners.
-pub fn acts_on_jobs(context: &Context, autoscaler: &HorizontalRunnerAutoscaler) -> bool {
+pub fn acts_on_jobs(cluster: &Cluster, autoscaler: &HorizontalRunnerAutoscaler) -> bool {
     paddock_autoscaling::follows_jobs(autoscaler)
-        && Target::find(&context.classic, &TargetKey::of(autoscaler)).is_ok()
-        && check_sole_claim(context, autoscaler).is_ok()
+        && Target::find(&cluster.classic, &TargetKey::of(autoscaler)).is_ok()
+        && check_sole_claim(cluster, autoscaler).is_ok()
 }
 
 /// Two autoscalers would overwrite each other's `replicas` as fast as they can.
-fn check_sole_claim(context: &Context, autoscaler: &HorizontalRunnerAutoscaler) -> Result<(), Problem> {
+fn check_sole_claim(cluster: &Cluster, autoscaler: &HorizontalRunnerAutoscaler) -> Result<(), Problem> {
     let target = TargetKey::of(autoscaler);
-    let claimants = context.classic.autoscalers.aimed_at(&target);
+    let claimants = cluster.classic.autoscalers.aimed_at(&target);
     match claimants.iter().min_by_key(|it| (it.creation_timestamp(), it.name_str())) {
         Some(oldest) if oldest.name_str() != autoscaler.name_str() => Err(Problem::new(
             Reason::TargetContested,
@@ -205,13 +210,13 @@ fn announce_scaling(evaluation: &Evaluation, wanted: &Wanted, replicas: i64) {
     // Without numbers, so that a burst of jobs makes one Event.
     let note =
         format!("Scaled {} {}.", TargetKey::of(autoscaler), if replicas > from { "up" } else { "down" });
-    context.events.normal(autoscaler.object_ref(&()), Reason::Scaling, note);
+    context.cluster.events.normal(autoscaler.object_ref(&()), Reason::Scaling, note);
 }
 
-fn publish(context: &Context, autoscaler: Key, outcome: Outcome) {
+fn publish(cluster: &Cluster, autoscaler: Key, outcome: Outcome) {
     let released = outcome.settled.clone();
-    context.classic.autoscalers.outcomes.lock().insert(autoscaler, outcome);
-    released.into_iter().flatten().for_each(|runner| context.classic.fleet.wake(runner));
+    cluster.classic.autoscalers.outcomes.lock().insert(autoscaler, outcome);
+    released.into_iter().flatten().for_each(|runner| cluster.classic.fleet.wake(runner));
 }
 
 /// The jobs are many, and have a patch of their own.
@@ -229,16 +234,16 @@ fn without_jobs(autoscaler: &HorizontalRunnerAutoscaler) -> AutoscalerStatus {
 }
 
 async fn write_status(
-    context: &Context,
+    cluster: &Cluster,
     autoscaler: &HorizontalRunnerAutoscaler,
     before: &AutoscalerStatus,
     Draft { mut status, faults, warnings }: Draft,
 ) -> Result<(), Problem> {
     let health = faults.into_iter().next().map_or(Health::Ready(Reason::Scaling), Health::NotReady);
     status.observed_generation = autoscaler.metadata.generation;
-    status.conditions = report::conditions(context, autoscaler, &before.conditions, &health, &warnings);
+    status.conditions = report::conditions(cluster, autoscaler, &before.conditions, &health, &warnings);
     let written =
-        context.classic.autoscalers.store.patch_status(autoscaler, Some(before), &status, false).await;
-    report::announce(context, autoscaler, &before.conditions, &status.conditions);
+        cluster.classic.autoscalers.store.patch_status(autoscaler, Some(before), &status, false).await;
+    report::announce(cluster, autoscaler, &before.conditions, &status.conditions);
     written.or_problem("update the autoscaler's status")
 }

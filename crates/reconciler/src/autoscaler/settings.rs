@@ -180,8 +180,8 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::autoscaler::target::TargetKey;
     use crate::classic::fields::assert_manual_lists_fields_without_effect;
+    use crate::cluster::TargetKey;
 
     fn read(mut spec: Value) -> Settings {
         (spec["minReplicas"], spec["maxReplicas"]) = (json!(-3), json!(i64::MAX));

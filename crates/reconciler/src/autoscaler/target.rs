@@ -1,54 +1,17 @@
 //! The pool that an autoscaler scales, whichever its kind.
 
-use std::fmt;
 use std::sync::Arc;
 
 use kube::ResourceExt;
 use paddock_api::{
-    HorizontalRunnerAutoscaler, Problem, Reason, Runner, RunnerConfig, RunnerDeployment, RunnerReplicaSet,
-    RunnerSet, ScaleTargetKind,
+    Problem, Reason, Runner, RunnerConfig, RunnerDeployment, RunnerReplicaSet, RunnerSet, ScaleTargetKind,
 };
 use paddock_engine::autoscale::route::Pool;
+use paddock_kube::{Object, OrProblem};
 use serde_json::json;
 
-use crate::classic::Classic;
-use crate::cluster::{Key, Object, OrProblem};
-use crate::context::Context;
-use crate::policy::Terms;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TargetKey {
-    pub kind: ScaleTargetKind,
-    pub key: Key,
-}
-
-impl TargetKey {
-    pub fn of(autoscaler: &HorizontalRunnerAutoscaler) -> Self {
-        let target = &autoscaler.spec.scale_target_ref;
-        Self { kind: target.kind, key: Key::new(autoscaler.namespace_str(), target.name.trim()) }
-    }
-
-    pub fn is_target_of(&self, autoscaler: &HorizontalRunnerAutoscaler) -> bool {
-        autoscaler.namespace_str() == self.key.namespace && Self::of(autoscaler) == *self
-    }
-}
-
-impl fmt::Display for TargetKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} {:?}", self.kind, self.key.name)
-    }
-}
-
-/// What an autoscaler of this runner's pool would name, and the `replicas` that the pool is working to.
-pub fn of_runner(classic: &Classic, runner: &Runner) -> Option<(TargetKey, i64)> {
-    let (kind, key, replicas) = if let Some(set) = classic.runner_sets.owner_of(runner) {
-        (ScaleTargetKind::RunnerSet, set.key(), set.spec.replicas)
-    } else {
-        let set = classic.replica_sets.owner_of(runner)?;
-        (ScaleTargetKind::RunnerDeployment, set.owner_key()?, set.spec.replicas)
-    };
-    Some((TargetKey { kind, key }, replicas.unwrap_or(1)))
-}
+use crate::cluster::{ClassicObjects, Cluster, TargetKey};
+use crate::terms::Terms;
 
 pub enum Target {
     /// With the set whose template it serves, once it has one.
@@ -57,7 +20,7 @@ pub enum Target {
 }
 
 impl Target {
-    pub fn find(classic: &Classic, target: &TargetKey) -> Result<Self, Problem> {
+    pub fn find(classic: &ClassicObjects, target: &TargetKey) -> Result<Self, Problem> {
         let found = match target.kind {
             ScaleTargetKind::RunnerDeployment => classic.deployments.get(&target.key).map(|deployment| {
                 let sets =
@@ -87,18 +50,18 @@ impl Target {
     }
 
     /// Which jobs it can serve.
-    pub fn pool(&self, context: &Context) -> Result<Pool, Problem> {
-        self.shared().pool(&context.settings.classic.pods.common_labels).ok_or_else(|| {
+    pub fn pool(&self, cluster: &Cluster) -> Result<Pool, Problem> {
+        self.shared().pool(&cluster.settings.classic.pods.common_labels).ok_or_else(|| {
             let message =
                 "The target names no enterprise, organization or repository. Set one of them there.";
             Problem::new(Reason::InvalidSpec, message)
         })
     }
 
-    pub fn terms(&self, context: &Context) -> Terms {
+    pub fn terms(&self, cluster: &Cluster) -> Terms {
         match self {
-            Self::Deployment(deployment, _) => Terms::of(context, &**deployment),
-            Self::Set(set) => Terms::of(context, &**set),
+            Self::Deployment(deployment, _) => Terms::of(cluster, &**deployment),
+            Self::Set(set) => Terms::of(cluster, &**set),
         }
     }
 
@@ -117,7 +80,7 @@ impl Target {
         }
     }
 
-    pub fn runners(&self, classic: &Classic) -> Vec<Arc<Runner>> {
+    pub fn runners(&self, classic: &ClassicObjects) -> Vec<Arc<Runner>> {
         match self {
             Self::Deployment(deployment, _) => (classic.replica_sets.owned_by(&**deployment).iter())
                 .flat_map(|set| classic.fleet.runners.owned_by(&**set))
@@ -126,7 +89,7 @@ impl Target {
         }
     }
 
-    pub async fn scale(&self, classic: &Classic, replicas: i64) -> Result<(), Problem> {
+    pub async fn scale(&self, classic: &ClassicObjects, replicas: i64) -> Result<(), Problem> {
         let patch = json!({ "spec": { "replicas": replicas } });
         match self {
             _ if self.replicas() == replicas => Ok(()),

@@ -1,14 +1,14 @@
 //! What a pool's template must pass before any runner is made from it.
 
 use paddock_api::{Problem, Runner};
+use paddock_pod::unknown_fields;
 
-use super::blueprint;
 use super::pool::ClassicPool;
 use super::runner::{pod_manifest, require_container_mode_role};
-use crate::context::Context;
+use super::{Classic, blueprint};
 use crate::github::{self, Request};
-use crate::pod::unknown_fields;
 use crate::pool::{Place, PoolKind, runner_manifest};
+use crate::rights;
 use crate::runner::children;
 
 /// Remembers the revision that passed, with its warnings. Later trouble shows in the runners themselves.
@@ -19,11 +19,11 @@ impl Checks {
     /// `has_runners`: the pool's own pods may be what fills a quota.
     pub async fn run(
         &mut self,
-        context: &Context,
+        context: &Classic,
         pool: &impl ClassicPool,
         has_runners: bool,
     ) -> Result<Vec<Problem>, Problem> {
-        context.rights.check_classic(context, pool.namespace_str()).await?;
+        rights::check_classic(&context.cluster, pool.namespace_str()).await?;
         let revision = pool.revision();
         if let Some((_, warnings)) = self.0.as_ref().filter(|(passed, _)| *passed == revision) {
             return Ok(warnings.clone());
@@ -40,21 +40,22 @@ pub fn trial_runner(pool: &impl ClassicPool, revision: &str) -> Runner {
 }
 
 async fn check(
-    context: &Context,
+    context: &Classic,
     pool: &impl ClassicPool,
     revision: &str,
     has_runners: bool,
 ) -> Result<Vec<Problem>, Problem> {
+    let cluster = &*context.cluster;
     let request = Request::of(pool.namespace_str(), pool.config())?;
-    let connection = context.classic.github.named(&request).await?;
+    let connection = context.github.named(&request).await?;
     connection.rest.registration_token(&request.scope).await.map_err(|error| github::problem(&error))?;
 
     let runner = trial_runner(pool, revision);
-    let blueprint = blueprint(context, &runner, pool.as_runner_set());
+    let blueprint = blueprint(cluster, &runner, pool.as_runner_set());
     if blueprint.needs_service_account() {
-        require_container_mode_role(context)?;
+        require_container_mode_role(cluster)?;
     }
     let pod = pod_manifest(&blueprint, &connection, None)?;
-    let unknown = children::try_pod(context, runner.clone(), pod, has_runners).await?;
+    let unknown = children::try_pod(cluster, runner.clone(), pod, has_runners).await?;
     Ok(unknown_fields(&unknown).into_iter().chain(blueprint.settings_without_effect()).collect())
 }

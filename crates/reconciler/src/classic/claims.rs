@@ -11,12 +11,12 @@ use kube::{Api, Resource, ResourceExt};
 use paddock_api::names::label;
 use paddock_api::{ClaimRetentionPolicy, Problem, RawObject, Reason, Runner, RunnerSet};
 use paddock_engine::naming::{self, label_value};
+use paddock_kube::{Object, OrProblem, is_name};
+use paddock_pod::refusal;
 use serde_json::json;
 
 use super::pool::selector;
-use crate::cluster::{Object, OrProblem, is_name};
-use crate::context::Context;
-use crate::pod::refusal;
+use crate::cluster::Cluster;
 use crate::pool::{Members, slot};
 
 /// Each volume's name, with the name of the runner's claim for it.
@@ -36,15 +36,15 @@ pub fn volume_name(template: &RawObject) -> Option<&str> {
 
 /// Creates those of the runner's claims that no earlier runner has left. Returns them all, as [`of`] does.
 pub async fn provide(
-    context: &Context,
+    cluster: &Cluster,
     set: &RunnerSet,
     runner: &Runner,
 ) -> Result<Vec<(String, String)>, Problem> {
-    if !set.spec.volume_claim_templates.is_empty() && is_slot_held_by_another(context, runner) {
+    if !set.spec.volume_claim_templates.is_empty() && is_slot_held_by_another(cluster, runner) {
         let message = "A runner of an earlier RunnerSet of this name still has this runner's claims.";
         return Err(Problem::new(Reason::Draining, message));
     }
-    let (api, slot, mut claims) = (api(context, set), slot(runner).unwrap_or(0), of(set, runner)?);
+    let (api, slot, mut claims) = (api(cluster, set), slot(runner).unwrap_or(0), of(set, runner)?);
     for (template, (volume, name)) in set.spec.volume_claim_templates.iter().zip(&mut claims) {
         let stored = find(&api, set, volume, slot, name).await.or_problem("read a runner's claim")?;
         if let Some(stored_name) = stored.as_ref().and_then(|it| it.name.as_ref()) {
@@ -93,10 +93,10 @@ fn is_going(claim: &ObjectMeta, set: &RunnerSet) -> bool {
         || owners.any(|it| it.kind == RunnerSet::kind(&()) && it.uid != set.uid_str())
 }
 
-fn is_slot_held_by_another(context: &Context, runner: &Runner) -> bool {
+fn is_slot_held_by_another(cluster: &Cluster, runner: &Runner) -> bool {
     let place = |it: &Runner| (it.owner_key(), slot(it));
     let (ours, owner) = (place(runner), runner.owner());
-    !context.classic.fleet.runners.filter(|other| other.owner() != owner && place(other) == ours).is_empty()
+    !cluster.classic.fleet.runners.filter(|other| other.owner() != owner && place(other) == ours).is_empty()
 }
 
 pub fn manifest(
@@ -133,9 +133,9 @@ pub fn goes_with(set: &RunnerSet, is_from_arc: bool) -> bool {
 }
 
 /// Makes the set an owner of just those of its claims that are to go with it.
-pub async fn apply_retention(context: &Context, set: &RunnerSet) -> Result<(), Problem> {
+pub async fn apply_retention(cluster: &Cluster, set: &RunnerSet) -> Result<(), Problem> {
     let (api, ours) =
-        (api(context, set), ListParams::default().labels(&selector(label::RUNNER_SET_NAME, set)));
+        (api(cluster, set), ListParams::default().labels(&selector(label::RUNNER_SET_NAME, set)));
     for claim in api.list_metadata(&ours).await.or_problem("list the set's claims")? {
         let Some(owners) = corrected_owners(set, &claim.metadata) else { continue };
         let metadata = json!({ "resourceVersion": claim.resource_version(), "ownerReferences": owners });
@@ -186,7 +186,7 @@ pub struct Pruner {
 impl Pruner {
     pub async fn prune(
         &mut self,
-        context: &Context,
+        cluster: &Cluster,
         set: &RunnerSet,
         members: &Members<Runner>,
     ) -> Result<(), Problem> {
@@ -199,7 +199,7 @@ impl Pruner {
             return Ok(());
         }
         let (api, ours) =
-            (api(context, set), ListParams::default().labels(&selector(label::RUNNER_SET_NAME, set)));
+            (api(cluster, set), ListParams::default().labels(&selector(label::RUNNER_SET_NAME, set)));
         for claim in api.list_metadata(&ours).await.or_problem("list the set's claims")? {
             let slot = claim.labels().get(label::SLOT).and_then(|it| it.parse().ok());
             if is_ours(set, &claim.metadata)
@@ -224,9 +224,9 @@ pub fn policy(set: &RunnerSet) -> ClaimRetentionPolicy {
 }
 
 /// Untyped, so that a template's newer fields survive.
-pub fn api(context: &Context, set: &RunnerSet) -> Api<DynamicObject> {
+pub fn api(cluster: &Cluster, set: &RunnerSet) -> Api<DynamicObject> {
     let kind = ApiResource::erase::<PersistentVolumeClaim>(&());
-    Api::namespaced_with(context.client.clone(), set.namespace_str(), &kind)
+    Api::namespaced_with(cluster.client.clone(), set.namespace_str(), &kind)
 }
 
 #[cfg(test)]

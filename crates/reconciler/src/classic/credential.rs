@@ -2,11 +2,10 @@
 
 use paddock_api::{CredentialState, CredentialStatus, JobAccess, Reason};
 
-use super::blueprint;
 use super::checks::trial_runner;
 use super::pool::ClassicPool;
 use super::runner::pod_manifest;
-use crate::context::Context;
+use super::{Classic, blueprint};
 use crate::github::{Connection, Request};
 use crate::pool::{Inspection, PoolKind};
 use crate::rights::{ExposureCheck, Subject};
@@ -19,11 +18,11 @@ pub struct CredentialCheck {
 }
 
 impl CredentialCheck {
-    pub async fn run(&mut self, context: &Context, pool: &impl ClassicPool, revision: &str) -> Inspection {
+    pub async fn run(&mut self, context: &Classic, pool: &impl ClassicPool, revision: &str) -> Inspection {
         let Ok(request) = Request::of(pool.namespace_str(), pool.config()) else {
             return Inspection::default();
         };
-        let in_use = match context.classic.github.in_use(&request).await {
+        let in_use = match context.github.in_use(&request).await {
             Ok(in_use) => in_use,
             Err(problem) => return Inspection { problem: Some(problem), ..Inspection::default() },
         };
@@ -32,7 +31,7 @@ impl CredentialCheck {
             .problem
             .as_ref()
             .is_none_or(|it| matches!(it.reason, Reason::GitHubUnavailable | Reason::RateLimited));
-        let presumed = context.classic.github.status(&request, &in_use.connection, CredentialState::Current);
+        let presumed = context.github.status(&request, &in_use.connection, CredentialState::Current);
         let stored = pool.record().credential.filter(|it| is_untried && *it == presumed);
         let mut credential = in_use.state.map(|state| CredentialStatus { state, ..presumed }).or(stored);
         let is_refused =
@@ -42,7 +41,7 @@ impl CredentialCheck {
             credential.state = CredentialState::Refused;
         }
 
-        let mut found = Inspection { credential, stops, ..Inspection::default() };
+        let mut found = Inspection { stops, credential, ..Inspection::default() };
         if stops {
             found.blocker = in_use.problem;
         } else {
@@ -54,7 +53,7 @@ impl CredentialCheck {
 
     async fn find_exposure(
         &mut self,
-        context: &Context,
+        context: &Classic,
         pool: &impl ClassicPool,
         revision: &str,
         connection: &Connection,
@@ -62,12 +61,12 @@ impl CredentialCheck {
     ) {
         if self.jobs.as_ref().is_none_or(|(known, ..)| known != revision) {
             let runner = trial_runner(pool, revision);
-            let blueprint = blueprint(context, &runner, pool.as_runner_set());
+            let blueprint = blueprint(&context.cluster, &runner, pool.as_runner_set());
             self.jobs = pod_manifest(&blueprint, connection, None).ok().map(|pod| {
                 // The controller may not read ServiceAccounts in a classic pool's namespace.
                 let jobs = JobAccess {
                     account_decides_on_token: false,
-                    ..JobAccess::of(pool.namespace_str(), &pod["spec"])
+                    ..JobAccess::of(pool.namespace_str(), pod.get("spec").unwrap_or(&pod))
                 };
                 (revision.to_owned(), jobs, blueprint.needs_service_account())
             });
@@ -81,7 +80,7 @@ impl CredentialCheck {
             is_refused: false,
             secret: Some(connection.secret.clone()),
         };
-        let exposure = self.exposure.run(context, subject).await;
+        let exposure = self.exposure.run(&context.cluster, subject).await;
         found.warnings.extend(exposure.problem);
         (found.exposed_secrets, found.wake_at) = (exposure.secrets, Some(exposure.recheck_at));
     }

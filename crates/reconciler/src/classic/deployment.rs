@@ -12,18 +12,17 @@ use paddock_api::{
     RunnerReplicaSetSpec,
 };
 use paddock_engine::naming;
+use paddock_kube::{Key, Object, OrProblem, update, without_nulls};
 use serde_json::json;
 
+use super::Classic;
 use super::checks::Checks;
 use super::pool::selector;
-use crate::cluster::{Key, Object, OrProblem, update, without_nulls};
-use crate::context::Context;
-use crate::errors::Impact;
+use crate::adoption::crds::CrdCheck;
+use crate::cluster::{Cluster, Impact, Next, Reconcile};
 use crate::github::Request;
 use crate::pool::{adopt_pools, digest, newest};
-use crate::queue::{Next, Reconcile};
 use crate::report;
-use crate::takeover::crds::CrdCheck;
 
 #[derive(Default)]
 pub struct Reconciler {
@@ -32,32 +31,37 @@ pub struct Reconciler {
 }
 
 impl Reconcile for Reconciler {
-    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
+    type Context = Classic;
+
+    const NAME: &str = "runner-deployment";
+
+    async fn reconcile(&mut self, context: &Arc<Classic>, key: &Key) -> Result<Next, Problem> {
+        let cluster = &*context.cluster;
         // Deleting needs nothing here: the garbage collector reaches the runners, and they wait for their jobs.
-        let deployment = context.classic.deployments.get(key).filter(|it| !it.is_deleted());
+        let deployment = cluster.classic.deployments.get(key).filter(|it| !it.is_deleted());
         let Some(deployment) = deployment else { return Ok(Next::Forget) };
 
         let adopted =
-            adopt_pools::<RunnerReplicaSet>(context, &*deployment, label::RUNNER_DEPLOYMENT_NAME).await;
-        let existing = replica_set(context, &deployment);
+            adopt_pools::<RunnerReplicaSet>(cluster, &*deployment, label::RUNNER_DEPLOYMENT_NAME).await;
+        let existing = replica_set(cluster, &deployment);
         let wanted = manifest(&deployment, existing.as_deref());
         let checked = self.checks.run(context, &wanted, existing.is_some()).await;
         let applied = match adopted {
-            Ok(()) => apply(context, wanted, existing.as_deref(), checked.is_ok()).await,
+            Ok(()) => apply(cluster, wanted, existing.as_deref(), checked.is_ok()).await,
             failed => failed,
         };
 
         let failure = checked.clone().err().or(applied.err());
         write_status(context, &deployment, failure.clone(), checked.unwrap_or_default()).await?;
-        self.crds.run(context, &context.classic.deployments, &deployment, |it| {
+        self.crds.run(cluster, &cluster.classic.deployments, &deployment, |it| {
             Some(&it.status.as_ref()?.conditions)
         });
         failure.map_or(Ok(Next::Wait(None)), Err)
     }
 }
 
-pub fn replica_set(context: &Context, deployment: &RunnerDeployment) -> Option<Arc<RunnerReplicaSet>> {
-    newest(context.classic.replica_sets.owned_by(deployment))
+pub fn replica_set(cluster: &Cluster, deployment: &RunnerDeployment) -> Option<Arc<RunnerReplicaSet>> {
+    newest(cluster.classic.replica_sets.owned_by(deployment))
 }
 
 pub fn manifest(deployment: &RunnerDeployment, existing: Option<&RunnerReplicaSet>) -> RunnerReplicaSet {
@@ -97,12 +101,12 @@ fn selector_for_arc(deployment: &str, hash: &str) -> Option<RawObject> {
 
 /// Without `with_template`, only the number of replicas is passed on.
 async fn apply(
-    context: &Context,
+    cluster: &Cluster,
     mut wanted: RunnerReplicaSet,
     existing: Option<&RunnerReplicaSet>,
     with_template: bool,
 ) -> Result<(), Problem> {
-    let sets = &context.classic.replica_sets;
+    let sets = &cluster.classic.replica_sets;
     let Some(existing) = existing else {
         if with_template {
             sets.create(&wanted.key(), &wanted).await.or_problem("create the RunnerReplicaSet")?;
@@ -121,26 +125,27 @@ async fn apply(
 }
 
 /// While its first template is refused it has no pool, and its jobs must still be routed to it.
-async fn credential(context: &Context, deployment: &RunnerDeployment) -> Option<CredentialStatus> {
+async fn credential(context: &Classic, deployment: &RunnerDeployment) -> Option<CredentialStatus> {
     let request = Request::of(deployment.namespace_str(), &deployment.spec.template.spec.config).ok()?;
-    let in_use = context.classic.github.in_use(&request).await.ok()?;
-    Some(context.classic.github.status(&request, &in_use.connection, in_use.state?))
+    let in_use = context.github.in_use(&request).await.ok()?;
+    Some(context.github.status(&request, &in_use.connection, in_use.state?))
 }
 
 async fn write_status(
-    context: &Context,
+    context: &Classic,
     deployment: &RunnerDeployment,
     failure: Option<Problem>,
     mut warnings: Vec<Problem>,
 ) -> Result<(), Problem> {
-    let set = replica_set(context, deployment);
+    let cluster = &*context.cluster;
+    let set = replica_set(cluster, deployment);
     let is_behind = |set: &RunnerReplicaSet| {
         // An older CRD drops the field.
         let observed = set.status.as_ref().and_then(|it| it.observed_generation);
         observed.is_some() && observed < set.metadata.generation
     };
     if failure.is_none()
-        && context.errors.of(deployment.uid_str(), Impact::Blocks).is_none()
+        && cluster.errors.of(deployment.uid_str(), Impact::Blocks).is_none()
         && set.as_deref().is_some_and(is_behind)
     {
         // Its conditions are about an older spec. Its next status wakes us.
@@ -163,7 +168,7 @@ async fn write_status(
     let before = deployment.status.clone().unwrap_or_default();
     let status = PoolStatus {
         observed_generation: deployment.metadata.generation,
-        conditions: report::conditions(context, deployment, &before.conditions, &health, &warnings),
+        conditions: report::conditions(cluster, deployment, &before.conditions, &health, &warnings),
         desired_replicas: Some(deployment.spec.replicas.unwrap_or(1)),
         replicas: pool.replicas.or(Some(0)),
         selector: selector(label::RUNNER_DEPLOYMENT_NAME, deployment),
@@ -171,11 +176,11 @@ async fn write_status(
         backoff: None,
         ..pool
     };
-    let written = context
+    let written = cluster
         .classic
         .deployments
         .patch_status(deployment, deployment.status.as_ref(), &status, false)
         .await;
-    report::announce(context, deployment, &before.conditions, &status.conditions);
+    report::announce(cluster, deployment, &before.conditions, &status.conditions);
     written.or_problem("update the RunnerDeployment's status")
 }

@@ -9,18 +9,18 @@ use paddock_api::{ClaimRetentionPolicy, Problem, Reason, Runner};
 use paddock_engine::pod::State;
 use paddock_engine::pool::Stage;
 use paddock_engine::time::after;
+use paddock_kube::{Key, Object};
 
 use super::adoption::finish_dissolving;
-use super::blueprint;
 use super::checks::Checks;
 use super::claims::{self, Pruner};
 use super::credential::CredentialCheck;
 use super::pool::ClassicPool;
-use crate::cluster::{Key, Object};
-use crate::context::Context;
+use super::{Classic, blueprint};
+use crate::cluster::Cluster;
 use crate::github::Request;
+use crate::ownership::is_made_by_arc;
 use crate::pool::{Inspection, Members};
-use crate::takeover::inherit::is_made_by_arc;
 
 const REREAD_CREDENTIAL_AFTER: Duration = Duration::from_secs(2);
 
@@ -40,13 +40,14 @@ pub struct Inspector {
 impl Inspector {
     pub async fn inspect(
         &mut self,
-        context: &Context,
+        context: &Classic,
         pool: &impl ClassicPool,
         members: &Members<Runner>,
     ) -> Inspection {
+        let cluster = &*context.cluster;
         let (mut blocker, mut warnings) = (None, Vec::new());
         // A deployment passes on only templates that it has checked.
-        if context.classic.deployments.owner_of(pool).is_none() {
+        if cluster.classic.deployments.owner_of(pool).is_none() {
             match self.checks.run(context, pool, !members.runners.is_empty()).await {
                 Ok(found) => warnings = found,
                 Err(problem) => blocker = Some(problem),
@@ -54,40 +55,39 @@ impl Inspector {
         }
         let mut found = self.credential.run(context, pool, &members.revision).await;
         found.warnings.extend(warnings);
-        found.blocker = found.blocker.or(blocker).or_else(|| awaits_adoption(context, pool));
+        found.blocker = found.blocker.or(blocker).or_else(|| awaits_adoption(cluster, pool));
         if let Some(set) = pool.as_runner_set().filter(|_| !self.dissolved) {
-            match finish_dissolving(context, set).await {
+            match finish_dissolving(cluster, set).await {
                 Ok(()) => self.dissolved = true,
                 Err(problem) => found.blocker = Some(problem),
             }
         }
         if let Some(set) = pool.as_runner_set().filter(|set| self.retention != Some(claims::policy(set))) {
-            match claims::apply_retention(context, set).await {
+            match claims::apply_retention(cluster, set).await {
                 Ok(()) => self.retention = Some(claims::policy(set)),
                 Err(problem) => found.warnings.push(problem),
             }
         }
         if let Some(set) = pool.as_runner_set()
-            && let Err(problem) = self.pruner.prune(context, set, members).await
+            && let Err(problem) = self.pruner.prune(cluster, set, members).await
         {
             found.warnings.push(problem);
         }
 
-        let patience = context.settings.deadlines().registration;
-        let (unreported, report_due) = overdue(context, members, |_| patience);
+        let patience = cluster.settings.deadlines().registration;
+        let (unreported, report_due) = overdue(cluster, members, |_| patience);
         // Where listings work, the patrol first has time to replace a runner that GitHub has removed.
-        let (unlisted, listing_due) = overdue(context, members, |runner| {
-            let is_patrolled =
-                context.classic.listed_revisions.covers(runner) && runner.config().is_ephemeral();
-            if is_patrolled { patience.max(context.settings.offline_patience) } else { patience }
+        let (unlisted, listing_due) = overdue(cluster, members, |runner| {
+            let is_patrolled = context.listed_revisions.covers(runner) && runner.config().is_ephemeral();
+            if is_patrolled { patience.max(cluster.settings.offline_patience) } else { patience }
         });
         let unusable = found.problem.take();
         let look_again = unusable.as_ref().map(|_| after(Timestamp::now(), REREAD_CREDENTIAL_AFTER));
         found.problem = unusable
             .or_else(|| listing_failure(context, pool))
             .or_else(|| context.github_pulse.problem(pool))
-            .or_else(|| unlisted.iter().find_map(|it| not_listed(context, it)));
-        found.warnings.extend(self.silent_hook(context, pool, members, &unreported));
+            .or_else(|| unlisted.iter().find_map(|it| not_listed(cluster, it)));
+        found.warnings.extend(self.silent_hook(cluster, pool, members, &unreported));
         Inspection {
             wake_at: [report_due, listing_due, look_again, found.wake_at].into_iter().flatten().min(),
             ..found
@@ -96,7 +96,7 @@ impl Inspector {
 
     fn silent_hook(
         &mut self,
-        context: &Context,
+        cluster: &Cluster,
         pool: &impl ClassicPool,
         members: &Members<Runner>,
         overdue: &[&Runner],
@@ -112,7 +112,7 @@ impl Inspector {
             self.silent = None;
         } else if should_have_reported
             .next()
-            .is_some_and(|it| blueprint(context, it, pool.as_runner_set()).reports_status())
+            .is_some_and(|it| blueprint(cluster, it, pool.as_runner_set()).reports_status())
         {
             self.silent = Some(members.revision.clone());
         }
@@ -126,20 +126,20 @@ impl Inspector {
 }
 
 /// A restored replica set would otherwise fill up beside the one that its deployment has made meanwhile.
-fn awaits_adoption(context: &Context, pool: &impl ClassicPool) -> Option<Problem> {
+fn awaits_adoption(cluster: &Cluster, pool: &impl ClassicPool) -> Option<Problem> {
     let is_ownerless_replica_set = pool.owner().is_none() && pool.as_runner_set().is_none();
     let name = pool.labels().get(label::RUNNER_DEPLOYMENT_NAME).filter(|_| is_ownerless_replica_set)?;
-    context.classic.deployments.get(&Key::new(pool.namespace_str(), name)).filter(|it| !it.is_deleted())?;
+    cluster.classic.deployments.get(&Key::new(pool.namespace_str(), name)).filter(|it| !it.is_deleted())?;
     Some(Problem::new(Reason::Starting, format!("Waiting for RunnerDeployment {name} to adopt this pool.")))
 }
 
 /// The runners that have run long enough to have been heard of, and when the next will have.
 fn overdue<'a>(
-    context: &Context,
+    cluster: &Cluster,
     members: &'a Members<Runner>,
     patience: impl Fn(&Runner) -> Duration,
 ) -> (Vec<&'a Runner>, Option<Timestamp>) {
-    let due = |runner| match context.classic.fleet.pod_of(runner)?.observe().state {
+    let due = |runner| match cluster.classic.fleet.pod_of(runner)?.observe().state {
         State::Running { since } => Some((runner, after(since, patience(runner)))),
         _ => None,
     };
@@ -150,22 +150,22 @@ fn overdue<'a>(
     (past.into_iter().map(|it| it.0).collect(), coming.into_iter().map(|it| it.1).min())
 }
 
-fn listing_failure(context: &Context, pool: &impl ClassicPool) -> Option<Problem> {
+fn listing_failure(context: &Classic, pool: &impl ClassicPool) -> Option<Problem> {
     let request = Request::of(pool.namespace_str(), pool.config()).ok()?;
-    let Problem { reason, message } = context.classic.rosters.failure(&request.source(), &request.scope)?;
+    let Problem { reason, message } = context.rosters.failure(&request.source(), &request.scope)?;
     Some(Problem::new(
         reason,
         format!("GitHub's runners cannot be listed, so ours are left as they are. {message}"),
     ))
 }
 
-fn not_listed(context: &Context, runner: &Runner) -> Option<Problem> {
+fn not_listed(cluster: &Cluster, runner: &Runner) -> Option<Problem> {
     runner.status.as_ref().is_none_or(|status| status.runner_id.is_none() && status.last_registration_check_time.is_none()).then(|| {
         let message = format!(
             "Runner {} has run for over {} seconds and GitHub does not list it as online. Its pod's log shows \
              whether it registered. It keeps its place, so the pool does not grow.",
             runner.name_str(),
-            context.settings.deadlines().registration.as_secs()
+            cluster.settings.deadlines().registration.as_secs()
         );
         Problem::new(Reason::RunnerNotListed, message)
     })

@@ -6,15 +6,14 @@ use std::collections::HashSet;
 
 use paddock_api::Runner;
 use paddock_api::names::annotation;
+use paddock_kube::Object;
 use parking_lot::Mutex;
-
-use crate::cluster::Object;
 
 #[derive(Default)]
 pub struct ListedRevisions(Mutex<HashSet<String>>);
 
 impl ListedRevisions {
-    pub(super) fn note(&self, runner: &Runner) {
+    pub fn note(&self, runner: &Runner) {
         let is_listed = runner.status.as_ref().is_some_and(|status| status.runner_id.is_some());
         let revision = runner.annotation(annotation::REVISION).filter(|_| is_listed && !self.covers(runner));
         self.0.lock().extend(revision.map(str::to_owned));

@@ -6,11 +6,11 @@ use paddock_api::{Health, PoolStatus, Problem, Reason, Runner, RunnerConfig, Run
 use paddock_engine::naming::label_value;
 use paddock_engine::pool::Stage;
 use paddock_engine::runner as engine;
+use paddock_kube::{Object, Store};
 
 use super::Classic;
 use super::inspector::Inspector;
-use crate::cluster::{Object, Store};
-use crate::context::Context;
+use crate::cluster::{ClassicObjects, Cluster};
 use crate::pool::{Inspection, Members, Place, PoolKind, Record};
 use crate::runner::RunnerKind;
 
@@ -18,7 +18,7 @@ pub trait ClassicPool: Object {
     /// The label that has the pool's name on its runners and their pods.
     const NAME_LABEL: &str;
 
-    fn of(classic: &Classic) -> &Store<Self>;
+    fn of(classic: &ClassicObjects) -> &Store<Self>;
 
     fn replicas(&self) -> Option<i64>;
 
@@ -40,12 +40,12 @@ impl<P: ClassicPool> PoolKind for P {
     type Status = PoolStatus;
     type Inspector = Inspector;
 
-    fn store(context: &Context) -> &Store<Self> {
-        P::of(&context.classic)
+    fn store(cluster: &Cluster) -> &Store<Self> {
+        P::of(&cluster.classic)
     }
 
-    fn wake(&self, context: &Context) {
-        context.classic.wake_pools(|it| *it == self.key());
+    fn wake(&self, cluster: &Cluster) {
+        cluster.wake_classic_pools(|it| *it == self.key());
     }
 
     fn target(&self) -> i64 {
@@ -53,7 +53,7 @@ impl<P: ClassicPool> PoolKind for P {
     }
 
     /// An extra runner would need claims of its own, and those would stay.
-    fn ceiling(&self, _: &Context) -> Option<i64> {
+    fn ceiling(&self, _: &Cluster) -> Option<i64> {
         has_claims(self).then(|| self.target())
     }
 
@@ -74,8 +74,8 @@ impl<P: ClassicPool> PoolKind for P {
         is_free && runner.labels().get(key) == Some(&label_value(name))
     }
 
-    fn observer(&self, context: &Context) -> impl Fn(&Runner) -> engine::Runner {
-        |runner| runner.observe(context)
+    fn observer(&self, cluster: &Cluster) -> impl Fn(&Runner) -> engine::Runner {
+        |runner| runner.observe(cluster)
     }
 
     fn new_runner(&self, place: Place) -> Runner {
@@ -131,7 +131,7 @@ impl<P: ClassicPool> PoolKind for P {
 
     async fn inspect(
         &self,
-        context: &Context,
+        context: &Classic,
         inspector: &mut Inspector,
         members: &Members<Runner>,
     ) -> Inspection {

@@ -4,16 +4,16 @@ use kube::api::ObjectMeta;
 use paddock_api::names::label;
 use paddock_api::{PoolStatus, Runner, RunnerConfig, RunnerReplicaSet, TemplateMetadata};
 use paddock_engine::naming;
+use paddock_kube::{Object, Store};
 
-use super::Classic;
 use super::pool::ClassicPool;
-use crate::cluster::{Object, Store};
+use crate::cluster::ClassicObjects;
 use crate::pool::{Place, digest};
 
 impl ClassicPool for RunnerReplicaSet {
     const NAME_LABEL: &str = label::REPLICA_SET_NAME;
 
-    fn of(classic: &Classic) -> &Store<Self> {
+    fn of(classic: &ClassicObjects) -> &Store<Self> {
         &classic.replica_sets
     }
 

@@ -7,16 +7,17 @@ use kube::api::ObjectMeta;
 use paddock_api::names::{annotation, label};
 use paddock_api::{PoolStatus, Runner, RunnerConfig, RunnerSet, RunnerSpec};
 use paddock_engine::naming;
+use paddock_kube::{Object, Store};
 
-use super::Classic;
 use super::pool::ClassicPool;
-use crate::cluster::{Object, Store};
+use crate::cluster::ClassicObjects;
 use crate::pool::{Place, digest};
+use crate::terms::is_handing_back;
 
 impl ClassicPool for RunnerSet {
     const NAME_LABEL: &str = label::RUNNER_SET_NAME;
 
-    fn of(classic: &Classic) -> &Store<Self> {
+    fn of(classic: &ClassicObjects) -> &Store<Self> {
         &classic.runner_sets
     }
 
@@ -58,11 +59,6 @@ impl ClassicPool for RunnerSet {
     fn as_runner_set(&self) -> Option<&RunnerSet> {
         Some(self)
     }
-}
-
-/// Whether `paddock migrate --rollback` is draining it.
-pub fn is_handing_back(set: &RunnerSet) -> bool {
-    set.annotation(annotation::HANDING_BACK) == Some("true")
 }
 
 /// So that the set's selector finds its Runners as well as its pods.

@@ -1,121 +1,159 @@
-//! Reading and writing Kubernetes objects. Nothing here knows what a runner is.
+//! What the controller has observed of the cluster, and the queues of its reconcilers.
+//!
+//! This is data that every layer reads. Nothing here calls GitHub or decides anything about a pool.
 
-mod cache;
-mod dry_run;
-mod error;
-mod merge_patch;
-pub mod secrets;
-mod store;
+mod autoscalers;
+mod errors;
+mod evictions;
+mod failure_counts;
+mod fleet;
+mod losses;
+mod owners;
+mod pace;
+mod permissions;
+mod reconcile;
+mod wake;
 
-use std::fmt;
+use k8s_openapi::api::core::v1::Pod;
+use kube::Client;
+use paddock_api::{
+    AutoscalingListener, AutoscalingRunnerSet, EphemeralRunner, EphemeralRunnerSet, Problem, Reason, Runner,
+    RunnerDeployment, RunnerReplicaSet, RunnerSet,
+};
+use paddock_kube::{Key, Store};
+use paddock_service::Events;
 
-pub use dry_run::dry_run;
-pub use error::{OrProblem, code, is_refusal, problem};
-use k8s_openapi::NamespaceResourceScope;
-use k8s_openapi::api::core::v1::ObjectReference;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-use kube::Resource;
-pub use merge_patch::{diff, update, without_nulls};
-use serde::de::DeserializeOwned;
-pub use store::Store;
+pub use self::autoscalers::{Autoscalers, JobCounts, Outcome, Readings, RunnerCounts, TargetKey};
+pub use self::errors::{ErrorStreak, Impact, RepeatedErrors};
+pub use self::evictions::{EvictionState, Reach};
+pub use self::failure_counts::{Counts, FailureCounts, Subject, is_users, subject};
+pub use self::fleet::{Fleet, Stray};
+pub use self::pace::CountsPace;
+use self::permissions::Permissions;
+pub use self::reconcile::{Context, Next, Reconcile, Workers, retry_delay};
+use self::wake::Queues;
+use crate::options::Settings;
+use crate::policy::Policies;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Key {
+pub struct Cluster {
+    pub client: Client,
+    /// Paddock's own namespace.
     pub namespace: String,
-    pub name: String,
+    pub settings: Settings,
+    pub events: Events,
+
+    pub scale_sets: Store<AutoscalingRunnerSet>,
+    pub listeners: Store<AutoscalingListener>,
+    pub pools: Store<EphemeralRunnerSet>,
+    pub fleet: Fleet<EphemeralRunner>,
+    /// Empty unless classic mode is on.
+    pub classic: ClassicObjects,
+    pub policies: Policies,
+    pub arc: ArcObjects,
+    pub evictions: EvictionState,
+    pub permissions: Permissions,
+
+    pub queues: Queues,
+    pub counts_pace: CountsPace,
+    pub errors: RepeatedErrors,
+    pub failures: FailureCounts,
 }
 
-impl Key {
-    pub fn new(namespace: &str, name: &str) -> Self {
-        Self { namespace: namespace.into(), name: name.into() }
+pub struct ClassicObjects {
+    pub deployments: Store<RunnerDeployment>,
+    pub replica_sets: Store<RunnerReplicaSet>,
+    pub runner_sets: Store<RunnerSet>,
+    pub fleet: Fleet<Runner>,
+    pub autoscalers: Autoscalers,
+}
+
+/// What shows that ARC is there. It has a namespace of its own, so these look wherever the controller may.
+pub struct ArcObjects {
+    /// The pods of its controller, for each of its two charts.
+    pub controllers: [Store<Pod>; 2],
+    pub listeners: Store<AutoscalingListener>,
+}
+
+impl Cluster {
+    /// `watched` is empty for all namespaces.
+    pub fn new(client: Client, namespace: &str, watched: &[String], settings: Settings) -> Self {
+        let mut visible = watched.to_vec();
+        if !watched.is_empty() && !watched.iter().any(|it| it == namespace) {
+            visible.push(namespace.to_owned());
+        }
+        Self {
+            scale_sets: Store::new(&client, watched),
+            listeners: Store::new(&client, &[namespace.to_owned()]),
+            pools: Store::new(&client, watched),
+            fleet: Fleet::new(&client, watched),
+            classic: ClassicObjects {
+                deployments: Store::new(&client, watched),
+                replica_sets: Store::new(&client, watched),
+                runner_sets: Store::new(&client, watched),
+                fleet: Fleet::new(&client, watched),
+                autoscalers: Autoscalers::new(&client, watched),
+            },
+            policies: Policies::new(&client, watched),
+            arc: ArcObjects {
+                controllers: std::array::from_fn(|_| Store::new(&client, &visible)),
+                listeners: Store::new(&client, &visible),
+            },
+            evictions: EvictionState::new(&client, watched, settings.eviction_webhook.is_some()),
+            permissions: Permissions::default(),
+            queues: Queues::default(),
+            counts_pace: CountsPace::default(),
+            errors: RepeatedErrors::default(),
+            failures: FailureCounts::default(),
+            events: Events::new(client.clone(), "paddock-controller"),
+            namespace: namespace.to_owned(),
+            client,
+            settings,
+        }
+    }
+
+    /// Those that scale sets need.
+    pub async fn caches_filled(&self) {
+        self.scale_sets.filled().await;
+        self.listeners.filled().await;
+        self.arc.filled().await;
+        self.pools.filled().await;
+        self.fleet.filled().await;
+        self.policies.filled().await;
+    }
+
+    pub async fn classic_caches_filled(&self) {
+        let ClassicObjects { deployments, replica_sets, runner_sets, fleet, autoscalers } = &self.classic;
+        self.arc.filled().await;
+        deployments.filled().await;
+        replica_sets.filled().await;
+        runner_sets.filled().await;
+        fleet.filled().await;
+        autoscalers.store.filled().await;
+    }
+
+    /// Those of classic mode too, if it is on.
+    pub async fn all_caches_filled(&self) {
+        self.caches_filled().await;
+        if self.settings.classic.enabled {
+            self.classic_caches_filled().await;
+        }
+    }
+
+    /// Logs a failure. A refused call also makes the namespace's pools check and report their permissions.
+    pub fn report(&self, key: &Key, problem: &Problem) {
+        tracing::warn!(object = %key, reason = %problem.reason, "{}", problem.message);
+        self.failures.count_step(problem.reason);
+        if problem.reason == Reason::MissingRight && self.permissions.doubt(&key.namespace) {
+            self.wake_users_pools(&key.namespace);
+        }
     }
 }
 
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.namespace, self.name)
+impl ArcObjects {
+    async fn filled(&self) {
+        for pods in &self.controllers {
+            pods.filled().await;
+        }
+        self.listeners.filled().await;
     }
-}
-
-/// Whether a user's text is safe to use as a name. Names go into URLs, where `../` would leave the namespace.
-pub fn is_name(text: &str) -> bool {
-    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '.';
-    text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.chars().all(allowed)
-}
-
-/// A namespaced object that the API server has stored, and that therefore has a name and a UID.
-pub trait Object:
-    Resource<DynamicType = (), Scope = NamespaceResourceScope>
-    + Clone
-    + DeserializeOwned
-    + fmt::Debug
-    + Send
-    + Sync
-    + 'static
-{
-    fn name_str(&self) -> &str {
-        self.meta().name.as_deref().unwrap_or_default()
-    }
-
-    fn namespace_str(&self) -> &str {
-        self.meta().namespace.as_deref().unwrap_or_default()
-    }
-
-    fn uid_str(&self) -> &str {
-        self.meta().uid.as_deref().unwrap_or_default()
-    }
-
-    fn key(&self) -> Key {
-        Key::new(self.namespace_str(), self.name_str())
-    }
-
-    fn is_deleted(&self) -> bool {
-        self.meta().deletion_timestamp.is_some()
-    }
-
-    fn annotation(&self, name: &str) -> Option<&str> {
-        self.meta().annotations.as_ref()?.get(name).map(String::as_str)
-    }
-
-    /// The object that controls this one.
-    fn owner(&self) -> Option<&OwnerReference> {
-        self.meta().owner_references.as_ref()?.iter().find(|it| it.controller == Some(true))
-    }
-
-    fn owner_key(&self) -> Option<Key> {
-        self.owner().map(|owner| Key::new(self.namespace_str(), &owner.name))
-    }
-
-    fn owner_reference(&self) -> Option<ObjectReference> {
-        let OwnerReference { api_version, kind, name, uid, .. } = self.owner()?.clone();
-        Some(ObjectReference {
-            api_version: Some(api_version),
-            kind: Some(kind),
-            name: Some(name),
-            uid: Some(uid),
-            namespace: Some(self.namespace_str().into()),
-            ..ObjectReference::default()
-        })
-    }
-
-    fn is_owned_by(&self, owner: &impl Object) -> bool {
-        self.owner().is_some_and(|it| it.uid == owner.uid_str())
-    }
-
-    /// The owner references of a child. Setting them takes `update` on this kind's `finalizers`.
-    fn as_owner(&self) -> Option<Vec<OwnerReference>> {
-        let owner = self.controller_owner_ref(&())?;
-        Some(vec![OwnerReference { block_owner_deletion: Some(true), ..owner }])
-    }
-}
-
-impl<K> Object for K where
-    K: Resource<DynamicType = (), Scope = NamespaceResourceScope>
-        + Clone
-        + DeserializeOwned
-        + fmt::Debug
-        + Send
-        + Sync
-        + 'static
-{
 }

@@ -13,36 +13,38 @@ use paddock_api::Problem;
 use paddock_api::names::label;
 use paddock_engine::eviction::Answer;
 use paddock_engine::time::after;
+use paddock_kube::{Key, Object, OrProblem, Store};
+use paddock_pod::RunnerPod;
 use serde_json::json;
 
-use super::{cached_answer, pod_stores, runner_of_job_pod, users_object_of_pod};
-use crate::cluster::{Key, Object, OrProblem, Store};
-use crate::context::Context;
-use crate::errors::Impact;
-use crate::pod::RunnerPod;
-use crate::queue::{Next, Reconcile};
+use super::{Evictions, cached_answer, runner_of_job_pod, users_object_of_pod};
+use crate::cluster::{Cluster, Impact, Next, Reconcile};
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(3);
 
 /// A budget has the name of its pod.
-pub fn keys(context: &Context) -> Vec<Key> {
-    pod_stores(context).iter().flat_map(|pods| pods.keys()).chain(context.evictions.budgets.keys()).collect()
+pub fn keys(cluster: &Cluster) -> Vec<Key> {
+    cluster.pod_stores().iter().flat_map(|pods| pods.keys()).chain(cluster.evictions.budgets.keys()).collect()
 }
 
 #[derive(Default)]
 pub struct Reconciler;
 
 impl Reconcile for Reconciler {
+    type Context = Evictions;
+
+    const NAME: &str = "budget";
     const IMPACT: Impact = Impact::Degrades;
 
-    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
-        let Some(needed) = context.evictions.needs_budgets() else { return Ok(Next::Forget) };
+    async fn reconcile(&mut self, context: &Arc<Evictions>, key: &Key) -> Result<Next, Problem> {
+        let cluster = &*context.cluster;
+        let Some(needed) = cluster.evictions.needs_budgets() else { return Ok(Next::Forget) };
         let live =
             |pods| Some((pods, Store::<RunnerPod>::get(pods, key).filter(|it| it.observe().is_live())?));
-        if let Some((pods, pod)) = pod_stores(context).into_iter().find_map(live) {
+        if let Some((pods, pod)) = cluster.pod_stores().into_iter().find_map(live) {
             let wanted = needed && is_at_work(context, &pod);
             if wanted {
-                create(context, &pod).await?;
+                create(cluster, &pod).await?;
             }
             let value = wanted.then(|| pod.uid_str());
             if protected_by(&pod) != value {
@@ -54,10 +56,10 @@ impl Reconcile for Reconciler {
                 return Ok(runner_of_job_pod(&pod).map_or(Next::Forget, |_| look_again()));
             }
         }
-        delete(context, key).await
+        delete(cluster, key).await
     }
 
-    fn users_object(context: &Context, key: &Key) -> Option<ObjectReference> {
+    fn users_object(context: &Evictions, key: &Key) -> Option<ObjectReference> {
         users_object_of_pod(context, key)
     }
 }
@@ -66,7 +68,7 @@ fn look_again() -> Next {
     Next::Wait(Some(after(Timestamp::now(), LOOK_AGAIN_AFTER)))
 }
 
-fn is_at_work(context: &Context, pod: &RunnerPod) -> bool {
+fn is_at_work(context: &Evictions, pod: &RunnerPod) -> bool {
     match runner_of_job_pod(pod) {
         Some(runner) => cached_answer(context, &runner) != Answer::Allow,
         None => cached_answer(context, &pod.key()) == Answer::Busy,
@@ -84,8 +86,8 @@ fn selected_by(budget: &PodDisruptionBudget) -> Option<&str> {
     labels.get(label::PROTECTED_BY).filter(|_| is_ours).map(String::as_str)
 }
 
-async fn create(context: &Context, pod: &RunnerPod) -> Result<(), Problem> {
-    let budgets = &context.evictions.budgets;
+async fn create(cluster: &Cluster, pod: &RunnerPod) -> Result<(), Problem> {
+    let budgets = &cluster.evictions.budgets;
     if budgets.get(&pod.key()).is_some() {
         return Ok(());
     }
@@ -97,14 +99,14 @@ async fn create(context: &Context, pod: &RunnerPod) -> Result<(), Problem> {
 }
 
 /// A RunnerPolicy's budget, as earlier releases made it, stays until none of its pods relies on it.
-async fn delete(context: &Context, key: &Key) -> Result<Next, Problem> {
-    let budgets = &context.evictions.budgets;
+async fn delete(cluster: &Cluster, key: &Key) -> Result<Next, Problem> {
+    let budgets = &cluster.evictions.budgets;
     let Some(budget) = budgets.get(key) else { return Ok(Next::Forget) };
     let Some(value) = selected_by(&budget) else { return Ok(Next::Forget) };
     let relies_on_it = |pod: &RunnerPod| {
         protected_by(pod) == Some(value) && pod.namespace_str() == key.namespace && pod.observe().is_live()
     };
-    if pod_stores(context).iter().any(|pods| !pods.filter(relies_on_it).is_empty()) {
+    if cluster.pod_stores().iter().any(|pods| !pods.filter(relies_on_it).is_empty()) {
         return Ok(look_again());
     }
     budgets.delete(&budget).await.or_problem("delete a PodDisruptionBudget").map(|()| Next::Forget)

@@ -1,37 +1,17 @@
-//! Annotations that tell node autoscalers which nodes are worth trying to remove. No job's safety rests on them.
+//! Gives the pods of jobs the hints for node autoscalers that their busy runners have.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::ResourceExt;
 use paddock_api::Problem;
-use paddock_api::names::annotation::{DO_NOT_DISRUPT, SAFE_TO_EVICT};
 use paddock_engine::eviction::Answer;
+use paddock_kube::{Key, Object, OrProblem, is_refusal};
 use serde_json::json;
 
-use super::{cached_answer, runner_of_job_pod, users_object_of_pod};
-use crate::cluster::{Key, Object, OrProblem, is_refusal};
-use crate::context::Context;
-use crate::errors::Impact;
-use crate::queue::{Next, Reconcile};
-
-/// A merge patch for a pod's annotations: `None` removes one.
-pub type Hints = BTreeMap<&'static str, Option<&'static str>>;
-
-/// Without it, the Cluster Autoscaler spares every pod that has an `emptyDir`.
-pub const IDLE: (&str, &str) = (SAFE_TO_EVICT, "true");
-
-/// What has to change on a pod. Of an idle pod that has not just had a job, no value is ours to change.
-pub fn changes(present: &BTreeMap<String, String>, was_busy: bool, busy: bool) -> Hints {
-    let wanted = match (was_busy, busy) {
-        (_, true) => vec![(SAFE_TO_EVICT, Some("false")), (DO_NOT_DISRUPT, Some("true"))],
-        (true, false) => vec![(IDLE.0, Some(IDLE.1)), (DO_NOT_DISRUPT, None)],
-        (false, false) if !present.contains_key(IDLE.0) => vec![(IDLE.0, Some(IDLE.1))],
-        (false, false) => Vec::new(),
-    };
-    wanted.into_iter().filter(|(key, value)| present.get(*key).map(String::as_str) != *value).collect()
-}
+use super::{Evictions, cached_answer, runner_of_job_pod, users_object_of_pod};
+use crate::cluster::{Impact, Next, Reconcile};
+use crate::runner::hints::changes;
 
 #[derive(Default)]
 pub struct JobPodReconciler {
@@ -39,10 +19,13 @@ pub struct JobPodReconciler {
 }
 
 impl Reconcile for JobPodReconciler {
+    type Context = Evictions;
+
+    const NAME: &str = "job-pod";
     const IMPACT: Impact = Impact::Degrades;
 
-    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
-        let pods = &context.evictions.job_pods;
+    async fn reconcile(&mut self, context: &Arc<Evictions>, key: &Key) -> Result<Next, Problem> {
+        let pods = &context.cluster.evictions.job_pods;
         // On GKE Autopilot, a pod that waits for a node with these would get no Spot node.
         let pod = pods.get(key).filter(|pod| pod.observe().is_live() && pod.node().is_some());
         let is_protected = |runner| cached_answer(context, &runner) != Answer::Allow;
@@ -60,28 +43,7 @@ impl Reconcile for JobPodReconciler {
         Ok(if self.refused { Next::Wait(None) } else { Next::Forget })
     }
 
-    fn users_object(context: &Context, key: &Key) -> Option<ObjectReference> {
+    fn users_object(context: &Evictions, key: &Key) -> Option<ObjectReference> {
         users_object_of_pod(context, key)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn hints_follow_the_job_and_leave_an_idle_pods_own_alone() {
-        let pod =
-            |it: &[(&str, &str)]| it.iter().map(|(key, value)| ((*key).into(), (*value).into())).collect();
-        let busy = [(SAFE_TO_EVICT, "false"), (DO_NOT_DISRUPT, "true")];
-
-        assert_eq!(changes(&pod(&[]), false, false), [(SAFE_TO_EVICT, Some("true"))].into());
-        assert_eq!(changes(&pod(&[IDLE]), false, true), busy.map(|(key, value)| (key, Some(value))).into());
-        assert_eq!(changes(&pod(&busy), true, true), [].into());
-        assert_eq!(
-            changes(&pod(&busy), true, false),
-            [(SAFE_TO_EVICT, Some("true")), (DO_NOT_DISRUPT, None)].into()
-        );
-        assert_eq!(changes(&pod(&busy), false, false), [].into());
     }
 }

@@ -6,13 +6,12 @@ use http::StatusCode;
 use k8s_openapi::api::core::v1::Pod;
 use kube::Resource;
 use paddock_api::{Problem, Reason};
+use paddock_kube::{Key, dry_run};
 use serde_json::json;
 
-use super::budgets;
 use super::registration::Registration;
-use crate::cluster::{Key, dry_run};
-use crate::context::Context;
-use crate::policy;
+use super::{Evictions, budgets};
+use crate::cluster::{Cluster, Reach};
 
 const EVERY: Duration = Duration::from_secs(30);
 const WHILE_FAILING_EVERY: Duration = Duration::from_secs(2);
@@ -21,29 +20,9 @@ const FAILURES_TO_REPORT: u32 = 8;
 /// For the API server to act on a change of the configuration.
 const SETTLE_FOR: Duration = Duration::from_millis(500);
 
-#[derive(Clone, PartialEq, Eq)]
-pub enum Reach {
-    Reached,
-    /// With the problem once it has lasted.
-    Missed(Option<Problem>),
-}
-
-impl Reach {
-    pub fn is_reached(&self) -> bool {
-        *self == Self::Reached
-    }
-
-    pub fn problem(&self) -> Option<Problem> {
-        match self {
-            Self::Reached => None,
-            Self::Missed(problem) => problem.clone(),
-        }
-    }
-}
-
 /// The only pod that the controller has the right to evict.
-pub fn pod(context: &Context) -> Key {
-    Key::new(&context.namespace, "paddock-eviction-probe")
+pub fn pod(cluster: &Cluster) -> Key {
+    Key::new(&cluster.namespace, "paddock-eviction-probe")
 }
 
 /// The webhook's answer to the probe. As a warning it does not count among the API server's rejections.
@@ -51,41 +30,42 @@ pub fn receipt(registration: &Registration) -> String {
     format!("seen by {}", registration.name)
 }
 
-pub async fn repeat(context: &Context, registration: &Registration) {
+pub async fn repeat(context: &Evictions, registration: &Registration) {
+    let cluster = &*context.cluster;
     let mut failures = 0_u32;
-    context.evictions.registered().await;
+    context.registered().await;
     loop {
         tokio::time::sleep(SETTLE_FOR).await;
         match try_eviction(context, registration).await {
             Some(Ok(())) => {
                 failures = 0;
-                note(context, &Reach::Reached);
+                note(cluster, &Reach::Reached);
             }
             Some(Err(why)) => {
                 failures = failures.saturating_add(1);
-                note(context, &Reach::Missed((failures >= FAILURES_TO_REPORT).then(|| problem(&why))));
+                note(cluster, &Reach::Missed((failures >= FAILURES_TO_REPORT).then(|| problem(&why))));
             }
             None => {}
         }
-        let is_reached = context.evictions.is_webhook_reachable() == Some(true);
+        let is_reached = cluster.evictions.is_webhook_reachable() == Some(true);
         let pause = if is_reached { EVERY } else { WHILE_FAILING_EVERY };
         tokio::time::timeout(pause, registration.changed()).await.ok();
     }
 }
 
 /// `None` if the API server did not get as far as deciding.
-async fn try_eviction(context: &Context, registration: &Registration) -> Option<Result<(), String>> {
-    let Key { namespace, name } = pod(context);
+async fn try_eviction(context: &Evictions, registration: &Registration) -> Option<Result<(), String>> {
+    let Key { namespace, name } = pod(&context.cluster);
     let path = format!("{}/{name}/eviction", Pod::url_path(&(), Some(&namespace)));
     let eviction = json!({ "apiVersion": "policy/v1", "kind": "Eviction", "metadata": { "name": name } });
-    let (warnings, outcome) = dry_run(&context.evictions.client, &path, &eviction).await;
+    let (warnings, outcome) = dry_run(&context.client, &path, &eviction).await;
     Some(match outcome {
         _ if warnings.iter().any(|it| it.contains(&receipt(registration))) => Ok(()),
         Err(kube::Error::Api(status)) if status.code == StatusCode::NOT_FOUND => Err(format!(
             "Check that ValidatingWebhookConfiguration {} exists, and that firewalls and network policies let the \
              API server reach the controller's pods on port {}.",
             registration.name,
-            context.settings.eviction_addr.port()
+            context.cluster.settings.eviction_addr.port()
         )),
         Err(kube::Error::Api(status)) if matches!(status.code, 400 | 403 | 422) => {
             Err(format!("The trial was refused: {}.", status.message))
@@ -102,8 +82,8 @@ fn problem(why: &str) -> Problem {
     Problem::new(Reason::EvictionWebhookUnreachable, message)
 }
 
-fn note(context: &Context, reach: &Reach) {
-    let evictions = &context.evictions;
+fn note(cluster: &Cluster, reach: &Reach) {
+    let evictions = &cluster.evictions;
     let before = evictions.reach.lock().replace(reach.clone());
     if before.as_ref() == Some(reach) {
         return;
@@ -113,10 +93,10 @@ fn note(context: &Context, reach: &Reach) {
     } else if reach.is_reached() {
         tracing::info!("evictions reach the webhook");
     }
-    for key in budgets::keys(context) {
-        evictions.budget_queue.wake(key);
+    for key in budgets::keys(cluster) {
+        cluster.queues.budgets.wake(key);
     }
     if before.is_some() || !reach.is_reached() {
-        policy::wake_all_pools(context);
+        cluster.users_pools(|_| true).for_each(|pool| cluster.wake_users_pool(&pool));
     }
 }

@@ -9,20 +9,20 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use kube::api::{Patch, PatchParams};
 use paddock_api::names::label;
+use paddock_kube::code;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use crate::cluster::code;
-use crate::context::Context;
+use super::Evictions;
 
 /// For every node to route the leader's Service here, before the other stops doing so.
 const OVERLAP: Duration = Duration::from_secs(10);
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 
-pub async fn follow(context: &Context) {
+pub async fn follow(context: &Evictions) {
     // A restarted container finds the labels of the process before it.
     if relabel(context, json!({ label::STANDBY: "true", label::LEADER: null })).await {
-        context.evictions.leading.cancelled().await;
+        context.leading.cancelled().await;
         relabel(context, json!({ label::LEADER: "true" })).await;
         sleep(OVERLAP).await;
         relabel(context, json!({ label::STANDBY: null })).await;
@@ -30,12 +30,11 @@ pub async fn follow(context: &Context) {
 }
 
 /// Returns whether there is such a pod. A controller that runs outside the cluster has none.
-async fn relabel(context: &Context, labels: Value) -> bool {
-    let evictions = &context.evictions;
-    let pods = Api::<Pod>::namespaced(evictions.client.clone(), &context.namespace);
+async fn relabel(context: &Evictions, labels: Value) -> bool {
+    let pods = Api::<Pod>::namespaced(context.client.clone(), &context.cluster.namespace);
     let patch = Patch::Merge(json!({ "metadata": { "labels": labels } }));
     loop {
-        match pods.patch_metadata(&evictions.replica, &PatchParams::default(), &patch).await {
+        match pods.patch_metadata(&context.replica, &PatchParams::default(), &patch).await {
             Err(error) if code(&error) != Some(404) => {
                 tracing::warn!("cannot label the controller's own pod: {error}");
                 sleep(RETRY_AFTER).await;

@@ -13,17 +13,15 @@ use kube::api::{ListParams, Patch, PatchParams};
 use kube::core::Status;
 use kube::core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview};
 use kube::{Api, ResourceExt};
-use paddock_api::Lenient;
 use paddock_api::names::{annotation, label};
-use paddock_api::{EphemeralRunner, Runner};
+use paddock_api::{EphemeralRunner, Lenient, Runner};
 use paddock_engine::eviction::Answer;
+use paddock_kube::{Key, Object, is_name};
+use paddock_pod::RunnerPod;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 
-use super::{answer, cached_answer, pod_stores, probe, runner_of_job_pod};
-use crate::cluster::{Key, Object, is_name};
-use crate::context::Context;
-use crate::pod::RunnerPod;
+use super::{Evictions, answer, cached_answer, probe, runner_of_job_pod};
 use crate::runner::RunnerKind;
 
 /// A late answer counts as consent, so all that is done for one stays far below the API server's ten seconds.
@@ -33,7 +31,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(50);
 /// A review has about 2 kB, and more for a user with many groups.
 const MAX_REVIEW_BYTES: usize = 256 * 1024;
 
-pub fn router(context: &Arc<Context>) -> Router {
+pub fn router(context: &Arc<Evictions>) -> Router {
     Router::new()
         .route("/{key}", post(review))
         .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
@@ -41,17 +39,17 @@ pub fn router(context: &Arc<Context>) -> Router {
 }
 
 async fn review(
-    State(context): State<Arc<Context>>,
+    State(context): State<Arc<Evictions>>,
     Path(key): Path<String>,
     Json(review): Json<AdmissionReview<Eviction>>,
 ) -> Result<impl IntoResponse, StatusCode> {
-    let registration = context.evictions.registration.as_ref();
+    let registration = context.registration.as_ref();
     let registration = registration.filter(|it| it.is_path(&key)).ok_or(StatusCode::NOT_FOUND)?;
     let request: AdmissionRequest<Eviction> = review.try_into().map_err(|_| StatusCode::BAD_REQUEST)?;
     let pod = Key::new(request.namespace.as_deref().unwrap_or_default(), &request.name);
 
     let mut response = AdmissionResponse::from(&request);
-    if pod == probe::pod(&context) {
+    if pod == probe::pod(&context.cluster) {
         response.warnings = Some(vec![probe::receipt(registration)]);
     } else if let Some(why) = refusal(&context, &pod, is_dry_run(&request)).await {
         // Drains retry on this code, and give up on any other.
@@ -68,12 +66,13 @@ fn is_dry_run(request: &AdmissionRequest<Eviction>) -> bool {
     request.dry_run || inside.is_some_and(|modes| !modes.is_empty())
 }
 
-async fn refusal(context: &Context, evicted: &Key, dry_run: bool) -> Option<String> {
-    if evicted.namespace != context.namespace && !context.fleet.pods.covers(&evicted.namespace) {
+async fn refusal(context: &Evictions, evicted: &Key, dry_run: bool) -> Option<String> {
+    let cluster = &*context.cluster;
+    if evicted.namespace != cluster.namespace && !cluster.fleet.pods.covers(&evicted.namespace) {
         return None;
     }
     let mut pod = live_pod(context, evicted).await?;
-    if evicted.namespace == context.namespace && is_replica(&pod) {
+    if evicted.namespace == cluster.namespace && is_replica(&pod) {
         return refusal_for_replica(context, &pod).await;
     }
     // Evicting a job's pod would end the job as surely as evicting its runner's.
@@ -81,7 +80,7 @@ async fn refusal(context: &Context, evicted: &Key, dry_run: bool) -> Option<Stri
         pod = live_pod(context, &runner).await?;
     }
     match refusal_for_runner::<EphemeralRunner>(context, &pod, dry_run).await {
-        None if context.settings.classic.enabled => {
+        None if cluster.settings.classic.enabled => {
             refusal_for_runner::<Runner>(context, &pod, dry_run).await
         }
         refusal => refusal,
@@ -93,12 +92,12 @@ fn is_replica(pod: &RunnerPod) -> bool {
 }
 
 /// A drain that took all the replicas first would take the node's runners with its next attempt.
-async fn refusal_for_replica(context: &Context, replica: &RunnerPod) -> Option<String> {
+async fn refusal_for_replica(context: &Evictions, replica: &RunnerPod) -> Option<String> {
     let is_neighbour = |pod: &RunnerPod| pod.node() == replica.node();
-    let neighbours = pod_stores(context).map(|pods| pods.filter(is_neighbour)).concat();
+    let neighbours = context.cluster.pod_stores().map(|pods| pods.filter(is_neighbour)).concat();
     let runner = neighbours.iter().find(|pod| cached_answer(context, &pod.key()) != Answer::Allow)?;
 
-    let pods = Api::<RunnerPod>::namespaced(context.evictions.client.clone(), &context.namespace);
+    let pods = Api::<RunnerPod>::namespaced(context.client.clone(), &context.cluster.namespace);
     let controllers = ListParams::default().labels(&format!("{}=controller", label::COMPONENT));
     let peers = timeout(READ_WITHIN, pods.list(&controllers)).await.ok().and_then(Result::ok);
     let stays = |it: &RunnerPod| is_replica(it) && it.is_ready() && !it.is_deleted() && !is_neighbour(it);
@@ -111,26 +110,26 @@ async fn refusal_for_replica(context: &Context, replica: &RunnerPod) -> Option<S
 }
 
 /// The caches may not show a new pod yet. Listing by name takes no right that the controller lacks elsewhere.
-async fn live_pod(context: &Context, key: &Key) -> Option<Arc<RunnerPod>> {
+async fn live_pod(context: &Evictions, key: &Key) -> Option<Arc<RunnerPod>> {
     if !is_name(&key.namespace) || !is_name(&key.name) {
         return None;
     }
     let is_live = |pod: &Arc<RunnerPod>| pod.observe().is_live();
-    if let Some(cached) = pod_stores(context).iter().find_map(|pods| pods.get(key).filter(is_live)) {
+    if let Some(cached) = context.cluster.pod_stores().iter().find_map(|pods| pods.get(key).filter(is_live)) {
         return Some(cached);
     }
-    let pods = Api::<RunnerPod>::namespaced(context.evictions.client.clone(), &key.namespace);
+    let pods = Api::<RunnerPod>::namespaced(context.client.clone(), &key.namespace);
     let by_name = ListParams::default().fields(&format!("metadata.name={}", key.name));
     timeout(READ_WITHIN, pods.list(&by_name)).await.ok()?.ok()?.items.pop().map(Arc::new).filter(is_live)
 }
 
 /// `None` too if the pod is not that of a runner of this kind.
 async fn refusal_for_runner<K: RunnerKind>(
-    context: &Context,
+    context: &Evictions,
     pod: &Arc<RunnerPod>,
     dry_run: bool,
 ) -> Option<String> {
-    let (fleet, runner) = (K::fleet(context), runner_of::<K>(context, pod).await?);
+    let (fleet, runner) = (K::fleet(&context.cluster), runner_of::<K>(context, pod).await?);
     let was_cached = fleet.pod_of(&runner).is_some();
     let present = || {
         let pod = fleet.pod_of(&runner).or_else(|| (!was_cached).then(|| Arc::clone(pod)));
@@ -160,23 +159,23 @@ async fn refusal_for_runner<K: RunnerKind>(
     Some(format!("runner {} {state}", pod.name_str()))
 }
 
-async fn runner_of<K: RunnerKind>(context: &Context, pod: &RunnerPod) -> Option<Arc<K>> {
-    let cached = K::fleet(context).runners.get(&pod.key()).filter(|it| pod.belongs_to(&**it));
+async fn runner_of<K: RunnerKind>(context: &Evictions, pod: &RunnerPod) -> Option<Arc<K>> {
+    let cached = K::fleet(&context.cluster).runners.get(&pod.key()).filter(|it| pod.belongs_to(&**it));
     if cached.is_some() || pod.annotation(annotation::RUNNER_KIND) != Some(&K::kind(&())) {
         return cached;
     }
-    let runners = Api::<Lenient<K>>::namespaced(context.evictions.client.clone(), pod.namespace_str());
+    let runners = Api::<Lenient<K>>::namespaced(context.client.clone(), pod.namespace_str());
     let runner = timeout(READ_WITHIN, runners.get(pod.name_str())).await.ok()?.ok()?.0;
     pod.belongs_to(&runner).then(|| Arc::new(runner))
 }
 
 /// The leader acts on the annotation, whichever replica was asked. After a failure the drain asks again.
-async fn request_removal(context: &Context, pod: &RunnerPod) -> kube::Result<()> {
+async fn request_removal(context: &Evictions, pod: &RunnerPod) -> kube::Result<()> {
     if pod.annotation(annotation::EVICTION_REQUESTED).is_some() {
         return Ok(());
     }
     let metadata = json!({ "uid": pod.uid(), "annotations": { annotation::EVICTION_REQUESTED: "true" } });
-    let pods = Api::<RunnerPod>::namespaced(context.evictions.client.clone(), pod.namespace_str());
+    let pods = Api::<RunnerPod>::namespaced(context.client.clone(), pod.namespace_str());
     let patch = Patch::Merge(json!({ "metadata": metadata }));
     pods.patch_metadata(pod.name_str(), &PatchParams::default(), &patch).await.map(drop)
 }

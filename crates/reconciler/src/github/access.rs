@@ -7,20 +7,21 @@ use kube::Api;
 use paddock_api::{ConfigMapKeyRef, GitHubConfig, Problem, ProxyConfig, ProxyServerConfig, Reason};
 use paddock_engine::credential::Loss;
 use paddock_github::{
-    Access, CaBundle, ConfigUrl, Credential, CredentialSource, Granted, KeyVault, Network, Proxy, ProxyLogin,
-    ProxyServer, Usage,
+    Access, CaBundle, Clients, ConfigUrl, Credential, CredentialSource, Granted, KeyVault, Network, Proxy,
+    ProxyLogin, ProxyServer, Usage,
 };
+use paddock_kube::{Key, Object, OrProblem, is_name, secrets};
 
 use super::grants::{self, Grantee};
 use super::{problem, unusable};
-use crate::cluster::{Key, Object, OrProblem, is_name, secrets};
-use crate::context::Context;
+use crate::cluster::Cluster;
 
 const AZURE_KEY_VAULT: &str = "azure_key_vault";
 
 /// A shared credential is used only for a `runner_group`, which the caller must then keep to.
 pub async fn read_access(
-    context: &Context,
+    cluster: &Cluster,
+    clients: &Clients,
     namespace: &str,
     config: &GitHubConfig,
     runner_group: Option<&str>,
@@ -32,13 +33,13 @@ pub async fn read_access(
             "githubConfigSecret is empty. Name the Secret that holds the token or the GitHub App's key.";
         return Err(Problem::new(Reason::SecretMissing, message));
     }
-    let vault = read_vault(context, namespace, config).await?;
+    let vault = read_vault(cluster, clients, namespace, config).await?;
     let (credential, shared) = match vault.clone() {
         Some(vault) => {
-            let certificates = granted_certificates(context, namespace, &vault, usage).await?;
+            let certificates = granted_certificates(cluster, namespace, &vault, usage).await?;
             (CredentialSource::KeyVault { vault, secret_name: name.to_owned() }, certificates)
         }
-        None => read_credential(context, namespace, name, usage).await?,
+        None => read_credential(cluster, namespace, name, usage).await?,
     };
 
     let access = if let Some((secret, usage)) = shared.zip(usage) {
@@ -49,20 +50,21 @@ pub async fn read_access(
             Network::from_secret(&secrets::data(secret)).map_err(|why| unusable(&key, why))?;
         Access { url, credential, proxy, ca, granted: Some(granted) }
     } else {
-        let proxy = read_proxy(context, namespace, config.proxy.as_ref(), vault.as_ref()).await?;
+        let proxy = read_proxy(cluster, clients, namespace, config.proxy.as_ref(), vault.as_ref()).await?;
         let ca = match ca_reference(config) {
-            Some(reference) => Some(read_ca(context, namespace, reference).await?),
+            Some(reference) => Some(read_ca(cluster, namespace, reference).await?),
             None => None,
         };
         Access { url, credential, proxy, ca, granted: None }
     };
-    grants::check_hosts(&context.settings.github_hosts, access.chosen_addresses())?;
+    grants::check_hosts(&cluster.settings.github_hosts, access.chosen_addresses())?;
     Ok(access)
 }
 
 /// The proxy of the spec, with the login in the Secret `own_login` if there is one.
 pub async fn read_runner_proxy(
-    context: &Context,
+    cluster: &Cluster,
+    clients: &Clients,
     namespace: &str,
     config: &GitHubConfig,
     access: &Access,
@@ -81,33 +83,33 @@ pub async fn read_runner_proxy(
         CredentialSource::KeyVault { vault, .. } => Some(vault),
         CredentialSource::Given(_) => None,
     };
-    read_proxy(context, namespace, proxy.as_ref(), vault).await
+    read_proxy(cluster, clients, namespace, proxy.as_ref(), vault).await
 }
 
 /// Whether an access that was read from `config` earlier has lost its Secret or its grant since.
 pub async fn find_loss(
-    context: &Context,
+    cluster: &Cluster,
     namespace: &str,
     config: &GitHubConfig,
     access: &Access,
     runner_group: &str,
 ) -> Result<Option<Loss>, Problem> {
-    if grants::check_hosts(&context.settings.github_hosts, access.chosen_addresses()).is_err() {
+    if grants::check_hosts(&cluster.settings.github_hosts, access.chosen_addresses()).is_err() {
         return Ok(Some(Loss::Forbidden));
     }
     let (secret, group) = match (&access.granted, &access.credential) {
-        (Some(Granted { by, runner_group }), _) => (Key::new(&context.namespace, by), runner_group.as_str()),
-        (None, CredentialSource::KeyVault { vault, .. }) => match certificates_secret(context, vault) {
-            Ok(Some(name)) => (Key::new(&context.namespace, name), runner_group),
+        (Some(Granted { by, runner_group }), _) => (Key::new(&cluster.namespace, by), runner_group.as_str()),
+        (None, CredentialSource::KeyVault { vault, .. }) => match certificates_secret(cluster, vault) {
+            Ok(Some(name)) => (Key::new(&cluster.namespace, name), runner_group),
             _ => return Ok(None),
         },
         (None, CredentialSource::Given(_)) => {
             let secret =
-                secrets::find(&context.client, namespace, config.github_config_secret.trim()).await?;
+                secrets::find(&cluster.client, namespace, config.github_config_secret.trim()).await?;
             return Ok(secret.is_none().then_some(Loss::Deleted));
         }
     };
-    let Some(secret) = secrets::find(&context.client, &secret.namespace, &secret.name).await? else {
+    let Some(secret) = secrets::find(&cluster.client, &secret.namespace, &secret.name).await? else {
         return Ok(Some(Loss::Deleted));
     };
     // A certificate that was in use before it was listed goes on serving until it has a grant.
@@ -122,7 +124,7 @@ pub fn config_url(config: &GitHubConfig) -> Result<ConfigUrl, Problem> {
 }
 
 /// The Secrets and ConfigMaps that [`read_access`] may read.
-pub fn referenced_objects(context: &Context, namespace: &str, config: &GitHubConfig) -> Vec<Key> {
+pub fn referenced_objects(cluster: &Cluster, namespace: &str, config: &GitHubConfig) -> Vec<Key> {
     let proxies =
         config.proxy.iter().chain(config.vault_config.iter().filter_map(|vault| vault.proxy.as_ref()));
     let logins =
@@ -130,16 +132,16 @@ pub fn referenced_objects(context: &Context, namespace: &str, config: &GitHubCon
     let ca = ca_reference(config).map(|reference| &reference.name);
     let own =
         logins.chain(ca).chain([&config.github_config_secret]).map(|name| Key::new(namespace, name.trim()));
-    let certificates = context.settings.vault_certificates.iter().map(|(secret, _)| secret);
+    let certificates = cluster.settings.vault_certificates.iter().map(|(secret, _)| secret);
     let shared = certificates
         .chain([&config.github_config_secret])
-        .map(|name| Key::new(&context.namespace, name.trim()));
+        .map(|name| Key::new(&cluster.namespace, name.trim()));
     own.chain(shared).collect()
 }
 
 /// Returns the Secret too if it is a shared one. The pool's own of the same name wins.
 async fn read_credential(
-    context: &Context,
+    cluster: &Cluster,
     namespace: &str,
     name: &str,
     usage: Option<Usage<'_>>,
@@ -149,15 +151,15 @@ async fn read_credential(
         let credential = Credential::from_secret(&secrets::data(secret)).map(CredentialSource::Given);
         credential.map_err(|why| Problem::new(Reason::SecretInvalid, format!("Secret {key}: {why}")))
     };
-    if let Some(own) = secrets::find(&context.client, namespace, name).await? {
+    if let Some(own) = secrets::find(&cluster.client, namespace, name).await? {
         return Ok((parse(own)?, None));
     }
-    let shared = secrets::find(&context.client, &context.namespace, name).await?;
+    let shared = secrets::find(&cluster.client, &cluster.namespace, name).await?;
     let Some((shared, usage)) = shared.filter(|it| grants::is_visible(it, namespace)).zip(usage) else {
         return Err(grants::missing(
             "githubConfigSecret",
             name,
-            &context.namespace,
+            &cluster.namespace,
             Grantee::ScaleSet,
             namespace,
         ));
@@ -168,13 +170,13 @@ async fn read_credential(
 
 /// The Secret that the vault's certificate is mounted from, if the operator has listed it.
 async fn granted_certificates(
-    context: &Context,
+    cluster: &Cluster,
     namespace: &str,
     vault: &KeyVault,
     usage: Option<Usage<'_>>,
 ) -> Result<Option<Secret>, Problem> {
-    let Some(name) = certificates_secret(context, vault)? else { return Ok(None) };
-    let secret = secrets::find(&context.client, &context.namespace, name).await?;
+    let Some(name) = certificates_secret(cluster, vault)? else { return Ok(None) };
+    let secret = secrets::find(&cluster.client, &cluster.namespace, name).await?;
     let Some((secret, usage)) = secret.filter(|it| grants::is_visible(it, namespace)).zip(usage) else {
         return Err(grants::not_shared("The vault's certificate", namespace));
     };
@@ -183,8 +185,8 @@ async fn granted_certificates(
 }
 
 /// Links are followed, so that no other spelling of a path gets around its grant.
-fn certificates_secret<'a>(context: &'a Context, vault: &KeyVault) -> Result<Option<&'a str>, Problem> {
-    let (mounts, path) = (&context.settings.vault_certificates, Path::new(&vault.certificate_path));
+fn certificates_secret<'a>(cluster: &'a Cluster, vault: &KeyVault) -> Result<Option<&'a str>, Problem> {
+    let (mounts, path) = (&cluster.settings.vault_certificates, Path::new(&vault.certificate_path));
     if mounts.is_empty() {
         return Ok(None);
     }
@@ -207,7 +209,8 @@ fn is_plain(path: &Path) -> bool {
 }
 
 async fn read_vault(
-    context: &Context,
+    cluster: &Cluster,
+    clients: &Clients,
     namespace: &str,
     config: &GitHubConfig,
 ) -> Result<Option<KeyVault>, Problem> {
@@ -221,30 +224,32 @@ async fn read_vault(
             format!("vaultConfig needs the type {AZURE_KEY_VAULT} and the settings under azureKeyVault.");
         return Err(Problem::new(Reason::InvalidSpec, message));
     };
-    let proxy = read_proxy(context, namespace, vault.proxy.as_ref(), None).await?;
+    let proxy = read_proxy(cluster, clients, namespace, vault.proxy.as_ref(), None).await?;
     // Before the vault is asked for a proxy's login.
-    grants::check_hosts(&context.settings.github_hosts, proxy.iter().flat_map(Proxy::addresses))?;
+    grants::check_hosts(&cluster.settings.github_hosts, proxy.iter().flat_map(Proxy::addresses))?;
     KeyVault::new(&azure.url, &azure.tenant_id, &azure.client_id, &azure.certificate_path, proxy)
         .map(Some)
         .map_err(|why| Problem::new(Reason::InvalidSpec, format!("vaultConfig.azureKeyVault: {why}")))
 }
 
 async fn read_proxy(
-    context: &Context,
+    cluster: &Cluster,
+    clients: &Clients,
     namespace: &str,
     config: Option<&ProxyConfig>,
     vault: Option<&KeyVault>,
 ) -> Result<Option<Proxy>, Problem> {
     let Some(config) = config else { return Ok(None) };
     Ok(Some(Proxy {
-        http: read_proxy_server(context, namespace, config.http.as_ref(), vault).await?,
-        https: read_proxy_server(context, namespace, config.https.as_ref(), vault).await?,
+        http: read_proxy_server(cluster, clients, namespace, config.http.as_ref(), vault).await?,
+        https: read_proxy_server(cluster, clients, namespace, config.https.as_ref(), vault).await?,
         no_proxy: config.no_proxy.clone(),
     }))
 }
 
 async fn read_proxy_server(
-    context: &Context,
+    cluster: &Cluster,
+    clients: &Clients,
     namespace: &str,
     config: Option<&ProxyServerConfig>,
     vault: Option<&KeyVault>,
@@ -252,7 +257,7 @@ async fn read_proxy_server(
     let Some(config) = config else { return Ok(None) };
     let login = match config.credential_secret_ref.trim() {
         "" => None,
-        name => Some(read_proxy_login(context, namespace, name, vault).await?),
+        name => Some(read_proxy_login(cluster, clients, namespace, name, vault).await?),
     };
     let server = ProxyServer::new(&config.url, login);
     server.map(Some).map_err(|why| Problem::new(Reason::InvalidProxy, format!("proxy: {why}")))
@@ -260,16 +265,16 @@ async fn read_proxy_server(
 
 /// From the Secret of that name, or else from the vault.
 async fn read_proxy_login(
-    context: &Context,
+    cluster: &Cluster,
+    clients: &Clients,
     namespace: &str,
     name: &str,
     vault: Option<&KeyVault>,
 ) -> Result<ProxyLogin, Problem> {
-    let login = match (secrets::find(&context.client, namespace, name).await?, vault) {
+    let login = match (secrets::find(&cluster.client, namespace, name).await?, vault) {
         (Some(secret), _) => ProxyLogin::from_secret(&secrets::data(secret)),
         (None, Some(vault)) => {
-            let json =
-                context.github.clients().vault_secret(vault, name).await.map_err(|error| problem(&error))?;
+            let json = clients.vault_secret(vault, name).await.map_err(|error| problem(&error))?;
             ProxyLogin::from_json(&json)
         }
         (None, None) => return Err(missing_login(namespace, name)),
@@ -282,7 +287,7 @@ fn ca_reference(config: &GitHubConfig) -> Option<&ConfigMapKeyRef> {
 }
 
 async fn read_ca(
-    context: &Context,
+    cluster: &Cluster,
     namespace: &str,
     reference: &ConfigMapKeyRef,
 ) -> Result<CaBundle, Problem> {
@@ -293,7 +298,7 @@ async fn read_ca(
             format!("githubServerTLS: ConfigMap {namespace}/{name}: {why}"),
         )
     };
-    let config_maps = Api::<ConfigMap>::namespaced(context.client.clone(), namespace);
+    let config_maps = Api::<ConfigMap>::namespaced(cluster.client.clone(), namespace);
     let found = if is_name(name) {
         config_maps.get_opt(name).await.or_problem("read the CA's ConfigMap")?
     } else {

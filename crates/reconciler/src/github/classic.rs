@@ -13,28 +13,18 @@ use k8s_openapi::api::core::v1::Secret;
 use paddock_api::names::secret_key;
 use paddock_api::{CredentialState, CredentialStatus, CredentialsFrom, Problem, Reason, RunnerConfig};
 use paddock_engine::credential::{Loss, clean_up_only_from};
-use paddock_github::{Clients, Host, Network, Quota, RestAccess, RestClient, RestFlags, Scope, Usage};
+use paddock_github::{Clients, Host, Network, Quota, RestAccess, RestClient, Scope, Usage};
+use paddock_kube::{Key, Recent, is_name, secrets};
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 
 use super::grants::{self, Grantee};
 use super::{explain, problem, unusable};
-use crate::cluster::{Key, is_name, secrets};
-use crate::recent::Recent;
+use crate::options::ClassicFlags;
 
 const REREAD_AFTER: Duration = Duration::from_secs(10);
 const REREAD_FAILURE_AFTER: Duration = Duration::from_secs(1);
 const FORGET_AFTER: Duration = Duration::from_hours(1);
-
-#[derive(Clone, Debug, clap::Args)]
-pub struct ClassicFlags {
-    /// The Secret, in the controller's namespace, for classic runners that name none of their own
-    #[arg(long, value_name = "NAME")]
-    classic_credentials_secret: Option<String>,
-
-    #[command(flatten)]
-    rest: RestFlags,
-}
 
 /// Who wants to call GitHub, with which Secret, and for what.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -152,6 +142,10 @@ impl ClassicConnections {
             secrets,
             known,
         })
+    }
+
+    pub fn clients(&self) -> &Clients {
+        &self.clients
     }
 
     /// The connection that the request names now, if it may use it.

@@ -12,12 +12,11 @@ use paddock_api::names::{annotation, listener_secret, secret_key};
 use paddock_api::{AutoscalingListener, EphemeralRunner, GitHubConfig, Problem, Reason};
 use paddock_engine::credential::Loss;
 use paddock_github::{Access, Client, Clients, ConfigUrl, Quota};
+use paddock_kube::{Key, Object, Recent, secrets};
 use parking_lot::Mutex;
 
 use super::{config_url, find_loss, problem, read_access};
-use crate::cluster::{Key, Object, secrets};
-use crate::context::Context;
-use crate::recent::Recent;
+use crate::cluster::Cluster;
 
 /// How long access that no scale set vouches for is used before it is read again.
 const REREAD_AFTER: Duration = Duration::from_mins(1);
@@ -38,6 +37,7 @@ impl ScaleSetId {
 }
 
 pub struct Connections {
+    cluster: Arc<Cluster>,
     clients: Clients,
     /// By the owner's namespace: a runner must never borrow another namespace's credential.
     claims: Mutex<HashMap<String, HashMap<ScaleSetId, Claim>>>,
@@ -51,9 +51,14 @@ struct Claim {
 }
 
 impl Connections {
-    pub fn new(registration_limit: usize) -> Self {
-        let clients = Clients::new("controller").with_registration_limit(registration_limit);
-        Self { clients, claims: Mutex::default(), unclaimed: Recent::default(), losses: Recent::default() }
+    pub fn new(cluster: Arc<Cluster>, clients: Clients) -> Self {
+        Self {
+            cluster,
+            clients,
+            claims: Mutex::default(),
+            unclaimed: Recent::default(),
+            losses: Recent::default(),
+        }
     }
 
     pub fn clients(&self) -> &Clients {
@@ -65,21 +70,21 @@ impl Connections {
     /// Listeners remember the owners across a restart. Unlike a status, no tenant can write one.
     pub async fn claim(
         &self,
-        context: &Context,
         scale_set: ScaleSetId,
         owner: &Key,
         access: &Access,
         has_created: bool,
     ) -> Result<Option<Key>, Problem> {
         // A tenant whose own proxy plays GitHub can claim any ID. That counts for nothing against the set's maker.
-        let is_maker = has_created || self.proven(context, &owner.namespace, &scale_set).await?.is_some();
+        let is_maker = has_created || self.proven(&owner.namespace, &scale_set).await?.is_some();
         let is_rival = |other: &Key, others: &Access| {
             other != owner
                 && (!is_maker || other.namespace == owner.namespace || others.is_credible_to(access))
         };
-        for listener in context.listeners.filter(|it| serves(it, &scale_set) && served_by(it) != *owner) {
+        for listener in self.cluster.listeners.filter(|it| serves(it, &scale_set) && served_by(it) != *owner)
+        {
             let other = served_by(&listener);
-            if read_listeners_copy(context, &listener).await?.is_some_and(|it| is_rival(&other, &it)) {
+            if read_listeners_copy(&self.cluster, &listener).await?.is_some_and(|it| is_rival(&other, &it)) {
                 return Ok(Some(other));
             }
         }
@@ -119,21 +124,18 @@ impl Connections {
     }
 
     /// Like [`Self::for_runner`], but fails once the access serves only clean-up.
-    pub async fn for_new_runner(
-        &self,
-        context: &Context,
-        runner: &EphemeralRunner,
-    ) -> Result<Client, Problem> {
+    pub async fn for_new_runner(&self, runner: &EphemeralRunner) -> Result<Client, Problem> {
         let (namespace, id) = (runner.namespace_str(), runner.spec.runner_scale_set_id);
-        let access = self.access(context, namespace, &runner.spec.github, id).await?;
+        let access = self.access(namespace, &runner.spec.github, id).await?;
         let scale_set = ScaleSetId { url: access.url.clone(), id };
-        let listener = listeners_of(context, namespace, &scale_set).into_iter().find(|it| !it.is_deleted());
+        let listener =
+            listeners_of(&self.cluster, namespace, &scale_set).into_iter().find(|it| !it.is_deleted());
         let may_start = match listener.as_deref().and_then(clean_up_only_from) {
             Some(from) if from <= Timestamp::now() => false,
             _ if access.granted.is_none() => true,
             // A tenant can keep its scale set from being reconciled, so this does not rely on the listener alone.
             from => {
-                let find = || find_loss(context, namespace, &runner.spec.github, &access, "");
+                let find = || find_loss(&self.cluster, namespace, &runner.spec.github, &access, "");
                 let loss =
                     self.losses.try_get((namespace.to_owned(), scale_set), CHECK_GRANT_EVERY, find).await?;
                 loss.is_none() || loss == Some(Loss::Deleted) && from.is_some()
@@ -152,58 +154,41 @@ impl Connections {
         Ok(if is_scope_shared { client.for_tenant(namespace) } else { client })
     }
 
-    pub async fn for_runner(&self, context: &Context, runner: &EphemeralRunner) -> Result<Client, Problem> {
-        self.for_scale_set(
-            context,
-            runner.namespace_str(),
-            &runner.spec.github,
-            runner.spec.runner_scale_set_id,
-        )
-        .await
+    pub async fn for_runner(&self, runner: &EphemeralRunner) -> Result<Client, Problem> {
+        self.for_scale_set(runner.namespace_str(), &runner.spec.github, runner.spec.runner_scale_set_id).await
     }
 
     pub async fn for_scale_set(
         &self,
-        context: &Context,
         namespace: &str,
         config: &GitHubConfig,
         id: i64,
     ) -> Result<Client, Problem> {
-        self.client(&self.access(context, namespace, config, id).await?)
+        self.client(&self.access(namespace, config, id).await?)
     }
 
     /// The access that last worked for the scale set, or else the namespace's own that `config` gives.
     ///
     /// A tenant can write any ID into an object, so a shared credential is never read for one.
-    pub async fn access(
-        &self,
-        context: &Context,
-        namespace: &str,
-        config: &GitHubConfig,
-        id: i64,
-    ) -> Result<Access, Problem> {
+    pub async fn access(&self, namespace: &str, config: &GitHubConfig, id: i64) -> Result<Access, Problem> {
         let scale_set = ScaleSetId::of(config, id)?;
         if let Some(access) = self.claimed(namespace, &scale_set) {
             return Ok(access);
         }
         let read = || async {
-            match self.proven(context, namespace, &scale_set).await? {
+            match self.proven(namespace, &scale_set).await? {
                 Some(access) => Ok(access),
-                None => read_access(context, namespace, config, None).await,
+                None => read_access(&self.cluster, &self.clients, namespace, config, None).await,
             }
         };
         self.unclaimed.try_get((namespace.to_owned(), scale_set.clone()), REREAD_AFTER, read).await
     }
 
     /// The access with which the namespace has found or made this scale set, if it has.
-    pub async fn proven(
-        &self,
-        context: &Context,
-        namespace: &str,
-        scale_set: &ScaleSetId,
-    ) -> Result<Option<Access>, Problem> {
-        match (self.claimed(namespace, scale_set), listeners_of(context, namespace, scale_set).first()) {
-            (None, Some(listener)) => read_listeners_copy(context, listener).await,
+    pub async fn proven(&self, namespace: &str, scale_set: &ScaleSetId) -> Result<Option<Access>, Problem> {
+        match (self.claimed(namespace, scale_set), listeners_of(&self.cluster, namespace, scale_set).first())
+        {
+            (None, Some(listener)) => read_listeners_copy(&self.cluster, listener).await,
             (claimed, _) => Ok(claimed),
         }
     }
@@ -225,19 +210,19 @@ fn serves(AutoscalingListener { spec, .. }: &AutoscalingListener, scale_set: &Sc
     spec.runner_scale_set_id == scale_set.id && config_url(&spec.github).as_ref() == Ok(&scale_set.url)
 }
 
-fn listeners_of(context: &Context, namespace: &str, scale_set: &ScaleSetId) -> Vec<Arc<AutoscalingListener>> {
-    context
+fn listeners_of(cluster: &Cluster, namespace: &str, scale_set: &ScaleSetId) -> Vec<Arc<AutoscalingListener>> {
+    cluster
         .listeners
         .filter(|it| it.spec.autoscaling_runner_set_namespace == namespace && serves(it, scale_set))
 }
 
 /// The listener's Secret holds the access that last worked, so this survives a restart.
 async fn read_listeners_copy(
-    context: &Context,
+    cluster: &Cluster,
     listener: &AutoscalingListener,
 ) -> Result<Option<Access>, Problem> {
     let secret =
-        secrets::find(&context.client, &context.namespace, &listener_secret(listener.name_str())).await?;
+        secrets::find(&cluster.client, &cluster.namespace, &listener_secret(listener.name_str())).await?;
     let data = secret.map(secrets::data).unwrap_or_default();
     let access = data.get(secret_key::LISTENER_ACCESS).and_then(|json| Access::from_json(json).ok());
     let id = data.get(secret_key::SCALE_SET_ID).map(Vec::as_slice);

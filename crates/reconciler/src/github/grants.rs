@@ -4,8 +4,7 @@ use k8s_openapi::api::core::v1::Secret;
 use paddock_api::names::annotation::{SHARED_FOR, SHARED_GROUPS, SHARED_WITH, SHARED_WITH_CLASSIC};
 use paddock_api::{Problem, Reason};
 use paddock_github::{Grant, Host, Ungranted, Usage};
-
-use crate::cluster::{Object, is_name};
+use paddock_kube::{Object, is_name};
 
 /// Which annotation must name a pool's namespace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

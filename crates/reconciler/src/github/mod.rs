@@ -9,15 +9,14 @@ mod roll;
 mod roster;
 
 pub use access::{config_url, find_loss, read_access, read_runner_proxy, referenced_objects};
-pub use classic::{ClassicConnections, ClassicFlags, Connection, Request, Source, scope};
+pub use classic::{ClassicConnections, Connection, InUse, Request, Source, scope};
 pub use connections::{Connections, ScaleSetId, clean_up_only_from, served_by};
 use paddock_api::{CredentialState, Problem, Reason};
 use paddock_github::{Error, ErrorKind, UnusableAccess};
-pub use pulse::GitHubPulse;
+use paddock_kube::Key;
+pub use pulse::{Finding, GitHubPulse};
 pub use roll::{Enrolled, Roll, ScaleSetRolls};
 pub use roster::{Connect, Rosters, Subscription};
-
-use crate::cluster::Key;
 
 fn unusable(secret: &Key, why: UnusableAccess) -> Problem {
     match why {

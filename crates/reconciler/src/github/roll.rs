@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use paddock_api::{Problem, Reason};
 use paddock_engine::runner::Presence;
 use paddock_github::{Client, ConfigUrl, ListedRunner, Runner};
+use paddock_kube::Recent;
 
 use super::problem;
-use crate::recent::Recent;
 
 pub struct Roll {
     /// It knows nothing of what happened later.

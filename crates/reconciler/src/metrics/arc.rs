@@ -3,11 +3,11 @@
 use kube::ResourceExt;
 use paddock_api::{GitHubConfig, RunnerCounts};
 use paddock_github::ConfigUrl;
+use paddock_kube::Object;
 use paddock_service::metrics::Definition;
 use prometheus::proto::MetricFamily;
 
-use crate::cluster::Object;
-use crate::context::Context;
+use crate::cluster::Cluster;
 use crate::github::config_url;
 
 const fn gauge(name: &'static str, help: &'static str) -> Definition {
@@ -32,14 +32,14 @@ pub fn definitions() -> impl Iterator<Item = Definition> {
     RUNNERS.into_iter().map(|(metric, _)| metric).chain([LISTENERS])
 }
 
-pub fn gather(context: &Context) -> Vec<MetricFamily> {
-    let sets = context.scale_sets.filter(|set| set.status.is_some());
+pub fn gather(cluster: &Cluster) -> Vec<MetricFamily> {
+    let sets = cluster.scale_sets.filter(|set| set.status.is_some());
     let runners = RUNNERS.into_iter().flat_map(|(metric, count)| {
         metric.sampled(sets.iter().filter_map(|set| {
             Some((labels(&**set, &set.spec.github), count(&set.status.as_ref()?.runners).unwrap_or(0)))
         }))
     });
-    let listeners = context.listeners.filter(|it| !it.is_deleted()).into_iter().map(|listener| {
+    let listeners = cluster.listeners.filter(|it| !it.is_deleted()).into_iter().map(|listener| {
         let listening = listener.status.as_ref().is_some_and(|status| status.conditions.is_ready());
         (labels(&*listener, &listener.spec.github), i64::from(listening))
     });

@@ -1,13 +1,12 @@
 //! The conditions of the objects that users write.
 
 use paddock_api::Conditions;
+use paddock_kube::{Object, Store};
 use paddock_service::metrics::Definition;
 use prometheus::proto::MetricFamily;
 
-use super::{Subject, is_users, subject, with_label};
-use crate::autoscaler::gauges;
-use crate::cluster::{Object, Store};
-use crate::context::Context;
+use super::with_label;
+use crate::cluster::{Cluster, Subject, is_users, subject};
 
 const LABELS: &[&str] = &["namespace", "kind", "name", "reason"];
 const READY: Definition = Definition::gauge(
@@ -26,16 +25,16 @@ const WEBHOOK_REACHABLE: Definition = Definition::gauge(
 
 pub const METRICS: [Definition; 3] = [READY, WARNING, WEBHOOK_REACHABLE];
 
-pub fn gather(context: &Context) -> Vec<MetricFamily> {
-    let classic = &context.classic;
+pub fn gather(cluster: &Cluster) -> Vec<MetricFamily> {
+    let classic = &cluster.classic;
     let objects = [
-        conditions(&context.scale_sets, |it| Some(&it.status.as_ref()?.conditions)),
+        conditions(&cluster.scale_sets, |it| Some(&it.status.as_ref()?.conditions)),
         conditions(&classic.deployments, |it| Some(&it.status.as_ref()?.conditions)),
         conditions(&classic.replica_sets, |it| Some(&it.status.as_ref()?.conditions)),
         conditions(&classic.runner_sets, |it| Some(&it.status.as_ref()?.conditions)),
         conditions(&classic.fleet.runners, |it| Some(&it.status.as_ref()?.conditions)),
-        conditions(gauges::store(context), |it| Some(&it.status.as_ref()?.conditions)),
-        conditions(&context.policies.objects, |it| Some(&it.status.as_ref()?.conditions)),
+        conditions(&classic.autoscalers.store, |it| Some(&it.status.as_ref()?.conditions)),
+        conditions(&cluster.policies.objects, |it| Some(&it.status.as_ref()?.conditions)),
     ]
     .concat();
     let ready = objects.iter().filter_map(|(subject, conditions)| {
@@ -44,7 +43,7 @@ pub fn gather(context: &Context) -> Vec<MetricFamily> {
     let warnings = objects.iter().filter_map(|(subject, conditions)| {
         Some((with_label(subject, conditions.warning()?.reason.as_str()), 1))
     });
-    let reachable = context.evictions.is_webhook_reachable().map(|it| ([], it.into()));
+    let reachable = cluster.evictions.is_webhook_reachable().map(|it| ([], it.into()));
     [READY.sampled(ready), WARNING.sampled(warnings), WEBHOOK_REACHABLE.sampled(reachable)].concat()
 }
 

@@ -5,17 +5,16 @@ mod failures;
 mod health;
 mod pools;
 
+use std::sync::Arc;
+
 use paddock_service::metrics::Definition;
 use prometheus::proto::MetricFamily;
 
-pub use self::failures::Failures;
-pub use self::pools::Waiting;
 use crate::autoscaler;
-use crate::cluster::Object;
-use crate::context::Context;
-
-/// The values of the labels `namespace`, `kind` and `name`.
-type Subject = [String; 3];
+use crate::classic::Classic;
+use crate::cluster::{Cluster, Subject};
+use crate::scale_set::ScaleSets;
+use crate::takeover::Takeover;
 
 /// What the controller exports.
 pub fn metric_definitions() -> Vec<Definition> {
@@ -23,21 +22,21 @@ pub fn metric_definitions() -> Vec<Definition> {
     ours.chain(arc::definitions()).chain(autoscaler::gauges::definitions()).collect()
 }
 
-pub fn gather(context: &Context) -> Vec<MetricFamily> {
-    let ours = [health::gather, pools::gather, failures::gather];
-    ours.into_iter().chain([arc::gather, autoscaler::gather]).flat_map(|gather| gather(context)).collect()
+/// What the metrics are read from.
+pub struct Sources {
+    pub cluster: Arc<Cluster>,
+    pub scale_sets: Arc<ScaleSets>,
+    pub classic: Arc<Classic>,
+    pub takeover: Arc<Takeover>,
 }
 
-fn subject<K: Object>(object: &K) -> Subject {
-    [object.namespace_str().into(), K::kind(&()).into(), object.name_str().into()]
+pub fn gather(sources: &Sources) -> Vec<MetricFamily> {
+    let of_cluster =
+        [health::gather, failures::gather, arc::gather].map(|gather| gather(&sources.cluster)).concat();
+    [of_cluster, pools::gather(sources), autoscaler::gather(&sources.classic)].concat()
 }
 
 fn with_label(subject: &Subject, value: &str) -> [String; 4] {
     let [namespace, kind, name] = subject.clone();
     [namespace, kind, name, value.into()]
-}
-
-/// Whether Paddock did not make it for a pool. Some other operator may well own it.
-fn is_users(object: &impl Object) -> bool {
-    object.owner().is_none_or(|owner| !owner.api_version.starts_with("actions.summerwind.dev/"))
 }

@@ -3,19 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use paddock_api::{AutoscalingRunnerSet, JobCounts, RunnerConfig, ScaleTargetKind};
 use paddock_engine::pool::Stage;
-use paddock_engine::time::until;
 use paddock_github::Quota;
+use paddock_kube::Object;
 use paddock_service::metrics::Definition;
 use paddock_service::metrics::pool::{LABELS, POLL_AGE, seconds};
 use prometheus::proto::MetricFamily;
 
-use super::{Subject, is_users, subject, with_label};
-use crate::autoscaler::gauges;
-use crate::cluster::{Object, Store};
-use crate::context::Context;
+use super::{Sources, with_label};
+use crate::autoscaler::gauges::{self, Waiting};
+use crate::cluster::{Cluster, Subject, is_users, subject};
 use crate::github::{Request, served_by};
 use crate::pool::{Members, PoolKind};
 use crate::takeover::Api;
@@ -76,24 +74,11 @@ struct Pool {
     quota: Option<Quota>,
 }
 
-/// The jobs that wait for a pool.
-#[derive(Clone, Copy)]
-pub struct Waiting {
-    pub jobs: u32,
-    pub since: Option<Timestamp>,
-}
-
-impl Waiting {
-    fn longest(self) -> Option<Duration> {
-        if self.jobs == 0 { Some(Duration::ZERO) } else { Some(until(Timestamp::now(), self.since?)) }
-    }
-}
-
 pub fn definitions() -> impl Iterator<Item = Definition> {
     [RUNNERS].into_iter().chain(GAUGES.map(|(metric, _)| metric))
 }
 
-pub fn gather(context: &Context) -> Vec<MetricFamily> {
+pub fn gather(context: &Sources) -> Vec<MetricFamily> {
     let pools = pools(context);
     let by_state =
         |pool: &Pool| STATES.map(|state| (with_label(&pool.subject, state), pool.count(state).into()));
@@ -104,33 +89,24 @@ pub fn gather(context: &Context) -> Vec<MetricFamily> {
     families
 }
 
-/// Every pool that a user has written.
-pub fn subjects(context: &Context) -> Vec<Subject> {
-    fn of<K: Object>(store: &Store<K>) -> Vec<Subject> {
-        store.filter(is_users).iter().map(|it| subject(&**it)).collect()
-    }
-    let classic = &context.classic;
-    [of(&context.scale_sets), of(&classic.deployments), of(&classic.replica_sets), of(&classic.runner_sets)]
-        .concat()
-}
-
-fn pools(context: &Context) -> Vec<Pool> {
-    let classic = &context.classic;
-    let scale_sets = context.scale_sets.filter(is_users).into_iter().map(|set| scale_set(context, &set));
+fn pools(context: &Sources) -> Vec<Pool> {
+    let cluster = &*context.cluster;
+    let classic = &cluster.classic;
+    let scale_sets = cluster.scale_sets.filter(is_users).into_iter().map(|set| scale_set(context, &set));
     let deployments = classic.deployments.filter(is_users).into_iter().map(|it| {
-        let pool = Pool::of(context, &*it, &classic.replica_sets.owned_by(&*it));
+        let pool = Pool::of(cluster, &*it, &classic.replica_sets.owned_by(&*it));
         pool.classic(context, &*it, &it.spec.template.spec.config).scaled(
-            context,
+            cluster,
             ScaleTargetKind::RunnerDeployment,
             &*it,
         )
     });
     let runner_sets = classic.runner_sets.filter(is_users).into_iter().map(|it| {
-        let pool = Pool::of(context, &*it, std::slice::from_ref(&it));
-        pool.classic(context, &*it, &it.spec.config).scaled(context, ScaleTargetKind::RunnerSet, &*it)
+        let pool = Pool::of(cluster, &*it, std::slice::from_ref(&it));
+        pool.classic(context, &*it, &it.spec.config).scaled(cluster, ScaleTargetKind::RunnerSet, &*it)
     });
     let replica_sets = classic.replica_sets.filter(is_users).into_iter().map(|it| {
-        Pool::of(context, &*it, std::slice::from_ref(&it)).classic(
+        Pool::of(cluster, &*it, std::slice::from_ref(&it)).classic(
             context,
             &*it,
             &it.spec.template.spec.config,
@@ -139,10 +115,11 @@ fn pools(context: &Context) -> Vec<Pool> {
     scale_sets.chain(deployments).chain(runner_sets).chain(replica_sets).collect()
 }
 
-fn scale_set(context: &Context, set: &AutoscalingRunnerSet) -> Pool {
-    let parts = context.pools.owned_by(set);
-    let pool = Pool::of(context, set, &parts);
-    let listener = context.listeners.filter(|it| !it.is_deleted() && served_by(it) == set.key()).pop();
+fn scale_set(context: &Sources, set: &AutoscalingRunnerSet) -> Pool {
+    let cluster = &*context.cluster;
+    let parts = cluster.pools.owned_by(set);
+    let pool = Pool::of(cluster, set, &parts);
+    let listener = cluster.listeners.filter(|it| !it.is_deleted() && served_by(it) == set.key()).pop();
     let jobs =
         parts.iter().filter(|part| !part.is_deleted()).find_map(|part| JobCounts::of_served(set, part));
     // ARC's listener leaves no note of the jobs, but its target is those that it has, plus the minimum.
@@ -159,31 +136,31 @@ fn scale_set(context: &Context, set: &AutoscalingRunnerSet) -> Pool {
             jobs: it.assigned.saturating_sub(pool.count("busy")).saturating_add(it.offered),
             since: it.waiting_since,
         }),
-        quota: context.github.quota(&set.key()),
+        quota: context.scale_sets.github.quota(&set.key()),
         ..pool
     }
 }
 
 impl Pool {
     /// `parts` hold the runners of the user's object `whole`.
-    fn of<P: PoolKind>(context: &Context, whole: &impl Object, parts: &[Arc<P>]) -> Self {
+    fn of<P: PoolKind>(cluster: &Cluster, whole: &impl Object, parts: &[Arc<P>]) -> Self {
         let mut pool = Self { subject: subject(whole), ..Self::default() };
         for part in parts {
-            let Members { target, states, .. } = Members::observe(context, &**part);
+            let Members { target, states, .. } = Members::observe(cluster, &**part);
             pool.desired += if part.is_deleted() { 0 } else { i64::try_from(target).unwrap_or(0) };
             pool.stages.extend(states.iter().map(|member| member.stage));
         }
         pool
     }
 
-    fn classic(self, context: &Context, pool: &impl Object, config: &RunnerConfig) -> Self {
+    fn classic(self, context: &Sources, pool: &impl Object, config: &RunnerConfig) -> Self {
         let Ok(request) = Request::of(pool.namespace_str(), config) else { return self };
         let unlisted_for = context.classic.rosters.unlisted_for(&request.source(), &request.scope);
         Self { unlisted_for, quota: context.classic.github.quota(&request), ..self }
     }
 
-    fn scaled(self, context: &Context, kind: ScaleTargetKind, pool: &impl Object) -> Self {
-        let (max, waiting) = gauges::of_target(context, kind, pool.key());
+    fn scaled(self, cluster: &Cluster, kind: ScaleTargetKind, pool: &impl Object) -> Self {
+        let (max, waiting) = gauges::of_target(cluster, kind, pool.key());
         Self { max, waiting, ..self }
     }
 

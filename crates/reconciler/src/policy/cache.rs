@@ -1,32 +1,41 @@
 //! The policies that exist, checked once for each edit. Their CRD may be absent, or come later.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use kube::api::ListParams;
+use kube::api::{ListParams, ObjectMeta};
 use kube::{Api, Client};
 use paddock_api::RunnerPolicy;
-use parking_lot::{Mutex, RwLock};
+use paddock_kube::{Key, Object, Store, code};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::Policy;
 use super::claim::{Claim, ranked};
-use super::{Policy, UsersPool};
-use crate::cluster::{Key, Object, Store, code};
-use crate::queue::Queue;
+use crate::users_pool::UsersPool;
 
 const LOOK_FOR_CRD_EVERY: Duration = Duration::from_secs(5);
 
 pub struct Policies {
     pub objects: Store<RunnerPolicy>,
-    pub(super) queue: Queue,
-    /// By each pool's UID, a digest of what decides its terms.
-    pub(super) pool_digests: Mutex<HashMap<String, String>>,
-    /// By namespace, then by name.
-    claims: RwLock<HashMap<String, HashMap<String, Arc<Claim>>>>,
+    namespaces: Mutex<HashMap<String, Namespace>>,
     probe: Api<RunnerPolicy>,
     /// Cancelled once the API server has said that it serves us no policies.
     unavailable: CancellationToken,
+}
+
+#[derive(Default)]
+struct Namespace {
+    /// By the policy's name.
+    claims: HashMap<String, Arc<Claim>>,
+    /// By the pool's UID, until a policy or that pool's labels change.
+    resolved: HashMap<String, Resolved>,
+}
+
+struct Resolved {
+    labels: Option<BTreeMap<String, String>>,
+    claimants: Arc<[Arc<Policy>]>,
 }
 
 impl Policies {
@@ -34,9 +43,7 @@ impl Policies {
         let in_namespace = |namespace: &String| Api::namespaced(client.clone(), namespace);
         Self {
             objects: Store::new(client, watched),
-            queue: Queue::default(),
-            pool_digests: Mutex::default(),
-            claims: RwLock::default(),
+            namespaces: Mutex::default(),
             probe: watched.first().map_or_else(|| Api::all(client.clone()), in_namespace),
             unavailable: CancellationToken::new(),
         }
@@ -48,40 +55,52 @@ impl Policies {
     }
 
     /// The one that governs the pool comes first.
-    pub(super) fn claimants(&self, pool: &UsersPool) -> Vec<Arc<Policy>> {
-        let claims = self.claims.read();
-        let neighbours = pool.meta().namespace.as_ref().and_then(|namespace| claims.get(namespace));
-        ranked(neighbours.into_iter().flat_map(HashMap::values).map(|claim| &**claim), pool)
+    pub fn claimants(&self, pool: &UsersPool) -> Arc<[Arc<Policy>]> {
+        let ObjectMeta { namespace, uid, labels, .. } = pool.meta();
+        let mut namespaces = self.namespaces.lock();
+        let Some((namespace, uid)) =
+            namespace.as_ref().and_then(|it| namespaces.get_mut(it)).zip(uid.as_ref())
+        else {
+            return Arc::default();
+        };
+        if let Some(resolved) = namespace.resolved.get(uid).filter(|it| it.labels == *labels) {
+            return Arc::clone(&resolved.claimants);
+        }
+        let claimants: Arc<[_]> = ranked(namespace.claims.values().map(|claim| &**claim), pool).into();
+        namespace
+            .resolved
+            .insert(uid.clone(), Resolved { labels: labels.clone(), claimants: Arc::clone(&claimants) });
+        claimants
     }
 
-    pub(super) fn claim(&self, key: &Key) -> Option<Arc<Claim>> {
-        self.claims.read().get(&key.namespace)?.get(&key.name).cloned()
-    }
-
-    pub(super) fn wake_all_in(&self, namespace: &str) {
-        for name in self.claims.read().get(namespace).into_iter().flat_map(HashMap::keys) {
-            self.queue.wake(Key::new(namespace, name));
+    pub fn forget_pool(&self, pool: &impl Object) {
+        if let Some(namespace) = self.namespaces.lock().get_mut(pool.namespace_str()) {
+            namespace.resolved.remove(pool.uid_str());
         }
     }
 
+    pub fn claim(&self, key: &Key) -> Option<Arc<Claim>> {
+        self.namespaces.lock().get(&key.namespace)?.claims.get(&key.name).cloned()
+    }
+
     /// Reads a policy again. If it is new, edited or gone, returns its former and its present claim.
-    pub(super) fn refresh(&self, key: &Key) -> Vec<Arc<Claim>> {
+    pub fn refresh(&self, key: &Key) -> Vec<Arc<Claim>> {
         let object = self.objects.get(key).filter(|it| !it.is_deleted());
         if self.claim(key).zip(object.as_ref()).is_some_and(|(claim, object)| claim.is_of(object)) {
             return Vec::new();
         }
         let present = object.map(|object| Arc::new(Claim::of(&object)));
-        let mut claims = self.claims.write();
-        let neighbours = claims.entry(key.namespace.clone()).or_default();
-        let former = neighbours.remove(&key.name);
-        neighbours.extend(present.clone().map(|claim| (key.name.clone(), claim)));
-        if neighbours.is_empty() {
-            claims.remove(&key.namespace);
+        let mut namespaces = self.namespaces.lock();
+        let mut claims = namespaces.remove(&key.namespace).unwrap_or_default().claims;
+        let former = claims.remove(&key.name);
+        claims.extend(present.clone().map(|claim| (key.name.clone(), claim)));
+        if !claims.is_empty() {
+            namespaces.insert(key.namespace.clone(), Namespace { claims, resolved: HashMap::new() });
         }
         former.into_iter().chain(present).collect()
     }
 
-    pub(super) async fn until_served(&self) {
+    pub async fn until_served(&self) {
         while let Err(error) = self.probe.list_metadata(&ListParams::default().limit(1)).await {
             if matches!(code(&error), Some(403 | 404)) && !self.unavailable.is_cancelled() {
                 tracing::warn!(

@@ -86,7 +86,7 @@ impl Policy {
         }
     }
 
-    pub(super) fn problem(&self) -> Option<Problem> {
+    pub fn problem(&self) -> Option<Problem> {
         let message =
             || format!("Left out until it is corrected: {}. The rest applies.", self.faults.join("; "));
         (!self.faults.is_empty()).then(|| Problem::new(Reason::InvalidSpec, message()))

@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use kube::core::{Selector, SelectorExt};
 use paddock_api::{PoolRef, RunnerPolicy};
+use paddock_kube::Object;
 
-use super::{Policy, UsersPool};
-use crate::cluster::Object;
+use super::Policy;
+use crate::users_pool::UsersPool;
 
 pub struct Claim {
     pub policy: Arc<Policy>,

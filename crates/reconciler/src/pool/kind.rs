@@ -3,12 +3,15 @@
 use jiff::Timestamp;
 use paddock_api::{BackoffStatus, Conditions, CredentialStatus, Health, Problem, Reason};
 use paddock_engine::runner::Runner;
+use paddock_kube::{Object, Store};
 use serde::Serialize;
 
 use super::Members;
-use crate::cluster::{Object, Store};
-use crate::context::Context;
+use crate::cluster::Cluster;
 use crate::runner::RunnerKind;
+
+/// What the API of a kind of pool needs to call GitHub.
+pub type ContextOf<P> = <<P as PoolKind>::Runner as RunnerKind>::Context;
 
 pub trait PoolKind: Object {
     type Runner: RunnerKind;
@@ -19,15 +22,15 @@ pub trait PoolKind: Object {
     /// The first is added unless one is there, and all are removed once the last runner has gone.
     const FINALIZERS: &[&str] = &[];
 
-    fn store(context: &Context) -> &Store<Self>;
+    fn store(cluster: &Cluster) -> &Store<Self>;
 
-    fn wake(&self, context: &Context);
+    fn wake(&self, cluster: &Cluster);
 
     /// The runners wanted, busy ones included.
     fn target(&self) -> i64;
 
     /// What not even a rollout may exceed.
-    fn ceiling(&self, context: &Context) -> Option<i64>;
+    fn ceiling(&self, cluster: &Cluster) -> Option<i64>;
 
     /// How many slots a pool with this target has. While a stranded runner holds one, its successor waits.
     fn slots(&self, _target: usize) -> usize {
@@ -45,7 +48,7 @@ pub trait PoolKind: Object {
     /// Whether a runner whose pool has gone was made for the same user's object as this pool.
     fn may_adopt(&self, runner: &Self::Runner) -> bool;
 
-    fn observer(&self, context: &Context) -> impl Fn(&Self::Runner) -> Runner;
+    fn observer(&self, cluster: &Cluster) -> impl Fn(&Self::Runner) -> Runner;
 
     /// The pool adds the namespace, the owner, the finalizers and its own annotations.
     fn new_runner(&self, place: Place) -> Self::Runner;
@@ -64,7 +67,7 @@ pub trait PoolKind: Object {
     /// Looks for what would keep runners from working, on every pass.
     fn inspect(
         &self,
-        _context: &Context,
+        _context: &ContextOf<Self>,
         _inspector: &mut Self::Inspector,
         _members: &Members<Self::Runner>,
     ) -> impl Future<Output = Inspection> + Send {
@@ -74,7 +77,7 @@ pub trait PoolKind: Object {
     /// Called on every pass of a deletion. Once the last runner has gone, it may keep the pool until a later time.
     fn linger(
         &self,
-        _context: &Context,
+        _context: &ContextOf<Self>,
         _inspector: &mut Self::Inspector,
         _members: &Members<Self::Runner>,
     ) -> Option<Timestamp> {
@@ -82,7 +85,7 @@ pub trait PoolKind: Object {
     }
 
     /// Deletes what the pool has made beside its runners.
-    fn delete_leftovers(&self, _context: &Context) -> impl Future<Output = Result<(), Problem>> + Send {
+    fn delete_leftovers(&self, _cluster: &Cluster) -> impl Future<Output = Result<(), Problem>> + Send {
         async { Ok(()) }
     }
 }

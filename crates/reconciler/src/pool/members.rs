@@ -9,14 +9,14 @@ use paddock_api::{Problem, Reason};
 use paddock_engine::pod::State;
 use paddock_engine::pool::node_wait::{self, NodeWait};
 use paddock_engine::pool::{Member, Origin, Stage};
+use paddock_kube::Object;
 use serde::Serialize;
 use serde_json::json;
 
 use super::PoolKind;
-use crate::cluster::Object;
-use crate::context::Context;
-use crate::policy::Terms;
+use crate::cluster::Cluster;
 use crate::runner::RunnerKind;
+use crate::terms::Terms;
 
 /// `runners` and `states` are the same runners, oldest first.
 pub struct Members<K> {
@@ -37,25 +37,25 @@ pub(super) struct LackOfNodes {
 }
 
 impl<K: RunnerKind> Members<K> {
-    pub fn observe(context: &Context, pool: &impl PoolKind<Runner = K>) -> Self {
-        let (revision, observe, now) = (pool.revision(), pool.observer(context), Timestamp::now());
+    pub fn observe(cluster: &Cluster, pool: &impl PoolKind<Runner = K>) -> Self {
+        let (revision, observe, now) = (pool.revision(), pool.observer(cluster), Timestamp::now());
         let member = |runner: Arc<K>| {
             let origin = Origin {
                 sequence: runner.annotation(annotation::SEQUENCE).and_then(|it| it.parse().ok()).unwrap_or(0),
                 current: runner.annotation(annotation::REVISION) == Some(&revision) || pool.matches(&runner),
                 slot: slot(&*runner),
                 launch_refused: runner.fault().is_some(),
-                lost_after: K::fleet(context).losses.of(&runner.key()).map(|it| it.uptime),
+                lost_after: K::fleet(cluster).losses.of(&runner.key()).map(|it| it.uptime),
                 ..runner.origin()
             };
             (Member::new(&observe(&runner), origin, now), runner)
         };
-        let mut both: Vec<_> = K::fleet(context).runners.owned_by(pool).into_iter().map(member).collect();
+        let mut both: Vec<_> = K::fleet(cluster).runners.owned_by(pool).into_iter().map(member).collect();
         both.sort_by_key(|(member, _)| member.sequence);
         let (states, runners) = both.into_iter().unzip();
-        let terms = Terms::of(context, pool);
+        let terms = Terms::of(cluster, pool);
         let runners_in = |number: i64| u32::try_from(number.max(0)).unwrap_or(u32::MAX);
-        let (target, ceiling) = terms.size(runners_in(pool.target()), pool.ceiling(context).map(runners_in));
+        let (target, ceiling) = terms.size(runners_in(pool.target()), pool.ceiling(cluster).map(runners_in));
         Self { revision, terms, target: target as usize, ceiling: ceiling as usize, runners, states }
     }
 
@@ -74,11 +74,11 @@ impl<K: RunnerKind> Members<K> {
     }
 
     /// The longest wait for a node. Each pod has the whole grace, so a pool that grows steadily stays ready.
-    pub(super) fn lack_of_nodes(&self, context: &Context) -> LackOfNodes {
+    pub(super) fn lack_of_nodes(&self, cluster: &Cluster) -> LackOfNodes {
         let (grace, now) = (self.terms.policy.capacity_grace(), Timestamp::now());
         let starting = self.iter().filter(|(it, _)| it.current && it.stage <= Stage::Starting);
         let waiting = starting.filter_map(|(_, runner)| {
-            let pod = K::fleet(context).pod_of(runner)?;
+            let pod = K::fleet(cluster).pod_of(runner)?;
             let State::Unscheduled { since } = pod.observe().state else { return None };
             Some((since, pod))
         });

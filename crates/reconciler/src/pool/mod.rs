@@ -13,7 +13,7 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
-pub use kind::{Inspection, Place, PoolKind, Record};
+pub use kind::{ContextOf, Inspection, Place, PoolKind, Record};
 use kube::ResourceExt;
 pub use members::{Members, digest, slot};
 pub use new_runners::runner_manifest;
@@ -21,16 +21,12 @@ pub use orphans::{adopt_pools, is_orphan, newest};
 use paddock_api::{Health, Problem, Reason};
 use paddock_engine::pool::{Losses, Plan, Pool, plan};
 use paddock_engine::time::after;
-pub use room::stored_capacity;
-pub use status::CountsPace;
+use paddock_kube::{Key, OrProblem, is_refusal, problem};
 
 use self::new_runners::NewRunners;
 use self::room::Surveyor;
 use self::status::{Failing, StatusWriter};
-use crate::cluster::{Key, OrProblem, is_refusal, problem};
-use crate::context::Context;
-use crate::errors::{ErrorStreak, Impact};
-use crate::queue::{Next, Reconcile, retry_delay};
+use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Next, Reconcile, retry_delay};
 use crate::report;
 use crate::runner::RunnerKind;
 
@@ -58,20 +54,25 @@ impl<P: PoolKind> Default for Reconciler<P> {
 }
 
 impl<P: PoolKind> Reconcile for Reconciler<P> {
-    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
-        let Some(pool) = P::store(context).get(key) else { return Ok(Next::Forget) };
-        let protected = P::store(context).add_finalizers(&pool, missing_finalizer(&*pool)).await;
+    type Context = ContextOf<P>;
+
+    const NAME: &str = "pool";
+
+    async fn reconcile(&mut self, context: &Arc<ContextOf<P>>, key: &Key) -> Result<Next, Problem> {
+        let cluster = context.cluster();
+        let Some(pool) = P::store(cluster).get(key) else { return Ok(Next::Forget) };
+        let protected = P::store(cluster).add_finalizers(&pool, missing_finalizer(&*pool)).await;
         let protected = protected.or_problem("protect a pool")?;
         let Some(pool) = protected.as_deref() else { return Ok(Next::Wait(None)) };
         if self.uid != pool.uid_str() {
             *self = Self::restored(pool.uid_str(), pool.record());
         }
-        let gathered = self.gather_runners(context, pool).await;
-        if orphans::is_superseded(context, pool) {
+        let gathered = self.gather_runners(cluster, pool).await;
+        if orphans::is_superseded(cluster, pool) {
             return gathered.map(Next::Wait);
         }
 
-        let mut members = Members::observe(context, pool);
+        let mut members = Members::observe(cluster, pool);
         self.new_runners.saw(&members.states);
         let (is_backing_off, made) = (self.failing.is_some(), self.new_runners.made());
         self.losses.review(&mut members.states, is_backing_off, made, Timestamp::now());
@@ -84,8 +85,8 @@ impl<P: PoolKind> Reconcile for Reconciler<P> {
         Ok(Next::Wait(next?.into_iter().chain(gathered?).min()))
     }
 
-    fn users_object(context: &Context, key: &Key) -> Option<ObjectReference> {
-        P::store(context).get(key)?.owner_reference()
+    fn users_object(context: &ContextOf<P>, key: &Key) -> Option<ObjectReference> {
+        P::store(context.cluster()).get(key)?.owner_reference()
     }
 }
 
@@ -106,30 +107,31 @@ impl<P: PoolKind> Reconciler<P> {
     }
 
     /// Returns when to try again. A runner that admission will not let us adopt must not stop the pool.
-    async fn gather_runners(&mut self, context: &Context, pool: &P) -> Result<Option<Timestamp>, Problem> {
-        let refusal = match orphans::gather_runners(context, pool, !self.has_gathered).await {
+    async fn gather_runners(&mut self, cluster: &Cluster, pool: &P) -> Result<Option<Timestamp>, Problem> {
+        let refusal = match orphans::gather_runners(cluster, pool, !self.has_gathered).await {
             Err(error) if !is_refusal(&error) => return Err(problem("adopt a runner", &error)),
             outcome => outcome.or_problem("adopt a runner").err(),
         };
         self.has_gathered |= refusal.is_none();
-        note_side_error(&mut self.gathering_errors, context, pool, refusal.as_ref());
+        note_side_error(&mut self.gathering_errors, cluster, pool, refusal.as_ref());
         Ok(refusal.map(|_| after(Timestamp::now(), retry_delay(self.gathering_errors.failures()))))
     }
 
     /// Returns when to look again, as do `scale` and `drain`.
     async fn serve(
         &mut self,
-        context: &Context,
+        context: &ContextOf<P>,
         pool: &P,
         members: &Members<P::Runner>,
         uncounted: Option<Problem>,
     ) -> Result<Option<Timestamp>, Problem> {
+        let cluster = context.cluster();
         let Inspection { blocker, problem, warnings, wake_at, stops, credential, exposed_secrets } =
             pool.inspect(context, &mut self.inspector, members).await;
         let blocker = blocker.or(uncounted);
-        let nodes = members.lack_of_nodes(context);
+        let nodes = members.lack_of_nodes(cluster);
         let warnings = [members.terms.warnings(), warnings, Vec::from_iter(nodes.warning)].concat();
-        let scaled = self.scale(context, pool, members, blocker.is_some(), stops).await;
+        let scaled = self.scale(cluster, pool, members, blocker.is_some(), stops).await;
         let outcome = blocker.map_or(scaled, Err);
 
         let problem = (outcome.clone().err())
@@ -138,21 +140,21 @@ impl<P: PoolKind> Reconciler<P> {
             .or(nodes.problem)
             .or(problem);
         let record = Record { credential, exposed_secrets, ..pool.record() };
-        let status_due = self.write_status(context, pool, members, record, problem, &warnings).await?;
+        let status_due = self.write_status(cluster, pool, members, record, problem, &warnings).await?;
         Ok([outcome?, wake_at, nodes.changes_at, status_due].into_iter().flatten().min())
     }
 
     async fn scale(
         &mut self,
-        context: &Context,
+        cluster: &Cluster,
         pool: &P,
         members: &Members<P::Runner>,
         blocked: bool,
         stops: bool,
     ) -> Result<Option<Timestamp>, Problem> {
         let now = Timestamp::now();
-        self.failing = Failing::review(context, self.failing.take(), members, self.new_runners.made(), now);
-        let (room, survey_due) = self.surveyor.survey(context, pool, members).await?;
+        self.failing = Failing::review(cluster, self.failing.take(), members, self.new_runners.made(), now);
+        let (room, survey_due) = self.surveyor.survey(cluster, pool, members).await?;
 
         let target = if stops { 0 } else { room.map_or(members.target, |it| it.target(members.target)) };
         let Plan { create, retire, surplus_since, wake_at } = plan(
@@ -171,8 +173,8 @@ impl<P: PoolKind> Reconciler<P> {
 
         let retiring = retire.iter().filter_map(|index| members.runners.get(*index).cloned()).collect();
         let (created, retired) = tokio::join!(
-            self.new_runners.create(context, pool, members, create),
-            delete_runners(context, retiring)
+            self.new_runners.create(cluster, pool, members, create),
+            delete_runners(cluster, retiring)
         );
         created.and(retired).map(|()| wake_at.into_iter().chain(survey_due).min())
     }
@@ -180,30 +182,31 @@ impl<P: PoolKind> Reconciler<P> {
     /// Deleting a runner asks GitHub first, so the busy ones finish their jobs.
     async fn drain(
         &mut self,
-        context: &Context,
+        context: &ContextOf<P>,
         pool: &P,
         members: &Members<P::Runner>,
     ) -> Result<Option<Timestamp>, Problem> {
+        let cluster = context.cluster();
         if let Some(until) = pool.linger(context, &mut self.inspector, members) {
             let waiting =
                 Problem::new(Reason::Draining, "Waiting for GitHub to report how the last jobs ended.");
-            self.write_status(context, pool, members, pool.record(), Some(waiting), &[]).await?;
+            self.write_status(cluster, pool, members, pool.record(), Some(waiting), &[]).await?;
             return Ok(Some(until));
         }
         if members.runners.is_empty() {
-            pool.delete_leftovers(context).await?;
-            P::store(context).remove_finalizers(pool, P::FINALIZERS).await.or_problem("release a pool")?;
+            pool.delete_leftovers(cluster).await?;
+            P::store(cluster).remove_finalizers(pool, P::FINALIZERS).await.or_problem("release a pool")?;
             return Ok(None);
         }
-        let outcome = delete_runners(context, members.runners.clone()).await;
+        let outcome = delete_runners(cluster, members.runners.clone()).await;
         let problem = outcome.clone().err().unwrap_or_else(|| members.draining());
-        let status_due = self.write_status(context, pool, members, pool.record(), Some(problem), &[]).await?;
+        let status_due = self.write_status(cluster, pool, members, pool.record(), Some(problem), &[]).await?;
         outcome.map(|()| status_due)
     }
 
     async fn write_status(
         &mut self,
-        context: &Context,
+        cluster: &Cluster,
         pool: &P,
         members: &Members<P::Runner>,
         record: Record,
@@ -212,24 +215,24 @@ impl<P: PoolKind> Reconciler<P> {
     ) -> Result<Option<Timestamp>, Problem> {
         let health = problem.map_or_else(|| pool.health(members), Health::NotReady);
         let record = Record {
-            conditions: report::conditions(context, pool, &record.conditions, &health, warnings),
+            conditions: report::conditions(cluster, pool, &record.conditions, &health, warnings),
             runners_created: self.new_runners.made(),
             backoff: self.failing.clone().map(|failing| failing.0),
             ..record
         };
-        self.status.write(context, pool, record, members).await
+        self.status.write(cluster, pool, record, members).await
     }
 }
 
 /// For a step that is retried by itself while the pool serves.
 pub fn note_side_error(
     streak: &mut ErrorStreak,
-    context: &Context,
+    cluster: &Cluster,
     pool: &impl PoolKind,
     failure: Option<&Problem>,
 ) {
     let users_object = || Some(pool.owner_reference().unwrap_or_else(|| pool.object_ref(&())));
-    streak.note(context, &pool.key(), failure, Impact::Degrades, users_object);
+    streak.note(cluster, &pool.key(), failure, Impact::Degrades, users_object);
 }
 
 /// Each release of ARC knows only one of the names, so a second would block deletion after a return to it.
@@ -238,9 +241,9 @@ fn missing_finalizer<P: PoolKind>(pool: &P) -> &'static [&'static str] {
     P::FINALIZERS.get(..usize::from(!has_one)).unwrap_or_default()
 }
 
-async fn delete_runners<K: RunnerKind>(context: &Context, runners: Vec<Arc<K>>) -> Result<(), Problem> {
+async fn delete_runners<K: RunnerKind>(cluster: &Cluster, runners: Vec<Arc<K>>) -> Result<(), Problem> {
     let deletions =
-        stream::iter(runners).map(|runner| async move { K::fleet(context).runners.delete(&runner).await });
+        stream::iter(runners).map(|runner| async move { K::fleet(cluster).runners.delete(&runner).await });
     let outcomes: Vec<_> = deletions.buffer_unordered(WRITES_AT_ONCE).collect().await;
     outcomes.into_iter().try_for_each(|outcome| outcome.or_problem("delete a runner"))
 }

@@ -7,10 +7,10 @@ use kube::{Api, Resource, ResourceExt};
 use paddock_api::Problem;
 use paddock_api::names::annotation;
 use paddock_engine::pool::Member;
+use paddock_kube::{Object, OrProblem};
 
 use super::{Members, Place, PoolKind, WRITES_AT_ONCE, slot};
-use crate::cluster::{Object, OrProblem};
-use crate::context::Context;
+use crate::cluster::Cluster;
 use crate::runner::RunnerKind;
 
 /// Between batches the pool looks again, so it notices a lowered target or the first failures.
@@ -45,17 +45,17 @@ impl NewRunners {
 
     pub async fn create<P: PoolKind>(
         &mut self,
-        context: &Context,
+        cluster: &Cluster,
         pool: &P,
         members: &Members<P::Runner>,
         count: usize,
     ) -> Result<(), Problem> {
-        if count == 0 || self.has_unseen_runner(context, pool, count).await? {
+        if count == 0 || self.has_unseen_runner(cluster, pool, count).await? {
             return Ok(());
         }
         let held = members.runners.iter().filter_map(|runner| slot(&**runner));
         let places = self.take_places(count.min(BATCH), pool.slots(members.target), held);
-        let fleet = P::Runner::fleet(context);
+        let fleet = P::Runner::fleet(cluster);
         let creations = stream::iter(places).map(|place| async move {
             let runner = runner_manifest(pool, &members.revision, place);
             let created = fleet.runners.create(&runner.key(), &runner).await;
@@ -78,11 +78,11 @@ impl NewRunners {
     /// and the plan has not counted them. The watch will bring such a runner, and with it the next pass.
     async fn has_unseen_runner<P: PoolKind>(
         &mut self,
-        context: &Context,
+        cluster: &Cluster,
         pool: &P,
         count: usize,
     ) -> Result<bool, Problem> {
-        let runners = Api::<P::Runner>::namespaced(context.client.clone(), pool.namespace_str());
+        let runners = Api::<P::Runner>::namespaced(cluster.client.clone(), pool.namespace_str());
         while let Some((&sequence, &slot)) = self.unconfirmed.iter().nth(count) {
             let name = pool.new_runner(Place { sequence, slot }).name_any();
             if runners.get_metadata_opt(&name).await.or_problem("look for a runner")?.is_some() {

@@ -7,13 +7,12 @@ use std::sync::Arc;
 use kube::ResourceExt;
 use paddock_api::Problem;
 use paddock_engine::naming::label_value;
+use paddock_kube::{Object, OrProblem, each};
+use paddock_pod::is_pooled;
 
 use super::PoolKind;
-use crate::cluster::{Object, OrProblem};
-use crate::context::Context;
-use crate::pod::is_pooled;
+use crate::cluster::Cluster;
 use crate::runner::RunnerKind;
-use crate::takeover::inherit::each;
 
 /// Whether a pool has made or adopted the runner, and none owns it.
 pub fn is_orphan(runner: &impl Object) -> bool {
@@ -28,11 +27,11 @@ pub fn newest<P: PoolKind>(pools: Vec<Arc<P>>) -> Option<Arc<P>> {
 
 /// Takes back the pools that have no owner, and `owner`'s name under `label`.
 pub async fn adopt_pools<P: PoolKind>(
-    context: &Context,
+    cluster: &Cluster,
     owner: &impl Object,
     label: &str,
 ) -> Result<(), Problem> {
-    let (pools, name) = (P::store(context), label_value(owner.name_str()));
+    let (pools, name) = (P::store(cluster), label_value(owner.name_str()));
     for pool in pools.ownerless_in(owner.namespace_str()) {
         if pool.labels().get(label) == Some(&name) {
             pools.adopt(&pool, owner).await.or_problem(&format!("adopt {}", pool.key()))?;
@@ -42,16 +41,16 @@ pub async fn adopt_pools<P: PoolKind>(
 }
 
 /// Whether its owner has a newer pool, which is taking its runners.
-pub fn is_superseded<P: PoolKind>(context: &Context, pool: &P) -> bool {
+pub fn is_superseded<P: PoolKind>(cluster: &Cluster, pool: &P) -> bool {
     !pool.is_deleted()
-        && newest(P::store(context).siblings_of(pool)).is_some_and(|it| it.uid_str() != pool.uid_str())
+        && newest(P::store(cluster).siblings_of(pool)).is_some_and(|it| it.uid_str() != pool.uid_str())
 }
 
 /// Moves the runners of `pool`'s owner to its newest pool, and deletes the others.
 ///
 /// With `search_all`, it also finds the runners of a pool that was removed by force.
-pub async fn gather_runners<P: PoolKind>(context: &Context, pool: &P, search_all: bool) -> kube::Result<()> {
-    let (pools, runners) = (P::store(context), &P::Runner::fleet(context).runners);
+pub async fn gather_runners<P: PoolKind>(cluster: &Cluster, pool: &P, search_all: bool) -> kube::Result<()> {
+    let (pools, runners) = (P::store(cluster), &P::Runner::fleet(cluster).runners);
     let mut others = pools.siblings_of(pool);
     let newest = newest(others.clone());
     let home = newest.as_deref().unwrap_or(pool);
@@ -70,6 +69,6 @@ pub async fn gather_runners<P: PoolKind>(context: &Context, pool: &P, search_all
     let adopted = each(strays.iter().map(|runner| runners.adopt(runner, home))).await;
     // A pool drains the runners that it could not hand over, and one that is draining has to see that it has none.
     let deleted = each(others.iter().map(|other| pools.delete(other))).await;
-    others.iter().filter(|_| !strays.is_empty() && adopted.is_ok()).for_each(|other| other.wake(context));
+    others.iter().filter(|_| !strays.is_empty() && adopted.is_ok()).for_each(|other| other.wake(cluster));
     adopted.and(deleted)
 }

@@ -7,16 +7,13 @@ use paddock_api::names::annotation;
 use paddock_engine::pod::State;
 use paddock_engine::pool::Stage;
 use paddock_engine::pool::room::{Room, Seat, review};
+use paddock_kube::OrProblem;
 use serde_json::json;
 
 use super::{Members, PoolKind};
-use crate::cluster::{Object, OrProblem};
-use crate::context::Context;
+use crate::cluster::Cluster;
 use crate::runner::RunnerKind;
-
-pub fn stored_capacity(pool: &impl Object) -> Option<u32> {
-    pool.annotation(annotation::ROOM)?.parse().ok()
-}
+use crate::terms::stored_capacity;
 
 #[derive(Default)]
 pub struct Surveyor {
@@ -27,7 +24,7 @@ impl Surveyor {
     /// The limit that holds now, if any, and when to look again.
     pub async fn survey<P: PoolKind>(
         &mut self,
-        context: &Context,
+        cluster: &Cluster,
         pool: &P,
         members: &Members<P::Runner>,
     ) -> Result<(Option<Room>, Option<Timestamp>), Problem> {
@@ -35,7 +32,7 @@ impl Surveyor {
         let before = stored.map(|capacity| Room { capacity, eased_at: self.eased_at });
         let (room, wake_at) = members.terms.room_grace().map_or((None, None), |grace| {
             let seats: Vec<_> =
-                members.iter().filter_map(|(it, runner)| seat(context, it.stage, runner)).collect();
+                members.iter().filter_map(|(it, runner)| seat(cluster, it.stage, runner)).collect();
             review(before, &seats, members.target, grace, Timestamp::now())
         });
         self.eased_at = room.and_then(|it| it.eased_at);
@@ -44,14 +41,14 @@ impl Surveyor {
         if capacity != stored {
             tracing::info!(pool = %pool.key(), capacity, "the room for runners has changed");
             let patch = json!({ "metadata": { "annotations": { annotation::ROOM: capacity.map(|it| it.to_string()) } } });
-            P::store(context).patch(pool, patch).await.or_problem("note a pool's capacity")?;
+            P::store(cluster).patch(pool, patch).await.or_problem("note a pool's capacity")?;
         }
         Ok((room, wake_at))
     }
 }
 
-fn seat<K: RunnerKind>(context: &Context, stage: Stage, runner: &K) -> Option<Seat> {
-    match K::fleet(context).pod_of(runner).map(|pod| pod.observe().state) {
+fn seat<K: RunnerKind>(cluster: &Cluster, stage: Stage, runner: &K) -> Option<Seat> {
+    match K::fleet(cluster).pod_of(runner).map(|pod| pod.observe().state) {
         None if stage == Stage::Refused && runner.fault()?.message.contains("exceeded quota") => {
             Some(Seat::Wanted { since: runner.creation_timestamp()?.0 })
         }

@@ -6,19 +6,15 @@ use jiff::Timestamp;
 use paddock_api::{BackoffStatus, Problem, Reason};
 use paddock_engine::pool::{Backoff, review};
 use paddock_engine::time::after;
-use parking_lot::Mutex;
+use paddock_kube::OrProblem;
 
 use super::{Members, PoolKind, Record};
-use crate::cluster::OrProblem;
-use crate::context::Context;
+use crate::cluster::{Cluster, CountsPace};
 use crate::report;
 use crate::runner::RunnerKind;
 
 /// Counts change with every step of every runner. Conditions are written at once.
 const COUNTS_EVERY: Duration = Duration::from_secs(1);
-/// Hundreds of busy pools would otherwise spend more writes on their counts than on their runners.
-const ANY_POOLS_COUNTS_EVERY: Duration = Duration::from_millis(100);
-const COUNTS_WAIT_AT_MOST: Duration = Duration::from_secs(30);
 
 /// The engine's back-off, with the words of the failure behind it.
 #[derive(Clone)]
@@ -26,7 +22,7 @@ pub struct Failing(pub BackoffStatus);
 
 impl Failing {
     pub fn review<K: RunnerKind>(
-        context: &Context,
+        cluster: &Cluster,
         before: Option<Self>,
         members: &Members<K>,
         next_sequence: u64,
@@ -39,8 +35,8 @@ impl Failing {
         let unexplained = || Problem::new(Reason::RunnerFailed, "A runner failed before it had a job.");
         let Problem { reason, message } = match review.culprit.and_then(|index| members.runners.get(index)) {
             Some(culprit) => {
-                let loss = K::fleet(context).losses.of(&culprit.key());
-                let loss = loss.filter(|_| culprit.observe(context).verdict.is_none());
+                let loss = K::fleet(cluster).losses.of(&culprit.key());
+                let loss = loss.filter(|_| culprit.observe(cluster).verdict.is_none());
                 let loss = loss.map(|it| it.repeated(culprit.name_str()));
                 loss.or_else(|| culprit.fault()).unwrap_or_else(unexplained)
             }
@@ -68,21 +64,6 @@ impl Failing {
     }
 }
 
-/// Gives all pools' counts their times to be written, first come, first served.
-#[derive(Default)]
-pub struct CountsPace {
-    free_at: Mutex<Timestamp>,
-}
-
-impl CountsPace {
-    fn book(&self, now: Timestamp) -> Timestamp {
-        let mut free_at = self.free_at.lock();
-        let booked = (*free_at).clamp(now, after(now, COUNTS_WAIT_AT_MOST));
-        *free_at = after(booked, ANY_POOLS_COUNTS_EVERY);
-        booked
-    }
-}
-
 #[derive(Default)]
 pub struct StatusWriter {
     counts_due: Timestamp,
@@ -93,7 +74,7 @@ impl StatusWriter {
     /// Returns when to try again, if the write was put off.
     pub async fn write<P: PoolKind>(
         &mut self,
-        context: &Context,
+        cluster: &Cluster,
         pool: &P,
         record: Record,
         members: &Members<P::Runner>,
@@ -109,17 +90,17 @@ impl StatusWriter {
         }
         if same_news
             && pool.status().is_some()
-            && let Some(later) = self.put_off_counts(&context.counts_pace, now)
+            && let Some(later) = self.put_off_counts(&cluster.counts_pace, now)
         {
             return Ok(Some(later));
         }
-        P::store(context)
+        P::store(cluster)
             .patch_status(pool, pool.status(), &status, false)
             .await
             .or_problem("update a pool's status")?;
         (self.counts_due, self.booked) = (after(now, COUNTS_EVERY), None);
         if pool.owner().is_none() {
-            report::announce(context, pool, &before.conditions, &conditions);
+            report::announce(cluster, pool, &before.conditions, &conditions);
         }
         Ok(None)
     }

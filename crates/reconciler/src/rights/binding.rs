@@ -6,19 +6,19 @@ use k8s_openapi::api::rbac::v1::RoleBinding;
 use kube::api::{Patch, PatchParams, PostParams};
 use kube::{Api, Resource, ResourceExt};
 use paddock_api::AutoscalingRunnerSet;
+use paddock_kube::Object;
 use serde_json::json;
 
-use crate::cluster::Object;
-use crate::context::Context;
+use crate::cluster::Cluster;
 
 /// Adds `set` to the binding's owners. With `create`, makes the binding if there is none.
 pub async fn share(
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     role: &str,
     create: bool,
 ) -> kube::Result<()> {
-    let bindings = Api::<RoleBinding>::namespaced(context.client.clone(), set.namespace_str());
+    let bindings = Api::<RoleBinding>::namespaced(cluster.client.clone(), set.namespace_str());
     let name = format!("{role}-for-scale-sets");
     let metadata = json!({ "name": name, "ownerReferences": [set.owner_ref(&())] });
 
@@ -29,11 +29,11 @@ pub async fn share(
             bindings.patch_metadata(&name, &PatchParams::default(), &add_owner).await.map(drop)
         }
         None if create => {
-            let account = &context.settings.service_account;
+            let account = &cluster.settings.service_account;
             let binding = serde_json::from_value(json!({
                 "metadata": metadata,
                 "roleRef": { "apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role },
-                "subjects": [{ "kind": "ServiceAccount", "namespace": context.namespace, "name": account }],
+                "subjects": [{ "kind": "ServiceAccount", "namespace": cluster.namespace, "name": account }],
             }));
             bindings
                 .create(&PostParams::default(), &binding.map_err(kube::Error::SerdeError)?)

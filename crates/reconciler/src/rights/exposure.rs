@@ -11,9 +11,9 @@ use kube::Api;
 use kube::api::PostParams;
 use paddock_api::{CredentialsFrom, JobAccess, Problem, Reason};
 use paddock_engine::time::after;
+use paddock_kube::{Key, Object, OrProblem, is_name, secrets};
 
-use crate::cluster::{Key, Object, OrProblem, is_name, secrets};
-use crate::context::Context;
+use crate::cluster::Cluster;
 
 /// Nothing watches RBAC.
 const REVIEW_EVERY: Duration = Duration::from_mins(10);
@@ -65,13 +65,13 @@ struct Reviewed {
 pub struct ExposureCheck(Vec<Reviewed>);
 
 impl ExposureCheck {
-    pub async fn run(&mut self, context: &Context, subject: Subject) -> Exposure {
+    pub async fn run(&mut self, cluster: &Cluster, subject: Subject) -> Exposure {
         let now = Timestamp::now();
         let known = self.0.extract_if(.., |it| it.subject == subject).next();
         let mut reviewed = match known {
             Some(known) if now < known.due => known,
             known => {
-                let readable = review(context, &subject).await;
+                let readable = review(cluster, &subject).await;
                 let is_doubtful = |it: &Readable| known.is_none() && subject.expects_rights && !it.namespace;
                 let wait = if readable.as_ref().is_ok_and(|it| !is_doubtful(it)) {
                     REVIEW_EVERY
@@ -81,7 +81,7 @@ impl ExposureCheck {
                 Reviewed { subject, readable, due: after(now, wait) }
             }
         };
-        let (secrets, problem) = match reviewed.exposed(context).await {
+        let (secrets, problem) = match reviewed.exposed(cluster).await {
             Ok(found) => found,
             Err(problem) => (Vec::new(), Some(problem)),
         };
@@ -99,49 +99,49 @@ impl ExposureCheck {
 }
 
 impl Reviewed {
-    async fn exposed(&self, context: &Context) -> Result<(Vec<String>, Option<Problem>), Problem> {
+    async fn exposed(&self, cluster: &Cluster) -> Result<(Vec<String>, Option<Problem>), Problem> {
         let readable = self.readable.clone()?;
-        let secrets = readable_secrets(context, &self.subject, readable).await?;
-        let problem = (!secrets.is_empty()).then(|| problem(context, &self.subject, &secrets, readable));
+        let secrets = readable_secrets(cluster, &self.subject, readable).await?;
+        let problem = (!secrets.is_empty()).then(|| problem(cluster, &self.subject, &secrets, readable));
         Ok((secrets.iter().map(ToString::to_string).collect(), problem))
     }
 }
 
-async fn review(context: &Context, subject: &Subject) -> Result<Readable, Problem> {
-    let (Subject { jobs, secret, .. }, home) = (subject, &context.namespace);
+async fn review(cluster: &Cluster, subject: &Subject) -> Result<Readable, Problem> {
+    let (Subject { jobs, secret, .. }, home) = (subject, &cluster.namespace);
     let name_in =
         |namespace: &str| secret.as_ref().filter(|it| it.namespace == namespace).map_or("", |it| &it.name);
-    let paddocks_namespace = allows_any(context, jobs.reviews(home, name_in(home)));
+    let paddocks_namespace = allows_any(cluster, jobs.reviews(home, name_in(home)));
     let own_namespace = async {
-        if subject.reads_secrets || allows_any(context, jobs.reviews(&jobs.namespace, "")).await? {
+        if subject.reads_secrets || allows_any(cluster, jobs.reviews(&jobs.namespace, "")).await? {
             return Ok((true, true));
         }
         let by_name = jobs.reviews(&jobs.namespace, name_in(&jobs.namespace)).into_iter().filter(|review| {
             review.spec.resource_attributes.as_ref().and_then(|it| it.name.as_deref()).is_some_and(is_name)
         });
-        Ok((false, allows_any(context, by_name.collect()).await?))
+        Ok((false, allows_any(cluster, by_name.collect()).await?))
     };
     let ((namespace, own_secret), paddocks_namespace) = tokio::try_join!(own_namespace, paddocks_namespace)?;
     let readable = Readable { namespace, own_secret, paddocks_namespace };
     let is_moot =
-        readable != Readable::default() && !subject.reads_secrets && withholds_token(context, jobs).await?;
+        readable != Readable::default() && !subject.reads_secrets && withholds_token(cluster, jobs).await?;
     Ok(if is_moot { Readable::default() } else { readable })
 }
 
-async fn withholds_token(context: &Context, jobs: &JobAccess) -> Result<bool, Problem> {
+async fn withholds_token(cluster: &Cluster, jobs: &JobAccess) -> Result<bool, Problem> {
     let Some(name) = jobs.account.as_ref().filter(|it| jobs.account_decides_on_token && is_name(it)) else {
         return Ok(false);
     };
     let account =
-        Api::<ServiceAccount>::namespaced(context.client.clone(), &jobs.namespace).get_opt(name).await;
+        Api::<ServiceAccount>::namespaced(cluster.client.clone(), &jobs.namespace).get_opt(name).await;
     let account = account.or_problem("read the runners' ServiceAccount")?;
     Ok(account.is_some_and(|it| it.automount_service_account_token == Some(false)))
 }
 
-async fn allows_any(context: &Context, reviews: Vec<LocalSubjectAccessReview>) -> Result<bool, Problem> {
+async fn allows_any(cluster: &Cluster, reviews: Vec<LocalSubjectAccessReview>) -> Result<bool, Problem> {
     let ask = async |review: LocalSubjectAccessReview| {
         let namespace = review.metadata.namespace.as_deref().unwrap_or_default();
-        let api = Api::<LocalSubjectAccessReview>::namespaced(context.client.clone(), namespace);
+        let api = Api::<LocalSubjectAccessReview>::namespaced(cluster.client.clone(), namespace);
         api.create(&PostParams::default(), &review).await
     };
     let answers = try_join_all(reviews.into_iter().map(ask)).await.or_problem("review what jobs may read")?;
@@ -149,7 +149,7 @@ async fn allows_any(context: &Context, reviews: Vec<LocalSubjectAccessReview>) -
 }
 
 async fn readable_secrets(
-    context: &Context,
+    cluster: &Cluster,
     subject: &Subject,
     readable: Readable,
 ) -> Result<BTreeSet<Key>, Problem> {
@@ -158,34 +158,34 @@ async fn readable_secrets(
     let own = secret.as_ref().filter(|it| it.namespace == jobs.namespace);
     found.extend(own.filter(|it| readable.own_secret || is_readable(&it.name)).cloned());
     if readable.paddocks_namespace {
-        let shared = secret.as_ref().filter(|it| it.namespace == context.namespace);
-        found.insert(shared.cloned().unwrap_or_else(|| Key::new(&context.namespace, "*")));
+        let shared = secret.as_ref().filter(|it| it.namespace == cluster.namespace);
+        found.insert(shared.cloned().unwrap_or_else(|| Key::new(&cluster.namespace, "*")));
     }
     if !readable.namespace && jobs.mounted.is_empty() {
         return Ok(found);
     }
     // Of its own Secret's name the pool knows already whether the namespace has one.
     let is_others = |name: &String| secret.as_ref().is_none_or(|it| it.name != *name);
-    for name in named_by_pools(context, &jobs.namespace).into_iter().filter(is_readable).filter(is_others) {
+    for name in named_by_pools(cluster, &jobs.namespace).into_iter().filter(is_readable).filter(is_others) {
         if found.len() >= MOST_SECRETS_NAMED {
             break;
         }
         let key = Key::new(&jobs.namespace, &name);
         let look = || async {
-            let found = secrets::api(&context.client, &jobs.namespace).get_metadata_opt(&name).await;
+            let found = secrets::api(&cluster.client, &jobs.namespace).get_metadata_opt(&name).await;
             found.map(|it| it.is_some()).or_problem(&format!("read Secret {key}"))
         };
-        if context.rights.existing_secrets.try_get(key.clone(), LOOK_FOR_SECRETS_EVERY, look).await? {
+        if cluster.permissions.existing_secrets.try_get(key.clone(), LOOK_FOR_SECRETS_EVERY, look).await? {
             found.insert(key);
         }
     }
     Ok(found)
 }
 
-fn named_by_pools(context: &Context, namespace: &str) -> BTreeSet<String> {
-    let classic = &context.classic;
+fn named_by_pools(cluster: &Cluster, namespace: &str) -> BTreeSet<String> {
+    let classic = &cluster.classic;
     let name = |from: &Option<CredentialsFrom>| Some(from.as_ref()?.secret_name()?.to_owned());
-    let sets = context
+    let sets = cluster
         .scale_sets
         .filter(|it| it.namespace_str() == namespace && it.spec.github.vault_config.is_none());
     let replica_sets = classic.replica_sets.filter(|it| it.namespace_str() == namespace);
@@ -203,8 +203,8 @@ fn named_by_pools(context: &Context, namespace: &str) -> BTreeSet<String> {
         .collect()
 }
 
-fn problem(context: &Context, subject: &Subject, secrets: &BTreeSet<Key>, readable: Readable) -> Problem {
-    let (Subject { name, jobs, secret, .. }, home) = (subject, &context.namespace);
+fn problem(cluster: &Cluster, subject: &Subject, secrets: &BTreeSet<Key>, readable: Readable) -> Problem {
+    let (Subject { name, jobs, secret, .. }, home) = (subject, &cluster.namespace);
     let namespace = &jobs.namespace;
     let own = secret.as_ref().filter(|it| secrets.contains(it));
     let fix = if namespace == home {

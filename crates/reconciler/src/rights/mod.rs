@@ -4,8 +4,7 @@ mod binding;
 mod exposure;
 mod needs;
 
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::future::try_join_all;
 use k8s_openapi::api::authorization::v1::{
@@ -15,17 +14,13 @@ use k8s_openapi::api::authorization::v1::{
 use kube::api::PostParams;
 use kube::{Api, Client};
 use paddock_api::{AutoscalingRunnerSet, Problem, Reason};
-use parking_lot::Mutex;
+use paddock_kube::{Object, OrProblem};
+use paddock_pod::Template;
 
 pub use self::exposure::{ExposureCheck, Subject};
 use self::needs::Right;
-use crate::cluster::{Key, Object, OrProblem};
-use crate::context::Context;
-use crate::pod::Template;
-use crate::recent::Recent;
+use crate::cluster::Cluster;
 
-/// A refusal that the check cannot explain must not have it run in a loop.
-const TRUST_FOR_AT_LEAST: Duration = Duration::from_secs(2);
 /// Authorizers learn of a new binding through a watch of their own.
 const BINDING_TAKES_EFFECT_IN: [Duration; 3] =
     [Duration::ZERO, Duration::from_millis(100), Duration::from_millis(500)];
@@ -35,70 +30,35 @@ const FOR_CLASSIC: &str = "Paddock's chart grants them with classic.enabled.";
 const FOR_SCALE_SETS: &str = "The present version of Paddock's charts grants them if the scale set's \
                               controllerServiceAccount names that account, or if the namespace is in runnerNamespaces.";
 
-/// When each scale set's rights were last found complete. An idle installation asks nothing.
-#[derive(Default)]
-pub struct Rights {
-    verified: Mutex<HashMap<String, HashMap<String, Instant>>>,
-    existing_secrets: Recent<Key, bool>,
+/// Fails if an essential right is missing, and returns a warning if a useful one is.
+pub async fn check(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<Option<Problem>, Problem> {
+    let namespace = set.namespace_str();
+    if cluster.permissions.is_verified(namespace, set.uid_str()) {
+        return Ok(None);
+    }
+    let home = Review::of(&cluster.client, &cluster.namespace).await?;
+    if let Some(problem) = home.explain(cluster, needs::each(needs::AT_HOME), FOR_SCALE_SETS).await? {
+        return Err(problem);
+    }
+    let review = review_after_binding(cluster, set).await?;
+    if let Some(problem) = review.explain(cluster, needs::each(needs::ESSENTIAL), FOR_SCALE_SETS).await? {
+        return Err(problem);
+    }
+    let warning = review.explain(cluster, useful(set), FOR_SCALE_SETS).await?;
+    if warning.is_none() {
+        cluster.permissions.note_verified(namespace, set.uid_str());
+    }
+    Ok(warning)
 }
 
-impl Rights {
-    /// Has the rights in a namespace checked again. Returns whether that is news.
-    pub fn doubt(&self, namespace: &str) -> bool {
-        let mut verified = self.verified.lock();
-        let Some(sets) = verified.get_mut(namespace) else { return false };
-        sets.extract_if(|_, at| at.elapsed() >= TRUST_FOR_AT_LEAST).count() > 0
+/// The classic pools of a namespace all need the same, and share one check.
+pub async fn check_classic(cluster: &Cluster, namespace: &str) -> Result<(), Problem> {
+    if !cluster.permissions.is_verified(namespace, CLASSIC_POOLS) {
+        let review = Review::of(&cluster.client, namespace).await?;
+        review.explain(cluster, needs::each(needs::CLASSIC), FOR_CLASSIC).await?.map_or(Ok(()), Err)?;
+        cluster.permissions.note_verified(namespace, CLASSIC_POOLS);
     }
-
-    pub fn forget(&self, namespace: &str, uid: &str) {
-        let mut verified = self.verified.lock();
-        if verified.get_mut(namespace).is_some_and(|sets| sets.remove(uid).is_some() && sets.is_empty()) {
-            verified.remove(namespace);
-        }
-    }
-
-    /// Fails if an essential right is missing, and returns a warning if a useful one is.
-    pub async fn check(
-        &self,
-        context: &Context,
-        set: &AutoscalingRunnerSet,
-    ) -> Result<Option<Problem>, Problem> {
-        let namespace = set.namespace_str();
-        if self.is_verified(namespace, set.uid_str()) {
-            return Ok(None);
-        }
-        let home = Review::of(&context.client, &context.namespace).await?;
-        if let Some(problem) = home.explain(context, needs::each(needs::AT_HOME), FOR_SCALE_SETS).await? {
-            return Err(problem);
-        }
-        let review = review_after_binding(context, set).await?;
-        if let Some(problem) = review.explain(context, needs::each(needs::ESSENTIAL), FOR_SCALE_SETS).await? {
-            return Err(problem);
-        }
-        let warning = review.explain(context, useful(set), FOR_SCALE_SETS).await?;
-        if warning.is_none() {
-            self.note_verified(namespace, set.uid_str());
-        }
-        Ok(warning)
-    }
-
-    /// The classic pools of a namespace all need the same, and share one check.
-    pub async fn check_classic(&self, context: &Context, namespace: &str) -> Result<(), Problem> {
-        if !self.is_verified(namespace, CLASSIC_POOLS) {
-            let review = Review::of(&context.client, namespace).await?;
-            review.explain(context, needs::each(needs::CLASSIC), FOR_CLASSIC).await?.map_or(Ok(()), Err)?;
-            self.note_verified(namespace, CLASSIC_POOLS);
-        }
-        Ok(())
-    }
-
-    fn is_verified(&self, namespace: &str, user: &str) -> bool {
-        self.verified.lock().get(namespace).is_some_and(|users| users.contains_key(user))
-    }
-
-    fn note_verified(&self, namespace: &str, user: &str) {
-        self.verified.lock().entry(namespace.into()).or_default().insert(user.into(), Instant::now());
-    }
+    Ok(())
 }
 
 fn useful(set: &AutoscalingRunnerSet) -> impl Iterator<Item = Right> + use<> {
@@ -107,13 +67,13 @@ fn useful(set: &AutoscalingRunnerSet) -> impl Iterator<Item = Right> + use<> {
 }
 
 /// ARC's chart grants too little, but it lets the controller bind its own ClusterRole in that namespace.
-async fn review_after_binding(context: &Context, set: &AutoscalingRunnerSet) -> Result<Review, Problem> {
-    let mut review = Review::of(&context.client, set.namespace_str()).await?;
-    let role = context.settings.runner_namespace_role.as_deref().filter(|_| review.lists(needs::BIND_ROLES));
+async fn review_after_binding(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<Review, Problem> {
+    let mut review = Review::of(&cluster.client, set.namespace_str()).await?;
+    let role = cluster.settings.runner_namespace_role.as_deref().filter(|_| review.lists(needs::BIND_ROLES));
     let Some(role) = role else { return Ok(review) };
 
     let complete = |review: &Review| useful(set).all(|right| review.lists(right));
-    match binding::share(context, set, role, !complete(&review))
+    match binding::share(cluster, set, role, !complete(&review))
         .await
         .or_problem("bind the runner namespace role")
     {
@@ -124,7 +84,7 @@ async fn review_after_binding(context: &Context, set: &AutoscalingRunnerSet) -> 
     for pause in BINDING_TAKES_EFFECT_IN {
         if !complete(&review) {
             tokio::time::sleep(pause).await;
-            review = Review::of(&context.client, set.namespace_str()).await?;
+            review = Review::of(&cluster.client, set.namespace_str()).await?;
         }
     }
     Ok(review)
@@ -155,15 +115,15 @@ impl Review {
     /// Names those of `rights` that are missing.
     async fn explain(
         &self,
-        context: &Context,
+        cluster: &Cluster,
         rights: impl Iterator<Item = Right>,
         advice: &str,
     ) -> Result<Option<Problem>, Problem> {
         let unlisted: Vec<_> = rights.filter(|right| !self.lists(*right)).collect();
-        let allowed = try_join_all(unlisted.iter().map(|right| self.ask(&context.client, *right))).await?;
+        let allowed = try_join_all(unlisted.iter().map(|right| self.ask(&cluster.client, *right))).await?;
         let missing: Vec<_> =
             unlisted.iter().zip(allowed).filter(|(_, ok)| !ok).map(|(it, _)| it.to_string()).collect();
-        let (home, account) = (&context.namespace, &context.settings.service_account);
+        let (home, account) = (&cluster.namespace, &cluster.settings.service_account);
         Ok((!missing.is_empty()).then(|| {
             let message = format!(
                 "ServiceAccount {home}/{account} lacks these rights in namespace {}: {}. {advice}",

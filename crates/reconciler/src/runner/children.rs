@@ -6,54 +6,52 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::api::{DeleteParams, PostParams, Preconditions};
 use kube::{Api, ResourceExt};
 use paddock_api::{Problem, Reason};
+use paddock_kube::{Object, OrProblem, code, is_refusal, secrets};
+use paddock_pod::{RunnerPod, exceeds_quota, refusal, try_out};
 use serde_json::{Value, json};
 
-use super::RunnerKind;
-use crate::cluster::{Object, OrProblem, code, is_refusal, secrets};
-use crate::context::Context;
-use crate::eviction::hints;
-use crate::pod::{RunnerPod, exceeds_quota, refusal, try_out};
-use crate::policy;
+use super::{RunnerKind, hints, tether};
+use crate::cluster::Cluster;
 
 const TRIAL_UID: &str = "00000000-0000-0000-0000-000000000000";
 
 /// Replaces what an earlier attempt stored, and returns the Secret's UID.
 pub async fn create_secret(
-    context: &Context,
+    cluster: &Cluster,
     runner: &impl Object,
     secret: &Secret,
 ) -> Result<String, Problem> {
-    let stored = match secrets::api(&context.client, runner.namespace_str())
+    let stored = match secrets::api(&cluster.client, runner.namespace_str())
         .create(&PostParams::default(), secret)
         .await
     {
         Err(error) if code(&error) == Some(409) => {
             let earlier =
-                existing_secret(context, runner).await?.ok_or_else(|| name_taken("Secret", runner))?;
-            secrets::apply(&context.client, secret).await.map(|()| earlier)
+                existing_secret(cluster, runner).await?.ok_or_else(|| name_taken("Secret", runner))?;
+            secrets::apply(&cluster.client, secret).await.map(|()| earlier)
         }
         created => created,
     };
     stored.map(|secret| secret.uid_str().to_owned()).map_err(|error| refusal("Secret", &error))
 }
 
-pub async fn existing_secret(context: &Context, runner: &impl Object) -> Result<Option<Secret>, Problem> {
-    let secret = secrets::api(&context.client, runner.namespace_str()).get_opt(runner.name_str()).await;
+pub async fn existing_secret(cluster: &Cluster, runner: &impl Object) -> Result<Option<Secret>, Problem> {
+    let secret = secrets::api(&cluster.client, runner.namespace_str()).get_opt(runner.name_str()).await;
     Ok(secret.or_problem("read a runner's Secret")?.filter(|secret| secrets::belongs_to(secret, runner)))
 }
 
 pub async fn create_pod<K: RunnerKind>(
-    context: &Context,
+    cluster: &Cluster,
     runner: &K,
     mut manifest: Value,
 ) -> Result<(), Problem> {
-    let fleet = K::fleet(context);
-    fleet.tethers.tie(&context.client, runner, &mut manifest).await?;
+    let fleet = K::fleet(cluster);
+    tether::tie(cluster, runner, &mut manifest).await?;
     // GitHub may have taken long to register it.
     if fleet.runners.get(&runner.key()).is_none_or(|it| it.is_deleted()) {
         return Ok(());
     }
-    let (key, hinted) = (runner.key(), with_idle_hint(context, runner, &manifest));
+    let (key, hinted) = (runner.key(), with_idle_hint(cluster, runner, &manifest));
     let pod = match fleet.pods.create(&key, hinted.as_ref().unwrap_or(&manifest)).await {
         // It may be the hint that admission objects to.
         Err(error) if hinted.is_some() && is_refusal(&error) && !exceeds_quota(&error) => {
@@ -68,7 +66,7 @@ pub async fn create_pod<K: RunnerKind>(
 /// Asks whether the pod of a runner that does not exist would be accepted, with the owners that a real one has.
 /// The rest is as for [`try_out`].
 pub async fn try_pod<K: RunnerKind>(
-    context: &Context,
+    cluster: &Cluster,
     mut runner: K,
     mut manifest: Value,
     has_runners: bool,
@@ -77,20 +75,20 @@ pub async fn try_pod<K: RunnerKind>(
     if let Some(owners) = manifest.pointer_mut("/metadata/ownerReferences") {
         *owners = json!(runner.as_owner());
     }
-    K::fleet(context).tethers.tie(&context.client, &runner, &mut manifest).await?;
-    try_out(&context.client, runner.namespace_str(), &manifest, has_runners).await
+    tether::tie(cluster, &runner, &mut manifest).await?;
+    try_out(&cluster.client, runner.namespace_str(), &manifest, has_runners).await
 }
 
 /// Saves the write that would add it to the running pod. `None` if it gets none.
-fn with_idle_hint(context: &Context, runner: &impl Object, manifest: &Value) -> Option<Value> {
-    let mut pod = (!policy::of(context, runner).allow_evictions).then(|| manifest.clone())?;
+fn with_idle_hint(cluster: &Cluster, runner: &impl Object, manifest: &Value) -> Option<Value> {
+    let mut pod = (!cluster.policy_of(runner).allow_evictions).then(|| manifest.clone())?;
     let annotations = pod.pointer_mut("/metadata/annotations")?.as_object_mut()?;
     annotations.insert(hints::IDLE.0.into(), hints::IDLE.1.into()).is_none().then_some(pod)
 }
 
 /// A create whose reply was lost may have made a pod that the cache has yet to show, and that may still register.
-pub async fn require_no_unseen_pod(context: &Context, runner: &impl Object) -> Result<(), Problem> {
-    let pods = Api::<RunnerPod>::namespaced(context.client.clone(), runner.namespace_str());
+pub async fn require_no_unseen_pod(cluster: &Cluster, runner: &impl Object) -> Result<(), Problem> {
+    let pods = Api::<RunnerPod>::namespaced(cluster.client.clone(), runner.namespace_str());
     match pods.get_opt(runner.name_str()).await.or_problem("look for a runner's pod")? {
         Some(pod) if pod.belongs_to(runner) => {
             Err(Problem::new(Reason::Draining, "Waiting for the watch to show this runner's pod."))
@@ -102,7 +100,7 @@ pub async fn require_no_unseen_pod(context: &Context, runner: &impl Object) -> R
 /// For when only the pod's state says that it has no job. The cache may be late, so this deletes the very version
 /// that was judged, or nothing. Without a `grace`, the pod has its own.
 pub async fn delete_pod_as_seen(
-    context: &Context,
+    cluster: &Cluster,
     pod: &RunnerPod,
     grace: Option<Duration>,
 ) -> Result<(), Problem> {
@@ -111,7 +109,7 @@ pub async fn delete_pod_as_seen(
         preconditions: Some(Preconditions { uid: pod.uid(), resource_version: pod.resource_version() }),
         ..DeleteParams::default()
     };
-    let pods = Api::<RunnerPod>::namespaced(context.client.clone(), pod.namespace_str());
+    let pods = Api::<RunnerPod>::namespaced(cluster.client.clone(), pod.namespace_str());
     match pods.delete(pod.name_str(), &params).await {
         Err(error) if matches!(code(&error), Some(404 | 409)) => {}
         outcome => drop(outcome.or_problem("delete a runner's pod")?),

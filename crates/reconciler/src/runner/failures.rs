@@ -1,6 +1,5 @@
 //! What outlasts a failed runner: its output in its pool's status and, if a policy asks, its pod.
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -10,38 +9,23 @@ use paddock_api::{LastFailure, Problem, Reason};
 use paddock_engine::pod::{SHORT_GRACE, Verdict};
 use paddock_engine::runner::Job;
 use paddock_engine::time::after;
-use paddock_service::Turns;
-use parking_lot::Mutex;
+use paddock_kube::{Object, OrProblem};
+use paddock_pod::RunnerPod;
 use serde_json::json;
 
 use super::output::Output;
 use super::{End, RunnerKind, interruption, log};
-use crate::cluster::{Object, OrProblem};
-use crate::context::Context;
-use crate::pod::RunnerPod;
+use crate::cluster::Cluster;
 
 /// Runners that fail together say the same, so the first speaks for them.
 const ONE_WAVE: Duration = Duration::from_secs(2);
 /// No verdict rests on it, so it must not keep a finished pod for long.
 const KILLED_LOG_WITHIN: Duration = Duration::from_millis(800);
 
-pub struct Failures {
-    /// By the pool's UID.
-    noted_at: Mutex<HashMap<String, Instant>>,
-    /// Held for a pool from counting its kept pods to adding one.
-    keeping: Turns,
-}
-
-impl Default for Failures {
-    fn default() -> Self {
-        Self { noted_at: Mutex::default(), keeping: Turns::new(1) }
-    }
-}
-
-pub async fn note<K: RunnerKind>(context: &Context, runner: &K, end: &End) {
+pub async fn note<K: RunnerKind>(cluster: &Cluster, runner: &K, end: &End) {
     let Some(pool) = runner.owner().filter(|_| end.verdict != Verdict::Worked) else { return };
     {
-        let mut noted_at = K::fleet(context).failures.noted_at.lock();
+        let mut noted_at = K::fleet(cluster).failure_noted_at.lock();
         noted_at.retain(|_, at| at.elapsed() < ONE_WAVE);
         if noted_at.contains_key(&pool.uid) {
             return;
@@ -56,20 +40,20 @@ pub async fn note<K: RunnerKind>(context: &Context, runner: &K, end: &End) {
         message: String::new(),
         output: end.output.clone(),
     };
-    store(context, runner, failure).await;
+    store(cluster, runner, failure).await;
 }
 
 /// Notes a runner that was killed during its job. The pod must have ended, and its log goes with it.
-pub async fn note_kill<K: RunnerKind>(context: &Context, runner: &K, pod: &RunnerPod) {
-    let seen = runner.observe(context);
+pub async fn note_kill<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &RunnerPod) {
+    let seen = runner.observe(cluster);
     let had_job = seen.job != Job::None || seen.verdict == Some(Verdict::Worked);
     let was_at_work = seen.job == Job::Taken || (had_job && pod.ran_out_of_memory());
     let Some(cause) = interruption::cause(pod, false).filter(|_| was_at_work && !pod.is_deleted()) else {
         return;
     };
     let read = async {
-        let log = log::tail(context, pod, RUNNER_CONTAINER).await;
-        Output::of(context, pod, log.as_deref().as_slice()).await.into_text()
+        let log = log::tail(cluster, pod, RUNNER_CONTAINER).await;
+        Output::of(cluster, pod, log.as_deref().as_slice()).await.into_text()
     };
     let output = tokio::time::timeout(KILLED_LOG_WITHIN, read).await.unwrap_or_default();
     let failure = LastFailure {
@@ -80,43 +64,43 @@ pub async fn note_kill<K: RunnerKind>(context: &Context, runner: &K, pod: &Runne
         message: Problem::new(Reason::RunnerInterrupted, interruption::job_cut_short(runner, &cause)).message,
         output,
     };
-    store(context, runner, failure).await;
+    store(cluster, runner, failure).await;
 }
 
-async fn store<K: RunnerKind>(context: &Context, runner: &K, failure: LastFailure) {
-    let written = runner.merge_pool_status(context, json!({ "status": { "lastFailure": failure } })).await;
+async fn store<K: RunnerKind>(cluster: &Cluster, runner: &K, failure: LastFailure) {
+    let written = runner.merge_pool_status(cluster, json!({ "status": { "lastFailure": failure } })).await;
     if let Err(problem) = written.or_problem("keep a failed runner's output") {
-        context.report(&runner.key(), &problem);
+        cluster.report(&runner.key(), &problem);
     }
 }
 
 /// Takes away a pod that can have no job. Unless its runner failed and a policy keeps it, it is deleted.
 pub async fn dispose<K: RunnerKind>(
-    context: &Context,
+    cluster: &Cluster,
     runner: &K,
     pod: &RunnerPod,
     grace: Duration,
 ) -> Result<(), Problem> {
-    let kept = keep(context, runner, pod).await.unwrap_or_else(|problem| {
-        context.report(&runner.key(), &problem);
+    let kept = keep(cluster, runner, pod).await.unwrap_or_else(|problem| {
+        cluster.report(&runner.key(), &problem);
         false
     });
     if kept {
         return Ok(());
     }
-    K::fleet(context).pods.delete_within(pod, grace).await.or_problem("delete a runner's pod")
+    K::fleet(cluster).pods.delete_within(pod, grace).await.or_problem("delete a runner's pod")
 }
 
 /// Hands the pod to its pool, so that its runner goes on as if it were gone. The oldest make room.
-async fn keep<K: RunnerKind>(context: &Context, runner: &K, pod: &RunnerPod) -> Result<bool, Problem> {
-    let (fleet, seen) = (K::fleet(context), runner.observe(context));
+async fn keep<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &RunnerPod) -> Result<bool, Problem> {
+    let (fleet, seen) = (K::fleet(cluster), runner.observe(cluster));
     let failed = seen.verdict.is_some_and(|it| it != Verdict::Worked) && !seen.tenure.standalone;
     let Some(pool) = runner.owner().filter(|_| failed && !pod.is_deleted()) else { return Ok(false) };
-    let Some(rule) = crate::policy::of(context, runner).keep_failed_pods.filter(|it| it.limit > 0) else {
+    let Some(rule) = cluster.policy_of(runner).keep_failed_pods.filter(|it| it.limit > 0) else {
         return Ok(false);
     };
 
-    let _turn = fleet.failures.keeping.take(&pool.uid).await;
+    let _turn = fleet.keeping.take(&pool.uid).await;
     let mut kept =
         fleet.pods.filter(|it| it.owner().is_some_and(|it| it.uid == pool.uid) && !it.is_deleted());
     kept.retain(|it| it.kept_until().is_some() && it.uid_str() != pod.uid_str());

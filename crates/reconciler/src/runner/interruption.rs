@@ -3,23 +3,23 @@
 use paddock_api::Reason;
 use paddock_engine::pod::{Ending, SIGNALLED, State, Verdict};
 use paddock_engine::runner::Runner;
+use paddock_kube::Object;
+use paddock_pod::RunnerPod;
 
 use super::{JobDetails, RunnerKind};
-use crate::cluster::Object;
-use crate::context::Context;
-use crate::pod::RunnerPod;
+use crate::cluster::Cluster;
 
 const OUT_OF_MEMORY: &str = "ran out of memory";
 
 /// Returns whether there was anything to tell.
-pub fn report<K: RunnerKind>(context: &Context, runner: &K, seen: &Runner) -> bool {
-    let (fleet, log_shows_job) = (K::fleet(context), seen.verdict == Some(Verdict::Worked));
+pub fn report<K: RunnerKind>(cluster: &Cluster, runner: &K, seen: &Runner) -> bool {
+    let (fleet, log_shows_job) = (K::fleet(cluster), seen.verdict == Some(Verdict::Worked));
     let cause = (fleet.interruption_of(&runner.key()))
         .or_else(|| cause(&*fleet.pod_of(runner)?, false))
         .or_else(|| seen.node_lost.then(|| "is on a node that has stopped reporting".to_owned()))
         .filter(|cause| seen.verdict.is_none() || (log_shows_job && cause.starts_with(OUT_OF_MEMORY)));
     if let Some(cause) = &cause {
-        announce(context, runner, seen.may_be_busy() || log_shows_job, cause);
+        announce(cluster, runner, seen.may_be_busy() || log_shows_job, cause);
     } else if seen.is_drained() && !runner.is_deleted() {
         tracing::info!(runner = %runner.key(), "its node is being drained, so it goes once GitHub agrees");
     }
@@ -27,16 +27,16 @@ pub fn report<K: RunnerKind>(context: &Context, runner: &K, seen: &Runner) -> bo
 }
 
 /// `cause` completes "The pod …".
-pub fn announce(context: &Context, runner: &impl RunnerKind, had_job: bool, cause: &str) {
-    let (regarding, pod) = (runner.users_object(context), runner.name_str());
+pub fn announce(cluster: &Cluster, runner: &impl RunnerKind, had_job: bool, cause: &str) {
+    let (regarding, pod) = (runner.users_object(cluster), runner.name_str());
     tracing::info!(runner = %runner.key(), "a runner's pod {cause}");
     if had_job {
         let note = job_cut_short(runner, cause);
-        context.failures.count_runner(context, regarding.clone(), Reason::RunnerInterrupted);
-        context.events.warning(regarding, Reason::RunnerInterrupted, note);
+        cluster.failures.count_runner(cluster, regarding.clone(), Reason::RunnerInterrupted);
+        cluster.events.warning(regarding, Reason::RunnerInterrupted, note);
     } else {
         let note = format!("Pod {pod} {cause}. Its runner had no known job.");
-        context.events.normal(regarding, Reason::RunnerInterrupted, note);
+        cluster.events.normal(regarding, Reason::RunnerInterrupted, note);
     }
 }
 

@@ -8,31 +8,30 @@ use paddock_api::Problem;
 use paddock_engine::pod::Verdict;
 use paddock_engine::pool::Origin;
 use paddock_engine::runner::{Refusal, Runner};
+use paddock_kube::{Object, OrProblem};
+use paddock_pod::{RunnerPod, Template};
 use serde::Serialize;
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 
-use super::{Fleet, JobDetails, failures};
-use crate::cluster::{Object, OrProblem};
-use crate::context::Context;
-use crate::pod::{RunnerPod, Template};
-use crate::takeover::Api;
+use super::{JobDetails, failures};
+use crate::cluster::{Cluster, Context, Fleet};
 
 pub trait RunnerKind: Object + Serialize {
     type Status: Serialize + Send + Sync;
+    /// What its API needs to call GitHub.
+    type Context: Context;
     type Registrar: Registrar<Self>;
 
-    const API: Api;
     const FINALIZERS: &[&str];
     /// Only pods with this label are cached. If its value is empty, any will do.
     const POD_LABEL: (&str, &str);
 
-    fn fleet(context: &Context) -> &Fleet<Self>;
+    fn fleet(cluster: &Cluster) -> &Fleet<Self>;
 
-    fn observe(&self, context: &Context) -> Runner;
+    fn observe(&self, cluster: &Cluster) -> Runner;
 
     /// Its pod as the user wrote it.
-    fn template(&self, context: &Context) -> Option<Template>;
+    fn template(&self, cluster: &Cluster) -> Option<Template>;
 
     /// What its status tells its pool. The pool fills in the rest.
     fn origin(&self) -> Origin;
@@ -49,43 +48,44 @@ pub trait RunnerKind: Object + Serialize {
     /// Does nothing if it has no pool.
     fn merge_pool_status(
         &self,
-        context: &Context,
+        cluster: &Cluster,
         patch: Value,
     ) -> impl Future<Output = kube::Result<()>> + Send;
-
-    /// Runs [`super::patrol::run`] for each kind of pool that has such runners.
-    fn patrol(context: &Arc<Context>, stop: &CancellationToken) -> impl Future<Output = anyhow::Result<()>>;
 
     /// Makes what the pod's job needs outlast a foreground deletion of the runner.
     fn tie_belongings(
         &self,
-        _context: &Context,
+        _cluster: &Cluster,
         _pod: &RunnerPod,
     ) -> impl Future<Output = Result<(), Problem>> + Send {
         async { Ok(()) }
     }
 
     /// The object that the user created, where Events about this runner belong.
-    fn users_object(&self, context: &Context) -> ObjectReference;
+    fn users_object(&self, cluster: &Cluster) -> ObjectReference;
 }
 
 /// One runner's dealings with GitHub, and its memory of them.
-pub trait Registrar<K>: Default + Send + Sync {
+pub trait Registrar<K: RunnerKind>: Default + Send + Sync {
     /// Creates the pod and what it needs. A repeat goes on from where the last attempt stopped.
-    fn launch(&mut self, context: &Context, runner: &K) -> impl Future<Output = Result<(), Problem>> + Send;
+    fn launch(
+        &mut self,
+        context: &K::Context,
+        runner: &K,
+    ) -> impl Future<Output = Result<(), Problem>> + Send;
 
     /// Asks GitHub to remove the registration, and returns why it did not. Any one answer may be wrong, so until
     /// the pod has ended a lookup by name has to confirm the removal.
     fn deregister(
         &mut self,
-        context: &Context,
+        context: &K::Context,
         runner: &K,
     ) -> impl Future<Output = Result<Option<Refusal>, Problem>> + Send;
 
     /// Brings the status up to date while there is nothing else to do. Returns when to come back.
     fn tend(
         &mut self,
-        context: &Arc<Context>,
+        context: &Arc<K::Context>,
         runner: &K,
         seen: &Runner,
         obstacle: Option<&Problem>,
@@ -93,7 +93,7 @@ pub trait Registrar<K>: Default + Send + Sync {
 
     fn delete_leftovers(
         &mut self,
-        context: &Context,
+        context: &K::Context,
         runner: &K,
     ) -> impl Future<Output = Result<(), Problem>> + Send;
 
@@ -122,14 +122,14 @@ impl End {
     }
 
     /// Puts it in the runner's status, for its pool or its user to act on.
-    pub async fn record<K: RunnerKind>(self, context: &Context, runner: &K) -> Result<(), Problem> {
-        failures::note(context, runner, &self).await;
+    pub async fn record<K: RunnerKind>(self, cluster: &Cluster, runner: &K) -> Result<(), Problem> {
+        failures::note(cluster, runner, &self).await;
         let failure = (self.verdict != Verdict::Worked).then_some(self.explanation.reason);
         let status = runner.ended(self);
-        let written = K::fleet(context).runners.patch_status(runner, runner.status(), &status, false);
+        let written = K::fleet(cluster).runners.patch_status(runner, runner.status(), &status, false);
         written.await.or_problem("record a runner's end")?;
         if let Some(reason) = failure {
-            context.failures.count_runner(context, runner.users_object(context), reason);
+            cluster.failures.count_runner(cluster, runner.users_object(cluster), reason);
         }
         Ok(())
     }

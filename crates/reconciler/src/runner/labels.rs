@@ -7,14 +7,13 @@ use paddock_api::Problem;
 use paddock_api::names::label;
 use paddock_engine::naming::label_value;
 use paddock_engine::runner::Runner;
+use paddock_kube::{OrProblem, is_refusal};
+use paddock_pod::RunnerPod;
 use serde_json::json;
 
 use super::RunnerKind;
-use crate::cluster::{OrProblem, is_refusal};
-use crate::context::Context;
-use crate::eviction::hints::{self, Hints};
-use crate::pod::RunnerPod;
-use crate::policy;
+use super::hints::{self, Hints};
+use crate::cluster::Cluster;
 
 /// A job as a runner's status describes it. What is not known is empty.
 #[derive(Clone, Copy, Default)]
@@ -38,11 +37,11 @@ pub struct Labeller {
 impl Labeller {
     pub async fn update<K: RunnerKind>(
         &mut self,
-        context: &Context,
+        cluster: &Cluster,
         runner: &K,
         seen: &Runner,
     ) -> Result<(), Problem> {
-        let fleet = K::fleet(context);
+        let fleet = K::fleet(cluster);
         let Some(pod) = fleet.pod_of(runner).filter(|pod| pod.observe().is_live()) else { return Ok(()) };
         let job = seen.may_be_busy().then(|| runner.job_details());
         let labels = changes(pod.labels(), job, seen.tenure.persistent);
@@ -53,8 +52,8 @@ impl Labeller {
             let metadata = json!({ "labels": labels, "annotations": hints });
             fleet.pods.patch(&pod, json!({ "metadata": metadata })).await.map(drop)
         };
-        let (hints, removals) = hints(context, runner, &pod, job.is_some());
-        let is_wanted = !self.hints_refused && !policy::of(context, runner).allow_evictions;
+        let (hints, removals) = hints(cluster, runner, &pod, job.is_some());
+        let is_wanted = !self.hints_refused && !cluster.policy_of(runner).allow_evictions;
         let mut outcome = patch(if is_wanted { &hints } else { &removals }).await;
         for fewer in [removals, Hints::new()] {
             if outcome.as_ref().is_err_and(is_refusal) && !hints.is_empty() {
@@ -68,10 +67,10 @@ impl Labeller {
 
 /// The changes to a pod's hints, and the least that keeps a finished job's from holding its node for good.
 /// The template's own values win.
-fn hints(context: &Context, runner: &impl RunnerKind, pod: &RunnerPod, busy: bool) -> (Hints, Hints) {
+fn hints(cluster: &Cluster, runner: &impl RunnerKind, pod: &RunnerPod, busy: bool) -> (Hints, Hints) {
     let mut hints = hints::changes(pod.annotations(), pod.labels().contains_key(label::BUSY), busy);
     if !hints.is_empty() {
-        let template = runner.template(context);
+        let template = runner.template(cluster);
         hints.retain(|key, _| template.as_ref().is_some_and(|it| !it.annotations.contains_key(*key)));
     }
     let stale = hints.keys().filter(|key| !busy && pod.annotations().contains_key(**key));

@@ -10,18 +10,14 @@ use paddock_api::{Problem, Reason};
 use paddock_engine::runner::{Job, Refusal, Registration, Runner, Step, next_step};
 use paddock_engine::runner_log;
 use paddock_engine::time::after;
+use paddock_kube::{Key, OrProblem};
 use paddock_service::Turn;
 
 use super::labels::Labeller;
 use super::tether::Tether;
 use super::unwatched::PodPoller;
-use super::{End, Registrar, RunnerKind, children, failures, interruption, log, note_side_error};
-use crate::cluster::{Key, OrProblem};
-use crate::context::Context;
-use crate::errors::ErrorStreak;
-use crate::eviction;
-use crate::policy::deadlines;
-use crate::queue::{Next, Reconcile, retry_delay};
+use super::{End, Registrar, RunnerKind, children, drain, failures, interruption, log, note_side_error};
+use crate::cluster::{Cluster, Context, ErrorStreak, Next, Reconcile, retry_delay};
 
 pub struct Lifecycle<K: RunnerKind> {
     registrar: K::Registrar,
@@ -70,22 +66,27 @@ impl<K: RunnerKind> Default for Lifecycle<K> {
 }
 
 impl<K: RunnerKind> Reconcile for Lifecycle<K> {
-    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
+    type Context = K::Context;
+
+    const NAME: &str = "runner";
+
+    async fn reconcile(&mut self, context: &Arc<K::Context>, key: &Key) -> Result<Next, Problem> {
         Ok(match self.advance(context, key).await? {
             Next::Wait(until) => Next::Wait(until.into_iter().chain(self.memory.pod_poller.due()).min()),
             Next::Forget => Next::Forget,
         })
     }
 
-    fn users_object(context: &Context, key: &Key) -> Option<ObjectReference> {
-        Some(K::fleet(context).runners.get(key)?.users_object(context))
+    fn users_object(context: &K::Context, key: &Key) -> Option<ObjectReference> {
+        Some(K::fleet(context.cluster()).runners.get(key)?.users_object(context.cluster()))
     }
 }
 
 impl<K: RunnerKind> Lifecycle<K> {
     /// Takes steps until there is none left but to wait.
-    async fn advance(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
-        let fleet = K::fleet(context);
+    async fn advance(&mut self, context: &Arc<K::Context>, key: &Key) -> Result<Next, Problem> {
+        let cluster = context.cluster();
+        let fleet = K::fleet(cluster);
         let runners = &fleet.runners;
         loop {
             let Some(runner) = runners.get(key) else { return Ok(Next::Forget) };
@@ -94,12 +95,12 @@ impl<K: RunnerKind> Lifecycle<K> {
             let Some(runner) = protected.as_deref() else { return Ok(Next::Wait(None)) };
 
             let now = Timestamp::now();
-            let seen = self.recall(context, runner, now);
-            if self.memory.pod_poller.poll(context, runner, &seen).await? {
+            let seen = self.recall(cluster, runner, now);
+            if self.memory.pod_poller.poll(cluster, runner, &seen).await? {
                 continue;
             }
             let turn = self.memory.turn_to_launch.take();
-            match next_step(&seen, deadlines(context, runner), now) {
+            match next_step(&seen, cluster.deadlines(runner), now) {
                 Step::Launch => {
                     let Some(_turn) = turn.or_else(|| fleet.turn_to_launch(runner)) else {
                         self.memory.turn_to_launch = fleet.await_turn_to_launch(runner).await;
@@ -107,25 +108,25 @@ impl<K: RunnerKind> Lifecycle<K> {
                     };
                     self.launch(context, runner, &seen).await?;
                 }
-                Step::TimeOut => End::failure(timed_out(context, runner)).record(context, runner).await?,
-                Step::RecordLoss => End::failure(lost()).record(context, runner).await?,
+                Step::TimeOut => End::failure(timed_out(cluster, runner)).record(cluster, runner).await?,
+                Step::RecordLoss => End::failure(lost()).record(cluster, runner).await?,
                 Step::Retire => {
-                    self.report_interruption(context, runner, &seen);
+                    self.report_interruption(cluster, runner, &seen);
                     runners.delete(runner).await.or_problem("delete a runner")?;
                 }
                 Step::Deregister => self.deregister(context, runner, &seen).await,
-                Step::AbandonRegistration => self.abandon_registration(context, runner),
+                Step::AbandonRegistration => self.abandon_registration(cluster, runner),
                 Step::DeletePod if seen.registration == Registration::Gone => {
-                    if let Some(pod) = K::fleet(context).pod_of(runner) {
-                        failures::dispose(context, runner, &pod, seen.grace()).await?;
+                    if let Some(pod) = K::fleet(cluster).pod_of(runner) {
+                        failures::dispose(cluster, runner, &pod, seen.grace()).await?;
                     }
                 }
                 Step::DeletePod => {
-                    return delete_unvouched_pod(context, runner, &seen, Some(seen.grace())).await;
+                    return delete_unvouched_pod(cluster, runner, &seen, Some(seen.grace())).await;
                 }
-                Step::StopPod => return delete_unvouched_pod(context, runner, &seen, None).await,
+                Step::StopPod => return delete_unvouched_pod(cluster, runner, &seen, None).await,
                 Step::AbandonPod => {
-                    abandon_pod(context, runner).await?;
+                    abandon_pod(cluster, runner).await?;
                     return self.release(context, runner).await;
                 }
                 Step::Release => return self.release(context, runner).await,
@@ -138,15 +139,15 @@ impl<K: RunnerKind> Lifecycle<K> {
     }
 
     /// What the cluster shows, completed by what only this process knows.
-    fn recall(&mut self, context: &Context, runner: &K, now: Timestamp) -> Runner {
+    fn recall(&mut self, cluster: &Cluster, runner: &K, now: Timestamp) -> Runner {
         if self.memory.uid != runner.uid_str() {
             *self = Self::default();
             runner.uid_str().clone_into(&mut self.memory.uid);
-            self.memory.template_grace = runner.template(context).and_then(|it| it.grace());
+            self.memory.template_grace = runner.template(cluster).and_then(|it| it.grace());
         }
-        let (seen, memory) = (runner.observe(context), &mut self.memory);
+        let (seen, memory) = (runner.observe(cluster), &mut self.memory);
         memory.had_pod |= seen.had_pod;
-        let pod = K::fleet(context).pod_of(runner);
+        let pod = K::fleet(cluster).pod_of(runner);
         if seen.pod.is_some() && memory.registration == Registration::Presumed && seen.verdict.is_none() {
             // A create that seemed to fail has made it after all.
             memory.obstacle = None;
@@ -164,7 +165,7 @@ impl<K: RunnerKind> Lifecycle<K> {
             listed_busy: self.registrar.is_listed_busy(),
             template_grace: pod.as_ref().and_then(|pod| pod.unusual_grace()).or(memory.template_grace),
             node_lost: pod.as_ref().is_some_and(|pod| pod.is_node_lost()),
-            drain: pod.and_then(|pod| eviction::drain(context, runner, &pod)),
+            drain: pod.and_then(|pod| drain(cluster, runner, &pod)),
             finishing_since: memory.finishing_since,
             ..seen
         }
@@ -173,26 +174,27 @@ impl<K: RunnerKind> Lifecycle<K> {
     /// Brings the pod's labels and the status up to date, and returns when to come back.
     async fn tend(
         &mut self,
-        context: &Arc<Context>,
+        context: &Arc<K::Context>,
         runner: &K,
         seen: &Runner,
     ) -> Result<Option<Timestamp>, Problem> {
+        let cluster = context.cluster();
         // Its failure holds up nothing else.
-        let failure = self.memory.labeller.update(context, runner, seen).await.err();
+        let failure = self.memory.labeller.update(cluster, runner, seen).await.err();
         let errors = &mut self.memory.labelling_errors;
-        note_side_error(errors, context, runner, failure.as_ref());
+        note_side_error(errors, cluster, runner, failure.as_ref());
         let relabel_at = failure.map(|_| after(Timestamp::now(), retry_delay(errors.failures())));
         let clean_up_at = self.delete_leftovers_early(context, runner, seen).await;
-        let tie_at = self.memory.tether.hold(context, runner).await;
-        let is_offline = seen.deleted_at.is_none() && K::fleet(context).is_offline(&runner.key());
-        let obstacle = (is_offline.then(|| offline(context, runner)))
+        let tie_at = self.memory.tether.hold(cluster, runner).await;
+        let is_offline = seen.deleted_at.is_none() && K::fleet(cluster).is_offline(&runner.key());
+        let obstacle = (is_offline.then(|| offline(cluster, runner)))
             .or_else(|| seen.is_held_without_a_job().then(held_without_a_job))
             .or_else(|| self.memory.obstacle.clone());
         let due = self.registrar.tend(context, runner, seen, obstacle.as_ref()).await?;
         Ok([due, relabel_at, clean_up_at, tie_at].into_iter().flatten().min())
     }
 
-    async fn launch(&mut self, context: &Context, runner: &K, seen: &Runner) -> Result<(), Problem> {
+    async fn launch(&mut self, context: &K::Context, runner: &K, seen: &Runner) -> Result<(), Problem> {
         let memory = &mut self.memory;
         match self.registrar.launch(context, runner).await {
             Ok(()) => {
@@ -201,10 +203,10 @@ impl<K: RunnerKind> Lifecycle<K> {
             }
             // A standalone runner's user can still correct it.
             Err(problem) if problem.reason == Reason::InvalidTemplate && !seen.tenure.standalone => {
-                End::failure(problem).record(context, runner).await?;
+                End::failure(problem).record(context.cluster(), runner).await?;
             }
             Err(problem) => {
-                context.report(&runner.key(), &problem);
+                context.cluster().report(&runner.key(), &problem);
                 memory.failed_launches = memory.failed_launches.saturating_add(1);
                 memory.launch_not_before = Some(after(Timestamp::now(), retry_delay(memory.failed_launches)));
                 // One blip is not worth stopping the pool for.
@@ -214,15 +216,16 @@ impl<K: RunnerKind> Lifecycle<K> {
         Ok(())
     }
 
-    async fn deregister(&mut self, context: &Context, runner: &K, seen: &Runner) {
+    async fn deregister(&mut self, context: &K::Context, runner: &K, seen: &Runner) {
+        let cluster = context.cluster();
         if seen.may_be_busy() {
-            self.report_interruption(context, runner, seen);
+            self.report_interruption(cluster, runner, seen);
         }
         let draining = |message| Problem::new(Reason::Draining, message);
         let outcome = self.registrar.deregister(context, runner).await;
         self.memory.paced_until = None;
         if !matches!(outcome, Ok(Some(Refusal::Paced { .. }))) {
-            note_side_error(&mut self.memory.deregistration_errors, context, runner, outcome.as_ref().err());
+            note_side_error(&mut self.memory.deregistration_errors, cluster, runner, outcome.as_ref().err());
         }
         let (why, obstacle) = match outcome {
             Ok(Some(Refusal::Paced { seconds })) => {
@@ -235,9 +238,9 @@ impl<K: RunnerKind> Lifecycle<K> {
                 return;
             }
             Ok(None) => {
-                let is_finishing = seen.may_outlast_its_job() && had_job(context, runner, seen).await;
+                let is_finishing = seen.may_outlast_its_job() && had_job(cluster, runner, seen).await;
                 self.memory.finishing_since = is_finishing.then(Timestamp::now);
-                self.memory.obstacle = is_finishing.then(|| finishing(context, runner));
+                self.memory.obstacle = is_finishing.then(|| finishing(cluster, runner));
                 self.memory.registration = Registration::Gone;
                 return;
             }
@@ -255,18 +258,18 @@ impl<K: RunnerKind> Lifecycle<K> {
     }
 
     /// A runner that is on its way out may still have a job to lose.
-    fn report_interruption(&mut self, context: &Context, runner: &K, seen: &Runner) {
-        self.memory.told_of_end = self.memory.told_of_end || interruption::report(context, runner, seen);
+    fn report_interruption(&mut self, cluster: &Cluster, runner: &K, seen: &Runner) {
+        self.memory.told_of_end = self.memory.told_of_end || interruption::report(cluster, runner, seen);
     }
 
-    fn abandon_registration(&mut self, context: &Context, runner: &K) {
+    fn abandon_registration(&mut self, cluster: &Cluster, runner: &K) {
         let why = self.memory.obstacle.take().map(|it| it.message).unwrap_or_default();
         let note = format!(
             "Runner {} may still be registered at GitHub, which removes it in time. {why}",
             runner.key()
         );
         tracing::warn!("{note}");
-        context.events.warning(runner.users_object(context), Reason::LeftAtGitHub, note);
+        cluster.events.warning(runner.users_object(cluster), Reason::LeftAtGitHub, note);
         self.memory.registration = Registration::Abandoned;
     }
 
@@ -274,7 +277,7 @@ impl<K: RunnerKind> Lifecycle<K> {
     /// good. Returns when to try again.
     async fn delete_leftovers_early(
         &mut self,
-        context: &Context,
+        context: &K::Context,
         runner: &K,
         seen: &Runner,
     ) -> Option<Timestamp> {
@@ -286,18 +289,20 @@ impl<K: RunnerKind> Lifecycle<K> {
             return None;
         }
         let failure = self.registrar.delete_leftovers(context, runner).await.err();
-        note_side_error(&mut clean_up.errors, context, runner, failure.as_ref());
+        note_side_error(&mut clean_up.errors, context.cluster(), runner, failure.as_ref());
         clean_up.is_done = failure.is_none();
         failure.map(|_| after(Timestamp::now(), retry_delay(clean_up.errors.failures())))
     }
 
-    async fn release(&mut self, context: &Context, runner: &K) -> Result<Next, Problem> {
+    async fn release(&mut self, context: &K::Context, runner: &K) -> Result<Next, Problem> {
         match self.registrar.delete_leftovers(context, runner).await {
             // Our rights go when a namespace is deleted, and waiting for them would hold it for ever.
-            Err(problem) if problem.reason == Reason::MissingRight => context.report(&runner.key(), &problem),
+            Err(problem) if problem.reason == Reason::MissingRight => {
+                context.cluster().report(&runner.key(), &problem);
+            }
             outcome => outcome?,
         }
-        K::fleet(context)
+        K::fleet(context.cluster())
             .runners
             .remove_finalizers(runner, K::FINALIZERS)
             .await
@@ -309,18 +314,18 @@ impl<K: RunnerKind> Lifecycle<K> {
 
 /// A short job may have left no trace but in the log, whose end the container's own work may have filled since. And
 /// a job that GitHub announced may have been cancelled before it reached the runner.
-async fn had_job(context: &Context, runner: &impl RunnerKind, seen: &Runner) -> bool {
-    match log::head(context, runner, RUNNER_CONTAINER).await {
+async fn had_job(cluster: &Cluster, runner: &impl RunnerKind, seen: &Runner) -> bool {
+    match log::head(cluster, runner, RUNNER_CONTAINER).await {
         Some(log) if runner_log::shows_job(&log) => true,
         Some(log) if runner_log::shows_listening(&log) && log::is_whole(&log) => false,
         _ => seen.may_be_busy(),
     }
 }
 
-fn finishing(context: &Context, runner: &impl RunnerKind) -> Problem {
+fn finishing(cluster: &Cluster, runner: &impl RunnerKind) -> Problem {
     let message = format!(
         "Its job is over and its container still runs. It is stopped if that lasts {} seconds.",
-        deadlines(context, runner).pod_finish.as_secs()
+        cluster.deadlines(runner).pod_finish.as_secs()
     );
     Problem::new(Reason::Finishing, message)
 }
@@ -329,22 +334,22 @@ fn held_without_a_job() -> Problem {
     Problem::new(Reason::Finishing, "Its pod has gone, and GitHub still says that it has a job.")
 }
 
-fn offline(context: &Context, runner: &impl RunnerKind) -> Problem {
+fn offline(cluster: &Cluster, runner: &impl RunnerKind) -> Problem {
     let message = format!(
         "Pod {} is running, but GitHub shows its runner offline. It is replaced if that lasts {} seconds. Its log \
          shows why it cannot connect.",
         runner.name_str(),
-        context.settings.offline_patience.as_secs()
+        cluster.settings.offline_patience.as_secs()
     );
     Problem::new(Reason::RunnerOffline, message)
 }
 
-fn timed_out<K: RunnerKind>(context: &Context, runner: &K) -> Problem {
-    let obstacle = K::fleet(context).pod_of(runner).and_then(|pod| pod.obstacle());
+fn timed_out<K: RunnerKind>(cluster: &Cluster, runner: &K) -> Problem {
+    let obstacle = K::fleet(cluster).pod_of(runner).and_then(|pod| pod.obstacle());
     let message = format!(
         "Pod {} did not start its runner within {} seconds. {}",
         runner.name_str(),
-        deadlines(context, runner).pod_start.as_secs(),
+        cluster.deadlines(runner).pod_start.as_secs(),
         obstacle.map_or_else(|| "Its Events say what it waited for.".to_owned(), |it| it.message),
     );
     Problem::new(Reason::StartTimedOut, message)
@@ -359,19 +364,19 @@ fn lost() -> Problem {
 
 /// Whether or not that succeeds, the watch brings the pod's next version.
 async fn delete_unvouched_pod<K: RunnerKind>(
-    context: &Context,
+    cluster: &Cluster,
     runner: &K,
     seen: &Runner,
     grace: Option<Duration>,
 ) -> Result<Next, Problem> {
-    if let Some(pod) = K::fleet(context).pod_of(runner).filter(|pod| Some(pod.observe()) == seen.pod) {
-        children::delete_pod_as_seen(context, &pod, grace).await?;
+    if let Some(pod) = K::fleet(cluster).pod_of(runner).filter(|pod| Some(pod.observe()) == seen.pod) {
+        children::delete_pod_as_seen(cluster, &pod, grace).await?;
     }
     Ok(Next::Wait(None))
 }
 
-async fn abandon_pod<K: RunnerKind>(context: &Context, runner: &K) -> Result<(), Problem> {
-    let fleet = K::fleet(context);
+async fn abandon_pod<K: RunnerKind>(cluster: &Cluster, runner: &K) -> Result<(), Problem> {
+    let fleet = K::fleet(cluster);
     let Some(pod) = fleet.pod_of(runner) else { return Ok(()) };
     fleet.pods.delete_within(&pod, Duration::ZERO).await.or_problem("delete a runner's pod")
 }

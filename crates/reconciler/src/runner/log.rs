@@ -6,9 +6,9 @@ use futures::{AsyncRead, AsyncReadExt};
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use kube::api::LogParams;
+use paddock_kube::Object;
 
-use crate::cluster::Object;
-use crate::context::Context;
+use crate::cluster::Cluster;
 
 const DEADLINE: Duration = Duration::from_secs(4);
 /// The runner prints some dozens of diagnostic lines after the one that names its job.
@@ -16,8 +16,8 @@ const TAIL_LINES: u8 = 200;
 const MAX_BYTES: u32 = 256 * 1024;
 
 /// `pod` is the pod or its runner, which have one name.
-pub async fn tail(context: &Context, pod: &impl Object, container: &str) -> Option<String> {
-    read(context, pod, container, Some(TAIL_LINES.into())).await
+pub async fn tail(cluster: &Cluster, pod: &impl Object, container: &str) -> Option<String> {
+    read(cluster, pod, container, Some(TAIL_LINES.into())).await
 }
 
 /// Whether the log has more lines than this tail of it.
@@ -30,12 +30,12 @@ pub fn is_whole(head: &str) -> bool {
     head.len() < MAX_BYTES as usize
 }
 
-pub async fn head(context: &Context, pod: &impl Object, container: &str) -> Option<String> {
-    read(context, pod, container, None).await
+pub async fn head(cluster: &Cluster, pod: &impl Object, container: &str) -> Option<String> {
+    read(cluster, pod, container, None).await
 }
 
 async fn read(
-    context: &Context,
+    cluster: &Cluster,
     pod: &impl Object,
     container: &str,
     tail_lines: Option<i64>,
@@ -46,7 +46,7 @@ async fn read(
         limit_bytes: Some(MAX_BYTES.into()),
         ..LogParams::default()
     };
-    let pods = Api::<Pod>::namespaced(context.client.clone(), pod.namespace_str());
+    let pods = Api::<Pod>::namespaced(cluster.client.clone(), pod.namespace_str());
     let read = async { text(Box::pin(pods.log_stream(pod.name_str(), &params).await.ok()?)).await };
     tokio::time::timeout(DEADLINE, read).await.ok()?
 }

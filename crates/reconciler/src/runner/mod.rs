@@ -1,22 +1,24 @@
 //! The life of a runner of either API.
 
 pub mod children;
+mod drain;
 mod failures;
-mod fleet;
-mod interruption;
+pub mod hints;
+pub mod interruption;
 mod kind;
 mod labels;
 pub mod leftovers;
 mod lifecycle;
 pub mod log;
-mod losses;
-mod output;
-pub mod patrol;
+pub mod output;
 mod reaper;
 mod tether;
 mod unwatched;
+mod watch;
 
-pub use fleet::Fleet;
+use std::sync::Arc;
+
+pub use drain::{drain, is_protected};
 use jiff::Timestamp;
 pub use kind::{End, Registrar, RunnerKind};
 pub use labels::JobDetails;
@@ -24,14 +26,21 @@ use lifecycle::Lifecycle;
 use paddock_api::{Health, Problem, Reason};
 use paddock_engine::pod::State;
 use paddock_engine::runner::Runner;
+use paddock_kube::Object;
+use paddock_pod::RunnerPod;
 use reaper::Reaper;
+pub use watch::watch;
 
-use crate::cluster::Object;
-use crate::context::Context;
-use crate::errors::{ErrorStreak, Impact};
-use crate::pod::RunnerPod;
+use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Workers};
 
 const ON_ITS_WAY: &str = "Waiting for the runner's pod to start.";
+
+pub async fn run<K: RunnerKind>(api: &Arc<K::Context>, workers: &Workers) -> anyhow::Result<()> {
+    let fleet = K::fleet(api.cluster());
+    let lifecycle = workers.run::<Lifecycle<K>>(&fleet.lifecycle, api, || fleet.runners.keys());
+    let reaper = workers.run::<Reaper<K>>(&fleet.reaper, api, || fleet.pods.keys());
+    tokio::try_join!(lifecycle, reaper).map(drop)
+}
 
 /// What a runner's conditions should say. `None` once it has ended and there is nothing more to tell.
 pub fn health(seen: &Runner, pod: Option<&RunnerPod>, obstacle: Option<&Problem>) -> Option<Health> {
@@ -62,11 +71,11 @@ pub fn reason_and_message(health: &Health) -> (String, String) {
 /// For a step that is retried by itself while the rest of the runner's life goes on.
 fn note_side_error(
     streak: &mut ErrorStreak,
-    context: &Context,
+    cluster: &Cluster,
     runner: &impl RunnerKind,
     failure: Option<&Problem>,
 ) {
-    streak.note(context, &runner.key(), failure, Impact::Degrades, || Some(runner.users_object(context)));
+    streak.note(cluster, &runner.key(), failure, Impact::Degrades, || Some(runner.users_object(cluster)));
 }
 
 /// Such a runner is no capacity, though its container runs.

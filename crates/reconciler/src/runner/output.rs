@@ -10,11 +10,11 @@ use kube::api::ObjectMeta;
 use kube::{Api, Resource, ResourceExt};
 use paddock_api::secret_references;
 use paddock_engine::last_words::{last_output, last_words};
+use paddock_kube::{Object, secrets};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cluster::{Object, secrets};
-use crate::context::Context;
+use crate::cluster::Cluster;
 
 const DEADLINE: Duration = Duration::from_secs(4);
 
@@ -36,14 +36,14 @@ struct WholePod {
 
 impl Output {
     /// `texts` are the log and the termination message, where they could be read. `pod` is the pod or its runner.
-    pub async fn of(context: &Context, pod: &impl Object, texts: &[&str]) -> Self {
+    pub async fn of(cluster: &Cluster, pod: &impl Object, texts: &[&str]) -> Self {
         if texts.is_empty() {
             return Self::Unread;
         }
         if texts.iter().all(|it| it.trim().is_empty()) {
             return Self::Shown(String::new());
         }
-        match tokio::time::timeout(DEADLINE, secret_values(context, pod)).await {
+        match tokio::time::timeout(DEADLINE, secret_values(cluster, pod)).await {
             Ok(Ok(values)) => Self::Shown(last_output(texts, &values)),
             Ok(Err(why)) => Self::Withheld(why),
             Err(_) => Self::Withheld("the pod's Secrets could not be read in time".into()),
@@ -73,11 +73,11 @@ impl Output {
     }
 }
 
-async fn secret_values(context: &Context, pod: &impl Object) -> Result<Vec<String>, String> {
+async fn secret_values(cluster: &Cluster, pod: &impl Object) -> Result<Vec<String>, String> {
     let (namespace, pod_name) = (pod.namespace_str(), pod.name_str());
-    let pod = Api::<WholePod>::namespaced(context.client.clone(), namespace).get(pod_name).await;
+    let pod = Api::<WholePod>::namespaced(cluster.client.clone(), namespace).get(pod_name).await;
     let pod = pod.map_err(|_| "the pod could not be read")?;
-    let (api, references) = (secrets::api(&context.client, namespace), secret_references(&pod.spec));
+    let (api, references) = (secrets::api(&cluster.client, namespace), secret_references(&pod.spec));
     let (api, references, created) = (&api, &references, pod.metadata.creation_timestamp.as_ref());
 
     let mut reads = Vec::new();

@@ -11,13 +11,12 @@ use paddock_api::{Problem, Reason};
 use paddock_engine::pod::{Ending, Reap, SHORT_GRACE, State, Verdict, judge, reap};
 use paddock_engine::runner::{Job, Runner, Tenure};
 use paddock_engine::runner_log::shows_bare_refusal;
+use paddock_kube::{Key, Object, OrProblem};
+use paddock_pod::RunnerPod;
 
 use super::output::Output;
 use super::{End, Lifecycle, RunnerKind, children, failures, log};
-use crate::cluster::{Key, Object, OrProblem};
-use crate::context::Context;
-use crate::pod::RunnerPod;
-use crate::queue::{Next, Reconcile};
+use crate::cluster::{Cluster, Context, Next, Reconcile};
 
 pub struct Reaper<K>(PhantomData<K>);
 
@@ -28,20 +27,25 @@ impl<K> Default for Reaper<K> {
 }
 
 impl<K: RunnerKind> Reconcile for Reaper<K> {
-    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
-        let fleet = K::fleet(context);
+    type Context = K::Context;
+
+    const NAME: &str = "reaper";
+
+    async fn reconcile(&mut self, context: &Arc<K::Context>, key: &Key) -> Result<Next, Problem> {
+        let cluster = context.cluster();
+        let fleet = K::fleet(cluster);
         let Some(pod) = fleet.pods.get(key) else { return Ok(Next::Forget) };
-        let Some(runner) = fleet.runner_of(&pod) else { return collect::<K>(context, &pod).await };
+        let Some(runner) = fleet.runner_of(&pod) else { return collect::<K>(cluster, &pod).await };
 
         if !pod.observe().has_ended() {
             return Ok(Next::Forget);
         }
         // The pod comes first, because a RunnerSet's template may have changed or gone.
-        let template_grace = pod.unusual_grace().or_else(|| runner.template(context)?.grace());
-        let seen = Runner { template_grace, ..runner.observe(context) };
+        let template_grace = pod.unusual_grace().or_else(|| runner.template(cluster)?.grace());
+        let seen = Runner { template_grace, ..runner.observe(cluster) };
         match reap(&pod.observe(), seen.is_accounted_for(), seen.grace()) {
             Reap::Leave => return Ok(Next::Forget),
-            Reap::JudgeFirst(ending) => match examine(context, &pod, ending, seen.job).await {
+            Reap::JudgeFirst(ending) => match examine(cluster, &pod, ending, seen.job).await {
                 (None, log) if !seen.tenure.standalone => {
                     let cause = blameless_exit(&pod, log.as_deref());
                     tracing::info!(runner = %key, "a runner's pod {cause}");
@@ -51,15 +55,15 @@ impl<K: RunnerKind> Reconcile for Reaper<K> {
                 (verdict, _) if is_lone_and_drained(&pod, seen.tenure, verdict) => {}
                 // Nothing replaces a lone Runner, so its user has to hear of it.
                 (verdict, log) => {
-                    let end = end(context, verdict.unwrap_or(Verdict::Failed), &pod, log.as_deref()).await;
-                    end.record(context, &*runner).await?;
+                    let end = end(cluster, verdict.unwrap_or(Verdict::Failed), &pod, log.as_deref()).await;
+                    end.record(cluster, &*runner).await?;
                 }
             },
             Reap::Delete => {}
         }
         let judged = fleet.runner_of(&pod).unwrap_or(runner);
-        failures::note_kill(context, &*judged, &pod).await;
-        let disposed = failures::dispose(context, &*judged, &pod, seen.grace()).await;
+        failures::note_kill(cluster, &*judged, &pod).await;
+        let disposed = failures::dispose(cluster, &*judged, &pod, seen.grace()).await;
         // Without a verdict, only the pod's deletion would tell the runner to make way.
         if disposed.is_err() && !seen.tenure.standalone && fleet.losses.of(key).is_some() {
             fleet.runners.delete(&judged).await.or_problem("delete a runner")?;
@@ -67,7 +71,7 @@ impl<K: RunnerKind> Reconcile for Reaper<K> {
         disposed.map(|()| Next::Forget)
     }
 
-    fn users_object(context: &Context, key: &Key) -> Option<ObjectReference> {
+    fn users_object(context: &K::Context, key: &Key) -> Option<ObjectReference> {
         Lifecycle::<K>::users_object(context, key)
     }
 }
@@ -79,18 +83,18 @@ fn is_lone_and_drained(pod: &RunnerPod, tenure: Tenure, verdict: Option<Verdict>
 }
 
 /// A pod without a runner: one that is kept for diagnosis, or one that its tether hides from the garbage collector.
-async fn collect<K: RunnerKind>(context: &Context, pod: &RunnerPod) -> Result<Next, Problem> {
-    let pods = &K::fleet(context).pods;
+async fn collect<K: RunnerKind>(cluster: &Cluster, pod: &RunnerPod) -> Result<Next, Problem> {
+    let pods = &K::fleet(cluster).pods;
     match (pod.kept_until(), runner_of_collectable(pod, &K::kind(&()))) {
         _ if pod.is_deleted() => {}
         (Some(until), _) if Timestamp::now() < until => return Ok(Next::Wait(Some(until))),
         (Some(_), _) => pods.delete_within(pod, SHORT_GRACE).await.or_problem("delete a kept pod")?,
         (None, Some(uid)) => {
             // The cache of runners may lag behind that of pods.
-            let runners = Api::<K>::namespaced(context.client.clone(), pod.namespace_str());
+            let runners = Api::<K>::namespaced(cluster.client.clone(), pod.namespace_str());
             let runner = runners.get_metadata_opt(pod.name_str()).await.or_problem("read a pod's runner")?;
             if runner.is_none_or(|it| it.uid_str() != uid) {
-                children::delete_pod_as_seen(context, pod, Some(SHORT_GRACE)).await?;
+                children::delete_pod_as_seen(cluster, pod, Some(SHORT_GRACE)).await?;
             }
         }
         (None, None) => {}
@@ -108,7 +112,7 @@ fn runner_of_collectable<'a>(pod: &'a RunnerPod, kind: &str) -> Option<&'a str> 
 
 /// The verdict, and the end of the log that it rests on.
 async fn examine(
-    context: &Context,
+    cluster: &Cluster,
     pod: &RunnerPod,
     ending: Ending,
     job: Job,
@@ -117,11 +121,11 @@ async fn examine(
         return (Some(Verdict::Worked), None);
     }
     let Some((container, _)) = pod.culprit() else { return (judge(ending, None), None) };
-    let tail = log::tail(context, pod, container).await;
+    let tail = log::tail(cluster, pod, container).await;
     let verdict = judge(ending, tail.as_deref());
     // What shows that it connected or had a job may have scrolled away.
     if let Some(tail) = tail.as_deref().filter(|it| verdict == Some(Verdict::Failed) && log::is_cut(it))
-        && let Some(head) = log::head(context, pod, container).await
+        && let Some(head) = log::head(cluster, pod, container).await
     {
         return (judge(ending, Some(&format!("{head}\n{tail}"))), Some(tail.to_owned()));
     }
@@ -142,12 +146,12 @@ fn cause(pod: &RunnerPod, exit: &ContainerStateTerminated) -> String {
     cause.map(|it| format!(" ({it})")).unwrap_or_default()
 }
 
-async fn end(context: &Context, verdict: Verdict, pod: &RunnerPod, log: Option<&str>) -> End {
+async fn end(cluster: &Cluster, verdict: Verdict, pod: &RunnerPod, log: Option<&str>) -> End {
     let exit = pod.culprit().map(|(_, exit)| exit);
     // Nothing is quoted of a runner that worked, so its Secrets need not be read.
     let texts = [log, exit.and_then(|it| it.message.as_deref())];
     let texts: Vec<_> = texts.into_iter().flatten().filter(|_| verdict != Verdict::Worked).collect();
-    let output = Output::of(context, pod, &texts).await;
+    let output = Output::of(cluster, pod, &texts).await;
     let explanation = explain(verdict, pod, texts.iter().copied().any(shows_bare_refusal), &output.quote());
     End { verdict, explanation, exit_code: exit.map(|it| it.exit_code), output: output.into_text() }
 }

@@ -4,9 +4,7 @@
 //! pod with another living owner it only takes the reference. So every pod gets one that is always there: its
 //! namespace's `default` ServiceAccount. The reaper stands in for the collector, and spares what runs.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ServiceAccount;
@@ -15,45 +13,29 @@ use kube::{Api, Client, Resource, ResourceExt};
 use paddock_api::Problem;
 use paddock_api::names::annotation;
 use paddock_engine::time::after;
-use parking_lot::Mutex;
+use paddock_kube::{Object, OrProblem, code};
+use paddock_pod::RunnerPod;
 use serde_json::{Value, json};
-use tokio::sync::OnceCell;
 
 use super::{RunnerKind, note_side_error};
-use crate::cluster::{Object, OrProblem, code};
-use crate::context::Context;
-use crate::errors::ErrorStreak;
-use crate::pod::RunnerPod;
-use crate::queue::retry_delay;
+use crate::cluster::{Cluster, ErrorStreak, retry_delay};
 
 const REREAD_AFTER: Duration = Duration::from_mins(1);
 
-type Post = Arc<OnceCell<Option<OwnerReference>>>;
-
-/// By namespace, so that a burst reads the account once.
-#[derive(Default)]
-pub struct Tethers(Mutex<HashMap<String, (Instant, Post)>>);
-
-impl Tethers {
-    /// Where the account is missing or may not be read, the pod goes without: running jobs comes first.
-    pub async fn tie<K: Object>(&self, client: &Client, runner: &K, pod: &mut Value) -> Result<(), Problem> {
-        let post = self.post(runner.namespace_str());
-        let post = post.get_or_try_init(|| read(client, runner.namespace_str())).await?;
-        if let Some(Value::Array(owners)) = pod.pointer_mut("/metadata/ownerReferences") {
-            owners.extend(post.iter().map(|it| json!(it)));
-        }
-        if let Some(Value::Object(annotations)) = pod.pointer_mut("/metadata/annotations") {
-            annotations.insert(annotation::RUNNER_UID.into(), runner.uid_str().into());
-            annotations.insert(annotation::RUNNER_KIND.into(), K::kind(&()).into_owned().into());
-        }
-        Ok(())
+/// Where the account is missing or may not be read, the pod goes without: running jobs comes first.
+pub async fn tie<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &mut Value) -> Result<(), Problem> {
+    let namespace = runner.namespace_str();
+    let read = || read(&cluster.client, namespace);
+    let second_owner =
+        K::fleet(cluster).second_owners.try_get(namespace.to_owned(), REREAD_AFTER, read).await?;
+    if let Some(Value::Array(owners)) = pod.pointer_mut("/metadata/ownerReferences") {
+        owners.extend(second_owner.iter().map(|it| json!(it)));
     }
-
-    fn post(&self, namespace: &str) -> Post {
-        let mut posts = self.0.lock();
-        posts.retain(|_, (read_at, _)| read_at.elapsed() < REREAD_AFTER);
-        posts.entry(namespace.to_owned()).or_insert_with(|| (Instant::now(), Post::default())).1.clone()
+    if let Some(Value::Object(annotations)) = pod.pointer_mut("/metadata/annotations") {
+        annotations.insert(annotation::RUNNER_UID.into(), runner.uid_str().into());
+        annotations.insert(annotation::RUNNER_KIND.into(), K::kind(&()).into_owned().into());
     }
+    Ok(())
 }
 
 /// One runner's attempts to tie what was not tied from the start: a pod that ARC made, and what a pod's job needs.
@@ -67,16 +49,16 @@ pub struct Tether {
 
 impl Tether {
     /// Returns when to try again. A failure holds up nothing else.
-    pub async fn hold<K: RunnerKind>(&mut self, context: &Context, runner: &K) -> Option<Timestamp> {
-        let pod = K::fleet(context).pod_of(runner).filter(|pod| !pod.is_deleted())?;
+    pub async fn hold<K: RunnerKind>(&mut self, cluster: &Cluster, runner: &K) -> Option<Timestamp> {
+        let pod = K::fleet(cluster).pod_of(runner).filter(|pod| !pod.is_deleted())?;
         if self.belongings_tied && is_tied(&pod) {
             return None;
         }
         if self.not_before.is_none_or(|time| time <= Timestamp::now()) {
             let (of_pod, of_belongings) =
-                tokio::join!(tie_later(context, runner, &pod), runner.tie_belongings(context, &pod));
+                tokio::join!(tie_later(cluster, runner, &pod), runner.tie_belongings(cluster, &pod));
             self.belongings_tied = of_belongings.is_ok();
-            note_side_error(&mut self.errors, context, runner, of_pod.and(of_belongings).as_ref().err());
+            note_side_error(&mut self.errors, cluster, runner, of_pod.and(of_belongings).as_ref().err());
             // Also after a success, since the garbage collector takes a reference to a replaced account off again.
             self.attempts = self.attempts.saturating_add(1);
             self.not_before = Some(after(Timestamp::now(), retry_delay(self.attempts)));
@@ -89,16 +71,16 @@ fn is_tied(pod: &RunnerPod) -> bool {
     pod.owner_references().iter().any(|it| it.kind == "ServiceAccount")
 }
 
-async fn tie_later<K: RunnerKind>(context: &Context, runner: &K, pod: &RunnerPod) -> Result<(), Problem> {
+async fn tie_later<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &RunnerPod) -> Result<(), Problem> {
     if is_tied(pod) {
         return Ok(());
     }
-    let (fleet, owners) = (K::fleet(context), json!(pod.owner_references()));
+    let (fleet, owners) = (K::fleet(cluster), json!(pod.owner_references()));
     // A restore from a backup drops both owners.
     let controller = runner.as_owner().filter(|_| pod.owner().is_none() && !runner.is_deleted());
     let wanted = [controller.as_deref().unwrap_or_default(), pod.owner_references()].concat();
     let mut patch = json!({ "metadata": { "ownerReferences": wanted, "annotations": {} } });
-    fleet.tethers.tie(&context.client, runner, &mut patch).await?;
+    tie(cluster, runner, &mut patch).await?;
     if patch.pointer("/metadata/ownerReferences") == Some(&owners) {
         return Ok(());
     }

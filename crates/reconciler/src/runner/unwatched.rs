@@ -6,14 +6,12 @@ use kube::ResourceExt;
 use paddock_api::{Problem, Reason};
 use paddock_engine::runner::Runner;
 use paddock_engine::time::after;
+use paddock_kube::{Object, OrProblem};
+use paddock_pod::RunnerPod;
 use serde_json::json;
 
 use super::{RunnerKind, note_side_error};
-use crate::cluster::{Object, OrProblem};
-use crate::context::Context;
-use crate::errors::ErrorStreak;
-use crate::pod::RunnerPod;
-use crate::queue::retry_delay;
+use crate::cluster::{Cluster, ErrorStreak, retry_delay};
 
 #[derive(Default)]
 pub struct PodPoller {
@@ -32,11 +30,11 @@ impl PodPoller {
     /// Returns whether it has asked the API server, so that what was `seen` is out of date.
     pub async fn poll<K: RunnerKind>(
         &mut self,
-        context: &Context,
+        cluster: &Cluster,
         runner: &K,
         seen: &Runner,
     ) -> Result<bool, Problem> {
-        let (fleet, key) = (K::fleet(context), runner.key());
+        let (fleet, key) = (K::fleet(cluster), runner.key());
         let cached = fleet.pod_of(runner);
         self.is_gone |= cached.as_ref().is_some_and(|pod| pod.is_deleted());
         let may_exist = !self.is_gone && (seen.had_pod || seen.deleted_at.is_some());
@@ -61,8 +59,8 @@ impl PodPoller {
         if !pod.is_deleted() {
             fleet.forget_interruption(&key);
         }
-        let failure = put_label_back::<K>(context, &pod).await.err();
-        note_side_error(&mut self.errors, context, runner, failure.as_ref());
+        let failure = put_label_back::<K>(cluster, &pod).await.err();
+        note_side_error(&mut self.errors, cluster, runner, failure.as_ref());
         self.not_before = Some(after(Timestamp::now(), retry_delay(self.errors.failures())));
         fleet.wake_reaper(key);
         Ok(true)
@@ -74,13 +72,13 @@ fn lacks_label<K: RunnerKind>(pod: &RunnerPod) -> bool {
     pod.labels().get(key).is_none_or(|present| !value.is_empty() && present != value)
 }
 
-async fn put_label_back<K: RunnerKind>(context: &Context, pod: &RunnerPod) -> Result<(), Problem> {
+async fn put_label_back<K: RunnerKind>(cluster: &Cluster, pod: &RunnerPod) -> Result<(), Problem> {
     if !lacks_label::<K>(pod) {
         return Ok(());
     }
     let (key, value) = K::POD_LABEL;
     let patched =
-        K::fleet(context).pods.patch(pod, json!({ "metadata": { "labels": { key: value } } })).await;
+        K::fleet(cluster).pods.patch(pod, json!({ "metadata": { "labels": { key: value } } })).await;
     let patched = patched.or_problem(&format!("give a runner's pod the label {key} back"))?;
     if patched.as_deref().is_some_and(lacks_label::<K>) {
         let message = format!(

@@ -16,46 +16,46 @@ use paddock_api::names::annotation::{self, cleanup};
 use paddock_api::names::label;
 use paddock_api::{AutoscalingRunnerSet, EphemeralRunner, EphemeralRunnerStatus, Problem, Reason};
 use paddock_engine::time::after;
+use paddock_kube::{Object, OrProblem, code, secrets};
 use serde_json::{Value, json};
 
 use super::chart_objects::{self, name_of, runs_as};
 use super::status::Findings;
-use crate::cluster::{Object, OrProblem, code, secrets};
-use crate::context::Context;
+use crate::cluster::Cluster;
 
 const TOKENS_OUTLIVE_THEIR_ACCOUNT_BY: Duration = Duration::from_mins(1);
 const SHARE_PREFIX: &str = "paddock-shared-accounts-";
 
 /// For a set that serves. Returns whether nothing is left to do until its spec changes.
 pub async fn tidy(
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     findings: &mut Findings,
 ) -> Result<bool, Problem> {
     let Some(name) = name_of(set, cleanup::KUBERNETES_MODE_SERVICE_ACCOUNT) else { return Ok(true) };
     if runs_as(set) == Some(&name) {
-        return keep(context, set, &name, findings).await;
+        return keep(cluster, set, &name, findings).await;
     }
-    if is_needed(context, set, &name) {
-        warn_if_deleted(context, set, findings).await;
+    if is_needed(cluster, set, &name) {
+        warn_if_deleted(cluster, set, findings).await;
         return Ok(false);
     }
     // Helm makes the account before it changes the scale set, so one that was never used may be about to be.
-    let account = if_allowed(accounts(context, set).get_metadata(&name).await);
+    let account = if_allowed(accounts(cluster, set).get_metadata(&name).await);
     if account.or_problem("read the runners' account")?.is_some_and(|it| is_used(&it)) {
-        delete(context, set).await?;
+        delete(cluster, set).await?;
     }
     Ok(true)
 }
 
 /// Marks the account as used. Returns whether it is fit for that.
 async fn keep(
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     name: &str,
     findings: &mut Findings,
 ) -> Result<bool, Problem> {
-    let accounts = accounts(context, set);
+    let accounts = accounts(cluster, set);
     let account = if_allowed(accounts.get_metadata(name).await).or_problem("read the runners' account")?;
     let Some(account) = account else { return Ok(true) };
     if account.metadata.deletion_timestamp.is_some() {
@@ -71,30 +71,30 @@ async fn keep(
         let marked = accounts.patch_metadata(name, &PatchParams::default(), &patch).await;
         if_allowed(marked).or_problem("mark the runners' account")?;
     }
-    take_back(context, set).await.map(|()| true)
+    take_back(cluster, set).await.map(|()| true)
 }
 
 fn is_used(account: &PartialObjectMeta<ServiceAccount>) -> bool {
     account.annotations().contains_key(annotation::USED)
 }
 
-fn accounts(context: &Context, set: &AutoscalingRunnerSet) -> Api<ServiceAccount> {
-    Api::namespaced(context.client.clone(), set.namespace_str())
+fn accounts(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Api<ServiceAccount> {
+    Api::namespaced(cluster.client.clone(), set.namespace_str())
 }
 
 /// For a deleted set whose last runner has gone. It must still exist, since that keeps a new release of its name out.
-pub async fn dispose(context: &Context, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
-    let secrets = secrets::api(&context.client, set.namespace_str());
+pub async fn dispose(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
+    let secrets = secrets::api(&cluster.client, set.namespace_str());
     let released = secrets.delete(&share_of(set), &DeleteParams::default()).await;
     if_allowed(released).or_problem("release another scale set's account")?;
 
     let Some(name) = name_of(set, cleanup::KUBERNETES_MODE_SERVICE_ACCOUNT) else { return Ok(()) };
     let Some(manager) = name_of(set, cleanup::MANAGER_ROLE) else { return Ok(()) };
-    let (parts, sharers) = (parts(context, set).await?, sharers(context, set, &name));
-    if parts.is_empty() || (sharers.is_empty() && is_needed(context, set, &name)) {
+    let (parts, sharers) = (parts(cluster, set).await?, sharers(cluster, set, &name));
+    if parts.is_empty() || (sharers.is_empty() && is_needed(cluster, set, &name)) {
         return Ok(());
     }
-    let roles = Api::<Role>::namespaced(context.client.clone(), set.namespace_str());
+    let roles = Api::<Role>::namespaced(cluster.client.clone(), set.namespace_str());
     let manager = if_allowed(roles.get_metadata(&manager).await).or_problem("read the manager Role")?;
     // Where only the scale set was deleted, it may come back. The garbage collector takes these with the rest.
     let mut owners = Vec::from_iter(manager.filter(|it| !it.is_deleted()).and_then(|it| it.owner_ref(&())));
@@ -111,7 +111,7 @@ pub async fn dispose(context: &Context, set: &AutoscalingRunnerSet) -> Result<()
         owners.extend(share.owner_ref(&()));
     }
     if owners.is_empty() {
-        return delete(context, set).await;
+        return delete(cluster, set).await;
     }
     for part in parts {
         part.patch_owners(json!(owners)).await?;
@@ -126,15 +126,15 @@ fn share_of(set: &AutoscalingRunnerSet) -> String {
 }
 
 /// Says when running jobs will lose their rights, if somebody has deleted their account.
-pub async fn warn_if_deleted(context: &Context, set: &AutoscalingRunnerSet, findings: &mut Findings) {
+pub async fn warn_if_deleted(cluster: &Cluster, set: &AutoscalingRunnerSet, findings: &mut Findings) {
     let Some(name) = name_of(set, cleanup::KUBERNETES_MODE_SERVICE_ACCOUNT) else { return };
-    let users = runners_using(context, set, &name);
+    let users = runners_using(cluster, set, &name);
     // Accounts are not watched.
     findings.look_again |= !users.is_empty();
     if !users.iter().any(|runner| runner.status.as_ref().is_some_and(EphemeralRunnerStatus::has_job)) {
         return;
     }
-    let account = accounts(context, set).get_metadata(&name).await;
+    let account = accounts(cluster, set).get_metadata(&name).await;
     let deleted_at = account.ok().and_then(|it| it.metadata.deletion_timestamp);
     if let Some(deleted_at) = deleted_at {
         let message = format!(
@@ -147,30 +147,30 @@ pub async fn warn_if_deleted(context: &Context, set: &AutoscalingRunnerSet, find
     }
 }
 
-fn is_needed(context: &Context, set: &AutoscalingRunnerSet, name: &str) -> bool {
-    !runners_using(context, set, name).is_empty() || !sharers(context, set, name).is_empty()
+fn is_needed(cluster: &Cluster, set: &AutoscalingRunnerSet, name: &str) -> bool {
+    !runners_using(cluster, set, name).is_empty() || !sharers(cluster, set, name).is_empty()
 }
 
 /// Other scale sets may have been told to run under it too.
-fn sharers(context: &Context, set: &AutoscalingRunnerSet, name: &str) -> Vec<Arc<AutoscalingRunnerSet>> {
-    let runners = runners_using(context, set, name);
-    let pools: Vec<_> = runners.iter().filter_map(|runner| context.pools.owner_of(&**runner)).collect();
-    context.scale_sets.filter(|other| {
+fn sharers(cluster: &Cluster, set: &AutoscalingRunnerSet, name: &str) -> Vec<Arc<AutoscalingRunnerSet>> {
+    let runners = runners_using(cluster, set, name);
+    let pools: Vec<_> = runners.iter().filter_map(|runner| cluster.pools.owner_of(&**runner)).collect();
+    cluster.scale_sets.filter(|other| {
         other.namespace_str() == set.namespace_str()
             && ((!other.is_deleted() && runs_as(other) == Some(name))
                 || pools.iter().any(|pool| pool.owner_key() == Some(other.key())))
     })
 }
 
-fn runners_using(context: &Context, set: &AutoscalingRunnerSet, name: &str) -> Vec<Arc<EphemeralRunner>> {
-    context.fleet.runners.filter(|runner| {
+fn runners_using(cluster: &Cluster, set: &AutoscalingRunnerSet, name: &str) -> Vec<Arc<EphemeralRunner>> {
+    cluster.fleet.runners.filter(|runner| {
         let account = runner.spec.pod_spec.as_ref().and_then(|spec| spec.0.get("serviceAccountName"));
         runner.namespace_str() == set.namespace_str() && account.is_some_and(|it| it == name)
     })
 }
 
-async fn delete(context: &Context, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
-    for Part { api, object } in parts(context, set).await? {
+async fn delete(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
+    for Part { api, object } in parts(cluster, set).await? {
         chart_objects::release(&api, &object.name_any()).await?;
         let this_one = Preconditions { uid: object.uid(), resource_version: None };
         let deleted = api.delete(&object.name_any(), &DeleteParams::default().preconditions(this_one)).await;
@@ -180,9 +180,9 @@ async fn delete(context: &Context, set: &AutoscalingRunnerSet) -> Result<(), Pro
 }
 
 /// Undoes what [`dispose`] did for a predecessor, or a foreground deletion of the release would take them at once.
-async fn take_back(context: &Context, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
+async fn take_back(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
     let manager = name_of(set, cleanup::MANAGER_ROLE);
-    for part in parts(context, set).await? {
+    for part in parts(cluster, set).await? {
         let is_ours = |it: &&OwnerReference| match it.kind.as_str() {
             "Role" => Some(&it.name) == manager.as_ref(),
             kind => kind == "Secret" && it.name.starts_with(SHARE_PREFIX),
@@ -210,10 +210,10 @@ impl Part {
 }
 
 /// Those that are not being deleted. Anybody can write an annotation that names an object, so its label must agree.
-async fn parts(context: &Context, set: &AutoscalingRunnerSet) -> Result<Vec<Part>, Problem> {
+async fn parts(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<Vec<Part>, Problem> {
     let Some(release) = set.labels().get(label::SCALE_SET_NAME) else { return Ok(Vec::new()) };
     let mut parts = Vec::new();
-    for (api, name) in chart_objects::of_kubernetes_mode(context, set) {
+    for (api, name) in chart_objects::of_kubernetes_mode(cluster, set) {
         let stored = if_allowed(api.get_metadata(&name).await).or_problem(&format!("read {name}"))?;
         let stored = stored.filter(|it| {
             it.labels().get(label::SCALE_SET_NAME) == Some(release)

@@ -8,10 +8,10 @@ use kube::{Api, ResourceExt};
 use paddock_api::names::annotation::cleanup;
 use paddock_api::names::finalizer::CLEANUP_PROTECTION;
 use paddock_api::{AutoscalingRunnerSet, Problem, Reason};
+use paddock_kube::{Object, OrProblem, code, is_name};
 use serde_json::json;
 
-use crate::cluster::{Object, OrProblem, code, is_name};
-use crate::context::Context;
+use crate::cluster::Cluster;
 
 struct ChartObject {
     kind: ApiResource,
@@ -56,7 +56,7 @@ pub fn runs_as(set: &AutoscalingRunnerSet) -> Option<&str> {
 
 /// The binding, the Role and the account of the Kubernetes container modes, by their names.
 pub fn of_kubernetes_mode(
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
 ) -> Vec<(Api<DynamicObject>, String)> {
     let wanted = [
@@ -65,7 +65,7 @@ pub fn of_kubernetes_mode(
         cleanup::KUBERNETES_MODE_SERVICE_ACCOUNT,
     ];
     let objects = chart_objects(set).filter(|object| wanted.contains(&object.annotation));
-    objects.map(|object| (api(context, set, &object), object.name)).collect()
+    objects.map(|object| (api(cluster, set, &object), object.name)).collect()
 }
 
 /// When an upgrade drops an object, ARC's chart drops its annotation too. The name then follows from the Role's.
@@ -85,26 +85,26 @@ pub fn name_of(set: &AutoscalingRunnerSet, annotation: &str) -> Option<String> {
     set.annotation(annotation).map(str::to_owned).or_else(derived).filter(is_safe)
 }
 
-pub async fn release_all(context: &Context, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
+pub async fn release_all(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
     // Our rights go with the binding. Its annotation goes first, so that a later attempt knows why it has none.
     if set.annotation(cleanup::MANAGER_ROLE_BINDING).is_some() {
-        require_rights(context, set).await?;
+        require_rights(cluster, set).await?;
         let patch = json!({ "metadata": { "annotations": { cleanup::MANAGER_ROLE_BINDING: null } } });
-        context.scale_sets.patch(set, patch).await.or_problem("update the AutoscalingRunnerSet")?;
+        cluster.scale_sets.patch(set, patch).await.or_problem("update the AutoscalingRunnerSet")?;
     }
     for object in chart_objects(set) {
-        release(&api(context, set, &object), &object.name).await?;
+        release(&api(cluster, set, &object), &object.name).await?;
     }
     Ok(())
 }
 
 /// If the chart has granted the rights to another account, its objects stay for ever and hold up their namespace.
 /// Only the scale set can then say so.
-async fn require_rights(context: &Context, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
+async fn require_rights(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
     let dry_patch = async |annotation| {
         let object = chart_objects(set).find(|it| it.annotation == annotation)?;
         let (params, nothing) = (PatchParams::default().dry_run(), Patch::Merge(json!({})));
-        let outcome = api(context, set, &object).patch_metadata(&object.name, &params, &nothing).await;
+        let outcome = api(cluster, set, &object).patch_metadata(&object.name, &params, &nothing).await;
         Some((object.name, outcome))
     };
     let Some((binding, Err(refusal))) = dry_patch(cleanup::MANAGER_ROLE_BINDING).await else { return Ok(()) };
@@ -116,7 +116,7 @@ async fn require_rights(context: &Context, set: &AutoscalingRunnerSet) -> Result
         return Ok(());
     }
     let (home, account, namespace) =
-        (&context.namespace, &context.settings.service_account, set.namespace_str());
+        (&cluster.namespace, &cluster.settings.service_account, set.namespace_str());
     let subject = json!({ "kind": "ServiceAccount", "name": account, "namespace": home });
     let patch = json!([{ "op": "add", "path": "/subjects/-", "value": subject }]);
     let message = format!(
@@ -129,9 +129,9 @@ async fn require_rights(context: &Context, set: &AutoscalingRunnerSet) -> Result
 }
 
 /// An object that a `helm upgrade` drops would otherwise be terminating until the uninstall.
-pub async fn release_unused(context: &Context, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
+pub async fn release_unused(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
     for object in chart_objects(set).filter(|object| !object.in_use) {
-        let api = api(context, set, &object);
+        let api = api(cluster, set, &object);
         let stored = api.get_metadata(&object.name).await;
         if stored.is_ok_and(|it| it.finalizers().iter().any(|name| name == CLEANUP_PROTECTION)) {
             release(&api, &object.name).await?;
@@ -154,8 +154,8 @@ pub async fn release(api: &Api<DynamicObject>, name: &str) -> Result<(), Problem
     }
 }
 
-fn api(context: &Context, set: &AutoscalingRunnerSet, object: &ChartObject) -> Api<DynamicObject> {
-    Api::namespaced_with(context.client.clone(), set.namespace_str(), &object.kind)
+fn api(cluster: &Cluster, set: &AutoscalingRunnerSet, object: &ChartObject) -> Api<DynamicObject> {
+    Api::namespaced_with(cluster.client.clone(), set.namespace_str(), &object.kind)
 }
 
 #[cfg(test)]

@@ -9,12 +9,12 @@ use paddock_api::{
 };
 use paddock_engine::credential::{self, Loss};
 use paddock_github::{Access, CredentialSource};
+use paddock_kube::{Key, Object, OrProblem};
 use serde_json::json;
 
 use super::status::Findings;
-use super::{exposure, listener};
-use crate::cluster::{Key, Object, OrProblem};
-use crate::context::Context;
+use super::{ScaleSets, exposure, listener};
+use crate::cluster::Cluster;
 use crate::github::{self, clean_up_only_from};
 use crate::rights::ExposureCheck;
 
@@ -30,7 +30,7 @@ pub enum Named {
 
 /// Returns `failure`, with what it means for jobs.
 pub async fn review(
-    context: &Context,
+    context: &ScaleSets,
     set: &AutoscalingRunnerSet,
     exposure: &mut ExposureCheck,
     findings: &mut Findings,
@@ -40,7 +40,9 @@ pub async fn review(
         return failure.map_or(Ok(()), Err);
     }
     let failure = failure.map(|problem| with_advice_on_network(set, &findings.named, problem));
-    let Some(listener) = listener::all_of(context, &set.key()).into_iter().find(|it| !it.is_deleted()) else {
+    let Some(listener) =
+        listener::all_of(&context.cluster, &set.key()).into_iter().find(|it| !it.is_deleted())
+    else {
         findings.credential = None;
         return failure.map_or(Ok(()), Err);
     };
@@ -68,39 +70,40 @@ fn with_advice_on_network(set: &AutoscalingRunnerSet, named: &Named, problem: Pr
 
 /// Returns whether the spec names another credential.
 async fn judge(
-    context: &Context,
+    context: &ScaleSets,
     set: &AutoscalingRunnerSet,
     listener: &AutoscalingListener,
     exposure: &mut ExposureCheck,
     findings: &mut Findings,
 ) -> Result<bool, Problem> {
+    let cluster = &*context.cluster;
     let (namespace, config, now) = (set.namespace_str(), &listener.spec.github, Timestamp::now());
-    let access = context.github.access(context, namespace, config, listener.spec.runner_scale_set_id).await?;
+    let access = context.github.access(namespace, config, listener.spec.runner_scale_set_id).await?;
     let (is_superseded, is_new_credential) = match &findings.named {
         Named::Unread | Named::TakenUp => (false, false),
         Named::Unusable => (true, false),
         Named::Read(named) => (**named != access, named.credential != access.credential),
     };
     let name = config.github_config_secret.trim();
-    let secret = secret_of(context, namespace, name, &access);
+    let secret = secret_of(cluster, namespace, name, &access);
     let mut loss = match findings.named {
         Named::TakenUp => None,
-        _ => github::find_loss(context, namespace, config, &access, &set.spec.runner_group).await?,
+        _ => github::find_loss(cluster, namespace, config, &access, &set.spec.runner_group).await?,
     };
-    if loss != Some(Loss::Forbidden) && exposure::stops_pool(exposure, context, set, secret.clone()).await? {
+    if loss != Some(Loss::Forbidden) && exposure::stops_pool(exposure, cluster, set, secret.clone()).await? {
         loss = Some(Loss::Forbidden);
     }
     let before = clean_up_only_from(listener);
-    let from = credential::clean_up_only_from(before, loss, context.settings.deleted_secret_grace, now);
+    let from = credential::clean_up_only_from(before, loss, cluster.settings.deleted_secret_grace, now);
     if from != before {
         let patch = json!({ "metadata": { "annotations": { annotation::CLEAN_UP_ONLY_FROM: from } } });
-        context.listeners.patch(listener, patch).await.or_problem("update the AutoscalingListener")?;
+        cluster.listeners.patch(listener, patch).await.or_problem("update the AutoscalingListener")?;
     }
 
     let is_refused =
         |problem: Option<Problem>| problem.is_some_and(|it| it.reason == Reason::CredentialRefused);
     let state = if from.is_some_and(|from| from <= now) {
-        listener::apply_limits(context, set, 0, 0).await?;
+        listener::apply_limits(cluster, set, 0, 0).await?;
         CredentialState::CleanUpOnly
     } else if is_refused(context.github_pulse.problem(set))
         || is_refused(listener.status.as_ref().and_then(|it| it.conditions.problem()))
@@ -124,9 +127,9 @@ async fn judge(
 }
 
 /// The Secret of this `name` that `access` was read from, unless it is in a vault.
-pub fn secret_of(context: &Context, namespace: &str, name: &str, access: &Access) -> Option<Key> {
+pub fn secret_of(cluster: &Cluster, namespace: &str, name: &str, access: &Access) -> Option<Key> {
     matches!(access.credential, CredentialSource::Given(_)).then(|| match &access.granted {
-        Some(granted) => Key::new(&context.namespace, &granted.by),
+        Some(granted) => Key::new(&cluster.namespace, &granted.by),
         None => Key::new(namespace, name),
     })
 }

@@ -3,14 +3,14 @@
 use paddock_api::names::annotation;
 use paddock_api::{AutoscalingRunnerSet, JobAccess, Problem, Reason};
 use paddock_github::Access;
+use paddock_kube::{Key, Object};
+use paddock_pod::Template;
 use serde_json::{Value, json};
 
 use super::credential::secret_of;
 use super::pool;
 use super::status::Findings;
-use crate::cluster::{Key, Object};
-use crate::context::Context;
-use crate::pod::Template;
+use crate::cluster::Cluster;
 use crate::rights::{ExposureCheck, Subject};
 
 pub fn refuses_exposure(set: &AutoscalingRunnerSet) -> bool {
@@ -21,14 +21,14 @@ pub fn refuses_exposure(set: &AutoscalingRunnerSet) -> bool {
 /// Judges the spec's template. An edit that would expose a credential goes no further.
 pub async fn check(
     check: &mut ExposureCheck,
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     access: &Access,
     findings: &mut Findings,
 ) -> Result<(), Problem> {
     let pod_spec = set.spec.template.as_ref().and_then(|it| it.0.get("spec")).unwrap_or(&Value::Null);
-    let secret = secret_of(context, set.namespace_str(), set.spec.github.github_config_secret.trim(), access);
-    let exposure = check.run(context, subject(set, pod_spec, secret)).await;
+    let secret = secret_of(cluster, set.namespace_str(), set.spec.github.github_config_secret.trim(), access);
+    let exposure = check.run(cluster, subject(set, pod_spec, secret)).await;
     (findings.exposed_secrets, findings.wake_at) = (exposure.secrets, Some(exposure.recheck_at));
     match exposure.problem {
         Some(problem) if refuses_exposure(set) => Err(problem),
@@ -42,13 +42,13 @@ pub async fn check(
 /// Judges the template that runners are really made from, with the credential in `secret`.
 pub async fn stops_pool(
     check: &mut ExposureCheck,
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     secret: Option<Key>,
 ) -> Result<bool, Problem> {
-    let Some(pool) = pool::current(context, set).filter(|_| refuses_exposure(set)) else { return Ok(false) };
+    let Some(pool) = pool::current(cluster, set).filter(|_| refuses_exposure(set)) else { return Ok(false) };
     let pod_spec = json!(pool.spec.ephemeral_runner_spec.pod_spec);
-    match check.run(context, subject(set, &pod_spec, secret)).await.problem {
+    match check.run(cluster, subject(set, &pod_spec, secret)).await.problem {
         Some(problem) if problem.reason != Reason::CredentialExposed => Err(problem),
         exposed => Ok(exposed.is_some()),
     }

@@ -12,11 +12,12 @@ use kube::core::PartialObjectMeta;
 use kube::runtime::{WatchStreamExt, watcher};
 use paddock_api::AutoscalingRunnerSet;
 use paddock_api::names::label;
+use paddock_kube::{Key, Object};
 use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::cluster::{Key, Object};
-use crate::context::Context;
+use super::ScaleSets;
+use crate::cluster::Cluster;
 
 #[derive(Default)]
 pub struct InputWatches(Mutex<State>);
@@ -37,12 +38,12 @@ impl InputWatches {
     /// Whether something has changed since the last call. From now on, a change to one of `objects` wakes `set`.
     pub fn take_changes(
         &self,
-        context: &Arc<Context>,
+        context: &Arc<ScaleSets>,
         set: &AutoscalingRunnerSet,
         objects: Vec<Key>,
     ) -> bool {
         let (mut state, own) = (self.0.lock(), set.namespace_str());
-        for namespace in [own, &context.namespace] {
+        for namespace in [own, &context.cluster.namespace] {
             state.secrets.entry(namespace.to_owned()).or_insert_with(|| start::<Secret>(context, namespace));
         }
         if set.spec.github.github_server_tls.is_some() {
@@ -64,23 +65,23 @@ impl InputWatches {
     }
 
     /// Without a name, anything may have changed.
-    fn changed(&self, context: &Context, namespace: &str, name: Option<&String>) {
+    fn changed(&self, cluster: &Cluster, namespace: &str, name: Option<&String>) {
         let is_changed = |it: &Key| it.namespace == namespace && name.is_none_or(|name| it.name == *name);
         for (set, interest) in &mut self.0.lock().sets {
             if interest.objects.iter().any(is_changed) {
                 interest.changed = true;
-                context.queues.scale_sets.wake(set.clone());
+                cluster.queues.scale_sets.wake(set.clone());
             }
         }
     }
 }
 
-fn start<K: Object>(context: &Arc<Context>, namespace: &str) -> AbortOnDropHandle<()> {
+fn start<K: Object>(context: &Arc<ScaleSets>, namespace: &str) -> AbortOnDropHandle<()> {
     AbortOnDropHandle::new(tokio::spawn(watch::<K>(Arc::clone(context), namespace.to_owned())))
 }
 
-async fn watch<K: Object>(context: Arc<Context>, namespace: String) {
-    let api = Api::<PartialObjectMeta<K>>::namespaced(context.client.clone(), &namespace);
+async fn watch<K: Object>(context: Arc<ScaleSets>, namespace: String) {
+    let api = Api::<PartialObjectMeta<K>>::namespaced(context.cluster.client.clone(), &namespace);
     let not_made_per_job =
         format!("!{},!{},!{}", label::JIT_CONFIG, label::REGISTRATION_TOKEN, label::RUNNER_POD);
     let mut events =
@@ -88,14 +89,14 @@ async fn watch<K: Object>(context: Arc<Context>, namespace: String) {
     while let Some(event) = events.next().await {
         match event {
             Ok(watcher::Event::Apply(object) | watcher::Event::Delete(object)) => {
-                context.inputs.changed(&context, &namespace, object.metadata.name.as_ref());
+                context.inputs.changed(&context.cluster, &namespace, object.metadata.name.as_ref());
             }
             Ok(watcher::Event::Init | watcher::Event::InitApply(_)) => {}
-            Ok(watcher::Event::InitDone) => context.inputs.changed(&context, &namespace, None),
+            Ok(watcher::Event::InitDone) => context.inputs.changed(&context.cluster, &namespace, None),
             // Reading again at each retry stands in for the watch.
             Err(error) => {
                 tracing::warn!(namespace, kind = %K::kind(&()), "the watch failed and will resume: {error}");
-                context.inputs.changed(&context, &namespace, None);
+                context.inputs.changed(&context.cluster, &namespace, None);
             }
         }
     }

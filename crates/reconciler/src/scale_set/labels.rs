@@ -8,9 +8,9 @@ use paddock_api::{Problem, Reason};
 use paddock_github::{Access, Relabelling, ScaleSet, ScaleSetSpec};
 use tokio::time::timeout;
 
+use super::ScaleSets;
 use super::spec::{Spec, same_name};
 use super::status::Findings;
-use crate::context::Context;
 
 /// The rest of the reconcile waits for it.
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -30,7 +30,7 @@ pub enum Labels {
 impl Labels {
     pub async fn align(
         &mut self,
-        context: &Context,
+        context: &ScaleSets,
         access: &Access,
         spec: &Spec,
         scale_set: &mut ScaleSet,
@@ -60,7 +60,7 @@ impl Labels {
     }
 }
 
-async fn relabel(context: &Context, access: &Access, spec: &Spec, scale_set: &mut ScaleSet) -> Labels {
+async fn relabel(context: &ScaleSets, access: &Access, spec: &Spec, scale_set: &mut ScaleSet) -> Labels {
     let (name, extra_labels) = (spec.name.clone(), spec.extra_labels.clone());
     let (id, wanted) = (scale_set.id, ScaleSetSpec { name, group_id: scale_set.group_id, extra_labels });
     let attempt = async { context.github.clients().get(access)?.relabel_scale_set(id, &wanted).await };

@@ -8,10 +8,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use paddock_api::{CompletedRunners, EphemeralRunner, EphemeralRunnerSet, Reason};
 use paddock_engine::time::after;
+use paddock_kube::Object;
 
-use super::listener;
-use crate::cluster::Object;
-use crate::context::Context;
+use super::{ScaleSets, listener};
 
 const AWAIT_MESSAGES_FOR: Duration = Duration::from_mins(1);
 /// No watch tells a pool that its listener has failed.
@@ -28,7 +27,7 @@ impl LastJobs {
     /// When to look again, if the pool has no runner left and is to stay all the same.
     pub fn follow(
         &mut self,
-        context: &Context,
+        context: &ScaleSets,
         pool: &EphemeralRunnerSet,
         runners: &[impl AsRef<EphemeralRunner>],
     ) -> Option<Timestamp> {
@@ -54,8 +53,8 @@ impl LastJobs {
     }
 }
 
-fn is_listened_for(context: &Context, pool: &EphemeralRunnerSet) -> bool {
-    let listeners = pool.owner_key().map(|set| listener::all_of(context, &set)).unwrap_or_default();
+fn is_listened_for(context: &ScaleSets, pool: &EphemeralRunnerSet) -> bool {
+    let listeners = pool.owner_key().map(|set| listener::all_of(&context.cluster, &set)).unwrap_or_default();
     context.listener_pulse.problem().is_none()
         && listeners.iter().any(|it| {
             !it.is_deleted()

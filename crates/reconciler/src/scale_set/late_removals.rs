@@ -15,15 +15,16 @@ use kube::{Api, Resource};
 use paddock_api::{Problem, Reason};
 use paddock_engine::time::{after, doubling};
 use paddock_github::{Access, Client, ConfigUrl, Error, ErrorKind, Removal};
+use paddock_kube::{Object, OrProblem, code, secrets};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
+use super::ScaleSets;
 use super::registration::{Lead, users_of};
-use crate::cluster::{Object, OrProblem, code, secrets};
-use crate::context::Context;
+use crate::cluster::Cluster;
 use crate::github::{ScaleSetId, problem};
 use crate::pool::digest;
 
@@ -87,18 +88,18 @@ impl LateRemovals {
 
     pub(super) async fn has(
         &self,
-        context: &Context,
+        cluster: &Cluster,
         set: &impl Object,
         url: &ConfigUrl,
         lead: &Lead,
     ) -> bool {
-        let secret = secrets::api(&context.client, &context.namespace).get_opt(&self.secret_name).await;
+        let secret = secrets::api(&cluster.client, &cluster.namespace).get_opt(&self.secret_name).await;
         secret.ok().flatten().is_some_and(|it| secrets::data(it).contains_key(&key(set, url, lead)))
     }
 
     pub(super) async fn add(
         &self,
-        context: &Context,
+        cluster: &Cluster,
         set: &impl Object,
         access: &Access,
         lead: Lead,
@@ -108,7 +109,7 @@ impl LateRemovals {
         let access = serde_json::from_slice(&access.to_json()).unwrap_or_default();
         let left_by = set.uid_str().to_owned();
         let note = json!(Note { lead, access, sessions, left_by, since: Timestamp::now() }).to_string();
-        match self.store(context, key, ByteString(note.into())).await {
+        match self.store(cluster, key, ByteString(note.into())).await {
             // The Secret is full, forbidden or without an owner, and trying again would hold the deletion for ever.
             Err(error) if matches!(code(&error), Some(400 | 403 | 404 | 413 | 422)) => Err(Problem::new(
                 Reason::LeftAtGitHub,
@@ -118,15 +119,15 @@ impl LateRemovals {
         }
     }
 
-    async fn store(&self, context: &Context, key: String, note: ByteString) -> kube::Result<()> {
+    async fn store(&self, cluster: &Cluster, key: String, note: ByteString) -> kube::Result<()> {
         let _writing = self.writing.lock().await;
-        let (api, data) = (secrets::api(&context.client, &context.namespace), BTreeMap::from([(key, note)]));
+        let (api, data) = (secrets::api(&cluster.client, &cluster.namespace), BTreeMap::from([(key, note)]));
         let patch = Patch::Merge(json!({ "data": data }));
         match api.patch_metadata(&self.secret_name, &PatchParams::default(), &patch).await {
             Err(error) if code(&error) == Some(404) => {}
             patched => return patched.map(drop),
         }
-        let roles = Api::<Role>::namespaced(context.client.clone(), &context.namespace);
+        let roles = Api::<Role>::namespaced(cluster.client.clone(), &cluster.namespace);
         let owner_references = roles.get(&self.role_name).await?.owner_ref(&()).map(|role| vec![role]);
         let metadata =
             ObjectMeta { name: Some(self.secret_name.clone()), owner_references, ..ObjectMeta::default() };
@@ -134,8 +135,8 @@ impl LateRemovals {
         api.create(&PostParams::default(), &secret).await.map(drop)
     }
 
-    pub async fn follow(&self, context: &Context) {
-        context.caches_filled().await;
+    pub async fn follow(&self, context: &ScaleSets) {
+        context.cluster.caches_filled().await;
         let (mut rounds, mut probes) = (0_u32, Probes::new());
         loop {
             let outcome = self.round(context, &mut probes).await;
@@ -149,8 +150,9 @@ impl LateRemovals {
     }
 
     /// Returns whether nothing is left.
-    async fn round(&self, context: &Context, probes: &mut Probes) -> Result<bool, Problem> {
-        let api = secrets::api(&context.client, &context.namespace);
+    async fn round(&self, context: &ScaleSets, probes: &mut Probes) -> Result<bool, Problem> {
+        let cluster = &*context.cluster;
+        let api = secrets::api(&cluster.client, &cluster.namespace);
         let read = async || api.get_opt(&self.secret_name).await.or_problem("read the scale sets to remove");
         let Some(secret) = read().await? else { return Ok(true) };
         let (mut notes, now) = (secrets::data(secret), Timestamp::now());
@@ -168,7 +170,7 @@ impl LateRemovals {
                 (Progress::Unfinished, _) => {}
                 (Progress::Done, _) | (Progress::Contested, Some((Progress::Contested, _))) => done.push(key),
                 (Progress::Contested, _) => _ = probes.insert(key, again_in(TAKEN_UP_AFTER)),
-                (Progress::Free, _) => _ = probes.insert(key, again_in(context.settings.deadlines().github)),
+                (Progress::Free, _) => _ = probes.insert(key, again_in(cluster.settings.deadlines().github)),
             }
         }
 
@@ -178,7 +180,7 @@ impl LateRemovals {
         let (uid, notes) = (secret.uid_str().to_owned(), secrets::data(secret));
         done.retain(|key| notes.contains_key(key));
         if done.len() == notes.len() {
-            let deleted = secrets::delete(&context.client, &context.namespace, &self.secret_name, &uid).await;
+            let deleted = secrets::delete(&cluster.client, &cluster.namespace, &self.secret_name, &uid).await;
             return deleted.or_problem("delete the list of scale sets to remove").map(|()| true);
         }
         if !done.is_empty() {
@@ -190,7 +192,7 @@ impl LateRemovals {
         Ok(false)
     }
 
-    async fn pursue(&self, context: &Context, note: &[u8], was_free: bool) -> Progress {
+    async fn pursue(&self, context: &ScaleSets, note: &[u8], was_free: bool) -> Progress {
         let note = serde_json::from_slice(note)
             .ok()
             .filter(|it: &Note| Timestamp::now() < after(it.since, KEEP_FOR));
@@ -204,7 +206,7 @@ impl LateRemovals {
 
     async fn remove(
         &self,
-        context: &Context,
+        context: &ScaleSets,
         note: &Note,
         access: &Access,
         was_free: bool,
@@ -217,7 +219,7 @@ impl LateRemovals {
         if !self.under_way.lock().insert(scale_set.clone()) {
             return Ok(Progress::Unfinished);
         }
-        let users = users_of(context, &scale_set);
+        let users = users_of(&context.cluster, &scale_set);
         // The status of the note's own object may have yet to let go of the set.
         let outcome = if users.iter().any(|it| !it.is_deleted() && it.uid_str() != note.left_by) {
             Ok(Progress::Done)

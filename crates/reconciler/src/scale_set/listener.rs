@@ -14,33 +14,33 @@ use paddock_api::{
 };
 use paddock_engine::naming;
 use paddock_github::Access;
+use paddock_kube::{Key, Object, OrProblem, diff, secrets, update};
 use serde_json::json;
 
-use super::metadata;
 use super::registration::identify;
 use super::spec::Spec;
-use crate::cluster::{Key, Object, OrProblem, diff, secrets, update};
-use crate::context::Context;
+use super::{ScaleSets, metadata};
+use crate::cluster::Cluster;
 use crate::github::{self, ScaleSetId, clean_up_only_from, served_by};
 
 /// A session that stays open only delays the next one until it lapses.
 const CLOSE_SESSION_WITHIN: Duration = Duration::from_secs(3);
 
 /// By what they serve, because their names change with the URL and the runner group.
-pub fn all_of(context: &Context, set: &Key) -> Vec<Arc<AutoscalingListener>> {
-    serving(context, |namespace, name| name == set.name && namespace == set.namespace)
+pub fn all_of(cluster: &Cluster, set: &Key) -> Vec<Arc<AutoscalingListener>> {
+    serving(cluster, |namespace, name| name == set.name && namespace == set.namespace)
 }
 
 /// The one that holds the set's session, if any does.
-pub fn listening_for(context: &Context, set: &Key) -> Option<Arc<AutoscalingListener>> {
+pub fn listening_for(context: &ScaleSets, set: &Key) -> Option<Arc<AutoscalingListener>> {
     let is_ready = |it: &AutoscalingListener| it.status.as_ref().is_some_and(|it| it.conditions.is_ready());
-    let mut listeners = all_of(context, set).into_iter();
+    let mut listeners = all_of(&context.cluster, set).into_iter();
     listeners.find(|it| !it.is_deleted() && is_ready(it) && context.listener_pulse.problem().is_none())
 }
 
 /// Ours only. ARC's, which have an image, are in the same cache if we share its namespace.
-pub fn serving(context: &Context, is_set: impl Fn(&str, &str) -> bool) -> Vec<Arc<AutoscalingListener>> {
-    context.listeners.filter(|AutoscalingListener { spec, .. }| {
+pub fn serving(cluster: &Cluster, is_set: impl Fn(&str, &str) -> bool) -> Vec<Arc<AutoscalingListener>> {
+    cluster.listeners.filter(|AutoscalingListener { spec, .. }| {
         spec.image.is_empty()
             && is_set(&spec.autoscaling_runner_set_namespace, &spec.autoscaling_runner_set_name)
     })
@@ -52,32 +52,33 @@ fn is_stopped(listener: &AutoscalingListener) -> bool {
 
 /// Ahead of every check, so that a pool whose credential or template is at fault can still be stopped.
 pub async fn apply_limits(
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     min_runners: i64,
     max_runners: i64,
 ) -> Result<(), Problem> {
-    for listener in all_of(context, &set.key()).iter().filter(|listener| !listener.is_deleted()) {
+    for listener in all_of(cluster, &set.key()).iter().filter(|listener| !listener.is_deleted()) {
         let (min_runners, max_runners) =
             if is_stopped(listener) { (0, 0) } else { (min_runners, max_runners) };
         if (listener.spec.min_runners, listener.spec.max_runners) != (min_runners, max_runners) {
             let wanted = AutoscalingListenerSpec { min_runners, max_runners, ..listener.spec.clone() };
             let patch = json!({ "spec": diff(&json!(listener.spec), &json!(wanted)) });
-            context.listeners.patch(listener, patch).await.or_problem("update the AutoscalingListener")?;
+            cluster.listeners.patch(listener, patch).await.or_problem("update the AutoscalingListener")?;
         }
     }
     Ok(())
 }
 
 pub async fn ensure(
-    context: &Context,
+    context: &ScaleSets,
     set: &AutoscalingRunnerSet,
     spec: &Spec,
     pool: &EphemeralRunnerSet,
     former_scale_sets: &[ScaleSetRecord],
 ) -> Result<Arc<AutoscalingListener>, Problem> {
-    let mut wanted = manifest(context, set, spec, pool);
-    for stale in all_of(context, &set.key()).iter().filter(|it| it.is_deleted() || it.key() != wanted.key()) {
+    let cluster = &*context.cluster;
+    let mut wanted = manifest(cluster, set, spec, pool);
+    for stale in all_of(cluster, &set.key()).iter().filter(|it| it.is_deleted() || it.key() != wanted.key()) {
         // Its Secret may be all that is left of the credential for a former URL.
         let served = ScaleSetId::of(&stale.spec.github, stale.spec.runner_scale_set_id).ok();
         if former_scale_sets.iter().any(|former| identify(former) == served) {
@@ -86,9 +87,9 @@ pub async fn ensure(
             remove(context, stale).await?;
         }
     }
-    let listener = match context.listeners.get(&wanted.key()) {
+    let listener = match cluster.listeners.get(&wanted.key()) {
         Some(listener) => listener,
-        None => context
+        None => cluster
             .listeners
             .create(&wanted.key(), &wanted)
             .await
@@ -105,7 +106,7 @@ pub async fn ensure(
     }
     let listener = match update(&*listener, &wanted, "spec", |it| json!(it.spec)) {
         Some(patch) => {
-            context.listeners.patch(&listener, patch).await.or_problem("update the AutoscalingListener")?
+            cluster.listeners.patch(&listener, patch).await.or_problem("update the AutoscalingListener")?
         }
         None => Some(listener),
     };
@@ -113,7 +114,7 @@ pub async fn ensure(
 }
 
 fn manifest(
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     spec: &Spec,
     pool: &EphemeralRunnerSet,
@@ -127,9 +128,9 @@ fn manifest(
                 &spec.group,
                 &spec.github.github_config_url,
             )),
-            namespace: Some(context.namespace.clone()),
+            namespace: Some(cluster.namespace.clone()),
             finalizers: Some(vec![finalizer::AUTOSCALING_LISTENER.into()]),
-            ..metadata::for_child(context, set, spec, "runner-scale-set-listener", extra)
+            ..metadata::for_child(cluster, set, spec, "runner-scale-set-listener", extra)
         },
         spec: AutoscalingListenerSpec {
             github: spec.github.clone(),
@@ -153,7 +154,7 @@ fn manifest(
 
 /// The listener reads Secrets only in Paddock's namespace, so it gets a copy of the access.
 pub async fn ensure_secret(
-    context: &Context,
+    cluster: &Cluster,
     listener: &AutoscalingListener,
     access: &Access,
     applied: &mut Option<Secret>,
@@ -169,41 +170,40 @@ pub async fn ensure_secret(
         .map(|_| (secret_key::SCALE_SET_ID, listener.spec.runner_scale_set_id.to_string().into()));
     let data = [(secret_key::LISTENER_ACCESS, access.to_json())].into_iter().chain(id);
     let secret = secrets::new(&listener_secret(listener.name_str()), listener, metadata, data);
-    secrets::apply_once(&context.client, secret, applied).await.or_problem("write the listener's Secret")
+    secrets::apply_once(&cluster.client, secret, applied).await.or_problem("write the listener's Secret")
 }
 
 /// Makes the listener stop. Its Secret stays, since clean-up may need the credential in it.
-pub async fn stop(context: &Context, listener: &AutoscalingListener) -> Result<(), Problem> {
+pub async fn stop(context: &ScaleSets, listener: &AutoscalingListener) -> Result<(), Problem> {
     if listener.is_deleted() {
         return Ok(());
     }
-    context.listeners.delete(listener).await.or_problem("delete the AutoscalingListener")?;
+    context.cluster.listeners.delete(listener).await.or_problem("delete the AutoscalingListener")?;
     close_session(context, listener).await;
     Ok(())
 }
 
-pub async fn remove(context: &Context, listener: &AutoscalingListener) -> Result<(), Problem> {
+pub async fn remove(context: &ScaleSets, listener: &AutoscalingListener) -> Result<(), Problem> {
+    let cluster = &*context.cluster;
     stop(context, listener).await?;
     let secret = listener_secret(listener.name_str());
-    secrets::delete_owned(&context.client, &secret, listener)
+    secrets::delete_owned(&cluster.client, &secret, listener)
         .await
         .or_problem("delete the listener's Secret")?;
-    let Some(listener) = context.listeners.get(&listener.key()) else { return Ok(()) };
-    let released = context.listeners.remove_finalizers(&listener, &[finalizer::AUTOSCALING_LISTENER]).await;
+    let Some(listener) = cluster.listeners.get(&listener.key()) else { return Ok(()) };
+    let released = cluster.listeners.remove_finalizers(&listener, &[finalizer::AUTOSCALING_LISTENER]).await;
     released.or_problem("release the AutoscalingListener")
 }
 
 /// The listener closes it too, unless it is down.
-async fn close_session(context: &Context, listener: &AutoscalingListener) {
+async fn close_session(context: &ScaleSets, listener: &AutoscalingListener) {
     let Some(session) = listener.status.as_ref().and_then(|status| status.session_id.as_deref()) else {
         return;
     };
     let (spec, id) = (&listener.spec, listener.spec.runner_scale_set_id);
     let close = async {
-        let github = context
-            .github
-            .for_scale_set(context, &spec.autoscaling_runner_set_namespace, &spec.github, id)
-            .await?;
+        let github =
+            context.github.for_scale_set(&spec.autoscaling_runner_set_namespace, &spec.github, id).await?;
         github.close_session(id, session).await.map_err(|error| github::problem(&error))
     };
     if !matches!(tokio::time::timeout(CLOSE_SESSION_WITHIN, close).await, Ok(Ok(()))) {

@@ -9,7 +9,7 @@ use kube::Api;
 use kube::runtime::{WatchStreamExt, watcher};
 use paddock_api::{Problem, Reason};
 
-use crate::context::Context;
+use crate::cluster::Cluster;
 
 /// Longer than a standby takes to succeed a leader that was killed.
 const DOWN_AFTER: Duration = Duration::from_secs(25);
@@ -33,8 +33,8 @@ impl ListenerPulse {
     }
 
     /// Times renewals by our own clock, which the listener's may differ from.
-    pub async fn follow(&self, context: &Context) {
-        let leases = Api::<Lease>::namespaced(context.client.clone(), &context.namespace);
+    pub async fn follow(&self, cluster: &Cluster) {
+        let leases = Api::<Lease>::namespaced(cluster.client.clone(), &cluster.namespace);
         let this_one = watcher::Config::default().fields(&format!("metadata.name={}", self.lease));
         let renewals = watcher(leases, this_one).default_backoff().filter_map(|event| async {
             let watcher::Event::Apply(lease) = event.ok()? else { return None };
@@ -47,7 +47,7 @@ impl ListenerPulse {
                 renewed => renewed.is_err(),
             };
             if self.down.swap(down, Ordering::Relaxed) != down {
-                context.scale_sets.keys().into_iter().for_each(|set| context.queues.scale_sets.wake(set));
+                cluster.scale_sets.keys().into_iter().for_each(|set| cluster.queues.scale_sets.wake(set));
             }
         }
     }

@@ -5,14 +5,14 @@ use kube::api::ObjectMeta;
 use paddock_api::names::label;
 use paddock_api::{AutoscalingRunnerSet, ExtraMetadata};
 use paddock_engine::naming::label_value;
+use paddock_kube::Object;
+use paddock_pod::is_tracking;
 
 use super::spec::Spec;
-use crate::cluster::Object;
-use crate::context::Context;
-use crate::tracking::is_tracking;
+use crate::cluster::Cluster;
 
 pub fn for_child(
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     spec: &Spec,
     component: &str,
@@ -30,7 +30,7 @@ pub fn for_child(
         (label::REPOSITORY, spec.url.repository()),
     ];
     let is_excluded = |key: &str| {
-        let mut prefixes = context.settings.excluded_label_prefixes.iter();
+        let mut prefixes = cluster.settings.excluded_label_prefixes.iter();
         is_tracking(key) || prefixes.any(|prefix| !prefix.is_empty() && key.starts_with(prefix))
     };
     let inherited = set.labels().clone().into_iter().chain(own.map(|(key, value)| (key.to_owned(), value)));

@@ -1,6 +1,4 @@
-//! Turns an AutoscalingRunnerSet into a scale set at GitHub, a pool, and an AutoscalingListener.
-//!
-//! An edit that fails a check is reported and goes no further, so the pool keeps serving as it was.
+//! ARC's newer API, `actions.github.com`: scale sets, whose runners the controller registers itself.
 
 mod account;
 pub mod adoption;
@@ -15,6 +13,7 @@ mod listener;
 mod listener_pulse;
 mod metadata;
 mod pool;
+mod reconciler;
 mod registration;
 mod removal;
 mod runner;
@@ -25,241 +24,90 @@ mod teardown;
 mod template_check;
 
 use std::sync::Arc;
-use std::time::Duration;
 
-pub use inputs::InputWatches;
-use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Secret;
-pub use late_removals::LateRemovals;
-pub use listener_pulse::ListenerPulse;
-use paddock_api::names::{annotation, finalizer, label};
-use paddock_api::{AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason};
-use paddock_engine::time::after;
-use paddock_github::{Access, Proxy};
+use futures::FutureExt;
+use futures::future::join;
+use paddock_api::{AutoscalingRunnerSet, EphemeralRunner, EphemeralRunnerSet};
+use paddock_github::Clients;
+use paddock_kube::{Key, Object};
 
-use self::credential::Named;
-use self::registration::Registration;
-use self::removal::Removals;
-use self::spec::Spec;
-use self::status::Findings;
-use self::template_check::TemplateCheck;
-use crate::cluster::{Key, Object, OrProblem};
-use crate::context::Context;
-use crate::github::{self, served_by};
-use crate::policy::Terms;
-use crate::pool::adopt_pools;
-use crate::queue::{Next, Reconcile};
-use crate::rights::ExposureCheck;
-use crate::takeover::crds::CrdCheck;
-use crate::takeover::{self, Api};
+use self::inputs::InputWatches;
+use self::late_removals::LateRemovals;
+use self::listener_pulse::ListenerPulse;
+use self::reconciler::Reconciler;
+use crate::cluster::{Cluster, Context, Workers};
+use crate::github::{self, Connections, Finding, GitHubPulse, ScaleSetRolls, served_by};
+use crate::patrol;
 
-/// For what no watch reports: a right that is granted, a set at GitHub that has become removable.
-const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(5);
-const CACHES_FILL_WITHIN: Duration = Duration::from_secs(30);
+/// What the reconcilers of scale sets share.
+pub struct ScaleSets {
+    pub cluster: Arc<Cluster>,
+    pub github: Connections,
+    pub listener_pulse: ListenerPulse,
+    github_pulse: GitHubPulse,
+    rolls: ScaleSetRolls,
+    inputs: InputWatches,
+    late_removals: LateRemovals,
+}
+
+impl Context for ScaleSets {
+    fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+}
+
+impl ScaleSets {
+    /// `name_of` gives the name of one of the installation's components, which its Lease has too.
+    pub fn new(cluster: Arc<Cluster>, clients: Clients, name_of: impl Fn(&str) -> String) -> Self {
+        Self {
+            github: Connections::new(Arc::clone(&cluster), clients),
+            listener_pulse: ListenerPulse::new(name_of("listener")),
+            github_pulse: GitHubPulse::default(),
+            rolls: ScaleSetRolls::default(),
+            inputs: InputWatches::default(),
+            late_removals: LateRemovals::new(&name_of("controller")),
+            cluster,
+        }
+    }
+
+    async fn follow_pulse(&self) {
+        // A set that has no client says why by itself.
+        let fails = async |set: Arc<AutoscalingRunnerSet>| {
+            let record = set.status.as_ref()?.scale_set.as_ref()?;
+            let client =
+                self.github.for_scale_set(set.namespace_str(), &record.github, record.id).await.ok()?;
+            client.pulse().await.err().as_ref().map(github::problem)
+        };
+        let take = |set| fails(set).map(|failure| Finding { failure, ..Finding::default() });
+        self.github_pulse
+            .follow(&self.cluster.scale_sets, take, |set| self.cluster.queues.scale_sets.wake(set))
+            .await;
+    }
+}
+
+pub async fn run(sets: &Arc<ScaleSets>, workers: &Workers) -> anyhow::Result<()> {
+    let (cluster, stop) = (&*sets.cluster, &workers.stop);
+    // Scale sets start first, so that they can name the missing right that keeps another cache empty.
+    let scale_sets = async {
+        stop.run_until_cancelled(cluster.scale_sets.filled()).await;
+        workers.run::<Reconciler>(&cluster.queues.scale_sets, sets, || keys(cluster)).await
+    };
+    let the_rest = async {
+        stop.run_until_cancelled(cluster.caches_filled()).await;
+        tokio::try_join!(
+            workers.run::<crate::pool::Reconciler<EphemeralRunnerSet>>(&cluster.queues.pools, sets, || {
+                cluster.pools.keys()
+            }),
+            crate::runner::run::<EphemeralRunner>(sets, workers),
+            patrol::run::<EphemeralRunnerSet>(sets, workers),
+        )
+    };
+    let at_github = stop.run_until_cancelled(join(sets.follow_pulse(), sets.late_removals.follow(sets)));
+    tokio::try_join!(scale_sets, the_rest, at_github.map(Ok)).map(drop)
+}
 
 /// The scale sets that exist, and those that have left a listener behind.
-pub fn keys(context: &Context) -> Vec<Key> {
-    let with_listener = context.listeners.filter(|_| true).into_iter().map(|listener| served_by(&listener));
-    context.scale_sets.keys().into_iter().chain(with_listener).collect()
-}
-
-#[derive(Default)]
-pub struct Reconciler {
-    uid: String,
-    /// As read for a generation of the spec.
-    inputs: Option<(Option<i64>, Inputs)>,
-    exposure: ExposureCheck,
-    template_check: TemplateCheck,
-    registration: Registration,
-    copies: SecretCopies,
-    removals: Removals,
-    crds: CrdCheck,
-    /// The generation for which the Kubernetes-mode account has been dealt with.
-    account_tidied: Option<i64>,
-    /// The generation for which the chart's unused objects have been released.
-    chart_tidied: Option<i64>,
-    /// The controller's rights go with the chart's objects, and the teardown's last write may have to be repeated.
-    chart_released: bool,
-}
-
-#[derive(Clone)]
-struct Inputs {
-    access: Access,
-    runner_proxy: Option<Proxy>,
-}
-
-/// The Secrets that were last written, which saves reading them on every pass.
-#[derive(Default)]
-struct SecretCopies {
-    proxy: Option<Secret>,
-    listener: Option<Secret>,
-}
-
-impl Reconcile for Reconciler {
-    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
-        let Some(set) = context.scale_sets.get(key) else { return self.forget(context, key).await };
-        if self.uid != set.uid_str() {
-            self.reset(context, key, set.uid_str());
-            // Their jobs may be able to read this set's credential.
-            let wary = context
-                .scale_sets
-                .filter(|it| it.namespace_str() == key.namespace && exposure::refuses_exposure(it));
-            wary.iter().filter(|it| it.key() != *key).for_each(|it| context.queues.scale_sets.wake(it.key()));
-        }
-
-        let mut findings = Findings::of(&set);
-        let adopted = adopt_pools::<EphemeralRunnerSet>(context, &*set, label::SCALE_SET_NAME).await;
-        let outcome = if adopted.is_err() {
-            adopted
-        } else if set.is_deleted() {
-            teardown::tear_down(context, &set, &mut self.removals, &mut self.chart_released, &mut findings)
-                .await
-        } else {
-            self.serve(context, &set, &mut findings).await
-        };
-        let outcome =
-            credential::review(context, &set, &mut self.exposure, &mut findings, outcome.err()).await;
-        let look_again =
-            findings.look_again.then(|| after(Timestamp::now(), LOOK_AGAIN_AFTER)).or(findings.wake_at);
-        status::write(context, &set, findings, outcome.as_ref().err(), &mut self.crds).await?;
-        outcome.map(|()| Next::Wait(look_again))
-    }
-}
-
-impl Reconciler {
-    async fn serve(
-        &mut self,
-        context: &Arc<Context>,
-        set: &Arc<AutoscalingRunnerSet>,
-        findings: &mut Findings,
-    ) -> Result<(), Problem> {
-        // First, so that the chart's finalizers are released even if the spec never becomes valid.
-        let protected = context.scale_sets.add_finalizers(set, &[finalizer::AUTOSCALING_RUNNER_SET]).await;
-        let Some(set) = protected.or_problem("protect the scale set")? else { return Ok(()) };
-
-        let terms = Terms::of(context, &*set);
-        let spec = Spec::parse(&set)?.under(&terms);
-        findings.warnings.extend(terms.warnings());
-        let own_max = set.spec.max_runners.and_then(|max| max.try_into().ok());
-        findings.warnings.extend(own_max.and_then(|max| terms.minimum_out_of_reach("maxRunners", max)));
-        listener::apply_limits(context, &set, spec.min_runners, spec.max_runners).await?;
-        findings.warnings.extend(spec::settings_without_effect(&set));
-        if let Some(warning) = context.rights.check(context, &set).await? {
-            findings.warnings.insert(0, warning);
-            findings.look_again = true;
-        }
-        if !may_proceed(context, &set).await? {
-            return Ok(());
-        }
-
-        // The caches may have filled only now.
-        adopt_pools::<EphemeralRunnerSet>(context, &*set, label::SCALE_SET_NAME).await?;
-        findings.named = Named::Unusable;
-        let Inputs { access, runner_proxy } = self.inputs(context, &set, &spec).await?;
-        findings.named = Named::Read(access.clone().into());
-        let existing = pool::current(context, &set);
-        exposure::check(&mut self.exposure, context, &set, &access, findings).await?;
-        let template = self.template_check.run(context, &set, &spec, existing.as_deref(), findings).await;
-        if existing.is_none() {
-            template.clone()?;
-        }
-        let scale_set = self.registration.ensure(context, &set, &spec, &access, findings).await?;
-
-        let pool = pool::ensure(context, &set, &spec, &scale_set, template.is_ok()).await?;
-        pool::ensure_proxy_secret(context, &pool, runner_proxy.as_ref(), &mut self.copies.proxy).await?;
-        let listener = listener::ensure(context, &set, &spec, &pool, &findings.former_scale_sets).await?;
-        listener::ensure_secret(context, &listener, &access, &mut self.copies.listener).await?;
-        findings.named = Named::TakenUp;
-        let outside = context.listener_pulse.problem().or_else(|| context.github_pulse.problem(&*set));
-        findings.note_children(&pool, &listener, outside);
-
-        self.removals.remove_former(context, &set, findings).await;
-        template?;
-        self.tidy_chart(context, &set, &pool, findings).await
-    }
-
-    /// Releases what an earlier revision of the chart has left, once no runner needs it.
-    async fn tidy_chart(
-        &mut self,
-        context: &Context,
-        set: &AutoscalingRunnerSet,
-        pool: &EphemeralRunnerSet,
-        findings: &mut Findings,
-    ) -> Result<(), Problem> {
-        let generation = set.metadata.generation;
-        if self.chart_tidied == generation {
-            return Ok(());
-        }
-        if self.account_tidied != generation && account::tidy(context, set, findings).await? {
-            self.account_tidied = generation;
-        }
-        if self.account_tidied == generation && pool::is_rolled_out(context, pool) {
-            chart_objects::release_unused(context, set).await?;
-            self.chart_tidied = generation;
-        } else {
-            // A quick rollout can end without a change in the pool's counts.
-            findings.look_again = true;
-        }
-        Ok(())
-    }
-
-    /// Reads the Secrets and the ConfigMap again only when the spec or one of them has changed.
-    async fn inputs(
-        &mut self,
-        context: &Arc<Context>,
-        set: &AutoscalingRunnerSet,
-        spec: &Spec,
-    ) -> Result<Inputs, Problem> {
-        let (namespace, config) = (set.namespace_str(), &set.spec.github);
-        let runner_login =
-            set.annotation(annotation::RUNNER_PROXY_LOGIN).map(str::trim).filter(|it| !it.is_empty());
-        let mut objects = github::referenced_objects(context, namespace, config);
-        objects.extend(runner_login.map(|name| Key::new(namespace, name)));
-        objects.extend(
-            pool::current(context, set)
-                .map(|it| Key::new(namespace, &it.spec.ephemeral_runner_spec.proxy_secret_ref))
-                .filter(|it| !it.name.is_empty()),
-        );
-        if context.inputs.take_changes(context, set, objects) {
-            (self.inputs, self.copies.proxy) = (None, None);
-        }
-        if let Some((_, inputs)) =
-            self.inputs.as_ref().filter(|(generation, _)| *generation == set.metadata.generation)
-        {
-            return Ok(inputs.clone());
-        }
-        let access = github::read_access(context, namespace, config, Some(&spec.group)).await?;
-        let runner_proxy =
-            github::read_runner_proxy(context, namespace, config, &access, runner_login).await?;
-        Ok(self.inputs.insert((set.metadata.generation, Inputs { access, runner_proxy })).1.clone())
-    }
-
-    /// A listener has no owner, being in another namespace. It outlives a scale set whose finalizer was stripped.
-    async fn forget(&mut self, context: &Context, key: &Key) -> Result<Next, Problem> {
-        if context.scale_sets.covers(&key.namespace) {
-            for orphan in listener::all_of(context, key) {
-                listener::remove(context, &orphan).await?;
-            }
-        }
-        self.reset(context, key, "");
-        Ok(Next::Forget)
-    }
-
-    fn reset(&mut self, context: &Context, key: &Key, uid: &str) {
-        context.github.release(key, &[]);
-        context.inputs.forget(key);
-        context.rights.forget(&key.namespace, &self.uid);
-        *self = Self { uid: uid.to_owned(), ..Self::default() };
-    }
-}
-
-/// Waits for the caches, which only then can show that ARC has this scale set.
-async fn may_proceed(context: &Context, set: &AutoscalingRunnerSet) -> Result<bool, Problem> {
-    tokio::time::timeout(CACHES_FILL_WITHIN, context.caches_filled()).await.map_err(|_| {
-        Problem::new(
-            Reason::KubernetesError,
-            "The controller cannot list runners, pods or listeners. Its log says why.",
-        )
-    })?;
-    Ok(takeover::admits(context, Api::ScaleSets, &set.key()))
+fn keys(cluster: &Cluster) -> Vec<Key> {
+    let with_listener = cluster.listeners.filter(|_| true).into_iter().map(|listener| served_by(&listener));
+    cluster.scale_sets.keys().into_iter().chain(with_listener).collect()
 }

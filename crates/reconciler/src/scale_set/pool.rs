@@ -12,22 +12,22 @@ use paddock_api::{
 };
 use paddock_engine::naming;
 use paddock_github::{Proxy, ProxyServer, ScaleSet};
+use paddock_kube::{Key, Object, OrProblem, secrets, update, without_nulls};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::metadata;
 use super::spec::Spec;
-use crate::cluster::{Key, Object, OrProblem, secrets, update, without_nulls};
-use crate::context::Context;
+use crate::cluster::Cluster;
 use crate::pool::{PoolKind, newest};
 
-pub fn current(context: &Context, set: &AutoscalingRunnerSet) -> Option<Arc<EphemeralRunnerSet>> {
-    newest(context.pools.owned_by(set))
+pub fn current(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Option<Arc<EphemeralRunnerSet>> {
+    newest(cluster.pools.owned_by(set))
 }
 
-pub fn is_rolled_out(context: &Context, pool: &EphemeralRunnerSet) -> bool {
+pub fn is_rolled_out(cluster: &Cluster, pool: &EphemeralRunnerSet) -> bool {
     let revision = pool.revision();
-    let runners = context.fleet.runners.owned_by(pool);
+    let runners = cluster.fleet.runners.owned_by(pool);
     runners.iter().all(|it| it.annotation(annotation::REVISION) == Some(&revision) || pool.matches(it))
 }
 
@@ -40,12 +40,12 @@ pub fn finalizer_for(set: &AutoscalingRunnerSet) -> &'static str {
 
 /// The pool as the spec has it, but for the scale set's ID.
 pub fn manifest(
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     spec: &Spec,
     existing: Option<&EphemeralRunnerSet>,
 ) -> EphemeralRunnerSet {
-    let name = existing.map_or_else(|| free_name(context, set), ResourceExt::name_any);
+    let name = existing.map_or_else(|| free_name(cluster, set), ResourceExt::name_any);
     let template_part = |part: &str| match without_nulls(set.spec.template.as_ref()?.0.get(part)?) {
         Value::Object(fields) => Some(RawObject::from(fields)),
         _ => None,
@@ -66,7 +66,7 @@ pub fn manifest(
             owner_references: set.as_owner(),
             finalizers: Some(vec![finalizer_for(set).into()]),
             ..metadata::for_child(
-                context,
+                cluster,
                 set,
                 spec,
                 "runner-set",
@@ -83,9 +83,9 @@ pub fn manifest(
 }
 
 /// The scale set's own name, unless a pool that was deleted by hand still has it while its jobs finish.
-fn free_name(context: &Context, set: &AutoscalingRunnerSet) -> String {
+fn free_name(cluster: &Cluster, set: &AutoscalingRunnerSet) -> String {
     let mut name = set.name_any();
-    while let Some(holder) = context.pools.get(&Key::new(set.namespace_str(), &name)) {
+    while let Some(holder) = cluster.pools.get(&Key::new(set.namespace_str(), &name)) {
         name = naming::distinct(set.name_str(), holder.uid_str());
     }
     name
@@ -93,21 +93,21 @@ fn free_name(context: &Context, set: &AutoscalingRunnerSet) -> String {
 
 /// Without `with_template`, the pool keeps the pod template that it has.
 pub async fn ensure(
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     spec: &Spec,
     scale_set: &ScaleSet,
     with_template: bool,
 ) -> Result<Arc<EphemeralRunnerSet>, Problem> {
-    let existing = current(context, set);
-    let mut wanted = manifest(context, set, spec, existing.as_deref());
+    let existing = current(cluster, set);
+    let mut wanted = manifest(cluster, set, spec, existing.as_deref());
     wanted.spec.ephemeral_runner_spec.runner_scale_set_id = scale_set.id;
     wanted.annotations_mut().insert(annotation::SCALE_SET_NAME.into(), scale_set.name.clone());
     wanted.annotations_mut().insert(annotation::RUNNER_GROUP_NAME.into(), scale_set.group_name.clone());
 
     let pool = match existing {
         None => Some(
-            context.pools.create(&wanted.key(), &wanted).await.or_problem("create the EphemeralRunnerSet")?,
+            cluster.pools.create(&wanted.key(), &wanted).await.or_problem("create the EphemeralRunnerSet")?,
         ),
         Some(pool) => {
             if !with_template {
@@ -115,7 +115,7 @@ pub async fn ensure(
             }
             match update(&*pool, &wanted, "spec", |it| json!(it.spec)) {
                 Some(patch) => {
-                    context.pools.patch(&pool, patch).await.or_problem("update the EphemeralRunnerSet")?
+                    cluster.pools.patch(&pool, patch).await.or_problem("update the EphemeralRunnerSet")?
                 }
                 None => Some(pool),
             }
@@ -137,7 +137,7 @@ fn keep_template(stored: &EphemeralRunnerSetSpec, wanted: &mut EphemeralRunnerSe
 
 /// The runner container's proxy variables, with the proxy's password inside the URLs.
 pub async fn ensure_proxy_secret(
-    context: &Context,
+    cluster: &Cluster,
     pool: &EphemeralRunnerSet,
     proxy: Option<&Proxy>,
     applied: &mut Option<Secret>,
@@ -152,5 +152,5 @@ pub async fn ensure_proxy_secret(
     ];
     let metadata = ExtraMetadata { labels: pool.labels().clone(), ..ExtraMetadata::default() };
     let secret = secrets::new(&pool.spec.ephemeral_runner_spec.proxy_secret_ref, pool, metadata, data);
-    secrets::apply_once(&context.client, secret, applied).await.or_problem("write the runners' proxy Secret")
+    secrets::apply_once(&cluster.client, secret, applied).await.or_problem("write the runners' proxy Secret")
 }

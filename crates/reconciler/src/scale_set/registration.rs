@@ -7,15 +7,15 @@ use std::time::{Duration, Instant};
 use paddock_api::names::annotation;
 use paddock_api::{AutoscalingRunnerSet, Problem, Reason, ScaleSetRecord};
 use paddock_github::{Access, Client, ScaleSet, ScaleSetSpec};
+use paddock_kube::{Object, OrProblem};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::labels::Labels;
 use super::spec::{Spec, same_name};
 use super::status::Findings;
-use super::{listener, pool};
-use crate::cluster::{Object, OrProblem};
-use crate::context::Context;
+use super::{ScaleSets, listener, pool};
+use crate::cluster::Cluster;
 use crate::github::{ScaleSetId, problem};
 
 /// ARC keeps the scale set's identity in these, and finds it there again after a return.
@@ -39,14 +39,14 @@ struct Confirmed {
 impl Registration {
     pub async fn ensure(
         &mut self,
-        context: &Context,
+        context: &ScaleSets,
         set: &AutoscalingRunnerSet,
         spec: &Spec,
         access: &Access,
         findings: &mut Findings,
     ) -> Result<ScaleSet, Problem> {
         let inputs = (access.clone(), spec.name.clone(), spec.group.clone(), spec.extra_labels.clone());
-        let doubted = is_reported_missing(context, set);
+        let doubted = is_reported_missing(&context.cluster, set);
         findings.look_again |= doubted;
         let is_trusted =
             |it: &Confirmed| it.inputs == inputs && (!doubted || it.at.elapsed() < TRUST_FOR_AT_LEAST);
@@ -61,22 +61,23 @@ impl Registration {
         let scale_set = confirmed.scale_set.clone();
         findings.note_scale_set(ScaleSetRecord { id: scale_set.id, github: spec.github.clone() });
         let id = scale_set.id.to_string();
-        annotate(context, set, [Some(&id), Some(&scale_set.name), Some(&scale_set.group_name)]).await?;
+        annotate(&context.cluster, set, [Some(&id), Some(&scale_set.name), Some(&scale_set.group_name)])
+            .await?;
         Ok(scale_set)
     }
 }
 
 /// GitHub deletes sets that have been dormant, and has lost some in outages.
-fn is_reported_missing(context: &Context, set: &AutoscalingRunnerSet) -> bool {
-    let listeners = listener::all_of(context, &set.key());
+fn is_reported_missing(cluster: &Cluster, set: &AutoscalingRunnerSet) -> bool {
+    let listeners = listener::all_of(cluster, &set.key());
     let live = listeners.iter().filter(|listener| !listener.is_deleted());
     let of_listeners = live.filter_map(|listener| listener.status.as_ref()?.conditions.problem());
-    let of_pool = pool::current(context, set).and_then(|pool| pool.status.as_ref()?.conditions.problem());
+    let of_pool = pool::current(cluster, set).and_then(|pool| pool.status.as_ref()?.conditions.problem());
     of_listeners.chain(of_pool).any(|problem| problem.reason == Reason::ScaleSetNotFound)
 }
 
 async fn register(
-    context: &Context,
+    context: &ScaleSets,
     set: &AutoscalingRunnerSet,
     spec: &Spec,
     access: &Access,
@@ -91,12 +92,13 @@ async fn register(
         Problem::new(Reason::RunnerGroupNotFound, message)
     })?;
     let wanted = ScaleSetSpec { name: spec.name.clone(), group_id, extra_labels: spec.extra_labels.clone() };
-    let known =
-        recorded.map_or_else(|| served_by_pool(context, set), identify).filter(|it| it.url == spec.url);
+    let known = recorded
+        .map_or_else(|| served_by_pool(&context.cluster, set), identify)
+        .filter(|it| it.url == spec.url);
     let known = match known {
         // A tenant can write any ID into its objects, and must not reach another's scale set with a shared credential.
         Some(known) if access.granted.is_some() => {
-            let proven = context.github.proven(context, set.namespace_str(), &known).await?;
+            let proven = context.github.proven(set.namespace_str(), &known).await?;
             proven.is_some_and(|it| it.is_credible_to(access)).then_some(known)
         }
         known => known,
@@ -108,14 +110,12 @@ async fn register(
         found
     } else {
         // So that a deletion looks for it, even if we never learn its ID.
-        annotate(context, set, [None, Some(&spec.name), Some(&spec.group)]).await?;
+        annotate(&context.cluster, set, [None, Some(&spec.name), Some(&spec.group)]).await?;
         github.create_scale_set(&wanted).await.map_err(|error| problem(&error))?
     };
     let identity = ScaleSetId { url: spec.url.clone(), id: found.id };
     // Two objects on one scale set would fight over its session, and either would delete it.
-    if let Some(rival) =
-        context.github.claim(context, identity.clone(), &set.key(), access, has_created).await?
-    {
+    if let Some(rival) = context.github.claim(identity.clone(), &set.key(), access, has_created).await? {
         let message = format!(
             "AutoscalingRunnerSet {rival} already runs the scale set {:?} in this runner group. Give this one \
              another runnerScaleSetName or runnerGroup.",
@@ -136,8 +136,8 @@ async fn register(
 }
 
 /// Where ARC has left the ID. Unlike the annotation it comes with its URL, and no copy of a manifest has it.
-fn served_by_pool(context: &Context, set: &AutoscalingRunnerSet) -> Option<ScaleSetId> {
-    let runner = &pool::current(context, set)?.spec.ephemeral_runner_spec;
+fn served_by_pool(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Option<ScaleSetId> {
+    let runner = &pool::current(cluster, set)?.spec.ephemeral_runner_spec;
     ScaleSetId::of(&runner.github, runner.runner_scale_set_id).ok()
 }
 
@@ -199,9 +199,9 @@ impl Lead {
 }
 
 /// The objects that run the scale set, under Paddock or under ARC.
-pub fn users_of(context: &Context, scale_set: &ScaleSetId) -> Vec<Arc<AutoscalingRunnerSet>> {
-    let mut sets = context.scale_sets.filter(|_| true);
-    sets.retain(|it| is_on_record(it, scale_set) || served_by_pool(context, it).as_ref() == Some(scale_set));
+pub fn users_of(cluster: &Cluster, scale_set: &ScaleSetId) -> Vec<Arc<AutoscalingRunnerSet>> {
+    let mut sets = cluster.scale_sets.filter(|_| true);
+    sets.retain(|it| is_on_record(it, scale_set) || served_by_pool(cluster, it).as_ref() == Some(scale_set));
     sets
 }
 
@@ -216,14 +216,14 @@ pub fn identify(record: &ScaleSetRecord) -> Option<ScaleSetId> {
 
 /// Sets or removes [`ANNOTATIONS`]. Returns the object as it is then, unless it has gone.
 pub async fn annotate(
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     values: [Option<&str>; 3],
 ) -> Result<Option<Arc<AutoscalingRunnerSet>>, Problem> {
     if ANNOTATIONS.map(|key| set.annotation(key)) == values {
-        return Ok(context.scale_sets.get(&set.key()).filter(|it| it.uid_str() == set.uid_str()));
+        return Ok(cluster.scale_sets.get(&set.key()).filter(|it| it.uid_str() == set.uid_str()));
     }
     let annotations: BTreeMap<_, _> = ANNOTATIONS.into_iter().zip(values).collect();
     let patch = json!({ "metadata": { "annotations": annotations } });
-    context.scale_sets.patch(set, patch).await.or_problem("annotate the AutoscalingRunnerSet")
+    cluster.scale_sets.patch(set, patch).await.or_problem("annotate the AutoscalingRunnerSet")
 }

@@ -7,12 +7,12 @@ use kube::Resource;
 use paddock_api::{AutoscalingRunnerSet, GitHubConfig, Problem, Reason, ScaleSetRecord};
 use paddock_engine::time::after;
 use paddock_github::{Access, Removal};
+use paddock_kube::Object;
 
-use super::listener;
 use super::registration::{Lead, identify, users_of};
 use super::status::Findings;
-use crate::cluster::Object;
-use crate::context::Context;
+use super::{ScaleSets, listener};
+use crate::cluster::Cluster;
 use crate::github::{self, ScaleSetId, config_url};
 
 /// When each removal first failed.
@@ -23,12 +23,14 @@ impl Removals {
     /// Removes the sets left behind by a change of URL, each once its last runner is gone.
     pub async fn remove_former(
         &mut self,
-        context: &Context,
+        context: &ScaleSets,
         set: &AutoscalingRunnerSet,
         findings: &mut Findings,
     ) {
         for former in std::mem::take(&mut findings.former_scale_sets) {
-            if has_runners(context, set, &former) || self.remove(context, set, &former).await.is_err() {
+            if has_runners(&context.cluster, set, &former)
+                || self.remove(context, set, &former).await.is_err()
+            {
                 findings.former_scale_sets.push(former);
                 findings.look_again = true;
             }
@@ -41,7 +43,7 @@ impl Removals {
     /// Fails while it is worth trying again.
     pub async fn remove(
         &mut self,
-        context: &Context,
+        context: &ScaleSets,
         set: &AutoscalingRunnerSet,
         record: &ScaleSetRecord,
     ) -> Result<(), Problem> {
@@ -51,7 +53,7 @@ impl Removals {
     /// Removes a set that the status does not know of. Fails while it is worth trying again.
     pub async fn remove_unrecorded(
         &mut self,
-        context: &Context,
+        context: &ScaleSets,
         set: &AutoscalingRunnerSet,
         recorded: Option<&ScaleSetRecord>,
     ) -> Result<(), Problem> {
@@ -63,11 +65,12 @@ impl Removals {
 
     async fn remove_or_hand_over(
         &mut self,
-        context: &Context,
+        context: &ScaleSets,
         set: &AutoscalingRunnerSet,
         config: &GitHubConfig,
         lead: Lead,
     ) -> Result<(), Problem> {
+        let cluster = &*context.cluster;
         let Ok(url) = config_url(config) else { return Ok(()) };
         let what = match lead.id {
             Some(id) => format!("Scale set {id} at {url}"),
@@ -79,12 +82,12 @@ impl Removals {
         };
         let now = Timestamp::now();
         let since = *self.0.entry(what.clone()).or_insert(now);
-        if now < after(since, context.settings.deadlines().github) {
+        if now < after(since, cluster.settings.deadlines().github) {
             return Err(problem);
         }
 
         // A teardown may be repeated after its listener, and the copy of its access, have gone.
-        if context.late_removals.has(context, set, &url, &lead).await {
+        if context.late_removals.has(cluster, set, &url, &lead).await {
             return Ok(());
         }
         let note = match hand_over(context, set, config, lead).await {
@@ -97,13 +100,13 @@ impl Removals {
             }
         };
         tracing::warn!(object = %set.key(), "{note}");
-        context.events.warning(set.object_ref(&()), Reason::LeftAtGitHub, note);
+        cluster.events.warning(set.object_ref(&()), Reason::LeftAtGitHub, note);
         Ok(())
     }
 }
 
 async fn attempt(
-    context: &Context,
+    context: &ScaleSets,
     set: &AutoscalingRunnerSet,
     config: &GitHubConfig,
     lead: &Lead,
@@ -112,7 +115,7 @@ async fn attempt(
     let github = context.github.client(&access)?;
     let Some(id) = lead.follow(&github).await? else { return Ok(()) };
     // ARC lets two objects share a scale set, and annotations come along when a manifest is copied.
-    let users = users_of(context, &ScaleSetId::of(config, id)?);
+    let users = users_of(&context.cluster, &ScaleSetId::of(config, id)?);
     if lead.name.is_some() && users.iter().any(|it| it.uid_str() != set.uid_str()) {
         return Ok(());
     }
@@ -125,17 +128,24 @@ async fn attempt(
 
 /// A shared credential follows a lead that the tenant could have written only by its name, in a granted runner group.
 async fn reach(
-    context: &Context,
+    context: &ScaleSets,
     set: &AutoscalingRunnerSet,
     config: &GitHubConfig,
     lead: Lead,
 ) -> Result<(Access, Lead), Problem> {
-    match context.github.access(context, set.namespace_str(), config, lead.id.unwrap_or(0)).await {
+    match context.github.access(set.namespace_str(), config, lead.id.unwrap_or(0)).await {
         Err(problem)
             if matches!(problem.reason, Reason::SecretMissing | Reason::CredentialNotGranted)
                 && lead.name.is_some() =>
         {
-            let access = github::read_access(context, set.namespace_str(), config, Some(&lead.group)).await?;
+            let access = github::read_access(
+                &context.cluster,
+                context.github.clients(),
+                set.namespace_str(),
+                config,
+                Some(&lead.group),
+            )
+            .await?;
             Ok((access, Lead { id: None, ..lead }))
         }
         access => Ok((access?, lead)),
@@ -143,21 +153,21 @@ async fn reach(
 }
 
 async fn hand_over(
-    context: &Context,
+    context: &ScaleSets,
     set: &AutoscalingRunnerSet,
     config: &GitHubConfig,
     lead: Lead,
 ) -> Result<(), Problem> {
     let (access, lead) = reach(context, set, config, lead).await?;
-    let mut listeners = listener::all_of(context, &set.key());
+    let mut listeners = listener::all_of(&context.cluster, &set.key());
     listeners.retain(|it| Some(it.spec.runner_scale_set_id) == lead.id);
     let sessions = listeners.iter().filter_map(|it| it.status.as_ref()?.session_id.clone()).collect();
-    context.late_removals.add(context, set, &access, lead, sessions).await
+    context.late_removals.add(&context.cluster, set, &access, lead, sessions).await
 }
 
-fn has_runners(context: &Context, set: &AutoscalingRunnerSet, record: &ScaleSetRecord) -> bool {
+fn has_runners(cluster: &Cluster, set: &AutoscalingRunnerSet, record: &ScaleSetRecord) -> bool {
     let mut runners =
-        context.pools.owned_by(set).into_iter().flat_map(|pool| context.fleet.runners.owned_by(&*pool));
+        cluster.pools.owned_by(set).into_iter().flat_map(|pool| cluster.fleet.runners.owned_by(&*pool));
     runners.any(|runner| {
         runner.spec.runner_scale_set_id == record.id
             && runner.spec.github.github_config_url == record.github.github_config_url

@@ -11,11 +11,12 @@ use paddock_api::{
 use paddock_engine::naming;
 use paddock_engine::pool::Stage;
 use paddock_engine::runner::Runner;
+use paddock_kube::{Object, OrProblem, Store, secrets};
 
+use super::ScaleSets;
 use super::last_jobs::LastJobs;
 use super::runner::observer;
-use crate::cluster::{Object, OrProblem, Store, secrets};
-use crate::context::Context;
+use crate::cluster::Cluster;
 use crate::pool::{Inspection, Members, Place, PoolKind, Record, digest};
 
 impl PoolKind for EphemeralRunnerSet {
@@ -25,20 +26,20 @@ impl PoolKind for EphemeralRunnerSet {
 
     const FINALIZERS: &[&str] = &[finalizer::EPHEMERAL_RUNNER_SET, finalizer::EPHEMERAL_RUNNER];
 
-    fn store(context: &Context) -> &Store<Self> {
-        &context.pools
+    fn store(cluster: &Cluster) -> &Store<Self> {
+        &cluster.pools
     }
 
-    fn wake(&self, context: &Context) {
-        context.queues.pools.wake(self.key());
+    fn wake(&self, cluster: &Cluster) {
+        cluster.queues.pools.wake(self.key());
     }
 
     fn target(&self) -> i64 {
         self.spec.replicas
     }
 
-    fn ceiling(&self, context: &Context) -> Option<i64> {
-        context.scale_sets.owner_of(self)?.spec.max_runners
+    fn ceiling(&self, cluster: &Cluster) -> Option<i64> {
+        cluster.scale_sets.owner_of(self)?.spec.max_runners
     }
 
     fn revision(&self) -> String {
@@ -56,8 +57,8 @@ impl PoolKind for EphemeralRunnerSet {
             && runner.labels().get(label::SCALE_SET_NAME) == scale_set
     }
 
-    fn observer(&self, context: &Context) -> impl Fn(&EphemeralRunner) -> Runner {
-        observer(context, Some(self))
+    fn observer(&self, cluster: &Cluster) -> impl Fn(&EphemeralRunner) -> Runner {
+        observer(cluster, Some(self))
     }
 
     fn new_runner(&self, place: Place) -> EphemeralRunner {
@@ -107,7 +108,7 @@ impl PoolKind for EphemeralRunnerSet {
     }
 
     /// Without its scale set, nothing would ever lower its target.
-    async fn inspect(&self, _: &Context, _: &mut LastJobs, _: &Members<EphemeralRunner>) -> Inspection {
+    async fn inspect(&self, _: &ScaleSets, _: &mut LastJobs, _: &Members<EphemeralRunner>) -> Inspection {
         let scale_set = self.labels().get(label::SCALE_SET_NAME).filter(|_| self.owner().is_none());
         let waiting =
             |name| format!("No runner is made until AutoscalingRunnerSet {name} has adopted this pool.");
@@ -117,19 +118,19 @@ impl PoolKind for EphemeralRunnerSet {
 
     fn linger(
         &self,
-        context: &Context,
+        context: &ScaleSets,
         last_jobs: &mut LastJobs,
         members: &Members<EphemeralRunner>,
     ) -> Option<Timestamp> {
         last_jobs.follow(context, self, &members.runners)
     }
 
-    async fn delete_leftovers(&self, context: &Context) -> Result<(), Problem> {
+    async fn delete_leftovers(&self, cluster: &Cluster) -> Result<(), Problem> {
         let proxy_secret = &self.spec.ephemeral_runner_spec.proxy_secret_ref;
         if proxy_secret.is_empty() {
             return Ok(());
         }
-        match secrets::delete_owned(&context.client, proxy_secret, self)
+        match secrets::delete_owned(&cluster.client, proxy_secret, self)
             .await
             .or_problem("delete the proxy Secret")
         {

@@ -3,10 +3,10 @@
 use paddock_api::{AutoscalingRunnerSet, GitHubConfig, Problem, Reason};
 use paddock_engine::demand::Limits;
 use paddock_github::ConfigUrl;
+use paddock_kube::Object;
 
-use crate::cluster::Object;
 use crate::github::config_url;
-use crate::policy::Terms;
+use crate::terms::Terms;
 
 /// What ARC sends GitHub as the capacity of a set that has no maximum.
 const UNLIMITED: i64 = i32::MAX as i64;

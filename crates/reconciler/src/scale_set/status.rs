@@ -5,13 +5,13 @@ use paddock_api::{
     AutoscalingListener, AutoscalingRunnerSet, AutoscalingRunnerSetStatus, CredentialStatus,
     EphemeralRunnerSet, Health, Problem, Reason, ScaleSetRecord,
 };
+use paddock_kube::OrProblem;
 
 use super::credential::Named;
 use super::registration::identify;
-use crate::cluster::OrProblem;
-use crate::context::Context;
+use crate::adoption::crds::CrdCheck;
+use crate::cluster::Cluster;
 use crate::report;
-use crate::takeover::crds::CrdCheck;
 
 /// What a reconcile has learnt so far.
 #[derive(Default)]
@@ -22,6 +22,8 @@ pub struct Findings {
     pub health: Option<Health>,
     /// The most important first.
     pub warnings: Vec<Problem>,
+    /// Whether the caches had filled when the pass began.
+    pub has_caches: bool,
     pub look_again: bool,
     pub wake_at: Option<Timestamp>,
     pub named: Named,
@@ -78,20 +80,20 @@ impl Findings {
 }
 
 pub async fn write(
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     findings: Findings,
     failure: Option<&Problem>,
     crds: &mut CrdCheck,
 ) -> Result<(), Problem> {
     let Some(health) = failure.cloned().map(Health::NotReady).or(findings.health) else { return Ok(()) };
-    let pool = super::pool::current(context, set).or_else(|| context.pools.owned_by(set).pop());
+    let pool = super::pool::current(cluster, set).or_else(|| cluster.pools.owned_by(set).pop());
     let pool_status = pool.as_ref().and_then(|pool| pool.status.clone()).unwrap_or_default();
     let before = set.status.clone().unwrap_or_default();
 
     let status = AutoscalingRunnerSetStatus {
         observed_generation: set.metadata.generation,
-        conditions: report::conditions(context, set, &before.conditions, &health, &findings.warnings),
+        conditions: report::conditions(cluster, set, &before.conditions, &health, &findings.warnings),
         phase: if pool_status.phase.is_empty() { "Pending".into() } else { pool_status.phase },
         current_runners: pool_status.current_replicas,
         runners: pool_status.runners,
@@ -100,9 +102,9 @@ pub async fn write(
         credential: findings.credential,
         exposed_secrets: findings.exposed_secrets,
     };
-    let written = context.scale_sets.patch_status(set, set.status.as_ref(), &status, false).await;
-    report::announce(context, set, &before.conditions, &status.conditions);
+    let written = cluster.scale_sets.patch_status(set, set.status.as_ref(), &status, false).await;
+    report::announce(cluster, set, &before.conditions, &status.conditions);
     written.or_problem("update the AutoscalingRunnerSet's status")?;
-    crds.run(context, &context.scale_sets, set, |it| Some(&it.status.as_ref()?.conditions));
+    crds.run(cluster, &cluster.scale_sets, set, |it| Some(&it.status.as_ref()?.conditions));
     Ok(())
 }

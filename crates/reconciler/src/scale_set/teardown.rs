@@ -2,31 +2,33 @@
 
 use paddock_api::names::finalizer;
 use paddock_api::{AutoscalingRunnerSet, Health, Problem, Reason};
+use paddock_kube::{Object, OrProblem};
 
+use super::reconciler::may_proceed;
 use super::removal::Removals;
 use super::status::Findings;
-use super::{account, chart_objects, listener, may_proceed, registration};
-use crate::cluster::{Object, OrProblem};
-use crate::context::Context;
+use super::{ScaleSets, account, chart_objects, listener, registration};
+use crate::cluster::Cluster;
 
 pub async fn tear_down(
-    context: &Context,
+    context: &ScaleSets,
     set: &AutoscalingRunnerSet,
     removals: &mut Removals,
     chart_released: &mut bool,
     findings: &mut Findings,
 ) -> Result<(), Problem> {
-    if !may_proceed(context, set).await? {
+    let cluster = &*context.cluster;
+    if !may_proceed(cluster, findings).await? {
         return Ok(());
     }
     // The listener takes no further job, and goes on hearing of those that run.
-    listener::apply_limits(context, set, 0, 0).await?;
-    if let Some(draining) = drain_pools(context, set).await? {
+    listener::apply_limits(cluster, set, 0, 0).await?;
+    if let Some(draining) = drain_pools(cluster, set).await? {
         findings.health = Some(Health::NotReady(draining));
-        account::warn_if_deleted(context, set, findings).await;
+        account::warn_if_deleted(cluster, set, findings).await;
         return Ok(());
     }
-    for listener in listener::all_of(context, &set.key()) {
+    for listener in listener::all_of(cluster, &set.key()) {
         listener::stop(context, &listener).await?;
     }
 
@@ -39,27 +41,27 @@ pub async fn tear_down(
         removals.remove(context, set, record).await?;
     }
     // A later attempt must not ask GitHub again, since the credential is about to go.
-    let Some(set) = &registration::annotate(context, set, [None; 3]).await? else { return Ok(()) };
+    let Some(set) = &registration::annotate(cluster, set, [None; 3]).await? else { return Ok(()) };
     findings.scale_set = None;
 
-    for listener in listener::all_of(context, &set.key()) {
+    for listener in listener::all_of(cluster, &set.key()) {
         listener::remove(context, &listener).await?;
     }
     if !*chart_released {
-        account::dispose(context, set).await?;
-        chart_objects::release_all(context, set).await?;
+        account::dispose(cluster, set).await?;
+        chart_objects::release_all(cluster, set).await?;
         *chart_released = true;
     }
-    let released = context.scale_sets.remove_finalizers(set, &[finalizer::AUTOSCALING_RUNNER_SET]).await;
+    let released = cluster.scale_sets.remove_finalizers(set, &[finalizer::AUTOSCALING_RUNNER_SET]).await;
     released.or_problem("release the AutoscalingRunnerSet")
 }
 
 /// Says what is being waited for, if anything.
-async fn drain_pools(context: &Context, set: &AutoscalingRunnerSet) -> Result<Option<Problem>, Problem> {
-    for pool in context.pools.owned_by(set) {
-        context.pools.delete(&pool).await.or_problem("delete the EphemeralRunnerSet")?;
+async fn drain_pools(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<Option<Problem>, Problem> {
+    for pool in cluster.pools.owned_by(set) {
+        cluster.pools.delete(&pool).await.or_problem("delete the EphemeralRunnerSet")?;
     }
-    Ok(context.pools.owned_by(set).first().map(|pool| {
+    Ok(cluster.pools.owned_by(set).first().map(|pool| {
         let reported = pool.status.as_ref().and_then(|status| status.conditions.problem());
         let reported = reported.filter(|it| matches!(it.reason, Reason::Draining | Reason::MissingRight));
         reported.unwrap_or_else(|| Problem::new(Reason::Draining, "Removing the runners."))

@@ -1,13 +1,13 @@
 //! Tries each revision of a template once, before any registration is spent on it.
 
 use paddock_api::{AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason};
+use paddock_pod::{Template, render, unknown_fields, work_folder};
 use serde_json::Value;
 
 use super::pool;
 use super::spec::Spec;
 use super::status::Findings;
-use crate::context::Context;
-use crate::pod::{Template, render, unknown_fields, work_folder};
+use crate::cluster::Cluster;
 use crate::pool::{Place, PoolKind, runner_manifest};
 use crate::runner::children;
 
@@ -25,27 +25,27 @@ pub struct TemplateCheck {
 impl TemplateCheck {
     pub async fn run(
         &mut self,
-        context: &Context,
+        cluster: &Cluster,
         set: &AutoscalingRunnerSet,
         spec: &Spec,
         existing: Option<&EphemeralRunnerSet>,
         findings: &mut Findings,
     ) -> Result<(), Problem> {
-        let mut pool = pool::manifest(context, set, spec, existing);
+        let mut pool = pool::manifest(cluster, set, spec, existing);
         // With no UID and no patch ID, it is the same pod every time and has no real runner's name.
         pool.spec.patch_id = 0;
         let runner = runner_manifest(&pool, &pool.revision(), Place::default());
-        let pod = render(&runner, context.settings.hookd_url.as_deref())?;
+        let pod = render(&runner, cluster.settings.hookd_url.as_deref())?;
 
         if self.accepted.as_ref().is_none_or(|(accepted, _)| *accepted != pod) {
-            let unknown = children::try_pod(context, runner, pod.clone(), existing.is_some()).await?;
+            let unknown = children::try_pod(cluster, runner, pod.clone(), existing.is_some()).await?;
             self.accepted = Some((pod, unknown));
         }
 
         let mut unknown = unknown_outside_spec(set);
         unknown.extend(self.accepted.iter().flat_map(|(_, fields)| fields.clone()));
         findings.warnings.extend(unknown_fields(&unknown));
-        findings.warnings.extend(overridden(context, &Template::of(&pool.spec.ephemeral_runner_spec)?));
+        findings.warnings.extend(overridden(cluster, &Template::of(&pool.spec.ephemeral_runner_spec)?));
         Ok(())
     }
 }
@@ -61,14 +61,14 @@ fn unknown_outside_spec(set: &AutoscalingRunnerSet) -> Vec<String> {
         .collect()
 }
 
-fn overridden(context: &Context, template: &Template) -> impl Iterator<Item = Problem> + use<> {
+fn overridden(cluster: &Cluster, template: &Template) -> impl Iterator<Item = Problem> + use<> {
     let restarts = template.spec.get("restartPolicy").is_some_and(|policy| policy != "Never");
     let hooks = template.wants_job_hooks();
     let cases = [
         (restarts, "template.spec.restartPolicy has no effect: a runner is replaced, never restarted."),
         (hooks && template.is_windows(), "Job hooks have no effect on Windows pods."),
         (
-            hooks && context.settings.hookd_url.is_none(),
+            hooks && cluster.settings.hookd_url.is_none(),
             "Job hooks have no effect while hookd is off in Paddock's chart.",
         ),
     ];

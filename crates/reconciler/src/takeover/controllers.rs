@@ -3,61 +3,51 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::join_all;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Container, Pod};
-use kube::{Client, ResourceExt};
+use kube::ResourceExt;
 use paddock_api::names::label;
 use paddock_engine::time::after;
+use paddock_kube::{Key, Object};
 
+use super::Api;
 use super::suspicion::{Sign, Signs};
-use super::{Api, is_believed};
-use crate::cluster::{Key, Object, Store};
-use crate::context::Context;
+use crate::adoption::is_believed;
+use crate::cluster::Cluster;
 
 const SELECTORS: [&str; 2] =
     ["app.kubernetes.io/part-of=gha-rs-controller", "app.kubernetes.io/name=actions-runner-controller"];
 /// A pod that outstays its grace by this much is on a dead node.
 const DEAD_AFTER: Duration = Duration::from_secs(30);
 
-pub struct Controllers([(&'static str, Store<Pod>); 2]);
+pub async fn watch(cluster: &Cluster, changed: impl Fn(&Pod)) {
+    join_all(
+        SELECTORS.iter().zip(&cluster.arc.controllers).map(|(selector, pods)| pods.watch(selector, &changed)),
+    )
+    .await;
+}
 
-impl Controllers {
-    pub fn new(client: &Client, namespaces: &[String]) -> Self {
-        Self(SELECTORS.map(|selector| (selector, Store::new(client, namespaces))))
-    }
+/// A pod that serves this API here, from a namespace where ARC is believed to live.
+pub fn serving(cluster: &Cluster, api: Api, namespace: &str) -> Option<Key> {
+    let believed = claiming(cluster, api, namespace).filter(|pod| is_believed(cluster, &**pod));
+    believed.map(|pod| pod.key()).min()
+}
 
-    pub async fn filled(&self) {
-        for (_, pods) in &self.0 {
-            pods.filled().await;
-        }
-    }
+/// The other pods that claim to. One that has started, restarted or become ready is worth another probe.
+pub fn suspects(cluster: &Cluster, api: Api, namespace: &str) -> Signs {
+    let sign = |pod: Arc<Pod>| {
+        let containers = pod.status.iter().flat_map(|it| it.container_statuses.iter().flatten());
+        let running = containers.filter(|it| it.state.as_ref().is_some_and(|it| it.running.is_some()));
+        let running: Vec<_> = running.map(|it| (it.restart_count, it.ready)).collect();
+        Sign { state: format!("{} {running:?}", pod.uid_str()), is_running: !running.is_empty() }
+    };
+    claiming(cluster, api, namespace).filter(|pod| !is_believed(cluster, &**pod)).map(sign).collect()
+}
 
-    pub async fn watch(&self, changed: impl Fn(&Pod)) {
-        let watches = self.0.iter().map(|(selector, pods)| pods.watch(selector, &changed));
-        futures::future::join_all(watches).await;
-    }
-
-    /// A pod that serves this API here, from a namespace where ARC is believed to live.
-    pub fn serving(&self, context: &Context, api: Api, namespace: &str) -> Option<Key> {
-        let believed = self.claiming(api, namespace).filter(|pod| is_believed(context, &**pod));
-        believed.map(|pod| pod.key()).min()
-    }
-
-    /// The other pods that claim to. One that has started, restarted or become ready is worth another probe.
-    pub fn suspects(&self, context: &Context, api: Api, namespace: &str) -> Signs {
-        let sign = |pod: Arc<Pod>| {
-            let containers = pod.status.iter().flat_map(|it| it.container_statuses.iter().flatten());
-            let running = containers.filter(|it| it.state.as_ref().is_some_and(|it| it.running.is_some()));
-            let running: Vec<_> = running.map(|it| (it.restart_count, it.ready)).collect();
-            Sign { state: format!("{} {running:?}", pod.uid_str()), is_running: !running.is_empty() }
-        };
-        self.claiming(api, namespace).filter(|pod| !is_believed(context, &**pod)).map(sign).collect()
-    }
-
-    fn claiming(&self, api: Api, namespace: &str) -> impl Iterator<Item = Arc<Pod>> {
-        let serves = move |pod: &Pod| may_run(pod, Timestamp::now()) && serves(pod, api, namespace);
-        self.0.iter().flat_map(move |(_, pods)| pods.filter(serves))
-    }
+fn claiming(cluster: &Cluster, api: Api, namespace: &str) -> impl Iterator<Item = Arc<Pod>> {
+    let serves = move |pod: &Pod| may_run(pod, Timestamp::now()) && serves(pod, api, namespace);
+    cluster.arc.controllers.iter().flat_map(move |pods| pods.filter(serves))
 }
 
 /// One that is starting or crashing counts too: it may act at any moment.

@@ -7,13 +7,12 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use paddock_api::Problem;
 use paddock_engine::time::after;
+use paddock_kube::Key;
 
-use super::probe::Reply;
-use super::standby::{Notice, Served, Told};
-use super::{Api, Site, suspects};
-use crate::cluster::Key;
-use crate::context::Context;
-use crate::queue::{Next, Reconcile};
+use super::{Api, Site, Takeover, controllers, suspects};
+use crate::adoption::probe::Reply;
+use crate::adoption::standby::{Notice, Served, Told};
+use crate::cluster::{Cluster, Next, Reconcile};
 
 /// A pod on a dead node never goes, and no event says when it has outstayed its grace.
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(10);
@@ -53,18 +52,22 @@ enum Evidence {
 }
 
 impl Reconcile for Handover {
-    async fn reconcile(&mut self, context: &Arc<Context>, key: &Key) -> Result<Next, Problem> {
+    type Context = Takeover;
+
+    const NAME: &str = "takeover";
+
+    async fn reconcile(&mut self, context: &Arc<Takeover>, key: &Key) -> Result<Next, Problem> {
         let Some(api) = Api::of_group(&key.name) else { return Ok(Next::Forget) };
         let site = Site::new(api, &key.namespace);
-        api.filled(context).await;
+        api.filled(&context.cluster).await;
 
         let outcome = self.hand_over(context, &site).await;
         // One blip is not worth telling users about.
         if let Some(problem) = outcome.as_ref().err().filter(|_| self.failed)
-            && context.takeover.holds(api, &site.namespace)
+            && context.holds(api, &site.namespace)
         {
             let message = format!("Paddock cannot take over from ARC yet. {}", problem.message);
-            self.announce(context, &site, &message, Served::ByNobody).await?;
+            self.announce(&context.cluster, &site, &message, Served::ByNobody).await?;
         }
         self.failed = outcome.is_err();
         outcome
@@ -72,62 +75,64 @@ impl Reconcile for Handover {
 }
 
 impl Handover {
-    async fn hand_over(&mut self, context: &Context, site: &Site) -> Result<Next, Problem> {
-        site.api.withdraw_probes(context, &site.namespace).await?;
-        if !context.takeover.holds(site.api, &site.namespace) {
+    async fn hand_over(&mut self, context: &Takeover, site: &Site) -> Result<Next, Problem> {
+        let cluster = &*context.cluster;
+        site.api.withdraw_probes(cluster, &site.namespace).await?;
+        if !context.holds(site.api, &site.namespace) {
             if let Some(next) = clear_suspects(context, site).await? {
                 return Ok(next);
             }
-            context.takeover.hold(site);
+            context.hold(site);
             self.evidence = Evidence::Answer;
             return self.stand_by(context, site, None).await;
         }
         if self.is_arc_active(context, site).await? {
-            return self.stand_by(context, site, believed_pod(context, site)).await;
+            return self.stand_by(context, site, believed_pod(cluster, site)).await;
         }
         if self.evidence != Evidence::None {
-            let before = traces(context, site);
+            let before = traces(cluster, site);
             site.api.adopt(context, &site.namespace).await?;
-            let left = &before & &traces(context, site);
-            context.takeover.set_aside.lock().insert(site.clone(), left);
+            let left = &before & &traces(cluster, site);
+            context.set_aside.lock().insert(site.clone(), left);
             tracing::info!(namespace = site.namespace, api = site.api.group(), "took over from ARC");
         }
-        context.takeover.release(site);
+        context.release(site);
         *self = Self::default();
         // For any suspect that has come meanwhile.
         Ok(Next::Wait(Some(Timestamp::now())))
     }
 
-    async fn is_arc_active(&mut self, context: &Context, site: &Site) -> Result<bool, Problem> {
-        if believed_pod(context, site).is_none() {
-            let (so_far, suspects) = (self.evidence, suspects(context, site));
-            let is_unasked = context.takeover.suspicion.probe_at(site, &suspects).is_some();
+    async fn is_arc_active(&mut self, context: &Takeover, site: &Site) -> Result<bool, Problem> {
+        let cluster = &*context.cluster;
+        if believed_pod(cluster, site).is_none() {
+            let (so_far, suspects) = (self.evidence, suspects(cluster, site));
+            let is_unasked = context.suspicion.probe_at(site, &suspects).is_some();
             match so_far {
                 Evidence::Pod if !is_unasked => tokio::time::sleep(SETTLE_FOR).await,
                 Evidence::Silence(at) if at.elapsed() < TRUST_SILENCE_FOR => {}
-                Evidence::None if !context.takeover.is_any_new(site, traces(context, site)) => {}
-                _ if self.is_answered(context, site).await? => {
-                    context.takeover.suspicion.confirmed(site);
+                Evidence::None if !context.is_any_new(site, traces(cluster, site)) => {}
+                _ if self.is_answered(cluster, site).await? => {
+                    context.suspicion.confirmed(site);
                     self.evidence = Evidence::Answer;
                     return Ok(true);
                 }
                 _ => {
                     if is_unasked && self.refused_since.is_none() {
-                        context.takeover.suspicion.asked(site, suspects, Timestamp::now());
+                        context.suspicion.asked(site, suspects, Timestamp::now());
                     }
                     self.evidence = Evidence::Silence(Instant::now());
                 }
             }
         }
-        let has_pod = believed_pod(context, site).is_some();
+        let has_pod = believed_pod(cluster, site).is_some();
         if has_pod {
             self.evidence = Evidence::Pod;
         }
         Ok(has_pod)
     }
 
-    async fn is_answered(&mut self, context: &Context, site: &Site) -> Result<bool, Problem> {
-        let reply = site.api.probe(context, &site.namespace).await?;
+    async fn is_answered(&mut self, cluster: &Cluster, site: &Site) -> Result<bool, Problem> {
+        let reply = site.api.probe(cluster, &site.namespace).await?;
         if let Reply::Refusal(problem) = reply {
             let since = *self.refused_since.get_or_insert_with(Instant::now);
             return if since.elapsed() < GIVE_UP_ASKING_AFTER { Err(problem) } else { Ok(false) };
@@ -136,49 +141,50 @@ impl Handover {
         Ok(matches!(reply, Reply::Answer))
     }
 
-    async fn stand_by(&mut self, context: &Context, site: &Site, pod: Option<Key>) -> Result<Next, Problem> {
-        context.takeover.set_aside.lock().remove(site);
+    async fn stand_by(&mut self, context: &Takeover, site: &Site, pod: Option<Key>) -> Result<Next, Problem> {
+        let cluster = &*context.cluster;
+        context.set_aside.lock().remove(site);
         site.api.give_way(context, &site.namespace).await?;
         let Some(pod) = pod else {
             let message = "Another controller, presumably ARC, is active in this namespace, so Paddock stands by. \
                            It takes over once ARC has stopped.";
-            self.announce(context, site, message, Served::ByArc).await?;
-            tokio::time::sleep(context.settings.arc_patience / 2).await;
+            self.announce(cluster, site, message, Served::ByArc).await?;
+            tokio::time::sleep(cluster.settings.arc_patience / 2).await;
             return Ok(Next::Wait(Some(Timestamp::now())));
         };
 
-        self.check_on_pod(context, site).await?;
+        self.check_on_pod(cluster, site).await?;
         if self.is_unresponsive {
             let message = format!(
                 "Nothing serves this namespace: Paddock stands by for ARC's controller (pod {pod}), which does not \
                  react. Repair ARC, or stop it so that Paddock takes over."
             );
-            self.announce(context, site, &message, Served::ByNobody).await?;
+            self.announce(cluster, site, &message, Served::ByNobody).await?;
         } else {
             let message = format!(
                 "ARC's controller is active in this namespace (pod {pod}), so Paddock stands by. It takes over once \
                  ARC has stopped."
             );
-            self.announce(context, site, &message, Served::ByArc).await?;
+            self.announce(cluster, site, &message, Served::ByArc).await?;
         }
         tokio::time::sleep(REST).await;
         Ok(Next::Wait(Some(after(Timestamp::now(), LOOK_AGAIN_AFTER))))
     }
 
     /// A pod that is pending, crashing or without rights keeps Paddock out, and serves nothing itself.
-    async fn check_on_pod(&mut self, context: &Context, site: &Site) -> Result<(), Problem> {
-        let later = |lengths| after(Timestamp::now(), context.settings.arc_patience.saturating_mul(lengths));
+    async fn check_on_pod(&mut self, cluster: &Cluster, site: &Site) -> Result<(), Problem> {
+        let later = |lengths| after(Timestamp::now(), cluster.settings.arc_patience.saturating_mul(lengths));
         if Timestamp::now() < *self.check_at.get_or_insert_with(|| later(CHECK_POD_AFTER)) {
             return Ok(());
         }
         self.check_at = None;
         let pod_has_gone = async {
-            while believed_pod(context, site).is_some() {
+            while believed_pod(cluster, site).is_some() {
                 tokio::time::sleep(REST).await;
             }
         };
         let reply = tokio::select! {
-            reply = site.api.probe(context, &site.namespace) => reply,
+            reply = site.api.probe(cluster, &site.namespace) => reply,
             () = pod_has_gone => return Ok(()),
         };
         self.is_unresponsive = match reply {
@@ -196,24 +202,24 @@ impl Handover {
 
     async fn announce(
         &mut self,
-        context: &Context,
+        cluster: &Cluster,
         site: &Site,
         message: &str,
         served: Served,
     ) -> Result<(), Problem> {
-        site.api.announce(context, &mut Notice::new(&site.namespace, message, served, &mut self.told)).await
+        site.api.announce(cluster, &mut Notice::new(&site.namespace, message, served, &mut self.told)).await
     }
 }
 
 /// Probes with the gate open, if a suspect calls for it. `None` if ARC answers.
-async fn clear_suspects(context: &Context, site: &Site) -> Result<Option<Next>, Problem> {
-    let (suspicion, suspects, now) = (&context.takeover.suspicion, suspects(context, site), Timestamp::now());
+async fn clear_suspects(context: &Takeover, site: &Site) -> Result<Option<Next>, Problem> {
+    let (suspicion, suspects, now) = (&context.suspicion, suspects(&context.cluster, site), Timestamp::now());
     match suspicion.probe_at(site, &suspects) {
         None => return Ok(Some(Next::Forget)),
         Some(due) if now < due => return Ok(Some(Next::Wait(Some(due)))),
         Some(_) => suspicion.postpone(site, now),
     }
-    match site.api.probe(context, &site.namespace).await? {
+    match site.api.probe(&context.cluster, &site.namespace).await? {
         Reply::Answer => {
             suspicion.confirmed(site);
             return Ok(None);
@@ -224,11 +230,11 @@ async fn clear_suspects(context: &Context, site: &Site) -> Result<Option<Next>, 
     Ok(Some(Next::Wait(Some(now))))
 }
 
-fn believed_pod(context: &Context, site: &Site) -> Option<Key> {
-    context.takeover.controllers.serving(context, site.api, &site.namespace)
+fn believed_pod(cluster: &Cluster, site: &Site) -> Option<Key> {
+    controllers::serving(cluster, site.api, &site.namespace)
 }
 
-fn traces(context: &Context, site: &Site) -> HashSet<String> {
-    let here = site.api.traces(context).into_iter().filter(|trace| trace.namespace == site.namespace);
+fn traces(cluster: &Cluster, site: &Site) -> HashSet<String> {
+    let here = site.api.traces(cluster).into_iter().filter(|trace| trace.namespace == site.namespace);
     here.map(|trace| trace.uid).collect()
 }

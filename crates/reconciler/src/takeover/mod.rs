@@ -7,42 +7,33 @@
 //! Anybody can make a pod that looks like ARC's. Outside the namespaces that the operator has named, it gets a
 //! probe with the gate open, and only an answer closes it.
 
-pub mod alike;
 mod controllers;
-pub mod crds;
 mod estate;
 mod handover;
-pub mod inherit;
-pub mod probe;
-pub mod standby;
 mod suspicion;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
-pub use estate::{Api, Search, Trace};
+pub use estate::Api;
 use futures::FutureExt;
 use k8s_openapi::api::core::v1::Pod;
-use kube::Client;
 use paddock_api::AutoscalingListener;
+use paddock_kube::{Gate, Key, Object, Queue};
 use parking_lot::Mutex;
-use tokio::sync::{Notify, watch};
-use tokio_util::sync::CancellationToken;
+use tokio::sync::{Notify, broadcast};
 
-use self::controllers::Controllers;
 use self::suspicion::{Sign, Signs, Suspicion};
-use crate::cluster::{Key, Object, Store};
-use crate::context::Context;
-use crate::queue::Queue;
-use crate::scale_set;
+use crate::adoption::is_believed;
+use crate::cluster::{Cluster, Context, Workers};
+use crate::scale_set::{self, ScaleSets};
 
-/// Each look wakes every reconciler, so a stranger's pod must not set the pace.
+/// Each look goes through every namespace, so a stranger's pod must not set the pace.
 const LOOK_AT_SUSPECTS_EVERY: Duration = Duration::from_secs(1);
 
-tokio::task_local! {
-    static GUARDED: Api;
-}
+/// A queue that falls further behind wakes all of its objects.
+const CHANGES_IN_FLIGHT: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Site {
@@ -51,44 +42,46 @@ struct Site {
 }
 
 pub struct Takeover {
-    controllers: Controllers,
-    /// ARC keeps its own in its namespace, so this looks wherever it may.
-    pub listeners: Store<AutoscalingListener>,
+    pub cluster: Arc<Cluster>,
+    scale_sets: Arc<ScaleSets>,
     held: Mutex<HashSet<Site>>,
     /// The UIDs of what could not be adopted, which must not hold up its neighbours.
     set_aside: Mutex<HashMap<Site, HashSet<String>>>,
     suspicion: Suspicion,
     surveyed: [Once; 2],
-    turned: watch::Sender<()>,
+    /// For each API, the namespaces in which the gate has opened or closed.
+    changes: [broadcast::Sender<String>; 2],
     handovers: Queue,
 }
 
+impl Context for Takeover {
+    fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+}
+
 impl Takeover {
-    pub fn new(client: &Client, watched: &[String], home: &str) -> Self {
-        let mut visible = watched.to_vec();
-        if !watched.is_empty() && !watched.iter().any(|it| it == home) {
-            visible.push(home.to_owned());
-        }
+    pub fn new(scale_sets: Arc<ScaleSets>) -> Self {
         Self {
-            controllers: Controllers::new(client, &visible),
-            listeners: Store::new(client, &visible),
+            cluster: Arc::clone(&scale_sets.cluster),
+            scale_sets,
             held: Mutex::default(),
             set_aside: Mutex::default(),
             suspicion: Suspicion::default(),
             surveyed: [Once::new(), Once::new()],
-            turned: watch::Sender::default(),
+            changes: std::array::from_fn(|_| broadcast::Sender::new(CHANGES_IN_FLIGHT)),
             handovers: Queue::default(),
         }
     }
 
-    pub async fn filled(&self) {
-        self.controllers.filled().await;
-        self.listeners.filled().await;
+    /// The gate for the reconcilers of one API.
+    pub fn gate(self: &Arc<Self>, api: Api) -> Arc<dyn Gate> {
+        Arc::new(ApiGate { takeover: Arc::clone(self), api })
     }
 
     /// Unlike the gate, a standby knows this too.
-    pub fn sees_arc(&self, context: &Context, api: Api, namespace: &str) -> bool {
-        self.controllers.serving(context, api, namespace).is_some()
+    pub fn sees_arc(&self, api: Api, namespace: &str) -> bool {
+        controllers::serving(&self.cluster, api, namespace).is_some()
     }
 
     /// Whether the gate has closed for this API's objects in this namespace.
@@ -98,15 +91,42 @@ impl Takeover {
 
     fn hold(&self, site: &Site) {
         if self.held.lock().insert(site.clone()) {
-            self.turned.send_replace(());
+            self.announce_change(site);
         }
         self.handovers.wake(site.key());
     }
 
     fn release(&self, site: &Site) {
         if self.held.lock().remove(site) {
-            self.turned.send_replace(());
+            self.announce_change(site);
         }
+    }
+
+    fn changes(&self, api: Api) -> &broadcast::Sender<String> {
+        let [scale_sets, classic] = &self.changes;
+        if api == Api::ScaleSets { scale_sets } else { classic }
+    }
+
+    fn announce_change(&self, site: &Site) {
+        // A standby has no queue that listens.
+        self.changes(site.api).send(site.namespace.clone()).ok();
+    }
+
+    /// Whether the site is open. If ARC or `traces` close it, or a suspect calls for a probe, its handover begins.
+    fn is_open(&self, site: &Site, traces: impl IntoIterator<Item = String>) -> bool {
+        let Site { api, namespace } = site;
+        let is_served = self.cluster.scale_sets.covers(namespace);
+        if self.holds(*api, namespace) || self.sees_arc(*api, namespace) || self.is_any_new(site, traces) {
+            if is_served {
+                self.hold(site);
+            }
+            return false;
+        }
+        let suspects = controllers::suspects(&self.cluster, *api, namespace);
+        if is_served && self.suspicion.probe_at(site, &suspects).is_some() {
+            self.handovers.wake(site.key());
+        }
+        true
     }
 
     fn is_any_new(&self, site: &Site, traces: impl IntoIterator<Item = String>) -> bool {
@@ -129,99 +149,76 @@ impl Site {
     }
 }
 
-/// Whether it is in a namespace where only ARC would make something that looks like ARC's.
-pub fn is_believed(context: &Context, object: &impl Object) -> bool {
-    let namespace = object.namespace_str();
-    namespace == context.namespace || context.settings.arc_namespaces.iter().any(|it| it == namespace)
-}
-
 /// The pods and listeners that claim the site for ARC, and are not believed.
-fn suspects(context: &Context, site: &Site) -> Signs {
-    let mut signs = context.takeover.controllers.suspects(context, site.api, &site.namespace);
+fn suspects(cluster: &Cluster, site: &Site) -> Signs {
+    let mut signs = controllers::suspects(cluster, site.api, &site.namespace);
     let is_suspect = |it: &AutoscalingListener| {
         Site::of(it) == *site
-            && scale_set::adoption::is_arcs(context, it)
-            && !is_believed(context, it)
-            && context.scale_sets.get(&crate::github::served_by(it)).is_some()
+            && scale_set::adoption::is_arcs(cluster, it)
+            && !is_believed(cluster, it)
+            && cluster.scale_sets.get(&crate::github::served_by(it)).is_some()
     };
-    let listeners = context.takeover.listeners.filter(is_suspect);
+    let listeners = cluster.arc.listeners.filter(is_suspect);
     signs.extend(listeners.iter().map(|it| Sign { state: it.uid_str().to_owned(), is_running: false }));
     signs
 }
 
-/// Puts every queue that `work` runs behind the gate for `api`.
-pub async fn guard<T>(api: Api, work: impl Future<Output = T>) -> T {
-    GUARDED.scope(api, work).await
+struct ApiGate {
+    takeover: Arc<Takeover>,
+    api: Api,
 }
 
-/// One queue's view of the gate. Outside [`guard`] it is always open.
-#[derive(Clone)]
-pub struct Gate {
-    api: Option<Api>,
-    turned: watch::Receiver<()>,
-}
-
-impl Gate {
-    pub fn current(context: &Context) -> Self {
-        Self { api: GUARDED.try_with(|api| *api).ok(), turned: context.takeover.turned.subscribe() }
-    }
-
-    pub fn admits(&self, context: &Context, key: &Key) -> bool {
-        self.api.is_none_or(|api| admits(context, api, key))
-    }
-
-    /// Returns once the gate may have opened or closed somewhere.
-    pub async fn turned(&mut self) {
-        if self.api.is_none() || self.turned.changed().await.is_err() {
-            std::future::pending::<()>().await;
+impl Gate for ApiGate {
+    /// If not, the site's handover is under way, and wakes the object in the end.
+    fn admits(&self, key: &Key) -> bool {
+        let (Self { takeover, api }, site) = (self, Site::new(self.api, &key.namespace));
+        survey(takeover, *api);
+        if !takeover.is_open(&site, api.traces_at(&takeover.cluster, key)) {
+            return false;
         }
+        // Our own reconciler must not answer a probe. The handover removes one that an earlier process has left.
+        let is_probe = api.is_probe(&takeover.cluster, key);
+        if is_probe {
+            takeover.handovers.wake(site.key());
+        }
+        !is_probe
     }
-}
 
-/// Whether the object may be reconciled. If not, its site's handover is under way, and wakes it in the end.
-pub fn admits(context: &Context, api: Api, key: &Key) -> bool {
-    let (takeover, site) = (&context.takeover, Site::new(api, &key.namespace));
-    survey(context, api);
-    let closed = takeover.holds(api, &key.namespace)
-        || takeover.controllers.serving(context, api, &key.namespace).is_some()
-        || takeover.is_any_new(&site, api.traces_at(context, key));
-    if closed && context.scale_sets.covers(&key.namespace) {
-        takeover.hold(&site);
+    fn changes(&self) -> broadcast::Receiver<String> {
+        self.takeover.changes(self.api).subscribe()
     }
-    if closed {
-        return false;
-    }
-    // Our own reconciler must not answer a probe. The handover removes one that an earlier process has left.
-    let is_probe = api.is_probe(context, key);
-    let suspects = takeover.controllers.suspects(context, api, &key.namespace);
-    let is_suspect = takeover.suspicion.probe_at(&site, &suspects).is_some();
-    if (is_probe || is_suspect) && context.scale_sets.covers(&key.namespace) {
-        takeover.handovers.wake(site.key());
-    }
-    !is_probe
 }
 
 /// Before the first reconcile, so that a pool is not acted on just because its turn came before its runners'.
-fn survey(context: &Context, api: Api) {
-    let Some(once) = context.takeover.surveyed.get(api as usize) else { return };
-    if !once.is_completed() && api.filled(context).now_or_never().is_some() {
+fn survey(context: &Takeover, api: Api) {
+    let Some(once) = context.surveyed.get(api as usize) else { return };
+    if !once.is_completed() && api.filled(&context.cluster).now_or_never().is_some() {
         once.call_once(|| {
-            for trace in api.traces(context) {
-                context.takeover.hold(&Site::new(api, &trace.namespace));
+            for trace in api.traces(&context.cluster) {
+                context.hold(&Site::new(api, &trace.namespace));
             }
         });
     }
 }
 
 /// Keeps the caches current.
-pub async fn watch(context: &Context) {
-    let (takeover, suspect_changed) = (&context.takeover, Notify::new());
+pub async fn watch(context: &Takeover) {
+    let cluster = &*context.cluster;
+    let suspect_changed = Notify::new();
     let look_again = || {
-        takeover.turned.send_replace(());
-        takeover.held.lock().iter().for_each(|site| takeover.handovers.wake(site.key()));
+        // A standby has no handovers to run, so what it held would stay closed until it leads.
+        for api in [Api::ScaleSets, Api::Classic]
+            .into_iter()
+            .filter(|api| context.changes(*api).receiver_count() > 0)
+        {
+            for namespace in api.namespaces(cluster) {
+                context.is_open(&Site::new(api, &namespace), []);
+            }
+        }
+        context.held.lock().iter().for_each(|site| context.handovers.wake(site.key()));
     };
     let controller_changed =
-        |pod: &Pod| if is_believed(context, pod) { look_again() } else { suspect_changed.notify_one() };
+        |pod: &Pod| if is_believed(cluster, pod) { look_again() } else { suspect_changed.notify_one() };
     let follow_suspects = async {
         loop {
             suspect_changed.notified().await;
@@ -230,27 +227,27 @@ pub async fn watch(context: &Context) {
         }
     };
     let listener_changed = |listener: &AutoscalingListener| {
-        let (site, live) = (Site::of(listener), takeover.listeners.get(&listener.key()));
-        let Some(live) = live.filter(|it| scale_set::adoption::is_arcs(context, it)) else { return };
-        if !is_believed(context, &*live) {
-            takeover.handovers.wake(site.key());
-        } else if takeover.is_any_new(&site, [live.uid_str().to_owned()]) {
-            takeover.hold(&site);
+        let (site, live) = (Site::of(listener), cluster.arc.listeners.get(&listener.key()));
+        let Some(live) = live.filter(|it| scale_set::adoption::is_arcs(cluster, it)) else { return };
+        if !is_believed(cluster, &*live) {
+            context.handovers.wake(site.key());
+        } else if context.is_any_new(&site, [live.uid_str().to_owned()]) {
+            context.hold(&site);
         }
     };
     tokio::join!(
-        takeover.controllers.watch(controller_changed),
-        takeover.listeners.watch("", listener_changed),
+        controllers::watch(cluster, controller_changed),
+        cluster.arc.listeners.watch("", listener_changed),
         follow_suspects
     );
 }
 
-pub async fn run(context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Result<()> {
-    let takeover = &context.takeover;
+pub async fn run(context: &Arc<Takeover>, workers: &Workers) -> anyhow::Result<()> {
     let sites = || {
-        let arcs = takeover.listeners.filter(|it| scale_set::adoption::is_arcs(context, it));
+        let arcs =
+            context.cluster.arc.listeners.filter(|it| scale_set::adoption::is_arcs(&context.cluster, it));
         let claimed = arcs.iter().map(|it| Site::of(it).key());
-        takeover.held.lock().iter().map(Site::key).chain(claimed).collect()
+        context.held.lock().iter().map(Site::key).chain(claimed).collect()
     };
-    takeover.handovers.run::<handover::Handover>(context, sites, stop).await
+    workers.run::<handover::Handover>(&context.handovers, context, sites).await
 }

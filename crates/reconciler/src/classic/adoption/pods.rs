@@ -7,13 +7,13 @@ use kube::api::ObjectMeta;
 use kube::{Api, Resource, ResourceExt};
 use paddock_api::names::{RUNNER_CONTAINER, annotation, finalizer};
 use paddock_api::{CredentialsFrom, Problem, RawObject, Runner, RunnerConfig, RunnerSpec, SecretRef};
+use paddock_kube::{Object, each, is_refusal};
+use paddock_pod::RunnerPod;
 use serde_json::json;
 
 use super::runners::note_pod;
-use crate::cluster::{Object, is_refusal};
-use crate::context::Context;
-use crate::pod::RunnerPod;
-use crate::takeover::inherit::{each, spare_neighbours};
+use crate::adoption::inherit::spare_neighbours;
+use crate::cluster::Cluster;
 
 const ARCS: [&str; 2] = [finalizer::ARC_RUNNER_POD, finalizer::ARC_LINKED_RESOURCES];
 
@@ -21,17 +21,17 @@ pub fn is_held(pod: &RunnerPod) -> bool {
     pod.finalizers().iter().any(|name| ARCS.contains(&name.as_str()))
 }
 
-pub async fn release_all(context: &Context, namespace: &str) -> Result<(), Problem> {
-    let pods = context.classic.fleet.pods.filter(|pod| pod.namespace_str() == namespace && is_held(pod));
-    each(pods.iter().map(|pod| async move { spare_neighbours(context, &**pod, release(context, pod).await) }))
+pub async fn release_all(cluster: &Cluster, namespace: &str) -> Result<(), Problem> {
+    let pods = cluster.classic.fleet.pods.filter(|pod| pod.namespace_str() == namespace && is_held(pod));
+    each(pods.iter().map(|pod| async move { spare_neighbours(cluster, &**pod, release(cluster, pod).await) }))
         .await
 }
 
-async fn release(context: &Context, pod: &RunnerPod) -> kube::Result<()> {
-    let fleet = &context.classic.fleet;
+async fn release(cluster: &Cluster, pod: &RunnerPod) -> kube::Result<()> {
+    let fleet = &cluster.classic.fleet;
     let others: Vec<_> = pod.finalizers().iter().filter(|name| !ARCS.contains(&name.as_str())).collect();
     let mut metadata = json!({ "finalizers": others });
-    let executor = match appoint_executor(context, pod).await {
+    let executor = match appoint_executor(cluster, pod).await {
         // As in a namespace that is being deleted, which the finalizers would hold for ever.
         Err(error) if is_refusal(&error) => {
             tracing::warn!(pod = %pod.key(), "its runner may stay registered at GitHub: {error}");
@@ -48,14 +48,14 @@ async fn release(context: &Context, pod: &RunnerPod) -> kube::Result<()> {
 }
 
 /// ARC deletes a Runner before its pod is deregistered. Such a pod gets a new one, which is deleted from the start.
-async fn appoint_executor(context: &Context, pod: &RunnerPod) -> kube::Result<Option<Arc<Runner>>> {
-    let runners = &context.classic.fleet.runners;
+async fn appoint_executor(cluster: &Cluster, pod: &RunnerPod) -> kube::Result<Option<Arc<Runner>>> {
+    let runners = &cluster.classic.fleet.runners;
     let is_going = pod.is_deleted() || pod.owner().is_some_and(|owner| owner.kind == Runner::kind(&()));
     let is_executor = |runner: &Runner| runner.annotation(annotation::ADOPTED) == Some(pod.uid_str());
     if !is_going || runners.get(&pod.key()).is_some_and(|runner| !is_executor(&runner)) {
         return Ok(None);
     }
-    let api = Api::<Pod>::namespaced(context.client.clone(), pod.namespace_str());
+    let api = Api::<Pod>::namespaced(cluster.client.clone(), pod.namespace_str());
     let Some(executor) = api.get_opt(pod.name_str()).await?.as_ref().and_then(executor) else {
         return Ok(None);
     };
@@ -63,7 +63,7 @@ async fn appoint_executor(context: &Context, pod: &RunnerPod) -> kube::Result<Op
     if !is_executor(&executor) {
         return Ok(None);
     }
-    note_pod(context, &executor, pod).await?;
+    note_pod(cluster, &executor, pod).await?;
     runners.delete(&executor).await?;
     Ok(Some(executor))
 }

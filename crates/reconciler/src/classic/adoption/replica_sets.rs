@@ -7,21 +7,22 @@ use kube::ResourceExt;
 use paddock_api::names::label;
 use paddock_api::{Runner, RunnerDeployment, RunnerReplicaSet, RunnerSpec, RunnerTemplate};
 use paddock_engine::naming::label_value;
+use paddock_kube::{Object, each, update};
 use serde_json::json;
 
 use super::runners::take_stock;
+use crate::adoption::alike;
+use crate::adoption::inherit::{enrol, mark};
 use crate::classic::deployment;
-use crate::cluster::{Object, update};
-use crate::context::Context;
-use crate::takeover::alike;
-use crate::takeover::inherit::{each, enrol, is_unadopted, mark};
+use crate::cluster::Cluster;
+use crate::ownership::is_unadopted;
 
-pub async fn adopt_all_of(context: &Context, deployment: &RunnerDeployment) -> kube::Result<()> {
-    let sets = &context.classic.replica_sets;
-    let Some(newest) = deployment::replica_set(context, deployment) else { return Ok(()) };
-    let Some(newest) = restate(context, deployment, newest).await? else { return Ok(()) };
+pub async fn adopt_all_of(cluster: &Cluster, deployment: &RunnerDeployment) -> kube::Result<()> {
+    let sets = &cluster.classic.replica_sets;
+    let Some(newest) = deployment::replica_set(cluster, deployment) else { return Ok(()) };
+    let Some(newest) = restate(cluster, deployment, newest).await? else { return Ok(()) };
     for older in sets.owned_by(deployment).iter().filter(|set| set.uid_str() != newest.uid_str()) {
-        gather(context, older, &newest).await?;
+        gather(cluster, older, &newest).await?;
         sets.delete(older).await?;
     }
     Ok(())
@@ -29,57 +30,57 @@ pub async fn adopt_all_of(context: &Context, deployment: &RunnerDeployment) -> k
 
 /// Words the set's template as we would, if it means the same, so that no later edit rolls its runners.
 async fn restate(
-    context: &Context,
+    cluster: &Cluster,
     deployment: &RunnerDeployment,
     set: Arc<RunnerReplicaSet>,
 ) -> kube::Result<Option<Arc<RunnerReplicaSet>>> {
     let mut wanted = deployment::manifest(deployment, Some(&set));
     let (stored, template) = (&set.spec.template, &wanted.spec.template);
     let same = alike::same(&json!(stored.metadata), &json!(template.metadata))
-        && means_the_same(context, &stored.spec, &template.spec);
+        && means_the_same(cluster, &stored.spec, &template.spec);
     if !same {
         // The deployment passes the edit on when it has checked it. The size is due now, as the pools merge.
         wanted.spec.template = stored.clone();
     }
     match update(&*set, &wanted, "spec", |it| json!(it.spec)) {
-        Some(patch) => context.classic.replica_sets.patch(&set, patch).await,
+        Some(patch) => cluster.classic.replica_sets.patch(&set, patch).await,
         None => Ok(Some(set)),
     }
 }
 
 /// Makes the runners of `set` members of `home`, which may be the same.
-pub async fn gather(context: &Context, set: &RunnerReplicaSet, home: &RunnerReplicaSet) -> kube::Result<()> {
-    let mut runners = context.classic.fleet.runners.owned_by(set);
+pub async fn gather(cluster: &Cluster, set: &RunnerReplicaSet, home: &RunnerReplicaSet) -> kube::Result<()> {
+    let mut runners = cluster.classic.fleet.runners.owned_by(set);
     runners.retain(|runner| is_unadopted(&**runner) || !runner.is_owned_by(home));
-    each(runners.iter().map(|runner| adopt_runner(context, runner, home))).await?;
-    mark(&context.classic.replica_sets, set).await
+    each(runners.iter().map(|runner| adopt_runner(cluster, runner, home))).await?;
+    mark(&cluster.classic.replica_sets, set).await
 }
 
-async fn adopt_runner(context: &Context, runner: &Runner, set: &RunnerReplicaSet) -> kube::Result<()> {
+async fn adopt_runner(cluster: &Cluster, runner: &Runner, set: &RunnerReplicaSet) -> kube::Result<()> {
     if is_unadopted(runner) {
-        take_stock(context, runner).await?;
+        take_stock(cluster, runner).await?;
     }
     let mut labels = BTreeMap::from([(label::REPLICA_SET_NAME, label_value(set.name_str()))]);
     // By this ARC would find it in its new set.
     let hash = set.spec.template.metadata.labels.get(label::RUNNER_TEMPLATE_HASH);
     labels.extend(hash.map(|hash| (label::RUNNER_TEMPLATE_HASH, hash.clone())));
-    let current = is_made_from(context, runner, &set.spec.template);
-    enrol(&context.classic.fleet.runners, runner, set, current, json!(labels)).await
+    let current = is_made_from(cluster, runner, &set.spec.template);
+    enrol(&cluster.classic.fleet.runners, runner, set, current, json!(labels)).await
 }
 
-fn is_made_from(context: &Context, runner: &Runner, template: &RunnerTemplate) -> bool {
+fn is_made_from(cluster: &Cluster, runner: &Runner, template: &RunnerTemplate) -> bool {
     let mut labels = template.metadata.labels.clone();
     labels.remove(label::RUNNER_TEMPLATE_HASH);
     alike::includes(&json!(runner.labels()), &json!(labels))
         && alike::includes(&json!(runner.annotations()), &json!(template.metadata.annotations))
-        && means_the_same(context, &runner.spec, &template.spec)
+        && means_the_same(cluster, &runner.spec, &template.spec)
 }
 
 /// ARC writes the labels that all runners get into the spec, and Paddock adds them to the pod.
-fn means_the_same(context: &Context, arcs: &RunnerSpec, ours: &RunnerSpec) -> bool {
+fn means_the_same(cluster: &Cluster, arcs: &RunnerSpec, ours: &RunnerSpec) -> bool {
     let own_part = |spec: &RunnerSpec| {
         let mut spec = spec.clone();
-        spec.config.labels.retain(|it| !context.settings.classic.pods.common_labels.contains(it));
+        spec.config.labels.retain(|it| !cluster.settings.classic.pods.common_labels.contains(it));
         json!(spec)
     };
     alike::same(&own_part(arcs), &own_part(ours))

@@ -6,32 +6,32 @@ use jiff::Timestamp;
 use kube::Api;
 use paddock_api::Runner;
 use paddock_api::names::{annotation, label};
+use paddock_kube::{Key, Object};
+use paddock_pod::RunnerPod;
 use serde_json::json;
 
-use crate::cluster::{Key, Object};
-use crate::context::Context;
-use crate::pod::RunnerPod;
+use crate::cluster::Cluster;
 
 /// ARC keeps the registration token in the status, for anyone to read.
 pub fn holds_token(runner: &Runner) -> bool {
     runner.status.as_ref().is_some_and(|status| status.registration.is_some())
 }
 
-pub async fn take_stock(context: &Context, runner: &Runner) -> kube::Result<()> {
-    let Some(pod) = find_pod(context, &runner.key(), |pod| pod.is_owned_by(runner)).await? else {
+pub async fn take_stock(cluster: &Cluster, runner: &Runner) -> kube::Result<()> {
+    let Some(pod) = find_pod(cluster, &runner.key(), |pod| pod.is_owned_by(runner)).await? else {
         let patch = json!({ "status": { "registration": null } });
-        return context.classic.fleet.runners.merge_status(runner, patch).await;
+        return cluster.classic.fleet.runners.merge_status(runner, patch).await;
     };
-    note_pod(context, runner, &pod).await?;
+    note_pod(cluster, runner, &pod).await?;
     // ARC was giving it up, and may have deregistered it already.
     if runner.owner().is_some() && pod.annotation(annotation::ARC_DRAIN_REQUESTED).is_some() {
-        context.classic.fleet.runners.delete(runner).await?;
+        cluster.classic.fleet.runners.delete(runner).await?;
     }
     Ok(())
 }
 
 /// A runner that ARC has identified counts as up at once, so that a rollout does not take it for a slow starter.
-pub async fn note_pod(context: &Context, runner: &Runner, pod: &RunnerPod) -> kube::Result<()> {
+pub async fn note_pod(cluster: &Cluster, runner: &Runner, pod: &RunnerPod) -> kube::Result<()> {
     let id = pod.annotation(annotation::ARC_RUNNER_ID).and_then(|id| id.parse::<i64>().ok());
     let status = json!({
         "registration": null,
@@ -39,20 +39,20 @@ pub async fn note_pod(context: &Context, runner: &Runner, pod: &RunnerPod) -> ku
         "runnerId": id,
         "lastRegistrationCheckTime": id.map(|_| Timestamp::now()),
     });
-    context.classic.fleet.runners.merge_status(runner, json!({ "status": status })).await
+    cluster.classic.fleet.runners.merge_status(runner, json!({ "status": status })).await
 }
 
 /// Older versions of ARC did not set the label by which pods are cached, so a pod that `is_ours` gets it.
 pub async fn find_pod(
-    context: &Context,
+    cluster: &Cluster,
     key: &Key,
     is_ours: impl Fn(&RunnerPod) -> bool,
 ) -> kube::Result<Option<Arc<RunnerPod>>> {
-    let pods = &context.classic.fleet.pods;
+    let pods = &cluster.classic.fleet.pods;
     if let Some(pod) = pods.get(key) {
         return Ok(is_ours(&pod).then_some(pod));
     }
-    let api = Api::<RunnerPod>::namespaced(context.client.clone(), &key.namespace);
+    let api = Api::<RunnerPod>::namespaced(cluster.client.clone(), &key.namespace);
     let Some(pod) = api.get_opt(&key.name).await?.filter(is_ours) else { return Ok(None) };
     pods.patch(&pod, json!({ "metadata": { "labels": { label::CLASSIC_RUNNER: "" } } })).await
 }

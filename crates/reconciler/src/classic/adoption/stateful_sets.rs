@@ -8,16 +8,17 @@ use kube::{Api, Resource, ResourceExt};
 use paddock_api::names::{RUNNER_CONTAINER, annotation, label};
 use paddock_api::{Problem, Reason, RunnerSet};
 use paddock_engine::naming::label_value;
+use paddock_kube::{Key, Object, OrProblem, each};
+use paddock_pod::RunnerPod;
 use serde_json::{Value, json};
 
 use super::runners::{find_pod, take_stock};
 use super::volumes::Slots;
-use crate::cluster::{Key, Object, OrProblem};
-use crate::context::Context;
-use crate::pod::RunnerPod;
+use crate::adoption::alike;
+use crate::adoption::inherit::enrol;
+use crate::cluster::Cluster;
+use crate::ownership::is_unadopted;
 use crate::pool::{Place, PoolKind, runner_manifest};
-use crate::takeover::alike;
-use crate::takeover::inherit::{each, enrol, is_unadopted};
 
 pub fn is_theirs(pod: &RunnerPod) -> bool {
     pod.labels().contains_key(label::RUNNER_SET_NAME)
@@ -26,8 +27,8 @@ pub fn is_theirs(pod: &RunnerPod) -> bool {
 
 /// Tries again where the handover was refused. Fails if anything was left to do, since until then the set does
 /// not know all its runners, and would start others on empty claims.
-pub async fn finish_dissolving(context: &Context, set: &RunnerSet) -> Result<(), Problem> {
-    let fleet = &context.classic.fleet;
+pub async fn finish_dissolving(cluster: &Cluster, set: &RunnerSet) -> Result<(), Problem> {
+    let fleet = &cluster.classic.fleet;
     let name = label_value(set.name_str());
     let is_wrapped = |pod: &RunnerPod| {
         is_theirs(pod)
@@ -42,7 +43,7 @@ pub async fn finish_dissolving(context: &Context, set: &RunnerSet) -> Result<(),
     if before == 0 {
         return Ok(());
     }
-    dissolve(context, set).await.or_problem("take over the runners of ARC's StatefulSets")?;
+    dissolve(cluster, set).await.or_problem("take over the runners of ARC's StatefulSets")?;
     // What is still there belongs to a StatefulSet that is not this set's.
     if count() == before {
         Ok(())
@@ -52,25 +53,25 @@ pub async fn finish_dissolving(context: &Context, set: &RunnerSet) -> Result<(),
 }
 
 /// Each step can be repeated, and the runners are marked last, so an interrupted run is noticed.
-pub async fn dissolve(context: &Context, set: &RunnerSet) -> kube::Result<()> {
-    let api = Api::<StatefulSet>::namespaced(context.client.clone(), set.namespace_str());
+pub async fn dissolve(cluster: &Cluster, set: &RunnerSet) -> kube::Result<()> {
+    let api = Api::<StatefulSet>::namespaced(cluster.client.clone(), set.namespace_str());
     let mut wrappers = api.list(&ListParams::default().labels(label::RUNNER_TEMPLATE_HASH)).await?.items;
     wrappers.retain(|it| it.is_owned_by(set) && !it.is_deleted());
     // The newest get the lowest slots, which a pool gives up last.
     wrappers.sort_by_key(|it| std::cmp::Reverse((it.creation_timestamp(), it.name_any())));
 
-    let mut slots = Slots::of(context, set).await?;
+    let mut slots = Slots::of(cluster, set).await?;
     let newest_hash = wrappers.first().map(template_hash);
     let replacements: Vec<_> = (wrappers.iter())
         .map(|wrapper| {
             let current = Some(template_hash(wrapper)) == newest_hash && is_made_from(wrapper, set);
             let pod = Key::new(set.namespace_str(), &format!("{}-0", wrapper.name_str()));
             let slot = slots.assign(&pod.name);
-            give_pod_a_runner(context, set, wrapper, pod, slot, current)
+            give_pod_a_runner(cluster, set, wrapper, pod, slot, current)
         })
         .collect();
     each(replacements).await?;
-    slots.adopt_claims(context, set).await?;
+    slots.adopt_claims(cluster, set).await?;
 
     let (api, in_background) = (&api, &DeleteParams::background());
     each(
@@ -78,31 +79,31 @@ pub async fn dissolve(context: &Context, set: &RunnerSet) -> kube::Result<()> {
     )
     .await?;
 
-    let runners = &context.classic.fleet.runners;
+    let runners = &cluster.classic.fleet.runners;
     let new: Vec<_> = runners.owned_by(set).into_iter().filter(|it| is_unadopted(&**it)).collect();
     each(new.iter().map(|runner| async move {
-        take_stock(context, runner).await?;
+        take_stock(cluster, runner).await?;
         enrol(runners, &**runner, set, runner.annotation(annotation::REVISION).is_some(), json!({})).await
     }))
     .await
 }
 
 async fn give_pod_a_runner(
-    context: &Context,
+    cluster: &Cluster,
     set: &RunnerSet,
     wrapper: &StatefulSet,
     pod: Key,
     slot: usize,
     current: bool,
 ) -> kube::Result<()> {
-    let Some(pod) = find_pod(context, &pod, |pod| pod.is_owned_by(wrapper)).await? else { return Ok(()) };
+    let Some(pod) = find_pod(cluster, &pod, |pod| pod.is_owned_by(wrapper)).await? else { return Ok(()) };
     let mut runner = runner_manifest(set, &set.revision(), Place { sequence: 0, slot });
     (runner.metadata.name, runner.metadata.generate_name) = (Some(pod.name_any()), Some(set.name_any()));
     // A pod that the StatefulSet made after ARC had stopped has no token, and will never register.
     if !current || pod.annotation(annotation::ARC_TOKEN_EXPIRY).is_none() {
         runner.annotations_mut().remove(annotation::REVISION);
     }
-    let fleet = &context.classic.fleet;
+    let fleet = &cluster.classic.fleet;
     let runner = fleet.runners.create(&pod.key(), &runner).await?;
     fleet.pods.patch(&pod, json!({ "metadata": { "ownerReferences": runner.as_owner() } })).await.map(drop)
 }

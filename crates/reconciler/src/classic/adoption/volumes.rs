@@ -7,13 +7,13 @@ use kube::{Resource, ResourceExt};
 use paddock_api::RunnerSet;
 use paddock_api::names::label;
 use paddock_engine::naming::label_value;
+use paddock_kube::each;
 use serde_json::json;
 
 use crate::classic::claims;
 use crate::classic::pool::selector;
-use crate::context::Context;
+use crate::cluster::Cluster;
 use crate::pool::slot;
-use crate::takeover::inherit::each;
 
 #[derive(Default)]
 pub struct Slots {
@@ -29,13 +29,13 @@ struct Claim {
 }
 
 impl Slots {
-    pub async fn of(context: &Context, set: &RunnerSet) -> kube::Result<Self> {
+    pub async fn of(cluster: &Cluster, set: &RunnerSet) -> kube::Result<Self> {
         let mut slots = Self::default();
-        for runner in context.classic.fleet.runners.owned_by(set) {
+        for runner in cluster.classic.fleet.runners.owned_by(set) {
             slots.by_pod.extend(slot(&*runner).map(|slot| (runner.name_any(), slot)));
         }
         let of_set = ListParams::default().labels(&selector(label::RUNNER_SET_NAME, set));
-        let stored = claims::api(context, set).list(&of_set).await?;
+        let stored = claims::api(cluster, set).list(&of_set).await?;
         for claim in stored.iter().filter(|claim| claim.metadata.deletion_timestamp.is_none()) {
             slots.note(claim, set);
         }
@@ -63,8 +63,8 @@ impl Slots {
     }
 
     /// Those whose pod has gone too, which ARC was about to recycle.
-    pub async fn adopt_claims(mut self, context: &Context, set: &RunnerSet) -> kube::Result<()> {
-        let api = &claims::api(context, set);
+    pub async fn adopt_claims(mut self, cluster: &Cluster, set: &RunnerSet) -> kube::Result<()> {
+        let api = &claims::api(cluster, set);
         let adoptions = std::mem::take(&mut self.unadopted).into_iter().map(|Claim { volume, pod }| {
             let labels = json!({
                 label::SLOT: self.assign(&pod).to_string(),

@@ -9,16 +9,16 @@ use kube::api::{ApiResource, DynamicObject, ObjectMeta, Patch, PatchParams, Post
 use kube::{Api, Resource, ResourceExt};
 use paddock_api::{ExtraMetadata, Problem, Reason, Runner};
 use paddock_engine::naming;
+use paddock_kube::{Object, OrProblem, code, secrets};
+use paddock_pod::{RunnerPod, refusal};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::classic::blueprint;
-use crate::cluster::{Object, OrProblem, code, secrets};
-use crate::context::Context;
-use crate::pod::{RunnerPod, refusal};
+use crate::cluster::Cluster;
 
-pub fn require_container_mode_role(context: &Context) -> Result<&str, Problem> {
-    context.settings.classic.container_mode_role.as_deref().ok_or_else(|| {
+pub fn require_container_mode_role(cluster: &Cluster) -> Result<&str, Problem> {
+    cluster.settings.classic.container_mode_role.as_deref().ok_or_else(|| {
         let message = "containerMode kubernetes needs a ServiceAccount that may create pods. Name one in \
                        serviceAccountName, or set classic.allowKubernetesMode in Paddock's chart.";
         Problem::new(Reason::MissingRight, message)
@@ -31,11 +31,11 @@ pub fn name(runner: &Runner) -> String {
 }
 
 /// Creates the runner's ServiceAccount and its binding.
-pub async fn provide(context: &Context, runner: &Runner) -> Result<(), Problem> {
-    let role = require_container_mode_role(context)?;
+pub async fn provide(cluster: &Cluster, runner: &Runner) -> Result<(), Problem> {
+    let role = require_container_mode_role(cluster)?;
     let owner = secrets::new(&name(runner), runner, ExtraMetadata::default(), []);
-    create(context, &owner).await?;
-    let owner = secrets::api(&context.client, runner.namespace_str()).get_metadata(owner.name_str()).await;
+    create(cluster, &owner).await?;
+    let owner = secrets::api(&cluster.client, runner.namespace_str()).get_metadata(owner.name_str()).await;
     let owner = owner.or_problem("read the Secret that owns a runner's account")?;
     let metadata = ObjectMeta {
         name: Some(name(runner)),
@@ -43,7 +43,7 @@ pub async fn provide(context: &Context, runner: &Runner) -> Result<(), Problem> 
         owner_references: owner.owner_ref(&()).map(|it| vec![it]),
         ..ObjectMeta::default()
     };
-    create(context, &ServiceAccount { metadata: metadata.clone(), ..ServiceAccount::default() }).await?;
+    create(cluster, &ServiceAccount { metadata: metadata.clone(), ..ServiceAccount::default() }).await?;
 
     let account = Subject {
         kind: "ServiceAccount".into(),
@@ -52,19 +52,19 @@ pub async fn provide(context: &Context, runner: &Runner) -> Result<(), Problem> 
         api_group: None,
     };
     let role_ref = RoleRef { kind: "ClusterRole".into(), name: role.into(), ..RoleRef::default() };
-    create(context, &RoleBinding { metadata, role_ref, subjects: Some(vec![account]) }).await
+    create(cluster, &RoleBinding { metadata, role_ref, subjects: Some(vec![account]) }).await
 }
 
 /// Makes the account last as long as the pod.
-pub async fn tie(context: &Context, runner: &Runner, pod: &RunnerPod) -> Result<(), Problem> {
-    let set = context.classic.runner_sets.owner_of(runner);
-    if !blueprint(context, runner, set.as_deref()).needs_service_account() {
+pub async fn tie(cluster: &Cluster, runner: &Runner, pod: &RunnerPod) -> Result<(), Problem> {
+    let set = cluster.classic.runner_sets.owner_of(runner);
+    if !blueprint(cluster, runner, set.as_deref()).needs_service_account() {
         return Ok(());
     }
     let patch = Patch::Strategic(json!({ "metadata": { "ownerReferences": [pod.owner_ref(&())] } }));
-    let secrets = secrets::api(&context.client, runner.namespace_str());
+    let secrets = secrets::api(&cluster.client, runner.namespace_str());
     let outcome = match secrets.patch_metadata(&name(runner), &PatchParams::default(), &patch).await {
-        Err(error) if code(&error) == Some(404) => tie_directly(context, runner, &patch).await,
+        Err(error) if code(&error) == Some(404) => tie_directly(cluster, runner, &patch).await,
         outcome => outcome.map(drop),
     };
     outcome.or_problem("guard a runner's account against a foreground deletion")
@@ -72,8 +72,8 @@ pub async fn tie(context: &Context, runner: &Runner, pod: &RunnerPod) -> Result<
 
 /// For an account that the runner itself owns, like ARC's, which has the runner's name and a Role of its own.
 /// RBAC's escalation check passes a change of owners alone.
-async fn tie_directly(context: &Context, runner: &Runner, patch: &Patch<Value>) -> kube::Result<()> {
-    if context.settings.classic.container_mode_role.is_none() {
+async fn tie_directly(cluster: &Cluster, runner: &Runner, patch: &Patch<Value>) -> kube::Result<()> {
+    if cluster.settings.classic.container_mode_role.is_none() {
         return Ok(());
     }
     for kind in [
@@ -82,7 +82,7 @@ async fn tie_directly(context: &Context, runner: &Runner, patch: &Patch<Value>) 
         ApiResource::erase::<RoleBinding>(&()),
     ] {
         let api =
-            Api::<DynamicObject>::namespaced_with(context.client.clone(), runner.namespace_str(), &kind);
+            Api::<DynamicObject>::namespaced_with(cluster.client.clone(), runner.namespace_str(), &kind);
         for name in [runner.name_any(), name(runner)] {
             let stored = api.get_metadata_opt(&name).await?;
             if stored.is_some_and(|it| it.owner_references().iter().any(|it| it.uid == runner.uid_str())) {
@@ -93,8 +93,8 @@ async fn tie_directly(context: &Context, runner: &Runner, patch: &Patch<Value>) 
     Ok(())
 }
 
-async fn create<K: Object + Serialize>(context: &Context, object: &K) -> Result<(), Problem> {
-    let api = Api::<K>::namespaced(context.client.clone(), object.namespace_str());
+async fn create<K: Object + Serialize>(cluster: &Cluster, object: &K) -> Result<(), Problem> {
+    let api = Api::<K>::namespaced(cluster.client.clone(), object.namespace_str());
     match api.create(&PostParams::default(), object).await {
         Err(error) if code(&error) != Some(409) => Err(refusal(&K::kind(&()), &error)),
         _ => Ok(()),

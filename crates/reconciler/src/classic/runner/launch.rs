@@ -9,15 +9,15 @@ use paddock_api::names::{annotation, label, secret_key};
 use paddock_api::{ExtraMetadata, Problem, Reason, Runner};
 use paddock_engine::pod::State;
 use paddock_engine::time::{after, until};
+use paddock_kube::{Object, OrProblem, code, secrets};
+use paddock_pod::classic::{Blueprint, REGISTERING_CONTAINER};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::account;
-use crate::classic::{blueprint, claims, scope};
-use crate::cluster::{Object, OrProblem, code, secrets};
-use crate::context::Context;
+use crate::classic::{Classic, blueprint, claims, scope};
+use crate::cluster::Cluster;
 use crate::github::{self, Connection, Request};
-use crate::pod::classic::{Blueprint, REGISTERING_CONTAINER};
 use crate::pool::PoolKind;
 use crate::runner::children;
 
@@ -34,17 +34,17 @@ pub struct TokenSecret {
     is_token_removed: bool,
 }
 
-pub async fn launch(context: &Context, runner: &Runner, secret: &mut TokenSecret) -> Result<(), Problem> {
-    let set = context.classic.runner_sets.owner_of(runner);
+pub async fn launch(context: &Classic, runner: &Runner, secret: &mut TokenSecret) -> Result<(), Problem> {
+    let cluster = &*context.cluster;
+    let set = cluster.classic.runner_sets.owner_of(runner);
     let revision = set.as_ref().map(|set| set.revision());
     if runner.annotation(annotation::SLOT).is_some()
         && revision.as_deref() != runner.annotation(annotation::REVISION)
     {
         return Err(Problem::new(Reason::Starting, "Its RunnerSet has changed, and will replace it."));
     }
-    let blueprint = blueprint(context, runner, set.as_deref());
-    let connection =
-        context.classic.github.serving(&Request::of(runner.namespace_str(), runner.config())?).await?;
+    let blueprint = blueprint(cluster, runner, set.as_deref());
+    let connection = context.github.serving(&Request::of(runner.namespace_str(), runner.config())?).await?;
     let own_account = blueprint.needs_service_account().then(|| account::name(runner));
     let mut pod = pod_manifest(&blueprint, &connection, own_account.as_deref())?;
 
@@ -53,32 +53,33 @@ pub async fn launch(context: &Context, runner: &Runner, secret: &mut TokenSecret
         annotations.is_some_and(|it| it.get(annotation::REGISTER_IN_INIT_CONTAINER).is_some());
     secret.keep_fresh(context, runner).await?;
     if own_account.is_some() {
-        account::provide(context, runner).await?;
+        account::provide(cluster, runner).await?;
     }
     if let Some(set) = set.as_ref().filter(|set| !set.spec.volume_claim_templates.is_empty()) {
         // A claim that was inherited has another name than a new one.
-        let claims = claims::provide(context, set, runner).await?;
+        let claims = claims::provide(cluster, set, runner).await?;
         pod = render(&blueprint, &connection, &claims, own_account.as_deref())?;
     }
-    children::create_pod(context, runner, pod).await
+    children::create_pod(cluster, runner, pod).await
 }
 
 /// Looks after what a pod that has yet to start will need, and returns when to come back.
 pub async fn keep_startable(
-    context: &Context,
+    context: &Classic,
     runner: &Runner,
     state: State,
     secret: &mut TokenSecret,
 ) -> Result<Timestamp, Problem> {
-    if let Some(pod) = context.classic.fleet.pod_of(runner) {
+    let cluster = &*context.cluster;
+    if let Some(pod) = cluster.classic.fleet.pod_of(runner) {
         secret.has_placeholder = pod.annotation(annotation::REGISTER_IN_INIT_CONTAINER).is_some();
     }
     let renew_at = secret.keep_fresh(context, runner).await?;
     // Kubernetes protects a claim from deletion only once its pod has a node.
-    match context.classic.runner_sets.owner_of(runner).filter(|it| !it.spec.volume_claim_templates.is_empty())
+    match cluster.classic.runner_sets.owner_of(runner).filter(|it| !it.spec.volume_claim_templates.is_empty())
     {
         Some(set) if matches!(state, State::Unscheduled { .. }) => {
-            claims::provide(context, &set, runner).await?;
+            claims::provide(cluster, &set, runner).await?;
             Ok(renew_at.min(after(Timestamp::now(), CHECK_CLAIMS_EVERY)))
         }
         _ => Ok(renew_at),
@@ -107,11 +108,11 @@ fn render(
 impl TokenSecret {
     /// Takes the token out once an init container has used it, since a job may be allowed to read Secrets. Returns
     /// whether it is out.
-    pub async fn remove_used_token(&mut self, context: &Context, runner: &Runner) -> Result<bool, Problem> {
-        let pod = context.classic.fleet.pod_of(runner);
+    pub async fn remove_used_token(&mut self, cluster: &Cluster, runner: &Runner) -> Result<bool, Problem> {
+        let pod = cluster.classic.fleet.pod_of(runner);
         if !self.is_token_removed && pod.is_some_and(|it| it.has_completed(REGISTERING_CONTAINER)) {
             let patch = Patch::Merge(json!({ "data": { secret_key::REGISTRATION_TOKEN: null } }));
-            let secrets = secrets::api(&context.client, runner.namespace_str());
+            let secrets = secrets::api(&cluster.client, runner.namespace_str());
             match secrets.patch_metadata(runner.name_str(), &PatchParams::default(), &patch).await {
                 Err(error) if code(&error) == Some(404) => {}
                 outcome => drop(outcome.or_problem("remove a runner's used token")?),
@@ -122,12 +123,12 @@ impl TokenSecret {
     }
 
     /// Returns when to come back: half-way through the token's remaining life.
-    async fn keep_fresh(&mut self, context: &Context, runner: &Runner) -> Result<Timestamp, Problem> {
+    async fn keep_fresh(&mut self, context: &Classic, runner: &Runner) -> Result<Timestamp, Problem> {
         if let Some(renew_at) = self.renew_at.filter(|time| *time > Timestamp::now()) {
             return Ok(renew_at);
         }
         let connection =
-            context.classic.github.serving(&Request::of(runner.namespace_str(), runner.config())?).await?;
+            context.github.serving(&Request::of(runner.namespace_str(), runner.config())?).await?;
         let token = connection.rest.registration_token(&scope(runner.config())?).await;
         let token = token.map_err(|error| github::problem(&error))?;
 
@@ -136,8 +137,12 @@ impl TokenSecret {
         data.extend(self.has_placeholder.then(|| (secret_key::TOKEN_PLACEHOLDER, TOKEN_PLACEHOLDER.into())));
         let secret = secrets::new(runner.name_str(), runner, metadata(runner, token.expires_at), data);
         match self.uid {
-            Some(_) => secrets::apply(&context.client, &secret).await.or_problem("renew a runner's token")?,
-            None => self.uid = Some(children::create_secret(context, runner, &secret).await?),
+            Some(_) => {
+                secrets::apply(&context.cluster.client, &secret)
+                    .await
+                    .or_problem("renew a runner's token")?;
+            }
+            None => self.uid = Some(children::create_secret(&context.cluster, runner, &secret).await?),
         }
         let now = Timestamp::now();
         Ok(*self.renew_at.insert(after(now, (until(token.expires_at, now) / 2).max(RENEW_AT_MOST_EVERY))))

@@ -7,44 +7,41 @@ mod patrol;
 mod registrar;
 mod status;
 
-use std::sync::Arc;
-
 pub use account::require_container_mode_role;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::Resource;
 pub use launch::pod_manifest;
 use paddock_api::names::{finalizer, label};
-use paddock_api::{Problem, Runner, RunnerReplicaSet, RunnerSet, RunnerStatus};
+use paddock_api::{Problem, Runner, RunnerStatus};
 use paddock_engine::pool::Origin;
 use paddock_engine::runner as engine;
+use paddock_pod::{RunnerPod, Template};
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 
 use self::registrar::ByToken;
 use super::blueprint;
-use crate::context::Context;
-use crate::pod::{RunnerPod, Template};
-use crate::runner::{self, End, Fleet, JobDetails, RunnerKind, fault};
-use crate::takeover::Api;
+use crate::classic::Classic;
+use crate::cluster::{Cluster, Fleet};
+use crate::runner::{self, End, JobDetails, RunnerKind, fault};
 
 impl RunnerKind for Runner {
     type Status = RunnerStatus;
+    type Context = Classic;
     type Registrar = ByToken;
 
-    const API: Api = Api::Classic;
     const FINALIZERS: &[&str] = &[finalizer::RUNNER];
     const POD_LABEL: (&str, &str) = (label::CLASSIC_RUNNER, "");
 
-    fn fleet(context: &Context) -> &Fleet<Self> {
-        &context.classic.fleet
+    fn fleet(cluster: &Cluster) -> &Fleet<Self> {
+        &cluster.classic.fleet
     }
 
-    fn observe(&self, context: &Context) -> engine::Runner {
-        observe::observe(context, self)
+    fn observe(&self, cluster: &Cluster) -> engine::Runner {
+        observe::observe(cluster, self)
     }
 
-    fn template(&self, context: &Context) -> Option<Template> {
-        blueprint(context, self, context.classic.runner_sets.owner_of(self).as_deref()).template().ok()
+    fn template(&self, cluster: &Cluster) -> Option<Template> {
+        blueprint(cluster, self, cluster.classic.runner_sets.owner_of(self).as_deref()).template().ok()
     }
 
     fn origin(&self) -> Origin {
@@ -70,8 +67,8 @@ impl RunnerKind for Runner {
         })
     }
 
-    async fn merge_pool_status(&self, context: &Context, patch: Value) -> kube::Result<()> {
-        let classic = &context.classic;
+    async fn merge_pool_status(&self, cluster: &Cluster, patch: Value) -> kube::Result<()> {
+        let classic = &cluster.classic;
         match (classic.replica_sets.owner_of(self), classic.runner_sets.owner_of(self)) {
             (Some(pool), _) => classic.replica_sets.merge_status(&pool, patch).await,
             (_, Some(pool)) => classic.runner_sets.merge_status(&pool, patch).await,
@@ -79,21 +76,16 @@ impl RunnerKind for Runner {
         }
     }
 
-    async fn patrol(context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Result<()> {
-        use runner::patrol::run;
-        tokio::try_join!(run::<RunnerReplicaSet>(context, stop), run::<RunnerSet>(context, stop)).map(drop)
-    }
-
     fn ended(&self, end: End) -> RunnerStatus {
         status::ended(self, end)
     }
 
-    async fn tie_belongings(&self, context: &Context, pod: &RunnerPod) -> Result<(), Problem> {
-        account::tie(context, self, pod).await
+    async fn tie_belongings(&self, cluster: &Cluster, pod: &RunnerPod) -> Result<(), Problem> {
+        account::tie(cluster, self, pod).await
     }
 
-    fn users_object(&self, context: &Context) -> ObjectReference {
-        let classic = &context.classic;
+    fn users_object(&self, cluster: &Cluster) -> ObjectReference {
+        let classic = &cluster.classic;
         if let Some(set) = classic.replica_sets.owner_of(self) {
             return classic
                 .deployments

@@ -3,22 +3,21 @@
 use paddock_api::{Reason, Runner, RunnerStatus, runner_phase as phase};
 use paddock_engine::pod::Verdict;
 use paddock_engine::runner::{self as engine, Job, Refusal, Registration, Tenure};
+use paddock_kube::Object;
 
-use crate::autoscaler;
-use crate::cluster::Object;
-use crate::context::Context;
+use crate::cluster::Cluster;
 use crate::runner::finishing_since;
 
-pub fn observe(context: &Context, runner: &Runner) -> engine::Runner {
+pub fn observe(cluster: &Cluster, runner: &Runner) -> engine::Runner {
     let no_status = RunnerStatus::default();
     let status = runner.status.as_ref().unwrap_or(&no_status);
     let tenure = tenure(runner);
-    let pod = context.classic.fleet.pod_of(runner).map(|pod| pod.observe());
+    let pod = cluster.classic.fleet.pod_of(runner).map(|pod| pod.observe());
     let had_its_job = !tenure.persistent && status.hook.as_ref().is_some_and(|hook| hook.had_job);
     let was_up = [phase::REGISTERING, phase::IDLE, phase::RUNNING].contains(&status.phase.as_str());
     let deleted_at = runner.metadata.deletion_timestamp.as_ref().map(|time| time.0);
     let is_held = pod.is_none() && status.busy && status.reason == Reason::Draining.as_str();
-    let held_since = deleted_at.filter(|_| is_held && !has_claims(context, runner));
+    let held_since = deleted_at.filter(|_| is_held && !has_claims(cluster, runner));
     engine::Runner {
         deleted_at,
         // For its pool. Its own task knows better.
@@ -33,7 +32,7 @@ pub fn observe(context: &Context, runner: &Runner) -> engine::Runner {
             phase::FAILED => Some(Verdict::Failed),
             _ => None,
         },
-        replaceable: runner.is_deleted() && autoscaler::still_counts(&context.classic, runner),
+        replaceable: runner.is_deleted() && cluster.classic.still_counts(runner),
         tenure,
         finishing_since: finishing_since(runner, &status.reason),
         ..engine::Runner::default()
@@ -41,8 +40,8 @@ pub fn observe(context: &Context, runner: &Runner) -> engine::Runner {
 }
 
 /// Such a runner keeps its place to the end, because another beside it would need claims of its own.
-fn has_claims(context: &Context, runner: &Runner) -> bool {
-    context
+fn has_claims(cluster: &Cluster, runner: &Runner) -> bool {
+    cluster
         .classic
         .runner_sets
         .owner_of(runner)

@@ -16,31 +16,32 @@ use paddock_engine::runner_log::{
     shows_job, shows_job_under_way, shows_listening, shows_registration, shows_withdrawn_job,
 };
 use paddock_github::Removal;
+use paddock_kube::{Object, OrProblem, secrets};
 
 use super::registrar::roster_of;
 use super::status::is_registered;
 use crate::classic::pool::{ClassicPool, selector};
-use crate::classic::{blueprint, claims, connect, scope};
-use crate::cluster::{Object, OrProblem, secrets};
-use crate::context::Context;
+use crate::classic::{Classic, blueprint, claims, connect, scope};
+use crate::cluster::Cluster;
 use crate::github::{self, Enrolled, Roll};
+use crate::patrol::{Patrolled, Sweep};
 use crate::pool::Members;
-use crate::runner::patrol::{Patrolled, Sweep};
 use crate::runner::{leftovers, log};
 
 impl<P: ClassicPool> Patrolled for P {
-    async fn roll(&self, context: &Arc<Context>, max_age: Duration) -> Result<Arc<Roll>, Problem> {
+    async fn roll(&self, context: &Arc<Classic>, max_age: Duration) -> Result<Arc<Roll>, Problem> {
         let (source, scope, connect) = roster_of(context, self.namespace_str(), self.config())?;
-        context.classic.rosters.roll(source, scope, connect, max_age).await.map(Arc::new)
+        context.rosters.roll(source, scope, connect, max_age).await.map(Arc::new)
     }
 
-    fn name_at_github(&self, context: &Context, runner: &Runner) -> String {
-        blueprint(context, runner, self.as_runner_set()).registered_name()
+    fn name_at_github(&self, cluster: &Cluster, runner: &Runner) -> String {
+        blueprint(cluster, runner, self.as_runner_set()).registered_name()
     }
 
-    async fn ask(context: &Context, runner: &Runner) -> Result<Option<Presence>, Problem> {
-        let set = context.classic.runner_sets.owner_of(runner);
-        let name = blueprint(context, runner, set.as_deref()).registered_name();
+    async fn ask(context: &Classic, runner: &Runner) -> Result<Option<Presence>, Problem> {
+        let cluster = &*context.cluster;
+        let set = cluster.classic.runner_sets.owner_of(runner);
+        let name = blueprint(cluster, runner, set.as_deref()).registered_name();
         let (rest, scope) = (
             connect(context, runner.namespace_str(), runner.config()).await?.rest.clone(),
             scope(runner.config())?,
@@ -55,7 +56,7 @@ impl<P: ClassicPool> Patrolled for P {
             Some(found) => Some(Enrolled::from(&found).presence),
             None if id.is_some()
                 || is_spent(context, runner).await
-                || can_never_register(context, runner).await? =>
+                || can_never_register(cluster, runner).await? =>
             {
                 Some(Presence::Absent)
             }
@@ -63,7 +64,7 @@ impl<P: ClassicPool> Patrolled for P {
         })
     }
 
-    async fn deregister(&self, context: &Context, id: i64) -> Result<Removal, Problem> {
+    async fn deregister(&self, context: &Classic, id: i64) -> Result<Removal, Problem> {
         let connection = connect(context, self.namespace_str(), self.config()).await?;
         connection
             .rest
@@ -74,10 +75,10 @@ impl<P: ClassicPool> Patrolled for P {
 
     /// The controller may not list Secrets here, so a job's are found through its pods and Jobs. Tokens have an owner.
     async fn sweep(&self, sweep: &mut Sweep<'_, Self>) -> Result<(), Problem> {
-        let context = sweep.context;
+        let cluster = sweep.cluster;
         let delete_secrets_of = async |runners: BTreeSet<String>| {
             for runner in runners {
-                let deleted = leftovers::delete_job_secrets(context, self.namespace_str(), &runner).await;
+                let deleted = leftovers::delete_job_secrets(cluster, self.namespace_str(), &runner).await;
                 deleted.or_problem("delete a job's leftover Secrets")?;
             }
             Ok::<_, Problem>(())
@@ -85,7 +86,7 @@ impl<P: ClassicPool> Patrolled for P {
         delete_secrets_of(sweep.delete_made_by_container_hooks::<Pod>().await?).await?;
         delete_secrets_of(sweep.delete_made_by_container_hooks::<Job>().await?).await?;
         // An older runner may still be about to mount a claim that the present template lacks.
-        let is_rolled_out = Members::observe(sweep.context, self).states.iter().all(|it| it.current);
+        let is_rolled_out = Members::observe(sweep.cluster, self).states.iter().all(|it| it.current);
         if let Some(set) =
             self.as_runner_set().filter(|set| claims::deletes_when_scaled(set) && is_rolled_out)
         {
@@ -100,29 +101,29 @@ impl<P: ClassicPool> Patrolled for P {
 
 /// A short job can begin and end between two listings, and one that is cancelled as the runner takes it leaves the
 /// runner listening without a registration.
-async fn is_spent(context: &Context, runner: &Runner) -> bool {
-    let would_be_listed = context.classic.listed_revisions.covers(runner);
+async fn is_spent(context: &Classic, runner: &Runner) -> bool {
+    let would_be_listed = context.listed_revisions.covers(runner);
     let has_had_its_job = |log: String| {
         let was_given_one =
             shows_job(&log) || shows_withdrawn_job(&log) || would_be_listed && shows_listening(&log);
         was_given_one && !shows_job_under_way(&log)
     };
     runner.config().is_ephemeral()
-        && log::head(context, runner, RUNNER_CONTAINER).await.is_some_and(has_had_its_job)
+        && log::head(&context.cluster, runner, RUNNER_CONTAINER).await.is_some_and(has_had_its_job)
 }
 
 /// GitHub cannot vouch for a runner that it has never listed, which may be at work under another name. So its
 /// token must have expired, and its own log must show that it was never used.
-async fn can_never_register(context: &Context, runner: &Runner) -> Result<bool, Problem> {
+async fn can_never_register(cluster: &Cluster, runner: &Runner) -> Result<bool, Problem> {
     if runner.status.as_ref().is_some_and(is_registered) {
         return Ok(false);
     }
     let secret =
-        secrets::api(&context.client, runner.namespace_str()).get_metadata_opt(runner.name_str()).await;
+        secrets::api(&cluster.client, runner.namespace_str()).get_metadata_opt(runner.name_str()).await;
     let secret = secret.or_problem("read a runner's Secret")?;
     let expiry = secret.and_then(|it| it.annotation(annotation::TOKEN_EXPIRES_AT)?.parse::<Timestamp>().ok());
     Ok(expiry.is_some_and(|expiry| expiry < Timestamp::now())
-        && log::head(context, runner, RUNNER_CONTAINER).await.is_some_and(|log| !shows_registration(&log)))
+        && log::head(cluster, runner, RUNNER_CONTAINER).await.is_some_and(|log| !shows_registration(&log)))
 }
 
 /// Whether Paddock made the claim for this set, from a template that the set no longer has.

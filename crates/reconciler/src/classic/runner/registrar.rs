@@ -13,15 +13,15 @@ use paddock_engine::runner::{self as engine, Refusal, Tenure};
 use paddock_engine::runner_log::{shows_job, shows_job_under_way};
 use paddock_engine::time::after;
 use paddock_github::{Removal, Scope, Urgency};
+use paddock_kube::{Object, OrProblem};
 
 use super::launch::{TokenSecret, keep_startable, launch};
 use super::status::{self, Listed};
-use crate::classic::{blueprint, connect, scope};
-use crate::cluster::{Object, OrProblem};
-use crate::context::Context;
+use crate::classic::{Classic, blueprint, connect, scope};
+use crate::cluster::Cluster;
 use crate::github::{self, Connect, Request, Source, Subscription};
-use crate::runner::{Registrar, RunnerKind, children, leftovers, log};
-use crate::{eviction, policy, report};
+use crate::report;
+use crate::runner::{self, Registrar, RunnerKind, children, leftovers, log};
 
 /// After this, a runner that GitHub has never listed no longer has its scope listed often.
 const EXPECT_LISTING_FOR: Duration = Duration::from_mins(5);
@@ -65,7 +65,7 @@ enum Progress {
 }
 
 impl Registrar<Runner> for ByToken {
-    async fn launch(&mut self, context: &Context, runner: &Runner) -> Result<(), Problem> {
+    async fn launch(&mut self, context: &Classic, runner: &Runner) -> Result<(), Problem> {
         let outcome = launch(context, runner, &mut self.secret).await;
         if self.secret.uid.is_some() {
             (self.progress, self.traits) = (Progress::Launching, None);
@@ -73,26 +73,26 @@ impl Registrar<Runner> for ByToken {
         outcome
     }
 
-    async fn deregister(&mut self, context: &Context, runner: &Runner) -> Result<Option<Refusal>, Problem> {
-        let seen = runner.observe(context);
+    async fn deregister(&mut self, context: &Classic, runner: &Runner) -> Result<Option<Refusal>, Problem> {
+        let cluster = &*context.cluster;
+        let seen = runner.observe(cluster);
         if !seen.had_pod && self.progress == Progress::Untried {
             return Ok(None);
         }
         if !seen.had_pod {
-            children::require_no_unseen_pod(context, runner).await?;
+            children::require_no_unseen_pod(cluster, runner).await?;
         }
         if seen.pod.is_some_and(|pod| has_yet_to_start(pod.state)) && self.progress < Progress::TokenWithdrawn
         {
-            let withdrawn = leftovers::delete_secret(context, runner, self.secret.uid.as_deref()).await;
+            let withdrawn = leftovers::delete_secret(cluster, runner, self.secret.uid.as_deref()).await;
             withdrawn.or_problem("withdraw a runner's token")?;
             self.progress = Progress::TokenWithdrawn;
         }
         let connection = connect(context, runner.namespace_str(), runner.config()).await?;
         let scope = scope(runner.config())?;
-        let name = self.traits(context, runner).name_at_github;
+        let name = self.traits(cluster, runner).name_at_github;
         let (rest, may_run) = (&connection.rest, seen.pod.is_some_and(|pod| !pod.has_ended()));
-        let drain =
-            context.classic.fleet.pod_of(runner).and_then(|pod| eviction::drain(context, runner, &pod));
+        let drain = cluster.classic.fleet.pod_of(runner).and_then(|pod| runner::drain(cluster, runner, &pod));
         let urgency = if drain.is_some() { Urgency::Urgent } else { Urgency::Routine };
         let known_id = runner.status.as_ref().and_then(|it| it.runner_id);
         let needs_turn = self.was_paced || (may_run && known_id.is_some());
@@ -109,7 +109,7 @@ impl Registrar<Runner> for ByToken {
             return Ok(None);
         }
         let Some(id) = listed.map(|it| it.id).or(known_id) else {
-            return judge_by_log(context, runner, &seen).await;
+            return judge_by_log(cluster, runner, &seen).await;
         };
         let allowance = match allowance.map_or_else(|| rest.allow_removal(urgency), Ok) {
             Ok(allowance) => allowance,
@@ -131,19 +131,20 @@ impl Registrar<Runner> for ByToken {
 
     async fn tend(
         &mut self,
-        context: &Arc<Context>,
+        context: &Arc<Classic>,
         runner: &Runner,
         seen: &engine::Runner,
         obstacle: Option<&Problem>,
     ) -> Result<Option<Timestamp>, Problem> {
+        let cluster = &*context.cluster;
         let listed = self.follow_listing(context, runner, seen)?;
-        let reports_status = self.traits(context, runner).reports_status;
-        status::update(context, runner, seen, listed, reports_status, obstacle).await?;
+        let reports_status = self.traits(cluster, runner).reports_status;
+        status::update(cluster, runner, seen, listed, reports_status, obstacle).await?;
         if seen.tenure.standalone {
-            self.announce(context, runner);
+            self.announce(cluster, runner);
         }
 
-        let needs_token = !self.secret.remove_used_token(context, runner).await?;
+        let needs_token = !self.secret.remove_used_token(cluster, runner).await?;
         match seen.pod {
             Some(pod)
                 if needs_token
@@ -160,14 +161,15 @@ impl Registrar<Runner> for ByToken {
         }
     }
 
-    async fn delete_leftovers(&mut self, context: &Context, runner: &Runner) -> Result<(), Problem> {
-        let uses_container_hooks = self.traits(context, runner).uses_container_hooks;
+    async fn delete_leftovers(&mut self, context: &Classic, runner: &Runner) -> Result<(), Problem> {
+        let cluster = &*context.cluster;
+        let uses_container_hooks = self.traits(cluster, runner).uses_container_hooks;
         let delete_all = async {
-            leftovers::delete_secret(context, runner, self.secret.uid.as_deref()).await?;
+            leftovers::delete_secret(cluster, runner, self.secret.uid.as_deref()).await?;
             if uses_container_hooks {
-                leftovers::delete_made_by_container_hooks::<Pod>(context, runner).await?;
-                leftovers::delete_job_secrets(context, runner.namespace_str(), runner.name_str()).await?;
-                leftovers::delete_step_jobs(context, runner).await?;
+                leftovers::delete_made_by_container_hooks::<Pod>(cluster, runner).await?;
+                leftovers::delete_job_secrets(cluster, runner.namespace_str(), runner.name_str()).await?;
+                leftovers::delete_step_jobs(cluster, runner).await?;
             }
             Ok(())
         };
@@ -191,10 +193,10 @@ impl ByToken {
         Refusal::Paced { seconds: wait.as_secs().try_into().unwrap_or(u8::MAX) }
     }
 
-    fn traits(&mut self, context: &Context, runner: &Runner) -> Traits {
+    fn traits(&mut self, cluster: &Cluster, runner: &Runner) -> Traits {
         let read = || {
-            let set = context.classic.runner_sets.owner_of(runner);
-            let blueprint = blueprint(context, runner, set.as_deref());
+            let set = cluster.classic.runner_sets.owner_of(runner);
+            let blueprint = blueprint(cluster, runner, set.as_deref());
             Traits {
                 name_at_github: blueprint.registered_name(),
                 reports_status: blueprint.reports_status(),
@@ -207,17 +209,18 @@ impl ByToken {
     /// What the scope's shared listing last said of this runner, if it was online.
     fn follow_listing(
         &mut self,
-        context: &Arc<Context>,
+        context: &Arc<Classic>,
         runner: &Runner,
         seen: &engine::Runner,
     ) -> Result<Option<Listed>, Problem> {
+        let cluster = &*context.cluster;
         let Some(State::Running { since }) = seen.pod.map(|pod| pod.state) else {
             (self.subscription, self.listed_busy) = (None, false);
             return Ok(None);
         };
         let subscription = match self.subscription.take() {
             Some(subscription) => subscription,
-            None => subscribe(context, runner, &self.traits(context, runner).name_at_github)?,
+            None => subscribe(context, runner, &self.traits(cluster, runner).name_at_github)?,
         };
         let sighting = subscription.latest().filter(|it| it.asked_at >= since);
         let is_absent = sighting.as_ref().is_some_and(|it| it.runner.is_none());
@@ -229,9 +232,9 @@ impl ByToken {
         let awaited = seen.job == engine::Job::None && Timestamp::now() < after(since, EXPECT_LISTING_FOR);
         // Without the hook, only a listing can show that the pod needs a budget.
         let is_exposed = seen.job == engine::Job::None
-            && context.evictions.needs_budgets() == Some(true)
-            && !policy::of(context, runner).allow_evictions
-            && !self.traits(context, runner).reports_status;
+            && cluster.evictions.needs_budgets() == Some(true)
+            && !cluster.policy_of(runner).allow_evictions
+            && !self.traits(cluster, runner).reports_status;
         let is_leaving = seen.deleted_at.is_some() || seen.is_drained();
         subscription.set_eager(match listed {
             Some(listed) => is_exposed || busy != Some(listed.busy) || (is_leaving && seen.tenure.persistent),
@@ -246,16 +249,16 @@ impl ByToken {
         let is_news = (listed_busy != self.listed_busy && is_leaving) || (done && !self.listed_done);
         (self.listed_busy, self.listed_done) = (listed_busy, done);
         if is_news {
-            context.classic.fleet.wake(runner.key());
+            cluster.classic.fleet.wake(runner.key());
         }
         self.subscription = Some(subscription);
         Ok(listed)
     }
 
-    fn announce(&mut self, context: &Context, runner: &Runner) {
+    fn announce(&mut self, cluster: &Cluster, runner: &Runner) {
         let now = runner.status.as_ref().map(|status| status.conditions.clone()).unwrap_or_default();
         if let Some(before) = &self.announced {
-            report::announce(context, runner, before, &now);
+            report::announce(cluster, runner, before, &now);
         }
         self.announced = Some(now);
     }
@@ -263,20 +266,20 @@ impl ByToken {
 
 /// A runner that GitHub has never listed may be at work under another name, or have had its job already.
 async fn judge_by_log(
-    context: &Context,
+    cluster: &Cluster,
     runner: &Runner,
     seen: &engine::Runner,
 ) -> Result<Option<Refusal>, Problem> {
-    let is_reachable = context.classic.fleet.pod_of(runner).is_some_and(|pod| !pod.is_node_lost());
+    let is_reachable = cluster.classic.fleet.pod_of(runner).is_some_and(|pod| !pod.is_node_lost());
     if !is_reachable || !seen.pod.is_some_and(|pod| pod.is_live() && !has_yet_to_start(pod.state)) {
         return Ok(Some(Refusal::Unlisted));
     }
     let unreadable =
         || Problem::new(Reason::Draining, "GitHub does not list this runner, and its log cannot be read.");
-    let mut log = log::tail(context, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
+    let mut log = log::tail(cluster, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
     // Other output may have filled the log's end, and an ephemeral runner's only job is near its start.
     if !shows_job(&log) && !seen.tenure.persistent {
-        log = log::head(context, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
+        log = log::head(cluster, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
     }
     Ok(if shows_job_under_way(&log) {
         Some(Refusal::Busy)
@@ -285,16 +288,16 @@ async fn judge_by_log(
     })
 }
 
-fn subscribe(context: &Arc<Context>, runner: &Runner, name: &str) -> Result<Subscription, Problem> {
+fn subscribe(context: &Arc<Classic>, runner: &Runner, name: &str) -> Result<Subscription, Problem> {
     let (source, scope, connect) = roster_of(context, runner.namespace_str(), runner.config())?;
     let (for_wake, key) = (Arc::clone(context), runner.key());
-    let wake = move || for_wake.classic.fleet.wake(key.clone());
-    Ok(context.classic.rosters.subscribe(source, scope, name, connect, wake))
+    let wake = move || for_wake.cluster.classic.fleet.wake(key.clone());
+    Ok(context.rosters.subscribe(source, scope, name, connect, wake))
 }
 
 /// Which roster has the runners of these settings, and how it reaches GitHub.
 pub fn roster_of(
-    context: &Arc<Context>,
+    context: &Arc<Classic>,
     namespace: &str,
     config: &RunnerConfig,
 ) -> Result<(Source, Scope, Connect), Problem> {
@@ -303,7 +306,7 @@ pub fn roster_of(
     let shared = Arc::new((Arc::clone(context), request));
     let rest = move || {
         let shared = Arc::clone(&shared);
-        async move { shared.0.classic.github.for_listing(&shared.1).await.map(|it| it.rest.clone()) }.boxed()
+        async move { shared.0.github.for_listing(&shared.1).await.map(|it| it.rest.clone()) }.boxed()
     };
     Ok((source, scope, Arc::new(rest)))
 }

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use paddock_api::{Health, Problem, Runner, RunnerStatus, runner_phase as phase};
 use paddock_engine::pod::{State, Verdict};
 use paddock_engine::runner::{self as engine, Hint, is_busy};
+use paddock_kube::{Object, OrProblem};
 
-use crate::cluster::{Object, OrProblem};
-use crate::context::Context;
+use crate::cluster::Cluster;
 use crate::report;
 use crate::runner::{End, health, reason_and_message};
 
@@ -27,20 +27,20 @@ pub fn is_busy_now(runner: &Runner, listed: Option<Listed>) -> Option<bool> {
 }
 
 pub async fn update(
-    context: &Context,
+    cluster: &Cluster,
     runner: &Runner,
     seen: &engine::Runner,
     listed: Option<Listed>,
     reports_status: bool,
     obstacle: Option<&Problem>,
 ) -> Result<(), Problem> {
-    let pod = context.classic.fleet.pod_of(runner);
+    let pod = cluster.classic.fleet.pod_of(runner);
     let Some(health) = health(seen, pod.as_deref(), obstacle) else { return Ok(()) };
     let (mut status, busy) = (saying(runner, &health), is_busy_now(runner, listed));
 
     if seen.tenure.standalone {
         let before = runner.status.as_ref().map(|it| it.conditions.clone()).unwrap_or_default();
-        status.conditions = report::conditions(context, runner, &before, &health, &[]);
+        status.conditions = report::conditions(cluster, runner, &before, &health, &[]);
     }
     status.runner_id = listed.map(|it| it.id).or(status.runner_id);
     // ARC's CRD drops the ID, and keeps this.
@@ -61,7 +61,7 @@ pub async fn update(
     status.phase = phase.map_or(status.phase, str::to_owned);
 
     // Exclusive, so that an older view cannot overwrite a verdict or a report from the hook.
-    let written = context.classic.fleet.runners.patch_status(runner, runner.status.as_ref(), &status, true);
+    let written = cluster.classic.fleet.runners.patch_status(runner, runner.status.as_ref(), &status, true);
     written.await.or_problem("update a runner's status")
 }
 

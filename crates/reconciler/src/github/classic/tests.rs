@@ -5,6 +5,7 @@ use futures::future::try_join_all;
 use k8s_openapi::ByteString;
 use paddock_api::SecretRef;
 use paddock_api::names::annotation::{SHARED_FOR, SHARED_WITH_CLASSIC};
+use paddock_github::RestFlags;
 use paddock_sim::{Options, Simulator};
 use serde_json::{Value, json};
 

@@ -12,32 +12,32 @@ use kube::{Api, ResourceExt};
 use paddock_api::names::{finalizer, label};
 use paddock_api::{AutoscalingListener, AutoscalingRunnerSet, Problem, Reason};
 use paddock_engine::naming;
+use paddock_kube::{Object, OrProblem, each};
 use serde_json::json;
 
-use crate::cluster::{Object, OrProblem};
-use crate::context::Context;
-use crate::takeover::inherit::{each, spare_neighbours};
+use crate::adoption::inherit::spare_neighbours;
+use crate::cluster::Cluster;
 
 /// Whether ARC made it, for a namespace that we serve. Ours have no pod, and so no image.
-pub fn is_arcs(context: &Context, listener: &AutoscalingListener) -> bool {
+pub fn is_arcs(cluster: &Cluster, listener: &AutoscalingListener) -> bool {
     !listener.spec.image.is_empty()
-        && context.scale_sets.covers(&listener.spec.autoscaling_runner_set_namespace)
+        && cluster.scale_sets.covers(&listener.spec.autoscaling_runner_set_namespace)
         && (!listener.is_deleted()
             || listener.finalizers().iter().any(|it| it == finalizer::AUTOSCALING_LISTENER))
 }
 
 pub async fn retire(
-    context: &Context,
+    cluster: &Cluster,
     namespace: &str,
     sets: &[Arc<AutoscalingRunnerSet>],
 ) -> Result<(), Problem> {
-    let store = &context.takeover.listeners;
+    let store = &cluster.arc.listeners;
     let listeners =
-        store.filter(|it| is_arcs(context, it) && it.spec.autoscaling_runner_set_namespace == namespace);
+        store.filter(|it| is_arcs(cluster, it) && it.spec.autoscaling_runner_set_namespace == namespace);
 
     let mut names: BTreeSet<_> = listeners.iter().map(|listener| listener.name_any()).collect();
     names.extend(sets.iter().flat_map(|set| usual_names(set)));
-    match each(names.iter().map(|name| delete_rights(context, namespace, name)))
+    match each(names.iter().map(|name| delete_rights(cluster, namespace, name)))
         .await
         .or_problem("delete the Role of ARC's listener")
     {
@@ -55,7 +55,7 @@ pub async fn retire(
             store.patch(&listener, json!({ "metadata": { "finalizers": others } })).await?;
             store.delete(&listener).await
         };
-        spare_neighbours(context, &*listener, delete.await)?;
+        spare_neighbours(cluster, &*listener, delete.await)?;
     }
     Ok(())
 }
@@ -70,13 +70,13 @@ fn usual_names(set: &AutoscalingRunnerSet) -> [String; 2] {
 }
 
 /// They have no owner, being in another namespace than their listener.
-async fn delete_rights(context: &Context, namespace: &str, name: &str) -> kube::Result<()> {
-    delete_if_arcs::<RoleBinding>(context, namespace, name).await?;
-    delete_if_arcs::<Role>(context, namespace, name).await
+async fn delete_rights(cluster: &Cluster, namespace: &str, name: &str) -> kube::Result<()> {
+    delete_if_arcs::<RoleBinding>(cluster, namespace, name).await?;
+    delete_if_arcs::<Role>(cluster, namespace, name).await
 }
 
-async fn delete_if_arcs<K: Object>(context: &Context, namespace: &str, name: &str) -> kube::Result<()> {
-    let api = Api::<K>::namespaced(context.client.clone(), namespace);
+async fn delete_if_arcs<K: Object>(cluster: &Cluster, namespace: &str, name: &str) -> kube::Result<()> {
+    let api = Api::<K>::namespaced(cluster.client.clone(), namespace);
     if api.get_metadata_opt(name).await?.is_some_and(|it| it.labels().contains_key(label::ARC_LISTENER_NAME))
     {
         api.delete_opt(name, &DeleteParams::default()).await?;

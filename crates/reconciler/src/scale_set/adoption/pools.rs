@@ -7,37 +7,38 @@ use paddock_api::names::finalizer;
 use paddock_api::{
     AutoscalingRunnerSet, EphemeralRunner, EphemeralRunnerSet, EphemeralRunnerSpec, RunnerPhase,
 };
+use paddock_kube::{Object, diff, each};
 use serde_json::json;
 
-use crate::cluster::{Object, diff};
-use crate::context::Context;
+use crate::adoption::alike;
+use crate::adoption::inherit::{enrol, mark};
+use crate::cluster::Cluster;
 use crate::github::config_url;
+use crate::ownership::is_unadopted;
 use crate::scale_set::pool;
 use crate::scale_set::spec::Spec;
-use crate::takeover::alike;
-use crate::takeover::inherit::{each, enrol, is_unadopted, mark};
 
-pub async fn adopt(context: &Context, set: &AutoscalingRunnerSet) -> kube::Result<()> {
-    let newest = match pool::current(context, set) {
-        Some(pool) => restate(context, set, pool).await?,
+pub async fn adopt(cluster: &Cluster, set: &AutoscalingRunnerSet) -> kube::Result<()> {
+    let newest = match pool::current(cluster, set) {
+        Some(pool) => restate(cluster, set, pool).await?,
         None => None,
     };
-    for pool in context.pools.owned_by(set) {
+    for pool in cluster.pools.owned_by(set) {
         let home = newest.as_deref().unwrap_or(&pool);
-        let mut runners = context.fleet.runners.owned_by(&*pool);
+        let mut runners = cluster.fleet.runners.owned_by(&*pool);
         runners.retain(|runner| is_unadopted(&**runner) || !runner.is_owned_by(home));
-        each(runners.iter().map(|runner| adopt_runner(context, runner, home))).await?;
+        each(runners.iter().map(|runner| adopt_runner(cluster, runner, home))).await?;
         if pool.uid_str() != home.uid_str() {
-            context.pools.delete(&pool).await?;
+            cluster.pools.delete(&pool).await?;
         }
-        mark(&context.pools, &pool).await?;
+        mark(&cluster.pools, &pool).await?;
     }
     Ok(())
 }
 
 /// Words the pool's template as we would, if it means the same, so that no later edit rolls its runners.
 async fn restate(
-    context: &Context,
+    cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     pool: Arc<EphemeralRunnerSet>,
 ) -> kube::Result<Option<Arc<EphemeralRunnerSet>>> {
@@ -45,25 +46,25 @@ async fn restate(
     let stored = &pool.spec.ephemeral_runner_spec;
     let wanted = EphemeralRunnerSpec {
         runner_scale_set_id: stored.runner_scale_set_id,
-        ..pool::manifest(context, set, &spec, Some(&pool)).spec.ephemeral_runner_spec
+        ..pool::manifest(cluster, set, &spec, Some(&pool)).spec.ephemeral_runner_spec
     };
     // ARC names the proxy Secret on each runner only.
     let completed =
         EphemeralRunnerSpec { proxy_secret_ref: wanted.proxy_secret_ref.clone(), ..stored.clone() };
     match diff(&json!(stored), &json!(wanted)).filter(|_| means_the_same(completed, &wanted)) {
         Some(changes) => {
-            context.pools.patch(&pool, json!({ "spec": { "ephemeralRunnerSpec": changes } })).await
+            cluster.pools.patch(&pool, json!({ "spec": { "ephemeralRunnerSpec": changes } })).await
         }
         None => Ok(Some(pool)),
     }
 }
 
 async fn adopt_runner(
-    context: &Context,
+    cluster: &Cluster,
     runner: &EphemeralRunner,
     pool: &EphemeralRunnerSet,
 ) -> kube::Result<()> {
-    let runners = &context.fleet.runners;
+    let runners = &cluster.fleet.runners;
     // ARC keeps these for ever. How they ended is no news of the template, and must not slow the pool.
     let phase = runner.status.as_ref().and_then(|status| status.phase);
     if matches!(phase, Some(RunnerPhase::Failed | RunnerPhase::Outdated)) {
@@ -81,17 +82,17 @@ fn means_the_same(mut arcs: EphemeralRunnerSpec, ours: &EphemeralRunnerSpec) -> 
 }
 
 /// Earlier versions of Paddock always used the newer name, with which an older ARC could never delete the pool.
-pub async fn use_arcs_finalizer(context: &Context, set: &AutoscalingRunnerSet) -> kube::Result<()> {
+pub async fn use_arcs_finalizer(cluster: &Cluster, set: &AutoscalingRunnerSet) -> kube::Result<()> {
     let (newer, known) = (finalizer::EPHEMERAL_RUNNER_SET, pool::finalizer_for(set));
     // Only a pool of ours has conditions, and one of ARC's has the name that ARC knows.
     let is_ours =
         |pool: &EphemeralRunnerSet| pool.status.as_ref().is_some_and(|it| !it.conditions.is_empty());
-    for pool in context.pools.owned_by(set).iter().filter(|pool| is_ours(pool) && !pool.is_deleted()) {
+    for pool in cluster.pools.owned_by(set).iter().filter(|pool| is_ours(pool) && !pool.is_deleted()) {
         if known != newer && pool.finalizers().iter().any(|name| name == newer) {
             let others =
                 pool.finalizers().iter().map(String::as_str).filter(|it| ![newer, known].contains(it));
             let finalizers: Vec<_> = others.chain([known]).collect();
-            context.pools.patch(pool, json!({ "metadata": { "finalizers": finalizers } })).await?;
+            cluster.pools.patch(pool, json!({ "metadata": { "finalizers": finalizers } })).await?;
         }
     }
     Ok(())

@@ -8,15 +8,16 @@ use kube::ResourceExt;
 use paddock_api::names::{annotation, label, secret_key};
 use paddock_api::{EphemeralRunner, Problem};
 use paddock_github::{ErrorKind, JitConfig};
+use paddock_kube::{Object, secrets};
+use paddock_pod::{Template, render};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
 use super::{find_registration, remove_registration};
-use crate::cluster::{Object, secrets};
-use crate::context::Context;
-use crate::pod::{Template, render};
+use crate::cluster::Cluster;
+use crate::github;
 use crate::runner::children;
-use crate::{github, policy};
+use crate::scale_set::ScaleSets;
 
 #[derive(Default)]
 pub enum Launch {
@@ -46,28 +47,29 @@ impl Launch {
         }
     }
 
-    pub async fn attempt(&mut self, context: &Context, runner: &EphemeralRunner) -> Result<(), Problem> {
+    pub async fn attempt(&mut self, context: &ScaleSets, runner: &EphemeralRunner) -> Result<(), Problem> {
+        let cluster = &*context.cluster;
         if matches!(self, Self::Unregistered) {
             *self = Self::register(context, runner).await?;
         }
         if let Self::Registered(jit) = self {
-            let secret_uid = children::create_secret(context, runner, &jit_secret(runner, jit)).await?;
+            let secret_uid = children::create_secret(cluster, runner, &jit_secret(runner, jit)).await?;
             *self = Self::Stored { runner_id: Some(jit.runner.id), secret_uid };
         }
-        children::create_pod(context, runner, pod_manifest(context, runner)?).await
+        children::create_pod(cluster, runner, pod_manifest(cluster, runner)?).await
     }
 
     /// The usual case reads nothing first: GitHub's refusal of the name shows that there was an earlier attempt.
-    async fn register(context: &Context, runner: &EphemeralRunner) -> Result<Self, Problem> {
+    async fn register(context: &ScaleSets, runner: &EphemeralRunner) -> Result<Self, Problem> {
         let work_folder = Template::of(&runner.spec)?.working_dir().to_owned();
-        let github = context.github.for_new_runner(context, runner).await?;
+        let github = context.github.for_new_runner(runner).await?;
         let generate =
             || github.generate_jit_config(runner.spec.runner_scale_set_id, runner.name_str(), &work_folder);
 
         let jit = match generate().await {
             Err(error) if error.kind() == ErrorKind::RunnerNameTaken => {
                 let holder = find_registration(&github, runner).await.map_err(|it| github::problem(&it))?;
-                let stored = children::existing_secret(context, runner).await?.map(Self::stored);
+                let stored = children::existing_secret(&context.cluster, runner).await?.map(Self::stored);
                 if let Some(stored) = stored.filter(|it| it.runner_id() == holder) {
                     return Ok(stored);
                 }
@@ -89,12 +91,12 @@ impl Launch {
 }
 
 /// A policy's word on job hooks is inherited like an annotation, so the template's own still wins.
-fn pod_manifest(context: &Context, runner: &EphemeralRunner) -> Result<Value, Problem> {
+fn pod_manifest(cluster: &Cluster, runner: &EphemeralRunner) -> Result<Value, Problem> {
     let mut runner = Cow::Borrowed(runner);
-    if let Some(wanted) = policy::of(context, &*runner).job_hooks {
+    if let Some(wanted) = cluster.policy_of(&*runner).job_hooks {
         runner.to_mut().annotations_mut().insert(annotation::JOB_HOOKS.into(), wanted.to_string());
     }
-    render(&runner, context.settings.hookd_url.as_deref())
+    render(&runner, cluster.settings.hookd_url.as_deref())
 }
 
 fn jit_secret(runner: &EphemeralRunner, jit: &JitConfig) -> Secret {

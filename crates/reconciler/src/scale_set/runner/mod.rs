@@ -12,38 +12,37 @@ use k8s_openapi::api::core::v1::{ObjectReference, Pod, Secret};
 use kube::Resource;
 pub use observe::observer;
 use paddock_api::names::{finalizer, label};
-use paddock_api::{EphemeralRunner, EphemeralRunnerSet, EphemeralRunnerStatus, Problem};
+use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Problem};
 use paddock_engine::pool::Origin;
 use paddock_engine::runner::{Refusal, Runner};
 use paddock_github::{Client, Removal};
+use paddock_kube::{Object, OrProblem};
+use paddock_pod::Template;
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 
 use self::launch::Launch;
-use crate::cluster::{Object, OrProblem};
-use crate::context::Context;
+use crate::cluster::{Cluster, Fleet};
 use crate::github;
-use crate::pod::Template;
-use crate::runner::{self, End, Fleet, JobDetails, Registrar, RunnerKind, leftovers};
-use crate::takeover::Api;
+use crate::runner::{self, End, JobDetails, Registrar, RunnerKind, leftovers};
+use crate::scale_set::ScaleSets;
 
 impl RunnerKind for EphemeralRunner {
     type Status = EphemeralRunnerStatus;
+    type Context = ScaleSets;
     type Registrar = Launch;
 
-    const API: Api = Api::ScaleSets;
     const FINALIZERS: &[&str] = &[finalizer::EPHEMERAL_RUNNER, finalizer::RUNNER_REGISTRATION];
     const POD_LABEL: (&str, &str) = (label::EPHEMERAL_RUNNER, "True");
 
-    fn fleet(context: &Context) -> &Fleet<Self> {
-        &context.fleet
+    fn fleet(cluster: &Cluster) -> &Fleet<Self> {
+        &cluster.fleet
     }
 
-    fn observe(&self, context: &Context) -> Runner {
-        observer(context, context.pools.owner_of(self).as_deref())(self)
+    fn observe(&self, cluster: &Cluster) -> Runner {
+        observer(cluster, cluster.pools.owner_of(self).as_deref())(self)
     }
 
-    fn template(&self, _context: &Context) -> Option<Template> {
+    fn template(&self, _cluster: &Cluster) -> Option<Template> {
         let mut template = Template::of(&self.spec).ok()?;
         template.inherit_metadata(self);
         Some(template)
@@ -71,39 +70,35 @@ impl RunnerKind for EphemeralRunner {
         })
     }
 
-    async fn merge_pool_status(&self, context: &Context, patch: Value) -> kube::Result<()> {
-        let Some(pool) = context.pools.owner_of(self) else { return Ok(()) };
-        context.pools.merge_status(&pool, patch).await
-    }
-
-    async fn patrol(context: &Arc<Context>, stop: &CancellationToken) -> anyhow::Result<()> {
-        runner::patrol::run::<EphemeralRunnerSet>(context, stop).await
+    async fn merge_pool_status(&self, cluster: &Cluster, patch: Value) -> kube::Result<()> {
+        let Some(pool) = cluster.pools.owner_of(self) else { return Ok(()) };
+        cluster.pools.merge_status(&pool, patch).await
     }
 
     fn ended(&self, end: End) -> Self::Status {
         status::ended(self, end)
     }
 
-    fn users_object(&self, context: &Context) -> ObjectReference {
-        let scale_set = context.pools.owner_of(self).and_then(|pool| context.scale_sets.owner_of(&*pool));
+    fn users_object(&self, cluster: &Cluster) -> ObjectReference {
+        let scale_set = cluster.pools.owner_of(self).and_then(|pool| cluster.scale_sets.owner_of(&*pool));
         scale_set.map_or_else(|| self.object_ref(&()), |set| set.object_ref(&()))
     }
 }
 
 impl Registrar<EphemeralRunner> for Launch {
-    async fn launch(&mut self, context: &Context, runner: &EphemeralRunner) -> Result<(), Problem> {
+    async fn launch(&mut self, context: &ScaleSets, runner: &EphemeralRunner) -> Result<(), Problem> {
         self.attempt(context, runner).await
     }
 
     async fn deregister(
         &mut self,
-        context: &Context,
+        context: &ScaleSets,
         runner: &EphemeralRunner,
     ) -> Result<Option<Refusal>, Problem> {
         let (config, scale_set) = (&runner.spec.github, runner.spec.runner_scale_set_id);
-        let access = context.github.access(context, runner.namespace_str(), config, scale_set).await?;
+        let access = context.github.access(runner.namespace_str(), config, scale_set).await?;
         let github = context.github.client(&access)?;
-        let may_run = context.fleet.pod_of(runner).is_some_and(|pod| !pod.observe().has_ended());
+        let may_run = context.cluster.fleet.pod_of(runner).is_some_and(|pod| !pod.observe().has_ended());
         let remove = async {
             let id = match (self.runner_id(), runner.status.as_ref().and_then(|it| it.runner_id)) {
                 // A shared credential could remove any runner whose ID a tenant has written into a status.
@@ -126,21 +121,26 @@ impl Registrar<EphemeralRunner> for Launch {
 
     async fn tend(
         &mut self,
-        context: &Arc<Context>,
+        context: &Arc<ScaleSets>,
         runner: &EphemeralRunner,
         seen: &Runner,
         obstacle: Option<&Problem>,
     ) -> Result<Option<Timestamp>, Problem> {
-        status::update(context, runner, seen, self.runner_id(), obstacle).await
+        status::update(&context.cluster, runner, seen, self.runner_id(), obstacle).await
     }
 
-    async fn delete_leftovers(&mut self, context: &Context, runner: &EphemeralRunner) -> Result<(), Problem> {
+    async fn delete_leftovers(
+        &mut self,
+        context: &ScaleSets,
+        runner: &EphemeralRunner,
+    ) -> Result<(), Problem> {
+        let cluster = &*context.cluster;
         let delete_all = async {
-            leftovers::delete_secret(context, runner, self.secret_uid()).await?;
+            leftovers::delete_secret(cluster, runner, self.secret_uid()).await?;
             if Template::of(&runner.spec).is_ok_and(|it| it.uses_container_hooks()) {
-                leftovers::delete_made_by_container_hooks::<Pod>(context, runner).await?;
-                leftovers::delete_made_by_container_hooks::<Secret>(context, runner).await?;
-                leftovers::delete_step_jobs(context, runner).await?;
+                leftovers::delete_made_by_container_hooks::<Pod>(cluster, runner).await?;
+                leftovers::delete_made_by_container_hooks::<Secret>(cluster, runner).await?;
+                leftovers::delete_step_jobs(cluster, runner).await?;
             }
             Ok(())
         };

@@ -5,21 +5,21 @@ use paddock_api::{
 };
 use paddock_engine::pod::Verdict;
 use paddock_engine::runner::{Job, Runner};
+use paddock_kube::Object;
 
-use crate::cluster::Object;
-use crate::context::Context;
+use crate::cluster::Cluster;
 use crate::runner::finishing_since;
 
 /// Observes the runners of one pool.
 pub fn observer<'a>(
-    context: &'a Context,
+    cluster: &'a Cluster,
     pool: Option<&EphemeralRunnerSet>,
 ) -> impl Fn(&EphemeralRunner) -> Runner + use<'a> {
     let completed = pool.map(CompletedRunners::of).unwrap_or_default();
     let replaceable = pool.is_some_and(|pool| !pool.is_deleted());
     move |runner| {
         let status = runner.status.as_ref();
-        let pod = context.fleet.pod_of(runner).map(|pod| pod.observe());
+        let pod = cluster.fleet.pod_of(runner).map(|pod| pod.observe());
         let job = status.map(|status| job(status, &completed)).unwrap_or_default();
         let recorded_pod =
             |it: &EphemeralRunnerStatus| !it.pod_uid.is_empty() || it.phase == Some(RunnerPhase::Running);

@@ -9,22 +9,21 @@ use paddock_api::names::label;
 use paddock_api::{EphemeralRunner, EphemeralRunnerSet, Problem};
 use paddock_engine::runner::Presence;
 use paddock_github::{Client, Removal};
+use paddock_kube::Object;
+use paddock_pod::Template;
 
-use crate::cluster::Object;
-use crate::context::Context;
 use crate::github::{self, Enrolled, Roll};
-use crate::pod::Template;
-use crate::runner::patrol::{Mark, Patrolled, Sweep};
-use crate::scale_set::listener;
+use crate::patrol::{Mark, Patrolled, Sweep};
+use crate::scale_set::{ScaleSets, listener};
 
 impl Patrolled for EphemeralRunnerSet {
-    async fn roll(&self, context: &Arc<Context>, max_age: Duration) -> Result<Arc<Roll>, Problem> {
+    async fn roll(&self, context: &Arc<ScaleSets>, max_age: Duration) -> Result<Arc<Roll>, Problem> {
         let url = github::config_url(&self.spec.ephemeral_runner_spec.github)?;
         context.rolls.get(self.namespace_str(), url, &connect(context, self).await?, max_age).await
     }
 
-    async fn ask(context: &Context, runner: &EphemeralRunner) -> Result<Option<Presence>, Problem> {
-        let github = context.github.for_runner(context, runner).await?;
+    async fn ask(context: &ScaleSets, runner: &EphemeralRunner) -> Result<Option<Presence>, Problem> {
+        let github = context.github.for_runner(runner).await?;
         let found = match runner.status.as_ref().and_then(|it| it.runner_id) {
             Some(id) => github.runner(id).await,
             None => github.runner_by_name(runner.name_str()).await,
@@ -34,15 +33,15 @@ impl Patrolled for EphemeralRunnerSet {
     }
 
     /// A scale set has one session. While it is our listener's, no other controller has runners in the set.
-    fn is_assigned(&self, context: &Context, entry: &Enrolled) -> bool {
+    fn is_assigned(&self, context: &ScaleSets, entry: &Enrolled) -> bool {
         let listens = || {
-            let set = context.scale_sets.owner_of(self);
+            let set = context.cluster.scale_sets.owner_of(self);
             set.is_some_and(|set| listener::listening_for(context, &set.key()).is_some())
         };
         entry.scale_set_id == Some(self.spec.ephemeral_runner_spec.runner_scale_set_id) && listens()
     }
 
-    async fn deregister(&self, context: &Context, id: i64) -> Result<Removal, Problem> {
+    async fn deregister(&self, context: &ScaleSets, id: i64) -> Result<Removal, Problem> {
         connect(context, self).await?.remove_runner(id).await.map_err(|error| github::problem(&error))
     }
 
@@ -59,7 +58,7 @@ impl Patrolled for EphemeralRunnerSet {
     }
 }
 
-async fn connect(context: &Context, pool: &EphemeralRunnerSet) -> Result<Client, Problem> {
+async fn connect(context: &ScaleSets, pool: &EphemeralRunnerSet) -> Result<Client, Problem> {
     let spec = &pool.spec.ephemeral_runner_spec;
-    context.github.for_scale_set(context, pool.namespace_str(), &spec.github, spec.runner_scale_set_id).await
+    context.github.for_scale_set(pool.namespace_str(), &spec.github, spec.runner_scale_set_id).await
 }

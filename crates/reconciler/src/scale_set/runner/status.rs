@@ -7,9 +7,9 @@ use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Health, Problem, Runne
 use paddock_engine::pod::{State, Verdict};
 use paddock_engine::runner::Runner;
 use paddock_engine::time::{after, until};
+use paddock_kube::{Object, OrProblem};
 
-use crate::cluster::{Object, OrProblem};
-use crate::context::Context;
+use crate::cluster::Cluster;
 use crate::runner::{End, health, reason_and_message};
 
 /// A pod that starts within this time is never reported as pending.
@@ -20,19 +20,19 @@ const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 /// Returns when to try again, if the write was put off.
 pub async fn update(
-    context: &Context,
+    cluster: &Cluster,
     runner: &EphemeralRunner,
     seen: &Runner,
     runner_id: Option<i64>,
     obstacle: Option<&Problem>,
 ) -> Result<Option<Timestamp>, Problem> {
-    let pod = context.fleet.pod_of(runner);
+    let pod = cluster.fleet.pod_of(runner);
     // The pod may have changed while it was being labelled. That change wakes the runner again.
     if pod.as_ref().map(|pod| pod.observe().state) != seen.pod.map(|pod| pod.state) {
         return Ok(None);
     }
     let Some(health) = health(seen, pod.as_deref(), obstacle) else { return Ok(None) };
-    let turn = context.fleet.turn_to_report();
+    let turn = cluster.fleet.turn_to_report();
     if let Some(later) = put_off(runner, seen, &health, turn.is_some()) {
         return Ok(Some(later));
     }
@@ -54,7 +54,7 @@ pub async fn update(
         runner.name_str().clone_into(&mut status.runner_name);
     }
     // A view from before the runner ended must not overwrite its verdict.
-    let written = context.fleet.runners.patch_own_status(runner, runner.status.as_ref(), &status);
+    let written = cluster.fleet.runners.patch_own_status(runner, runner.status.as_ref(), &status);
     written.await.or_problem("update a runner's status").map(|()| None)
 }
 

@@ -1,0 +1,16 @@
+//! Runner pods: making them from a template, and reading their status.
+
+mod admission;
+pub mod classic;
+mod job_hooks;
+mod observe;
+mod render;
+mod template;
+mod tracking;
+pub mod work_folder;
+
+pub use admission::{exceeds_quota, refusal, try_out, unknown_fields};
+pub use observe::{RunnerPod, is_pooled};
+pub use render::render;
+pub use template::Template;
+pub use tracking::is_tracking;

@@ -1,0 +1,338 @@
+//! Reads a pod's status into the engine's terms, and into words.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{self as core, ContainerState, ContainerStateTerminated, PodCondition};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::Resource;
+use kube::api::ObjectMeta;
+use paddock_api::names::{RUNNER_CONTAINER, annotation};
+use paddock_api::{Problem, Reason};
+use paddock_engine::pod::{Deletion, Ending, Pod, State, USUAL_GRACE};
+use paddock_engine::time::until;
+use paddock_kube::Object;
+use serde::Deserialize;
+
+/// A pod without most of its spec, which may hold a job's secrets.
+#[derive(Clone, Debug, Deserialize, Resource)]
+#[resource(inherit = core::Pod)]
+pub struct RunnerPod {
+    metadata: ObjectMeta,
+    #[serde(default)]
+    spec: PodSpec,
+    #[serde(default)]
+    status: PodStatus,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PodSpec {
+    node_name: Option<Box<str>>,
+    termination_grace_period_seconds: Option<u64>,
+    #[serde(default)]
+    containers: Box<[Container]>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Container {
+    name: Box<str>,
+    resources: Resources,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Resources {
+    limits: Limits,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+struct Limits {
+    memory: Option<Quantity>,
+}
+
+/// Only what is read, since a kubelet reports much more and thousands of these are cached.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PodStatus {
+    phase: Option<String>,
+    reason: Option<String>,
+    message: Option<String>,
+    conditions: Option<Box<[PodCondition]>>,
+    init_container_statuses: Option<Box<[ContainerStatus]>>,
+    container_statuses: Option<Box<[ContainerStatus]>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct ContainerStatus {
+    #[serde(default)]
+    name: String,
+    state: Option<ContainerState>,
+}
+
+/// Whether a pool has made or adopted the runner.
+pub fn is_pooled(runner: &impl Object) -> bool {
+    [annotation::SEQUENCE, annotation::ADOPTED].iter().any(|it| runner.annotation(it).is_some())
+}
+
+impl RunnerPod {
+    /// A foreground deletion takes the owner reference away. A restore from a backup also changes the runner's UID,
+    /// but no other runner ever has the name that a pool gave it.
+    pub fn belongs_to(&self, runner: &impl Object) -> bool {
+        let is_restored = || self.owner().is_none() && is_pooled(runner);
+        self.is_owned_by(runner)
+            || self
+                .annotation(annotation::RUNNER_UID)
+                .is_some_and(|uid| uid == runner.uid_str() || is_restored())
+    }
+
+    /// Only on a failed runner's pod that is kept for diagnosis.
+    pub fn kept_until(&self) -> Option<Timestamp> {
+        self.annotation(annotation::KEPT_UNTIL)?.parse().ok()
+    }
+
+    pub fn observe(&self) -> Pod {
+        let grace =
+            self.metadata.deletion_grace_period_seconds.and_then(|it| it.try_into().ok()).unwrap_or(0);
+        let due = self.metadata.deletion_timestamp.as_ref();
+        Pod {
+            state: self.state(),
+            deletion: due.map(|due| Deletion { grace: Duration::from_secs(grace), due: due.0 }),
+        }
+    }
+
+    fn state(&self) -> State {
+        let runner = self.containers().find(|(name, _)| *name == RUNNER_CONTAINER).map(|(_, state)| state);
+        let exit = runner.and_then(|it| it.terminated.as_ref());
+        if exit.is_some() || matches!(self.status.phase.as_deref(), Some("Failed" | "Succeeded")) {
+            // A pod that is evicted for passing its own storage limit lacks this: there the template is at fault.
+            let disrupted = self.holds("DisruptionTarget");
+            return State::Ended(match exit {
+                _ if disrupted => Ending::Disrupted,
+                Some(exit) => Ending::Exited { code: exit.exit_code },
+                None => Ending::NeverStarted,
+            });
+        }
+        if let Some(running) = runner.and_then(|it| it.running.as_ref()) {
+            return State::Running { since: self.or_creation(running.started_at.as_ref()) };
+        }
+        match self.condition("PodScheduled").filter(|it| it.status == "True") {
+            Some(scheduled) => {
+                State::Starting { since: self.or_creation(scheduled.last_transition_time.as_ref()) }
+            }
+            None => State::Unscheduled { since: self.or_creation(None) },
+        }
+    }
+
+    /// How long the `runner` container has run.
+    pub fn uptime(&self, now: Timestamp) -> Duration {
+        let runner = self.containers().find(|(name, _)| *name == RUNNER_CONTAINER);
+        let span = runner.and_then(|(_, state)| match (&state.running, &state.terminated) {
+            (Some(running), _) => Some((running.started_at.as_ref()?.0, now)),
+            (_, exit) => {
+                exit.as_ref().and_then(|it| Some((it.started_at.as_ref()?.0, it.finished_at.as_ref()?.0)))
+            }
+        });
+        // A container that never started is given the start of the epoch.
+        span.filter(|(from, _)| *from > Timestamp::UNIX_EPOCH)
+            .map(|(from, to)| until(to, from))
+            .unwrap_or_default()
+    }
+
+    pub fn node(&self) -> Option<&str> {
+        self.spec.node_name.as_deref()
+    }
+
+    /// `None` for the default, which does not show whether anybody asked for it.
+    pub fn unusual_grace(&self) -> Option<Duration> {
+        self.spec.termination_grace_period_seconds.map(Duration::from_secs).filter(|it| *it != USUAL_GRACE)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.holds("Ready")
+    }
+
+    /// When a node stops reporting, Kubernetes turns its pods' `Ready` off and changes nothing else. A kubelet
+    /// does that only for a readiness gate, and says so.
+    pub fn is_node_lost(&self) -> bool {
+        let is_unexplained = |it: &PodCondition| {
+            it.status == "False" && it.reason.as_deref() != Some("ReadinessGatesNotReady")
+        };
+        self.holds("ContainersReady") && self.condition("Ready").is_some_and(is_unexplained)
+    }
+
+    /// Why the cluster takes the pod away, if it does.
+    pub fn disruption(&self) -> Option<&str> {
+        let target = self.condition("DisruptionTarget").filter(|it| it.status == "True")?;
+        Some(target.message.as_deref().or(target.reason.as_deref()).unwrap_or("no reason was given"))
+    }
+
+    pub fn ran_out_of_memory(&self) -> bool {
+        self.culprit().is_some_and(|(_, exit)| exit.reason.as_deref() == Some("OOMKilled"))
+    }
+
+    /// The runner container's.
+    pub fn memory_limit(&self) -> Option<&str> {
+        let runner = self.spec.containers.iter().find(|it| &*it.name == RUNNER_CONTAINER)?;
+        runner.resources.limits.memory.as_ref().map(|it| it.0.as_str())
+    }
+
+    /// What visibly keeps a pod that has a node from starting.
+    pub fn obstacle(&self) -> Option<Problem> {
+        self.containers().find_map(|(container, state)| {
+            let waiting = state.waiting.as_ref()?;
+            let detail = waiting.message.as_deref().unwrap_or_default();
+            match waiting.reason.as_deref()? {
+                "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull" => Some(Problem::new(
+                    Reason::ImageUnavailable,
+                    format!("Container {container} has no image. Check its name and the pull secrets: {detail}"),
+                )),
+                "CreateContainerConfigError" | "CreateContainerError" => Some(Problem::new(
+                    Reason::PodRefused,
+                    format!("The node cannot create container {container}. It keeps trying: {detail}"),
+                )),
+                // Only native sidecars are ever restarted.
+                "CrashLoopBackOff" => Some(Problem::new(
+                    Reason::SidecarFailing,
+                    format!(
+                        "Sidecar {container} keeps ending, and the runner waits for it. `kubectl logs -p -n {} {} -c \
+                         {container}` shows why.",
+                        self.namespace_str(),
+                        self.name_str()
+                    ),
+                )),
+                _ => None,
+            }
+        })
+    }
+
+    pub fn scheduler_message(&self) -> Option<&str> {
+        self.condition("PodScheduled")?.message.as_deref()
+    }
+
+    /// The container to blame for the pod's end: the runner, or else an init container that failed.
+    pub fn culprit(&self) -> Option<(&str, &ContainerStateTerminated)> {
+        let mut ended =
+            self.containers().filter_map(|(name, state)| Some((name, state.terminated.as_ref()?)));
+        let runner = ended.clone().find(|(name, _)| *name == RUNNER_CONTAINER);
+        // Native sidecars come before the init container that failed, and are killed after it.
+        runner.or_else(|| ended.rfind(|(_, exit)| exit.exit_code != 0))
+    }
+
+    pub fn has_completed(&self, container: &str) -> bool {
+        let state = self.containers().find(|(name, _)| *name == container).map(|(_, state)| state);
+        state.and_then(|it| it.terminated.as_ref()).is_some_and(|exit| exit.exit_code == 0)
+    }
+
+    /// The node's words when it turns a pod down or evicts it.
+    pub fn node_message(&self) -> Option<&str> {
+        self.status.message.as_deref().or(self.status.reason.as_deref())
+    }
+
+    fn containers(&self) -> impl DoubleEndedIterator<Item = (&str, &ContainerState)> + Clone {
+        let all = self.status.init_container_statuses.iter().chain(&self.status.container_statuses).flatten();
+        all.filter_map(|it| Some((it.name.as_str(), it.state.as_ref()?)))
+    }
+
+    fn condition(&self, type_: &str) -> Option<&PodCondition> {
+        self.status.conditions.as_ref()?.iter().find(|it| it.type_ == type_)
+    }
+
+    fn holds(&self, type_: &str) -> bool {
+        self.condition(type_).is_some_and(|it| it.status == "True")
+    }
+
+    fn or_creation(&self, time: Option<&Time>) -> Timestamp {
+        time.or(self.metadata.creation_timestamp.as_ref()).map(|time| time.0).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn pod(status: &Value) -> RunnerPod {
+        let metadata = json!({ "creationTimestamp": "1970-01-01T00:00:01Z" });
+        serde_json::from_value(json!({ "metadata": metadata, "status": status })).unwrap()
+    }
+
+    fn exited(name: &str, code: i32) -> Value {
+        json!({ "name": name, "state": { "terminated": { "exitCode": code } } })
+    }
+
+    #[test]
+    fn the_runner_container_decides_whatever_its_sidecars_do() {
+        let running =
+            |name| json!({ "name": name, "state": { "running": { "startedAt": "1970-01-01T00:00:05Z" } } });
+        let scheduled =
+            json!({ "type": "PodScheduled", "status": "True", "lastTransitionTime": "1970-01-01T00:00:03Z" });
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let disrupted = json!({ "type": "DisruptionTarget", "status": "True" });
+        let exit_0 = State::Ended(Ending::Exited { code: 0 });
+
+        for (status, state) in [
+            (json!({}), State::Unscheduled { since: at(1) }),
+            (json!({ "conditions": [scheduled] }), State::Starting { since: at(3) }),
+            (
+                json!({ "containerStatuses": [exited("cache", 1), running("runner")] }),
+                State::Running { since: at(5) },
+            ),
+            (
+                json!({ "phase": "Running", "containerStatuses": [running("cache"), exited("runner", 0)] }),
+                exit_0,
+            ),
+            (
+                json!({ "initContainerStatuses": [exited("dind", 137)], "containerStatuses": [exited("runner", 0)] }),
+                exit_0,
+            ),
+            (json!({ "phase": "Failed", "reason": "Evicted" }), State::Ended(Ending::NeverStarted)),
+            (
+                json!({ "phase": "Failed", "conditions": [disrupted], "containerStatuses": [exited("runner", 143)] }),
+                State::Ended(Ending::Disrupted),
+            ),
+        ] {
+            assert_eq!(pod(&status).observe().state, state, "{status}");
+        }
+    }
+
+    #[test]
+    fn uptime_is_that_of_the_runner_container_if_it_ever_started() {
+        let uptime = |state: Value| {
+            let pod = pod(
+                &json!({ "containerStatuses": [exited("cache", 0), { "name": "runner", "state": state }] }),
+            );
+            pod.uptime(Timestamp::from_second(100).unwrap()).as_secs()
+        };
+        let ended = |from| json!({ "terminated": { "exitCode": 143, "startedAt": from, "finishedAt": "1970-01-01T00:01:00Z" } });
+        assert_eq!(uptime(json!({ "running": { "startedAt": "1970-01-01T00:00:10Z" } })), 90);
+        assert_eq!(uptime(ended(json!("1970-01-01T00:00:10Z"))), 50);
+        assert_eq!([uptime(ended(json!("1970-01-01T00:00:00Z"))), uptime(ended(Value::Null))], [0, 0]);
+    }
+
+    #[test]
+    fn a_node_is_lost_only_if_nothing_else_explains_why_its_pod_is_not_ready() {
+        let lost = |containers: &str, ready: &str, reason: Option<&str>| {
+            let conditions = json!([
+                { "type": "ContainersReady", "status": containers },
+                { "type": "Ready", "status": ready, "reason": reason },
+            ]);
+            pod(&json!({ "conditions": conditions })).is_node_lost()
+        };
+        assert!(lost("True", "False", None));
+        assert!(!lost("True", "True", None));
+        assert!(!lost("False", "False", Some("ContainersNotReady")));
+        assert!(!lost("True", "False", Some("ReadinessGatesNotReady")));
+    }
+
+    #[test]
+    fn the_init_container_that_failed_is_blamed_and_not_the_sidecar_killed_after_it() {
+        let pod = pod(
+            &json!({ "initContainerStatuses": [exited("copy", 0), exited("dind", 137), exited("setup", 3)] }),
+        );
+        assert_eq!(pod.culprit().map(|(name, exit)| (name, exit.exit_code)), Some(("setup", 3)));
+    }
+}

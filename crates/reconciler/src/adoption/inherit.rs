@@ -1,0 +1,70 @@
+//! The steps of adoption that both APIs share.
+
+use paddock_api::names::annotation;
+use paddock_api::{Problem, Reason};
+use paddock_kube::{Object, Store, is_refusal, problem};
+use serde_json::{Value, json};
+
+use crate::cluster::Cluster;
+use crate::ownership::is_unadopted;
+use crate::pool::PoolKind;
+
+pub async fn mark<K: Object>(store: &Store<K>, object: &K) -> kube::Result<()> {
+    if is_unadopted(object) {
+        store.patch(object, marking(object.uid_str().into())).await?;
+    }
+    Ok(())
+}
+
+/// What ARC has back must be adopted anew.
+pub async fn unmark_all<K: Object>(
+    cluster: &Cluster,
+    store: &Store<K>,
+    namespace: &str,
+) -> Result<(), Problem> {
+    let is_marked = |it: &K| it.namespace_str() == namespace && it.annotation(annotation::ADOPTED).is_some();
+    for object in store.filter(is_marked) {
+        spare_neighbours(cluster, &*object, store.patch(&object, marking(Value::Null)).await.map(drop))?;
+    }
+    Ok(())
+}
+
+fn marking(value: Value) -> Value {
+    let annotations = Value::from_iter([(annotation::ADOPTED, value)]);
+    json!({ "metadata": { "annotations": annotations } })
+}
+
+/// Makes `runner` a member of `pool`. A `current` one is as good as new, and is not replaced.
+pub async fn enrol<P: PoolKind>(
+    runners: &Store<P::Runner>,
+    runner: &P::Runner,
+    pool: &P,
+    current: bool,
+    labels: Value,
+) -> kube::Result<()> {
+    let annotations = json!({
+        annotation::ADOPTED: runner.uid_str(),
+        annotation::REVISION: current.then(|| pool.revision()),
+    });
+    let mut metadata = json!({ "annotations": annotations, "labels": labels });
+    if let Some(metadata) = metadata.as_object_mut().filter(|_| !runner.is_owned_by(pool)) {
+        metadata.insert("ownerReferences".into(), json!(pool.as_owner()));
+    }
+    runners.patch(runner, json!({ "metadata": metadata })).await.map(drop)
+}
+
+/// A refusal that concerns one object is reported there. Any other failure holds up the whole namespace.
+pub fn spare_neighbours(
+    cluster: &Cluster,
+    object: &impl Object,
+    outcome: kube::Result<()>,
+) -> Result<(), Problem> {
+    let Err(error) = outcome else { return Ok(()) };
+    if !is_refusal(&error) {
+        return Err(problem(&format!("take over {} from ARC", object.key()), &error));
+    }
+    let note = format!("Not all that ARC made for it was adopted, so runners may be replaced: {error}");
+    tracing::warn!(object = %object.key(), "{note}");
+    cluster.events.warning(object.object_ref(&()), Reason::KubernetesError, note);
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! All the runners of one kind, their pods, and what their reconcilers share.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use kube::Client;
+use kube::api::ObjectMeta;
+use paddock_api::Problem;
+use paddock_kube::{Key, Object, Queue, Recent, Store};
+use paddock_pod::RunnerPod;
+use paddock_service::{Turn, Turns};
+use parking_lot::Mutex;
+
+use super::losses::LostPods;
+
+/// Enough to keep GitHub and the API server busy, and all that another pool's runner ever queues behind.
+const LAUNCHES_PER_POOL: usize = 128;
+/// A runner that waits for its turn looks up this often, in case it is no longer wanted.
+const AWAIT_TURN_FOR: Duration = Duration::from_secs(5);
+const LAUNCHES_IN_A_BURST: usize = 16;
+const REPORTS_AT_ONCE: usize = 16;
+
+pub struct Fleet<K> {
+    pub runners: Store<K>,
+    pub pods: Store<RunnerPod>,
+    pub losses: LostPods,
+    /// By namespace, the second owner of its runner pods, so that a burst reads it once.
+    pub second_owners: Recent<String, Option<OwnerReference>>,
+    /// By namespace, kind and label, what was made for runners that have gone.
+    pub strays: Recent<(String, String, &'static str), Strays>,
+    /// By the pool's UID, when the output of a failed runner was last kept.
+    pub failure_noted_at: Mutex<HashMap<String, Instant>>,
+    /// Held for a pool from counting its kept pods to adding one.
+    pub keeping: Turns,
+    pub lifecycle: Queue,
+    pub reaper: Queue,
+    launches: Turns,
+    reports: Turns,
+    /// The runners that GitHub has repeatedly shown as offline.
+    offline: Mutex<HashSet<Key>>,
+    /// What first stopped each runner's pod, which may be gone before the runner's task looks.
+    interruptions: Mutex<HashMap<Key, String>>,
+}
+
+type Strays = Result<Arc<[Stray]>, Problem>;
+
+pub struct Stray {
+    pub metadata: ObjectMeta,
+    pub runner: String,
+}
+
+impl<K: Object> Fleet<K> {
+    pub fn new(client: &Client, namespaces: &[String]) -> Self {
+        Self {
+            runners: Store::new(client, namespaces),
+            pods: Store::new(client, namespaces),
+            losses: LostPods::default(),
+            second_owners: Recent::default(),
+            strays: Recent::default(),
+            failure_noted_at: Mutex::default(),
+            keeping: Turns::new(1),
+            lifecycle: Queue::default(),
+            reaper: Queue::default(),
+            launches: Turns::new(LAUNCHES_PER_POOL),
+            reports: Turns::new(REPORTS_AT_ONCE),
+            offline: Mutex::default(),
+            interruptions: Mutex::default(),
+        }
+    }
+
+    /// `None` if it would have to wait.
+    pub fn turn_to_launch(&self, runner: &K) -> Option<Turn> {
+        self.launches.try_take(runner.owner().map_or("", |pool| &pool.uid))
+    }
+
+    /// `None` if it has not come yet.
+    pub async fn await_turn_to_launch(&self, runner: &K) -> Option<Turn> {
+        let pool = runner.owner().map_or("", |pool| &pool.uid);
+        tokio::time::timeout(AWAIT_TURN_FOR, self.launches.take(pool)).await.ok()
+    }
+
+    /// For a status that may wait. `None` in a burst, and while others catch up after one: a runner that queued
+    /// for its turn could not label its pod meanwhile, and would report what no longer holds.
+    pub fn turn_to_report(&self) -> Option<Turn> {
+        (self.launches.demand() < LAUNCHES_IN_A_BURST).then(|| self.reports.try_take(""))?
+    }
+
+    pub fn pod_of(&self, runner: &K) -> Option<Arc<RunnerPod>> {
+        self.pods.get(&runner.key()).filter(|pod| pod.belongs_to(runner))
+    }
+
+    pub fn runner_of(&self, pod: &RunnerPod) -> Option<Arc<K>> {
+        self.runners.get(&pod.key()).filter(|runner| pod.belongs_to(&**runner))
+    }
+
+    pub fn wake(&self, runner: Key) {
+        self.lifecycle.wake(runner);
+    }
+
+    pub fn wake_reaper(&self, pod: Key) {
+        self.reaper.wake(pod);
+    }
+
+    pub async fn filled(&self) {
+        self.runners.filled().await;
+        self.pods.filled().await;
+    }
+
+    pub fn is_offline(&self, runner: &Key) -> bool {
+        self.offline.lock().contains(runner)
+    }
+
+    pub fn set_offline(&self, runner: Key, is_offline: bool) {
+        let mut offline = self.offline.lock();
+        let is_offline = is_offline && self.runners.get(&runner).is_some();
+        let is_news = if is_offline { offline.insert(runner.clone()) } else { offline.remove(&runner) };
+        if is_news {
+            self.wake(runner);
+        }
+    }
+
+    pub fn interruption_of(&self, runner: &Key) -> Option<String> {
+        self.interruptions.lock().get(runner).cloned()
+    }
+
+    /// The first cause stands.
+    pub fn note_interruption(&self, runner: Key, cause: String) {
+        self.interruptions.lock().entry(runner).or_insert(cause);
+    }
+
+    pub fn forget_interruption(&self, runner: &Key) {
+        self.interruptions.lock().remove(runner);
+        self.losses.forget(runner);
+    }
+
+    pub fn forget(&self, runner: Key) {
+        self.offline.lock().remove(&runner);
+        self.forget_interruption(&runner);
+        if self.pods.get(&runner).is_some() {
+            self.reaper.wake(runner);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Compares each pool with GitHub's view now and then, which finds what no event announces.
+
+mod strays;
+mod sweep;
+mod zombies;
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use paddock_api::Problem;
+use paddock_engine::runner::Presence;
+use paddock_engine::time::after;
+use paddock_github::Removal;
+use paddock_kube::{Key, Object, Queue};
+pub use strays::Mark;
+pub use sweep::Sweep;
+
+use self::sweep::Sweeper;
+use self::zombies::Watches;
+use crate::cluster::{Cluster, Context, ErrorStreak, Next, Reconcile, Workers};
+use crate::github::{Enrolled, Roll};
+use crate::pool::{ContextOf, PoolKind, note_side_error};
+
+/// A runner is looked for this often before it is given up.
+const ROUNDS_OF_PATIENCE: u32 = 5;
+const SHORTEST_ROUND: Duration = Duration::from_millis(500);
+
+/// What differs between the APIs in asking GitHub about a pool.
+pub trait Patrolled: PoolKind {
+    /// A listing that all pools of the scope share.
+    fn roll(
+        &self,
+        context: &Arc<ContextOf<Self>>,
+        max_age: Duration,
+    ) -> impl Future<Output = Result<Arc<Roll>, Problem>> + Send;
+
+    fn name_at_github(&self, _cluster: &Cluster, runner: &Self::Runner) -> String {
+        runner.name_str().to_owned()
+    }
+
+    /// Asks about one runner, since a listing can miss any. `None` if the answer would prove nothing.
+    fn ask(
+        context: &ContextOf<Self>,
+        runner: &Self::Runner,
+    ) -> impl Future<Output = Result<Option<Presence>, Problem>> + Send;
+
+    /// Whether GitHub itself says that a registration is this pool's. Where it names a scale set, nothing else counts.
+    fn is_assigned(&self, _context: &ContextOf<Self>, _entry: &Enrolled) -> bool {
+        false
+    }
+
+    fn deregister(
+        &self,
+        context: &ContextOf<Self>,
+        id: i64,
+    ) -> impl Future<Output = Result<Removal, Problem>> + Send;
+
+    /// Deletes what its runners have left in the cluster.
+    fn sweep(&self, sweep: &mut Sweep<Self>) -> impl Future<Output = Result<(), Problem>> + Send;
+}
+
+/// Gives each pool of one kind a task of its own.
+pub async fn run<P: Patrolled>(context: &Arc<ContextOf<P>>, workers: &Workers) -> anyhow::Result<()> {
+    let cluster = context.cluster();
+    let queue = Queue::default();
+    let find_new_pools = async {
+        loop {
+            tokio::time::sleep(round(cluster)).await;
+            P::store(cluster).keys().into_iter().for_each(|key| queue.wake(key));
+        }
+    };
+    tokio::select! {
+        outcome = workers.run::<Patrol<P>>(&queue, context, || P::store(cluster).keys()) => outcome,
+        never = find_new_pools => never,
+    }
+}
+
+struct Patrol<P> {
+    next_round: Timestamp,
+    watches: Watches,
+    errors: ErrorStreak,
+    sweeper: Sweeper,
+    kind: PhantomData<P>,
+}
+
+impl<P> Default for Patrol<P> {
+    fn default() -> Self {
+        let (next_round, watches, errors, sweeper, kind) = Default::default();
+        Self { next_round, watches, errors, sweeper, kind }
+    }
+}
+
+impl<P: Patrolled> Reconcile for Patrol<P> {
+    type Context = ContextOf<P>;
+
+    const NAME: &str = "patrol";
+
+    /// It never fails, because a prompt retry would make its cost depend on GitHub's health.
+    async fn reconcile(&mut self, context: &Arc<ContextOf<P>>, key: &Key) -> Result<Next, Problem> {
+        let cluster = context.cluster();
+        let Some(pool) = P::store(cluster).get(key).filter(|pool| !pool.is_deleted()) else {
+            return Ok(Next::Forget);
+        };
+        if Timestamp::now() >= self.next_round {
+            let watched = self.watches.make_round(context, &*pool).await;
+            note_side_error(&mut self.errors, cluster, &*pool, watched.err().as_ref());
+            self.sweeper.sweep_if_due(context, &*pool).await;
+            self.next_round = after(Timestamp::now(), round(cluster));
+        }
+        Ok(Next::Wait(Some(self.next_round)))
+    }
+}
+
+fn round(cluster: &Cluster) -> Duration {
+    let settings = &cluster.settings;
+    let watching = Some(settings.offline_patience / ROUNDS_OF_PATIENCE).filter(|it| !it.is_zero());
+    watching.unwrap_or(Duration::MAX).min(settings.sweep_interval).max(SHORTEST_ROUND)
+}

@@ -1,0 +1,62 @@
+//! Finds what was made for runners that have gone. A namespace's pools share one listing, or hundreds of them
+//! would each read the Secrets of all.
+
+use std::sync::Arc;
+
+use kube::Api;
+use kube::api::{ListParams, ObjectMeta};
+use paddock_api::Problem;
+use paddock_kube::{Key, Object, OrProblem};
+
+use super::round;
+use crate::cluster::{Cluster, Stray};
+use crate::runner::RunnerKind;
+
+const PAGE_SIZE: u32 = 500;
+
+/// How the objects that are made for runners are known.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    pub label: &'static str,
+    pub runner: fn(&ObjectMeta) -> Option<&String>,
+}
+
+pub async fn find<R: RunnerKind, K: Object>(
+    cluster: &Cluster,
+    namespace: &str,
+    mark: Mark,
+) -> Result<Arc<[Stray]>, Problem> {
+    let stray = |metadata: ObjectMeta| {
+        let runner = (mark.runner)(&metadata).filter(|name| is_gone::<R>(cluster, namespace, name))?.clone();
+        Some(Stray { metadata, runner })
+    };
+    let question = (namespace.to_owned(), K::kind(&()).into_owned(), mark.label);
+    let listing = async { list::<K, _>(cluster, namespace, mark.label, stray).await.map(Arc::from) };
+    R::fleet(cluster).strays.get(question, round(cluster), listing).await
+}
+
+pub fn is_gone<R: RunnerKind>(cluster: &Cluster, namespace: &str, runner: &str) -> bool {
+    let (fleet, key) = (R::fleet(cluster), Key::new(namespace, runner));
+    fleet.runners.get(&key).is_none() && fleet.pods.get(&key).is_none_or(|pod| pod.observe().has_ended())
+}
+
+/// What `keep` makes of the selected objects that are not being deleted. Only one page is held at a time.
+pub async fn list<K: Object, T>(
+    cluster: &Cluster,
+    namespace: &str,
+    selector: &str,
+    keep: impl Fn(ObjectMeta) -> Option<T>,
+) -> Result<Vec<T>, Problem> {
+    let api = Api::<K>::namespaced(cluster.client.clone(), namespace);
+    let (mut params, mut kept) = (ListParams::default().labels(selector).limit(PAGE_SIZE), Vec::new());
+    loop {
+        let page =
+            api.list_metadata(&params).await.or_problem(&format!("look for a leftover {}", K::kind(&())))?;
+        let found = page.items.into_iter().map(|it| ObjectMeta { managed_fields: None, ..it.metadata });
+        kept.extend(found.filter(|it| it.deletion_timestamp.is_none()).filter_map(&keep));
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(kept);
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Removes what a pool's runners have left, where clean-up was cut short or something arrived after it.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::api::{DeleteParams, ObjectMeta, Preconditions};
+use kube::{Api, ResourceExt};
+use paddock_api::names::label;
+use paddock_api::{Problem, Reason};
+use paddock_engine::naming;
+use paddock_engine::runner::Presence;
+use paddock_engine::time::after;
+use paddock_github::Removal;
+use paddock_kube::{Object, OrProblem, code};
+
+use super::{Mark, Patrolled, round, strays};
+use crate::cluster::{Cluster, Context, ErrorStreak};
+use crate::pool::{ContextOf, Place, note_side_error};
+
+/// Leaves most of a credential's budget to live runners. The next sweep goes on.
+const REMOVALS_PER_SWEEP: usize = 100;
+/// Any name of the right shape has some sequence. A namesake pool's is among this many once in 7,000 times.
+const RECENT_RUNNERS: u64 = 2_000;
+
+#[derive(Default)]
+pub struct Sweeper {
+    due: Option<Timestamp>,
+    /// The registrations that looked left over at the last sweep. Only a second look removes one.
+    suspects: HashSet<i64>,
+    errors: ErrorStreak,
+}
+
+/// One pass over one pool.
+pub struct Sweep<'a, P> {
+    pub cluster: &'a Cluster,
+    pool: &'a P,
+    removed: Vec<String>,
+}
+
+impl Sweeper {
+    pub async fn sweep_if_due<P: Patrolled>(&mut self, context: &Arc<ContextOf<P>>, pool: &P) {
+        let cluster = context.cluster();
+        let next = || after(Timestamp::now(), cluster.settings.sweep_interval);
+        if Timestamp::now() < *self.due.get_or_insert_with(next) {
+            return;
+        }
+        let mut sweep = Sweep { cluster, pool, removed: Vec::new() };
+        let in_cluster = pool.sweep(&mut sweep).await;
+        let at_github = self.sweep_registrations(context, &mut sweep).await;
+        sweep.announce();
+        self.due = Some(next());
+        note_side_error(&mut self.errors, cluster, pool, in_cluster.and(at_github).err().as_ref());
+    }
+
+    async fn sweep_registrations<P: Patrolled>(
+        &mut self,
+        context: &Arc<ContextOf<P>>,
+        sweep: &mut Sweep<'_, P>,
+    ) -> Result<(), Problem> {
+        let (pool, before) = (sweep.pool, std::mem::take(&mut self.suspects));
+        let roll = pool.roll(context, round(context.cluster())).await?;
+        let mut left: Vec<_> = (roll.entries())
+            .filter(|(_, entry)| entry.presence == Presence::Offline)
+            .filter(|(name, entry)| match entry.scale_set_id {
+                Some(_) => pool.is_assigned(context, entry) && sweep.is_gone(name),
+                None => sweep.was_ours(name),
+            })
+            .collect();
+        self.suspects = left.iter().map(|(_, entry)| entry.id).collect();
+        left.retain(|(_, entry)| before.contains(&entry.id));
+        left.truncate(REMOVALS_PER_SWEEP);
+        for (name, entry) in left {
+            if pool.deregister(context, entry.id).await? == Removal::Removed {
+                self.suspects.remove(&entry.id);
+                sweep.removed.push(format!("the registration {name}"));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<P: Patrolled> Sweep<'_, P> {
+    /// Whether the pool lately had a runner of this name, which follows from its UID, and has it no more.
+    fn was_ours(&self, name: &str) -> bool {
+        let sequences = recent_sequences(name, self.pool.uid_str(), self.pool.record().runners_created);
+        let is_named = |sequence| {
+            naming::is_same_runner(
+                name,
+                self.pool.new_runner(Place { sequence, ..Place::default() }).name_str(),
+            )
+        };
+        self.is_gone(name) && sequences.into_iter().any(is_named)
+    }
+
+    fn is_gone(&self, name: &str) -> bool {
+        strays::is_gone::<P::Runner>(self.cluster, self.pool.namespace_str(), name)
+    }
+
+    /// Deletes what the container hooks made for runners that have gone, and returns those runners' names.
+    pub async fn delete_made_by_container_hooks<K: Object>(&mut self) -> Result<BTreeSet<String>, Problem> {
+        let mark = Mark { label: label::RUNNER_POD, runner: |it| it.labels.as_ref()?.get(label::RUNNER_POD) };
+        self.delete_strays::<K>(mark).await
+    }
+
+    /// Deletes what was made for the pool's runners that have gone, and returns those runners' names.
+    pub async fn delete_strays<K: Object>(&mut self, mark: Mark) -> Result<BTreeSet<String>, Problem> {
+        let found = strays::find::<P::Runner, K>(self.cluster, self.pool.namespace_str(), mark).await?;
+        let mut runners = BTreeSet::new();
+        for stray in found.iter() {
+            if self.was_ours(&stray.runner) {
+                self.delete::<K>(&stray.metadata).await?;
+                runners.insert(stray.runner.clone());
+            }
+        }
+        Ok(runners)
+    }
+
+    /// Deletes those among the pool's own objects that are left over.
+    pub async fn delete_selected<K: Object>(
+        &mut self,
+        selector: &str,
+        is_left: impl Fn(&ObjectMeta) -> bool,
+    ) -> Result<(), Problem> {
+        let left = |it| Some(it).filter(&is_left);
+        for object in strays::list::<K, _>(self.cluster, self.pool.namespace_str(), selector, left).await? {
+            self.delete::<K>(&object).await?;
+        }
+        Ok(())
+    }
+
+    async fn delete<K: Object>(&mut self, object: &ObjectMeta) -> Result<(), Problem> {
+        let api = Api::<K>::namespaced(self.cluster.client.clone(), self.pool.namespace_str());
+        let (kind, name) = (K::kind(&()), object.name.as_deref().unwrap_or_default());
+        let this_one = Preconditions { uid: object.uid.clone(), resource_version: None };
+        match api.delete(name, &DeleteParams::background().preconditions(this_one)).await {
+            Err(error) if matches!(code(&error), Some(404 | 409)) => {}
+            outcome => {
+                outcome.or_problem(&format!("delete a leftover {kind}"))?;
+                self.removed.push(format!("the {kind} {name}"));
+            }
+        }
+        Ok(())
+    }
+
+    fn announce(&self) {
+        if self.removed.is_empty() {
+            return;
+        }
+        let note = format!("Removed what earlier runners had left: {}.", self.removed.join(", "));
+        tracing::info!(pool = %self.pool.key(), "{note}");
+        let users_object = self.pool.owner().map_or_else(
+            || self.pool.object_ref(&()),
+            |owner| ObjectReference {
+                api_version: Some(owner.api_version.clone()),
+                kind: Some(owner.kind.clone()),
+                name: Some(owner.name.clone()),
+                namespace: self.pool.namespace(),
+                uid: Some(owner.uid.clone()),
+                ..ObjectReference::default()
+            },
+        );
+        self.cluster.events.normal(users_object, Reason::Swept, note);
+    }
+}
+
+/// The sequences among a pool's latest from which the name may have been made.
+fn recent_sequences(name: &str, pool_uid: &str, made: u64) -> Vec<u64> {
+    let sequences = name.rsplit('-').take(2).filter_map(|letters| naming::sequence(pool_uid, letters));
+    sequences.filter(|it| (made.saturating_sub(RECENT_RUNNERS)..made).contains(it)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_names_of_a_pools_latest_runners_count_as_its_own() {
+        let counts = |sequence| {
+            let name = naming::runner("ci", "uid", sequence, |letters| format!("-{letters}-0"));
+            recent_sequences(&name, "uid", 1_000_000) == [sequence]
+        };
+        assert_eq!([997_999, 998_000, 999_999, 1_000_000].map(counts), [false, true, true, false]);
+    }
+}

@@ -1,0 +1,166 @@
+//! One policy: its timetable's timer and its status.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use paddock_api::{
+    ActiveWindow, ClaimedPool, Health, PoolRef, Problem, Reason, RunnerPolicy, RunnerPolicyStatus,
+};
+use paddock_engine::timetable::Window;
+use paddock_kube::{Key, OrProblem};
+
+use crate::cluster::{Cluster, Next, Reconcile, Workers};
+use crate::policy::{Claim, Policy};
+use crate::report;
+use crate::users_pool::UsersPool;
+
+/// A message names this many pools. The status lists them all.
+const NAMED_IN_A_MESSAGE: usize = 5;
+
+pub async fn run(cluster: &Arc<Cluster>, workers: &Workers) -> anyhow::Result<()> {
+    // A pool that is not in its cache yet would be reported as missing.
+    workers.stop.run_until_cancelled(cluster.all_caches_filled()).await;
+    workers.run::<Reconciler>(&cluster.queues.policies, cluster, || cluster.policies.objects.keys()).await
+}
+
+#[derive(Default)]
+struct Reconciler {
+    /// The window and the next change for which the pools were last woken.
+    announced: Option<(Option<Window>, Option<Timestamp>)>,
+}
+
+/// A pool that the policy claims.
+struct Claimed {
+    pool: UsersPool,
+    /// The one that governs it first.
+    claimants: Arc<[Arc<Policy>]>,
+}
+
+impl Reconcile for Reconciler {
+    type Context = Cluster;
+
+    const NAME: &str = "policy";
+
+    async fn reconcile(&mut self, cluster: &Arc<Cluster>, key: &Key) -> Result<Next, Problem> {
+        let policies = &cluster.policies;
+        let Some((object, claim)) = policies.objects.get(key).zip(policies.claim(key)) else {
+            return Ok(Next::Forget);
+        };
+        if !claim.is_of(&object) {
+            // The watch is about to read it again, and wakes us then.
+            return Ok(Next::Wait(None));
+        }
+        let (policy, claimed) = (&*claim.policy, claimed(cluster, &key.namespace, &claim));
+        let governed = claimed.iter().filter(|it| it.overridden_by(policy).is_none());
+        let governed: Vec<_> = governed.map(|it| &it.pool).collect();
+
+        let (window, changes_at) = self.follow_timetable(cluster, policy, &governed);
+
+        let rivalry = rivalry(policy, &claimed);
+        let is_idle = governed.is_empty() && !policy.suspend;
+        let problem = (policy.problem())
+            .or_else(|| missing(claim.named(), &claimed))
+            .or_else(|| rivalry.clone().filter(|_| is_idle));
+        let status = RunnerPolicyStatus {
+            pools: claimed.iter().map(|it| it.entry(policy)).collect(),
+            governed_pools: governed.len().try_into().ok(),
+            active_window: window.map(describe),
+            next_change_time: changes_at,
+            ..RunnerPolicyStatus::default()
+        };
+        write_status(cluster, &object, status, problem, rivalry.as_slice()).await?;
+        Ok(Next::Wait(changes_at))
+    }
+}
+
+impl Reconciler {
+    /// Wakes the pools whenever the timetable has moved on. Returns the open window and the next change.
+    fn follow_timetable(
+        &mut self,
+        cluster: &Cluster,
+        policy: &Policy,
+        pools: &[&UsersPool],
+    ) -> (Option<Window>, Option<Timestamp>) {
+        let (Some(timetable), now) = (&policy.timetable, Timestamp::now()) else { return (None, None) };
+        let present = (timetable.open_at(now).cloned(), timetable.changes_at(now));
+        if self.announced.replace(present.clone()).as_ref() != Some(&present) {
+            for pool in pools {
+                cluster.wake_users_pool(pool);
+            }
+        }
+        present
+    }
+}
+
+impl Claimed {
+    fn overridden_by(&self, policy: &Policy) -> Option<&str> {
+        self.claimants.first().map(|it| it.name.as_str()).filter(|name| *name != policy.name)
+    }
+
+    fn entry(&self, policy: &Policy) -> ClaimedPool {
+        ClaimedPool { pool: self.pool.reference(), overridden_by: self.overridden_by(policy).map(Into::into) }
+    }
+}
+
+fn claimed(cluster: &Cluster, namespace: &str, claim: &Claim) -> Vec<Claimed> {
+    let mut pools: Vec<_> =
+        cluster.users_pools(|it| it == namespace).filter(|pool| claim.covers(pool)).collect();
+    pools.sort_by_cached_key(UsersPool::reference);
+    pools.into_iter().map(|pool| Claimed { claimants: cluster.policies.claimants(&pool), pool }).collect()
+}
+
+fn missing(named: &[PoolRef], claimed: &[Claimed]) -> Option<Problem> {
+    let is_there = |pool: &PoolRef| claimed.binary_search_by_key(pool, |it| it.pool.reference()).is_ok();
+    let missing = some_of(named.iter().filter(|pool| !is_there(pool)).map(ToString::to_string), ", ")?;
+    let message =
+        format!("There is no {missing} in this namespace. Create it, or correct the list of pools.");
+    Some(Problem::new(Reason::TargetNotFound, message))
+}
+
+fn rivalry(policy: &Policy, claimed: &[Claimed]) -> Option<Problem> {
+    let describe = |it: &Claimed| {
+        let pool = it.pool.reference();
+        Some(match it.overridden_by(policy) {
+            Some(winner) => format!("{pool} is governed by RunnerPolicy {winner} instead"),
+            None => format!(
+                "{pool} is also claimed by RunnerPolicy {}, which gives way",
+                it.claimants.get(1)?.name
+            ),
+        })
+    };
+    let cases = some_of(claimed.iter().filter_map(describe), "; ")?;
+    let message = format!(
+        "{cases}. One policy governs a pool: one that names it before one that selects it, then the oldest."
+    );
+    Some(Problem::new(Reason::PolicyOverlap, message))
+}
+
+/// The first few, and how many more there are. `None` if there are none.
+fn some_of(mut items: impl Iterator<Item = String>, separator: &str) -> Option<String> {
+    let first: Vec<_> = items.by_ref().take(NAMED_IN_A_MESSAGE).collect();
+    match items.count() {
+        _ if first.is_empty() => None,
+        0 => Some(first.join(separator)),
+        more => Some(format!("{} (and {more} more)", first.join(separator))),
+    }
+}
+
+fn describe(Window { name, min, max, .. }: Window) -> ActiveWindow {
+    ActiveWindow { name, min_runners: min.map(Into::into), max_runners: max.map(Into::into) }
+}
+
+async fn write_status(
+    cluster: &Cluster,
+    object: &RunnerPolicy,
+    mut status: RunnerPolicyStatus,
+    problem: Option<Problem>,
+    warnings: &[Problem],
+) -> Result<(), Problem> {
+    let before = object.status.as_ref().map(|it| it.conditions.clone()).unwrap_or_default();
+    let health = problem.map_or(Health::Ready(Reason::Applied), Health::NotReady);
+    status.observed_generation = object.metadata.generation;
+    status.conditions = report::conditions(cluster, object, &before, &health, warnings);
+    let written = cluster.policies.objects.patch_status(object, object.status.as_ref(), &status, false).await;
+    report::announce(cluster, object, &before, &status.conditions);
+    written.or_problem("update the RunnerPolicy's status")
+}

@@ -1,0 +1,255 @@
+//! Turns an AutoscalingRunnerSet into a scale set at GitHub, a pool, and an AutoscalingListener.
+//!
+//! An edit that fails a check is reported and goes no further, so the pool keeps serving as it was.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Secret;
+use paddock_api::names::{annotation, finalizer, label};
+use paddock_api::{AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason};
+use paddock_engine::time::after;
+use paddock_github::{Access, Proxy};
+use paddock_kube::{Key, Object, OrProblem};
+
+use super::credential::{self, Named};
+use super::registration::Registration;
+use super::removal::Removals;
+use super::spec::{self, Spec};
+use super::status::{self, Findings};
+use super::template_check::TemplateCheck;
+use super::{ScaleSets, account, chart_objects, exposure, listener, pool, teardown};
+use crate::adoption::crds::CrdCheck;
+use crate::cluster::{Cluster, Next, Reconcile};
+use crate::github;
+use crate::pool::adopt_pools;
+use crate::rights::{self, ExposureCheck};
+use crate::terms::Terms;
+
+/// For what no watch reports: a right that is granted, a set at GitHub that has become removable.
+const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(5);
+const CACHES_FILL_WITHIN: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub struct Reconciler {
+    uid: String,
+    /// As read for a generation of the spec.
+    inputs: Option<(Option<i64>, Inputs)>,
+    exposure: ExposureCheck,
+    template_check: TemplateCheck,
+    registration: Registration,
+    copies: SecretCopies,
+    removals: Removals,
+    crds: CrdCheck,
+    /// The generation for which the Kubernetes-mode account has been dealt with.
+    account_tidied: Option<i64>,
+    /// The generation for which the chart's unused objects have been released.
+    chart_tidied: Option<i64>,
+    /// The controller's rights go with the chart's objects, and the teardown's last write may have to be repeated.
+    chart_released: bool,
+}
+
+#[derive(Clone)]
+struct Inputs {
+    access: Access,
+    runner_proxy: Option<Proxy>,
+}
+
+/// The Secrets that were last written, which saves reading them on every pass.
+#[derive(Default)]
+struct SecretCopies {
+    proxy: Option<Secret>,
+    listener: Option<Secret>,
+}
+
+impl Reconcile for Reconciler {
+    type Context = ScaleSets;
+
+    const NAME: &str = "scale-set";
+
+    async fn reconcile(&mut self, context: &Arc<ScaleSets>, key: &Key) -> Result<Next, Problem> {
+        let cluster = &*context.cluster;
+        let Some(set) = cluster.scale_sets.get(key) else { return self.forget(context, key).await };
+        if self.uid != set.uid_str() {
+            self.reset(context, key, set.uid_str());
+            // Their jobs may be able to read this set's credential.
+            let wary = cluster
+                .scale_sets
+                .filter(|it| it.namespace_str() == key.namespace && exposure::refuses_exposure(it));
+            wary.iter().filter(|it| it.key() != *key).for_each(|it| cluster.queues.scale_sets.wake(it.key()));
+        }
+
+        let mut findings = Findings::of(&set);
+        findings.has_caches = cluster.caches_filled().now_or_never().is_some();
+        let adopted = adopt_pools::<EphemeralRunnerSet>(cluster, &*set, label::SCALE_SET_NAME).await;
+        let outcome = if adopted.is_err() {
+            adopted
+        } else if set.is_deleted() {
+            teardown::tear_down(context, &set, &mut self.removals, &mut self.chart_released, &mut findings)
+                .await
+        } else {
+            self.serve(context, &set, &mut findings).await
+        };
+        let outcome =
+            credential::review(context, &set, &mut self.exposure, &mut findings, outcome.err()).await;
+        let look_again = findings
+            .look_again
+            .then(|| after(Timestamp::now(), LOOK_AGAIN_AFTER))
+            .into_iter()
+            .chain(findings.wake_at)
+            .min();
+        status::write(cluster, &set, findings, outcome.as_ref().err(), &mut self.crds).await?;
+        outcome.map(|()| Next::Wait(look_again))
+    }
+}
+
+impl Reconciler {
+    async fn serve(
+        &mut self,
+        context: &Arc<ScaleSets>,
+        set: &Arc<AutoscalingRunnerSet>,
+        findings: &mut Findings,
+    ) -> Result<(), Problem> {
+        let cluster = &*context.cluster;
+        // First, so that the chart's finalizers are released even if the spec never becomes valid.
+        let protected = cluster.scale_sets.add_finalizers(set, &[finalizer::AUTOSCALING_RUNNER_SET]).await;
+        let Some(set) = protected.or_problem("protect the scale set")? else { return Ok(()) };
+
+        let terms = Terms::of(cluster, &*set);
+        let spec = Spec::parse(&set)?.under(&terms);
+        findings.warnings.extend(terms.warnings());
+        let own_max = set.spec.max_runners.and_then(|max| max.try_into().ok());
+        findings.warnings.extend(own_max.and_then(|max| terms.minimum_out_of_reach("maxRunners", max)));
+        listener::apply_limits(cluster, &set, spec.min_runners, spec.max_runners).await?;
+        findings.warnings.extend(spec::settings_without_effect(&set));
+        if let Some(warning) = rights::check(cluster, &set).await? {
+            findings.warnings.insert(0, warning);
+            findings.look_again = true;
+        }
+        if !may_proceed(cluster, findings).await? {
+            return Ok(());
+        }
+
+        findings.named = Named::Unusable;
+        let Inputs { access, runner_proxy } = self.inputs(context, &set, &spec).await?;
+        findings.named = Named::Read(access.clone().into());
+        let existing = pool::current(cluster, &set);
+        exposure::check(&mut self.exposure, cluster, &set, &access, findings).await?;
+        let template = self.template_check.run(cluster, &set, &spec, existing.as_deref(), findings).await;
+        if existing.is_none() {
+            template.clone()?;
+        }
+        let scale_set = self.registration.ensure(context, &set, &spec, &access, findings).await?;
+
+        let pool = pool::ensure(cluster, &set, &spec, &scale_set, template.is_ok()).await?;
+        pool::ensure_proxy_secret(cluster, &pool, runner_proxy.as_ref(), &mut self.copies.proxy).await?;
+        let listener = listener::ensure(context, &set, &spec, &pool, &findings.former_scale_sets).await?;
+        listener::ensure_secret(cluster, &listener, &access, &mut self.copies.listener).await?;
+        findings.named = Named::TakenUp;
+        let outside = context.listener_pulse.problem().or_else(|| context.github_pulse.problem(&*set));
+        findings.note_children(&pool, &listener, outside);
+
+        self.removals.remove_former(context, &set, findings).await;
+        template?;
+        self.tidy_chart(cluster, &set, &pool, findings).await
+    }
+
+    /// Releases what an earlier revision of the chart has left, once no runner needs it.
+    async fn tidy_chart(
+        &mut self,
+        cluster: &Cluster,
+        set: &AutoscalingRunnerSet,
+        pool: &EphemeralRunnerSet,
+        findings: &mut Findings,
+    ) -> Result<(), Problem> {
+        let generation = set.metadata.generation;
+        if self.chart_tidied == generation {
+            return Ok(());
+        }
+        if self.account_tidied != generation && account::tidy(cluster, set, findings).await? {
+            self.account_tidied = generation;
+        }
+        if self.account_tidied == generation && pool::is_rolled_out(cluster, pool) {
+            chart_objects::release_unused(cluster, set).await?;
+            self.chart_tidied = generation;
+        } else {
+            // A quick rollout can end without a change in the pool's counts.
+            findings.look_again = true;
+        }
+        Ok(())
+    }
+
+    /// Reads the Secrets and the ConfigMap again only when the spec or one of them has changed.
+    async fn inputs(
+        &mut self,
+        context: &Arc<ScaleSets>,
+        set: &AutoscalingRunnerSet,
+        spec: &Spec,
+    ) -> Result<Inputs, Problem> {
+        let cluster = &*context.cluster;
+        let (namespace, config) = (set.namespace_str(), &set.spec.github);
+        let runner_login =
+            set.annotation(annotation::RUNNER_PROXY_LOGIN).map(str::trim).filter(|it| !it.is_empty());
+        let mut objects = github::referenced_objects(cluster, namespace, config);
+        objects.extend(runner_login.map(|name| Key::new(namespace, name)));
+        objects.extend(
+            pool::current(cluster, set)
+                .map(|it| Key::new(namespace, &it.spec.ephemeral_runner_spec.proxy_secret_ref))
+                .filter(|it| !it.name.is_empty()),
+        );
+        if context.inputs.take_changes(context, set, objects) {
+            (self.inputs, self.copies.proxy) = (None, None);
+        }
+        if let Some((_, inputs)) =
+            self.inputs.as_ref().filter(|(generation, _)| *generation == set.metadata.generation)
+        {
+            return Ok(inputs.clone());
+        }
+        let access =
+            github::read_access(cluster, context.github.clients(), namespace, config, Some(&spec.group))
+                .await?;
+        let runner_proxy = github::read_runner_proxy(
+            cluster,
+            context.github.clients(),
+            namespace,
+            config,
+            &access,
+            runner_login,
+        )
+        .await?;
+        Ok(self.inputs.insert((set.metadata.generation, Inputs { access, runner_proxy })).1.clone())
+    }
+
+    /// A listener has no owner, being in another namespace. It outlives a scale set whose finalizer was stripped.
+    async fn forget(&mut self, context: &ScaleSets, key: &Key) -> Result<Next, Problem> {
+        if context.cluster.scale_sets.covers(&key.namespace) {
+            for orphan in listener::all_of(&context.cluster, key) {
+                listener::remove(context, &orphan).await?;
+            }
+        }
+        self.reset(context, key, "");
+        Ok(Next::Forget)
+    }
+
+    fn reset(&mut self, context: &ScaleSets, key: &Key, uid: &str) {
+        context.github.release(key, &[]);
+        context.inputs.forget(key);
+        context.cluster.permissions.forget(&key.namespace, &self.uid);
+        *self = Self { uid: uid.to_owned(), ..Self::default() };
+    }
+}
+
+/// Until the caches have filled, the gate cannot tell whether ARC has this scale set. So a pass that began before then
+/// waits for them, and leaves the work to the next.
+pub(super) async fn may_proceed(cluster: &Cluster, findings: &mut Findings) -> Result<bool, Problem> {
+    tokio::time::timeout(CACHES_FILL_WITHIN, cluster.caches_filled()).await.map_err(|_| {
+        Problem::new(
+            Reason::KubernetesError,
+            "The controller cannot list runners, pods or listeners. Its log says why.",
+        )
+    })?;
+    findings.wake_at = (!findings.has_caches).then(Timestamp::now);
+    Ok(findings.has_caches)
+}

@@ -15,6 +15,7 @@ use crate::names::RUNNER_CONTAINER;
 pub struct SecretReference<'a> {
     pub name: &'a str,
     pub key: Option<&'a str>,
+    pub optional: bool,
 }
 
 /// The Secrets that variables and volumes refer to, anywhere in this part of a pod's spec.
@@ -25,7 +26,8 @@ pub fn secret_references(part: &Value) -> BTreeSet<SecretReference<'_>> {
             let here = ["secretKeyRef", "secretRef", "secret"].into_iter().filter_map(|field| {
                 let reference = fields.get(field)?;
                 let name = reference.get("name").or_else(|| reference.get("secretName"))?.as_str()?;
-                Some(SecretReference { name, key: reference.get("key").and_then(Value::as_str) })
+                let optional = reference.get("optional").is_some_and(|it| it == true);
+                Some(SecretReference { name, key: reference.get("key").and_then(Value::as_str), optional })
             });
             here.chain(fields.values().flat_map(secret_references)).collect()
         }

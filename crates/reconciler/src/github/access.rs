@@ -139,7 +139,7 @@ pub fn referenced_objects(cluster: &Cluster, namespace: &str, config: &GitHubCon
     own.chain(shared).collect()
 }
 
-/// Returns the Secret too if it is a shared one. The pool's own of the same name wins.
+/// Returns the Secret too if it is a shared one. The pool's own of the same name wins, unless it is being deleted.
 async fn read_credential(
     cluster: &Cluster,
     namespace: &str,
@@ -151,18 +151,23 @@ async fn read_credential(
         let credential = Credential::from_secret(&secrets::data(secret)).map(CredentialSource::Given);
         credential.map_err(|why| Problem::new(Reason::SecretInvalid, format!("Secret {key}: {why}")))
     };
-    if let Some(own) = secrets::find(&cluster.client, namespace, name).await? {
-        return Ok((parse(own)?, None));
-    }
-    let shared = secrets::find(&cluster.client, &cluster.namespace, name).await?;
-    let Some((shared, usage)) = shared.filter(|it| grants::is_visible(it, namespace)).zip(usage) else {
-        return Err(grants::missing(
-            "githubConfigSecret",
-            name,
-            &cluster.namespace,
-            Grantee::ScaleSet,
-            namespace,
-        ));
+    let own = secrets::find(&cluster.client, namespace, name).await?;
+    let shared = match &own {
+        Some(own) if !own.is_deleted() => None,
+        _ => secrets::find(&cluster.client, &cluster.namespace, name).await?,
+    };
+    let (shared, usage) = match (shared.filter(|it| grants::is_visible(it, namespace)).zip(usage), own) {
+        (Some(shared), _) => shared,
+        (None, Some(own)) => return Ok((parse(own)?, None)),
+        (None, None) => {
+            return Err(grants::missing(
+                "githubConfigSecret",
+                name,
+                &cluster.namespace,
+                Grantee::ScaleSet,
+                namespace,
+            ));
+        }
     };
     grants::check(&shared, Grantee::ScaleSet, usage)?;
     Ok((parse(shared.clone())?, Some(shared)))

@@ -51,11 +51,10 @@ pub async fn note_kill<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &Runne
     let Some(cause) = interruption::cause(pod, false).filter(|_| was_at_work && !pod.is_deleted()) else {
         return;
     };
-    let read = async {
-        let log = log::tail(cluster, pod, RUNNER_CONTAINER).await;
-        Output::of(cluster, pod, log.as_deref().as_slice()).await.into_text()
+    let log = async {
+        tokio::time::timeout(KILLED_LOG_WITHIN, log::tail(cluster, pod, RUNNER_CONTAINER)).await.ok()?
     };
-    let output = tokio::time::timeout(KILLED_LOG_WITHIN, read).await.unwrap_or_default();
+    let output = Output::in_haste(cluster, pod, log).await.into_text();
     let failure = LastFailure {
         runner: runner.name_str().to_owned(),
         at: Timestamp::now(),

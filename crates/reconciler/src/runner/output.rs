@@ -17,6 +17,7 @@ use serde_json::Value;
 use crate::cluster::Cluster;
 
 const DEADLINE: Duration = Duration::from_secs(4);
+const MAX_SECRET_BYTES: usize = 2 << 20;
 
 pub enum Output {
     /// Without the value of any Secret that the pod refers to.
@@ -37,17 +38,33 @@ struct WholePod {
 impl Output {
     /// `texts` are the log and the termination message, where they could be read. `pod` is the pod or its runner.
     pub async fn of(cluster: &Cluster, pod: &impl Object, texts: &[&str]) -> Self {
+        Self::without(secret_values_within(DEADLINE, cluster, pod), texts).await
+    }
+
+    /// For a pod that must go soon. Its Secrets are read while `log` is.
+    pub async fn in_haste(
+        cluster: &Cluster,
+        pod: &impl Object,
+        log: impl Future<Output = Option<String>>,
+    ) -> Self {
+        let (log, values) = tokio::join!(log, secret_values_within(DEADLINE / 2, cluster, pod));
+        Self::without(async { values }, log.as_deref().as_slice()).await
+    }
+
+    async fn without(values: impl Future<Output = Result<Vec<String>, String>>, texts: &[&str]) -> Self {
         if texts.is_empty() {
             return Self::Unread;
         }
         if texts.iter().all(|it| it.trim().is_empty()) {
             return Self::Shown(String::new());
         }
-        match tokio::time::timeout(DEADLINE, secret_values(cluster, pod)).await {
-            Ok(Ok(values)) => Self::Shown(last_output(texts, &values)),
-            Ok(Err(why)) => Self::Withheld(why),
-            Err(_) => Self::Withheld("the pod's Secrets could not be read in time".into()),
-        }
+        let (values, texts) = match values.await {
+            Ok(values) => (values, texts.iter().map(|it| (*it).to_owned()).collect::<Vec<_>>()),
+            Err(why) => return Self::Withheld(why),
+        };
+        // Large Secrets take a while, and the controller has one thread for all pools.
+        let hide = move || last_output(&texts.iter().map(String::as_str).collect::<Vec<_>>(), &values);
+        tokio::task::spawn_blocking(hide).await.map_or(Self::Unread, Self::Shown)
     }
 
     /// The end of a message about a failure.
@@ -73,6 +90,19 @@ impl Output {
     }
 }
 
+async fn secret_values_within(
+    deadline: Duration,
+    cluster: &Cluster,
+    pod: &impl Object,
+) -> Result<Vec<String>, String> {
+    let values = tokio::time::timeout(deadline, secret_values(cluster, pod)).await;
+    let values = values.map_err(|_| "the pod's Secrets could not be read in time")??;
+    if values.iter().map(String::len).sum::<usize>() > MAX_SECRET_BYTES {
+        return Err("the pod's Secrets hold over 2 MiB".into());
+    }
+    Ok(values)
+}
+
 async fn secret_values(cluster: &Cluster, pod: &impl Object) -> Result<Vec<String>, String> {
     let (namespace, pod_name) = (pod.namespace_str(), pod.name_str());
     let pod = Api::<WholePod>::namespaced(cluster.client.clone(), namespace).get(pod_name).await;
@@ -84,10 +114,17 @@ async fn secret_values(cluster: &Cluster, pod: &impl Object) -> Result<Vec<Strin
     for name in references.iter().map(|it| it.name).collect::<BTreeSet<_>>() {
         reads.push(async move {
             let secret = api.get_opt(name).await.map_err(|_| format!("Secret {name} could not be read"))?;
-            let secret = secret.ok_or_else(|| format!("Secret {name} does not exist"))?;
+            let is_optional = references.iter().filter(|it| it.name == name).all(|it| it.optional);
+            let Some(secret) = secret else {
+                return if is_optional {
+                    Ok(Vec::new())
+                } else {
+                    Err(format!("Secret {name} does not exist"))
+                };
+            };
             // In the runner's own Secret it is the registration token that changes, which a pattern finds.
             if name != pod_name && last_written(&secret) > created {
-                return Err(format!("Secret {name} has changed since the pod was made"));
+                return Err(format!("Secret {name} may have changed since the pod was made"));
             }
             let mut data = secrets::data(secret);
             data.retain(|key, _| {

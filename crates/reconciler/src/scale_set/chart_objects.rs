@@ -129,8 +129,14 @@ async fn require_rights(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result
 }
 
 /// An object that a `helm upgrade` drops would otherwise be terminating until the uninstall.
-pub async fn release_unused(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
-    for object in chart_objects(set).filter(|object| !object.in_use) {
+/// With a credential that `is_shared`, the chart's Secret is unused even if the spec has its name.
+pub async fn release_unused(
+    cluster: &Cluster,
+    set: &AutoscalingRunnerSet,
+    is_shared: bool,
+) -> Result<(), Problem> {
+    let is_unused = |it: &ChartObject| !it.in_use || is_shared && it.annotation == cleanup::GITHUB_SECRET;
+    for object in chart_objects(set).filter(is_unused) {
         let api = api(cluster, set, &object);
         let stored = api.get_metadata(&object.name).await;
         if stored.is_ok_and(|it| it.finalizers().iter().any(|name| name == CLEANUP_PROTECTION)) {

@@ -45,8 +45,8 @@ pub struct Reconciler {
     crds: CrdCheck,
     /// The generation for which the Kubernetes-mode account has been dealt with.
     account_tidied: Option<i64>,
-    /// The generation for which the chart's unused objects have been released.
-    chart_tidied: Option<i64>,
+    /// The generation for which the chart's unused objects have been released, and whether its credential was shared.
+    chart_tidied: (Option<i64>, bool),
     /// The controller's rights go with the chart's objects, and the teardown's last write may have to be repeated.
     chart_released: bool,
 }
@@ -153,7 +153,7 @@ impl Reconciler {
 
         self.removals.remove_former(context, &set, findings).await;
         template?;
-        self.tidy_chart(cluster, &set, &pool, findings).await
+        self.tidy_chart(cluster, &set, &pool, access.granted.is_some(), findings).await
     }
 
     /// Releases what an earlier revision of the chart has left, once no runner needs it.
@@ -162,18 +162,20 @@ impl Reconciler {
         cluster: &Cluster,
         set: &AutoscalingRunnerSet,
         pool: &EphemeralRunnerSet,
+        is_shared: bool,
         findings: &mut Findings,
     ) -> Result<(), Problem> {
         let generation = set.metadata.generation;
-        if self.chart_tidied == generation {
+        let version = (generation, is_shared);
+        if self.chart_tidied == version {
             return Ok(());
         }
         if self.account_tidied != generation && account::tidy(cluster, set, findings).await? {
             self.account_tidied = generation;
         }
         if self.account_tidied == generation && pool::is_rolled_out(cluster, pool) {
-            chart_objects::release_unused(cluster, set).await?;
-            self.chart_tidied = generation;
+            chart_objects::release_unused(cluster, set, is_shared).await?;
+            self.chart_tidied = version;
         } else {
             // A quick rollout can end without a change in the pool's counts.
             findings.look_again = true;

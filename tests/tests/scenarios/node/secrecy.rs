@@ -92,7 +92,7 @@ fn nothing_is_quoted_once_such_a_secret_has_changed_or_gone(s: &Scenario) -> Res
         Ok(())
     })?;
     end(&pods[0]);
-    assert_mentions(&sets[0].wait_for_event("RunnerFailed")?, &["not shown", "Secret own has changed"]);
+    assert_mentions(&sets[0].wait_for_event("RunnerFailed")?, &["not shown", "Secret own may have changed"]);
 
     s.api.delete(kinds::SECRETS, "own")?;
     end(&pods[1]);

@@ -9,6 +9,7 @@ use crate::prelude::*;
 
 scenarios![
     both_apis_follow_a_rotation_and_a_withdrawal_lets_jobs_finish { own: Some(classic::values) },
+    a_charts_secret_that_is_pruned_gives_way_to_a_shared_one,
     a_deleted_secret_soon_serves_only_clean_up { own: Some(with_short_grace) },
     pools_name_only_listed_hosts_and_runners_have_their_own_proxy_login { own: Some(with_hosts) },
 ];
@@ -64,6 +65,19 @@ fn both_apis_follow_a_rotation_and_a_withdrawal_lets_jobs_finish(s: &Scenario) -
     s.grant(&granted)?;
     s.github.wait_until_passed(&waiting)?;
     pools.iter().try_for_each(ScaleSet::wait_until_ready)
+}
+
+/// A GitOps tool prunes it without any change to the scale set's spec, and a finalizer holds it.
+fn a_charts_secret_that_is_pruned_gives_way_to_a_shared_one(s: &Scenario) -> Result<()> {
+    let set = s.serve("ci", &json!({}))?;
+    let name = set.object()?.text("/spec/githubConfigSecret").to_owned();
+    let grant =
+        json!({"paddock.run/shared-with": s.api.namespace(), "paddock.run/shared-for": s.url_of("acme")});
+    let shared = json!({"metadata": {"name": name, "annotations": grant}, "stringData": {"github_token": s.github.token}});
+    s.paddock.api.create(kinds::SECRETS, &shared)?;
+    s.api.delete(kinds::SECRETS, &name)?;
+    wait_for_credential(&set, &json!({"shared": true, "state": "Current"}))?;
+    s.api.wait_until_gone(kinds::SECRETS, &name)
 }
 
 fn with_short_grace(github: &GitHub) -> Value {

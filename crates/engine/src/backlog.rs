@@ -12,7 +12,7 @@ use crate::time::after;
 
 const MAX_NAMED: usize = 10_000;
 /// GitHub gives a waiting job to an idle runner within seconds.
-const STANDOFF_AFTER: Duration = Duration::from_mins(2);
+const UNDISPATCHED_AFTER: Duration = Duration::from_mins(2);
 
 #[derive(Debug, Default)]
 pub struct Backlog {
@@ -21,7 +21,7 @@ pub struct Backlog {
     /// Since when GitHub has counted more jobs than messages named.
     unnamed_since: Option<Timestamp>,
     /// Since when jobs have waited beside idle runners, with no job starting.
-    standoff_since: Option<Timestamp>,
+    undispatched_since: Option<Timestamp>,
 }
 
 impl Backlog {
@@ -32,7 +32,7 @@ impl Backlog {
             Event::Assigned(_) => {}
             Event::Started(job) => {
                 self.named.remove(&job);
-                self.standoff_since = None;
+                self.undispatched_since = None;
             }
             Event::Completed(job) => _ = self.named.remove(&job),
         }
@@ -49,7 +49,8 @@ impl Backlog {
         }
         self.waiting = waiting;
         self.unnamed_since = (self.named.len() < room).then(|| self.unnamed_since.unwrap_or(now));
-        self.standoff_since = (waiting > 0 && idle_runners > 0).then(|| self.standoff_since.unwrap_or(now));
+        self.undispatched_since =
+            (waiting > 0 && idle_runners > 0).then(|| self.undispatched_since.unwrap_or(now));
     }
 
     pub fn waiting(&self) -> u32 {
@@ -62,8 +63,8 @@ impl Backlog {
     }
 
     /// Whether GitHub has long counted jobs that it gives to none of the idle runners.
-    pub fn is_standoff(&self, now: Timestamp) -> bool {
-        self.standoff_since.is_some_and(|since| after(since, STANDOFF_AFTER) <= now)
+    pub fn has_undispatched_jobs(&self, now: Timestamp) -> bool {
+        self.undispatched_since.is_some_and(|since| after(since, UNDISPATCHED_AFTER) <= now)
     }
 }
 
@@ -105,15 +106,15 @@ mod tests {
     }
 
     #[test]
-    fn jobs_that_wait_beside_idle_runners_are_a_standoff_until_one_starts() {
+    fn jobs_that_wait_beside_idle_runners_are_undispatched_until_one_starts() {
         let mut backlog = three_jobs();
-        assert!(!backlog.is_standoff(at(999)), "no runner is idle");
+        assert!(!backlog.has_undispatched_jobs(at(999)), "no runner is idle");
         backlog.counted(3, 1, at(1000));
         backlog.counted(3, 2, at(1100));
-        assert_eq!([1119, 1120].map(|second| backlog.is_standoff(at(second))), [false, true]);
+        assert_eq!([1119, 1120].map(|second| backlog.has_undispatched_jobs(at(second))), [false, true]);
         backlog.heard(Started(1), at(10));
         backlog.counted(2, 1, at(1130));
-        assert!(!backlog.is_standoff(at(1130)));
+        assert!(!backlog.has_undispatched_jobs(at(1130)));
     }
 
     #[test]

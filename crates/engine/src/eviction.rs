@@ -24,7 +24,7 @@ pub struct Circumstances {
 
 pub fn answer(runner: &Runner, Circumstances { dry_run, standing_by }: Circumstances) -> Answer {
     match runner.pod {
-        Some(pod) if !pod.is_live() || (standing_by && runner.tenure.persistent) => Answer::Allow,
+        Some(pod) if !pod.is_live() || (standing_by && runner.mode.persistent) => Answer::Allow,
         Some(_) if runner.may_be_busy() => Answer::Busy,
         Some(_) if !dry_run && !standing_by => Answer::Unconfirmed,
         _ => Answer::Allow,
@@ -37,7 +37,7 @@ mod tests {
 
     use super::*;
     use crate::pod::{Deletion, Ending, Pod, State};
-    use crate::runner::{Job, Tenure};
+    use crate::runner::{Job, RunnerMode};
     use crate::time::at;
 
     const REAL: Circumstances = Circumstances { dry_run: false, standing_by: false };
@@ -75,8 +75,8 @@ mod tests {
     #[test]
     fn while_standing_by_only_a_job_that_ends_its_pod_is_waited_for() {
         let ask = |job, persistent| {
-            let tenure = Tenure { persistent, standalone: false };
-            let runner = Runner { tenure, ..runner(State::Running { since: at(0) }, job) };
+            let mode = RunnerMode { persistent, standalone: false };
+            let runner = Runner { mode, ..runner(State::Running { since: at(0) }, job) };
             answer(&runner, Circumstances { standing_by: true, ..REAL })
         };
         assert_eq!(ask(Job::Taken, false), Answer::Busy);

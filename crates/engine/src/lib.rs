@@ -7,7 +7,7 @@ pub mod backlog;
 pub mod credential;
 pub mod demand;
 pub mod eviction;
-pub mod last_words;
+pub mod log_tail;
 pub mod naming;
 pub mod pod;
 pub mod pool;

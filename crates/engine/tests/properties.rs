@@ -1,17 +1,17 @@
 //! A failed container may have printed anything.
 #![cfg(test)]
 
-use paddock_engine::last_words::{self, last_output};
+use paddock_engine::log_tail::{self, last_output};
 use proptest::prelude::*;
 
-fn last_words(log: &str) -> String {
-    last_words::last_words(&last_output(&[log], &[]))
+fn log_tail(log: &str) -> String {
+    log_tail::log_tail(&last_output(&[log], &[]))
 }
 
 proptest! {
     #[test]
     fn last_words_are_few_and_short(log in "(.{0,300}\r?\n){0,20}") {
-        let words = last_words(&log);
+        let words = log_tail(&log);
         prop_assert!(words.lines().count() <= 10 && words.lines().all(|line| line.chars().count() <= 200));
     }
 
@@ -22,7 +22,7 @@ proptest! {
         colour in "(\u{1b}\\[31m)?",
         secret in "[A-Za-z0-9]{20,40}",
     ) {
-        let words = last_words(&format!("{before} {lead}{colour}{secret} {after}"));
+        let words = log_tail(&format!("{before} {lead}{colour}{secret} {after}"));
         prop_assert!(!words.contains(secret.split_at(10).0), "{words}");
     }
 
@@ -41,7 +41,7 @@ proptest! {
         (before, after) in ("[ -~\n]{0,220}", "[ -~\n]{0,40}"),
         token in "[A-Z][A-Z2-7]{28}|A[0-9A-F]{32}",
     ) {
-        let words = last_words(&format!("{before}{token}{after}"));
+        let words = log_tail(&format!("{before}{token}{after}"));
         prop_assert!(!words.contains(token.split_at(10).0), "{words}");
     }
 }

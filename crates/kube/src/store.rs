@@ -10,7 +10,7 @@ use kube::core::Request;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, ResourceExt};
 use paddock_api::Lenient;
-use paddock_service::{BRIEF_WATCH_SECONDS, Turns};
+use paddock_service::{BRIEF_WATCH_SECONDS, KeyedSemaphore};
 use parking_lot::RwLock;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -28,7 +28,7 @@ pub struct Store<K> {
     cache: RwLock<Cache<K>>,
     scopes: Vec<Scope>,
     /// One at a time for each object.
-    status_writes: Turns,
+    status_writes: KeyedSemaphore,
 }
 
 struct Scope {
@@ -46,7 +46,12 @@ impl<K: Object> Store<K> {
             [] => vec![scope(None)],
             some => some.iter().cloned().map(Some).map(scope).collect(),
         };
-        Self { client: client.clone(), cache: RwLock::default(), status_writes: Turns::new(1), scopes }
+        Self {
+            client: client.clone(),
+            cache: RwLock::default(),
+            status_writes: KeyedSemaphore::new(1),
+            scopes,
+        }
     }
 
     pub fn get(&self, key: &Key) -> Option<Arc<K>> {
@@ -227,7 +232,7 @@ impl<K: Object> Store<K> {
         after: &S,
     ) -> kube::Result<()> {
         let Some(changes) = diff(&json!(before), &json!(after)) else { return Ok(()) };
-        let _turn = self.status_writes.take(object.uid_str()).await;
+        let _permit = self.status_writes.take(object.uid_str()).await;
         if self.get(&object.key()).is_none_or(|now| now.resource_version() != object.resource_version()) {
             return Ok(());
         }
@@ -236,7 +241,7 @@ impl<K: Object> Store<K> {
 
     /// Applies a merge patch to the object's status.
     pub async fn merge_status(&self, object: &K, patch: Value) -> kube::Result<()> {
-        let _turn = self.status_writes.take(object.uid_str()).await;
+        let _permit = self.status_writes.take(object.uid_str()).await;
         self.send_status(object, patch).await
     }
 

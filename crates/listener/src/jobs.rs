@@ -67,7 +67,7 @@ impl Jobs {
     /// Takes in the count of a refresh that was made while the queue was empty.
     pub(crate) fn rechecked(&mut self, count: Option<u32>) {
         let now = Timestamp::now();
-        if self.backlog.is_standoff(now) {
+        if self.backlog.has_undispatched_jobs(now) {
             self.demand.doubt_messages();
         }
         self.demand.rechecked(count, now);
@@ -95,7 +95,7 @@ impl Jobs {
         let message = if self.demand.is_disputed() {
             "GitHub assigned jobs to this scale set but counts none. They get runners for five minutes all \
              the same. If they still wait then, cancel them and run them again."
-        } else if self.backlog.is_standoff(Timestamp::now()) {
+        } else if self.backlog.has_undispatched_jobs(Timestamp::now()) {
             "GitHub counts jobs for this scale set but gives them to none of its idle runners, which stay. \
              If that lasts, cancel the jobs and run them again."
         } else {

@@ -5,7 +5,7 @@
 // Plain data.
 mod ownership;
 mod pre_delete;
-mod users_pool;
+mod top_level_pool;
 
 // Settings: the installation's, and those of RunnerPolicies.
 mod options;
@@ -15,10 +15,10 @@ mod policy;
 mod cluster;
 
 // Look-ups that reconcilers use.
+mod effective_limits;
 mod github;
+mod rbac;
 mod report;
-mod rights;
-mod terms;
 
 // One runner's life, in either API.
 mod runner;
@@ -28,7 +28,7 @@ mod pool;
 
 // What else both APIs do for a pool.
 mod adoption;
-mod patrol;
+mod liveness;
 
 // The two APIs.
 mod classic;
@@ -63,7 +63,7 @@ pub use crate::metrics::metric_definitions;
 pub use crate::options::Options;
 use crate::options::Task;
 use crate::scale_set::ScaleSets;
-use crate::takeover::{Api, Takeover};
+use crate::takeover::{ApiGroup, Takeover};
 
 /// Runs until shutdown. A standby fills its caches too, so that it can take over at once.
 pub async fn run(options: Options) -> anyhow::Result<()> {
@@ -105,7 +105,7 @@ async fn lead(sources: &Sources, evictions: &Arc<Evictions>, stop: CancellationT
     let Sources { cluster, scale_sets, classic, takeover } = sources;
     stop.run_until_cancelled(cluster.policies.filled()).await;
     let ungated = Workers { gate: None, stop };
-    let [of_scale_sets, of_classic] = [Api::ScaleSets, Api::Classic]
+    let [of_scale_sets, of_classic] = [ApiGroup::ScaleSets, ApiGroup::Classic]
         .map(|api| Workers { gate: Some(takeover.gate(api)), ..ungated.clone() });
     let classic = async {
         if cluster.settings.classic.enabled {

@@ -10,9 +10,9 @@ use paddock_engine::timetable::Window;
 use paddock_kube::{Key, OrProblem};
 
 use crate::cluster::{Cluster, Next, Reconcile, Workers};
-use crate::policy::{Claim, Policy};
+use crate::policy::{Policy, Selection};
 use crate::report;
-use crate::users_pool::UsersPool;
+use crate::top_level_pool::TopLevelPool;
 
 /// A message names this many pools. The status lists them all.
 const NAMED_IN_A_MESSAGE: usize = 5;
@@ -30,10 +30,10 @@ struct Reconciler {
 }
 
 /// A pool that the policy claims.
-struct Claimed {
-    pool: UsersPool,
+struct Selected {
+    pool: TopLevelPool,
     /// The one that governs it first.
-    claimants: Arc<[Arc<Policy>]>,
+    selecting: Arc<[Arc<Policy>]>,
 }
 
 impl Reconcile for Reconciler {
@@ -43,26 +43,26 @@ impl Reconcile for Reconciler {
 
     async fn reconcile(&mut self, cluster: &Arc<Cluster>, key: &Key) -> Result<Next, Problem> {
         let policies = &cluster.policies;
-        let Some((object, claim)) = policies.objects.get(key).zip(policies.claim(key)) else {
+        let Some((object, selection)) = policies.objects.get(key).zip(policies.selection(key)) else {
             return Ok(Next::Forget);
         };
-        if !claim.is_of(&object) {
+        if !selection.is_of(&object) {
             // The watch is about to read it again, and wakes us then.
             return Ok(Next::Wait(None));
         }
-        let (policy, claimed) = (&*claim.policy, claimed(cluster, &key.namespace, &claim));
-        let governed = claimed.iter().filter(|it| it.overridden_by(policy).is_none());
+        let (policy, selected) = (&*selection.policy, selected(cluster, &key.namespace, &selection));
+        let governed = selected.iter().filter(|it| it.overridden_by(policy).is_none());
         let governed: Vec<_> = governed.map(|it| &it.pool).collect();
 
         let (window, changes_at) = self.follow_timetable(cluster, policy, &governed);
 
-        let rivalry = rivalry(policy, &claimed);
+        let rivalry = rivalry(policy, &selected);
         let is_idle = governed.is_empty() && !policy.suspend;
         let problem = (policy.problem())
-            .or_else(|| missing(claim.named(), &claimed))
+            .or_else(|| missing(selection.named(), &selected))
             .or_else(|| rivalry.clone().filter(|_| is_idle));
         let status = RunnerPolicyStatus {
-            pools: claimed.iter().map(|it| it.entry(policy)).collect(),
+            pools: selected.iter().map(|it| it.entry(policy)).collect(),
             governed_pools: governed.len().try_into().ok(),
             active_window: window.map(describe),
             next_change_time: changes_at,
@@ -79,22 +79,22 @@ impl Reconciler {
         &mut self,
         cluster: &Cluster,
         policy: &Policy,
-        pools: &[&UsersPool],
+        pools: &[&TopLevelPool],
     ) -> (Option<Window>, Option<Timestamp>) {
         let (Some(timetable), now) = (&policy.timetable, Timestamp::now()) else { return (None, None) };
         let present = (timetable.open_at(now).cloned(), timetable.changes_at(now));
         if self.announced.replace(present.clone()).as_ref() != Some(&present) {
             for pool in pools {
-                cluster.wake_users_pool(pool);
+                cluster.wake_top_level_pool(pool);
             }
         }
         present
     }
 }
 
-impl Claimed {
+impl Selected {
     fn overridden_by(&self, policy: &Policy) -> Option<&str> {
-        self.claimants.first().map(|it| it.name.as_str()).filter(|name| *name != policy.name)
+        self.selecting.first().map(|it| it.name.as_str()).filter(|name| *name != policy.name)
     }
 
     fn entry(&self, policy: &Policy) -> ClaimedPool {
@@ -102,33 +102,33 @@ impl Claimed {
     }
 }
 
-fn claimed(cluster: &Cluster, namespace: &str, claim: &Claim) -> Vec<Claimed> {
+fn selected(cluster: &Cluster, namespace: &str, selection: &Selection) -> Vec<Selected> {
     let mut pools: Vec<_> =
-        cluster.users_pools(|it| it == namespace).filter(|pool| claim.covers(pool)).collect();
-    pools.sort_by_cached_key(UsersPool::reference);
-    pools.into_iter().map(|pool| Claimed { claimants: cluster.policies.claimants(&pool), pool }).collect()
+        cluster.top_level_pools(|it| it == namespace).filter(|pool| selection.covers(pool)).collect();
+    pools.sort_by_cached_key(TopLevelPool::reference);
+    pools.into_iter().map(|pool| Selected { selecting: cluster.policies.selecting(&pool), pool }).collect()
 }
 
-fn missing(named: &[PoolRef], claimed: &[Claimed]) -> Option<Problem> {
-    let is_there = |pool: &PoolRef| claimed.binary_search_by_key(pool, |it| it.pool.reference()).is_ok();
+fn missing(named: &[PoolRef], selected: &[Selected]) -> Option<Problem> {
+    let is_there = |pool: &PoolRef| selected.binary_search_by_key(pool, |it| it.pool.reference()).is_ok();
     let missing = some_of(named.iter().filter(|pool| !is_there(pool)).map(ToString::to_string), ", ")?;
     let message =
         format!("There is no {missing} in this namespace. Create it, or correct the list of pools.");
     Some(Problem::new(Reason::TargetNotFound, message))
 }
 
-fn rivalry(policy: &Policy, claimed: &[Claimed]) -> Option<Problem> {
-    let describe = |it: &Claimed| {
+fn rivalry(policy: &Policy, selected: &[Selected]) -> Option<Problem> {
+    let describe = |it: &Selected| {
         let pool = it.pool.reference();
         Some(match it.overridden_by(policy) {
             Some(winner) => format!("{pool} is governed by RunnerPolicy {winner} instead"),
             None => format!(
                 "{pool} is also claimed by RunnerPolicy {}, which gives way",
-                it.claimants.get(1)?.name
+                it.selecting.get(1)?.name
             ),
         })
     };
-    let cases = some_of(claimed.iter().filter_map(describe), "; ")?;
+    let cases = some_of(selected.iter().filter_map(describe), "; ")?;
     let message = format!(
         "{cases}. One policy governs a pool: one that names it before one that selects it, then the oldest."
     );

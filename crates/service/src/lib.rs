@@ -11,7 +11,7 @@ mod probes;
 mod server;
 mod service;
 
-pub use client::{BRIEF_WATCH_SECONDS, Turn, Turns};
+pub use client::{BRIEF_WATCH_SECONDS, KeyedSemaphore, Permit};
 pub use events::Events;
 pub use options::{Options, parse_duration};
 pub use server::{Certificate, Server};

@@ -112,7 +112,7 @@ fn stage(runner: &Runner, origin: Origin, clock: &mut Clock) -> Stage {
         return Stage::Stranded;
     }
     match (live.map(|pod| pod.state), runner.job) {
-        (Some(_), Job::Taken) if !runner.tenure.persistent => Stage::Busy,
+        (Some(_), Job::Taken) if !runner.mode.persistent => Stage::Busy,
         (Some(_), Job::Taken) if runner.deleted_at.is_none() => Stage::Occupied,
         _ if runner.deleted_at.is_some() || runner.job != Job::None => Stage::Leaving,
         (Some(State::Running { .. }), _) if !origin.unlisted => Stage::Idle,
@@ -162,7 +162,7 @@ impl Clock {
 mod tests {
     use super::*;
     use crate::pod::{Deletion, Ending};
-    use crate::runner::Tenure;
+    use crate::runner::RunnerMode;
     use crate::time::at;
 
     fn with_pod(state: State) -> Runner {
@@ -212,8 +212,8 @@ mod tests {
 
     #[test]
     fn a_persistent_runner_with_a_job_can_be_retired() {
-        let tenure = Tenure { persistent: true, standalone: false };
-        let busy = Runner { job: Job::Taken, tenure, ..with_pod(State::Running { since: at(0) }) };
+        let mode = RunnerMode { persistent: true, standalone: false };
+        let busy = Runner { job: Job::Taken, mode, ..with_pod(State::Running { since: at(0) }) };
         assert_eq!(seen(busy, Origin::default(), 1).0, Stage::Occupied);
         assert_eq!(seen(Runner { deleted_at: Some(at(1)), ..busy }, Origin::default(), 1).0, Stage::Leaving);
     }

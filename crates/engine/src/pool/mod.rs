@@ -1,10 +1,10 @@
 //! How many runners a pool makes, and which it gives up.
 
 mod backoff;
+pub mod capacity;
 mod losses;
 mod member;
 pub mod node_wait;
-pub mod room;
 #[cfg(test)]
 mod tests;
 mod tuning;

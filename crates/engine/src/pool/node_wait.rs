@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::room::NOTICEABLE_WAIT;
+use super::capacity::NOTICEABLE_WAIT;
 use crate::time::after;
 
 /// Longer than a node autoscaler needs to add a node.

@@ -1,17 +1,17 @@
 //! The life of one runner: a registration at GitHub and a pod.
 
 mod hints;
+mod liveness;
 mod registration;
 #[cfg(test)]
 mod tests;
-mod watch;
 
 use std::time::Duration;
 
 pub use hints::{Hint, is_busy};
 use jiff::Timestamp;
-pub use registration::{Kept, Refusal, Registration};
-pub use watch::{Presence, Trouble, Watch};
+pub use liveness::{Liveness, Presence, Trouble};
+pub use registration::{Pending, Refusal, Registration};
 
 use crate::pod::{Ending, Pod, SHORT_GRACE, State, USUAL_GRACE, Verdict};
 use crate::time::after;
@@ -62,7 +62,7 @@ pub struct Runner {
     pub paced_until: Option<Timestamp>,
     /// Whether its pool's target follows jobs, and so may for a moment still include a finished one.
     pub replaceable: bool,
-    pub tenure: Tenure,
+    pub mode: RunnerMode,
     /// A listing shows it busy, and will show when that ends.
     pub listed_busy: bool,
     /// Its pod's node has stopped reporting. The pod's status stays as it last was.
@@ -83,7 +83,7 @@ pub enum Drain {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tenure {
+pub struct RunnerMode {
     /// It takes one job after another.
     pub persistent: bool,
     /// Its object is the user's, and stays when the runner has ended.
@@ -94,14 +94,14 @@ impl Runner {
     /// Whether anything says that it has a job. A report of the job's end does not count: those have come early.
     pub fn may_be_busy(&self) -> bool {
         self.job != Job::None
-            || matches!(self.registration, Registration::Kept(Kept { why: Refusal::Busy, .. }))
+            || matches!(self.registration, Registration::Pending(Pending { why: Refusal::Busy, .. }))
     }
 
     /// Since when only GitHub has held it, for a job that died with the pod and has yet to time out there.
     /// `None` where the pool's target includes that job, since the runner then takes nobody's place.
     pub fn held_for_dead_job_since(&self) -> Option<Timestamp> {
         match self.registration {
-            Registration::Kept(Kept { why: Refusal::Busy, since, .. })
+            Registration::Pending(Pending { why: Refusal::Busy, since, .. })
                 if self.pod.is_none() && !self.replaceable =>
             {
                 Some(since)
@@ -114,7 +114,7 @@ impl Runner {
     pub fn is_held_without_a_job(&self) -> bool {
         let is_held = matches!(
             self.registration,
-            Registration::Kept(Kept { why: Refusal::Busy, attempts, .. }) if attempts >= REFUSALS_OUTLASTING_MESSAGES
+            Registration::Pending(Pending { why: Refusal::Busy, attempts, .. }) if attempts >= REFUSALS_OUTLASTING_MESSAGES
         );
         is_held && self.pod.is_none() && (self.job == Job::None || self.completed_at.is_some())
     }
@@ -123,7 +123,7 @@ impl Runner {
     ///
     /// A cordon alone spares a runner that ends with its job anyway, and one that nothing would replace.
     pub fn is_drained(&self) -> bool {
-        let Tenure { persistent, standalone } = self.tenure;
+        let RunnerMode { persistent, standalone } = self.mode;
         self.pod.is_some_and(|pod| pod.is_live())
             && match self.drain {
                 Some(Drain::Evicting) => true,
@@ -140,14 +140,14 @@ impl Runner {
     /// Whether its container may still have work of its own, once GitHub has no registration for it.
     pub fn may_outlast_its_job(&self) -> bool {
         let runs = |pod: Pod| pod.is_live() && matches!(pod.state, State::Running { .. });
-        !self.tenure.persistent && !self.node_lost && self.pod.is_some_and(runs)
+        !self.mode.persistent && !self.node_lost && self.pod.is_some_and(runs)
     }
 
     /// Whether its end needs no verdict.
     pub fn is_accounted_for(&self) -> bool {
         self.verdict.is_some()
             || self.deleted_at.is_some()
-            || (self.job != Job::None && !self.tenure.standalone)
+            || (self.job != Job::None && !self.mode.standalone)
     }
 }
 
@@ -188,7 +188,7 @@ pub enum Step {
 pub fn next_step(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step {
     match (runner.deleted_at, runner.verdict) {
         (None, None) if !runner.is_drained() => serve(runner, deadlines, now),
-        (None, None | Some(Verdict::Worked)) if !runner.tenure.standalone => Step::Retire,
+        (None, None | Some(Verdict::Worked)) if !runner.mode.standalone => Step::Retire,
         // A failed runner's object stays until its pool has taken note.
         _ => match (deregister(runner, deadlines, now), runner.paced_until) {
             // Only an attempt that failed is a reason to give up.
@@ -201,7 +201,7 @@ pub fn next_step(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step 
 }
 
 fn serve(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step {
-    let over = if runner.tenure.standalone { Step::RecordLoss } else { Step::Retire };
+    let over = if runner.mode.standalone { Step::RecordLoss } else { Step::Retire };
     let Some(pod) = runner.pod else {
         let launch_at = runner.launch_not_before.unwrap_or(now);
         return if runner.had_pod { over } else { at_or_after(launch_at, now, Step::Launch) };
@@ -210,7 +210,7 @@ fn serve(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step {
         _ if pod.deletion.is_some() => over,
         State::Ended(ending) if runner.is_accounted_for() || ending == Ending::Disrupted => over,
         // Kubernetes would wait five more minutes. A job may still be running there, and is left to GitHub.
-        State::Running { .. } if runner.node_lost && runner.job == Job::None && !runner.tenure.standalone => {
+        State::Running { .. } if runner.node_lost && runner.job == Job::None && !runner.mode.standalone => {
             Step::Retire
         }
         State::Starting { since } if runner.job == Job::None => {
@@ -226,8 +226,7 @@ fn serve(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step {
 /// `None` once the registration is out of the way.
 fn deregister(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Option<Step> {
     let live = runner.pod.is_some_and(|pod| pod.is_live());
-    let in_its_only_job =
-        runner.job != Job::None && runner.completed_at.is_none() && !runner.tenure.persistent;
+    let in_its_only_job = runner.job != Job::None && runner.completed_at.is_none() && !runner.mode.persistent;
     match runner.registration {
         // It was given up for a pod that had not started, and now has.
         Registration::Abandoned if may_be_working(runner) => Some(Step::Deregister),
@@ -238,14 +237,14 @@ fn deregister(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Option<S
             }
             _ => Step::Deregister,
         }),
-        Registration::Kept(kept) if kept.why == Refusal::Unlisted => {
+        Registration::Pending(kept) if kept.why == Refusal::Unlisted => {
             await_listing(runner, kept, deadlines, now)
         }
-        Registration::Kept(kept) if kept.pod_was_live && !live => Some(Step::Deregister),
-        Registration::Kept(kept) if kept.why == Refusal::Busy && live && runner.listed_busy => {
+        Registration::Pending(kept) if kept.pod_was_live && !live => Some(Step::Deregister),
+        Registration::Pending(kept) if kept.why == Refusal::Busy && live && runner.listed_busy => {
             Some(Step::Wait(None))
         }
-        Registration::Kept(kept) => Some(match give_up_at(runner, kept, deadlines) {
+        Registration::Pending(kept) => Some(match give_up_at(runner, kept, deadlines) {
             Some(deadline) if deadline <= kept.retry_at().max(now) => {
                 at_or_after(deadline, now, Step::AbandonRegistration)
             }
@@ -256,7 +255,7 @@ fn deregister(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Option<S
 
 /// A pod that registers itself gets time to do so, since only then can GitHub vouch that it is idle.
 /// GitHub is asked once more after the pod has ended.
-fn await_listing(runner: &Runner, kept: Kept, deadlines: Deadlines, now: Timestamp) -> Option<Step> {
+fn await_listing(runner: &Runner, kept: Pending, deadlines: Deadlines, now: Timestamp) -> Option<Step> {
     let Some(pod) = runner.pod else { return Some(Step::Deregister) };
     let hopeless_at = match pod.state {
         State::Ended(_) => return Some(Step::Deregister),
@@ -276,7 +275,7 @@ fn await_listing(runner: &Runner, kept: Kept, deadlines: Deadlines, now: Timesta
 }
 
 /// `None` while the pod may be running a job: then there is no deadline.
-fn give_up_at(runner: &Runner, kept: Kept, deadlines: Deadlines) -> Option<Timestamp> {
+fn give_up_at(runner: &Runner, kept: Pending, deadlines: Deadlines) -> Option<Timestamp> {
     if kept.why == Refusal::Busy {
         return runner.pod.is_none_or(|pod| !pod.is_live()).then(|| after(kept.since, LONGEST_JOB_LEASE));
     }

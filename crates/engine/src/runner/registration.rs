@@ -16,14 +16,14 @@ pub enum Registration {
     #[default]
     Presumed,
     /// GitHub was asked to remove it, and has not.
-    Kept(Kept),
+    Pending(Pending),
     Gone,
     /// Given up on. It may still have a job.
     Abandoned,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Kept {
+pub struct Pending {
     pub why: Refusal,
     /// The first of the attempts that ended this way.
     pub since: Timestamp,
@@ -55,16 +55,16 @@ impl Registration {
         }
         let pod_was_live = pod.is_some_and(|pod| pod.is_live());
         let (since, attempts) = match self {
-            Self::Kept(before) if before.why == why && before.pod_was_live == pod_was_live => {
+            Self::Pending(before) if before.why == why && before.pod_was_live == pod_was_live => {
                 (before.since, before.attempts.saturating_add(1))
             }
             _ => (now, 1),
         };
-        Self::Kept(Kept { why, since, asked_at: now, attempts, pod_was_live })
+        Self::Pending(Pending { why, since, asked_at: now, attempts, pod_was_live })
     }
 }
 
-impl Kept {
+impl Pending {
     pub(super) fn retry_at(&self) -> Timestamp {
         after(self.asked_at, doubling(FIRST_RETRY, LONGEST_RETRY, self.attempts))
     }

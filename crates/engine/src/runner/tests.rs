@@ -171,7 +171,7 @@ fn only_an_idle_runner_is_given_up_as_soon_as_its_node_is_lost() {
 
 #[test]
 fn a_standalone_runner_keeps_its_object_and_always_gets_a_verdict() {
-    let standalone = |runner| Runner { tenure: Tenure { standalone: true, persistent: false }, ..runner };
+    let standalone = |runner| Runner { mode: RunnerMode { standalone: true, persistent: false }, ..runner };
     assert_eq!(step(standalone(Runner { job: Job::Taken, ..with_pod(EXITED) }), 0), Step::Wait(None));
     assert_eq!(step(standalone(without_pod()), 0), Step::RecordLoss);
 
@@ -200,8 +200,8 @@ fn github_is_asked_once_more_after_an_unlisted_pod_has_gone() {
 
 #[test]
 fn a_busy_persistent_runner_is_asked_about_again_only_when_it_is_listed_idle() {
-    let tenure = Tenure { persistent: true, standalone: false };
-    let busy = deleted(Runner { tenure, job: Job::Taken, listed_busy: true, ..running() });
+    let mode = RunnerMode { persistent: true, standalone: false };
+    let busy = deleted(Runner { mode, job: Job::Taken, listed_busy: true, ..running() });
     assert_eq!(step(busy, 0), Step::Deregister);
 
     let refused = Runner { registration: busy.registration.kept(Refusal::Busy, busy.pod, at(0)), ..busy };
@@ -242,8 +242,8 @@ fn one_answer_that_a_runner_is_unlisted_stops_no_pod() {
 #[test]
 fn a_cordon_retires_the_runners_that_could_take_another_job() {
     let cordoned = |job, persistent, standalone| {
-        let tenure = Tenure { persistent, standalone };
-        step(Runner { drain: Some(Drain::Cordoned), job, tenure, ..running() }, 0)
+        let mode = RunnerMode { persistent, standalone };
+        step(Runner { drain: Some(Drain::Cordoned), job, mode, ..running() }, 0)
     };
     assert_eq!(cordoned(Job::None, false, false), Step::Retire);
     assert_eq!(cordoned(Job::Taken, true, false), Step::Retire);
@@ -256,7 +256,7 @@ fn an_eviction_takes_a_lone_runners_pod_only_after_github_has_agreed() {
     let evicting = Runner { drain: Some(Drain::Evicting), ..running() };
     assert_eq!(step(evicting, 0), Step::Retire);
 
-    let lone = Runner { tenure: Tenure { standalone: true, persistent: false }, ..evicting };
+    let lone = Runner { mode: RunnerMode { standalone: true, persistent: false }, ..evicting };
     assert_eq!(refuse_for_a_day(lone, Refusal::Busy), None);
     assert_eq!(step(Runner { registration: Registration::Gone, ..lone }, 0), Step::DeletePod);
     assert_eq!(step(Runner { pod: terminating().pod, ..lone }, 0), Step::RecordLoss);

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_engine::pod::{Ending, Reap, SHORT_GRACE, State, Verdict, judge, reap};
-use paddock_engine::runner::{Deadlines, Drain, Job, Refusal, Registration, Runner, Step, Tenure, next_step};
+use paddock_engine::runner::{
+    Deadlines, Drain, Job, Refusal, Registration, Runner, RunnerMode, Step, next_step,
+};
 
 use crate::cluster::{Fate, Id, Lag, Status};
 use crate::nodes::USUAL_GRACE;
@@ -118,7 +120,7 @@ impl World {
             drain: object.status.evicting.then_some(Drain::Evicting),
             finishing_since: (object.deleted && object.status.finishing).then(|| self.now()),
             replaceable: self.mode == Mode::JitConfig,
-            tenure: Tenure { persistent: self.mode == Mode::PersistentToken, standalone: false },
+            mode: RunnerMode { persistent: self.mode == Mode::PersistentToken, standalone: false },
             ..Runner::default()
         })
     }
@@ -267,7 +269,7 @@ impl World {
         let (before, task) = (self.cache.runners[&id], *self.task(id));
         let listed =
             task.listed.filter(|_| matches!(seen.pod.map(|it| it.state), Some(State::Running { .. })));
-        let stays_busy = before.status.busy && (listed.is_none() || !seen.tenure.persistent);
+        let stays_busy = before.status.busy && (listed.is_none() || !seen.mode.persistent);
         let status = Status {
             had_pod: before.status.had_pod || seen.pod.is_some(),
             launch_refused: task.failed_launches > 1,

@@ -1,10 +1,10 @@
-//! The controller's search for runners that run and do not work. This follows `reconciler/src/runner/patrol`.
+//! The controller's search for runners that run and do not work. This follows `reconciler/src/liveness`.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use paddock_engine::pod::Verdict;
-use paddock_engine::runner::{Presence, Watch};
+use paddock_engine::runner::{Liveness, Presence};
 
 use crate::cluster::Id;
 use crate::world::{Mode, World};
@@ -15,7 +15,7 @@ const OFFLINE_PATIENCE: Duration = Duration::from_mins(2);
 #[derive(Default)]
 pub struct Patrol {
     due: i64,
-    watches: BTreeMap<Id, Watch>,
+    watches: BTreeMap<Id, Liveness>,
 }
 
 impl World {
@@ -26,7 +26,7 @@ impl World {
         let next = Patrol { due: self.second + ROUND, ..Patrol::default() };
         let before = std::mem::replace(&mut self.memory.patrol, next).watches;
         for id in self.cache.runners.keys().copied().collect::<Vec<_>>() {
-            let Some(seen) = self.observe(id).filter(|it| Watch::applies_since(it).is_some()) else {
+            let Some(seen) = self.observe(id).filter(|it| Liveness::applies_since(it).is_some()) else {
                 continue;
             };
             let mut watch = before.get(&id).copied().unwrap_or_default();

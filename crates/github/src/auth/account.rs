@@ -29,13 +29,13 @@ pub(crate) struct Account {
     pub(crate) budget: Budget,
     pub(crate) credential: Credential,
     installation_token: Cached<Sensitive>,
-    pub(crate) pulse: Cached<()>,
+    pub(crate) health: Cached<()>,
 }
 
 impl Account {
     pub(crate) fn new(api: Url, credential: Credential, transport: Arc<Transport>) -> Self {
-        let (installation_token, pulse) = Default::default();
-        Self { api, transport, budget: Budget::new(), credential, installation_token, pulse }
+        let (installation_token, health) = Default::default();
+        Self { api, transport, budget: Budget::new(), credential, installation_token, health }
     }
 
     pub(crate) fn quota(&self) -> Option<Quota> {

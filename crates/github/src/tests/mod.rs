@@ -2,10 +2,10 @@
 
 mod credentials;
 mod faults;
+mod health;
 mod network;
 mod properties;
 mod protocol;
-mod pulse;
 mod rest;
 mod rest_access;
 mod settings;

@@ -48,7 +48,7 @@ pub(super) const EXECUTION_DURATION: Definition = Definition::histogram(
 );
 
 /// Those that only repeat what GitHub last said.
-pub(super) const HEARSAY: [Definition; 5] =
+pub(super) const REPORTED_BY_GITHUB: [Definition; 5] =
     [ASSIGNED_JOBS, RUNNING_JOBS, REGISTERED_RUNNERS, BUSY_RUNNERS, IDLE_RUNNERS];
 
 pub(super) const DEFINITIONS: [Definition; 12] = [

@@ -22,7 +22,7 @@ use paddock_service::metrics::{Definition, Kind};
 use parking_lot::Mutex;
 use prometheus::proto::MetricFamily;
 
-use self::catalogue::{DEFINITIONS, HEARSAY};
+use self::catalogue::{DEFINITIONS, REPORTED_BY_GITHUB};
 use self::family::Family;
 use self::labels::{Identity, Label};
 use self::pool::PoolMetrics;
@@ -167,7 +167,8 @@ impl Exported {
 
     fn collect(&self, now: Instant) -> Vec<MetricFamily> {
         let is_stale = |name: &str| {
-            now - self.counted_at > COUNTS_HOLD_FOR && HEARSAY.iter().any(|metric| metric.name == name)
+            now - self.counted_at > COUNTS_HOLD_FOR
+                && REPORTED_BY_GITHUB.iter().any(|metric| metric.name == name)
         };
         let current = self.families.iter().filter(|(name, _)| !is_stale(name));
         current.flat_map(|(_, family)| family.collect()).chain(self.pool.collect(now)).collect()

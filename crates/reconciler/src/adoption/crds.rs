@@ -23,7 +23,7 @@ impl CrdCheck {
         let stored = store.get(&object.key()).filter(|it| it.uid_str() == object.uid_str());
         if !self.reported && stored.is_some_and(|it| conditions(&it).is_some_and(Conditions::is_empty)) {
             self.reported = true;
-            let note = "The installed CRDs are ARC's, and drop conditions and what autoscalers count by. Install \
+            let note = "The installed CRDs are ARC's, and drop conditions and the jobs in an autoscaler's status. Install \
                         Paddock's over them; never delete them.";
             tracing::warn!(object = %object.key(), "{note}");
             cluster.events.warning(object.object_ref(&()), Reason::CrdsOutdated, note);

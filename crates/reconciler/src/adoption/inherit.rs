@@ -35,7 +35,7 @@ fn marking(value: Value) -> Value {
 }
 
 /// Makes `runner` a member of `pool`. A `current` one is as good as new, and is not replaced.
-pub async fn enrol<P: PoolKind>(
+pub async fn add_to_pool<P: PoolKind>(
     runners: &Store<P::Runner>,
     runner: &P::Runner,
     pool: &P,

@@ -11,13 +11,13 @@ use paddock_kube::{Key, Object, Store};
 use crate::cluster::Cluster;
 
 /// Something that ARC made or changed, and that has not been adopted since.
-pub struct Trace {
+pub struct Unadopted {
     /// Where the runners are that it is about.
     pub namespace: String,
     pub uid: String,
 }
 
-/// Looks for traces in whole caches, or under one key.
+/// Looks for unadopted objects in whole caches, or under one key.
 #[derive(Clone, Copy)]
 pub struct Search<'a>(pub Option<&'a Key>);
 
@@ -26,13 +26,13 @@ impl Search<'_> {
         self.0.is_none()
     }
 
-    pub fn among<K: Object>(self, store: &Store<K>, is_trace: impl Fn(&K) -> bool) -> Vec<Trace> {
+    pub fn among<K: Object>(self, store: &Store<K>, is_wanted: impl Fn(&K) -> bool) -> Vec<Unadopted> {
         let found = match self.0 {
-            Some(key) => store.get(key).filter(|it| is_trace(it)).into_iter().collect(),
-            None => store.filter(is_trace),
+            Some(key) => store.get(key).filter(|it| is_wanted(it)).into_iter().collect(),
+            None => store.filter(is_wanted),
         };
-        let trace = |it: &K| Trace { namespace: it.namespace_str().into(), uid: it.uid_str().into() };
-        found.iter().map(|it| trace(it)).collect()
+        let unadopted = |it: &K| Unadopted { namespace: it.namespace_str().into(), uid: it.uid_str().into() };
+        found.iter().map(|it| unadopted(it)).collect()
     }
 }
 

@@ -60,7 +60,7 @@ pub async fn ask<K: Object + Serialize>(
     withdraw(pools, namespace).await.map(|()| if answered { Reply::Answer } else { Reply::Silence })
 }
 
-/// Those of an earlier process too.
+/// Deletes every probe in the namespace, also those that an earlier process has left.
 pub async fn withdraw<K: Object>(pools: &Store<K>, namespace: &str) -> Result<(), Problem> {
     for probe in pools.filter(|pool| is_probe(pool) && pool.namespace_str() == namespace) {
         let remove = async {

@@ -57,7 +57,8 @@ const LIMIT: Definition = Definition::gauge(
     &[],
     "REST calls allowed an hour, by GitHub's last reply to any credential.",
 );
-const REMAINING: Definition = Definition::gauge("github_rate_limit_remaining", &[], "Those that are left.");
+const REMAINING: Definition =
+    Definition::gauge("github_rate_limit_remaining", &[], "REST calls left of that hourly limit.");
 
 /// The jobs that wait for a pool.
 #[derive(Clone, Copy)]

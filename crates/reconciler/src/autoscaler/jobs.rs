@@ -16,7 +16,7 @@ use paddock_engine::autoscale::route::{self, Group};
 use paddock_github::{JobStatus, RestClient, Scope, VisibleGroup};
 use paddock_kube::{Key, Object, OrProblem};
 
-use super::errand::Errand;
+use super::background_task::BackgroundTask;
 use super::poller::repositories;
 use super::reconciler::{Evaluation, acts_on_jobs};
 use crate::classic::{Classic, blueprint};
@@ -25,7 +25,7 @@ use crate::github::{self, Request};
 #[derive(Default)]
 pub struct Jobs {
     auditor: Auditor,
-    asking: Errand<Report>,
+    asking: BackgroundTask<Report>,
     /// By the runner's UID. Finding one out takes rendering a part of its pod.
     names_at_github: HashMap<String, String>,
     /// By repository, why GitHub did not answer when it was last asked.
@@ -155,7 +155,7 @@ impl Jobs {
             open: demand.ledger.open().map(|(id, _)| id).collect(),
             report: Report::default(),
         };
-        self.asking = Errand::start(context, autoscaler.key(), asker.ask(questions));
+        self.asking = BackgroundTask::start(context, autoscaler.key(), asker.ask(questions));
         Ok(None)
     }
 
@@ -166,12 +166,15 @@ impl Jobs {
             Problem::new(Reason::TooManyJobs, message)
         });
         let unverified = self.failures.first_key_value().map(|(repository, why)| {
-            let message = format!("Lost deliveries for {repository} cannot be made up for. {}", why.message);
+            let message =
+                format!("A job of {repository} whose webhook is lost would not be found. {}", why.message);
             Problem::new(Reason::JobsUnverified, message)
         });
         let unexplored = self.unexplored.as_ref().map(|why| {
-            let message =
-                format!("Lost deliveries for new repositories cannot be made up for. {}", why.message);
+            let message = format!(
+                "A job whose webhook is lost would not be found in new repositories. {}",
+                why.message
+            );
             Problem::new(Reason::JobsUnverified, message)
         });
         full.into_iter().chain(unverified.or(unexplored))

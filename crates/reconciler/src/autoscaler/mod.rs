@@ -2,7 +2,7 @@
 //!
 //! Changes and timers drive it. GitHub is asked on the side, so a slow answer never delays a webhook's job.
 
-mod errand;
+mod background_task;
 pub mod gauges;
 mod jobs;
 mod poller;

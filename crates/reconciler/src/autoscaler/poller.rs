@@ -12,7 +12,7 @@ use paddock_engine::time::after;
 use paddock_github::JobStatus;
 use paddock_kube::Object;
 
-use super::errand::Errand;
+use super::background_task::BackgroundTask;
 use super::reconciler::Evaluation;
 use super::settings::replicas;
 use crate::classic::Classic;
@@ -28,7 +28,7 @@ pub struct Poller {
     /// When any of this changes, the metrics are read again at once.
     subject: Option<(TargetKey, Result<Metrics, Problem>, Vec<String>)>,
     due: Timestamp,
-    counting: Errand<Result<JobCounts, Problem>>,
+    counting: BackgroundTask<Result<JobCounts, Problem>>,
     /// Whether `suggested` means anything yet.
     started: bool,
     /// Set while `suggested` is only the size from before a restart, which no metric may have asked for.
@@ -123,7 +123,7 @@ impl Poller {
                     repositories: countable(&pool, &settings.repository_names)?,
                     labels: pool.labels,
                 };
-                self.counting = Errand::start(context, autoscaler.key(), query.count_jobs());
+                self.counting = BackgroundTask::start(context, autoscaler.key(), query.count_jobs());
             }
         }
         Ok(())
@@ -148,7 +148,7 @@ fn count_runners(evaluation: &Evaluation) -> RunnerCounts {
 fn listing_works(evaluation: &Evaluation) -> Result<(), Problem> {
     let Evaluation { context, autoscaler, target, .. } = *evaluation;
     let Ok(request) = Request::of(autoscaler.namespace_str(), target.config()) else { return Ok(()) };
-    context.rosters.failure(&request.source(), &request.scope).map_or(Ok(()), Err)
+    context.list_pollers.failure(&request.source(), &request.scope).map_or(Ok(()), Err)
 }
 
 /// The repositories that a pool is known to serve, as `owner/name`.
@@ -164,7 +164,7 @@ fn countable(pool: &Pool, names: &[String]) -> Result<Vec<String>, Problem> {
     Some(repositories(pool, names)).filter(|it| !it.is_empty()).ok_or_else(|| {
         let message = match pool.scope {
             Scope::Enterprise(_) => {
-                "GitHub cannot list an enterprise's jobs. Use webhooks or the busy share."
+                "GitHub cannot list an enterprise's jobs. Use webhooks or PercentageRunnersBusy."
             }
             _ => "GitHub cannot list an organization's jobs. Name its repositories in repositoryNames.",
         };

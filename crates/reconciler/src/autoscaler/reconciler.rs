@@ -129,9 +129,9 @@ impl Reconciler {
     ) -> Result<Option<Timestamp>, Problem> {
         let Evaluation { context, autoscaler, settings, target, now, .. } = *evaluation;
         let schedule = schedule::evaluate(&settings.overrides, settings.min, now);
-        let terms = target.terms(&context.cluster);
-        let Limits { min, max } = terms.timed(Limits { min: schedule.min, max: settings.max });
-        draft.warnings.extend(terms.minimum_out_of_reach("maxReplicas", settings.max));
+        let effective = target.effective(&context.cluster);
+        let Limits { min, max } = effective.timed(Limits { min: schedule.min, max: settings.max });
+        draft.warnings.extend(effective.minimum_out_of_reach("maxReplicas", settings.max));
         let (reserved, expiry) = reserved(&settings.reservations, now);
         let mut demand = settings.patience.map(|patience| self.jobs.demand(evaluation, patience));
         let reserved = reserved.saturating_add(demand.as_ref().map_or(0, |it| it.runners));

@@ -11,7 +11,7 @@ use paddock_kube::{Object, OrProblem};
 use serde_json::json;
 
 use crate::cluster::{ClassicObjects, Cluster, TargetKey};
-use crate::terms::Terms;
+use crate::effective_limits::EffectiveLimits;
 
 pub enum Target {
     /// With the set whose template it serves, once it has one.
@@ -58,10 +58,10 @@ impl Target {
         })
     }
 
-    pub fn terms(&self, cluster: &Cluster) -> Terms {
+    pub fn effective(&self, cluster: &Cluster) -> EffectiveLimits {
         match self {
-            Self::Deployment(deployment, _) => Terms::of(cluster, &**deployment),
-            Self::Set(set) => Terms::of(cluster, &**set),
+            Self::Deployment(deployment, _) => EffectiveLimits::of(cluster, &**deployment),
+            Self::Set(set) => EffectiveLimits::of(cluster, &**set),
         }
     }
 

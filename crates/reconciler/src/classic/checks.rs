@@ -8,7 +8,7 @@ use super::runner::{pod_manifest, require_container_mode_role};
 use super::{Classic, blueprint};
 use crate::github::{self, Request};
 use crate::pool::{Place, PoolKind, runner_manifest};
-use crate::rights;
+use crate::rbac;
 use crate::runner::children;
 
 /// Remembers the revision that passed, with its warnings. Later trouble shows in the runners themselves.
@@ -23,7 +23,7 @@ impl Checks {
         pool: &impl ClassicPool,
         has_runners: bool,
     ) -> Result<Vec<Problem>, Problem> {
-        rights::check_classic(&context.cluster, pool.namespace_str()).await?;
+        rbac::check_classic(&context.cluster, pool.namespace_str()).await?;
         let revision = pool.revision();
         if let Some((_, warnings)) = self.0.as_ref().filter(|(passed, _)| *passed == revision) {
             return Ok(warnings.clone());

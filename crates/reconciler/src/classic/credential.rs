@@ -8,7 +8,7 @@ use super::runner::pod_manifest;
 use super::{Classic, blueprint};
 use crate::github::{Connection, Request};
 use crate::pool::{Inspection, PoolKind};
-use crate::rights::{ExposureCheck, Subject};
+use crate::rbac::{ExposureCheck, Subject};
 
 #[derive(Default)]
 pub struct CredentialCheck {
@@ -35,7 +35,7 @@ impl CredentialCheck {
         let stored = pool.record().credential.filter(|it| is_untried && *it == presumed);
         let mut credential = in_use.state.map(|state| CredentialStatus { state, ..presumed }).or(stored);
         let is_refused =
-            context.github_pulse.problem(pool).is_some_and(|it| it.reason == Reason::CredentialRefused);
+            context.github_health.problem(pool).is_some_and(|it| it.reason == Reason::CredentialRefused);
         let stops = in_use.state == Some(CredentialState::CleanUpOnly);
         if let Some(credential) = credential.as_mut().filter(|_| is_refused && !stops) {
             credential.state = CredentialState::Refused;

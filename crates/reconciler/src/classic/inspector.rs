@@ -11,7 +11,7 @@ use paddock_engine::pool::Stage;
 use paddock_engine::time::after;
 use paddock_kube::{Key, Object};
 
-use super::adoption::finish_dissolving;
+use super::adoption::finish_replacing_stateful_sets;
 use super::checks::Checks;
 use super::claims::{self, Pruner};
 use super::credential::CredentialCheck;
@@ -32,7 +32,7 @@ pub struct Inspector {
     /// The policy that a RunnerSet's claims were last brought in line with.
     retention: Option<ClaimRetentionPolicy>,
     /// Whether a RunnerSet is known to have no StatefulSet of ARC's left.
-    dissolved: bool,
+    stateful_sets_replaced: bool,
     /// The revision whose runners have not reported. It outlasts them, since each may live for a second.
     silent: Option<String>,
 }
@@ -56,9 +56,9 @@ impl Inspector {
         let mut found = self.credential.run(context, pool, &members.revision).await;
         found.warnings.extend(warnings);
         found.blocker = found.blocker.or(blocker).or_else(|| awaits_adoption(cluster, pool));
-        if let Some(set) = pool.as_runner_set().filter(|_| !self.dissolved) {
-            match finish_dissolving(cluster, set).await {
-                Ok(()) => self.dissolved = true,
+        if let Some(set) = pool.as_runner_set().filter(|_| !self.stateful_sets_replaced) {
+            match finish_replacing_stateful_sets(cluster, set).await {
+                Ok(()) => self.stateful_sets_replaced = true,
                 Err(problem) => found.blocker = Some(problem),
             }
         }
@@ -76,16 +76,16 @@ impl Inspector {
 
         let patience = cluster.settings.deadlines().registration;
         let (unreported, report_due) = overdue(cluster, members, |_| patience);
-        // Where listings work, the patrol first has time to replace a runner that GitHub has removed.
+        // Where listings work, the liveness check first has time to replace a runner that GitHub has removed.
         let (unlisted, listing_due) = overdue(cluster, members, |runner| {
-            let is_patrolled = context.listed_revisions.covers(runner) && runner.config().is_ephemeral();
-            if is_patrolled { patience.max(cluster.settings.offline_patience) } else { patience }
+            let is_checked = context.listed_revisions.covers(runner) && runner.config().is_ephemeral();
+            if is_checked { patience.max(cluster.settings.offline_patience) } else { patience }
         });
         let unusable = found.problem.take();
         let look_again = unusable.as_ref().map(|_| after(Timestamp::now(), REREAD_CREDENTIAL_AFTER));
         found.problem = unusable
             .or_else(|| listing_failure(context, pool))
-            .or_else(|| context.github_pulse.problem(pool))
+            .or_else(|| context.github_health.problem(pool))
             .or_else(|| unlisted.iter().find_map(|it| not_listed(cluster, it)));
         found.warnings.extend(self.silent_hook(cluster, pool, members, &unreported));
         Inspection {
@@ -152,7 +152,7 @@ fn overdue<'a>(
 
 fn listing_failure(context: &Classic, pool: &impl ClassicPool) -> Option<Problem> {
     let request = Request::of(pool.namespace_str(), pool.config()).ok()?;
-    let Problem { reason, message } = context.rosters.failure(&request.source(), &request.scope)?;
+    let Problem { reason, message } = context.list_pollers.failure(&request.source(), &request.scope)?;
     Some(Problem::new(
         reason,
         format!("GitHub's runners cannot be listed, so ours are left as they are. {message}"),

@@ -26,17 +26,17 @@ use self::listed_revisions::ListedRevisions;
 use self::pool::ClassicPool;
 use crate::cluster::{Cluster, Context, Workers};
 use crate::github::{
-    self, ClassicConnections, Connection, Finding, GitHubPulse, InUse, Request, Rosters, scope,
+    self, ClassicConnections, Connection, Finding, GitHubHealth, InUse, ListPollers, Request, scope,
 };
-use crate::patrol;
+use crate::liveness;
 
 /// What the classic reconcilers share.
 pub struct Classic {
     pub cluster: Arc<Cluster>,
     pub github: ClassicConnections,
-    pub rosters: Rosters,
+    pub list_pollers: ListPollers,
     pub listed_revisions: ListedRevisions,
-    github_pulse: GitHubPulse,
+    github_health: GitHubHealth,
 }
 
 impl Context for Classic {
@@ -57,18 +57,18 @@ impl Classic {
             hosts,
             settings.deleted_secret_grace,
         )?;
-        let (rosters, listed_revisions, github_pulse) = Default::default();
-        Ok(Self { cluster, github, rosters, listed_revisions, github_pulse })
+        let (list_pollers, listed_revisions, github_health) = Default::default();
+        Ok(Self { cluster, github, list_pollers, listed_revisions, github_health })
     }
 
-    async fn follow_pulse<P: ClassicPool>(&self) {
+    async fn follow_health<P: ClassicPool>(&self) {
         let take = async |pool: Arc<P>| {
             let Ok(request) = Request::of(pool.namespace_str(), pool.config()) else {
                 return Finding::default();
             };
             match self.github.in_use(&request).await {
                 Ok(InUse { connection, state, problem }) => Finding {
-                    failure: connection.rest.pulse().await.err().as_ref().map(github::problem),
+                    failure: connection.rest.check_health().await.err().as_ref().map(github::problem),
                     credential: (
                         state.map(|state| self.github.status(&request, &connection, state)),
                         problem,
@@ -78,7 +78,7 @@ impl Classic {
             }
         };
         let changed = |pool| self.cluster.wake_classic_pools(|key| *key == pool);
-        self.github_pulse.follow(P::of(&self.cluster.classic), take, changed).await;
+        self.github_health.follow(P::of(&self.cluster.classic), take, changed).await;
     }
 }
 
@@ -86,16 +86,17 @@ pub async fn run(classic: &Arc<Classic>, workers: &Workers) -> anyhow::Result<()
     type PoolOf<P> = crate::pool::Reconciler<P>;
     let (objects, queues) = (&classic.cluster.classic, &classic.cluster.queues);
     workers.stop.run_until_cancelled(classic.cluster.classic_caches_filled()).await;
-    let pulses = join(classic.follow_pulse::<RunnerReplicaSet>(), classic.follow_pulse::<RunnerSet>());
+    let health_checks =
+        join(classic.follow_health::<RunnerReplicaSet>(), classic.follow_health::<RunnerSet>());
     tokio::try_join!(
         workers.run::<deployment::Reconciler>(&queues.deployments, classic, || objects.deployments.keys()),
         workers
             .run::<PoolOf<RunnerReplicaSet>>(&queues.replica_sets, classic, || objects.replica_sets.keys()),
         workers.run::<PoolOf<RunnerSet>>(&queues.runner_sets, classic, || objects.runner_sets.keys()),
         crate::runner::run::<Runner>(classic, workers),
-        patrol::run::<RunnerReplicaSet>(classic, workers),
-        patrol::run::<RunnerSet>(classic, workers),
-        workers.stop.run_until_cancelled(pulses).map(Ok),
+        liveness::run::<RunnerReplicaSet>(classic, workers),
+        liveness::run::<RunnerSet>(classic, workers),
+        workers.stop.run_until_cancelled(health_checks).map(Ok),
     )
     .map(drop)
 }

@@ -109,7 +109,7 @@ impl ErrorStreak {
         key: &Key,
         failure: Option<&Problem>,
         impact: Impact,
-        users_object: impl FnOnce() -> Option<ObjectReference>,
+        top_level_owner: impl FnOnce() -> Option<ObjectReference>,
     ) {
         let Some(problem) = failure else { return *self = Self::default() };
         cluster.report(key, problem);
@@ -117,7 +117,7 @@ impl ErrorStreak {
         let repeats = self.since.get_or_insert_with(Instant::now).elapsed() >= REPEATS_AFTER;
         // Words that differ on each attempt would rewrite the conditions as often.
         let is_news = self.published.as_ref().is_none_or(|it| it.problem.reason != problem.reason);
-        if let Some(object) = (repeats && is_news).then(users_object).flatten() {
+        if let Some(object) = (repeats && is_news).then(top_level_owner).flatten() {
             let uid = object.uid.clone().unwrap_or_default();
             if cluster.errors.of(&uid, impact).is_none() {
                 cluster.events.warning(object, problem.reason, problem.message.clone());

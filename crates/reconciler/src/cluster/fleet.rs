@@ -10,7 +10,7 @@ use kube::api::ObjectMeta;
 use paddock_api::Problem;
 use paddock_kube::{Key, Object, Queue, Recent, Store};
 use paddock_pod::RunnerPod;
-use paddock_service::{Turn, Turns};
+use paddock_service::{KeyedSemaphore, Permit};
 use parking_lot::Mutex;
 
 use super::losses::LostPods;
@@ -18,7 +18,7 @@ use super::losses::LostPods;
 /// Enough to keep GitHub and the API server busy, and all that another pool's runner ever queues behind.
 const LAUNCHES_PER_POOL: usize = 128;
 /// A runner that waits for its turn looks up this often, in case it is no longer wanted.
-const AWAIT_TURN_FOR: Duration = Duration::from_secs(5);
+const AWAIT_PERMIT_FOR: Duration = Duration::from_secs(5);
 const LAUNCHES_IN_A_BURST: usize = 16;
 const REPORTS_AT_ONCE: usize = 16;
 
@@ -29,24 +29,24 @@ pub struct Fleet<K> {
     /// By namespace, the second owner of its runner pods, so that a burst reads it once.
     pub second_owners: Recent<String, Option<OwnerReference>>,
     /// By namespace, kind and label, what was made for runners that have gone.
-    pub strays: Recent<(String, String, &'static str), Strays>,
+    pub orphans: Recent<(String, String, &'static str), Orphans>,
     /// By the pool's UID, when the output of a failed runner was last kept.
     pub failure_noted_at: Mutex<HashMap<String, Instant>>,
     /// Held for a pool from counting its kept pods to adding one.
-    pub keeping: Turns,
+    pub keeping: KeyedSemaphore,
     pub lifecycle: Queue,
     pub reaper: Queue,
-    launches: Turns,
-    reports: Turns,
+    launches: KeyedSemaphore,
+    reports: KeyedSemaphore,
     /// The runners that GitHub has repeatedly shown as offline.
     offline: Mutex<HashSet<Key>>,
     /// What first stopped each runner's pod, which may be gone before the runner's task looks.
     interruptions: Mutex<HashMap<Key, String>>,
 }
 
-type Strays = Result<Arc<[Stray]>, Problem>;
+type Orphans = Result<Arc<[Orphan]>, Problem>;
 
-pub struct Stray {
+pub struct Orphan {
     pub metadata: ObjectMeta,
     pub runner: String,
 }
@@ -58,32 +58,32 @@ impl<K: Object> Fleet<K> {
             pods: Store::new(client, namespaces),
             losses: LostPods::default(),
             second_owners: Recent::default(),
-            strays: Recent::default(),
+            orphans: Recent::default(),
             failure_noted_at: Mutex::default(),
-            keeping: Turns::new(1),
+            keeping: KeyedSemaphore::new(1),
             lifecycle: Queue::default(),
             reaper: Queue::default(),
-            launches: Turns::new(LAUNCHES_PER_POOL),
-            reports: Turns::new(REPORTS_AT_ONCE),
+            launches: KeyedSemaphore::new(LAUNCHES_PER_POOL),
+            reports: KeyedSemaphore::new(REPORTS_AT_ONCE),
             offline: Mutex::default(),
             interruptions: Mutex::default(),
         }
     }
 
     /// `None` if it would have to wait.
-    pub fn turn_to_launch(&self, runner: &K) -> Option<Turn> {
+    pub fn launch_permit(&self, runner: &K) -> Option<Permit> {
         self.launches.try_take(runner.owner().map_or("", |pool| &pool.uid))
     }
 
     /// `None` if it has not come yet.
-    pub async fn await_turn_to_launch(&self, runner: &K) -> Option<Turn> {
+    pub async fn await_launch_permit(&self, runner: &K) -> Option<Permit> {
         let pool = runner.owner().map_or("", |pool| &pool.uid);
-        tokio::time::timeout(AWAIT_TURN_FOR, self.launches.take(pool)).await.ok()
+        tokio::time::timeout(AWAIT_PERMIT_FOR, self.launches.take(pool)).await.ok()
     }
 
     /// For a status that may wait. `None` in a burst, and while others catch up after one: a runner that queued
     /// for its turn could not label its pod meanwhile, and would report what no longer holds.
-    pub fn turn_to_report(&self) -> Option<Turn> {
+    pub fn status_permit(&self) -> Option<Permit> {
         (self.launches.demand() < LAUNCHES_IN_A_BURST).then(|| self.reports.try_take(""))?
     }
 

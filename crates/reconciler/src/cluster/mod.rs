@@ -27,7 +27,7 @@ pub use self::autoscalers::{Autoscalers, JobCounts, Outcome, Readings, RunnerCou
 pub use self::errors::{ErrorStreak, Impact, RepeatedErrors};
 pub use self::evictions::{EvictionState, Reach};
 pub use self::failure_counts::{Counts, FailureCounts, Subject, is_users, subject};
-pub use self::fleet::{Fleet, Stray};
+pub use self::fleet::{Fleet, Orphan};
 pub use self::pace::CountsPace;
 use self::permissions::Permissions;
 pub use self::reconcile::{Context, Next, Reconcile, Workers, retry_delay};
@@ -144,7 +144,7 @@ impl Cluster {
         tracing::warn!(object = %key, reason = %problem.reason, "{}", problem.message);
         self.failures.count_step(problem.reason);
         if problem.reason == Reason::MissingRight && self.permissions.doubt(&key.namespace) {
-            self.wake_users_pools(&key.namespace);
+            self.wake_pools_in(&key.namespace);
         }
     }
 }

@@ -35,7 +35,7 @@ pub trait Reconcile: Default + Send + 'static {
 
     /// Names it in the log.
     const NAME: &str;
-    /// What it means for [`Self::users_object`] if this keeps failing.
+    /// What it means for [`Self::top_level_owner`] if this keeps failing.
     const IMPACT: Impact = Impact::Blocks;
 
     fn reconcile(
@@ -45,7 +45,7 @@ pub trait Reconcile: Default + Send + 'static {
     ) -> impl Future<Output = Result<Next, Problem>> + Send;
 
     /// The user's object that should say so if this keeps failing. `None` where it writes its own failures there.
-    fn users_object(_context: &Self::Context, _key: &Key) -> Option<ObjectReference> {
+    fn top_level_owner(_context: &Self::Context, _key: &Key) -> Option<ObjectReference> {
         None
     }
 }
@@ -88,8 +88,8 @@ impl Workers {
             let span = tracing::info_span!("reconcile", controller = R::NAME, object = %key);
             // Boxed, so that a waiting worker does not hold the memory of a whole reconcile.
             let outcome = Box::pin(reconciler.reconcile(&context, &key).instrument(span)).await;
-            let users_object = || R::users_object(&context, &key);
-            errors.note(context.cluster(), &key, outcome.as_ref().err(), R::IMPACT, users_object);
+            let top_level_owner = || R::top_level_owner(&context, &key);
+            errors.note(context.cluster(), &key, outcome.as_ref().err(), R::IMPACT, top_level_owner);
             let failures = errors.failures();
             let wait = match outcome {
                 Ok(Next::Forget) => break,

@@ -4,7 +4,7 @@ use paddock_api::ScaleTargetKind;
 use paddock_kube::{Key, Object, Queue};
 
 use super::{Cluster, Fleet, TargetKey};
-use crate::users_pool::UsersPool;
+use crate::top_level_pool::TopLevelPool;
 
 /// Those of runners are in their [`Fleet`].
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub struct Queues {
 }
 
 impl Cluster {
-    pub fn wake_users_pools(&self, namespace: &str) {
+    pub fn wake_pools_in(&self, namespace: &str) {
         let sets = self.scale_sets.keys().into_iter().filter(|it| it.namespace == namespace);
         sets.for_each(|it| self.queues.scale_sets.wake(it));
         self.wake_classic_pools(|it| it.namespace == namespace);
@@ -37,23 +37,23 @@ impl Cluster {
     }
 
     /// Wakes all that reads a pool's policy: the pool itself, its inner pools, its runners and its autoscaler.
-    pub fn wake_users_pool(&self, pool: &UsersPool) {
+    pub fn wake_top_level_pool(&self, pool: &TopLevelPool) {
         fn wake<K: Object>(queue: &Queue, fleet: &Fleet<K>, pool: &impl Object) {
             queue.wake(pool.key());
             fleet.runners.owned_by(pool).iter().for_each(|runner| fleet.wake(runner.key()));
         }
         let (queues, classic) = (&self.queues, &self.classic);
         match pool {
-            UsersPool::ScaleSet(set) => {
+            TopLevelPool::ScaleSet(set) => {
                 queues.scale_sets.wake(set.key());
                 self.pools.owned_by(&**set).iter().for_each(|it| wake(&queues.pools, &self.fleet, &**it));
             }
-            UsersPool::Deployment(deployment) => {
+            TopLevelPool::Deployment(deployment) => {
                 for set in classic.replica_sets.owned_by(&**deployment) {
                     wake(&queues.replica_sets, &classic.fleet, &*set);
                 }
             }
-            UsersPool::RunnerSet(set) => wake(&queues.runner_sets, &classic.fleet, &**set),
+            TopLevelPool::RunnerSet(set) => wake(&queues.runner_sets, &classic.fleet, &**set),
         }
         if let Some((kind, key)) = pool.as_scale_target() {
             self.wake_autoscalers_of(kind, key);

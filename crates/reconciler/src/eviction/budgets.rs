@@ -17,7 +17,7 @@ use paddock_kube::{Key, Object, OrProblem, Store};
 use paddock_pod::RunnerPod;
 use serde_json::json;
 
-use super::{Evictions, cached_answer, runner_of_job_pod, users_object_of_pod};
+use super::{Evictions, cached_answer, runner_of_job_pod, top_level_owner_of_pod};
 use crate::cluster::{Cluster, Impact, Next, Reconcile};
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(3);
@@ -59,8 +59,8 @@ impl Reconcile for Reconciler {
         delete(cluster, key).await
     }
 
-    fn users_object(context: &Evictions, key: &Key) -> Option<ObjectReference> {
-        users_object_of_pod(context, key)
+    fn top_level_owner(context: &Evictions, key: &Key) -> Option<ObjectReference> {
+        top_level_owner_of_pod(context, key)
     }
 }
 

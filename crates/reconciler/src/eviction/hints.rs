@@ -9,7 +9,7 @@ use paddock_engine::eviction::Answer;
 use paddock_kube::{Key, Object, OrProblem, is_refusal};
 use serde_json::json;
 
-use super::{Evictions, cached_answer, runner_of_job_pod, users_object_of_pod};
+use super::{Evictions, cached_answer, runner_of_job_pod, top_level_owner_of_pod};
 use crate::cluster::{Impact, Next, Reconcile};
 use crate::runner::hints::changes;
 
@@ -43,7 +43,7 @@ impl Reconcile for JobPodReconciler {
         Ok(if self.refused { Next::Wait(None) } else { Next::Forget })
     }
 
-    fn users_object(context: &Evictions, key: &Key) -> Option<ObjectReference> {
-        users_object_of_pod(context, key)
+    fn top_level_owner(context: &Evictions, key: &Key) -> Option<ObjectReference> {
+        top_level_owner_of_pod(context, key)
     }
 }

@@ -27,7 +27,7 @@ use tokio_util::sync::CancellationToken;
 use self::registration::Registration;
 use crate::cluster::{Cluster, Context, Workers};
 use crate::runner::{RunnerKind, is_protected};
-use crate::takeover::{Api, Takeover};
+use crate::takeover::{ApiGroup, Takeover};
 
 /// The controller serves pools all the same, and the probe says what is wrong.
 const AWAIT_REGISTRATION_FOR: Duration = Duration::from_secs(10);
@@ -92,7 +92,7 @@ fn answer<K: RunnerKind>(context: &Evictions, runner: &K, pod: &RunnerPod, dry_r
 /// Only the leader knows its gate. A standby goes by what the cluster shows, and one refusal is enough.
 fn is_standing_by<K: RunnerKind>(context: &Evictions, runner: &K, pod: &RunnerPod) -> bool {
     if context.leading.is_cancelled() {
-        return context.takeover.holds(Api::of::<K>(), runner.namespace_str());
+        return context.takeover.holds(ApiGroup::of::<K>(), runner.namespace_str());
     }
     // A lone Runner or RunnerReplicaSet has the warning itself.
     let classic = &context.cluster.classic;
@@ -100,13 +100,13 @@ fn is_standing_by<K: RunnerKind>(context: &Evictions, runner: &K, pod: &RunnerPo
     let of_replica_set = || classic.replica_sets.owner_of(runner)?.status.as_ref()?.conditions.warning();
     let warning = context
         .cluster
-        .users_pool_of(runner)
+        .top_level_pool_of(runner)
         .and_then(|pool| pool.warning())
         .or_else(of_replica_set)
         .or_else(of_runner);
     warning.is_some_and(|it| it.reason == Reason::StandingBy)
         || pod.finalizers().iter().any(|it| it == finalizer::ARC_RUNNER_POD)
-        || context.takeover.sees_arc(Api::of::<K>(), runner.namespace_str())
+        || context.takeover.sees_arc(ApiGroup::of::<K>(), runner.namespace_str())
 }
 
 /// The same as [`answer`] for the runner of either API that has this name, by the caches.
@@ -125,12 +125,12 @@ fn runner_of_job_pod(pod: &RunnerPod) -> Option<Key> {
 }
 
 /// For a runner's pod of either API, or a job pod.
-fn users_object_of_pod(context: &Evictions, pod: &Key) -> Option<ObjectReference> {
+fn top_level_owner_of_pod(context: &Evictions, pod: &Key) -> Option<ObjectReference> {
     let cluster = &*context.cluster;
     let runner = cluster.evictions.job_pods.get(pod).and_then(|pod| runner_of_job_pod(&pod));
     let key = runner.as_ref().unwrap_or(pod);
-    let of_scale_set = cluster.fleet.runners.get(key).map(|it| it.users_object(cluster));
-    of_scale_set.or_else(|| Some(cluster.classic.fleet.runners.get(key)?.users_object(cluster)))
+    let of_scale_set = cluster.fleet.runners.get(key).map(|it| it.top_level_owner(cluster));
+    of_scale_set.or_else(|| Some(cluster.classic.fleet.runners.get(key)?.top_level_owner(cluster)))
 }
 
 /// Every replica's part, so that no change of leader leaves evictions unanswered. It ends only on failure.

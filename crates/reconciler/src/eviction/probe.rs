@@ -97,6 +97,6 @@ fn note(cluster: &Cluster, reach: &Reach) {
         cluster.queues.budgets.wake(key);
     }
     if before.is_some() || !reach.is_reached() {
-        cluster.users_pools(|_| true).for_each(|pool| cluster.wake_users_pool(&pool));
+        cluster.top_level_pools(|_| true).for_each(|pool| cluster.wake_top_level_pool(&pool));
     }
 }

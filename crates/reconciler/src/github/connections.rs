@@ -40,12 +40,12 @@ pub struct Connections {
     cluster: Arc<Cluster>,
     clients: Clients,
     /// By the owner's namespace: a runner must never borrow another namespace's credential.
-    claims: Mutex<HashMap<String, HashMap<ScaleSetId, Claim>>>,
-    unclaimed: Recent<(String, ScaleSetId), Access>,
+    owners: Mutex<HashMap<String, HashMap<ScaleSetId, Ownership>>>,
+    unowned: Recent<(String, ScaleSetId), Access>,
     losses: Recent<(String, ScaleSetId), Option<Loss>>,
 }
 
-struct Claim {
+struct Ownership {
     owner: Key,
     access: Access,
 }
@@ -55,8 +55,8 @@ impl Connections {
         Self {
             cluster,
             clients,
-            claims: Mutex::default(),
-            unclaimed: Recent::default(),
+            owners: Mutex::default(),
+            unowned: Recent::default(),
             losses: Recent::default(),
         }
     }
@@ -68,7 +68,7 @@ impl Connections {
     /// Makes the scale set `owner`'s, and `access` the way to reach it. Returns the other owner, if it has one.
     ///
     /// Listeners remember the owners across a restart. Unlike a status, no tenant can write one.
-    pub async fn claim(
+    pub async fn take_ownership(
         &self,
         scale_set: ScaleSetId,
         owner: &Key,
@@ -88,35 +88,36 @@ impl Connections {
                 return Ok(Some(other));
             }
         }
-        let mut claims = self.claims.lock();
-        let mut holders = claims.values().filter_map(|it| it.get(&scale_set));
+        let mut owners = self.owners.lock();
+        let mut holders = owners.values().filter_map(|it| it.get(&scale_set));
         if let Some(rival) = holders.find(|it| is_rival(&it.owner, &it.access)) {
             return Ok(Some(rival.owner.clone()));
         }
-        let claim = Claim { owner: owner.clone(), access: access.clone() };
-        claims.entry(owner.namespace.clone()).or_default().insert(scale_set, claim);
+        let ownership = Ownership { owner: owner.clone(), access: access.clone() };
+        owners.entry(owner.namespace.clone()).or_default().insert(scale_set, ownership);
         Ok(None)
     }
 
-    pub fn is_claimed(&self, scale_set: &ScaleSetId) -> bool {
-        self.claims.lock().values().any(|it| it.contains_key(scale_set))
+    pub fn is_owned(&self, scale_set: &ScaleSetId) -> bool {
+        self.owners.lock().values().any(|it| it.contains_key(scale_set))
     }
 
     /// Drops the claims of `owner`, but for those to keep.
     pub fn release(&self, owner: &Key, keep: &[ScaleSetId]) {
-        let mut claims = self.claims.lock();
-        let Some(own) = claims.get_mut(&owner.namespace) else { return };
-        own.retain(|scale_set, claim| claim.owner != *owner || keep.contains(scale_set));
+        let mut owners = self.owners.lock();
+        let Some(own) = owners.get_mut(&owner.namespace) else { return };
+        own.retain(|scale_set, ownership| ownership.owner != *owner || keep.contains(scale_set));
         if own.is_empty() {
-            claims.remove(&owner.namespace);
+            owners.remove(&owner.namespace);
         }
     }
 
     /// What is left to the credential with which `owner` reaches its scale sets; the least, if there are several.
     pub fn quota(&self, owner: &Key) -> Option<Quota> {
-        let claims = self.claims.lock();
-        let own = claims.get(&owner.namespace)?.values().filter(|claim| claim.owner == *owner);
-        own.filter_map(|claim| self.clients.get(&claim.access).ok()?.quota()).min_by_key(|it| it.remaining)
+        let owners = self.owners.lock();
+        let own = owners.get(&owner.namespace)?.values().filter(|ownership| ownership.owner == *owner);
+        own.filter_map(|ownership| self.clients.get(&ownership.access).ok()?.quota())
+            .min_by_key(|it| it.remaining)
     }
 
     pub fn client(&self, access: &Access) -> Result<Client, Problem> {
@@ -144,11 +145,11 @@ impl Connections {
         if !may_start {
             return Err(Problem::new(Reason::Starting, "Its scale set starts no runners now, and says why."));
         }
-        let is_scope_shared = self.claims.lock().iter().any(|(other, claims)| {
+        let is_scope_shared = self.owners.lock().iter().any(|(other, owners)| {
             other != namespace
-                && claims
+                && owners
                     .iter()
-                    .any(|(it, claim)| it.url == access.url && claim.access.is_credible_to(&access))
+                    .any(|(it, ownership)| it.url == access.url && ownership.access.is_credible_to(&access))
         });
         let client = self.client(&access)?;
         Ok(if is_scope_shared { client.for_tenant(namespace) } else { client })
@@ -172,7 +173,7 @@ impl Connections {
     /// A tenant can write any ID into an object, so a shared credential is never read for one.
     pub async fn access(&self, namespace: &str, config: &GitHubConfig, id: i64) -> Result<Access, Problem> {
         let scale_set = ScaleSetId::of(config, id)?;
-        if let Some(access) = self.claimed(namespace, &scale_set) {
+        if let Some(access) = self.owned(namespace, &scale_set) {
             return Ok(access);
         }
         let read = || async {
@@ -181,20 +182,19 @@ impl Connections {
                 None => read_access(&self.cluster, &self.clients, namespace, config, None).await,
             }
         };
-        self.unclaimed.try_get((namespace.to_owned(), scale_set.clone()), REREAD_AFTER, read).await
+        self.unowned.try_get((namespace.to_owned(), scale_set.clone()), REREAD_AFTER, read).await
     }
 
     /// The access with which the namespace has found or made this scale set, if it has.
     pub async fn proven(&self, namespace: &str, scale_set: &ScaleSetId) -> Result<Option<Access>, Problem> {
-        match (self.claimed(namespace, scale_set), listeners_of(&self.cluster, namespace, scale_set).first())
-        {
+        match (self.owned(namespace, scale_set), listeners_of(&self.cluster, namespace, scale_set).first()) {
             (None, Some(listener)) => read_listeners_copy(&self.cluster, listener).await,
-            (claimed, _) => Ok(claimed),
+            (owned, _) => Ok(owned),
         }
     }
 
-    fn claimed(&self, namespace: &str, scale_set: &ScaleSetId) -> Option<Access> {
-        Some(self.claims.lock().get(namespace)?.get(scale_set)?.access.clone())
+    fn owned(&self, namespace: &str, scale_set: &ScaleSetId) -> Option<Access> {
+        Some(self.owners.lock().get(namespace)?.get(scale_set)?.access.clone())
     }
 }
 

@@ -4,19 +4,19 @@ mod access;
 mod classic;
 mod connections;
 mod grants;
-mod pulse;
-mod roll;
-mod roster;
+mod health;
+mod list_poller;
+mod runner_list;
 
 pub use access::{config_url, find_loss, read_access, read_runner_proxy, referenced_objects};
 pub use classic::{ClassicConnections, Connection, InUse, Request, Source, scope};
 pub use connections::{Connections, ScaleSetId, clean_up_only_from, served_by};
+pub use health::{Finding, GitHubHealth};
+pub use list_poller::{Connect, ListPollers, Subscription};
 use paddock_api::{CredentialState, Problem, Reason};
 use paddock_github::{Error, ErrorKind, UnusableAccess};
 use paddock_kube::Key;
-pub use pulse::{Finding, GitHubPulse};
-pub use roll::{Enrolled, Roll, ScaleSetRolls};
-pub use roster::{Connect, Rosters, Subscription};
+pub use runner_list::{ListEntry, RunnerList, ScaleSetRunnerLists};
 
 fn unusable(secret: &Key, why: UnusableAccess) -> Problem {
     match why {

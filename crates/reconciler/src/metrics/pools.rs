@@ -16,7 +16,7 @@ use crate::autoscaler::gauges::{self, Waiting};
 use crate::cluster::{Cluster, Subject, is_users, subject};
 use crate::github::{Request, served_by};
 use crate::pool::{Members, PoolKind};
-use crate::takeover::Api;
+use crate::takeover::ApiGroup;
 
 const STATES: [&str; 8] =
     ["refused", "unschedulable", "starting", "idle", "busy", "failed", "leaving", "stranded"];
@@ -58,7 +58,10 @@ const GAUGES: [Gauge; 7] = [
         |it| Some(it.quota?.limit.into()),
     ),
     (
-        gauge("paddock_pool_github_rate_limit_remaining", "Those that are left, by GitHub's last reply."),
+        gauge(
+            "paddock_pool_github_rate_limit_remaining",
+            "REST calls left of that hourly limit, by GitHub's last reply.",
+        ),
         |it| Some(it.quota?.remaining.into()),
     ),
 ];
@@ -123,7 +126,7 @@ fn scale_set(context: &Sources, set: &AutoscalingRunnerSet) -> Pool {
     let jobs =
         parts.iter().filter(|part| !part.is_deleted()).find_map(|part| JobCounts::of_served(set, part));
     // ARC's listener leaves no note of the jobs, but its target is those that it has, plus the minimum.
-    let jobs = if context.takeover.holds(Api::ScaleSets, set.namespace_str()) {
+    let jobs = if context.takeover.holds(ApiGroup::ScaleSets, set.namespace_str()) {
         let target: i64 = parts.iter().filter(|it| !it.is_deleted()).map(|it| it.spec.replicas).sum();
         let assigned = target.saturating_sub(set.spec.min_runners.unwrap_or(0)).try_into().unwrap_or(0);
         Some(JobCounts { assigned, ..JobCounts::default() })
@@ -155,7 +158,7 @@ impl Pool {
 
     fn classic(self, context: &Sources, pool: &impl Object, config: &RunnerConfig) -> Self {
         let Ok(request) = Request::of(pool.namespace_str(), config) else { return self };
-        let unlisted_for = context.classic.rosters.unlisted_for(&request.source(), &request.scope);
+        let unlisted_for = context.classic.list_pollers.unlisted_for(&request.source(), &request.scope);
         Self { unlisted_for, quota: context.classic.github.quota(&request), ..self }
     }
 

@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::Policy;
-use super::claim::{Claim, ranked};
-use crate::users_pool::UsersPool;
+use super::selection::{Selection, ranked};
+use crate::top_level_pool::TopLevelPool;
 
 const LOOK_FOR_CRD_EVERY: Duration = Duration::from_secs(5);
 
@@ -28,14 +28,14 @@ pub struct Policies {
 #[derive(Default)]
 struct Namespace {
     /// By the policy's name.
-    claims: HashMap<String, Arc<Claim>>,
+    selections: HashMap<String, Arc<Selection>>,
     /// By the pool's UID, until a policy or that pool's labels change.
     resolved: HashMap<String, Resolved>,
 }
 
 struct Resolved {
     labels: Option<BTreeMap<String, String>>,
-    claimants: Arc<[Arc<Policy>]>,
+    selecting: Arc<[Arc<Policy>]>,
 }
 
 impl Policies {
@@ -55,7 +55,7 @@ impl Policies {
     }
 
     /// The one that governs the pool comes first.
-    pub fn claimants(&self, pool: &UsersPool) -> Arc<[Arc<Policy>]> {
+    pub fn selecting(&self, pool: &TopLevelPool) -> Arc<[Arc<Policy>]> {
         let ObjectMeta { namespace, uid, labels, .. } = pool.meta();
         let mut namespaces = self.namespaces.lock();
         let Some((namespace, uid)) =
@@ -64,13 +64,14 @@ impl Policies {
             return Arc::default();
         };
         if let Some(resolved) = namespace.resolved.get(uid).filter(|it| it.labels == *labels) {
-            return Arc::clone(&resolved.claimants);
+            return Arc::clone(&resolved.selecting);
         }
-        let claimants: Arc<[_]> = ranked(namespace.claims.values().map(|claim| &**claim), pool).into();
+        let selecting: Arc<[_]> =
+            ranked(namespace.selections.values().map(|selection| &**selection), pool).into();
         namespace
             .resolved
-            .insert(uid.clone(), Resolved { labels: labels.clone(), claimants: Arc::clone(&claimants) });
-        claimants
+            .insert(uid.clone(), Resolved { labels: labels.clone(), selecting: Arc::clone(&selecting) });
+        selecting
     }
 
     pub fn forget_pool(&self, pool: &impl Object) {
@@ -79,23 +80,24 @@ impl Policies {
         }
     }
 
-    pub fn claim(&self, key: &Key) -> Option<Arc<Claim>> {
-        self.namespaces.lock().get(&key.namespace)?.claims.get(&key.name).cloned()
+    pub fn selection(&self, key: &Key) -> Option<Arc<Selection>> {
+        self.namespaces.lock().get(&key.namespace)?.selections.get(&key.name).cloned()
     }
 
     /// Reads a policy again. If it is new, edited or gone, returns its former and its present claim.
-    pub fn refresh(&self, key: &Key) -> Vec<Arc<Claim>> {
+    pub fn refresh(&self, key: &Key) -> Vec<Arc<Selection>> {
         let object = self.objects.get(key).filter(|it| !it.is_deleted());
-        if self.claim(key).zip(object.as_ref()).is_some_and(|(claim, object)| claim.is_of(object)) {
+        if self.selection(key).zip(object.as_ref()).is_some_and(|(selection, object)| selection.is_of(object))
+        {
             return Vec::new();
         }
-        let present = object.map(|object| Arc::new(Claim::of(&object)));
+        let present = object.map(|object| Arc::new(Selection::of(&object)));
         let mut namespaces = self.namespaces.lock();
-        let mut claims = namespaces.remove(&key.namespace).unwrap_or_default().claims;
-        let former = claims.remove(&key.name);
-        claims.extend(present.clone().map(|claim| (key.name.clone(), claim)));
-        if !claims.is_empty() {
-            namespaces.insert(key.namespace.clone(), Namespace { claims, resolved: HashMap::new() });
+        let mut selections = namespaces.remove(&key.namespace).unwrap_or_default().selections;
+        let former = selections.remove(&key.name);
+        selections.extend(present.clone().map(|selection| (key.name.clone(), selection)));
+        if !selections.is_empty() {
+            namespaces.insert(key.namespace.clone(), Namespace { selections, resolved: HashMap::new() });
         }
         former.into_iter().chain(present).collect()
     }

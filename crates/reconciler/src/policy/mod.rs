@@ -2,9 +2,9 @@
 
 mod cache;
 mod checked;
-mod claim;
+mod selection;
 mod timetable;
 
 pub use cache::Policies;
 pub use checked::Policy;
-pub use claim::Claim;
+pub use selection::Selection;

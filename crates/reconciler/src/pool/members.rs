@@ -15,14 +15,14 @@ use serde_json::json;
 
 use super::PoolKind;
 use crate::cluster::Cluster;
+use crate::effective_limits::EffectiveLimits;
 use crate::runner::RunnerKind;
-use crate::terms::Terms;
 
 /// `runners` and `states` are the same runners, oldest first.
 pub struct Members<K> {
     pub revision: String,
-    pub terms: Terms,
-    /// The runners wanted under those terms, and what not even a rollout may exceed.
+    pub effective: EffectiveLimits,
+    /// The runners wanted within those limits, and what not even a rollout may exceed.
     pub target: usize,
     pub ceiling: usize,
     pub runners: Vec<Arc<K>>,
@@ -53,10 +53,11 @@ impl<K: RunnerKind> Members<K> {
         let mut both: Vec<_> = K::fleet(cluster).runners.owned_by(pool).into_iter().map(member).collect();
         both.sort_by_key(|(member, _)| member.sequence);
         let (states, runners) = both.into_iter().unzip();
-        let terms = Terms::of(cluster, pool);
+        let effective = EffectiveLimits::of(cluster, pool);
         let runners_in = |number: i64| u32::try_from(number.max(0)).unwrap_or(u32::MAX);
-        let (target, ceiling) = terms.size(runners_in(pool.target()), pool.ceiling(cluster).map(runners_in));
-        Self { revision, terms, target: target as usize, ceiling: ceiling as usize, runners, states }
+        let (target, ceiling) =
+            effective.size(runners_in(pool.target()), pool.ceiling(cluster).map(runners_in));
+        Self { revision, effective, target: target as usize, ceiling: ceiling as usize, runners, states }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Member, &K)> {
@@ -75,7 +76,7 @@ impl<K: RunnerKind> Members<K> {
 
     /// The longest wait for a node. Each pod has the whole grace, so a pool that grows steadily stays ready.
     pub(super) fn lack_of_nodes(&self, cluster: &Cluster) -> LackOfNodes {
-        let (grace, now) = (self.terms.policy.capacity_grace(), Timestamp::now());
+        let (grace, now) = (self.effective.policy.capacity_grace(), Timestamp::now());
         let starting = self.iter().filter(|(it, _)| it.current && it.stage <= Stage::Starting);
         let waiting = starting.filter_map(|(_, runner)| {
             let pod = K::fleet(cluster).pod_of(runner)?;

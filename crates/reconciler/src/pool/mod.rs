@@ -1,10 +1,10 @@
 //! Keeps a pool of either API at its target.
 
+mod capacity;
 mod kind;
 mod members;
 mod new_runners;
 mod orphans;
-mod room;
 mod status;
 
 use std::sync::Arc;
@@ -23,8 +23,8 @@ use paddock_engine::pool::{Losses, Plan, Pool, plan};
 use paddock_engine::time::after;
 use paddock_kube::{Key, OrProblem, is_refusal, problem};
 
+use self::capacity::CapacityEstimator;
 use self::new_runners::NewRunners;
-use self::room::Surveyor;
 use self::status::{Failing, StatusWriter};
 use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Next, Reconcile, retry_delay};
 use crate::report;
@@ -43,7 +43,7 @@ pub struct Reconciler<P: PoolKind> {
     losses: Losses,
     failing: Option<Failing>,
     surplus_since: Option<Timestamp>,
-    surveyor: Surveyor,
+    capacity_estimator: CapacityEstimator,
     status: StatusWriter,
 }
 
@@ -85,7 +85,7 @@ impl<P: PoolKind> Reconcile for Reconciler<P> {
         Ok(Next::Wait(next?.into_iter().chain(gathered?).min()))
     }
 
-    fn users_object(context: &ContextOf<P>, key: &Key) -> Option<ObjectReference> {
+    fn top_level_owner(context: &ContextOf<P>, key: &Key) -> Option<ObjectReference> {
         P::store(context.cluster()).get(key)?.owner_reference()
     }
 }
@@ -101,7 +101,7 @@ impl<P: PoolKind> Reconciler<P> {
             losses: Losses::default(),
             failing: record.backoff.map(Failing),
             surplus_since: None,
-            surveyor: Surveyor::default(),
+            capacity_estimator: CapacityEstimator::default(),
             status: StatusWriter::default(),
         }
     }
@@ -130,7 +130,7 @@ impl<P: PoolKind> Reconciler<P> {
             pool.inspect(context, &mut self.inspector, members).await;
         let blocker = blocker.or(uncounted);
         let nodes = members.lack_of_nodes(cluster);
-        let warnings = [members.terms.warnings(), warnings, Vec::from_iter(nodes.warning)].concat();
+        let warnings = [members.effective.warnings(), warnings, Vec::from_iter(nodes.warning)].concat();
         let scaled = self.scale(cluster, pool, members, blocker.is_some(), stops).await;
         let outcome = blocker.map_or(scaled, Err);
 
@@ -154,7 +154,7 @@ impl<P: PoolKind> Reconciler<P> {
     ) -> Result<Option<Timestamp>, Problem> {
         let now = Timestamp::now();
         self.failing = Failing::review(cluster, self.failing.take(), members, self.new_runners.made(), now);
-        let (room, survey_due) = self.surveyor.survey(cluster, pool, members).await?;
+        let (room, estimate_due) = self.capacity_estimator.estimate(cluster, pool, members).await?;
 
         let target = if stops { 0 } else { room.map_or(members.target, |it| it.target(members.target)) };
         let Plan { create, retire, surplus_since, wake_at } = plan(
@@ -165,7 +165,7 @@ impl<P: PoolKind> Reconciler<P> {
                 backoff: self.failing.as_ref().map(Failing::backoff),
                 blocked,
                 surplus_since: self.surplus_since,
-                tuning: members.terms.policy.tuning,
+                tuning: members.effective.policy.tuning,
             },
             now,
         );
@@ -176,7 +176,7 @@ impl<P: PoolKind> Reconciler<P> {
             self.new_runners.create(cluster, pool, members, create),
             delete_runners(cluster, retiring)
         );
-        created.and(retired).map(|()| wake_at.into_iter().chain(survey_due).min())
+        created.and(retired).map(|()| wake_at.into_iter().chain(estimate_due).min())
     }
 
     /// Deleting a runner asks GitHub first, so the busy ones finish their jobs.
@@ -231,8 +231,8 @@ pub fn note_side_error(
     pool: &impl PoolKind,
     failure: Option<&Problem>,
 ) {
-    let users_object = || Some(pool.owner_reference().unwrap_or_else(|| pool.object_ref(&())));
-    streak.note(cluster, &pool.key(), failure, Impact::Degrades, users_object);
+    let top_level_owner = || Some(pool.owner_reference().unwrap_or_else(|| pool.object_ref(&())));
+    streak.note(cluster, &pool.key(), failure, Impact::Degrades, top_level_owner);
 }
 
 /// Each release of ARC knows only one of the names, so a second would block deletion after a return to it.

@@ -59,16 +59,16 @@ pub async fn gather_runners<P: PoolKind>(cluster: &Cluster, pool: &P, search_all
     }
     others.retain(|it| it.uid_str() != home.uid_str());
 
-    let mut strays = if search_all {
+    let mut orphans = if search_all {
         runners.filter(|it| it.namespace_str() == pool.namespace_str() && pools.owner_of(it).is_none())
     } else {
         runners.ownerless_in(pool.namespace_str())
     };
-    strays.retain(|runner| is_pooled(&**runner) && home.may_adopt(runner));
-    strays.extend(others.iter().flat_map(|other| runners.owned_by(&**other)));
-    let adopted = each(strays.iter().map(|runner| runners.adopt(runner, home))).await;
+    orphans.retain(|runner| is_pooled(&**runner) && home.may_adopt(runner));
+    orphans.extend(others.iter().flat_map(|other| runners.owned_by(&**other)));
+    let adopted = each(orphans.iter().map(|runner| runners.adopt(runner, home))).await;
     // A pool drains the runners that it could not hand over, and one that is draining has to see that it has none.
     let deleted = each(others.iter().map(|other| pools.delete(other))).await;
-    others.iter().filter(|_| !strays.is_empty() && adopted.is_ok()).for_each(|other| other.wake(cluster));
+    others.iter().filter(|_| !orphans.is_empty() && adopted.is_ok()).for_each(|other| other.wake(cluster));
     adopted.and(deleted)
 }

@@ -90,7 +90,7 @@ impl StatusWriter {
         }
         if same_news
             && pool.status().is_some()
-            && let Some(later) = self.put_off_counts(&cluster.counts_pace, now)
+            && let Some(later) = self.defer_counts(&cluster.counts_pace, now)
         {
             return Ok(Some(later));
         }
@@ -105,7 +105,7 @@ impl StatusWriter {
         Ok(None)
     }
 
-    fn put_off_counts(&mut self, pace: &CountsPace, now: Timestamp) -> Option<Timestamp> {
+    fn defer_counts(&mut self, pace: &CountsPace, now: Timestamp) -> Option<Timestamp> {
         if now < self.counts_due {
             return Some(self.counts_due);
         }
@@ -122,7 +122,7 @@ mod tests {
         let (pace, start) = (CountsPace::default(), Timestamp::UNIX_EPOCH);
         let mut writers: Vec<_> = (0..500).map(|_| StatusWriter::default()).collect();
         let mut waits = |now| -> Vec<_> {
-            let times = writers.iter_mut().filter_map(|it| it.put_off_counts(&pace, now));
+            let times = writers.iter_mut().filter_map(|it| it.defer_counts(&pace, now));
             times.map(Timestamp::as_millisecond).collect()
         };
         let first = waits(start);

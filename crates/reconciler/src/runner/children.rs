@@ -10,7 +10,7 @@ use paddock_kube::{Object, OrProblem, code, is_refusal, secrets};
 use paddock_pod::{RunnerPod, exceeds_quota, refusal, try_out};
 use serde_json::{Value, json};
 
-use super::{RunnerKind, hints, tether};
+use super::{RunnerKind, gc_guard, hints};
 use crate::cluster::Cluster;
 
 const TRIAL_UID: &str = "00000000-0000-0000-0000-000000000000";
@@ -46,7 +46,7 @@ pub async fn create_pod<K: RunnerKind>(
     mut manifest: Value,
 ) -> Result<(), Problem> {
     let fleet = K::fleet(cluster);
-    tether::tie(cluster, runner, &mut manifest).await?;
+    gc_guard::guard(cluster, runner, &mut manifest).await?;
     // GitHub may have taken long to register it.
     if fleet.runners.get(&runner.key()).is_none_or(|it| it.is_deleted()) {
         return Ok(());
@@ -75,7 +75,7 @@ pub async fn try_pod<K: RunnerKind>(
     if let Some(owners) = manifest.pointer_mut("/metadata/ownerReferences") {
         *owners = json!(runner.as_owner());
     }
-    tether::tie(cluster, &runner, &mut manifest).await?;
+    gc_guard::guard(cluster, &runner, &mut manifest).await?;
     try_out(&cluster.client, runner.namespace_str(), &manifest, has_runners).await
 }
 

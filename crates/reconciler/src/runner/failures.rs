@@ -93,13 +93,13 @@ pub async fn dispose<K: RunnerKind>(
 /// Hands the pod to its pool, so that its runner goes on as if it were gone. The oldest make room.
 async fn keep<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &RunnerPod) -> Result<bool, Problem> {
     let (fleet, seen) = (K::fleet(cluster), runner.observe(cluster));
-    let failed = seen.verdict.is_some_and(|it| it != Verdict::Worked) && !seen.tenure.standalone;
+    let failed = seen.verdict.is_some_and(|it| it != Verdict::Worked) && !seen.mode.standalone;
     let Some(pool) = runner.owner().filter(|_| failed && !pod.is_deleted()) else { return Ok(false) };
     let Some(rule) = cluster.policy_of(runner).keep_failed_pods.filter(|it| it.limit > 0) else {
         return Ok(false);
     };
 
-    let _turn = fleet.keeping.take(&pool.uid).await;
+    let _permit = fleet.keeping.take(&pool.uid).await;
     let mut kept =
         fleet.pods.filter(|it| it.owner().is_some_and(|it| it.uid == pool.uid) && !it.is_deleted());
     kept.retain(|it| it.kept_until().is_some() && it.uid_str() != pod.uid_str());

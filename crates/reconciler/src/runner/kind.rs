@@ -53,7 +53,7 @@ pub trait RunnerKind: Object + Serialize {
     ) -> impl Future<Output = kube::Result<()>> + Send;
 
     /// Makes what the pod's job needs outlast a foreground deletion of the runner.
-    fn tie_belongings(
+    fn guard_dependents(
         &self,
         _cluster: &Cluster,
         _pod: &RunnerPod,
@@ -62,7 +62,7 @@ pub trait RunnerKind: Object + Serialize {
     }
 
     /// The object that the user created, where Events about this runner belong.
-    fn users_object(&self, cluster: &Cluster) -> ObjectReference;
+    fn top_level_owner(&self, cluster: &Cluster) -> ObjectReference;
 }
 
 /// One runner's dealings with GitHub, and its memory of them.
@@ -83,7 +83,7 @@ pub trait Registrar<K: RunnerKind>: Default + Send + Sync {
     ) -> impl Future<Output = Result<Option<Refusal>, Problem>> + Send;
 
     /// Brings the status up to date while there is nothing else to do. Returns when to come back.
-    fn tend(
+    fn sync_status(
         &mut self,
         context: &Arc<K::Context>,
         runner: &K,
@@ -129,7 +129,7 @@ impl End {
         let written = K::fleet(cluster).runners.patch_status(runner, runner.status(), &status, false);
         written.await.or_problem("record a runner's end")?;
         if let Some(reason) = failure {
-            cluster.failures.count_runner(cluster, runner.users_object(cluster), reason);
+            cluster.failures.count_runner(cluster, runner.top_level_owner(cluster), reason);
         }
         Ok(())
     }

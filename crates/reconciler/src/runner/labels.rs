@@ -44,7 +44,7 @@ impl Labeller {
         let fleet = K::fleet(cluster);
         let Some(pod) = fleet.pod_of(runner).filter(|pod| pod.observe().is_live()) else { return Ok(()) };
         let job = seen.may_be_busy().then(|| runner.job_details());
-        let labels = changes(pod.labels(), job, seen.tenure.persistent);
+        let labels = changes(pod.labels(), job, seen.mode.persistent);
         let patch = async |hints: &Hints| {
             if labels.is_empty() && hints.is_empty() {
                 return Ok(());

@@ -11,10 +11,10 @@ use paddock_engine::runner::{Job, Refusal, Registration, Runner, Step, next_step
 use paddock_engine::runner_log;
 use paddock_engine::time::after;
 use paddock_kube::{Key, OrProblem};
-use paddock_service::Turn;
+use paddock_service::Permit;
 
+use super::gc_guard::GcGuard;
 use super::labels::Labeller;
-use super::tether::Tether;
 use super::unwatched::PodPoller;
 use super::{End, Registrar, RunnerKind, children, drain, failures, interruption, log, note_side_error};
 use crate::cluster::{Cluster, Context, ErrorStreak, Next, Reconcile, retry_delay};
@@ -34,7 +34,7 @@ struct Memory {
     deregistration_errors: ErrorStreak,
     pod_poller: PodPoller,
     /// What it has waited for, and may use unless the runner has changed meanwhile.
-    turn_to_launch: Option<Turn>,
+    launch_permit: Option<Permit>,
     /// As it was at first sight. A RunnerSet's template may change before the runner goes.
     template_grace: Option<Duration>,
     launch_not_before: Option<Timestamp>,
@@ -49,7 +49,7 @@ struct Memory {
     told_of_end: bool,
     /// Why the runner can neither start nor go.
     obstacle: Option<Problem>,
-    tether: Tether,
+    gc_guard: GcGuard,
     early_clean_up: EarlyCleanUp,
 }
 
@@ -77,8 +77,8 @@ impl<K: RunnerKind> Reconcile for Lifecycle<K> {
         })
     }
 
-    fn users_object(context: &K::Context, key: &Key) -> Option<ObjectReference> {
-        Some(K::fleet(context.cluster()).runners.get(key)?.users_object(context.cluster()))
+    fn top_level_owner(context: &K::Context, key: &Key) -> Option<ObjectReference> {
+        Some(K::fleet(context.cluster()).runners.get(key)?.top_level_owner(context.cluster()))
     }
 }
 
@@ -95,15 +95,15 @@ impl<K: RunnerKind> Lifecycle<K> {
             let Some(runner) = protected.as_deref() else { return Ok(Next::Wait(None)) };
 
             let now = Timestamp::now();
-            let seen = self.recall(cluster, runner, now);
+            let seen = self.observe(cluster, runner, now);
             if self.memory.pod_poller.poll(cluster, runner, &seen).await? {
                 continue;
             }
-            let turn = self.memory.turn_to_launch.take();
+            let permit = self.memory.launch_permit.take();
             match next_step(&seen, cluster.deadlines(runner), now) {
                 Step::Launch => {
-                    let Some(_turn) = turn.or_else(|| fleet.turn_to_launch(runner)) else {
-                        self.memory.turn_to_launch = fleet.await_turn_to_launch(runner).await;
+                    let Some(_permit) = permit.or_else(|| fleet.launch_permit(runner)) else {
+                        self.memory.launch_permit = fleet.await_launch_permit(runner).await;
                         return Ok(Next::Wait(Some(now)));
                     };
                     self.launch(context, runner, &seen).await?;
@@ -131,7 +131,7 @@ impl<K: RunnerKind> Lifecycle<K> {
                 }
                 Step::Release => return self.release(context, runner).await,
                 Step::Wait(until) => {
-                    let due = self.tend(context, runner, &seen).await?;
+                    let due = self.sync_status(context, runner, &seen).await?;
                     return Ok(Next::Wait(until.into_iter().chain(due).min()));
                 }
             }
@@ -139,7 +139,7 @@ impl<K: RunnerKind> Lifecycle<K> {
     }
 
     /// What the cluster shows, completed by what only this process knows.
-    fn recall(&mut self, cluster: &Cluster, runner: &K, now: Timestamp) -> Runner {
+    fn observe(&mut self, cluster: &Cluster, runner: &K, now: Timestamp) -> Runner {
         if self.memory.uid != runner.uid_str() {
             *self = Self::default();
             runner.uid_str().clone_into(&mut self.memory.uid);
@@ -172,7 +172,7 @@ impl<K: RunnerKind> Lifecycle<K> {
     }
 
     /// Brings the pod's labels and the status up to date, and returns when to come back.
-    async fn tend(
+    async fn sync_status(
         &mut self,
         context: &Arc<K::Context>,
         runner: &K,
@@ -185,13 +185,13 @@ impl<K: RunnerKind> Lifecycle<K> {
         note_side_error(errors, cluster, runner, failure.as_ref());
         let relabel_at = failure.map(|_| after(Timestamp::now(), retry_delay(errors.failures())));
         let clean_up_at = self.delete_leftovers_early(context, runner, seen).await;
-        let tie_at = self.memory.tether.hold(cluster, runner).await;
+        let guard_at = self.memory.gc_guard.hold(cluster, runner).await;
         let is_offline = seen.deleted_at.is_none() && K::fleet(cluster).is_offline(&runner.key());
         let obstacle = (is_offline.then(|| offline(cluster, runner)))
             .or_else(|| seen.is_held_without_a_job().then(held_without_a_job))
             .or_else(|| self.memory.obstacle.clone());
-        let due = self.registrar.tend(context, runner, seen, obstacle.as_ref()).await?;
-        Ok([due, relabel_at, clean_up_at, tie_at].into_iter().flatten().min())
+        let due = self.registrar.sync_status(context, runner, seen, obstacle.as_ref()).await?;
+        Ok([due, relabel_at, clean_up_at, guard_at].into_iter().flatten().min())
     }
 
     async fn launch(&mut self, context: &K::Context, runner: &K, seen: &Runner) -> Result<(), Problem> {
@@ -202,7 +202,7 @@ impl<K: RunnerKind> Lifecycle<K> {
                 (memory.had_pod, memory.obstacle) = (true, None);
             }
             // A standalone runner's user can still correct it.
-            Err(problem) if problem.reason == Reason::InvalidTemplate && !seen.tenure.standalone => {
+            Err(problem) if problem.reason == Reason::InvalidTemplate && !seen.mode.standalone => {
                 End::failure(problem).record(context.cluster(), runner).await?;
             }
             Err(problem) => {
@@ -230,7 +230,7 @@ impl<K: RunnerKind> Lifecycle<K> {
         let (why, obstacle) = match outcome {
             Ok(Some(Refusal::Paced { seconds })) => {
                 self.memory.paced_until = Some(after(Timestamp::now(), Duration::from_secs(seconds.into())));
-                if !matches!(self.memory.registration, Registration::Kept(_)) {
+                if !matches!(self.memory.registration, Registration::Pending(_)) {
                     let message =
                         "GitHub limits how many runners are removed in a minute, so this one waits its turn.";
                     self.memory.obstacle = Some(draining(message));
@@ -269,7 +269,7 @@ impl<K: RunnerKind> Lifecycle<K> {
             runner.key()
         );
         tracing::warn!("{note}");
-        cluster.events.warning(runner.users_object(cluster), Reason::LeftAtGitHub, note);
+        cluster.events.warning(runner.top_level_owner(cluster), Reason::LeftAtGitHub, note);
         self.memory.registration = Registration::Abandoned;
     }
 
@@ -282,9 +282,9 @@ impl<K: RunnerKind> Lifecycle<K> {
         seen: &Runner,
     ) -> Option<Timestamp> {
         let clean_up = &mut self.memory.early_clean_up;
-        let lingers = matches!(seen.registration, Registration::Kept(_))
+        let lingers = matches!(seen.registration, Registration::Pending(_))
             || seen.paced_until.is_some()
-            || seen.tenure.standalone && seen.verdict.is_some();
+            || seen.mode.standalone && seen.verdict.is_some();
         if seen.pod.is_some() || !lingers || clean_up.is_done {
             return None;
         }

@@ -3,6 +3,7 @@
 pub mod children;
 mod drain;
 mod failures;
+mod gc_guard;
 pub mod hints;
 pub mod interruption;
 mod kind;
@@ -12,7 +13,6 @@ mod lifecycle;
 pub mod log;
 pub mod output;
 mod reaper;
-mod tether;
 mod unwatched;
 mod watch;
 
@@ -75,7 +75,7 @@ fn note_side_error(
     runner: &impl RunnerKind,
     failure: Option<&Problem>,
 ) {
-    streak.note(cluster, &runner.key(), failure, Impact::Degrades, || Some(runner.users_object(cluster)));
+    streak.note(cluster, &runner.key(), failure, Impact::Degrades, || Some(runner.top_level_owner(cluster)));
 }
 
 /// Such a runner is no capacity, though its container runs.
@@ -83,7 +83,7 @@ pub fn is_offline(runner: &impl RunnerKind) -> bool {
     runner.fault().is_some_and(|it| it.reason == Reason::RunnerOffline)
 }
 
-/// From the `reason` in a runner's status, for its pool. Its own task knows the time better.
+/// Tells a pool from a runner's status when its container began to outlast its job. The runner's own task has the exact time.
 pub fn finishing_since(runner: &impl Object, reason: &str) -> Option<Timestamp> {
     runner.meta().deletion_timestamp.as_ref().filter(|_| reason == Reason::Finishing.as_str()).map(|it| it.0)
 }

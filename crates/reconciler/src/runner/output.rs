@@ -9,7 +9,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::api::ObjectMeta;
 use kube::{Api, Resource, ResourceExt};
 use paddock_api::secret_references;
-use paddock_engine::last_words::{last_output, last_words};
+use paddock_engine::log_tail::{last_output, log_tail};
 use paddock_kube::{Object, secrets};
 use serde::Deserialize;
 use serde_json::Value;
@@ -71,7 +71,7 @@ impl Output {
     pub fn quote(&self) -> String {
         match self {
             Self::Shown(output) if output.is_empty() => "It printed nothing.".to_owned(),
-            Self::Shown(output) => format!("Its last words:\n{}", last_words(output)),
+            Self::Shown(output) => format!("Its last words:\n{}", log_tail(output)),
             Self::Unread => "Its log could not be read.".to_owned(),
             Self::Withheld(why) => format!(
                 "Its output is not shown, because it may hold a secret: {why}. A policy's keepFailedPods keeps the \

@@ -9,7 +9,7 @@ use kube::Api;
 use paddock_api::names::annotation;
 use paddock_api::{Problem, Reason};
 use paddock_engine::pod::{Ending, Reap, SHORT_GRACE, State, Verdict, judge, reap};
-use paddock_engine::runner::{Job, Runner, Tenure};
+use paddock_engine::runner::{Job, Runner, RunnerMode};
 use paddock_engine::runner_log::shows_bare_refusal;
 use paddock_kube::{Key, Object, OrProblem};
 use paddock_pod::RunnerPod;
@@ -46,13 +46,13 @@ impl<K: RunnerKind> Reconcile for Reaper<K> {
         match reap(&pod.observe(), seen.is_accounted_for(), seen.grace()) {
             Reap::Leave => return Ok(Next::Forget),
             Reap::JudgeFirst(ending) => match examine(cluster, &pod, ending, seen.job).await {
-                (None, log) if !seen.tenure.standalone => {
+                (None, log) if !seen.mode.standalone => {
                     let cause = blameless_exit(&pod, log.as_deref());
                     tracing::info!(runner = %key, "a runner's pod {cause}");
                     fleet.losses.note(&pod, cause);
                 }
                 // The runner's own task says so.
-                (verdict, _) if is_lone_and_drained(&pod, seen.tenure, verdict) => {}
+                (verdict, _) if is_lone_and_drained(&pod, seen.mode, verdict) => {}
                 // Nothing replaces a lone Runner, so its user has to hear of it.
                 (verdict, log) => {
                     let end = end(cluster, verdict.unwrap_or(Verdict::Failed), &pod, log.as_deref()).await;
@@ -65,24 +65,24 @@ impl<K: RunnerKind> Reconcile for Reaper<K> {
         failures::note_kill(cluster, &*judged, &pod).await;
         let disposed = failures::dispose(cluster, &*judged, &pod, seen.grace()).await;
         // Without a verdict, only the pod's deletion would tell the runner to make way.
-        if disposed.is_err() && !seen.tenure.standalone && fleet.losses.of(key).is_some() {
+        if disposed.is_err() && !seen.mode.standalone && fleet.losses.of(key).is_some() {
             fleet.runners.delete(&judged).await.or_problem("delete a runner")?;
         }
         disposed.map(|()| Next::Forget)
     }
 
-    fn users_object(context: &K::Context, key: &Key) -> Option<ObjectReference> {
-        Lifecycle::<K>::users_object(context, key)
+    fn top_level_owner(context: &K::Context, key: &Key) -> Option<ObjectReference> {
+        Lifecycle::<K>::top_level_owner(context, key)
     }
 }
 
 /// Whether a lone Runner has ended because an eviction had GitHub remove it, and not after its only job.
-fn is_lone_and_drained(pod: &RunnerPod, tenure: Tenure, verdict: Option<Verdict>) -> bool {
-    let has_had_its_job = !tenure.persistent && verdict == Some(Verdict::Worked);
-    tenure.standalone && pod.annotation(annotation::EVICTION_REQUESTED).is_some() && !has_had_its_job
+fn is_lone_and_drained(pod: &RunnerPod, mode: RunnerMode, verdict: Option<Verdict>) -> bool {
+    let has_had_its_job = !mode.persistent && verdict == Some(Verdict::Worked);
+    mode.standalone && pod.annotation(annotation::EVICTION_REQUESTED).is_some() && !has_had_its_job
 }
 
-/// A pod without a runner: one that is kept for diagnosis, or one that its tether hides from the garbage collector.
+/// A pod without a runner: one that is kept for diagnosis, or one that its second owner hides from the garbage collector.
 async fn collect<K: RunnerKind>(cluster: &Cluster, pod: &RunnerPod) -> Result<Next, Problem> {
     let pods = &K::fleet(cluster).pods;
     match (pod.kept_until(), runner_of_collectable(pod, &K::kind(&()))) {

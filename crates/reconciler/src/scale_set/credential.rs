@@ -16,7 +16,7 @@ use super::status::Findings;
 use super::{ScaleSets, exposure, listener};
 use crate::cluster::Cluster;
 use crate::github::{self, clean_up_only_from};
-use crate::rights::ExposureCheck;
+use crate::rbac::ExposureCheck;
 
 /// How far a pass got with the access that the spec names.
 #[derive(Default)]
@@ -105,7 +105,7 @@ async fn judge(
     let state = if from.is_some_and(|from| from <= now) {
         listener::apply_limits(cluster, set, 0, 0).await?;
         CredentialState::CleanUpOnly
-    } else if is_refused(context.github_pulse.problem(set))
+    } else if is_refused(context.github_health.problem(set))
         || is_refused(listener.status.as_ref().and_then(|it| it.conditions.problem()))
     {
         CredentialState::Refused

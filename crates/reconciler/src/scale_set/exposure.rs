@@ -11,7 +11,7 @@ use super::credential::secret_of;
 use super::pool;
 use super::status::Findings;
 use crate::cluster::Cluster;
-use crate::rights::{ExposureCheck, Subject};
+use crate::rbac::{ExposureCheck, Subject};
 
 pub fn refuses_exposure(set: &AutoscalingRunnerSet) -> bool {
     set.annotation(annotation::REFUSE_EXPOSED_CREDENTIALS)

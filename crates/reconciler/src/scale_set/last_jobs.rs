@@ -55,7 +55,7 @@ impl LastJobs {
 
 fn is_listened_for(context: &ScaleSets, pool: &EphemeralRunnerSet) -> bool {
     let listeners = pool.owner_key().map(|set| listener::all_of(&context.cluster, &set)).unwrap_or_default();
-    context.listener_pulse.problem().is_none()
+    context.listener_lease.problem().is_none()
         && listeners.iter().any(|it| {
             !it.is_deleted()
                 && it.spec.ephemeral_runner_set_name == pool.name_str()

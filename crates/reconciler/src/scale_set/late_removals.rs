@@ -223,7 +223,7 @@ impl LateRemovals {
         // The status of the note's own object may have yet to let go of the set.
         let outcome = if users.iter().any(|it| !it.is_deleted() && it.uid_str() != note.left_by) {
             Ok(Progress::Done)
-        } else if !users.is_empty() || context.github.is_claimed(&scale_set) {
+        } else if !users.is_empty() || context.github.is_owned(&scale_set) {
             Ok(Progress::Unfinished)
         } else {
             remove_unless_listened_to(&github, id, &note.sessions, was_free)

@@ -35,7 +35,7 @@ pub fn all_of(cluster: &Cluster, set: &Key) -> Vec<Arc<AutoscalingListener>> {
 pub fn listening_for(context: &ScaleSets, set: &Key) -> Option<Arc<AutoscalingListener>> {
     let is_ready = |it: &AutoscalingListener| it.status.as_ref().is_some_and(|it| it.conditions.is_ready());
     let mut listeners = all_of(&context.cluster, set).into_iter();
-    listeners.find(|it| !it.is_deleted() && is_ready(it) && context.listener_pulse.problem().is_none())
+    listeners.find(|it| !it.is_deleted() && is_ready(it) && context.listener_lease.problem().is_none())
 }
 
 /// Ours only. ARC's, which have an image, are in the same cache if we share its namespace.

@@ -10,7 +10,7 @@ mod labels;
 mod last_jobs;
 mod late_removals;
 mod listener;
-mod listener_pulse;
+mod listener_lease;
 mod metadata;
 mod pool;
 mod reconciler;
@@ -33,19 +33,19 @@ use paddock_kube::{Key, Object};
 
 use self::inputs::InputWatches;
 use self::late_removals::LateRemovals;
-use self::listener_pulse::ListenerPulse;
+use self::listener_lease::ListenerLease;
 use self::reconciler::Reconciler;
 use crate::cluster::{Cluster, Context, Workers};
-use crate::github::{self, Connections, Finding, GitHubPulse, ScaleSetRolls, served_by};
-use crate::patrol;
+use crate::github::{self, Connections, Finding, GitHubHealth, ScaleSetRunnerLists, served_by};
+use crate::liveness;
 
 /// What the reconcilers of scale sets share.
 pub struct ScaleSets {
     pub cluster: Arc<Cluster>,
     pub github: Connections,
-    pub listener_pulse: ListenerPulse,
-    github_pulse: GitHubPulse,
-    rolls: ScaleSetRolls,
+    pub listener_lease: ListenerLease,
+    github_health: GitHubHealth,
+    runner_lists: ScaleSetRunnerLists,
     inputs: InputWatches,
     late_removals: LateRemovals,
 }
@@ -61,25 +61,25 @@ impl ScaleSets {
     pub fn new(cluster: Arc<Cluster>, clients: Clients, name_of: impl Fn(&str) -> String) -> Self {
         Self {
             github: Connections::new(Arc::clone(&cluster), clients),
-            listener_pulse: ListenerPulse::new(name_of("listener")),
-            github_pulse: GitHubPulse::default(),
-            rolls: ScaleSetRolls::default(),
+            listener_lease: ListenerLease::new(name_of("listener")),
+            github_health: GitHubHealth::default(),
+            runner_lists: ScaleSetRunnerLists::default(),
             inputs: InputWatches::default(),
             late_removals: LateRemovals::new(&name_of("controller")),
             cluster,
         }
     }
 
-    async fn follow_pulse(&self) {
+    async fn follow_health(&self) {
         // A set that has no client says why by itself.
         let fails = async |set: Arc<AutoscalingRunnerSet>| {
             let record = set.status.as_ref()?.scale_set.as_ref()?;
             let client =
                 self.github.for_scale_set(set.namespace_str(), &record.github, record.id).await.ok()?;
-            client.pulse().await.err().as_ref().map(github::problem)
+            client.check_health().await.err().as_ref().map(github::problem)
         };
         let take = |set| fails(set).map(|failure| Finding { failure, ..Finding::default() });
-        self.github_pulse
+        self.github_health
             .follow(&self.cluster.scale_sets, take, |set| self.cluster.queues.scale_sets.wake(set))
             .await;
     }
@@ -99,10 +99,10 @@ pub async fn run(sets: &Arc<ScaleSets>, workers: &Workers) -> anyhow::Result<()>
                 cluster.pools.keys()
             }),
             crate::runner::run::<EphemeralRunner>(sets, workers),
-            patrol::run::<EphemeralRunnerSet>(sets, workers),
+            liveness::run::<EphemeralRunnerSet>(sets, workers),
         )
     };
-    let at_github = stop.run_until_cancelled(join(sets.follow_pulse(), sets.late_removals.follow(sets)));
+    let at_github = stop.run_until_cancelled(join(sets.follow_health(), sets.late_removals.follow(sets)));
     tokio::try_join!(scale_sets, the_rest, at_github.map(Ok)).map(drop)
 }
 

@@ -23,10 +23,10 @@ use super::template_check::TemplateCheck;
 use super::{ScaleSets, account, chart_objects, exposure, listener, pool, teardown};
 use crate::adoption::crds::CrdCheck;
 use crate::cluster::{Cluster, Next, Reconcile};
+use crate::effective_limits::EffectiveLimits;
 use crate::github;
 use crate::pool::adopt_pools;
-use crate::rights::{self, ExposureCheck};
-use crate::terms::Terms;
+use crate::rbac::{self, ExposureCheck};
 
 /// For what no watch reports: a right that is granted, a set at GitHub that has become removable.
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(5);
@@ -117,14 +117,14 @@ impl Reconciler {
         let protected = cluster.scale_sets.add_finalizers(set, &[finalizer::AUTOSCALING_RUNNER_SET]).await;
         let Some(set) = protected.or_problem("protect the scale set")? else { return Ok(()) };
 
-        let terms = Terms::of(cluster, &*set);
-        let spec = Spec::parse(&set)?.under(&terms);
-        findings.warnings.extend(terms.warnings());
+        let effective = EffectiveLimits::of(cluster, &*set);
+        let spec = Spec::parse(&set)?.under(&effective);
+        findings.warnings.extend(effective.warnings());
         let own_max = set.spec.max_runners.and_then(|max| max.try_into().ok());
-        findings.warnings.extend(own_max.and_then(|max| terms.minimum_out_of_reach("maxRunners", max)));
+        findings.warnings.extend(own_max.and_then(|max| effective.minimum_out_of_reach("maxRunners", max)));
         listener::apply_limits(cluster, &set, spec.min_runners, spec.max_runners).await?;
         findings.warnings.extend(spec::settings_without_effect(&set));
-        if let Some(warning) = rights::check(cluster, &set).await? {
+        if let Some(warning) = rbac::check(cluster, &set).await? {
             findings.warnings.insert(0, warning);
             findings.look_again = true;
         }
@@ -148,7 +148,7 @@ impl Reconciler {
         let listener = listener::ensure(context, &set, &spec, &pool, &findings.former_scale_sets).await?;
         listener::ensure_secret(cluster, &listener, &access, &mut self.copies.listener).await?;
         findings.named = Named::TakenUp;
-        let outside = context.listener_pulse.problem().or_else(|| context.github_pulse.problem(&*set));
+        let outside = context.listener_lease.problem().or_else(|| context.github_health.problem(&*set));
         findings.note_children(&pool, &listener, outside);
 
         self.removals.remove_former(context, &set, findings).await;

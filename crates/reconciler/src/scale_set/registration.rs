@@ -115,7 +115,9 @@ async fn register(
     };
     let identity = ScaleSetId { url: spec.url.clone(), id: found.id };
     // Two objects on one scale set would fight over its session, and either would delete it.
-    if let Some(rival) = context.github.claim(identity.clone(), &set.key(), access, has_created).await? {
+    if let Some(rival) =
+        context.github.take_ownership(identity.clone(), &set.key(), access, has_created).await?
+    {
         let message = format!(
             "AutoscalingRunnerSet {rival} already runs the scale set {:?} in this runner group. Give this one \
              another runnerScaleSetName or runnerGroup.",

@@ -5,8 +5,8 @@ use paddock_engine::demand::Limits;
 use paddock_github::ConfigUrl;
 use paddock_kube::Object;
 
+use crate::effective_limits::EffectiveLimits;
 use crate::github::config_url;
-use crate::terms::Terms;
 
 /// What ARC sends GitHub as the capacity of a set that has no maximum.
 const UNLIMITED: i64 = i32::MAX as i64;
@@ -56,9 +56,10 @@ impl Spec {
     }
 
     /// With the limits that hold now.
-    pub fn under(self, terms: &Terms) -> Self {
+    pub fn under(self, effective: &EffectiveLimits) -> Self {
         let runners = |number: i64| number.try_into().unwrap_or_default();
-        let limits = terms.limits(Limits { min: runners(self.min_runners), max: runners(self.max_runners) });
+        let limits =
+            effective.limits(Limits { min: runners(self.min_runners), max: runners(self.max_runners) });
         Self { min_runners: limits.min.into(), max_runners: limits.max.into(), ..self }
     }
 }

@@ -11,7 +11,7 @@ use paddock_api::names::label;
 use paddock_engine::time::after;
 use paddock_kube::{Key, Object};
 
-use super::Api;
+use super::ApiGroup;
 use super::suspicion::{Sign, Signs};
 use crate::adoption::is_believed;
 use crate::cluster::Cluster;
@@ -29,13 +29,13 @@ pub async fn watch(cluster: &Cluster, changed: impl Fn(&Pod)) {
 }
 
 /// A pod that serves this API here, from a namespace where ARC is believed to live.
-pub fn serving(cluster: &Cluster, api: Api, namespace: &str) -> Option<Key> {
+pub fn serving(cluster: &Cluster, api: ApiGroup, namespace: &str) -> Option<Key> {
     let believed = claiming(cluster, api, namespace).filter(|pod| is_believed(cluster, &**pod));
     believed.map(|pod| pod.key()).min()
 }
 
 /// The other pods that claim to. One that has started, restarted or become ready is worth another probe.
-pub fn suspects(cluster: &Cluster, api: Api, namespace: &str) -> Signs {
+pub fn suspects(cluster: &Cluster, api: ApiGroup, namespace: &str) -> Signs {
     let sign = |pod: Arc<Pod>| {
         let containers = pod.status.iter().flat_map(|it| it.container_statuses.iter().flatten());
         let running = containers.filter(|it| it.state.as_ref().is_some_and(|it| it.running.is_some()));
@@ -45,7 +45,7 @@ pub fn suspects(cluster: &Cluster, api: Api, namespace: &str) -> Signs {
     claiming(cluster, api, namespace).filter(|pod| !is_believed(cluster, &**pod)).map(sign).collect()
 }
 
-fn claiming(cluster: &Cluster, api: Api, namespace: &str) -> impl Iterator<Item = Arc<Pod>> {
+fn claiming(cluster: &Cluster, api: ApiGroup, namespace: &str) -> impl Iterator<Item = Arc<Pod>> {
     let serves = move |pod: &Pod| may_run(pod, Timestamp::now()) && serves(pod, api, namespace);
     cluster.arc.controllers.iter().flat_map(move |pods| pods.filter(serves))
 }
@@ -57,7 +57,7 @@ fn may_run(pod: &Pod, now: Timestamp) -> bool {
         && pod.metadata.deletion_timestamp.as_ref().is_none_or(|due| now < after(due.0, DEAD_AFTER))
 }
 
-fn serves(pod: &Pod, api: Api, namespace: &str) -> bool {
+fn serves(pod: &Pod, api: ApiGroup, namespace: &str) -> bool {
     // A template or a job can give its pod any other label and command.
     if [label::CLASSIC_RUNNER, label::EPHEMERAL_RUNNER, label::RUNNER_POD]
         .iter()
@@ -74,7 +74,7 @@ fn serves(pod: &Pod, api: Api, namespace: &str) -> bool {
     let scale_sets = switch(&words, "auto-scaling-runner-set-only");
     let single = value(&words, "watch-single-namespace").filter(|_| scale_sets);
     let named = [value(&words, "watch-namespace"), single, single.map(|_| pod.namespace_str())];
-    scale_sets == (api == Api::ScaleSets) && (named == [None; 3] || named.contains(&Some(namespace)))
+    scale_sets == (api == ApiGroup::ScaleSets) && (named == [None; 3] || named.contains(&Some(namespace)))
 }
 
 fn words(container: &Container) -> impl Iterator<Item = &str> {
@@ -129,7 +129,7 @@ mod tests {
             let served =
                 |api| all.into_iter().filter(|it| serves(&pod(command), api, it)).collect::<Vec<_>>();
             assert_eq!(
-                (&*served(Api::ScaleSets), &*served(Api::Classic)),
+                (&*served(ApiGroup::ScaleSets), &*served(ApiGroup::Classic)),
                 (scale_sets, classic),
                 "{command}"
             );
@@ -141,7 +141,7 @@ mod tests {
         for mark in [label::CLASSIC_RUNNER, label::EPHEMERAL_RUNNER, label::RUNNER_POD] {
             let mut impostor = pod("/manager");
             impostor.labels_mut().insert(mark.into(), String::new());
-            assert!(!serves(&impostor, Api::Classic, "home"), "{mark}");
+            assert!(!serves(&impostor, ApiGroup::Classic, "home"), "{mark}");
         }
     }
 

@@ -1,4 +1,4 @@
-//! Takes one site from ARC to Paddock: stands by while ARC is active, then adopts what it has left.
+//! Takes one API group in one namespace from ARC to Paddock: stands by while ARC is active, then adopts what it has left.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use paddock_api::Problem;
 use paddock_engine::time::after;
 use paddock_kube::Key;
 
-use super::{Api, Site, Takeover, controllers, suspects};
+use super::{AdoptionScope, ApiGroup, Takeover, controllers, suspects};
 use crate::adoption::probe::Reply;
 use crate::adoption::standby::{Notice, Served, Told};
 use crate::cluster::{Cluster, Next, Reconcile};
@@ -57,17 +57,17 @@ impl Reconcile for Handover {
     const NAME: &str = "takeover";
 
     async fn reconcile(&mut self, context: &Arc<Takeover>, key: &Key) -> Result<Next, Problem> {
-        let Some(api) = Api::of_group(&key.name) else { return Ok(Next::Forget) };
-        let site = Site::new(api, &key.namespace);
+        let Some(api) = ApiGroup::of_group(&key.name) else { return Ok(Next::Forget) };
+        let scope = AdoptionScope::new(api, &key.namespace);
         api.filled(&context.cluster).await;
 
-        let outcome = self.hand_over(context, &site).await;
+        let outcome = self.hand_over(context, &scope).await;
         // One blip is not worth telling users about.
         if let Some(problem) = outcome.as_ref().err().filter(|_| self.failed)
-            && context.holds(api, &site.namespace)
+            && context.holds(api, &scope.namespace)
         {
             let message = format!("Paddock cannot take over from ARC yet. {}", problem.message);
-            self.announce(&context.cluster, &site, &message, Served::ByNobody).await?;
+            self.announce(&context.cluster, &scope, &message, Served::ByNobody).await?;
         }
         self.failed = outcome.is_err();
         outcome
@@ -75,64 +75,64 @@ impl Reconcile for Handover {
 }
 
 impl Handover {
-    async fn hand_over(&mut self, context: &Takeover, site: &Site) -> Result<Next, Problem> {
+    async fn hand_over(&mut self, context: &Takeover, scope: &AdoptionScope) -> Result<Next, Problem> {
         let cluster = &*context.cluster;
-        site.api.withdraw_probes(cluster, &site.namespace).await?;
-        if !context.holds(site.api, &site.namespace) {
-            if let Some(next) = clear_suspects(context, site).await? {
+        scope.api.withdraw_probes(cluster, &scope.namespace).await?;
+        if !context.holds(scope.api, &scope.namespace) {
+            if let Some(next) = clear_suspects(context, scope).await? {
                 return Ok(next);
             }
-            context.hold(site);
+            context.hold(scope);
             self.evidence = Evidence::Answer;
-            return self.stand_by(context, site, None).await;
+            return self.stand_by(context, scope, None).await;
         }
-        if self.is_arc_active(context, site).await? {
-            return self.stand_by(context, site, believed_pod(cluster, site)).await;
+        if self.is_arc_active(context, scope).await? {
+            return self.stand_by(context, scope, believed_pod(cluster, scope)).await;
         }
         if self.evidence != Evidence::None {
-            let before = traces(cluster, site);
-            site.api.adopt(context, &site.namespace).await?;
-            let left = &before & &traces(cluster, site);
-            context.set_aside.lock().insert(site.clone(), left);
-            tracing::info!(namespace = site.namespace, api = site.api.group(), "took over from ARC");
+            let before = unadopted_objects(cluster, scope);
+            scope.api.adopt(context, &scope.namespace).await?;
+            let left = &before & &unadopted_objects(cluster, scope);
+            context.set_aside.lock().insert(scope.clone(), left);
+            tracing::info!(namespace = scope.namespace, api = scope.api.group(), "took over from ARC");
         }
-        context.release(site);
+        context.release(scope);
         *self = Self::default();
         // For any suspect that has come meanwhile.
         Ok(Next::Wait(Some(Timestamp::now())))
     }
 
-    async fn is_arc_active(&mut self, context: &Takeover, site: &Site) -> Result<bool, Problem> {
+    async fn is_arc_active(&mut self, context: &Takeover, scope: &AdoptionScope) -> Result<bool, Problem> {
         let cluster = &*context.cluster;
-        if believed_pod(cluster, site).is_none() {
-            let (so_far, suspects) = (self.evidence, suspects(cluster, site));
-            let is_unasked = context.suspicion.probe_at(site, &suspects).is_some();
+        if believed_pod(cluster, scope).is_none() {
+            let (so_far, suspects) = (self.evidence, suspects(cluster, scope));
+            let is_unasked = context.suspicion.probe_at(scope, &suspects).is_some();
             match so_far {
                 Evidence::Pod if !is_unasked => tokio::time::sleep(SETTLE_FOR).await,
                 Evidence::Silence(at) if at.elapsed() < TRUST_SILENCE_FOR => {}
-                Evidence::None if !context.is_any_new(site, traces(cluster, site)) => {}
-                _ if self.is_answered(cluster, site).await? => {
-                    context.suspicion.confirmed(site);
+                Evidence::None if !context.is_any_new(scope, unadopted_objects(cluster, scope)) => {}
+                _ if self.is_answered(cluster, scope).await? => {
+                    context.suspicion.confirmed(scope);
                     self.evidence = Evidence::Answer;
                     return Ok(true);
                 }
                 _ => {
                     if is_unasked && self.refused_since.is_none() {
-                        context.suspicion.asked(site, suspects, Timestamp::now());
+                        context.suspicion.asked(scope, suspects, Timestamp::now());
                     }
                     self.evidence = Evidence::Silence(Instant::now());
                 }
             }
         }
-        let has_pod = believed_pod(cluster, site).is_some();
+        let has_pod = believed_pod(cluster, scope).is_some();
         if has_pod {
             self.evidence = Evidence::Pod;
         }
         Ok(has_pod)
     }
 
-    async fn is_answered(&mut self, cluster: &Cluster, site: &Site) -> Result<bool, Problem> {
-        let reply = site.api.probe(cluster, &site.namespace).await?;
+    async fn is_answered(&mut self, cluster: &Cluster, scope: &AdoptionScope) -> Result<bool, Problem> {
+        let reply = scope.api.probe(cluster, &scope.namespace).await?;
         if let Reply::Refusal(problem) = reply {
             let since = *self.refused_since.get_or_insert_with(Instant::now);
             return if since.elapsed() < GIVE_UP_ASKING_AFTER { Err(problem) } else { Ok(false) };
@@ -141,50 +141,55 @@ impl Handover {
         Ok(matches!(reply, Reply::Answer))
     }
 
-    async fn stand_by(&mut self, context: &Takeover, site: &Site, pod: Option<Key>) -> Result<Next, Problem> {
+    async fn stand_by(
+        &mut self,
+        context: &Takeover,
+        scope: &AdoptionScope,
+        pod: Option<Key>,
+    ) -> Result<Next, Problem> {
         let cluster = &*context.cluster;
-        context.set_aside.lock().remove(site);
-        site.api.give_way(context, &site.namespace).await?;
+        context.set_aside.lock().remove(scope);
+        scope.api.give_way(context, &scope.namespace).await?;
         let Some(pod) = pod else {
             let message = "Another controller, presumably ARC, is active in this namespace, so Paddock stands by. \
                            It takes over once ARC has stopped.";
-            self.announce(cluster, site, message, Served::ByArc).await?;
+            self.announce(cluster, scope, message, Served::ByArc).await?;
             tokio::time::sleep(cluster.settings.arc_patience / 2).await;
             return Ok(Next::Wait(Some(Timestamp::now())));
         };
 
-        self.check_on_pod(cluster, site).await?;
+        self.check_on_pod(cluster, scope).await?;
         if self.is_unresponsive {
             let message = format!(
                 "Nothing serves this namespace: Paddock stands by for ARC's controller (pod {pod}), which does not \
                  react. Repair ARC, or stop it so that Paddock takes over."
             );
-            self.announce(cluster, site, &message, Served::ByNobody).await?;
+            self.announce(cluster, scope, &message, Served::ByNobody).await?;
         } else {
             let message = format!(
                 "ARC's controller is active in this namespace (pod {pod}), so Paddock stands by. It takes over once \
                  ARC has stopped."
             );
-            self.announce(cluster, site, &message, Served::ByArc).await?;
+            self.announce(cluster, scope, &message, Served::ByArc).await?;
         }
         tokio::time::sleep(REST).await;
         Ok(Next::Wait(Some(after(Timestamp::now(), LOOK_AGAIN_AFTER))))
     }
 
     /// A pod that is pending, crashing or without rights keeps Paddock out, and serves nothing itself.
-    async fn check_on_pod(&mut self, cluster: &Cluster, site: &Site) -> Result<(), Problem> {
+    async fn check_on_pod(&mut self, cluster: &Cluster, scope: &AdoptionScope) -> Result<(), Problem> {
         let later = |lengths| after(Timestamp::now(), cluster.settings.arc_patience.saturating_mul(lengths));
         if Timestamp::now() < *self.check_at.get_or_insert_with(|| later(CHECK_POD_AFTER)) {
             return Ok(());
         }
         self.check_at = None;
         let pod_has_gone = async {
-            while believed_pod(cluster, site).is_some() {
+            while believed_pod(cluster, scope).is_some() {
                 tokio::time::sleep(REST).await;
             }
         };
         let reply = tokio::select! {
-            reply = site.api.probe(cluster, &site.namespace) => reply,
+            reply = scope.api.probe(cluster, &scope.namespace) => reply,
             () = pod_has_gone => return Ok(()),
         };
         self.is_unresponsive = match reply {
@@ -203,38 +208,43 @@ impl Handover {
     async fn announce(
         &mut self,
         cluster: &Cluster,
-        site: &Site,
+        scope: &AdoptionScope,
         message: &str,
         served: Served,
     ) -> Result<(), Problem> {
-        site.api.announce(cluster, &mut Notice::new(&site.namespace, message, served, &mut self.told)).await
+        scope.api.announce(cluster, &mut Notice::new(&scope.namespace, message, served, &mut self.told)).await
     }
 }
 
 /// Probes with the gate open, if a suspect calls for it. `None` if ARC answers.
-async fn clear_suspects(context: &Takeover, site: &Site) -> Result<Option<Next>, Problem> {
-    let (suspicion, suspects, now) = (&context.suspicion, suspects(&context.cluster, site), Timestamp::now());
-    match suspicion.probe_at(site, &suspects) {
+async fn clear_suspects(context: &Takeover, scope: &AdoptionScope) -> Result<Option<Next>, Problem> {
+    let (suspicion, suspects, now) =
+        (&context.suspicion, suspects(&context.cluster, scope), Timestamp::now());
+    match suspicion.probe_at(scope, &suspects) {
         None => return Ok(Some(Next::Forget)),
         Some(due) if now < due => return Ok(Some(Next::Wait(Some(due)))),
-        Some(_) => suspicion.postpone(site, now),
+        Some(_) => suspicion.postpone(scope, now),
     }
-    match site.api.probe(&context.cluster, &site.namespace).await? {
+    match scope.api.probe(&context.cluster, &scope.namespace).await? {
         Reply::Answer => {
-            suspicion.confirmed(site);
+            suspicion.confirmed(scope);
             return Ok(None);
         }
-        Reply::Silence => suspicion.asked(site, suspects, now),
+        Reply::Silence => suspicion.asked(scope, suspects, now),
         Reply::Refusal(_) => {}
     }
     Ok(Some(Next::Wait(Some(now))))
 }
 
-fn believed_pod(cluster: &Cluster, site: &Site) -> Option<Key> {
-    controllers::serving(cluster, site.api, &site.namespace)
+fn believed_pod(cluster: &Cluster, scope: &AdoptionScope) -> Option<Key> {
+    controllers::serving(cluster, scope.api, &scope.namespace)
 }
 
-fn traces(cluster: &Cluster, site: &Site) -> HashSet<String> {
-    let here = site.api.traces(cluster).into_iter().filter(|trace| trace.namespace == site.namespace);
-    here.map(|trace| trace.uid).collect()
+fn unadopted_objects(cluster: &Cluster, scope: &AdoptionScope) -> HashSet<String> {
+    let here = scope
+        .api
+        .unadopted_objects(cluster)
+        .into_iter()
+        .filter(|unadopted| unadopted.namespace == scope.namespace);
+    here.map(|unadopted| unadopted.uid).collect()
 }

@@ -1,14 +1,14 @@
 //! Keeps Paddock from fighting ARC, and takes over what ARC has left.
 //!
-//! Every reconciler passes a gate first. It closes for a site (one API in one namespace) where ARC's controller
-//! runs, or where something that ARC made has yet to be adopted. The site's `handover` stands by, adopts, and
-//! opens the gate again, so no other reconciler needs to know about ARC.
+//! Every reconciler passes a gate first. It closes for a scope (one API group in one namespace) where ARC's controller
+//! runs, or where something that ARC made has yet to be adopted. The scope's `handover` stands by, adopts, and
+//! opens the gate again, so no other reconciler needs to ask whether ARC is active.
 //!
 //! Anybody can make a pod that looks like ARC's. Outside the namespaces that the operator has named, it gets a
 //! probe with the gate open, and only an answer closes it.
 
+mod api_group;
 mod controllers;
-mod estate;
 mod handover;
 mod suspicion;
 
@@ -16,7 +16,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
-pub use estate::Api;
+pub use api_group::ApiGroup;
 use futures::FutureExt;
 use k8s_openapi::api::core::v1::Pod;
 use paddock_api::AutoscalingListener;
@@ -36,17 +36,17 @@ const LOOK_AT_SUSPECTS_EVERY: Duration = Duration::from_secs(1);
 const CHANGES_IN_FLIGHT: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Site {
-    api: Api,
+struct AdoptionScope {
+    api: ApiGroup,
     namespace: String,
 }
 
 pub struct Takeover {
     pub cluster: Arc<Cluster>,
     scale_sets: Arc<ScaleSets>,
-    held: Mutex<HashSet<Site>>,
+    held: Mutex<HashSet<AdoptionScope>>,
     /// The UIDs of what could not be adopted, which must not hold up its neighbours.
-    set_aside: Mutex<HashMap<Site, HashSet<String>>>,
+    set_aside: Mutex<HashMap<AdoptionScope, HashSet<String>>>,
     suspicion: Suspicion,
     surveyed: [Once; 2],
     /// For each API, the namespaces in which the gate has opened or closed.
@@ -75,73 +75,76 @@ impl Takeover {
     }
 
     /// The gate for the reconcilers of one API.
-    pub fn gate(self: &Arc<Self>, api: Api) -> Arc<dyn Gate> {
-        Arc::new(ApiGate { takeover: Arc::clone(self), api })
+    pub fn gate(self: &Arc<Self>, api: ApiGroup) -> Arc<dyn Gate> {
+        Arc::new(GroupGate { takeover: Arc::clone(self), api })
     }
 
     /// Unlike the gate, a standby knows this too.
-    pub fn sees_arc(&self, api: Api, namespace: &str) -> bool {
+    pub fn sees_arc(&self, api: ApiGroup, namespace: &str) -> bool {
         controllers::serving(&self.cluster, api, namespace).is_some()
     }
 
     /// Whether the gate has closed for this API's objects in this namespace.
-    pub fn holds(&self, api: Api, namespace: &str) -> bool {
-        self.held.lock().contains(&Site::new(api, namespace))
+    pub fn holds(&self, api: ApiGroup, namespace: &str) -> bool {
+        self.held.lock().contains(&AdoptionScope::new(api, namespace))
     }
 
-    fn hold(&self, site: &Site) {
-        if self.held.lock().insert(site.clone()) {
-            self.announce_change(site);
+    fn hold(&self, scope: &AdoptionScope) {
+        if self.held.lock().insert(scope.clone()) {
+            self.announce_change(scope);
         }
-        self.handovers.wake(site.key());
+        self.handovers.wake(scope.key());
     }
 
-    fn release(&self, site: &Site) {
-        if self.held.lock().remove(site) {
-            self.announce_change(site);
+    fn release(&self, scope: &AdoptionScope) {
+        if self.held.lock().remove(scope) {
+            self.announce_change(scope);
         }
     }
 
-    fn changes(&self, api: Api) -> &broadcast::Sender<String> {
+    fn changes(&self, api: ApiGroup) -> &broadcast::Sender<String> {
         let [scale_sets, classic] = &self.changes;
-        if api == Api::ScaleSets { scale_sets } else { classic }
+        if api == ApiGroup::ScaleSets { scale_sets } else { classic }
     }
 
-    fn announce_change(&self, site: &Site) {
+    fn announce_change(&self, scope: &AdoptionScope) {
         // A standby has no queue that listens.
-        self.changes(site.api).send(site.namespace.clone()).ok();
+        self.changes(scope.api).send(scope.namespace.clone()).ok();
     }
 
-    /// Whether the site is open. If ARC or `traces` close it, or a suspect calls for a probe, its handover begins.
-    fn is_open(&self, site: &Site, traces: impl IntoIterator<Item = String>) -> bool {
-        let Site { api, namespace } = site;
+    /// Whether the scope is open. If ARC or `unadopted_objects` close it, or a suspect calls for a probe, its handover begins.
+    fn is_open(&self, scope: &AdoptionScope, unadopted_objects: impl IntoIterator<Item = String>) -> bool {
+        let AdoptionScope { api, namespace } = scope;
         let is_served = self.cluster.scale_sets.covers(namespace);
-        if self.holds(*api, namespace) || self.sees_arc(*api, namespace) || self.is_any_new(site, traces) {
+        if self.holds(*api, namespace)
+            || self.sees_arc(*api, namespace)
+            || self.is_any_new(scope, unadopted_objects)
+        {
             if is_served {
-                self.hold(site);
+                self.hold(scope);
             }
             return false;
         }
         let suspects = controllers::suspects(&self.cluster, *api, namespace);
-        if is_served && self.suspicion.probe_at(site, &suspects).is_some() {
-            self.handovers.wake(site.key());
+        if is_served && self.suspicion.probe_at(scope, &suspects).is_some() {
+            self.handovers.wake(scope.key());
         }
         true
     }
 
-    fn is_any_new(&self, site: &Site, traces: impl IntoIterator<Item = String>) -> bool {
-        let is_set_aside = |uid: &String| self.set_aside.lock().get(site).is_some_and(|it| it.contains(uid));
-        traces.into_iter().any(|uid| !is_set_aside(&uid))
+    fn is_any_new(&self, scope: &AdoptionScope, unadopted_objects: impl IntoIterator<Item = String>) -> bool {
+        let is_set_aside = |uid: &String| self.set_aside.lock().get(scope).is_some_and(|it| it.contains(uid));
+        unadopted_objects.into_iter().any(|uid| !is_set_aside(&uid))
     }
 }
 
-impl Site {
-    fn new(api: Api, namespace: &str) -> Self {
+impl AdoptionScope {
+    fn new(api: ApiGroup, namespace: &str) -> Self {
         Self { api, namespace: namespace.to_owned() }
     }
 
     fn of(listener: &AutoscalingListener) -> Self {
-        Self::new(Api::ScaleSets, &listener.spec.autoscaling_runner_set_namespace)
+        Self::new(ApiGroup::ScaleSets, &listener.spec.autoscaling_runner_set_namespace)
     }
 
     fn key(&self) -> Key {
@@ -149,11 +152,11 @@ impl Site {
     }
 }
 
-/// The pods and listeners that claim the site for ARC, and are not believed.
-fn suspects(cluster: &Cluster, site: &Site) -> Signs {
-    let mut signs = controllers::suspects(cluster, site.api, &site.namespace);
+/// The pods and listeners that claim the scope for ARC, and are not believed.
+fn suspects(cluster: &Cluster, scope: &AdoptionScope) -> Signs {
+    let mut signs = controllers::suspects(cluster, scope.api, &scope.namespace);
     let is_suspect = |it: &AutoscalingListener| {
-        Site::of(it) == *site
+        AdoptionScope::of(it) == *scope
             && scale_set::adoption::is_arcs(cluster, it)
             && !is_believed(cluster, it)
             && cluster.scale_sets.get(&crate::github::served_by(it)).is_some()
@@ -163,23 +166,23 @@ fn suspects(cluster: &Cluster, site: &Site) -> Signs {
     signs
 }
 
-struct ApiGate {
+struct GroupGate {
     takeover: Arc<Takeover>,
-    api: Api,
+    api: ApiGroup,
 }
 
-impl Gate for ApiGate {
-    /// If not, the site's handover is under way, and wakes the object in the end.
+impl Gate for GroupGate {
+    /// If not, the scope's handover is under way, and wakes the object in the end.
     fn admits(&self, key: &Key) -> bool {
-        let (Self { takeover, api }, site) = (self, Site::new(self.api, &key.namespace));
+        let (Self { takeover, api }, scope) = (self, AdoptionScope::new(self.api, &key.namespace));
         survey(takeover, *api);
-        if !takeover.is_open(&site, api.traces_at(&takeover.cluster, key)) {
+        if !takeover.is_open(&scope, api.unadopted_at(&takeover.cluster, key)) {
             return false;
         }
         // Our own reconciler must not answer a probe. The handover removes one that an earlier process has left.
         let is_probe = api.is_probe(&takeover.cluster, key);
         if is_probe {
-            takeover.handovers.wake(site.key());
+            takeover.handovers.wake(scope.key());
         }
         !is_probe
     }
@@ -190,12 +193,12 @@ impl Gate for ApiGate {
 }
 
 /// Before the first reconcile, so that a pool is not acted on just because its turn came before its runners'.
-fn survey(context: &Takeover, api: Api) {
+fn survey(context: &Takeover, api: ApiGroup) {
     let Some(once) = context.surveyed.get(api as usize) else { return };
     if !once.is_completed() && api.filled(&context.cluster).now_or_never().is_some() {
         once.call_once(|| {
-            for trace in api.traces(&context.cluster) {
-                context.hold(&Site::new(api, &trace.namespace));
+            for unadopted in api.unadopted_objects(&context.cluster) {
+                context.hold(&AdoptionScope::new(api, &unadopted.namespace));
             }
         });
     }
@@ -207,15 +210,15 @@ pub async fn watch(context: &Takeover) {
     let suspect_changed = Notify::new();
     let look_again = || {
         // A standby has no handovers to run, so what it held would stay closed until it leads.
-        for api in [Api::ScaleSets, Api::Classic]
+        for api in [ApiGroup::ScaleSets, ApiGroup::Classic]
             .into_iter()
             .filter(|api| context.changes(*api).receiver_count() > 0)
         {
             for namespace in api.namespaces(cluster) {
-                context.is_open(&Site::new(api, &namespace), []);
+                context.is_open(&AdoptionScope::new(api, &namespace), []);
             }
         }
-        context.held.lock().iter().for_each(|site| context.handovers.wake(site.key()));
+        context.held.lock().iter().for_each(|scope| context.handovers.wake(scope.key()));
     };
     let controller_changed =
         |pod: &Pod| if is_believed(cluster, pod) { look_again() } else { suspect_changed.notify_one() };
@@ -227,12 +230,12 @@ pub async fn watch(context: &Takeover) {
         }
     };
     let listener_changed = |listener: &AutoscalingListener| {
-        let (site, live) = (Site::of(listener), cluster.arc.listeners.get(&listener.key()));
+        let (scope, live) = (AdoptionScope::of(listener), cluster.arc.listeners.get(&listener.key()));
         let Some(live) = live.filter(|it| scale_set::adoption::is_arcs(cluster, it)) else { return };
         if !is_believed(cluster, &*live) {
-            context.handovers.wake(site.key());
-        } else if context.is_any_new(&site, [live.uid_str().to_owned()]) {
-            context.hold(&site);
+            context.handovers.wake(scope.key());
+        } else if context.is_any_new(&scope, [live.uid_str().to_owned()]) {
+            context.hold(&scope);
         }
     };
     tokio::join!(
@@ -243,11 +246,11 @@ pub async fn watch(context: &Takeover) {
 }
 
 pub async fn run(context: &Arc<Takeover>, workers: &Workers) -> anyhow::Result<()> {
-    let sites = || {
+    let scopes = || {
         let arcs =
             context.cluster.arc.listeners.filter(|it| scale_set::adoption::is_arcs(&context.cluster, it));
-        let claimed = arcs.iter().map(|it| Site::of(it).key());
-        context.held.lock().iter().map(Site::key).chain(claimed).collect()
+        let claimed = arcs.iter().map(|it| AdoptionScope::of(it).key());
+        context.held.lock().iter().map(AdoptionScope::key).chain(claimed).collect()
     };
-    workers.run::<handover::Handover>(&context.handovers, context, sites).await
+    workers.run::<handover::Handover>(&context.handovers, context, scopes).await
 }

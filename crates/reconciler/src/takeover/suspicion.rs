@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use paddock_engine::time::{after, doubling};
 use parking_lot::Mutex;
 
-use super::Site;
+use super::AdoptionScope;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(15);
 const LONGEST_PAUSE: Duration = Duration::from_hours(1);
@@ -24,7 +24,7 @@ pub struct Sign {
 }
 
 #[derive(Default)]
-pub struct Suspicion(Mutex<HashMap<Site, Asked>>);
+pub struct Suspicion(Mutex<HashMap<AdoptionScope, Asked>>);
 
 #[derive(Default)]
 struct Asked {
@@ -35,8 +35,8 @@ struct Asked {
 
 impl Suspicion {
     /// When to probe, if a suspect runs or no silence has cleared it.
-    pub fn probe_at(&self, site: &Site, signs: &Signs) -> Option<Timestamp> {
-        match self.0.lock().get(site) {
+    pub fn probe_at(&self, scope: &AdoptionScope, signs: &Signs) -> Option<Timestamp> {
+        match self.0.lock().get(scope) {
             None => (!signs.is_empty()).then_some(Timestamp::MIN),
             Some(Asked { about, not_before, .. }) => {
                 signs.iter().any(|it| it.is_running || !about.contains(it)).then_some(*not_before)
@@ -45,29 +45,29 @@ impl Suspicion {
     }
 
     /// Notes a probe that was met with silence.
-    pub fn asked(&self, site: &Site, about: Signs, now: Timestamp) {
-        let mut sites = self.0.lock();
-        sites.retain(|_, asked| now < after(asked.not_before, FORGET_AFTER));
-        let times = sites.get(site).map_or(0, |asked| asked.times).saturating_add(1);
+    pub fn asked(&self, scope: &AdoptionScope, about: Signs, now: Timestamp) {
+        let mut scopes = self.0.lock();
+        scopes.retain(|_, asked| now < after(asked.not_before, FORGET_AFTER));
+        let times = scopes.get(scope).map_or(0, |asked| asked.times).saturating_add(1);
         let not_before = after(now, doubling(FIRST_PAUSE, LONGEST_PAUSE, times));
-        sites.insert(site.clone(), Asked { about, times, not_before });
+        scopes.insert(scope.clone(), Asked { about, times, not_before });
     }
 
     /// A probe that could not be made clears nobody, and does not lengthen the pause.
-    pub fn postpone(&self, site: &Site, now: Timestamp) {
-        self.0.lock().entry(site.clone()).or_default().not_before = after(now, FIRST_PAUSE);
+    pub fn postpone(&self, scope: &AdoptionScope, now: Timestamp) {
+        self.0.lock().entry(scope.clone()).or_default().not_before = after(now, FIRST_PAUSE);
     }
 
     /// A real ARC that comes back is asked at once.
-    pub fn confirmed(&self, site: &Site) {
-        self.0.lock().remove(site);
+    pub fn confirmed(&self, scope: &AdoptionScope) {
+        self.0.lock().remove(scope);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::takeover::Api;
+    use crate::takeover::ApiGroup;
 
     fn at(second: i64) -> Timestamp {
         Timestamp::from_second(second).unwrap()
@@ -79,24 +79,24 @@ mod tests {
 
     #[test]
     fn a_suspect_is_asked_about_once_and_delays_no_other_site() {
-        let (suspicion, [site, other]) =
-            (Suspicion::default(), ["a", "b"].map(|it| Site::new(Api::Classic, it)));
-        assert_eq!(suspicion.probe_at(&site, &signs(&[])), None);
-        suspicion.asked(&site, signs(&["x", "y"]), at(0));
-        assert_eq!(suspicion.probe_at(&site, &signs(&["x"])), None);
-        assert_eq!(suspicion.probe_at(&site, &signs(&["x", "z"])), Some(at(15)));
+        let (suspicion, [scope, other]) =
+            (Suspicion::default(), ["a", "b"].map(|it| AdoptionScope::new(ApiGroup::Classic, it)));
+        assert_eq!(suspicion.probe_at(&scope, &signs(&[])), None);
+        suspicion.asked(&scope, signs(&["x", "y"]), at(0));
+        assert_eq!(suspicion.probe_at(&scope, &signs(&["x"])), None);
+        assert_eq!(suspicion.probe_at(&scope, &signs(&["x", "z"])), Some(at(15)));
         assert_eq!(suspicion.probe_at(&other, &signs(&["x"])), Some(Timestamp::MIN));
-        suspicion.confirmed(&site);
-        assert_eq!(suspicion.probe_at(&site, &signs(&["x"])), Some(Timestamp::MIN));
+        suspicion.confirmed(&scope);
+        assert_eq!(suspicion.probe_at(&scope, &signs(&["x"])), Some(Timestamp::MIN));
     }
 
     #[test]
     fn a_new_pod_every_second_gets_ever_fewer_probes() {
-        let (suspicion, site) = (Suspicion::default(), Site::new(Api::ScaleSets, "a"));
+        let (suspicion, scope) = (Suspicion::default(), AdoptionScope::new(ApiGroup::ScaleSets, "a"));
         let is_probed = |second: &i64| {
             let signs = signs(&[&second.to_string()]);
-            let is_due = suspicion.probe_at(&site, &signs).is_some_and(|due| due <= at(*second));
-            is_due.then(|| suspicion.asked(&site, signs, at(*second))).is_some()
+            let is_due = suspicion.probe_at(&scope, &signs).is_some_and(|due| due <= at(*second));
+            is_due.then(|| suspicion.asked(&scope, signs, at(*second))).is_some()
         };
         let probes: Vec<_> = (0..4 * 3600).filter(is_probed).collect();
         assert_eq!(probes, [0, 15, 45, 105, 225, 465, 945, 1905, 3825, 7425, 11025]);
@@ -104,15 +104,15 @@ mod tests {
 
     #[test]
     fn a_running_suspect_is_asked_again_and_a_failed_probe_clears_nobody() {
-        let (suspicion, site) = (Suspicion::default(), Site::new(Api::Classic, "a"));
+        let (suspicion, scope) = (Suspicion::default(), AdoptionScope::new(ApiGroup::Classic, "a"));
         for second in [0, 15, 30] {
-            suspicion.postpone(&site, at(second));
-            assert_eq!(suspicion.probe_at(&site, &signs(&["x"])), Some(at(second + 15)));
+            suspicion.postpone(&scope, at(second));
+            assert_eq!(suspicion.probe_at(&scope, &signs(&["x"])), Some(at(second + 15)));
         }
         for (second, next) in [(45, 60), (60, 90), (90, 150)] {
-            suspicion.asked(&site, signs(&["running"]), at(second));
-            assert_eq!(suspicion.probe_at(&site, &signs(&["running"])), Some(at(next)));
+            suspicion.asked(&scope, signs(&["running"]), at(second));
+            assert_eq!(suspicion.probe_at(&scope, &signs(&["running"])), Some(at(next)));
         }
-        assert_eq!(suspicion.probe_at(&site, &signs(&[])), None);
+        assert_eq!(suspicion.probe_at(&scope, &signs(&[])), None);
     }
 }

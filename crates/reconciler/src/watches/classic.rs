@@ -16,7 +16,7 @@ pub async fn watch(classic: &Classic) {
     let (objects, queues) = (&cluster.classic, &cluster.queues);
     let listings_fail_or_recover = async {
         loop {
-            classic.rosters.failure_changed().await;
+            classic.list_pollers.failure_changed().await;
             cluster.wake_classic_pools(|_| true);
         }
     };

@@ -18,13 +18,13 @@ pub async fn run(sets: &ScaleSets, classic: &Classic, takeover: &Takeover) -> an
     let cluster = &*sets.cluster;
     let errors_come_or_go = async {
         loop {
-            cluster.errors.changed().await.iter().for_each(|namespace| cluster.wake_users_pools(namespace));
+            cluster.errors.changed().await.iter().for_each(|namespace| cluster.wake_pools_in(namespace));
         }
     };
     tokio::join!(
         errors_come_or_go,
         scale_sets::watch(cluster),
-        sets.listener_pulse.follow(cluster),
+        sets.listener_lease.follow(cluster),
         OptionFuture::from(cluster.settings.classic.enabled.then(|| classic::watch(classic))),
         policies::watch(cluster),
         takeover::watch(takeover),

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::protection_changed;
 use crate::cluster::Cluster;
 use crate::pool::digest;
-use crate::users_pool::UsersPool;
+use crate::top_level_pool::TopLevelPool;
 
 pub async fn watch(cluster: &Cluster) {
     let policies = &cluster.policies;
@@ -19,16 +19,17 @@ pub async fn watch(cluster: &Cluster) {
 }
 
 fn policy_changed(cluster: &Cluster, policy: &RunnerPolicy) {
-    let (claims, namespace) = (cluster.policies.refresh(&policy.key()), policy.namespace_str());
+    let (selections, namespace) = (cluster.policies.refresh(&policy.key()), policy.namespace_str());
     cluster.queues.policies.wake(policy.key());
-    if claims.is_empty() {
+    if selections.is_empty() {
         return;
     }
-    for pool in
-        cluster.users_pools(|it| it == namespace).filter(|pool| claims.iter().any(|it| it.covers(pool)))
+    for pool in cluster
+        .top_level_pools(|it| it == namespace)
+        .filter(|pool| selections.iter().any(|it| it.covers(pool)))
     {
-        cluster.wake_users_pool(&pool);
-        wake_claimants(cluster, namespace, &pool);
+        cluster.wake_top_level_pool(&pool);
+        wake_selecting(cluster, namespace, &pool);
     }
     wake_pods(cluster, namespace);
 }
@@ -41,7 +42,8 @@ impl PoolDigests {
     /// For every change of a pool that a user has created. Most are to its counts, and concern no runner.
     pub fn pool_changed(&self, cluster: &Cluster, object: &impl Object) {
         let (namespace, uid) = (object.namespace_str(), object.uid_str());
-        let Some(pool) = cluster.users_pool_of(object).filter(|it| it.meta().uid == object.meta().uid) else {
+        let Some(pool) = cluster.top_level_pool_of(object).filter(|it| it.meta().uid == object.meta().uid)
+        else {
             self.0.lock().remove(uid);
             cluster.policies.forget_pool(object);
             return wake_policies(cluster, namespace);
@@ -49,17 +51,17 @@ impl PoolDigests {
         let present = digest(&(object.labels(), suspension(object.meta())));
         let former = self.0.lock().insert(uid.to_owned(), present.clone());
         if former.is_some_and(|former| former != present) {
-            cluster.wake_users_pool(&pool);
+            cluster.wake_top_level_pool(&pool);
             wake_policies(cluster, namespace);
             wake_pods(cluster, namespace);
         } else {
-            wake_claimants(cluster, namespace, &pool);
+            wake_selecting(cluster, namespace, &pool);
         }
     }
 }
 
-fn wake_claimants(cluster: &Cluster, namespace: &str, pool: &UsersPool) {
-    for policy in &*cluster.policies.claimants(pool) {
+fn wake_selecting(cluster: &Cluster, namespace: &str, pool: &TopLevelPool) {
+    for policy in &*cluster.policies.selecting(pool) {
         cluster.queues.policies.wake(Key::new(namespace, &policy.name));
     }
 }

@@ -29,7 +29,7 @@ fn pool_changed(cluster: &Cluster, pool: &EphemeralRunnerSet, completions: &Comp
     if let Some(owner) = pool.owner_key() {
         cluster.queues.scale_sets.wake(owner);
     } else {
-        cluster.wake_users_pools(pool.namespace_str());
+        cluster.wake_pools_in(pool.namespace_str());
     }
     // These runners may go now that the target reflects their job's end, or should soon.
     let completed = completions.news(pool, cluster.pools.get(&pool.key()).is_some());

@@ -3,9 +3,9 @@
 //! kube's default stack has no deadline and no bound on concurrency, and for minutes repeats writes that may
 //! have happened already.
 
-mod admission;
+mod keyed_semaphore;
+mod limiter;
 mod transport;
-mod turns;
 
 use std::{sync::Arc, time::Duration};
 
@@ -17,9 +17,9 @@ use kube::client::Body;
 use tokio::time::{Instant, sleep, timeout};
 use tower::{BoxError, ServiceExt};
 
-pub use self::turns::{Turn, Turns};
+pub use self::keyed_semaphore::{KeyedSemaphore, Permit};
 use self::{
-    admission::{Admission, Lane},
+    limiter::{ConcurrencyLimiter, Lane},
     transport::{Sharing, Transport},
 };
 use crate::metrics::Metrics;
@@ -49,7 +49,7 @@ pub(crate) fn new(
         reserved_calls: transport(Sharing::OneConnection)?,
         watches: transport(Sharing::ConnectionEach)?,
         brief_watches: transport(Sharing::Http1)?,
-        admission: Admission::new(),
+        limiter: ConcurrencyLimiter::new(),
         deadline,
         metrics: metrics.clone(),
     });
@@ -63,7 +63,7 @@ struct Caller {
     reserved_calls: Transport,
     watches: Transport,
     brief_watches: Transport,
-    admission: Admission,
+    limiter: ConcurrencyLimiter,
     deadline: Duration,
     metrics: Metrics,
 }
@@ -76,7 +76,7 @@ impl Caller {
         let (lane, _turns) = if is_watch(&request) {
             (Lane::Ordinary, Vec::new())
         } else {
-            self.admission.admit(&request).await
+            self.limiter.admit(&request).await
         };
         for _ in 0..MAX_RETRIES {
             let reply = self.attempt(request.clone(), lane).await?;

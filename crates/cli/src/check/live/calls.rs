@@ -71,7 +71,7 @@ pub fn removal(trial: &Trial) -> Vec<Check<'_>> {
 }
 
 fn login(trial: &Trial) -> Vec<Check<'_>> {
-    let reach = async { trial.client.pulse().await.map(|()| Outcome::passed(&trial.url)) };
+    let reach = async { trial.client.check_health().await.map(|()| Outcome::passed(&trial.url)) };
     let token = async {
         trial
             .rest

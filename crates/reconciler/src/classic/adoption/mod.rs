@@ -10,21 +10,23 @@ use paddock_api::Problem;
 use paddock_api::names::label;
 use paddock_kube::Object;
 use serde_json::json;
-pub use stateful_sets::finish_dissolving;
+pub use stateful_sets::finish_replacing_stateful_sets;
 
 use crate::adoption::inherit::{spare_neighbours, unmark_all};
 use crate::adoption::probe::{self, Reply};
 use crate::adoption::standby::Notice;
-use crate::adoption::{Search, Trace};
+use crate::adoption::{Search, Unadopted};
 use crate::cluster::Cluster;
 use crate::ownership::is_unadopted;
 
-pub fn traces(cluster: &Cluster, search: Search) -> Vec<Trace> {
+pub fn unadopted_objects(cluster: &Cluster, search: Search) -> Vec<Unadopted> {
     let classic = &cluster.classic;
-    let mut traces = search.among(&classic.replica_sets, is_unadopted);
-    traces.extend(search.among(&classic.fleet.runners, |it| is_unadopted(it) || runners::holds_token(it)));
-    traces.extend(search.among(&classic.fleet.pods, |it| pods::is_held(it) || stateful_sets::is_theirs(it)));
-    traces
+    let mut unadopted_objects = search.among(&classic.replica_sets, is_unadopted);
+    unadopted_objects
+        .extend(search.among(&classic.fleet.runners, |it| is_unadopted(it) || runners::holds_token(it)));
+    unadopted_objects
+        .extend(search.among(&classic.fleet.pods, |it| pods::is_held(it) || stateful_sets::is_theirs(it)));
+    unadopted_objects
 }
 
 pub async fn probe(cluster: &Cluster, namespace: &str) -> Result<Reply, Problem> {
@@ -59,12 +61,12 @@ pub async fn adopt(cluster: &Cluster, namespace: &str) -> Result<(), Problem> {
         spare_neighbours(cluster, &*set, replica_sets::gather(cluster, &set, &set).await)?;
     }
     for set in classic.runner_sets.filter(|it| it.namespace_str() == namespace && !it.is_deleted()) {
-        spare_neighbours(cluster, &*set, stateful_sets::dissolve(cluster, &set).await)?;
+        spare_neighbours(cluster, &*set, stateful_sets::replace_stateful_sets(cluster, &set).await)?;
     }
     for runner in
         classic.fleet.runners.filter(|it| it.namespace_str() == namespace && runners::holds_token(it))
     {
-        spare_neighbours(cluster, &*runner, runners::take_stock(cluster, &runner).await)?;
+        spare_neighbours(cluster, &*runner, runners::import_status(cluster, &runner).await)?;
     }
     pods::release_all(cluster, namespace).await
 }

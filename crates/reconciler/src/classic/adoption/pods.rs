@@ -31,7 +31,7 @@ async fn release(cluster: &Cluster, pod: &RunnerPod) -> kube::Result<()> {
     let fleet = &cluster.classic.fleet;
     let others: Vec<_> = pod.finalizers().iter().filter(|name| !ARCS.contains(&name.as_str())).collect();
     let mut metadata = json!({ "finalizers": others });
-    let executor = match appoint_executor(cluster, pod).await {
+    let cleanup_runner = match create_cleanup_runner(cluster, pod).await {
         // As in a namespace that is being deleted, which the finalizers would hold for ever.
         Err(error) if is_refusal(&error) => {
             tracing::warn!(pod = %pod.key(), "its runner may stay registered at GitHub: {error}");
@@ -39,37 +39,37 @@ async fn release(cluster: &Cluster, pod: &RunnerPod) -> kube::Result<()> {
         }
         outcome => outcome?,
     };
-    if let Some(executor) = executor
+    if let Some(cleanup_runner) = cleanup_runner
         && let Some(metadata) = metadata.as_object_mut()
     {
-        metadata.insert("ownerReferences".into(), json!(executor.as_owner()));
+        metadata.insert("ownerReferences".into(), json!(cleanup_runner.as_owner()));
     }
     fleet.pods.patch(pod, json!({ "metadata": metadata })).await.map(drop)
 }
 
 /// ARC deletes a Runner before its pod is deregistered. Such a pod gets a new one, which is deleted from the start.
-async fn appoint_executor(cluster: &Cluster, pod: &RunnerPod) -> kube::Result<Option<Arc<Runner>>> {
+async fn create_cleanup_runner(cluster: &Cluster, pod: &RunnerPod) -> kube::Result<Option<Arc<Runner>>> {
     let runners = &cluster.classic.fleet.runners;
     let is_going = pod.is_deleted() || pod.owner().is_some_and(|owner| owner.kind == Runner::kind(&()));
-    let is_executor = |runner: &Runner| runner.annotation(annotation::ADOPTED) == Some(pod.uid_str());
-    if !is_going || runners.get(&pod.key()).is_some_and(|runner| !is_executor(&runner)) {
+    let is_cleanup_runner = |runner: &Runner| runner.annotation(annotation::ADOPTED) == Some(pod.uid_str());
+    if !is_going || runners.get(&pod.key()).is_some_and(|runner| !is_cleanup_runner(&runner)) {
         return Ok(None);
     }
     let api = Api::<Pod>::namespaced(cluster.client.clone(), pod.namespace_str());
-    let Some(executor) = api.get_opt(pod.name_str()).await?.as_ref().and_then(executor) else {
+    let Some(cleanup_runner) = api.get_opt(pod.name_str()).await?.as_ref().and_then(cleanup_runner) else {
         return Ok(None);
     };
-    let executor = runners.create(&pod.key(), &executor).await?;
-    if !is_executor(&executor) {
+    let cleanup_runner = runners.create(&pod.key(), &cleanup_runner).await?;
+    if !is_cleanup_runner(&cleanup_runner) {
         return Ok(None);
     }
-    note_pod(cluster, &executor, pod).await?;
-    runners.delete(&executor).await?;
-    Ok(Some(executor))
+    note_pod(cluster, &cleanup_runner, pod).await?;
+    runners.delete(&cleanup_runner).await?;
+    Ok(Some(cleanup_runner))
 }
 
 /// Just enough of a Runner to clean up after `pod`. `None` if the pod does not say where it registered.
-fn executor(pod: &Pod) -> Option<Runner> {
+fn cleanup_runner(pod: &Pod) -> Option<Runner> {
     let container = pod.spec.as_ref()?.containers.iter().find(|it| it.name == RUNNER_CONTAINER)?;
     let env = container.env.as_deref()?;
     let value = |name| env.iter().rfind(|it| it.name == name)?.value.clone().filter(|it| !it.is_empty());

@@ -10,9 +10,9 @@ use paddock_engine::naming::label_value;
 use paddock_kube::{Object, each, update};
 use serde_json::json;
 
-use super::runners::take_stock;
+use super::runners::import_status;
 use crate::adoption::alike;
-use crate::adoption::inherit::{enrol, mark};
+use crate::adoption::inherit::{add_to_pool, mark};
 use crate::classic::deployment;
 use crate::cluster::Cluster;
 use crate::ownership::is_unadopted;
@@ -20,7 +20,7 @@ use crate::ownership::is_unadopted;
 pub async fn adopt_all_of(cluster: &Cluster, deployment: &RunnerDeployment) -> kube::Result<()> {
     let sets = &cluster.classic.replica_sets;
     let Some(newest) = deployment::replica_set(cluster, deployment) else { return Ok(()) };
-    let Some(newest) = restate(cluster, deployment, newest).await? else { return Ok(()) };
+    let Some(newest) = normalize_template(cluster, deployment, newest).await? else { return Ok(()) };
     for older in sets.owned_by(deployment).iter().filter(|set| set.uid_str() != newest.uid_str()) {
         gather(cluster, older, &newest).await?;
         sets.delete(older).await?;
@@ -29,7 +29,7 @@ pub async fn adopt_all_of(cluster: &Cluster, deployment: &RunnerDeployment) -> k
 }
 
 /// Words the set's template as we would, if it means the same, so that no later edit rolls its runners.
-async fn restate(
+async fn normalize_template(
     cluster: &Cluster,
     deployment: &RunnerDeployment,
     set: Arc<RunnerReplicaSet>,
@@ -58,14 +58,14 @@ pub async fn gather(cluster: &Cluster, set: &RunnerReplicaSet, home: &RunnerRepl
 
 async fn adopt_runner(cluster: &Cluster, runner: &Runner, set: &RunnerReplicaSet) -> kube::Result<()> {
     if is_unadopted(runner) {
-        take_stock(cluster, runner).await?;
+        import_status(cluster, runner).await?;
     }
     let mut labels = BTreeMap::from([(label::REPLICA_SET_NAME, label_value(set.name_str()))]);
     // By this ARC would find it in its new set.
     let hash = set.spec.template.metadata.labels.get(label::RUNNER_TEMPLATE_HASH);
     labels.extend(hash.map(|hash| (label::RUNNER_TEMPLATE_HASH, hash.clone())));
     let current = is_made_from(cluster, runner, &set.spec.template);
-    enrol(&cluster.classic.fleet.runners, runner, set, current, json!(labels)).await
+    add_to_pool(&cluster.classic.fleet.runners, runner, set, current, json!(labels)).await
 }
 
 fn is_made_from(cluster: &Cluster, runner: &Runner, template: &RunnerTemplate) -> bool {

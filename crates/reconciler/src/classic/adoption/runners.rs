@@ -17,7 +17,7 @@ pub fn holds_token(runner: &Runner) -> bool {
     runner.status.as_ref().is_some_and(|status| status.registration.is_some())
 }
 
-pub async fn take_stock(cluster: &Cluster, runner: &Runner) -> kube::Result<()> {
+pub async fn import_status(cluster: &Cluster, runner: &Runner) -> kube::Result<()> {
     let Some(pod) = find_pod(cluster, &runner.key(), |pod| pod.is_owned_by(runner)).await? else {
         let patch = json!({ "status": { "registration": null } });
         return cluster.classic.fleet.runners.merge_status(runner, patch).await;

@@ -12,10 +12,10 @@ use paddock_kube::{Key, Object, OrProblem, each};
 use paddock_pod::RunnerPod;
 use serde_json::{Value, json};
 
-use super::runners::{find_pod, take_stock};
+use super::runners::{find_pod, import_status};
 use super::volumes::Slots;
 use crate::adoption::alike;
-use crate::adoption::inherit::enrol;
+use crate::adoption::inherit::add_to_pool;
 use crate::cluster::Cluster;
 use crate::ownership::is_unadopted;
 use crate::pool::{Place, PoolKind, runner_manifest};
@@ -27,7 +27,7 @@ pub fn is_theirs(pod: &RunnerPod) -> bool {
 
 /// Tries again where the handover was refused. Fails if anything was left to do, since until then the set does
 /// not know all its runners, and would start others on empty claims.
-pub async fn finish_dissolving(cluster: &Cluster, set: &RunnerSet) -> Result<(), Problem> {
+pub async fn finish_replacing_stateful_sets(cluster: &Cluster, set: &RunnerSet) -> Result<(), Problem> {
     let fleet = &cluster.classic.fleet;
     let name = label_value(set.name_str());
     let is_wrapped = |pod: &RunnerPod| {
@@ -43,7 +43,7 @@ pub async fn finish_dissolving(cluster: &Cluster, set: &RunnerSet) -> Result<(),
     if before == 0 {
         return Ok(());
     }
-    dissolve(cluster, set).await.or_problem("take over the runners of ARC's StatefulSets")?;
+    replace_stateful_sets(cluster, set).await.or_problem("take over the runners of ARC's StatefulSets")?;
     // What is still there belongs to a StatefulSet that is not this set's.
     if count() == before {
         Ok(())
@@ -53,7 +53,7 @@ pub async fn finish_dissolving(cluster: &Cluster, set: &RunnerSet) -> Result<(),
 }
 
 /// Each step can be repeated, and the runners are marked last, so an interrupted run is noticed.
-pub async fn dissolve(cluster: &Cluster, set: &RunnerSet) -> kube::Result<()> {
+pub async fn replace_stateful_sets(cluster: &Cluster, set: &RunnerSet) -> kube::Result<()> {
     let api = Api::<StatefulSet>::namespaced(cluster.client.clone(), set.namespace_str());
     let mut wrappers = api.list(&ListParams::default().labels(label::RUNNER_TEMPLATE_HASH)).await?.items;
     wrappers.retain(|it| it.is_owned_by(set) && !it.is_deleted());
@@ -82,8 +82,9 @@ pub async fn dissolve(cluster: &Cluster, set: &RunnerSet) -> kube::Result<()> {
     let runners = &cluster.classic.fleet.runners;
     let new: Vec<_> = runners.owned_by(set).into_iter().filter(|it| is_unadopted(&**it)).collect();
     each(new.iter().map(|runner| async move {
-        take_stock(cluster, runner).await?;
-        enrol(runners, &**runner, set, runner.annotation(annotation::REVISION).is_some(), json!({})).await
+        import_status(cluster, runner).await?;
+        add_to_pool(runners, &**runner, set, runner.annotation(annotation::REVISION).is_some(), json!({}))
+            .await
     }))
     .await
 }

@@ -56,7 +56,7 @@ pub async fn provide(cluster: &Cluster, runner: &Runner) -> Result<(), Problem> 
 }
 
 /// Makes the account last as long as the pod.
-pub async fn tie(cluster: &Cluster, runner: &Runner, pod: &RunnerPod) -> Result<(), Problem> {
+pub async fn guard(cluster: &Cluster, runner: &Runner, pod: &RunnerPod) -> Result<(), Problem> {
     let set = cluster.classic.runner_sets.owner_of(runner);
     if !blueprint(cluster, runner, set.as_deref()).needs_service_account() {
         return Ok(());

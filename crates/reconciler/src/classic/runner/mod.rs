@@ -2,8 +2,8 @@
 
 mod account;
 mod launch;
+mod liveness;
 mod observe;
-mod patrol;
 mod registrar;
 mod status;
 
@@ -80,11 +80,11 @@ impl RunnerKind for Runner {
         status::ended(self, end)
     }
 
-    async fn tie_belongings(&self, cluster: &Cluster, pod: &RunnerPod) -> Result<(), Problem> {
-        account::tie(cluster, self, pod).await
+    async fn guard_dependents(&self, cluster: &Cluster, pod: &RunnerPod) -> Result<(), Problem> {
+        account::guard(cluster, self, pod).await
     }
 
-    fn users_object(&self, cluster: &Cluster) -> ObjectReference {
+    fn top_level_owner(&self, cluster: &Cluster) -> ObjectReference {
         let classic = &cluster.classic;
         if let Some(set) = classic.replica_sets.owner_of(self) {
             return classic

@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::Pod;
 use paddock_api::names::RUNNER_CONTAINER;
 use paddock_api::{Conditions, Problem, Reason, Runner, RunnerConfig};
 use paddock_engine::pod::{State, Verdict};
-use paddock_engine::runner::{self as engine, Refusal, Tenure};
+use paddock_engine::runner::{self as engine, Refusal, RunnerMode};
 use paddock_engine::runner_log::{shows_job, shows_job_under_way};
 use paddock_engine::time::after;
 use paddock_github::{Removal, Scope, Urgency};
@@ -105,7 +105,7 @@ impl Registrar<Runner> for ByToken {
         let listed = rest.runner_named(&scope, &name).await.map_err(|error| github::problem(&error))?;
         // GitHub removes an ephemeral runner after its job. Once the pod has ended, a wrong answer costs no job.
         let has_worked = seen.job != engine::Job::None || seen.verdict == Some(Verdict::Worked);
-        if listed.is_none() && !may_run && has_worked && !seen.tenure.persistent {
+        if listed.is_none() && !may_run && has_worked && !seen.mode.persistent {
             return Ok(None);
         }
         let Some(id) = listed.map(|it| it.id).or(known_id) else {
@@ -120,7 +120,7 @@ impl Registrar<Runner> for ByToken {
                 let still_listed = may_run && rest.runner_named(&scope, &name).await?.is_some();
                 return Ok(still_listed.then_some(Refusal::Unanswered));
             }
-            if seen.tenure.persistent && self.progress < Progress::Unlabelled {
+            if seen.mode.persistent && self.progress < Progress::Unlabelled {
                 rest.remove_custom_labels(&scope, id).await?;
                 self.progress = Progress::Unlabelled;
             }
@@ -129,7 +129,7 @@ impl Registrar<Runner> for ByToken {
         remove.await.map_err(|error| github::problem(&error))
     }
 
-    async fn tend(
+    async fn sync_status(
         &mut self,
         context: &Arc<Classic>,
         runner: &Runner,
@@ -140,7 +140,7 @@ impl Registrar<Runner> for ByToken {
         let listed = self.follow_listing(context, runner, seen)?;
         let reports_status = self.traits(cluster, runner).reports_status;
         status::update(cluster, runner, seen, listed, reports_status, obstacle).await?;
-        if seen.tenure.standalone {
+        if seen.mode.standalone {
             self.announce(cluster, runner);
         }
 
@@ -222,11 +222,11 @@ impl ByToken {
             Some(subscription) => subscription,
             None => subscribe(context, runner, &self.traits(cluster, runner).name_at_github)?,
         };
-        let sighting = subscription.latest().filter(|it| it.asked_at >= since);
-        let is_absent = sighting.as_ref().is_some_and(|it| it.runner.is_none());
-        let listed = sighting.and_then(|sighting| {
-            let found = sighting.runner.filter(|it| it.online || it.busy)?;
-            Some(Listed { id: found.id, busy: found.busy, at: sighting.asked_at })
+        let observation = subscription.latest().filter(|it| it.asked_at >= since);
+        let is_absent = observation.as_ref().is_some_and(|it| it.runner.is_none());
+        let listed = observation.and_then(|observation| {
+            let found = observation.runner.filter(|it| it.online || it.busy)?;
+            Some(Listed { id: found.id, busy: found.busy, at: observation.asked_at })
         });
         let busy = status::is_busy_now(runner, listed);
         let awaited = seen.job == engine::Job::None && Timestamp::now() < after(since, EXPECT_LISTING_FOR);
@@ -237,7 +237,7 @@ impl ByToken {
             && !self.traits(cluster, runner).reports_status;
         let is_leaving = seen.deleted_at.is_some() || seen.is_drained();
         subscription.set_eager(match listed {
-            Some(listed) => is_exposed || busy != Some(listed.busy) || (is_leaving && seen.tenure.persistent),
+            Some(listed) => is_exposed || busy != Some(listed.busy) || (is_leaving && seen.mode.persistent),
             None => awaited,
         });
 
@@ -245,7 +245,7 @@ impl ByToken {
         let listed_busy = listed.is_some_and(|it| it.busy && is_recent(it)) && busy == Some(true);
         let was_listed = runner.status.as_ref().is_some_and(|it| it.runner_id.is_some());
         let done =
-            is_absent && was_listed && seen.job != engine::Job::None && seen.tenure == Tenure::default();
+            is_absent && was_listed && seen.job != engine::Job::None && seen.mode == RunnerMode::default();
         let is_news = (listed_busy != self.listed_busy && is_leaving) || (done && !self.listed_done);
         (self.listed_busy, self.listed_done) = (listed_busy, done);
         if is_news {
@@ -278,25 +278,25 @@ async fn judge_by_log(
         || Problem::new(Reason::Draining, "GitHub does not list this runner, and its log cannot be read.");
     let mut log = log::tail(cluster, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
     // Other output may have filled the log's end, and an ephemeral runner's only job is near its start.
-    if !shows_job(&log) && !seen.tenure.persistent {
+    if !shows_job(&log) && !seen.mode.persistent {
         log = log::head(cluster, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
     }
     Ok(if shows_job_under_way(&log) {
         Some(Refusal::Busy)
     } else {
-        (seen.tenure.persistent || !shows_job(&log)).then_some(Refusal::Unlisted)
+        (seen.mode.persistent || !shows_job(&log)).then_some(Refusal::Unlisted)
     })
 }
 
 fn subscribe(context: &Arc<Classic>, runner: &Runner, name: &str) -> Result<Subscription, Problem> {
-    let (source, scope, connect) = roster_of(context, runner.namespace_str(), runner.config())?;
+    let (source, scope, connect) = list_poller_of(context, runner.namespace_str(), runner.config())?;
     let (for_wake, key) = (Arc::clone(context), runner.key());
     let wake = move || for_wake.cluster.classic.fleet.wake(key.clone());
-    Ok(context.rosters.subscribe(source, scope, name, connect, wake))
+    Ok(context.list_pollers.subscribe(source, scope, name, connect, wake))
 }
 
-/// Which roster has the runners of these settings, and how it reaches GitHub.
-pub fn roster_of(
+/// Which list poller has the runners of these settings, and how it reaches GitHub.
+pub fn list_poller_of(
     context: &Arc<Classic>,
     namespace: &str,
     config: &RunnerConfig,

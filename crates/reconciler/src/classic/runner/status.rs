@@ -36,20 +36,20 @@ pub async fn update(
 ) -> Result<(), Problem> {
     let pod = cluster.classic.fleet.pod_of(runner);
     let Some(health) = health(seen, pod.as_deref(), obstacle) else { return Ok(()) };
-    let (mut status, busy) = (saying(runner, &health), is_busy_now(runner, listed));
+    let (mut status, busy) = (with_conditions(runner, &health), is_busy_now(runner, listed));
 
-    if seen.tenure.standalone {
+    if seen.mode.standalone {
         let before = runner.status.as_ref().map(|it| it.conditions.clone()).unwrap_or_default();
         status.conditions = report::conditions(cluster, runner, &before, &health, &[]);
     }
     status.runner_id = listed.map(|it| it.id).or(status.runner_id);
     // ARC's CRD drops the ID, and keeps this.
     status.last_registration_check_time = status.last_registration_check_time.or(listed.map(|it| it.at));
-    status.busy = busy.unwrap_or(status.busy) || (status.busy && !seen.tenure.persistent);
+    status.busy = busy.unwrap_or(status.busy) || (status.busy && !seen.mode.persistent);
     status.ready = pod.as_ref().is_some_and(|pod| pod.is_ready());
     if let Some(pod) = pod {
         pod.uid_str().clone_into(&mut status.pod_uid);
-        status.launched_with = seen.tenure.standalone.then(|| runner.config().clone());
+        status.launched_with = seen.mode.standalone.then(|| runner.config().clone());
     }
     let phase = match seen.pod.map(|pod| pod.state) {
         _ if seen.verdict.is_some() => None,
@@ -86,12 +86,12 @@ pub fn ended(runner: &Runner, end: End) -> RunnerStatus {
         ready: false,
         ended_at: Some(Timestamp::now()),
         exit_code: end.exit_code,
-        ..saying(runner, &Health::NotReady(end.explanation))
+        ..with_conditions(runner, &Health::NotReady(end.explanation))
     }
 }
 
 /// The hook's message stands unless there is, or just was, something the matter.
-fn saying(runner: &Runner, health: &Health) -> RunnerStatus {
+fn with_conditions(runner: &Runner, health: &Health) -> RunnerStatus {
     let (before, generation) = (runner.status.clone().unwrap_or_default(), runner.metadata.generation);
     let (reason, message) = reason_and_message(health);
     let message =

@@ -13,22 +13,22 @@ use super::listener;
 use crate::adoption::inherit::{spare_neighbours, unmark_all};
 use crate::adoption::probe::{self, Reply};
 use crate::adoption::standby::Notice;
-use crate::adoption::{Search, Trace, is_believed};
+use crate::adoption::{Search, Unadopted, is_believed};
 use crate::cluster::Cluster;
 use crate::ownership::is_unadopted;
 use crate::scale_set::ScaleSets;
 
-pub fn traces(cluster: &Cluster, search: Search) -> Vec<Trace> {
-    let mut traces = search.among(&cluster.pools, is_unadopted);
-    traces.extend(search.among(&cluster.fleet.runners, is_unadopted));
+pub fn unadopted_objects(cluster: &Cluster, search: Search) -> Vec<Unadopted> {
+    let mut unadopted_objects = search.among(&cluster.pools, is_unadopted);
+    unadopted_objects.extend(search.among(&cluster.fleet.runners, is_unadopted));
     if search.is_everywhere() {
         let believed = cluster.arc.listeners.filter(|it| is_arcs(cluster, it) && is_believed(cluster, it));
-        traces.extend(believed.iter().map(|listener| Trace {
+        unadopted_objects.extend(believed.iter().map(|listener| Unadopted {
             namespace: listener.spec.autoscaling_runner_set_namespace.clone(),
             uid: listener.uid_str().to_owned(),
         }));
     }
-    traces
+    unadopted_objects
 }
 
 pub async fn probe(cluster: &Cluster, namespace: &str) -> Result<Reply, Problem> {
@@ -39,7 +39,7 @@ pub async fn announce(cluster: &Cluster, notice: &mut Notice<'_>) -> Result<(), 
     notice.post(cluster, &cluster.scale_sets, |set| Some(&set.status.as_ref()?.conditions)).await
 }
 
-/// Without its orders our listener lets go of the sessions, which ARC's listeners need.
+/// Without its AutoscalingListeners our listener lets go of the sessions, which ARC's listeners need.
 pub async fn give_way(context: &ScaleSets, namespace: &str) -> Result<(), Problem> {
     let cluster = &*context.cluster;
     for ours in listener::serving(cluster, |set_namespace, _| set_namespace == namespace) {

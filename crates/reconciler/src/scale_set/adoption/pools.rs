@@ -11,7 +11,7 @@ use paddock_kube::{Object, diff, each};
 use serde_json::json;
 
 use crate::adoption::alike;
-use crate::adoption::inherit::{enrol, mark};
+use crate::adoption::inherit::{add_to_pool, mark};
 use crate::cluster::Cluster;
 use crate::github::config_url;
 use crate::ownership::is_unadopted;
@@ -20,7 +20,7 @@ use crate::scale_set::spec::Spec;
 
 pub async fn adopt(cluster: &Cluster, set: &AutoscalingRunnerSet) -> kube::Result<()> {
     let newest = match pool::current(cluster, set) {
-        Some(pool) => restate(cluster, set, pool).await?,
+        Some(pool) => normalize_template(cluster, set, pool).await?,
         None => None,
     };
     for pool in cluster.pools.owned_by(set) {
@@ -37,7 +37,7 @@ pub async fn adopt(cluster: &Cluster, set: &AutoscalingRunnerSet) -> kube::Resul
 }
 
 /// Words the pool's template as we would, if it means the same, so that no later edit rolls its runners.
-async fn restate(
+async fn normalize_template(
     cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     pool: Arc<EphemeralRunnerSet>,
@@ -71,7 +71,7 @@ async fn adopt_runner(
         runners.delete(runner).await?;
     }
     let current = means_the_same(runner.spec.clone(), &pool.spec.ephemeral_runner_spec);
-    enrol(runners, runner, pool, current, json!({})).await
+    add_to_pool(runners, runner, pool, current, json!({})).await
 }
 
 fn means_the_same(mut arcs: EphemeralRunnerSpec, ours: &EphemeralRunnerSpec) -> bool {

@@ -1,8 +1,8 @@
 //! EphemeralRunner: the controller registers it, and hands its pod a single-use JIT config.
 
 mod launch;
+mod liveness;
 mod observe;
-mod patrol;
 mod status;
 
 use std::sync::Arc;
@@ -79,7 +79,7 @@ impl RunnerKind for EphemeralRunner {
         status::ended(self, end)
     }
 
-    fn users_object(&self, cluster: &Cluster) -> ObjectReference {
+    fn top_level_owner(&self, cluster: &Cluster) -> ObjectReference {
         let scale_set = cluster.pools.owner_of(self).and_then(|pool| cluster.scale_sets.owner_of(&*pool));
         scale_set.map_or_else(|| self.object_ref(&()), |set| set.object_ref(&()))
     }
@@ -119,7 +119,7 @@ impl Registrar<EphemeralRunner> for Launch {
         remove.await.map_err(|error| github::problem(&error))
     }
 
-    async fn tend(
+    async fn sync_status(
         &mut self,
         context: &Arc<ScaleSets>,
         runner: &EphemeralRunner,

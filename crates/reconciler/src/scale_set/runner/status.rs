@@ -32,12 +32,12 @@ pub async fn update(
         return Ok(None);
     }
     let Some(health) = health(seen, pod.as_deref(), obstacle) else { return Ok(None) };
-    let turn = cluster.fleet.turn_to_report();
-    if let Some(later) = put_off(runner, seen, &health, turn.is_some()) {
+    let permit = cluster.fleet.status_permit();
+    if let Some(later) = defer(runner, seen, &health, permit.is_some()) {
         return Ok(Some(later));
     }
 
-    let mut status = saying(runner, &health);
+    let mut status = with_conditions(runner, &health);
     if !runner.is_deleted() {
         status.phase = Some(if seen.pod.is_some_and(|pod| matches!(pod.state, State::Running { .. })) {
             RunnerPhase::Running
@@ -59,7 +59,7 @@ pub async fn update(
 }
 
 /// Only the first report waits, and only while nothing is the matter. The pool counts from the pods meanwhile.
-fn put_off(runner: &EphemeralRunner, seen: &Runner, health: &Health, has_turn: bool) -> Option<Timestamp> {
+fn defer(runner: &EphemeralRunner, seen: &Runner, health: &Health, has_turn: bool) -> Option<Timestamp> {
     let is_first = runner.status.as_ref().is_none_or(|status| status.phase.is_none());
     if !is_first || !reason_and_message(health).0.is_empty() {
         return None;
@@ -90,11 +90,11 @@ pub fn ended(runner: &EphemeralRunner, end: End) -> EphemeralRunnerStatus {
         ready: false,
         ended_at: Some(Timestamp::now()),
         exit_code: end.exit_code,
-        ..saying(runner, &Health::NotReady(end.explanation))
+        ..with_conditions(runner, &Health::NotReady(end.explanation))
     }
 }
 
-fn saying(runner: &EphemeralRunner, health: &Health) -> EphemeralRunnerStatus {
+fn with_conditions(runner: &EphemeralRunner, health: &Health) -> EphemeralRunnerStatus {
     let (before, generation) = (runner.status.clone().unwrap_or_default(), runner.metadata.generation);
     let (reason, message) = reason_and_message(health);
     let conditions = before.conditions.updated(health, None, generation, Timestamp::now());

@@ -15,13 +15,13 @@ use paddock_engine::time::after;
 use paddock_github::Removal;
 use paddock_kube::{Object, OrProblem, code};
 
-use super::{Mark, Patrolled, round, strays};
+use super::{CheckedPool, Mark, orphans, round};
 use crate::cluster::{Cluster, Context, ErrorStreak};
 use crate::pool::{ContextOf, Place, note_side_error};
 
 /// Leaves most of a credential's budget to live runners. The next sweep goes on.
 const REMOVALS_PER_SWEEP: usize = 100;
-/// Any name of the right shape has some sequence. A namesake pool's is among this many once in 7,000 times.
+/// Only the names of this many latest runners count as the pool's. Another pool's runner has one of them once in 7,000 times.
 const RECENT_RUNNERS: u64 = 2_000;
 
 #[derive(Default)]
@@ -40,7 +40,7 @@ pub struct Sweep<'a, P> {
 }
 
 impl Sweeper {
-    pub async fn sweep_if_due<P: Patrolled>(&mut self, context: &Arc<ContextOf<P>>, pool: &P) {
+    pub async fn sweep_if_due<P: CheckedPool>(&mut self, context: &Arc<ContextOf<P>>, pool: &P) {
         let cluster = context.cluster();
         let next = || after(Timestamp::now(), cluster.settings.sweep_interval);
         if Timestamp::now() < *self.due.get_or_insert_with(next) {
@@ -54,14 +54,14 @@ impl Sweeper {
         note_side_error(&mut self.errors, cluster, pool, in_cluster.and(at_github).err().as_ref());
     }
 
-    async fn sweep_registrations<P: Patrolled>(
+    async fn sweep_registrations<P: CheckedPool>(
         &mut self,
         context: &Arc<ContextOf<P>>,
         sweep: &mut Sweep<'_, P>,
     ) -> Result<(), Problem> {
         let (pool, before) = (sweep.pool, std::mem::take(&mut self.suspects));
-        let roll = pool.roll(context, round(context.cluster())).await?;
-        let mut left: Vec<_> = (roll.entries())
+        let runner_list = pool.runner_list(context, round(context.cluster())).await?;
+        let mut left: Vec<_> = (runner_list.entries())
             .filter(|(_, entry)| entry.presence == Presence::Offline)
             .filter(|(name, entry)| match entry.scale_set_id {
                 Some(_) => pool.is_assigned(context, entry) && sweep.is_gone(name),
@@ -81,7 +81,7 @@ impl Sweeper {
     }
 }
 
-impl<P: Patrolled> Sweep<'_, P> {
+impl<P: CheckedPool> Sweep<'_, P> {
     /// Whether the pool lately had a runner of this name, which follows from its UID, and has it no more.
     fn was_ours(&self, name: &str) -> bool {
         let sequences = recent_sequences(name, self.pool.uid_str(), self.pool.record().runners_created);
@@ -95,7 +95,7 @@ impl<P: Patrolled> Sweep<'_, P> {
     }
 
     fn is_gone(&self, name: &str) -> bool {
-        strays::is_gone::<P::Runner>(self.cluster, self.pool.namespace_str(), name)
+        orphans::is_gone::<P::Runner>(self.cluster, self.pool.namespace_str(), name)
     }
 
     /// Deletes what the container hooks made for runners that have gone, and returns those runners' names.
@@ -106,12 +106,12 @@ impl<P: Patrolled> Sweep<'_, P> {
 
     /// Deletes what was made for the pool's runners that have gone, and returns those runners' names.
     pub async fn delete_strays<K: Object>(&mut self, mark: Mark) -> Result<BTreeSet<String>, Problem> {
-        let found = strays::find::<P::Runner, K>(self.cluster, self.pool.namespace_str(), mark).await?;
+        let found = orphans::find::<P::Runner, K>(self.cluster, self.pool.namespace_str(), mark).await?;
         let mut runners = BTreeSet::new();
-        for stray in found.iter() {
-            if self.was_ours(&stray.runner) {
-                self.delete::<K>(&stray.metadata).await?;
-                runners.insert(stray.runner.clone());
+        for orphan in found.iter() {
+            if self.was_ours(&orphan.runner) {
+                self.delete::<K>(&orphan.metadata).await?;
+                runners.insert(orphan.runner.clone());
             }
         }
         Ok(runners)
@@ -124,7 +124,7 @@ impl<P: Patrolled> Sweep<'_, P> {
         is_left: impl Fn(&ObjectMeta) -> bool,
     ) -> Result<(), Problem> {
         let left = |it| Some(it).filter(&is_left);
-        for object in strays::list::<K, _>(self.cluster, self.pool.namespace_str(), selector, left).await? {
+        for object in orphans::list::<K, _>(self.cluster, self.pool.namespace_str(), selector, left).await? {
             self.delete::<K>(&object).await?;
         }
         Ok(())
@@ -150,7 +150,7 @@ impl<P: Patrolled> Sweep<'_, P> {
         }
         let note = format!("Removed what earlier runners had left: {}.", self.removed.join(", "));
         tracing::info!(pool = %self.pool.key(), "{note}");
-        let users_object = self.pool.owner().map_or_else(
+        let top_level_owner = self.pool.owner().map_or_else(
             || self.pool.object_ref(&()),
             |owner| ObjectReference {
                 api_version: Some(owner.api_version.clone()),
@@ -161,7 +161,7 @@ impl<P: Patrolled> Sweep<'_, P> {
                 ..ObjectReference::default()
             },
         );
-        self.cluster.events.normal(users_object, Reason::Swept, note);
+        self.cluster.events.normal(top_level_owner, Reason::Swept, note);
     }
 }
 

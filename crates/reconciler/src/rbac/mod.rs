@@ -18,7 +18,7 @@ use paddock_kube::{Object, OrProblem};
 use paddock_pod::Template;
 
 pub use self::exposure::{ExposureCheck, Subject};
-use self::needs::Right;
+use self::needs::Permission;
 use crate::cluster::Cluster;
 
 /// Authorizers learn of a new binding through a watch of their own.
@@ -61,7 +61,7 @@ pub async fn check_classic(cluster: &Cluster, namespace: &str) -> Result<(), Pro
     Ok(())
 }
 
-fn useful(set: &AutoscalingRunnerSet) -> impl Iterator<Item = Right> + use<> {
+fn useful(set: &AutoscalingRunnerSet) -> impl Iterator<Item = Permission> + use<> {
     let uses_hooks = Template::of_set(set).is_ok_and(|it| it.uses_container_hooks());
     needs::each(needs::USEFUL).chain(needs::each(if uses_hooks { needs::FOR_CONTAINER_HOOKS } else { &[] }))
 }
@@ -72,7 +72,7 @@ async fn review_after_binding(cluster: &Cluster, set: &AutoscalingRunnerSet) -> 
     let role = cluster.settings.runner_namespace_role.as_deref().filter(|_| review.lists(needs::BIND_ROLES));
     let Some(role) = role else { return Ok(review) };
 
-    let complete = |review: &Review| useful(set).all(|right| review.lists(right));
+    let complete = |review: &Review| useful(set).all(|permission| review.lists(permission));
     match binding::share(cluster, set, role, !complete(&review))
         .await
         .or_problem("bind the runner namespace role")
@@ -108,19 +108,20 @@ impl Review {
         Ok(Self { namespace: namespace.to_owned(), rules })
     }
 
-    fn lists(&self, right: Right) -> bool {
-        self.rules.iter().any(|rule| right.is_granted_by(rule))
+    fn lists(&self, permission: Permission) -> bool {
+        self.rules.iter().any(|rule| permission.is_granted_by(rule))
     }
 
-    /// Names those of `rights` that are missing.
+    /// Names those of `permissions` that are missing.
     async fn explain(
         &self,
         cluster: &Cluster,
-        rights: impl Iterator<Item = Right>,
+        permissions: impl Iterator<Item = Permission>,
         advice: &str,
     ) -> Result<Option<Problem>, Problem> {
-        let unlisted: Vec<_> = rights.filter(|right| !self.lists(*right)).collect();
-        let allowed = try_join_all(unlisted.iter().map(|right| self.ask(&cluster.client, *right))).await?;
+        let unlisted: Vec<_> = permissions.filter(|permission| !self.lists(*permission)).collect();
+        let allowed =
+            try_join_all(unlisted.iter().map(|permission| self.ask(&cluster.client, *permission))).await?;
         let missing: Vec<_> =
             unlisted.iter().zip(allowed).filter(|(_, ok)| !ok).map(|(it, _)| it.to_string()).collect();
         let (home, account) = (&cluster.namespace, &cluster.settings.service_account);
@@ -135,14 +136,15 @@ impl Review {
     }
 
     /// Authorizers other than RBAC cannot list their rules, so an unlisted right may still be granted.
-    async fn ask(&self, client: &Client, right: Right) -> Result<bool, Problem> {
-        let (resource, subresource) = right.resource.split_once('/').unwrap_or((right.resource, ""));
+    async fn ask(&self, client: &Client, permission: Permission) -> Result<bool, Problem> {
+        let (resource, subresource) =
+            permission.resource.split_once('/').unwrap_or((permission.resource, ""));
         let attributes = ResourceAttributes {
             namespace: Some(self.namespace.clone()),
-            group: Some(right.group.into()),
+            group: Some(permission.group.into()),
             resource: Some(resource.into()),
             subresource: Some(subresource.into()),
-            verb: Some(right.verb.into()),
+            verb: Some(permission.verb.into()),
             ..ResourceAttributes::default()
         };
         let spec =

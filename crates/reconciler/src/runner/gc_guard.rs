@@ -23,7 +23,7 @@ use crate::cluster::{Cluster, ErrorStreak, retry_delay};
 const REREAD_AFTER: Duration = Duration::from_mins(1);
 
 /// Where the account is missing or may not be read, the pod goes without: running jobs comes first.
-pub async fn tie<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &mut Value) -> Result<(), Problem> {
+pub async fn guard<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &mut Value) -> Result<(), Problem> {
     let namespace = runner.namespace_str();
     let read = || read(&cluster.client, namespace);
     let second_owner =
@@ -38,41 +38,41 @@ pub async fn tie<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &mut Value) 
     Ok(())
 }
 
-/// One runner's attempts to tie what was not tied from the start: a pod that ARC made, and what a pod's job needs.
+/// One runner's attempts to guard what had no second owner from the start: a pod that ARC made, and what a pod's job needs.
 #[derive(Default)]
-pub struct Tether {
-    belongings_tied: bool,
+pub struct GcGuard {
+    dependents_guarded: bool,
     attempts: u32,
     errors: ErrorStreak,
     not_before: Option<Timestamp>,
 }
 
-impl Tether {
+impl GcGuard {
     /// Returns when to try again. A failure holds up nothing else.
     pub async fn hold<K: RunnerKind>(&mut self, cluster: &Cluster, runner: &K) -> Option<Timestamp> {
         let pod = K::fleet(cluster).pod_of(runner).filter(|pod| !pod.is_deleted())?;
-        if self.belongings_tied && is_tied(&pod) {
+        if self.dependents_guarded && is_guarded(&pod) {
             return None;
         }
         if self.not_before.is_none_or(|time| time <= Timestamp::now()) {
-            let (of_pod, of_belongings) =
-                tokio::join!(tie_later(cluster, runner, &pod), runner.tie_belongings(cluster, &pod));
-            self.belongings_tied = of_belongings.is_ok();
-            note_side_error(&mut self.errors, cluster, runner, of_pod.and(of_belongings).as_ref().err());
+            let (of_pod, of_dependents) =
+                tokio::join!(guard_later(cluster, runner, &pod), runner.guard_dependents(cluster, &pod));
+            self.dependents_guarded = of_dependents.is_ok();
+            note_side_error(&mut self.errors, cluster, runner, of_pod.and(of_dependents).as_ref().err());
             // Also after a success, since the garbage collector takes a reference to a replaced account off again.
             self.attempts = self.attempts.saturating_add(1);
             self.not_before = Some(after(Timestamp::now(), retry_delay(self.attempts)));
         }
-        self.not_before.filter(|_| !self.belongings_tied || !is_tied(&pod))
+        self.not_before.filter(|_| !self.dependents_guarded || !is_guarded(&pod))
     }
 }
 
-fn is_tied(pod: &RunnerPod) -> bool {
+fn is_guarded(pod: &RunnerPod) -> bool {
     pod.owner_references().iter().any(|it| it.kind == "ServiceAccount")
 }
 
-async fn tie_later<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &RunnerPod) -> Result<(), Problem> {
-    if is_tied(pod) {
+async fn guard_later<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &RunnerPod) -> Result<(), Problem> {
+    if is_guarded(pod) {
         return Ok(());
     }
     let (fleet, owners) = (K::fleet(cluster), json!(pod.owner_references()));
@@ -80,7 +80,7 @@ async fn tie_later<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &RunnerPod
     let controller = runner.as_owner().filter(|_| pod.owner().is_none() && !runner.is_deleted());
     let wanted = [controller.as_deref().unwrap_or_default(), pod.owner_references()].concat();
     let mut patch = json!({ "metadata": { "ownerReferences": wanted, "annotations": {} } });
-    tie(cluster, runner, &mut patch).await?;
+    guard(cluster, runner, &mut patch).await?;
     if patch.pointer("/metadata/ownerReferences") == Some(&owners) {
         return Ok(());
     }

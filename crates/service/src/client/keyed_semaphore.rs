@@ -8,7 +8,7 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-pub struct Turns {
+pub struct KeyedSemaphore {
     each: usize,
     keys: Mutex<HashMap<String, Weak<Semaphore>>>,
     /// Has a clone for each turn that is held or awaited.
@@ -16,27 +16,27 @@ pub struct Turns {
 }
 
 /// Ends when it is dropped.
-pub struct Turn {
+pub struct Permit {
     _permit: Option<OwnedSemaphorePermit>,
     _counted: Arc<()>,
 }
 
-impl Turns {
+impl KeyedSemaphore {
     /// Lets `each` go at once for any one key.
     pub fn new(each: usize) -> Self {
         Self { each, keys: Mutex::default(), demand: Arc::default() }
     }
 
     /// First come, first served.
-    pub async fn take(&self, key: &str) -> Turn {
+    pub async fn take(&self, key: &str) -> Permit {
         let counted = self.demand.clone();
-        Turn { _permit: self.semaphore(key).acquire_owned().await.ok(), _counted: counted }
+        Permit { _permit: self.semaphore(key).acquire_owned().await.ok(), _counted: counted }
     }
 
     /// `None` if it would have to wait.
-    pub fn try_take(&self, key: &str) -> Option<Turn> {
+    pub fn try_take(&self, key: &str) -> Option<Permit> {
         let permit = self.semaphore(key).try_acquire_owned().ok()?;
-        Some(Turn { _permit: Some(permit), _counted: self.demand.clone() })
+        Some(Permit { _permit: Some(permit), _counted: self.demand.clone() })
     }
 
     /// How many hold or await a turn, under all keys.
@@ -68,17 +68,17 @@ mod tests {
 
     #[tokio::test]
     async fn a_full_key_holds_up_only_itself_and_is_forgotten_when_unused() {
-        let turns = Turns::new(2);
-        let (first, second) = (turns.take("a").await, turns.take("a").await);
-        let mut third = turns.take("a").boxed();
+        let keyed_semaphore = KeyedSemaphore::new(2);
+        let (first, second) = (keyed_semaphore.take("a").await, keyed_semaphore.take("a").await);
+        let mut third = keyed_semaphore.take("a").boxed();
         assert!(poll!(&mut third).is_pending());
-        assert!(turns.take("b").now_or_never().is_some());
-        assert!(turns.try_take("a").is_none() && turns.try_take("b").is_some());
-        assert_eq!((turns.demand(), turns.demand_for("b")), (3, 0));
+        assert!(keyed_semaphore.take("b").now_or_never().is_some());
+        assert!(keyed_semaphore.try_take("a").is_none() && keyed_semaphore.try_take("b").is_some());
+        assert_eq!((keyed_semaphore.demand(), keyed_semaphore.demand_for("b")), (3, 0));
 
         drop(first);
         drop((second, third.await));
-        let _other = turns.take("c").await;
-        assert_eq!((turns.demand(), turns.keys.lock().len()), (1, 1));
+        let _other = keyed_semaphore.take("c").await;
+        assert_eq!((keyed_semaphore.demand(), keyed_semaphore.keys.lock().len()), (1, 1));
     }
 }

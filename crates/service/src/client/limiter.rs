@@ -2,7 +2,7 @@
 
 use http::Request;
 
-use super::turns::{Turn, Turns};
+use super::keyed_semaphore::{KeyedSemaphore, Permit};
 
 /// This stays under the 100 streams that an API server allows on one connection.
 const IN_ALL: usize = 96;
@@ -15,7 +15,7 @@ const OF_ONE_SORT_IN_ONE_NAMESPACE: usize = 40;
 const URGENT: &str = "DELETE pods";
 const URGENT_IN_ALL: usize = 96;
 const URGENT_IN_ONE_NAMESPACE: usize = 80;
-/// While this many are under way in a namespace, its other deletions give way.
+/// While a namespace has this many pod deletions under way, its deletions of other kinds slow down.
 const URGENT_IN_A_RUSH: usize = 8;
 const GIVING_WAY: usize = 1;
 
@@ -30,32 +30,32 @@ pub(super) enum Lane {
     Reserved,
 }
 
-pub(super) struct Admission {
-    by_namespace: Turns,
-    by_sort: Turns,
-    all: Turns,
-    urgent_by_namespace: Turns,
-    urgent: Turns,
-    giving_way: Turns,
-    reserved_by_namespace: Turns,
-    reserved: Turns,
+pub(super) struct ConcurrencyLimiter {
+    by_namespace: KeyedSemaphore,
+    by_sort: KeyedSemaphore,
+    all: KeyedSemaphore,
+    urgent_by_namespace: KeyedSemaphore,
+    urgent: KeyedSemaphore,
+    giving_way: KeyedSemaphore,
+    reserved_by_namespace: KeyedSemaphore,
+    reserved: KeyedSemaphore,
 }
 
-impl Admission {
+impl ConcurrencyLimiter {
     pub(super) fn new() -> Self {
         Self {
-            by_namespace: Turns::new(OF_ONE_SORT_IN_ONE_NAMESPACE),
-            by_sort: Turns::new(OF_ONE_SORT),
-            all: Turns::new(IN_ALL),
-            urgent_by_namespace: Turns::new(URGENT_IN_ONE_NAMESPACE),
-            urgent: Turns::new(URGENT_IN_ALL),
-            giving_way: Turns::new(GIVING_WAY),
-            reserved_by_namespace: Turns::new(1),
-            reserved: Turns::new(RESERVED_IN_ALL),
+            by_namespace: KeyedSemaphore::new(OF_ONE_SORT_IN_ONE_NAMESPACE),
+            by_sort: KeyedSemaphore::new(OF_ONE_SORT),
+            all: KeyedSemaphore::new(IN_ALL),
+            urgent_by_namespace: KeyedSemaphore::new(URGENT_IN_ONE_NAMESPACE),
+            urgent: KeyedSemaphore::new(URGENT_IN_ALL),
+            giving_way: KeyedSemaphore::new(GIVING_WAY),
+            reserved_by_namespace: KeyedSemaphore::new(1),
+            reserved: KeyedSemaphore::new(RESERVED_IN_ALL),
         }
     }
 
-    pub(super) async fn admit<B: Sync>(&self, request: &Request<B>) -> (Lane, Vec<Turn>) {
+    pub(super) async fn admit<B: Sync>(&self, request: &Request<B>) -> (Lane, Vec<Permit>) {
         let (namespace, sort) = classify(request);
         let local_sort = format!("{namespace} {sort}");
         let mut own = Vec::new();
@@ -70,16 +70,16 @@ impl Admission {
         }
         let reserved =
             async { vec![self.reserved_by_namespace.take(&local_sort).await, self.reserved.take("").await] };
-        let (lane, mut turns) = tokio::select! {
+        let (lane, mut keyed_semaphore) = tokio::select! {
             biased;
             shared = self.shared(&sort) => shared,
-            turns = reserved => (Lane::Reserved, turns),
+            keyed_semaphore = reserved => (Lane::Reserved, keyed_semaphore),
         };
-        turns.append(&mut own);
-        (lane, turns)
+        keyed_semaphore.append(&mut own);
+        (lane, keyed_semaphore)
     }
 
-    async fn shared(&self, sort: &str) -> (Lane, Vec<Turn>) {
+    async fn shared(&self, sort: &str) -> (Lane, Vec<Permit>) {
         if sort == URGENT {
             (Lane::Urgent, vec![self.urgent.take("").await])
         } else {
@@ -104,11 +104,11 @@ mod tests {
 
     /// Starts such calls for as long as they are admitted, and counts them. None ever ends.
     fn filler() -> impl FnMut(&str, &str) -> usize {
-        let (admission, mut hanging) = (Admission::new(), Vec::new());
+        let (limiter, mut hanging) = (ConcurrencyLimiter::new(), Vec::new());
         move |method, path| {
             let request = Request::builder().method(method).uri(format!("/api/v1/namespaces/{path}"));
             let (request, before) = (request.body(()).unwrap(), hanging.len());
-            let admit = || tokio::task::unconstrained(admission.admit(&request)).now_or_never();
+            let admit = || tokio::task::unconstrained(limiter.admit(&request)).now_or_never();
             hanging.extend(std::iter::from_fn(admit).take(1000));
             hanging.len() - before
         }

@@ -1,26 +1,26 @@
 //! Compares each pool with GitHub's view now and then, which finds what no event announces.
 
-mod strays;
+mod offline_runners;
+mod orphans;
 mod sweep;
-mod zombies;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+pub use orphans::Mark;
 use paddock_api::Problem;
 use paddock_engine::runner::Presence;
 use paddock_engine::time::after;
 use paddock_github::Removal;
 use paddock_kube::{Key, Object, Queue};
-pub use strays::Mark;
 pub use sweep::Sweep;
 
+use self::offline_runners::Trackers;
 use self::sweep::Sweeper;
-use self::zombies::Watches;
 use crate::cluster::{Cluster, Context, ErrorStreak, Next, Reconcile, Workers};
-use crate::github::{Enrolled, Roll};
+use crate::github::{ListEntry, RunnerList};
 use crate::pool::{ContextOf, PoolKind, note_side_error};
 
 /// A runner is looked for this often before it is given up.
@@ -28,13 +28,13 @@ const ROUNDS_OF_PATIENCE: u32 = 5;
 const SHORTEST_ROUND: Duration = Duration::from_millis(500);
 
 /// What differs between the APIs in asking GitHub about a pool.
-pub trait Patrolled: PoolKind {
+pub trait CheckedPool: PoolKind {
     /// A listing that all pools of the scope share.
-    fn roll(
+    fn runner_list(
         &self,
         context: &Arc<ContextOf<Self>>,
         max_age: Duration,
-    ) -> impl Future<Output = Result<Arc<Roll>, Problem>> + Send;
+    ) -> impl Future<Output = Result<Arc<RunnerList>, Problem>> + Send;
 
     fn name_at_github(&self, _cluster: &Cluster, runner: &Self::Runner) -> String {
         runner.name_str().to_owned()
@@ -47,7 +47,7 @@ pub trait Patrolled: PoolKind {
     ) -> impl Future<Output = Result<Option<Presence>, Problem>> + Send;
 
     /// Whether GitHub itself says that a registration is this pool's. Where it names a scale set, nothing else counts.
-    fn is_assigned(&self, _context: &ContextOf<Self>, _entry: &Enrolled) -> bool {
+    fn is_assigned(&self, _context: &ContextOf<Self>, _entry: &ListEntry) -> bool {
         false
     }
 
@@ -62,7 +62,7 @@ pub trait Patrolled: PoolKind {
 }
 
 /// Gives each pool of one kind a task of its own.
-pub async fn run<P: Patrolled>(context: &Arc<ContextOf<P>>, workers: &Workers) -> anyhow::Result<()> {
+pub async fn run<P: CheckedPool>(context: &Arc<ContextOf<P>>, workers: &Workers) -> anyhow::Result<()> {
     let cluster = context.cluster();
     let queue = Queue::default();
     let find_new_pools = async {
@@ -72,30 +72,30 @@ pub async fn run<P: Patrolled>(context: &Arc<ContextOf<P>>, workers: &Workers) -
         }
     };
     tokio::select! {
-        outcome = workers.run::<Patrol<P>>(&queue, context, || P::store(cluster).keys()) => outcome,
+        outcome = workers.run::<LivenessCheck<P>>(&queue, context, || P::store(cluster).keys()) => outcome,
         never = find_new_pools => never,
     }
 }
 
-struct Patrol<P> {
+struct LivenessCheck<P> {
     next_round: Timestamp,
-    watches: Watches,
+    trackers: Trackers,
     errors: ErrorStreak,
     sweeper: Sweeper,
     kind: PhantomData<P>,
 }
 
-impl<P> Default for Patrol<P> {
+impl<P> Default for LivenessCheck<P> {
     fn default() -> Self {
-        let (next_round, watches, errors, sweeper, kind) = Default::default();
-        Self { next_round, watches, errors, sweeper, kind }
+        let (next_round, trackers, errors, sweeper, kind) = Default::default();
+        Self { next_round, trackers, errors, sweeper, kind }
     }
 }
 
-impl<P: Patrolled> Reconcile for Patrol<P> {
+impl<P: CheckedPool> Reconcile for LivenessCheck<P> {
     type Context = ContextOf<P>;
 
-    const NAME: &str = "patrol";
+    const NAME: &str = "liveness";
 
     /// It never fails, because a prompt retry would make its cost depend on GitHub's health.
     async fn reconcile(&mut self, context: &Arc<ContextOf<P>>, key: &Key) -> Result<Next, Problem> {
@@ -104,8 +104,8 @@ impl<P: Patrolled> Reconcile for Patrol<P> {
             return Ok(Next::Forget);
         };
         if Timestamp::now() >= self.next_round {
-            let watched = self.watches.make_round(context, &*pool).await;
-            note_side_error(&mut self.errors, cluster, &*pool, watched.err().as_ref());
+            let checked = self.trackers.make_round(context, &*pool).await;
+            note_side_error(&mut self.errors, cluster, &*pool, checked.err().as_ref());
             self.sweeper.sweep_if_due(context, &*pool).await;
             self.next_round = after(Timestamp::now(), round(cluster));
         }

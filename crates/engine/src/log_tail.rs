@@ -40,7 +40,7 @@ pub fn last_output(texts: &[&str], secrets: &[String]) -> String {
 }
 
 /// As much of a [`last_output`] as fits a condition or an Event.
-pub fn last_words(output: &str) -> String {
+pub fn log_tail(output: &str) -> String {
     let skipped = output.lines().count().saturating_sub(MAX_LINES);
     output.lines().skip(skipped).collect::<Vec<_>>().join("\n")
 }
@@ -84,8 +84,8 @@ mod tests {
         super::last_output(&[log], &[])
     }
 
-    fn last_words(log: &str) -> String {
-        super::last_words(&last_output(log))
+    fn log_tail(log: &str) -> String {
+        super::log_tail(&last_output(log))
     }
 
     #[track_caller]
@@ -157,8 +157,8 @@ mod tests {
     fn keeps_the_last_lines_as_plain_text() {
         let log: String =
             (1..=30).flat_map(|n| ["\x1b[31m".into(), n.to_string(), "\x1b[0m\r\n\n".into()]).collect();
-        assert_eq!(last_words(&log), "21\n22\n23\n24\n25\n26\n27\n28\n29\n30");
-        assert_eq!(last_words(&"é ".repeat(500)).chars().count(), 200);
+        assert_eq!(log_tail(&log), "21\n22\n23\n24\n25\n26\n27\n28\n29\n30");
+        assert_eq!(log_tail(&"é ".repeat(500)).chars().count(), 200);
         assert_eq!(last_output(&log).lines().count(), 30);
         assert!(
             (8190..=8192).contains(&last_output(&["€ ".repeat(150), "\n".into()].concat().repeat(99)).len())
@@ -173,9 +173,9 @@ mod tests {
             "An error occurred: no such runner\n{}Exiting runner...",
             [frame, "\n"].concat().repeat(20)
         );
-        assert_eq!(last_words(&log), "An error occurred: no such runner\nExiting runner...");
-        assert_eq!(last_words(&format!("one {frame}\nline")), "one line");
-        assert_eq!(last_words(frame), frame);
+        assert_eq!(log_tail(&log), "An error occurred: no such runner\nExiting runner...");
+        assert_eq!(log_tail(&format!("one {frame}\nline")), "one line");
+        assert_eq!(log_tail(frame), frame);
     }
 
     #[test]
@@ -197,7 +197,7 @@ mod tests {
             ),
             ("key -----BEGIN RSA PRIVATE KEY-----\nMIIE\nshort", "key ***"),
         ] {
-            assert_eq!(last_words(line), shown);
+            assert_eq!(log_tail(line), shown);
         }
     }
 
@@ -205,7 +205,7 @@ mod tests {
     fn hides_a_registration_token_wherever_it_stands() {
         let token = "AABCDEFGHIJKLMNOPQRSTUVW23456";
         for line in ["@", "+ echo @", "got '@', which expired", "-t@", "/tmp/runner_@.json", "token\n@"] {
-            assert_eq!(last_words(&line.replace('@', token)), line.replace('@', "***"));
+            assert_eq!(log_tail(&line.replace('@', token)), line.replace('@', "***"));
             assert_eq!(last_output(&line.replace('@', token)), line.replace('@', "***"));
         }
     }
@@ -220,7 +220,7 @@ mod tests {
             "commit 0123456789abcdef0123456789abcdef01234567",
             "read 123456789012345678901234567890 bytes",
         ] {
-            assert_eq!(last_words(line), line);
+            assert_eq!(log_tail(line), line);
         }
     }
 }

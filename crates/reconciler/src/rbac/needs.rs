@@ -60,21 +60,23 @@ pub const AT_HOME: Rules = &[
 ];
 
 /// What ARC's scale-set chart grants, and ours does not.
-pub const BIND_ROLES: Right = Right { group: RBAC, resource: "rolebindings", verb: "create" };
+pub const BIND_ROLES: Permission = Permission { group: RBAC, resource: "rolebindings", verb: "create" };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Right {
+pub struct Permission {
     pub group: &'static str,
     /// With its subresource, after a slash.
     pub resource: &'static str,
     pub verb: &'static str,
 }
 
-pub fn each(rules: Rules) -> impl Iterator<Item = Right> {
-    rules.iter().flat_map(|(group, resource, verbs)| verbs.iter().map(|verb| Right { group, resource, verb }))
+pub fn each(rules: Rules) -> impl Iterator<Item = Permission> {
+    rules
+        .iter()
+        .flat_map(|(group, resource, verbs)| verbs.iter().map(|verb| Permission { group, resource, verb }))
 }
 
-impl Right {
+impl Permission {
     pub fn is_granted_by(&self, rule: &ResourceRule) -> bool {
         let allows = |list: &[String], wanted: &str| list.iter().any(|it| it == "*" || it == wanted);
         rule.resource_names.as_ref().is_none_or(Vec::is_empty)
@@ -84,7 +86,7 @@ impl Right {
     }
 }
 
-impl fmt::Display for Right {
+impl fmt::Display for Permission {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.group {
             "" => write!(f, "{} {}", self.verb, self.resource),

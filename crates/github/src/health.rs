@@ -26,27 +26,27 @@ const KEEP_FORBIDDEN_TOKEN_FOR: Duration = Duration::from_mins(5);
 impl Client {
     /// Fails if GitHub is down or refuses the credential. Ask at any pace: all who use one credential share
     /// an answer for some seconds.
-    pub async fn pulse(&self) -> Result<(), Error> {
-        self.logged_in(|login| async move { login.account.pulse().await }).await
+    pub async fn check_health(&self) -> Result<(), Error> {
+        self.logged_in(|login| async move { login.account.check_health().await }).await
     }
 }
 
 impl RestClient {
-    /// The same as [`Client::pulse`].
-    pub async fn pulse(&self) -> Result<(), Error> {
-        self.0.account.pulse().await
+    /// The same as [`Client::health`].
+    pub async fn check_health(&self) -> Result<(), Error> {
+        self.0.account.check_health().await
     }
 }
 
 impl Account {
-    async fn pulse(self: &Arc<Self>) -> Result<(), Error> {
+    async fn check_health(self: &Arc<Self>) -> Result<(), Error> {
         let account = self.clone();
         let take = || async move {
             let try_after = |pause| sleep(pause).then(|()| account.check_in()).boxed();
             select_ok([Duration::ZERO, SECOND_TRY_AFTER].map(try_after)).await?;
             Ok(Fresh { value: (), renew_after: GOOD_FOR, usable_for: GOOD_FOR })
         };
-        self.pulse.get(take).await.map(drop)
+        self.health.get(take).await.map(drop)
     }
 
     async fn check_in(self: &Arc<Self>) -> Result<(), Error> {

@@ -7,15 +7,15 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::classic::Classic;
 
 /// Work beside an autoscaler's reconciler, which it wakes when it is done. Dropping it stops the work.
-pub struct Errand<T>(Option<(oneshot::Receiver<T>, AbortOnDropHandle<()>)>);
+pub struct BackgroundTask<T>(Option<(oneshot::Receiver<T>, AbortOnDropHandle<()>)>);
 
-impl<T> Default for Errand<T> {
+impl<T> Default for BackgroundTask<T> {
     fn default() -> Self {
         Self(None)
     }
 }
 
-impl<T: Send + 'static> Errand<T> {
+impl<T: Send + 'static> BackgroundTask<T> {
     pub fn start(context: &Arc<Classic>, key: Key, work: impl Future<Output = T> + Send + 'static) -> Self {
         let (context, (sender, result)) = (Arc::clone(context), oneshot::channel());
         let task = tokio::spawn(async move {

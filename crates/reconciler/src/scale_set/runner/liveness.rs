@@ -12,14 +12,18 @@ use paddock_github::{Client, Removal};
 use paddock_kube::Object;
 use paddock_pod::Template;
 
-use crate::github::{self, Enrolled, Roll};
-use crate::patrol::{Mark, Patrolled, Sweep};
+use crate::github::{self, ListEntry, RunnerList};
+use crate::liveness::{CheckedPool, Mark, Sweep};
 use crate::scale_set::{ScaleSets, listener};
 
-impl Patrolled for EphemeralRunnerSet {
-    async fn roll(&self, context: &Arc<ScaleSets>, max_age: Duration) -> Result<Arc<Roll>, Problem> {
+impl CheckedPool for EphemeralRunnerSet {
+    async fn runner_list(
+        &self,
+        context: &Arc<ScaleSets>,
+        max_age: Duration,
+    ) -> Result<Arc<RunnerList>, Problem> {
         let url = github::config_url(&self.spec.ephemeral_runner_spec.github)?;
-        context.rolls.get(self.namespace_str(), url, &connect(context, self).await?, max_age).await
+        context.runner_lists.get(self.namespace_str(), url, &connect(context, self).await?, max_age).await
     }
 
     async fn ask(context: &ScaleSets, runner: &EphemeralRunner) -> Result<Option<Presence>, Problem> {
@@ -29,11 +33,11 @@ impl Patrolled for EphemeralRunnerSet {
             None => github.runner_by_name(runner.name_str()).await,
         };
         let found = found.map_err(|error| github::problem(&error))?;
-        Ok(Some(found.map_or(Presence::Absent, |it| Enrolled::from(&it).presence)))
+        Ok(Some(found.map_or(Presence::Absent, |it| ListEntry::from(&it).presence)))
     }
 
     /// A scale set has one session. While it is our listener's, no other controller has runners in the set.
-    fn is_assigned(&self, context: &ScaleSets, entry: &Enrolled) -> bool {
+    fn is_assigned(&self, context: &ScaleSets, entry: &ListEntry) -> bool {
         let listens = || {
             let set = context.cluster.scale_sets.owner_of(self);
             set.is_some_and(|set| listener::listening_for(context, &set.key()).is_some())

@@ -6,34 +6,34 @@ use paddock_api::Problem;
 use paddock_api::names::annotation;
 use paddock_engine::pod::State;
 use paddock_engine::pool::Stage;
-use paddock_engine::pool::room::{Room, Seat, review};
+use paddock_engine::pool::capacity::{CapacityLimit, Placement, review};
 use paddock_kube::OrProblem;
 use serde_json::json;
 
 use super::{Members, PoolKind};
 use crate::cluster::Cluster;
+use crate::effective_limits::stored_capacity;
 use crate::runner::RunnerKind;
-use crate::terms::stored_capacity;
 
 #[derive(Default)]
-pub struct Surveyor {
+pub struct CapacityEstimator {
     eased_at: Option<Timestamp>,
 }
 
-impl Surveyor {
+impl CapacityEstimator {
     /// The limit that holds now, if any, and when to look again.
-    pub async fn survey<P: PoolKind>(
+    pub async fn estimate<P: PoolKind>(
         &mut self,
         cluster: &Cluster,
         pool: &P,
         members: &Members<P::Runner>,
-    ) -> Result<(Option<Room>, Option<Timestamp>), Problem> {
+    ) -> Result<(Option<CapacityLimit>, Option<Timestamp>), Problem> {
         let stored = stored_capacity(pool).map(|it| it as usize);
-        let before = stored.map(|capacity| Room { capacity, eased_at: self.eased_at });
-        let (room, wake_at) = members.terms.room_grace().map_or((None, None), |grace| {
-            let seats: Vec<_> =
-                members.iter().filter_map(|(it, runner)| seat(cluster, it.stage, runner)).collect();
-            review(before, &seats, members.target, grace, Timestamp::now())
+        let before = stored.map(|capacity| CapacityLimit { capacity, eased_at: self.eased_at });
+        let (room, wake_at) = members.effective.room_grace().map_or((None, None), |grace| {
+            let placements: Vec<_> =
+                members.iter().filter_map(|(it, runner)| placement(cluster, it.stage, runner)).collect();
+            review(before, &placements, members.target, grace, Timestamp::now())
         });
         self.eased_at = room.and_then(|it| it.eased_at);
 
@@ -47,14 +47,14 @@ impl Surveyor {
     }
 }
 
-fn seat<K: RunnerKind>(cluster: &Cluster, stage: Stage, runner: &K) -> Option<Seat> {
+fn placement<K: RunnerKind>(cluster: &Cluster, stage: Stage, runner: &K) -> Option<Placement> {
     match K::fleet(cluster).pod_of(runner).map(|pod| pod.observe().state) {
         None if stage == Stage::Refused && runner.fault()?.message.contains("exceeded quota") => {
-            Some(Seat::Wanted { since: runner.creation_timestamp()?.0 })
+            Some(Placement::Wanted { since: runner.creation_timestamp()?.0 })
         }
         None => None,
-        Some(State::Unscheduled { since }) => (stage <= Stage::Busy).then_some(Seat::Wanted { since }),
-        Some(_) if stage <= Stage::Busy => Some(Seat::Taken),
-        Some(_) => (stage != Stage::Stranded).then_some(Seat::Vacating),
+        Some(State::Unscheduled { since }) => (stage <= Stage::Busy).then_some(Placement::Wanted { since }),
+        Some(_) if stage <= Stage::Busy => Some(Placement::Taken),
+        Some(_) => (stage != Stage::Stranded).then_some(Placement::Vacating),
     }
 }

@@ -12,10 +12,10 @@ use paddock_kube::Object;
 
 use crate::cluster::{Cluster, TargetKey};
 use crate::policy::Policy;
-use crate::users_pool::UsersPool;
+use crate::top_level_pool::TopLevelPool;
 
 #[derive(Default)]
-pub struct Terms {
+pub struct EffectiveLimits {
     pub policy: Arc<Policy>,
     pub window: Option<Window>,
     /// Who has suspended the pool, and how to end that.
@@ -23,29 +23,29 @@ pub struct Terms {
     /// A rollback is draining the pool, which no minimum may undo.
     handing_back: bool,
     capacity: Option<u32>,
-    steering: Steering,
+    replica_source: ReplicaSource,
     /// What weakens its protection from evictions.
     exposure: Option<Problem>,
 }
 
 /// What sets a pool's target.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Steering {
+enum ReplicaSource {
     Listener,
     Autoscaler,
     #[default]
     User,
 }
 
-impl Terms {
+impl EffectiveLimits {
     /// For a pool that a user has created, or one inside it.
     pub fn of(cluster: &Cluster, object: &impl Object) -> Self {
-        let Some(pool) = cluster.users_pool_of(object) else { return Self::default() };
-        let claimants = cluster.policies.claimants(&pool);
-        let policy = claimants.first().cloned().unwrap_or_default();
+        let Some(pool) = cluster.top_level_pool_of(object) else { return Self::default() };
+        let selecting = cluster.policies.selecting(&pool);
+        let policy = selecting.first().cloned().unwrap_or_default();
         let window = policy.timetable.as_ref().and_then(|it| it.open_at(Timestamp::now())).cloned();
-        let steering = match pool.as_scale_target() {
-            None => Steering::Listener,
+        let replica_source = match pool.as_scale_target() {
+            None => ReplicaSource::Listener,
             // The search is left out where it would make no difference.
             Some((kind, key))
                 if window.is_some()
@@ -55,12 +55,12 @@ impl Terms {
                         .aimed_at(&TargetKey { kind, key: key.clone() })
                         .is_empty() =>
             {
-                Steering::Autoscaler
+                ReplicaSource::Autoscaler
             }
-            Some(_) => Steering::User,
+            Some(_) => ReplicaSource::User,
         };
         let capacity = match &pool {
-            UsersPool::ScaleSet(set) if policy.fit_to_cluster => cluster
+            TopLevelPool::ScaleSet(set) if policy.fit_to_cluster => cluster
                 .pools
                 .owned_by(&**set)
                 .iter()
@@ -68,10 +68,10 @@ impl Terms {
                 .and_then(|it| stored_capacity(&**it)),
             _ => None,
         };
-        let handing_back = matches!(&pool, UsersPool::RunnerSet(set) if is_handing_back(set));
+        let handing_back = matches!(&pool, TopLevelPool::RunnerSet(set) if is_handing_back(set));
         let exposure = cluster.evictions.problem().filter(|_| !policy.allow_evictions);
-        let suspension = suspended_by(&pool, &claimants);
-        Self { policy, window, suspension, handing_back, capacity, steering, exposure }
+        let suspension = suspended_by(&pool, &selecting);
+        Self { policy, window, suspension, handing_back, capacity, replica_source, exposure }
     }
 
     /// A scale set's limits for its listener, which tells GitHub the maximum.
@@ -107,10 +107,11 @@ impl Terms {
         }
         let max = self.window.as_ref().and_then(|it| it.max);
         // A listener or an autoscaler has applied the minimum already, within a maximum of its own.
-        let min = self.window.as_ref().and_then(|it| it.min).filter(|_| self.steering == Steering::User);
+        let min =
+            self.window.as_ref().and_then(|it| it.min).filter(|_| self.replica_source == ReplicaSource::User);
         let target = target.max(min.unwrap_or(0)).min(max.unwrap_or(u32::MAX));
-        let ceiling = match self.steering {
-            Steering::Listener => max.or(ceiling),
+        let ceiling = match self.replica_source {
+            ReplicaSource::Listener => max.or(ceiling),
             // A classic pool's ceiling only ever forbids a surge.
             _ => ceiling.map(|_| target).or(max),
         };
@@ -120,7 +121,7 @@ impl Terms {
 
     /// How long a runner may wait for room before the capacity is lowered, if that is wanted and possible.
     pub fn room_grace(&self) -> Option<Duration> {
-        (self.policy.fit_to_cluster && self.steering == Steering::Listener)
+        (self.policy.fit_to_cluster && self.replica_source == ReplicaSource::Listener)
             .then(|| self.policy.capacity_grace())
     }
 
@@ -158,9 +159,9 @@ pub fn stored_capacity(pool: &impl Object) -> Option<u32> {
 }
 
 /// Any claimant can suspend, so that one policy can stop a namespace whose pools have policies of their own.
-fn suspended_by(pool: &UsersPool, claimants: &[Arc<Policy>]) -> Option<String> {
+fn suspended_by(pool: &TopLevelPool, selecting: &[Arc<Policy>]) -> Option<String> {
     let by_policy =
-        claimants.iter().find(|it| it.suspend).map(|it| format!("suspended by RunnerPolicy {}", it.name));
+        selecting.iter().find(|it| it.suspend).map(|it| format!("suspended by RunnerPolicy {}", it.name));
     by_policy.or_else(|| {
         let reason =
             Some(suspension(pool.meta())?).filter(|it| !it.is_empty() && !it.eq_ignore_ascii_case("true"));
@@ -177,42 +178,43 @@ mod tests {
 
     const ANY: u32 = u32::MAX;
 
-    fn during(min: Option<u32>, max: Option<u32>, steering: Steering) -> Terms {
+    fn during(min: Option<u32>, max: Option<u32>, replica_source: ReplicaSource) -> EffectiveLimits {
         let (dates, start, end) = (Date::MIN..=Date::MAX, Time::MIN, Time::MIN);
         let window = Window { name: "w".into(), days: Vec::new(), dates, start, end, min, max };
-        Terms { window: Some(window), steering, ..Terms::default() }
+        EffectiveLimits { window: Some(window), replica_source, ..EffectiveLimits::default() }
     }
 
     #[test]
     fn a_fixed_size_is_kept_within_the_window() {
-        let terms = during(Some(2), Some(5), Steering::User);
-        assert_eq!([0, 3, 9].map(|target| terms.size(target, None)), [(2, 5), (3, 5), (5, 5)]);
-        assert_eq!(terms.size(1, Some(1)), (2, 2), "a set with claims has no surge");
-        assert_eq!(Terms::default().size(3, None), (3, ANY));
+        let effective = during(Some(2), Some(5), ReplicaSource::User);
+        assert_eq!([0, 3, 9].map(|target| effective.size(target, None)), [(2, 5), (3, 5), (5, 5)]);
+        assert_eq!(effective.size(1, Some(1)), (2, 2), "a set with claims has no surge");
+        assert_eq!(EffectiveLimits::default().size(3, None), (3, ANY));
     }
 
     #[test]
     fn no_window_refills_a_pool_that_is_being_handed_back() {
-        for steering in [Steering::User, Steering::Autoscaler] {
-            let terms = Terms { handing_back: true, ..during(Some(2), Some(5), steering) };
-            assert_eq!([0, 3].map(|target| terms.size(target, None)), [(0, 0); 2]);
+        for replica_source in [ReplicaSource::User, ReplicaSource::Autoscaler] {
+            let effective =
+                EffectiveLimits { handing_back: true, ..during(Some(2), Some(5), replica_source) };
+            assert_eq!([0, 3].map(|target| effective.size(target, None)), [(0, 0); 2]);
         }
     }
 
     #[test]
     fn a_steered_pool_is_not_raised_past_its_own_maximum() {
-        assert_eq!(during(Some(9), None, Steering::Autoscaler).size(4, None), (4, ANY));
-        assert_eq!(during(Some(9), None, Steering::Listener).size(4, Some(4)), (4, 4));
-        assert_eq!(during(None, Some(20), Steering::Listener).size(12, Some(4)), (12, 20));
+        assert_eq!(during(Some(9), None, ReplicaSource::Autoscaler).size(4, None), (4, ANY));
+        assert_eq!(during(Some(9), None, ReplicaSource::Listener).size(4, Some(4)), (4, 4));
+        assert_eq!(during(None, Some(20), ReplicaSource::Listener).size(12, Some(4)), (12, 20));
     }
 
     #[test]
     fn room_and_suspension_lower_both_limits_and_leave_an_autoscaler_alone() {
-        let (own, open) = (Limits { min: 1, max: 4 }, during(Some(6), Some(9), Steering::Listener));
+        let (own, open) = (Limits { min: 1, max: 4 }, during(Some(6), Some(9), ReplicaSource::Listener));
         assert_eq!(open.limits(own), Limits { min: 6, max: 9 });
-        let short = Terms { capacity: Some(3), ..open };
+        let short = EffectiveLimits { capacity: Some(3), ..open };
         assert_eq!(short.limits(own), Limits { min: 3, max: 3 });
-        let suspended = Terms { suspension: Some(String::new()), ..short };
+        let suspended = EffectiveLimits { suspension: Some(String::new()), ..short };
         assert_eq!((suspended.limits(own), suspended.size(7, None)), (Limits { min: 0, max: 0 }, (0, 0)));
         assert_eq!(suspended.timed(own), Limits { min: 6, max: 9 });
     }

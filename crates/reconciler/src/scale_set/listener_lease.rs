@@ -14,12 +14,12 @@ use crate::cluster::Cluster;
 /// Longer than a standby takes to succeed a leader that was killed.
 const DOWN_AFTER: Duration = Duration::from_secs(25);
 
-pub struct ListenerPulse {
+pub struct ListenerLease {
     lease: String,
     down: AtomicBool,
 }
 
-impl ListenerPulse {
+impl ListenerLease {
     pub fn new(lease: String) -> Self {
         Self { lease, down: AtomicBool::new(false) }
     }

@@ -71,12 +71,19 @@ async fn runners_share_one_listing_that_reports_an_outage_and_ends_with_them() {
     let access = RestFlags::default().access(&keys.map(|(key, value)| (key.into(), value.into())).into());
     let rest = Clients::new("test").rest(&access.unwrap()).unwrap();
     let (source, scope) = (Source(None), Scope::new(None, Some("acme"), None).unwrap());
-    let (rosters, wakes) = (Rosters::at_pace(Duration::from_millis(10)), Arc::new(AtomicUsize::new(0)));
+    let (list_pollers, wakes) =
+        (ListPollers::at_pace(Duration::from_millis(10)), Arc::new(AtomicUsize::new(0)));
     let subscribe = |index| {
         let (rest, wakes) = (rest.clone(), wakes.clone());
         let connect = move || std::future::ready(Ok(rest.clone())).boxed();
         let wake = move || _ = wakes.fetch_add(1, Ordering::Relaxed);
-        rosters.subscribe(source.clone(), scope.clone(), &format!("runner-{index}"), Arc::new(connect), wake)
+        list_pollers.subscribe(
+            source.clone(),
+            scope.clone(),
+            &format!("runner-{index}"),
+            Arc::new(connect),
+            wake,
+        )
     };
 
     let subscriptions: Vec<_> = (0..50).map(subscribe).inspect(|it| it.set_eager(true)).collect();
@@ -87,14 +94,14 @@ async fn runners_share_one_listing_that_reports_an_outage_and_ends_with_them() {
     assert_eq!(subscriptions[0].latest().unwrap().runner, None);
 
     github.control().fault(Fault::always(Endpoint::ListRunners, Effect::status(403))).await.unwrap();
-    rosters.failure_changed().await;
-    assert_eq!(rosters.failure(&source, &scope).unwrap().reason, Reason::CredentialRefused);
+    list_pollers.failure_changed().await;
+    assert_eq!(list_pollers.failure(&source, &scope).unwrap().reason, Reason::CredentialRefused);
     let failing_since = Timestamp::now();
     github.control().clear_faults().await.unwrap();
-    rosters.failure_changed().await;
-    assert_eq!(rosters.failure(&source, &scope), None);
+    list_pollers.failure_changed().await;
+    assert_eq!(list_pollers.failure(&source, &scope), None);
     eventually(|| subscriptions[0].latest().unwrap().asked_at > failing_since).await;
 
     drop(subscriptions);
-    eventually(|| rosters.0.rosters.lock().is_empty()).await;
+    eventually(|| list_pollers.0.list_pollers.lock().is_empty()).await;
 }

@@ -31,7 +31,7 @@ pub enum Trouble {
 
 /// What GitHub has said of one runner so far. Losing it only starts the wait again.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Watch {
+pub struct Liveness {
     doubt: Option<Doubt>,
     served: bool,
     heard_at: Timestamp,
@@ -45,10 +45,10 @@ struct Doubt {
     latest: Timestamp,
 }
 
-impl Watch {
+impl Liveness {
     /// Since when the runner has been one that GitHub should show online, if it is one.
     pub fn applies_since(runner: &Runner) -> Option<Timestamp> {
-        let serves = runner.deleted_at.is_none() && runner.verdict.is_none() && !runner.tenure.standalone;
+        let serves = runner.deleted_at.is_none() && runner.verdict.is_none() && !runner.mode.standalone;
         match runner.pod.filter(|pod| serves && pod.is_live())?.state {
             State::Running { since } => Some(since),
             _ => None,
@@ -68,7 +68,7 @@ impl Watch {
             _ if Self::applies_since(runner).is_none_or(|since| at < since) => None,
             Some(Presence::Offline) => Some(Trouble::Offline),
             Some(Presence::Absent) => Some(Trouble::Unregistered),
-            Some(Presence::Idle) if runner.job != Job::None && !runner.tenure.persistent => {
+            Some(Presence::Idle) if runner.job != Job::None && !runner.mode.persistent => {
                 Some(Trouble::JobGone)
             }
             Some(Presence::Online | Presence::Idle) | None => None,
@@ -103,7 +103,7 @@ mod tests {
     use super::Presence::{Absent, Idle, Offline, Online};
     use super::*;
     use crate::pod::Pod;
-    use crate::runner::Tenure;
+    use crate::runner::RunnerMode;
     use crate::time::at;
 
     fn running() -> Runner {
@@ -115,7 +115,7 @@ mod tests {
 
     /// The minute in which a runner is given up, with one answer a minute and five minutes' patience.
     fn given_up(runner: Runner, answers: &[Option<Presence>]) -> Option<i64> {
-        let mut watch = Watch::default();
+        let mut watch = Liveness::default();
         let overdue = (0..).zip(answers).find(|(minute, answer)| {
             watch.note(**answer, &runner, at(minute * 60));
             watch.is_overdue(Duration::from_mins(5))
@@ -139,7 +139,7 @@ mod tests {
     #[test]
     fn only_a_runner_that_was_to_end_after_its_job_is_useless_when_idle() {
         let used = Runner { job: Job::Taken, ..running() };
-        let persistent = Runner { tenure: Tenure { persistent: true, standalone: false }, ..used };
+        let persistent = Runner { mode: RunnerMode { persistent: true, standalone: false }, ..used };
         assert_eq!(
             [used, persistent, running()].map(|it| given_up(it, &[Some(Idle); 9])),
             [Some(5), None, None]
@@ -153,7 +153,7 @@ mod tests {
             with(State::Starting { since: at(0) }),
             with(State::Running { since: at(3600) }),
             Runner { deleted_at: Some(at(0)), ..running() },
-            Runner { tenure: Tenure { persistent: false, standalone: true }, ..running() },
+            Runner { mode: RunnerMode { persistent: false, standalone: true }, ..running() },
         ] {
             assert_eq!(given_up(runner, &[Some(Absent); 9]), None, "{runner:?}");
         }
@@ -161,7 +161,7 @@ mod tests {
 
     #[test]
     fn an_older_listing_does_not_overrule_a_newer_answer() {
-        let mut watch = Watch::default();
+        let mut watch = Liveness::default();
         watch.note(Some(Online), &running(), at(9));
         watch.note(Some(Absent), &running(), at(8));
         assert_eq!(watch.doubted_since(), None);
@@ -170,7 +170,7 @@ mod tests {
     #[test]
     fn a_runner_has_served_once_it_was_online_or_had_a_job() {
         let served = |runner, answer| {
-            let mut watch = Watch::default();
+            let mut watch = Liveness::default();
             watch.note(Some(answer), &runner, at(1));
             watch.note(Some(Offline), &runner, at(2));
             watch.has_served()

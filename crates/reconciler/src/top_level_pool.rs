@@ -8,13 +8,13 @@ use paddock_api::{
 };
 use paddock_kube::{Key, Object};
 
-pub enum UsersPool {
+pub enum TopLevelPool {
     ScaleSet(Arc<AutoscalingRunnerSet>),
     Deployment(Arc<RunnerDeployment>),
     RunnerSet(Arc<RunnerSet>),
 }
 
-impl UsersPool {
+impl TopLevelPool {
     pub fn kind(&self) -> PoolRefKind {
         match self {
             Self::ScaleSet(_) => PoolRefKind::AutoscalingRunnerSet,

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Roll, Source, problem};
+use super::{RunnerList, Source, problem};
 
 /// The pause between listings, for each page, while a subscriber is eager.
 const PACE: Duration = Duration::from_secs(3);
@@ -29,22 +29,22 @@ type Wake = Arc<dyn Fn() + Send + Sync>;
 
 /// What one listing said of one runner.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Sighting {
+pub struct Observation {
     /// When the listing began. It knows nothing of what happened later.
     pub asked_at: Timestamp,
     pub runner: Option<ListedRunner>,
 }
 
-pub struct Rosters(Arc<Shared>);
+pub struct ListPollers(Arc<Shared>);
 
 struct Shared {
     pace: Duration,
-    rosters: Mutex<HashMap<(Source, Scope), Arc<Roster>>>,
+    list_pollers: Mutex<HashMap<(Source, Scope), Arc<ListPoller>>>,
     failure_changed: Notify,
 }
 
 #[derive(Default)]
-struct Roster {
+struct ListPoller {
     state: Mutex<State>,
     subscribers_changed: Notify,
 }
@@ -52,7 +52,7 @@ struct Roster {
 #[derive(Default)]
 struct State {
     subscribers: BTreeMap<u64, Subscriber>,
-    /// When a listing last succeeded, or else when the roster was made.
+    /// When a listing last succeeded, or else when the poller was made.
     listed_at: Option<Instant>,
     next_id: u64,
     listing: Option<Listing>,
@@ -78,19 +78,19 @@ struct Listing {
 
 /// One runner's interest in its scope's listing, which ends when this is dropped.
 pub struct Subscription {
-    roster: Arc<Roster>,
+    list_poller: Arc<ListPoller>,
     id: u64,
 }
 
-impl Default for Rosters {
+impl Default for ListPollers {
     fn default() -> Self {
         Self::at_pace(PACE)
     }
 }
 
-impl Rosters {
+impl ListPollers {
     fn at_pace(pace: Duration) -> Self {
-        Self(Arc::new(Shared { pace, rosters: Mutex::default(), failure_changed: Notify::new() }))
+        Self(Arc::new(Shared { pace, list_pollers: Mutex::default(), failure_changed: Notify::new() }))
     }
 
     /// `wake` runs when the runner's entry changes, and after every listing while the subscriber is eager.
@@ -102,44 +102,44 @@ impl Rosters {
         connect: Connect,
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Subscription {
-        let mut rosters = self.0.rosters.lock();
-        let roster = rosters.entry((source, scope)).or_insert_with_key(|key| {
-            let roster = Arc::<Roster>::default();
-            tokio::spawn(self.0.clone().poll(key.clone(), roster.clone()));
-            roster
+        let mut list_pollers = self.0.list_pollers.lock();
+        let list_poller = list_pollers.entry((source, scope)).or_insert_with_key(|key| {
+            let list_poller = Arc::<ListPoller>::default();
+            tokio::spawn(self.0.clone().poll(key.clone(), list_poller.clone()));
+            list_poller
         });
-        let mut state = roster.state.lock();
+        let mut state = list_poller.state.lock();
         state.listed_at.get_or_insert_with(Instant::now);
         state.next_id += 1;
         let (id, name) = (state.next_id, runner_name.to_ascii_lowercase());
         let subscriber = Subscriber { name, eager: false, connect, wake: Arc::new(wake) };
         state.subscribers.insert(id, subscriber);
-        roster.subscribers_changed.notify_one();
-        Subscription { roster: roster.clone(), id }
+        list_poller.subscribers_changed.notify_one();
+        Subscription { list_poller: list_poller.clone(), id }
     }
 
     /// The whole listing. It waits for a new one if the last is older than `max_age` for each of its pages.
-    pub async fn roll(
+    pub async fn runner_list(
         &self,
         source: Source,
         scope: Scope,
         connect: Connect,
         max_age: Duration,
-    ) -> Result<Roll, Problem> {
+    ) -> Result<RunnerList, Problem> {
         let listed = Arc::new(Notify::new());
         let on_listing = Arc::clone(&listed);
         let subscription = self.subscribe(source, scope, "", connect, move || on_listing.notify_one());
         let is_recent =
             |it: &Listing| Timestamp::now() < after(it.asked_at, max_age.saturating_mul(it.pages));
-        if !subscription.roster.state.lock().listing.as_ref().is_some_and(is_recent) {
+        if !subscription.list_poller.state.lock().listing.as_ref().is_some_and(is_recent) {
             subscription.set_eager(true);
             timeout(self.0.pace * LINGER, listed.notified()).await.ok();
         }
-        let state = subscription.roster.state.lock();
+        let state = subscription.list_poller.state.lock();
         match (&state.failures, &state.listing) {
             (Some((_, problem)), _) => Err(problem.clone()),
             (None, Some(it)) => {
-                Ok(Roll::new(it.asked_at, it.runners.values().map(|it| (it.name.as_str(), it.into()))))
+                Ok(RunnerList::new(it.asked_at, it.runners.values().map(|it| (it.name.as_str(), it.into()))))
             }
             (None, None) => {
                 Err(Problem::new(Reason::GitHubUnavailable, "GitHub has yet to list the runners."))
@@ -149,13 +149,13 @@ impl Rosters {
 
     /// Why the scope cannot be listed, if that is more than a blip.
     pub fn failure(&self, source: &Source, scope: &Scope) -> Option<Problem> {
-        self.0.rosters.lock().get(&(source.clone(), scope.clone()))?.state.lock().failure()
+        self.0.list_pollers.lock().get(&(source.clone(), scope.clone()))?.state.lock().failure()
     }
 
     /// How long the scope has gone without a listing, while any runner wants one.
     pub fn unlisted_for(&self, source: &Source, scope: &Scope) -> Option<Duration> {
-        let roster = self.0.rosters.lock().get(&(source.clone(), scope.clone()))?.clone();
-        let state = roster.state.lock();
+        let list_poller = self.0.list_pollers.lock().get(&(source.clone(), scope.clone()))?.clone();
+        let state = list_poller.state.lock();
         state.listed_at.filter(|_| !state.subscribers.is_empty()).map(|at| at.elapsed())
     }
 
@@ -166,10 +166,10 @@ impl Rosters {
 }
 
 impl Shared {
-    async fn poll(self: Arc<Self>, key: (Source, Scope), roster: Arc<Roster>) {
+    async fn poll(self: Arc<Self>, key: (Source, Scope), list_poller: Arc<ListPoller>) {
         let mut pages = Pages::default();
         let mut last = None;
-        while let Some(connects) = self.next_turn(&key, &roster, last, pages.count()).await {
+        while let Some(connects) = self.next_turn(&key, &list_poller, last, pages.count()).await {
             let asked_at = Timestamp::now();
             let listed = match first_to_connect(connects).await {
                 Ok(rest) => rest.runners(&key.1, &mut pages).await.map_err(|error| problem(&error)),
@@ -177,7 +177,7 @@ impl Shared {
             };
             last = Some(Instant::now());
 
-            let mut state = roster.state.lock();
+            let mut state = list_poller.state.lock();
             let failure = state.failure();
             let wakes = match listed {
                 Ok(runners) => state.record(asked_at, runners, pages.count()),
@@ -193,19 +193,19 @@ impl Shared {
         }
     }
 
-    /// Waits until a listing is due. Once nobody has subscribed for a while, it removes the roster instead.
+    /// Waits until a listing is due. Once nobody has subscribed for a while, it removes the poller instead.
     async fn next_turn(
         &self,
         key: &(Source, Scope),
-        roster: &Roster,
+        list_poller: &ListPoller,
         last: Option<Instant>,
         pages: usize,
     ) -> Option<(Connect, Vec<Connect>)> {
         let mut deserted_since = None;
         loop {
             let until = {
-                let (mut rosters, now) = (self.rosters.lock(), Instant::now());
-                let state = roster.state.lock();
+                let (mut list_pollers, now) = (self.list_pollers.lock(), Instant::now());
+                let state = list_poller.state.lock();
                 if let Some(subscriber) = state.subscribers.values().next() {
                     deserted_since = None;
                     match last.map(|last| last + self.pace * state.paces_to_wait(pages)) {
@@ -218,14 +218,14 @@ impl Shared {
                 } else {
                     let end = *deserted_since.get_or_insert(now) + self.pace * LINGER;
                     if end <= now {
-                        rosters.remove(key);
+                        list_pollers.remove(key);
                         state.failure().inspect(|_| self.failure_changed.notify_one());
                         return None;
                     }
                     end
                 }
             };
-            timeout_at(until, roster.subscribers_changed.notified()).await.ok();
+            timeout_at(until, list_poller.subscribers_changed.notified()).await.ok();
         }
     }
 }
@@ -298,28 +298,31 @@ impl Listing {
 impl Subscription {
     /// An eager subscriber is waiting for a change, and has the scope listed often.
     pub fn set_eager(&self, eager: bool) {
-        if let Some(subscriber) = self.roster.state.lock().subscribers.get_mut(&self.id)
+        if let Some(subscriber) = self.list_poller.state.lock().subscribers.get_mut(&self.id)
             && subscriber.eager != eager
         {
             subscriber.eager = eager;
-            self.roster.subscribers_changed.notify_one();
+            self.list_poller.subscribers_changed.notify_one();
         }
     }
 
     /// From the last listing that succeeded, which may be older than the subscription.
-    pub fn latest(&self) -> Option<Sighting> {
-        let state = self.roster.state.lock();
+    pub fn latest(&self) -> Option<Observation> {
+        let state = self.list_poller.state.lock();
         let (subscriber, listing) = (state.subscribers.get(&self.id)?, state.listing.as_ref()?);
-        Some(Sighting { asked_at: listing.asked_at, runner: listing.runners.get(&subscriber.name).cloned() })
+        Some(Observation {
+            asked_at: listing.asked_at,
+            runner: listing.runners.get(&subscriber.name).cloned(),
+        })
     }
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
         // Dropped outside the lock, because its closures may own other subscriptions.
-        let subscriber = self.roster.state.lock().subscribers.remove(&self.id);
+        let subscriber = self.list_poller.state.lock().subscribers.remove(&self.id);
         drop(subscriber);
-        self.roster.subscribers_changed.notify_one();
+        self.list_poller.subscribers_changed.notify_one();
     }
 }
 

@@ -9,7 +9,7 @@ use paddock_api::Problem;
 use paddock_kube::{Key, Object, OrProblem};
 
 use super::round;
-use crate::cluster::{Cluster, Stray};
+use crate::cluster::{Cluster, Orphan};
 use crate::runner::RunnerKind;
 
 const PAGE_SIZE: u32 = 500;
@@ -25,14 +25,14 @@ pub async fn find<R: RunnerKind, K: Object>(
     cluster: &Cluster,
     namespace: &str,
     mark: Mark,
-) -> Result<Arc<[Stray]>, Problem> {
-    let stray = |metadata: ObjectMeta| {
+) -> Result<Arc<[Orphan]>, Problem> {
+    let orphan = |metadata: ObjectMeta| {
         let runner = (mark.runner)(&metadata).filter(|name| is_gone::<R>(cluster, namespace, name))?.clone();
-        Some(Stray { metadata, runner })
+        Some(Orphan { metadata, runner })
     };
     let question = (namespace.to_owned(), K::kind(&()).into_owned(), mark.label);
-    let listing = async { list::<K, _>(cluster, namespace, mark.label, stray).await.map(Arc::from) };
-    R::fleet(cluster).strays.get(question, round(cluster), listing).await
+    let listing = async { list::<K, _>(cluster, namespace, mark.label, orphan).await.map(Arc::from) };
+    R::fleet(cluster).orphans.get(question, round(cluster), listing).await
 }
 
 pub fn is_gone<R: RunnerKind>(cluster: &Cluster, namespace: &str, runner: &str) -> bool {

@@ -6,7 +6,7 @@ use super::*;
 async fn all_scopes_of_a_credential_share_one_pulse() {
     let github = GitHub::start().await;
     for scope in ["acme", "acme/web", "enterprises/megacorp"] {
-        github.client_with(scope, token(github.sim.token())).pulse().await.unwrap();
+        github.client_with(scope, token(github.sim.token())).check_health().await.unwrap();
     }
     let state = github.sim.control().state().await.unwrap();
     assert_eq!((state.requests_to(Endpoint::ShowRateLimit), state.requests_to(Endpoint::AdminToken)), (1, 0));
@@ -27,7 +27,7 @@ async fn only_a_lasting_outage_or_refusal_fails_it() {
     futures::future::join_all(cases.map(|(fault, kind)| async move {
         let github = GitHub::start().await;
         github.sim.control().fault(fault.clone()).await.unwrap();
-        assert_eq!(github.client().pulse().await.err().map(|error| error.kind()), kind, "{fault:?}");
+        assert_eq!(github.client().check_health().await.err().map(|error| error.kind()), kind, "{fault:?}");
     }))
     .await;
 }
@@ -36,7 +36,7 @@ async fn only_a_lasting_outage_or_refusal_fails_it() {
 async fn a_github_that_is_only_slow_passes() {
     let github = GitHub::start().await;
     github.fault(Fault::outage(Effect::Slow(std::time::Duration::from_secs(7)))).await;
-    github.client().pulse().await.unwrap();
+    github.client().check_health().await.unwrap();
 }
 
 #[tokio::test]
@@ -45,7 +45,7 @@ async fn a_proxys_refusal_costs_an_app_no_new_token() {
     github.sim.control().add_app(&APP).await.unwrap();
     github.fault(Fault::always(Endpoint::ShowRateLimit, Effect::status(403))).await;
     while github.requests(Endpoint::ShowRateLimit).await < 2 {
-        github.client_with("acme", app(&APP)).pulse().await.unwrap();
+        github.client_with("acme", app(&APP)).check_health().await.unwrap();
         tokio::time::sleep(std::time::Duration::from_millis(200)).await;
     }
     assert_eq!(github.requests(Endpoint::InstallationToken).await, 1);

@@ -6,26 +6,26 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use paddock_api::names::RUNNER_CONTAINER;
 use paddock_api::{Problem, Reason};
-use paddock_engine::runner::{Job, Presence, Runner, Trouble, Watch};
+use paddock_engine::runner::{Job, Liveness, Presence, Runner, Trouble};
 use paddock_engine::runner_log::{shows_attempt_to_connect, shows_job, shows_listening};
 use paddock_engine::time::after;
 use paddock_kube::{Object, OrProblem};
 
-use super::{Patrolled, round};
+use super::{CheckedPool, round};
 use crate::cluster::{Cluster, Context};
 use crate::pool::ContextOf;
 use crate::runner::output::Output;
 use crate::runner::{End, RunnerKind, interruption, log};
 
-/// A question that ends a zombie costs less than its successor. This many others show that the listing is wrong.
+/// A round stops asking after this many runners were not offline after all, since the listing is then wrong.
 const FRUITLESS_QUESTIONS: usize = 3;
 
 /// By the runner's UID.
 #[derive(Default)]
-pub struct Watches(HashMap<String, Watch>);
+pub struct Trackers(HashMap<String, Liveness>);
 
-impl Watches {
-    pub async fn make_round<P: Patrolled>(
+impl Trackers {
+    pub async fn make_round<P: CheckedPool>(
         &mut self,
         context: &Arc<ContextOf<P>>,
         pool: &P,
@@ -38,26 +38,26 @@ impl Watches {
             return Ok(());
         }
 
-        let roll = pool.roll(context, round(cluster)).await;
+        let runner_list = pool.runner_list(context, round(cluster)).await;
         let mut overdue = Vec::new();
         for runner in runners {
-            let mut watch = before.get(runner.uid_str()).copied().unwrap_or_default();
+            let mut tracker = before.get(runner.uid_str()).copied().unwrap_or_default();
             let seen = runner.observe(cluster);
-            match &roll {
-                Ok(roll) => {
-                    let presence = roll.presence(&pool.name_at_github(cluster, &runner));
+            match &runner_list {
+                Ok(runner_list) => {
+                    let presence = runner_list.presence(&pool.name_at_github(cluster, &runner));
                     let is_excused = presence == Presence::Offline
-                        && !watch.has_served()
+                        && !tracker.has_served()
                         && is_preparing(cluster, &*runner, &seen).await;
-                    watch.note(Some(presence).filter(|_| !is_excused), &seen, roll.asked_at);
+                    tracker.note(Some(presence).filter(|_| !is_excused), &seen, runner_list.asked_at);
                 }
-                Err(_) => watch.note(None, &seen, Timestamp::now()),
+                Err(_) => tracker.note(None, &seen, Timestamp::now()),
             }
-            fleet.set_offline(runner.key(), watch.trouble() == Some(Trouble::Offline));
-            self.0.insert(runner.uid_str().to_owned(), watch);
-            overdue.extend(watch.is_overdue(patience).then_some((watch.doubted_since(), runner)));
+            fleet.set_offline(runner.key(), tracker.trouble() == Some(Trouble::Offline));
+            self.0.insert(runner.uid_str().to_owned(), tracker);
+            overdue.extend(tracker.is_overdue(patience).then_some((tracker.doubted_since(), runner)));
         }
-        roll?;
+        runner_list?;
 
         overdue.sort_by_key(|(since, _)| *since);
         let mut fruitless = 0;
@@ -70,32 +70,32 @@ impl Watches {
     }
 
     /// Gives the runner up if GitHub says the same of it alone, and returns whether it did.
-    async fn confirm<P: Patrolled>(
+    async fn confirm<P: CheckedPool>(
         &mut self,
         context: &ContextOf<P>,
         runner: &P::Runner,
     ) -> Result<bool, Problem> {
         let cluster = context.cluster();
         let (asked_at, answer) = (Timestamp::now(), P::ask(context, runner).await);
-        let watch = self.0.entry(runner.uid_str().to_owned()).or_default();
+        let tracker = self.0.entry(runner.uid_str().to_owned()).or_default();
         // It may have ended, or taken a job, while GitHub was asked.
         let latest = P::Runner::fleet(cluster).runners.get(&runner.key());
         let Some(runner) = latest.filter(|it| it.uid_str() == runner.uid_str()) else { return Ok(false) };
-        watch.note(answer.clone().unwrap_or_default(), &runner.observe(cluster), asked_at);
+        tracker.note(answer.clone().unwrap_or_default(), &runner.observe(cluster), asked_at);
         answer?;
-        match watch.trouble().filter(|_| watch.is_overdue(cluster.settings.offline_patience)) {
-            Some(trouble) => give_up(cluster, &*runner, trouble, watch.has_served()).await.map(|()| true),
+        match tracker.trouble().filter(|_| tracker.is_overdue(cluster.settings.offline_patience)) {
+            Some(trouble) => give_up(cluster, &*runner, trouble, tracker.has_served()).await.map(|()| true),
             None => Ok(false),
         }
     }
 }
 
 /// Those that have run for a round. A pool whose jobs are all shorter costs GitHub nothing.
-fn settled_runners<P: Patrolled>(cluster: &Cluster, pool: &P) -> Vec<Arc<P::Runner>> {
+fn settled_runners<P: CheckedPool>(cluster: &Cluster, pool: &P) -> Vec<Arc<P::Runner>> {
     let (observe, now) = (pool.observer(cluster), Timestamp::now());
     let mut runners = P::Runner::fleet(cluster).runners.owned_by(pool);
     runners.retain(|it| {
-        Watch::applies_since(&observe(it)).is_some_and(|since| after(since, round(cluster)) <= now)
+        Liveness::applies_since(&observe(it)).is_some_and(|since| after(since, round(cluster)) <= now)
     });
     runners
 }
@@ -103,7 +103,7 @@ fn settled_runners<P: Patrolled>(cluster: &Cluster, pool: &P) -> Vec<Arc<P::Runn
 /// Whether its container is at work of its own, such as starting a machine, and has time left for that.
 async fn is_preparing(cluster: &Cluster, runner: &impl RunnerKind, seen: &Runner) -> bool {
     let deadline = cluster.deadlines(runner).pod_start;
-    Watch::applies_since(seen).is_some_and(|since| Timestamp::now() < after(since, deadline))
+    Liveness::applies_since(seen).is_some_and(|since| Timestamp::now() < after(since, deadline))
         && seen.job == Job::None
         && !log::tail(cluster, runner, RUNNER_CONTAINER).await.is_some_and(|it| shows_attempt_to_connect(&it))
 }

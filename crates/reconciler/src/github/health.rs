@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 const ROUND_EVERY: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
-pub struct GitHubPulse {
+pub struct GitHubHealth {
     /// By the pool's UID.
     findings: Mutex<HashMap<String, Finding>>,
 }
@@ -25,12 +25,12 @@ pub struct Finding {
     pub credential: (Option<CredentialStatus>, Option<Problem>),
 }
 
-impl GitHubPulse {
+impl GitHubHealth {
     pub fn problem(&self, pool: &impl Object) -> Option<Problem> {
         self.findings.lock().get(pool.uid_str())?.failure.clone()
     }
 
-    /// Takes the pulse of each of `pools` for ever, and calls `changed` for those where it has changed.
+    /// Checks each of `pools` for ever, and calls `changed` for those whose finding has changed.
     pub async fn follow<K: Object, F: Future<Output = Finding>>(
         &self,
         pools: &Store<K>,

@@ -8,19 +8,19 @@ use paddock_kube::{Key, Object};
 use super::Takeover;
 use crate::adoption::probe::{self, Reply};
 use crate::adoption::standby::Notice;
-use crate::adoption::{Search, Trace};
+use crate::adoption::{Search, Unadopted};
 use crate::classic::adoption as classic;
 use crate::cluster::{ClassicObjects, Cluster};
 use crate::scale_set::adoption as scale_sets;
 
 /// One process of ARC serves one of these, so each is taken over by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Api {
+pub enum ApiGroup {
     ScaleSets,
     Classic,
 }
 
-impl Api {
+impl ApiGroup {
     pub(super) fn group(self) -> &'static str {
         match self {
             Self::ScaleSets => "actions.github.com",
@@ -62,18 +62,18 @@ impl Api {
         }
     }
 
-    pub(super) fn traces(self, cluster: &Cluster) -> Vec<Trace> {
+    pub(super) fn unadopted_objects(self, cluster: &Cluster) -> Vec<Unadopted> {
         self.search(cluster, Search(None))
     }
 
-    pub(super) fn traces_at(self, cluster: &Cluster, key: &Key) -> impl Iterator<Item = String> {
-        self.search(cluster, Search(Some(key))).into_iter().map(|trace| trace.uid)
+    pub(super) fn unadopted_at(self, cluster: &Cluster, key: &Key) -> impl Iterator<Item = String> {
+        self.search(cluster, Search(Some(key))).into_iter().map(|unadopted| unadopted.uid)
     }
 
-    fn search(self, cluster: &Cluster, search: Search) -> Vec<Trace> {
+    fn search(self, cluster: &Cluster, search: Search) -> Vec<Unadopted> {
         match self {
-            Self::ScaleSets => scale_sets::traces(cluster, search),
-            Self::Classic => classic::traces(cluster, search),
+            Self::ScaleSets => scale_sets::unadopted_objects(cluster, search),
+            Self::Classic => classic::unadopted_objects(cluster, search),
         }
     }
 

@@ -12,22 +12,22 @@ use paddock_kube::Recent;
 
 use super::problem;
 
-pub struct Roll {
+pub struct RunnerList {
     /// It knows nothing of what happened later.
     pub asked_at: Timestamp,
     /// By name in lower case.
-    entries: HashMap<String, Enrolled>,
+    entries: HashMap<String, ListEntry>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Enrolled {
+pub struct ListEntry {
     pub id: i64,
     pub presence: Presence,
     pub scale_set_id: Option<i64>,
 }
 
-impl Roll {
-    pub(super) fn new<'a>(asked_at: Timestamp, entries: impl Iterator<Item = (&'a str, Enrolled)>) -> Self {
+impl RunnerList {
+    pub(super) fn new<'a>(asked_at: Timestamp, entries: impl Iterator<Item = (&'a str, ListEntry)>) -> Self {
         Self { asked_at, entries: entries.map(|(name, entry)| (name.to_ascii_lowercase(), entry)).collect() }
     }
 
@@ -35,19 +35,19 @@ impl Roll {
         self.entries.get(&name.to_ascii_lowercase()).map_or(Presence::Absent, |entry| entry.presence)
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = (&String, &Enrolled)> {
+    pub fn entries(&self) -> impl Iterator<Item = (&String, &ListEntry)> {
         self.entries.iter()
     }
 }
 
-impl From<&Runner> for Enrolled {
+impl From<&Runner> for ListEntry {
     fn from(runner: &Runner) -> Self {
         let presence = if runner.offline { Presence::Offline } else { Presence::Online };
         Self { id: runner.id, presence, scale_set_id: Some(runner.scale_set_id) }
     }
 }
 
-impl From<&ListedRunner> for Enrolled {
+impl From<&ListedRunner> for ListEntry {
     /// GitHub keeps a silent runner busy until its job times out, and would refuse to remove it.
     fn from(runner: &ListedRunner) -> Self {
         let presence = match (runner.busy, runner.online) {
@@ -59,26 +59,26 @@ impl From<&ListedRunner> for Enrolled {
     }
 }
 
-type Answer = Result<Arc<Roll>, Problem>;
+type Answer = Result<Arc<RunnerList>, Problem>;
 
 /// The last listing of each scope that has scale sets. By namespace too, so that none lives on another's credential.
 #[derive(Default)]
-pub struct ScaleSetRolls(Recent<(String, ConfigUrl), Answer>);
+pub struct ScaleSetRunnerLists(Recent<(String, ConfigUrl), Answer>);
 
-impl ScaleSetRolls {
+impl ScaleSetRunnerLists {
     pub async fn get(
         &self,
         namespace: &str,
         url: ConfigUrl,
         github: &Client,
         max_age: Duration,
-    ) -> Result<Arc<Roll>, Problem> {
+    ) -> Result<Arc<RunnerList>, Problem> {
         self.0.get((namespace.to_owned(), url), max_age, list(github)).await
     }
 }
 
 /// A server that will not list its runners lists none, which leaves asking about a few at a time.
-async fn list(github: &Client) -> Result<Arc<Roll>, Problem> {
+async fn list(github: &Client) -> Result<Arc<RunnerList>, Problem> {
     let asked_at = Timestamp::now();
     let runners = match github.runners().await.map_err(|error| problem(&error)) {
         Err(problem) if problem.reason == Reason::GitHubRejected => {
@@ -87,5 +87,5 @@ async fn list(github: &Client) -> Result<Arc<Roll>, Problem> {
         }
         listed => listed?,
     };
-    Ok(Arc::new(Roll::new(asked_at, runners.iter().map(|it| (it.name.as_str(), it.into())))))
+    Ok(Arc::new(RunnerList::new(asked_at, runners.iter().map(|it| (it.name.as_str(), it.into())))))
 }

@@ -18,20 +18,24 @@ use paddock_engine::runner_log::{
 use paddock_github::Removal;
 use paddock_kube::{Object, OrProblem, secrets};
 
-use super::registrar::roster_of;
+use super::registrar::list_poller_of;
 use super::status::is_registered;
 use crate::classic::pool::{ClassicPool, selector};
 use crate::classic::{Classic, blueprint, claims, connect, scope};
 use crate::cluster::Cluster;
-use crate::github::{self, Enrolled, Roll};
-use crate::patrol::{Patrolled, Sweep};
+use crate::github::{self, ListEntry, RunnerList};
+use crate::liveness::{CheckedPool, Sweep};
 use crate::pool::Members;
 use crate::runner::{leftovers, log};
 
-impl<P: ClassicPool> Patrolled for P {
-    async fn roll(&self, context: &Arc<Classic>, max_age: Duration) -> Result<Arc<Roll>, Problem> {
-        let (source, scope, connect) = roster_of(context, self.namespace_str(), self.config())?;
-        context.rosters.roll(source, scope, connect, max_age).await.map(Arc::new)
+impl<P: ClassicPool> CheckedPool for P {
+    async fn runner_list(
+        &self,
+        context: &Arc<Classic>,
+        max_age: Duration,
+    ) -> Result<Arc<RunnerList>, Problem> {
+        let (source, scope, connect) = list_poller_of(context, self.namespace_str(), self.config())?;
+        context.list_pollers.runner_list(source, scope, connect, max_age).await.map(Arc::new)
     }
 
     fn name_at_github(&self, cluster: &Cluster, runner: &Runner) -> String {
@@ -53,7 +57,7 @@ impl<P: ClassicPool> Patrolled for P {
             (found, _) => found,
         };
         Ok(match found.map_err(|error| github::problem(&error))? {
-            Some(found) => Some(Enrolled::from(&found).presence),
+            Some(found) => Some(ListEntry::from(&found).presence),
             None if id.is_some()
                 || is_spent(context, runner).await
                 || can_never_register(cluster, runner).await? =>

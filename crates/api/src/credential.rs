@@ -13,7 +13,7 @@ pub struct CredentialStatus {
     /// Whether it is kept in Paddock's namespace and granted to the pool.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shared: bool,
-    /// The App and its installation by their IDs, or a token by the start of its SHA-256.
+    /// The App and its installation by their IDs, with the start of its key's fingerprint, or a token by the start of its SHA-256.
     #[serde(default, skip_serializing_if = "is_default")]
     pub identity: String,
     #[serde(default)]

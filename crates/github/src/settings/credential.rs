@@ -35,6 +35,7 @@ pub(crate) struct App {
     pub(crate) id: String,
     pub(crate) installation_id: u64,
     pub(crate) private_key: Sensitive,
+    fingerprint: String,
 }
 
 impl Credential {
@@ -46,8 +47,8 @@ impl Credential {
     /// Tells it from other credentials without giving it away.
     pub fn identity(&self) -> String {
         match &self.0 {
-            Proof::App(App { id, installation_id, .. }) => {
-                format!("App {id}, installation {installation_id}")
+            Proof::App(App { id, installation_id, fingerprint, .. }) => {
+                format!("App {id}, installation {installation_id}, key SHA256:{fingerprint:.8}")
             }
             Proof::Token(token) => {
                 let hash = digest(&SHA256, token.expose().as_bytes());
@@ -126,12 +127,12 @@ impl App {
                  installation's settings page"
             ))
         })?;
-        pem::rsa_key(private_key).map_err(|problem| {
+        let fingerprint = pem::rsa_fingerprint(private_key).map_err(|problem| {
             InvalidSetting::new(format!(
                 "{PRIVATE_KEY} {problem}; give the whole .pem file that GitHub issued"
             ))
         })?;
-        Ok(Self { id, installation_id, private_key: Sensitive::new(private_key) })
+        Ok(Self { id, installation_id, private_key: Sensitive::new(private_key), fingerprint })
     }
 }
 

@@ -1,8 +1,13 @@
 //! PEM as it arrives through YAML, JSON and shells: with CRLF, indented, on one line, or with a literal `\n`.
 
+use aws_lc_rs::digest::{SHA256, digest};
+use aws_lc_rs::encoding::AsDer;
 use aws_lc_rs::rsa::KeyPair;
+use aws_lc_rs::signature::KeyPair as _;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jsonwebtoken::EncodingKey;
+
+const DAMAGED: &str = "holds a key that is damaged, or is not RSA of 2048 bits or more";
 
 struct Block<'a> {
     label: &'a str,
@@ -46,5 +51,12 @@ pub(crate) fn rsa_key(text: &str) -> Result<EncodingKey, &'static str> {
     EncodingKey::from_rsa_pem(armour(label, &base64).as_bytes())
         .ok()
         .filter(|key| KeyPair::from_der(key.as_bytes()).is_ok())
-        .ok_or("holds a key that is damaged, or is not RSA of 2048 bits or more")
+        .ok_or(DAMAGED)
+}
+
+/// As an App's settings page shows it: the SHA-256 of the public key, in Base64.
+pub(super) fn rsa_fingerprint(text: &str) -> Result<String, &'static str> {
+    let pair = KeyPair::from_der(rsa_key(text)?.as_bytes()).map_err(|_| DAMAGED)?;
+    let public = pair.public_key().as_der().map_err(|_| DAMAGED)?;
+    Ok(BASE64_STANDARD.encode(digest(&SHA256, public.as_ref())))
 }

@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 
 use super::grants::{self, Grantee};
-use super::{explain, problem, unusable};
+use super::{Fallback, problem, unusable};
 use crate::options::ClassicFlags;
 
 const REREAD_AFTER: Duration = Duration::from_secs(10);
@@ -200,7 +200,7 @@ impl ClassicConnections {
                 (Some(it), Some(Err(error))) => known.refusal = Some((it.clone(), problem(&error))),
                 _ => {}
             }
-            known.in_use(named.clone(), before)
+            known.in_use(&request.namespace, named.clone(), before)
         }))
     }
 
@@ -314,8 +314,13 @@ impl ClassicConnections {
 }
 
 impl Known {
-    fn in_use(&self, named: Result<Arc<Connection>, Problem>, fallback: Arc<Connection>) -> InUse {
-        let (connection, is_accepted) = (self.connection.clone().unwrap_or(fallback), self.is_accepted);
+    fn in_use(
+        &self,
+        namespace: &str,
+        named: Result<Arc<Connection>, Problem>,
+        before: Arc<Connection>,
+    ) -> InUse {
+        let (connection, is_accepted) = (self.connection.clone().unwrap_or(before), self.is_accepted);
         let is_new_credential = named.as_ref().is_ok_and(|it| !is_same(it, &connection));
         let problem = match named {
             Ok(_) if is_accepted && !is_new_credential => None,
@@ -334,8 +339,13 @@ impl Known {
         };
         let awaited = || Problem::new(Reason::Starting, "GitHub has yet to accept the new credential.");
         let problem = problem.or_else(|| (state == Some(CredentialState::CleanUpOnly)).then(awaited));
-        let problem = problem.map(|it| explain(it, state.unwrap_or_default(), is_new_credential));
-        InUse { connection, state, problem }
+        let fallback = Fallback {
+            state: state.unwrap_or_default(),
+            is_new_credential_named: is_new_credential,
+            clean_up_only_from: self.clean_up_only_from,
+            shared_secret: Some(connection.secret.clone()).filter(|it| it.namespace != namespace),
+        };
+        InUse { connection, state, problem: problem.map(|it| fallback.explain(it)) }
     }
 }
 

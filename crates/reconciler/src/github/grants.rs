@@ -83,7 +83,10 @@ pub fn check(secret: &Secret, grantee: Grantee, usage: Usage) -> Result<(), Prob
 
 fn grant<'a>(secret: &'a Secret, tenants: &str) -> Grant<'a> {
     let list = |key| secret.annotation(key).unwrap_or_default();
-    Grant { tenants: list(tenants), urls: list(SHARED_FOR), groups: secret.annotation(SHARED_GROUPS) }
+    // A misspelt limit must not read as no limit.
+    let is_about_groups = |key: &String| key.starts_with("paddock.run/") && key.contains("group");
+    let is_limited = secret.metadata.annotations.iter().flatten().any(|(key, _)| is_about_groups(key));
+    Grant { tenants: list(tenants), urls: list(SHARED_FOR), groups: is_limited.then(|| list(SHARED_GROUPS)) }
 }
 
 /// The words are the same whether or not Paddock's namespace has such a Secret.
@@ -148,6 +151,14 @@ mod tests {
             allowed(json!({ SHARED_WITH: "a", SHARED_WITH_CLASSIC: "b", SHARED_FOR: url })),
             [true, false, false]
         );
+    }
+
+    #[test]
+    fn a_misspelt_list_of_groups_grants_none() {
+        for key in ["paddock.run/shared-group", "paddock.run/groups", "paddock.run/shared_groups"] {
+            let grant = json!({ SHARED_WITH: "a", SHARED_FOR: "https://github.com/acme", key: "Default" });
+            assert!(refusal(&grant, Grantee::ScaleSet, "acme").unwrap().contains(SHARED_GROUPS), "{key}");
+        }
     }
 
     #[test]

@@ -12,6 +12,7 @@ pub use access::{config_url, find_loss, read_access, read_runner_proxy, referenc
 pub use classic::{ClassicConnections, Connection, InUse, Request, Source, scope};
 pub use connections::{Connections, ScaleSetId, clean_up_only_from, served_by};
 pub use health::{Finding, GitHubHealth};
+use jiff::Timestamp;
 pub use list_poller::{Connect, ListPollers, Subscription};
 use paddock_api::{CredentialState, Problem, Reason};
 use paddock_github::{Error, ErrorKind, UnusableAccess};
@@ -26,23 +27,42 @@ fn unusable(secret: &Key, why: UnusableAccess) -> Problem {
     }
 }
 
-/// Adds to a problem with the spec's credential what that means for jobs.
-pub fn explain(problem: Problem, in_use: CredentialState, is_new_credential: bool) -> Problem {
-    let Problem { reason, message } = problem;
-    let meaning = match in_use {
-        CredentialState::LastWorking => {
-            "Jobs still run, with the last credential that worked; do not revoke it yet. The change was not taken up: "
-        }
-        CredentialState::CleanUpOnly => "No runner is started, and running jobs finish. ",
-        CredentialState::Current | CredentialState::Refused => "",
-    };
-    let is_replacement = is_new_credential && in_use == CredentialState::LastWorking;
-    let reason = if reason == Reason::CredentialRefused && is_replacement {
-        Reason::NewCredentialRefused
-    } else {
-        reason
-    };
-    Problem::new(reason, format!("{meaning}{message}"))
+/// What a pool uses while there is a problem with the credential that it names.
+pub struct Fallback {
+    pub state: CredentialState,
+    pub is_new_credential_named: bool,
+    /// Set once its Secret or its grant has gone.
+    pub clean_up_only_from: Option<Timestamp>,
+    pub shared_secret: Option<Key>,
+}
+
+impl Fallback {
+    /// Adds to the problem what it means for jobs.
+    pub fn explain(&self, Problem { reason, message }: Problem) -> Problem {
+        let meaning = match (self.state, self.clean_up_only_from) {
+            (CredentialState::LastWorking, Some(from)) => {
+                format!("Jobs still run, but from {from:.0} no runner is started. ")
+            }
+            (CredentialState::LastWorking, None) => {
+                "Jobs still run, with the last credential that worked; do not \
+                                                     revoke it yet. The change was not taken up: "
+                    .to_owned()
+            }
+            (CredentialState::CleanUpOnly, _) => "No runner is started, and running jobs finish. ".to_owned(),
+            (CredentialState::Current | CredentialState::Refused, _) => String::new(),
+        };
+        let is_lost = reason == Reason::SecretMissing && self.clean_up_only_from.is_some();
+        let loss = self.shared_secret.as_ref().filter(|_| is_lost).map_or_else(String::new, |secret| {
+            format!("The shared Secret {secret} was deleted, or its grant was withdrawn. ")
+        });
+        let is_replacement = self.is_new_credential_named && self.state == CredentialState::LastWorking;
+        let reason = if reason == Reason::CredentialRefused && is_replacement {
+            Reason::NewCredentialRefused
+        } else {
+            reason
+        };
+        Problem::new(reason, format!("{meaning}{loss}{message}"))
+    }
 }
 
 pub fn problem(error: &Error) -> Problem {
@@ -57,4 +77,24 @@ pub fn problem(error: &Error) -> Problem {
         _ => Reason::GitHubRejected,
     };
     Problem::new(reason, error)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deleted_secret_is_named_with_the_end_of_its_grace() {
+        let fallback = Fallback {
+            state: CredentialState::LastWorking,
+            is_new_credential_named: false,
+            clean_up_only_from: "2030-01-01T10:03:00.5Z".parse().ok(),
+            shared_secret: Some(Key::new("home", "app")),
+        };
+        assert_eq!(
+            fallback.explain(Problem::new(Reason::SecretMissing, "Create it.")).message,
+            "Jobs still run, but from 2030-01-01T10:03:00Z no runner is started. The shared Secret home/app was \
+             deleted, or its grant was withdrawn. Create it."
+        );
+    }
 }

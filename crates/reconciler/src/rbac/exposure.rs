@@ -218,7 +218,7 @@ fn problem(cluster: &Cluster, subject: &Subject, secrets: &BTreeSet<Key>, readab
         format!("Move it to {home}, with no job lost: paddock share {name} -n {namespace}")
     } else {
         format!(
-            "It is another pool's. Move it to {home}, with no job lost: paddock share THAT-POOL -n {namespace}"
+            "It is another pool's. For the command that moves it to {home}: paddock why {name} -n {namespace}"
         )
     };
     let secrets: Vec<_> = secrets.iter().map(ToString::to_string).collect();

@@ -15,7 +15,7 @@ use serde_json::json;
 use super::status::Findings;
 use super::{ScaleSets, exposure, listener};
 use crate::cluster::Cluster;
-use crate::github::{self, clean_up_only_from};
+use crate::github::{self, Fallback, clean_up_only_from};
 use crate::rbac::ExposureCheck;
 
 /// How far a pass got with the access that the spec names.
@@ -47,10 +47,7 @@ pub async fn review(
         return failure.map_or(Ok(()), Err);
     };
     match judge(context, set, &listener, exposure, findings).await {
-        Ok(is_new_credential) => {
-            let state = findings.credential.as_ref().map(|it| it.state).unwrap_or_default();
-            failure.map_or(Ok(()), |problem| Err(github::explain(problem, state, is_new_credential)))
-        }
+        Ok(fallback) => failure.map_or(Ok(()), |problem| Err(fallback.explain(problem))),
         Err(problem) => Err(failure.unwrap_or(problem)),
     }
 }
@@ -68,18 +65,17 @@ fn with_advice_on_network(set: &AutoscalingRunnerSet, named: &Named, problem: Pr
     }
 }
 
-/// Returns whether the spec names another credential.
 async fn judge(
     context: &ScaleSets,
     set: &AutoscalingRunnerSet,
     listener: &AutoscalingListener,
     exposure: &mut ExposureCheck,
     findings: &mut Findings,
-) -> Result<bool, Problem> {
+) -> Result<Fallback, Problem> {
     let cluster = &*context.cluster;
     let (namespace, config, now) = (set.namespace_str(), &listener.spec.github, Timestamp::now());
     let access = context.github.access(namespace, config, listener.spec.runner_scale_set_id).await?;
-    let (is_superseded, is_new_credential) = match &findings.named {
+    let (is_superseded, is_new_credential_named) = match &findings.named {
         Named::Unread | Named::TakenUp => (false, false),
         Named::Unusable => (true, false),
         Named::Read(named) => (**named != access, named.credential != access.credential),
@@ -114,7 +110,7 @@ async fn judge(
     } else {
         CredentialState::Current
     };
-    let source = match secret {
+    let source = match &secret {
         Some(secret) => format!("Secret {secret}"),
         None => format!("vault secret {name}"),
     };
@@ -123,7 +119,12 @@ async fn judge(
     let shared = access.granted.is_some();
     findings.credential =
         Some(CredentialStatus { source, shared, identity, state, ..CredentialStatus::default() });
-    Ok(is_new_credential)
+    Ok(Fallback {
+        state,
+        is_new_credential_named,
+        clean_up_only_from: from,
+        shared_secret: secret.filter(|_| shared),
+    })
 }
 
 /// The Secret of this `name` that `access` was read from, unless it is in a vault.

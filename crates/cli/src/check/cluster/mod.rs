@@ -172,7 +172,7 @@ fn pool_checks(snapshot: &Snapshot) -> Vec<Check<'static>> {
         None => otherwise,
     };
     let shown_by = |text: &str| match reached {
-        0 => Outcome::skipped("there is no working pool to show it"),
+        0 => Outcome::skipped("no pool is healthy, so none shows it"),
         _ => Outcome::passed(format!("{text} {}", count(reached, "pool"))),
     };
     vec![

@@ -25,8 +25,8 @@ impl Case<'_> {
             }
             R::NewCredentialRefused => self.fix_credential(R::CredentialRefused, credential, message),
             R::CredentialNotGranted => self.edit(
-                "Have Paddock's administrator change the grant as the message says, or keep to the URL and group \
-                 that are granted.",
+                "Have Paddock's administrator change the grant as the message says. Or give the pool a URL and \
+                 a group that are granted:",
             ),
             R::CredentialExposed => self.how_to_hide(),
             R::HostNotAllowed => self.edit(

@@ -14,9 +14,18 @@ scenarios![
     pools_name_only_listed_hosts_and_runners_have_their_own_proxy_login { own: Some(with_hosts) },
 ];
 
+/// With the fingerprint as GitHub's manual has a user compute it.
+fn identity(app: &paddock_sim::App) -> Result<String> {
+    let script =
+        r#"echo "$KEY" | openssl rsa -pubout -outform DER | openssl sha256 -binary | openssl base64"#;
+    let output =
+        std::process::Command::new("sh").args(["-c", script]).env("KEY", &app.private_key).output()?;
+    let fingerprint = String::from_utf8(output.stdout)?;
+    Ok(format!("App {}, installation {}, key SHA256:{fingerprint:.8}", app.id, app.installation_id))
+}
+
 fn both_apis_follow_a_rotation_and_a_withdrawal_lets_jobs_finish(s: &Scenario) -> Result<()> {
     let (first, second) = (s.github.new_app()?, s.github.new_app()?);
-    let identity = |app: &paddock_sim::App| format!("App {}, installation {}", app.id, app.installation_id);
     let secret = s.share_credential(&app_secret(&first))?;
     s.grant(&json!({"with-classic": null, "for": s.url_of("acme-evil")}))?;
     let pools = [
@@ -35,13 +44,13 @@ fn both_apis_follow_a_rotation_and_a_withdrawal_lets_jobs_finish(s: &Scenario) -
     s.grant(&merged(&granted, &json!({"for": format!(" {} ,", s.url_of("ACME/"))})))?;
     let source = format!("Secret {}/{secret}", s.paddock.api.namespace());
     let all_use = |fields: Value| pools.iter().try_for_each(|pool| wait_for_credential(pool, &fields));
-    all_use(json!({"source": source, "shared": true, "identity": identity(&first), "state": "Current"}))?;
+    all_use(json!({"source": source, "shared": true, "identity": identity(&first)?, "state": "Current"}))?;
     let jobs = [pools[0].start_long_job()?.0, pools[1].start_long_job()?.0];
 
     s.share_credential(&json!({"github_token": "ghp_mistaken"}))?;
-    all_use(json!({"identity": identity(&first), "state": "LastWorking"}))?;
+    all_use(json!({"identity": identity(&first)?, "state": "LastWorking"}))?;
     s.share_credential(&app_secret(&second))?;
-    all_use(json!({"identity": identity(&second), "state": "Current"}))?;
+    all_use(json!({"identity": identity(&second)?, "state": "Current"}))?;
     s.github.steer(async |it| it.revoke_app(first.id).await)?;
     pools.iter().try_for_each(|pool| pool.run_jobs(1))?;
 
@@ -56,7 +65,7 @@ fn both_apis_follow_a_rotation_and_a_withdrawal_lets_jobs_finish(s: &Scenario) -
     s.nothing_left()?;
     assert_mentions(
         &pools[0].wait_for_problem("SecretMissing")?,
-        &["No runner is started", "paddock.run/shared-with"],
+        &["No runner is started", &format!("shared {source}"), "paddock.run/shared-with"],
     );
     for job in &waiting {
         assert_eq!(s.github.job(*job)?.status, JobStatus::Queued);

@@ -4,6 +4,7 @@
 //! its own simulator, and is held to Paddock's promises from its first step to its last.
 //! `docs/development.md` has an example.
 
+#![expect(clippy::disallowed_methods, reason = "a real cluster runs on the real clock")]
 #![expect(clippy::indexing_slicing, reason = "indexing JSON yields null, not a panic")]
 
 pub mod bench;

@@ -1,5 +1,7 @@
 //! The part of `./dev` that is more than a line of shell.
 
+#![expect(clippy::disallowed_methods, reason = "a real cluster runs on the real clock")]
+
 mod demo;
 
 use std::process::ExitCode;

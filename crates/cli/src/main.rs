@@ -1,5 +1,7 @@
 //! The `paddock` command.
 
+#![expect(clippy::disallowed_methods, reason = "the command runs only on the real clock")]
+
 mod check;
 mod cluster;
 mod completion;

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::time::Instant;
 
 /// Longer than the window in which registrations count, which must not be forgotten early.
 const EVICT_AFTER: Duration = Duration::from_mins(15);

@@ -2,16 +2,13 @@
 //!
 //! Every ServiceAccount may read them, whereas a TokenReview would take a cluster-wide right.
 
-use std::{
-    collections::HashMap,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use jsonwebtoken::{DecodingKey, jwk::Jwk};
 use parking_lot::RwLock;
 use serde::Deserialize;
 use tokio::sync::Mutex;
+use tokio::time::Instant;
 
 use crate::refusal::Refusal;
 

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use paddock_api::runner_phase;
+use paddock_clock as clock;
 
 use crate::{proto::paddock::hook::v1::Job, refusal::Refusal};
 
@@ -53,7 +54,7 @@ impl Report {
     pub fn new(moment: Moment, job: &Job, message: &str) -> Self {
         Self {
             moment,
-            at: Timestamp::now(),
+            at: clock::now(),
             repository: printable(&job.repository),
             run_id: job.run_id.max(0),
             workflow_ref: printable(&job.workflow_ref),

@@ -1,13 +1,12 @@
 //! From a projected ServiceAccount token to the pod that it was made for.
 
-use std::time::Instant;
-
 use aws_lc_rs::signature::{ECDSA_P521_SHA512_FIXED, UnparsedPublicKey};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::{HeaderMap, header::AUTHORIZATION};
 use jsonwebtoken::{Algorithm, DecodingKey, crypto};
 use paddock_api::names::HOOKD_AUDIENCE;
 use serde::{Deserialize, de::DeserializeOwned};
+use tokio::time::Instant;
 
 use crate::{keys::Keys, refusal::Refusal};
 

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use jiff::Timestamp;
 use paddock_api::{JobCounts, Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::backlog::Backlog;
 use paddock_engine::demand::{Demand, Event, JobKey};
 use paddock_github::{Job, JobStage, Message, Statistics};
+
 
 /// Jobs whose end is never told must not fill the memory.
 const MAX_FOLLOWED: usize = 20_000;
@@ -31,7 +32,7 @@ enum Progress {
 
 impl Jobs {
     pub(crate) fn heard(&mut self, message: &Message) {
-        let now = Timestamp::now();
+        let now = clock::now();
         self.announced = message.statistics.unwrap_or(self.announced);
         if self.followed.len() > MAX_FOLLOWED {
             self.followed.clear();
@@ -66,7 +67,7 @@ impl Jobs {
 
     /// Takes in the count of a refresh that was made while the queue was empty.
     pub(crate) fn rechecked(&mut self, count: Option<u32>) {
-        let now = Timestamp::now();
+        let now = clock::now();
         if self.backlog.has_undispatched_jobs(now) {
             self.demand.doubt_messages();
         }
@@ -76,7 +77,7 @@ impl Jobs {
     /// The demand must have taken in the same statistics.
     pub(crate) fn counted(&mut self, statistics: Statistics) {
         let waiting = self.demand.jobs().unwrap_or_default().saturating_sub(statistics.running_jobs);
-        self.backlog.counted(waiting, statistics.idle_runners, Timestamp::now());
+        self.backlog.counted(waiting, statistics.idle_runners, clock::now());
         self.statistics = statistics;
         // Their ends may have been lost. A job that has started stays, since its end may be in this very message.
         if self.demand.jobs() == Some(0) {
@@ -95,7 +96,7 @@ impl Jobs {
         let message = if self.demand.is_disputed() {
             "GitHub assigned jobs to this scale set but counts none. They get runners for five minutes all \
              the same. If they still wait then, cancel them and run them again."
-        } else if self.backlog.has_undispatched_jobs(Timestamp::now()) {
+        } else if self.backlog.has_undispatched_jobs(clock::now()) {
             "GitHub counts jobs for this scale set but gives them to none of its idle runners, which stay. \
              If that lasts, cancel the jobs and run them again."
         } else {

@@ -5,8 +5,8 @@ use std::pin::pin;
 use std::time::Duration;
 
 use futures::TryFutureExt;
-use jiff::Timestamp;
 use paddock_api::{Health, Reason};
+use paddock_clock as clock;
 use paddock_engine::demand::{Report, Trust};
 use paddock_github::{Error, ErrorKind, JobStage, Message, Session, Statistics};
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
@@ -21,6 +21,8 @@ use crate::late_ends::LateEnds;
 use crate::metrics::SetMetrics;
 use crate::scaler::Scaler;
 use crate::status::StatusWriter;
+
+
 
 /// A poll that GitHub holds for this long shows that the queue is empty.
 const QUIET: Duration = Duration::from_secs(2);
@@ -127,7 +129,7 @@ impl<'a> Listening<'a> {
                 self.patient =
                     matches!(polled, Polled::Cut) && (self.jobs.changed_unannounced() || !is_answered);
                 checked = Instant::now();
-                if self.jobs.demand.take_recount(self.context.recount_after, Timestamp::now()) {
+                if self.jobs.demand.take_recount(self.context.recount_after, clock::now()) {
                     tracing::info!("replacing the message session, to have the jobs counted anew");
                     self.connection.close().await;
                     session = self.connect(config).await?;
@@ -284,7 +286,7 @@ impl<'a> Listening<'a> {
             Ok(()) => {}
             Err(Some(refusal)) if !self.connection.is_open().await => return Err(refusal.into()),
             Err(_) => {
-                self.jobs.demand.unconfirmed(Timestamp::now());
+                self.jobs.demand.unconfirmed(clock::now());
                 return Ok(false);
             }
         }

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use kube::Api;
 use kube::api::{ObjectMeta, Patch, PatchParams};
 use paddock_api::names::annotation;
 use paddock_api::{CompletedRunners, EphemeralRunnerSet, JobCounts, Lenient, Reason};
+use paddock_clock as clock;
 use paddock_engine::demand::CompletedWindow;
 use paddock_engine::time::after;
 use serde_json::{Value, json};
@@ -15,6 +15,8 @@ use tokio::sync::{Mutex, watch};
 use crate::config::{ListenerConfig, SetMetadata, is_object_name, runners};
 use crate::failure::Failure;
 use crate::metrics::SetMetrics;
+
+
 
 /// A job that has waited for less is not worth a write of its own.
 const NOTABLE_WAIT: Duration = Duration::from_secs(10);
@@ -67,7 +69,7 @@ impl<'a> Scaler<'a> {
 
     /// Scales for `jobs`, a figure that no longer covers the runners in `completed`.
     pub(crate) async fn scale(&self, jobs: Option<JobCounts>, completed: &[i64]) -> Result<(), Failure> {
-        let (mut state, now) = (self.state.lock().await, Timestamp::now());
+        let (mut state, now) = (self.state.lock().await, clock::now());
         state.jobs = jobs;
         for id in completed {
             state.completed.record(*id, now);
@@ -104,7 +106,7 @@ impl<'a> Scaler<'a> {
             Some(known) => known,
             None => self.read(&config).await?,
         };
-        let now = Timestamp::now();
+        let now = clock::now();
         if !std::mem::replace(&mut state.inherited, true) {
             known.completed.iter().for_each(|id| state.completed.record(id, now));
         }
@@ -160,7 +162,7 @@ impl<'a> Scaler<'a> {
 
 /// Readers work out from the runners whether any job still waits, so a start alone changes nothing for them.
 fn misleads(noted: JobCounts, jobs: JobCounts) -> bool {
-    let waited_long = jobs.waiting_since.is_some_and(|since| after(since, NOTABLE_WAIT) <= Timestamp::now());
+    let waited_long = jobs.waiting_since.is_some_and(|since| after(since, NOTABLE_WAIT) <= clock::now());
     (noted.assigned, noted.offered) != (jobs.assigned, jobs.offered)
         || waited_long && noted.waiting_since != jobs.waiting_since
 }

@@ -1,10 +1,10 @@
 //! Writes an AutoscalingListener's status, when it has changed.
 
-use jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::core::PartialObjectMeta;
 use kube::{Api, ResourceExt};
 use paddock_api::{AutoscalingListener, AutoscalingListenerStatus, Health, Problem};
+use paddock_clock as clock;
 use serde_json::json;
 
 pub(crate) struct StatusWriter {
@@ -34,7 +34,7 @@ impl StatusWriter {
         if let Some(health) = health {
             let generation = listener.metadata.generation;
             self.wanted.conditions =
-                self.wanted.conditions.updated(&health, warning.as_ref(), generation, Timestamp::now());
+                self.wanted.conditions.updated(&health, warning.as_ref(), generation, clock::now());
             self.wanted.observed_generation = generation;
         }
         if self.written.as_ref() == Some(&self.wanted) {

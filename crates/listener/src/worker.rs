@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use paddock_api::{Health, Reason};
+use paddock_clock as clock;
 use paddock_engine::time::doubling;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -103,5 +104,5 @@ async fn note_jobs(scaler: &Scaler<'_>) {
 }
 
 fn jittered(failures: u32) -> Duration {
-    doubling(FIRST_RETRY, LONGEST_RETRY, failures).mul_f64(0.5 + fastrand::f64() / 2.0)
+    clock::jitter(doubling(FIRST_RETRY, LONGEST_RETRY, failures), 0.5..1.0)
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use paddock_api::names::annotation;
 use paddock_api::{Problem, Reason, RunnerSet, suspension};
+use paddock_clock as clock;
 use paddock_engine::demand::Limits;
 use paddock_engine::timetable::Window;
 use paddock_kube::Object;
@@ -13,6 +13,8 @@ use paddock_kube::Object;
 use crate::cluster::{Cluster, TargetKey};
 use crate::policy::Policy;
 use crate::top_level_pool::TopLevelPool;
+
+
 
 #[derive(Default)]
 pub struct EffectiveLimits {
@@ -43,7 +45,7 @@ impl EffectiveLimits {
         let Some(pool) = cluster.top_level_pool_of(object) else { return Self::default() };
         let selecting = cluster.policies.selecting(&pool);
         let policy = selecting.first().cloned().unwrap_or_default();
-        let window = policy.timetable.as_ref().and_then(|it| it.open_at(Timestamp::now())).cloned();
+        let window = policy.timetable.as_ref().and_then(|it| it.open_at(clock::now())).cloned();
         let replica_source = match pool.as_scale_target() {
             None => ReplicaSource::Listener,
             // The search is left out where it would make no difference.

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use paddock_api::{
     ActiveWindow, ClaimedPool, Health, PoolRef, Problem, Reason, RunnerPolicy, RunnerPolicyStatus,
 };
+use paddock_clock as clock;
 use paddock_engine::timetable::Window;
 use paddock_kube::{Key, OrProblem};
 
@@ -81,7 +82,7 @@ impl Reconciler {
         policy: &Policy,
         pools: &[&TopLevelPool],
     ) -> (Option<Window>, Option<Timestamp>) {
-        let (Some(timetable), now) = (&policy.timetable, Timestamp::now()) else { return (None, None) };
+        let (Some(timetable), now) = (&policy.timetable, clock::now()) else { return (None, None) };
         let present = (timetable.open_at(now).cloned(), timetable.changes_at(now));
         if self.announced.replace(present.clone()).as_ref() != Some(&present) {
             for pool in pools {

@@ -1,10 +1,11 @@
 //! Conditions and Events, the same way on every object that a user creates.
 
-use jiff::Timestamp;
 use paddock_api::{Conditions, Health, Problem, Reason, unreadable_field};
+use paddock_clock as clock;
 use paddock_kube::Object;
 
 use crate::cluster::{Cluster, Impact};
+
 
 /// The conditions that say `health` and `warnings`, and what keeps failing elsewhere on the object's behalf.
 pub fn conditions(
@@ -32,7 +33,7 @@ pub fn conditions(
         Health::Ready(_) if is_suspended => &Health::Ready(Reason::Suspended),
         health => health,
     };
-    before.updated(health, warning.as_ref(), object.meta().generation, Timestamp::now())
+    before.updated(health, warning.as_ref(), object.meta().generation, clock::now())
 }
 
 /// The warnings share one condition, under the first one's reason. A lack of nodes leads, since jobs wait for it,

@@ -2,25 +2,22 @@
 //!
 //! kube's `Recorder` folds Events with the same reason into one, which loses a new message.
 
-use std::{
-    collections::{HashSet, VecDeque},
-    fmt::Display,
-    hash::{BuildHasher, RandomState},
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::collections::{HashSet, VecDeque};
+use std::fmt::Display;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::time::Duration;
 
-use jiff::Timestamp;
-use k8s_openapi::{
-    api::{core::v1::ObjectReference, events::v1::Event},
-    apimachinery::pkg::apis::meta::v1::MicroTime,
-};
-use kube::{
-    Api,
-    api::{ObjectMeta, PostParams},
-};
+use k8s_openapi::api::core::v1::ObjectReference;
+use k8s_openapi::api::events::v1::Event;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use kube::Api;
+use kube::api::{ObjectMeta, PostParams};
+use paddock_clock as clock;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
+use tokio::time::Instant;
+
 
 const QUEUE_LENGTH: usize = 1024;
 const QUIET_PERIOD: Duration = Duration::from_mins(2);
@@ -67,12 +64,12 @@ fn event(kind: &str, regarding: ObjectReference, reason: &str, note: &str) -> Ev
     let subject = cut(regarding.name.as_deref().unwrap_or("paddock"), MAX_WORD).trim_end_matches(['-', '.']);
     Event {
         metadata: ObjectMeta {
-            name: Some(format!("{subject}.{:016x}", fastrand::u64(..))),
+            name: Some(format!("{subject}.{:08x}{:08x}", clock::random(), clock::random())),
             namespace: regarding.namespace.clone(),
             ..ObjectMeta::default()
         },
         type_: Some(kind.to_owned()),
-        event_time: Some(MicroTime(Timestamp::now())),
+        event_time: Some(MicroTime(clock::now())),
         action: Some("Reconcile".to_owned()),
         reason: Some(cut(reason, MAX_WORD).to_owned()),
         note: Some(cut(note, MAX_NOTE).to_owned()),

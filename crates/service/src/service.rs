@@ -3,6 +3,7 @@
 use std::io;
 
 use anyhow::Context;
+use paddock_clock as clock;
 use prometheus::{Registry, proto::MetricFamily};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -150,7 +151,7 @@ impl Service {
 pub(crate) fn identity() -> String {
     std::env::var("POD_NAME").ok().filter(|name| !name.is_empty()).unwrap_or_else(|| {
         let host = hostname::get().unwrap_or_default();
-        format!("{}-{:08x}", host.to_string_lossy(), fastrand::u32(..))
+        format!("{}-{:08x}", host.to_string_lossy(), clock::random())
     })
 }
 

@@ -5,6 +5,8 @@
 //! Start a [`Simulator`], point the code under test at `{url}/ORG` with its token, then steer and observe it
 //! through a [`Control`].
 
+#![expect(clippy::disallowed_methods, reason = "the simulator shares no code with the services")]
+
 pub mod api_server;
 mod control;
 mod fault;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Context;
 use k8s_openapi::api::core::v1::Secret;
@@ -11,6 +11,7 @@ use paddock_engine::autoscale::route::Group;
 use paddock_github::{Clients, RestFlags, VisibleGroup};
 use paddock_service::Service;
 use parking_lot::Mutex;
+use tokio::time::Instant;
 use tokio::time::timeout;
 
 use crate::payload::Repository;

@@ -3,23 +3,25 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};
 use paddock_api::{HorizontalRunnerAutoscaler, Lenient};
 use paddock_autoscaling::ledger;
+use paddock_clock as clock;
 use paddock_engine::autoscale::count;
 use paddock_engine::autoscale::ledger::{JobId, Ledger, News};
 use paddock_engine::time::doubling;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 
 use crate::caches::{Caches, Key};
 use crate::refusal::Refusal;
+
+
 
 const MAX_WAITING: usize = 20_000;
 const BETWEEN_WRITES: Duration = Duration::from_millis(100);
@@ -123,7 +125,7 @@ impl Writer {
         if cached.version >= view.version {
             *view = cached;
         }
-        let (mut changed, now) = (view.ledger.clone(), Timestamp::now());
+        let (mut changed, now) = (view.ledger.clone(), clock::now());
         let refused = changed.record(batch.iter().map(|it| &it.news), now);
         if changed != view.ledger {
             changed.tidy(now);

@@ -3,6 +3,7 @@
 //! A takeover concerns a whole cluster, its CRDs included. So these have a cluster to themselves, without Paddock
 //! in it, and take turns.
 
+#![expect(clippy::disallowed_methods, reason = "a real cluster runs on the real clock")]
 #![expect(clippy::indexing_slicing, reason = "indexing JSON yields null, and a panic only fails its test")]
 
 mod examples;

@@ -1,5 +1,6 @@
 //! Paddock as its users meet it: charts, a cluster and a simulated GitHub.
 
+#![expect(clippy::disallowed_methods, reason = "a real cluster runs on the real clock")]
 #![expect(
     clippy::indexing_slicing,
     reason = "indexing JSON yields null, and a panic only fails its scenario"

@@ -8,6 +8,7 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Method, StatusCode};
 use jiff::Timestamp;
 use jsonwebtoken::{Algorithm, Header};
+use paddock_clock as clock;
 use serde_json::json;
 use url::Url;
 
@@ -121,7 +122,7 @@ impl Account {
         let url = below(&self.api, &format!("app/installations/{}/access_tokens", app.installation_id));
         let call = Call::new("log in as the GitHub App", Method::POST, url)
             .header(CONTENT_TYPE, HeaderValue::from_static("application/vnd.github+json"))
-            .bearer(&app_jwt(&app, Timestamp::now())?)
+            .bearer(&app_jwt(&app, clock::now())?)
             .repeatable(true);
         let reply = self.send(&call).await?;
         let advice = match reply.status {
@@ -157,7 +158,7 @@ pub(crate) fn check_access(reply: &Reply, subject: &dyn Display, advice: &str) -
 
 fn read_token(reply: &Reply) -> Result<(Sensitive, Duration), Error> {
     reply.read(|body| {
-        let life = body.time("expires_at").map(|expiry| reply.time_until(expiry, Timestamp::now()));
+        let life = body.time("expires_at").map(|expiry| reply.time_until(expiry, clock::now()));
         Some((Sensitive::token(&body.text("token"))?, life.unwrap_or(TOKEN_LIFE)))
     })
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::{Method, StatusCode};
 use jiff::Timestamp;
+use paddock_clock as clock;
 use serde_json::json;
 use url::Url;
 
@@ -97,8 +98,7 @@ impl Login {
         check_access(&reply, &self.url, &self.permission_advice())?;
         reply.read(|body| {
             let (service, token) = (body.web_url("url")?, Sensitive::token(&body.text("token"))?);
-            let life =
-                expiry(&token).map_or(ASSUMED_LIFE, |expiry| reply.time_until(expiry, Timestamp::now()));
+            let life = expiry(&token).map_or(ASSUMED_LIFE, |expiry| reply.time_until(expiry, clock::now()));
             Some(Fresh::token(Admin { service, token }, life))
         })
     }

@@ -7,8 +7,8 @@ use aws_lc_rs::digest;
 use aws_lc_rs::signature::{KeyPair, RsaKeyPair};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::{Method, StatusCode};
-use jiff::Timestamp;
 use jsonwebtoken::{Algorithm, Header};
+use paddock_clock as clock;
 use secrecy::SecretString;
 use serde_json::json;
 use tokio::io::AsyncReadExt;
@@ -19,6 +19,8 @@ use crate::json::Fields;
 use crate::net::{Call, Transport, below};
 use crate::settings::{Sensitive, is_plain_name, pem, pfx};
 use crate::{Error, ErrorKind, KeyVault};
+
+
 
 const PUBLIC_CLOUD: &str = "vault.azure.net";
 const VAULT_DOMAINS: [&str; 3] = [PUBLIC_CLOUD, "vault.azure.cn", "vault.usgovcloudapi.net"];
@@ -147,7 +149,7 @@ impl Vault {
         let thumbprint = digest::digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, &certificate);
         let mut header = Header::new(Algorithm::RS256);
         header.x5t = Some(BASE64_URL_SAFE_NO_PAD.encode(thumbprint));
-        let now = Timestamp::now().as_second();
+        let now = clock::now().as_second();
         let claims = json!({
             "aud": audience.as_str(),
             "iss": client_id,

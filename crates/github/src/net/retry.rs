@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
+use paddock_clock as clock;
 use tokio::time::{Instant, sleep};
 
 use super::limits::LONGEST_INLINE_WAIT;
 use super::transport::Unanswered;
 use super::{Budget, Call, Lane, Reply, Transport};
 use crate::{Error, ErrorKind};
+
+
 
 const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 
@@ -35,7 +37,7 @@ impl Transport {
             };
             let pause = pauses
                 .next()
-                .map(|pause| error.retry_after().unwrap_or_default() + pause.mul_f64(0.5 + fastrand::f64()));
+                .map(|pause| error.retry_after().unwrap_or_default() + clock::jitter(pause, 0.5..1.5));
             match pause {
                 Some(pause) if safe && started.elapsed() + pause <= LONGEST_INLINE_WAIT => sleep(pause).await,
                 _ => return Err(error),
@@ -50,7 +52,7 @@ impl Transport {
     ) -> Result<Reply, Unanswered> {
         let reply = self.attempt(call, budget.map(|(_, lane)| lane)).await?;
         let (status, request_id) = (reply.status.as_u16(), reply.request_id());
-        let now = Timestamp::now();
+        let now = clock::now();
         let setback = reply.setback(now);
         if setback.is_some() {
             tracing::info!(call = call.purpose, status, request_id, "the server could not serve a call");

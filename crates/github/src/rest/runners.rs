@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use http::{Method, StatusCode};
 use jiff::Timestamp;
+use paddock_clock as clock;
 use secrecy::SecretString;
 use serde_json::Value;
 
@@ -71,8 +72,7 @@ impl RestClient {
         let fetch = || async move {
             let (token, life) = account.registration_token(&scope, &format!("the {scope}")).await?;
             let life = life.min(Duration::from_hours(24));
-            let token =
-                RegistrationToken { token: token.expose().into(), expires_at: Timestamp::now() + life };
+            let token = RegistrationToken { token: token.expose().into(), expires_at: clock::now() + life };
             Ok(Fresh::young(token, life))
         };
         Ok(RegistrationToken::clone(&*within_deadline(cached.get(fetch)).await?))

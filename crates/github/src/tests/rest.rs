@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use futures::future::{join_all, try_join_all};
-use jiff::Timestamp;
+use paddock_clock as clock;
 use paddock_sim::{Effect, ErrorBody, NewJobs, StandIn};
 use secrecy::ExposeSecret;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use super::*;
+
+
 
 impl GitHub {
     fn rest(&self) -> RestClient {
@@ -86,7 +88,7 @@ async fn a_burst_shares_one_registration_token_for_each_scope() {
         async move { rest.registration_token(&scope.unwrap()).await }
     };
     let tokens = try_join_all(["acme", "ACME", "other"].repeat(10).into_iter().map(token)).await.unwrap();
-    assert!(tokens[0].expires_at > Timestamp::now() + Duration::from_mins(30));
+    assert!(tokens[0].expires_at > clock::now() + Duration::from_mins(30));
     assert_eq!(github.requests(Endpoint::RegistrationToken).await, 2);
     assert_eq!(github.requests(Endpoint::InstallationToken).await, 1);
 }
@@ -98,7 +100,7 @@ async fn an_ageing_registration_token_is_replaced() {
     let rest = github.rest();
     let first = rest.registration_token(&acme()).await.unwrap();
     loop {
-        let asked_at = Timestamp::now();
+        let asked_at = clock::now();
         if rest.registration_token(&acme()).await.unwrap().expires_at != first.expires_at {
             break;
         }

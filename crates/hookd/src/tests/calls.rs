@@ -3,6 +3,7 @@
 use buffa::Message;
 use jiff::Timestamp;
 use jsonwebtoken::{Algorithm, EncodingKey};
+use paddock_clock as clock;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -40,7 +41,7 @@ fn assert_refused(hookd: &Hookd, (status, body): (u16, String), expected: u16, w
 
 #[tokio::test]
 async fn a_job_shows_in_its_own_runners_status() {
-    let (hookd, before) = (Hookd::start(), Timestamp::now());
+    let (hookd, before) = (Hookd::start(), clock::now());
     let time = |field: &str| hookd.cluster.status("a")["hook"][field].as_str()?.parse::<Timestamp>().ok();
 
     assert_eq!(hookd.call("JobStarted", &job()).await, (200, "{}".into()));

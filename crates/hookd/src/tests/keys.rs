@@ -1,8 +1,9 @@
 //! Following the cluster's signing keys.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::cluster::{Cluster, Signer};
 use crate::{keys::Keys, refusal::Refusal};

@@ -1,7 +1,7 @@
 //! One metric of one scale set, with a bounded number of series.
 
 use std::collections::{BTreeSet, HashMap};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use paddock_github::Job;
 use paddock_service::metrics::pool::ARC_BUCKETS;
@@ -9,6 +9,7 @@ use paddock_service::metrics::{Definition, Kind};
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 use prometheus::{CounterVec, GaugeVec, HistogramOpts, HistogramVec};
+use tokio::time::Instant;
 
 use super::labels::{Identity, Label};
 

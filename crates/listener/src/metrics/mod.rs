@@ -10,7 +10,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_api::ListenerMetrics;
@@ -21,6 +21,7 @@ use paddock_service::metrics::pool::{POLL_AGE, QUEUE_TIME};
 use paddock_service::metrics::{Definition, Kind};
 use parking_lot::Mutex;
 use prometheus::proto::MetricFamily;
+use tokio::time::Instant;
 
 use self::catalogue::{DEFINITIONS, REPORTED_BY_GITHUB};
 use self::family::Family;

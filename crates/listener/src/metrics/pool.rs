@@ -1,12 +1,11 @@
 //! What Paddock exports of every scale set, whatever its `listenerMetrics` say.
 
-use std::time::Instant;
-
 use paddock_github::Job;
 use paddock_service::metrics::pool::{POLL_AGE, QUEUE_BUCKETS, QUEUE_TIME, seconds};
 use prometheus::Histogram;
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
+use tokio::time::Instant;
 
 use super::between;
 use crate::config::ListenerConfig;

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
+use paddock_clock as clock;
 use paddock_sim::api_server::{ApiServer, Fate, Key};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+
 
 pub(super) struct Cluster {
     pub(super) server: ApiServer,
@@ -16,7 +17,7 @@ pub(super) struct Cluster {
 
 impl Cluster {
     pub(super) fn new() -> Self {
-        let server = ApiServer::new(&paddock_api::crds(), 0, Timestamp::now());
+        let server = ApiServer::new(&paddock_api::crds(), 0, clock::now());
         let patches = Arc::new(Mutex::new(Vec::new()));
         let sent = patches.clone();
         server.on_request(move |request| {

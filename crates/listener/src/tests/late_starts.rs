@@ -1,8 +1,9 @@
 //! GitHub holds a poll through a job's start, and perhaps through its end.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use paddock_sim::{Effect, Endpoint, Fault, MessageEffect, MessageKind, Settings};
+use tokio::time::Instant;
 
 use super::rig::Rig;
 

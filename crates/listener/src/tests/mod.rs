@@ -6,11 +6,12 @@ mod refreshes;
 mod rig;
 mod wrong_answers;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use paddock_sim::{Effect, Endpoint, ErrorBody, Fault, Flow, MessageEffect, MessageKind, Settings};
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use self::rig::Rig;
 use crate::status::StatusWriter;

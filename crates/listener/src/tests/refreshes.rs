@@ -81,7 +81,7 @@ async fn a_refresh_that_hangs_holds_up_a_reconnect_only_briefly() {
     let rig = with_refreshes_that(Effect::Hang).await;
     rig.queue(1).await;
     rig.wait_for_replicas(1).await;
-    let edited = std::time::Instant::now();
+    let edited = tokio::time::Instant::now();
     rig.edit("listener", &json!({ "spec": { "maxRunners": 9 } }));
     rig.github_until("a new poll", |state| state.scale_sets[0].capacity == Some(9)).await;
     assert!(edited.elapsed() < Duration::from_secs(45), "that is the deadline of one usual call");

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use paddock_clock as clock;
 use paddock_sim::api_server::Fate;
 use paddock_sim::{Effect, Endpoint, Fault, MessageEffect, MessageKind, Settings};
 use serde_json::{Value, json};
@@ -68,7 +69,7 @@ async fn a_late_start_is_not_put_down_to_a_newer_runner_of_the_same_name() {
         drop(first);
 
         let id = is_known.then_some(rig.add_runner("runner").await.runner.id);
-        let metadata = json!({ "creationTimestamp": jiff::Timestamp::now() + Duration::from_secs(1) });
+        let metadata = json!({ "creationTimestamp": clock::now() + Duration::from_secs(1) });
         rig.cluster.edit("runner", &json!({ "metadata": metadata, "status": { "runnerId": id } }));
         let before = rig.cluster.get("runner");
         rig.start_worker();
@@ -112,7 +113,7 @@ async fn a_start_is_recorded_although_its_runner_changes_meanwhile() {
 async fn a_start_is_recorded_although_the_clusters_clock_is_ahead() {
     let rig = Rig::start(short_polls()).await;
     let _runner = rig.start_runner("runner").await;
-    let metadata = json!({ "creationTimestamp": jiff::Timestamp::now() + Duration::from_hours(1) });
+    let metadata = json!({ "creationTimestamp": clock::now() + Duration::from_hours(1) });
     rig.cluster.edit("runner", &json!({ "metadata": metadata, "status": { "runnerId": null } }));
     rig.queue(1).await;
     rig.wait_for("runner", "/status/jobRepositoryName", "acme/web").await;

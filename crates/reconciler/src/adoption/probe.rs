@@ -7,6 +7,7 @@ use std::time::Duration;
 use kube::ResourceExt;
 use paddock_api::Problem;
 use paddock_api::names::label;
+use paddock_clock as clock;
 use paddock_kube::{Key, Object, OrProblem, Store, code, is_refusal, problem};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -33,7 +34,7 @@ pub async fn ask<K: Object + Serialize>(
     namespace: &str,
     spec: Value,
 ) -> Result<Reply, Problem> {
-    let key = Key::new(namespace, &format!("paddock-probe-{:08x}", fastrand::u32(..)));
+    let key = Key::new(namespace, &format!("paddock-probe-{:08x}", clock::random()));
     let manifest = json!({
         "apiVersion": K::api_version(&()),
         "kind": K::kind(&()),

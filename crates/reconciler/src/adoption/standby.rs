@@ -6,14 +6,16 @@
 
 use std::collections::HashSet;
 
-use jiff::Timestamp;
 use paddock_api::{Conditions, Health, Problem, Reason};
+use paddock_clock as clock;
 use paddock_kube::{Object, Store};
 use serde_json::json;
 
 use super::inherit::spare_neighbours;
 use super::probe::is_probe;
 use crate::cluster::Cluster;
+
+
 
 /// The message, and the UIDs of the objects that have it. ARC's CRDs drop conditions, so they cannot show that.
 #[derive(Default)]
@@ -57,7 +59,7 @@ impl<'a> Notice<'a> {
             if self.told.contains(object.uid_str()) && !overwritten {
                 continue;
             }
-            let (warning, now) = (&self.warning, Timestamp::now());
+            let (warning, now) = (&self.warning, clock::now());
             let conditions = match self.served {
                 Served::ByArc => Conditions::only_warning(warning, now),
                 Served::ByNobody => Conditions::default().updated(

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use paddock_api::{HorizontalRunnerAutoscaler as Autoscaler, ScaleTargetKind};
 use paddock_autoscaling::{follows_jobs, ledger};
+use paddock_clock as clock;
 use paddock_engine::autoscale::count;
 use paddock_engine::time::until;
 use paddock_kube::{Key, Object};
@@ -69,7 +70,7 @@ pub struct Waiting {
 
 impl Waiting {
     pub fn longest(self) -> Option<Duration> {
-        if self.jobs == 0 { Some(Duration::ZERO) } else { Some(until(Timestamp::now(), self.since?)) }
+        if self.jobs == 0 { Some(Duration::ZERO) } else { Some(until(clock::now(), self.since?)) }
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use kube::{Resource, ResourceExt};
 use paddock_api::{AutoscalerStatus, Health, HorizontalRunnerAutoscaler, Problem, Reason, Runner};
+use paddock_clock as clock;
 use paddock_engine::autoscale::metric::Metrics;
 use paddock_engine::autoscale::{Decision, Wanted, count, decide, reserved, schedule};
 use paddock_engine::demand::Limits;
@@ -117,7 +118,7 @@ impl Reconciler {
         draft.warnings.clone_from(&settings.warnings);
         let (finished, live): &(Vec<_>, Vec<_>) =
             &target.runners(&cluster.classic).into_iter().partition(|runner| is_finished(cluster, runner));
-        let now = Timestamp::now();
+        let now = clock::now();
         self.scale(&Evaluation { context, autoscaler, settings, target, live, finished, now }, draft).await
     }
 

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use paddock_api::names::label;
 use paddock_api::{ClaimRetentionPolicy, Problem, Reason, Runner};
+use paddock_clock as clock;
 use paddock_engine::pod::State;
 use paddock_engine::pool::Stage;
 use paddock_engine::time::after;
@@ -82,7 +83,7 @@ impl Inspector {
             if is_checked { patience.max(cluster.settings.offline_patience) } else { patience }
         });
         let unusable = found.problem.take();
-        let look_again = unusable.as_ref().map(|_| after(Timestamp::now(), REREAD_CREDENTIAL_AFTER));
+        let look_again = unusable.as_ref().map(|_| after(clock::now(), REREAD_CREDENTIAL_AFTER));
         found.problem = unusable
             .or_else(|| listing_failure(context, pool))
             .or_else(|| context.github_health.problem(pool))
@@ -144,7 +145,7 @@ fn overdue<'a>(
         _ => None,
     };
     let serving = members.iter().filter(|(member, _)| member.current && member.stage <= Stage::Busy);
-    let now = Timestamp::now();
+    let now = clock::now();
     let (past, coming): (Vec<_>, Vec<_>) =
         serving.filter_map(|(_, runner)| due(runner)).partition(|it| it.1 <= now);
     (past.into_iter().map(|it| it.0).collect(), coming.into_iter().map(|it| it.1).min())

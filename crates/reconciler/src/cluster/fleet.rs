@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::Client;
@@ -12,6 +12,7 @@ use paddock_kube::{Key, Object, Queue, Recent, Store};
 use paddock_pod::RunnerPod;
 use paddock_service::{KeyedSemaphore, Permit};
 use parking_lot::Mutex;
+use tokio::time::Instant;
 
 use super::losses::LostPods;
 

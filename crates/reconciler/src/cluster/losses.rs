@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use paddock_api::{Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::pool::PROOF_OF_HEALTH;
 use paddock_kube::{Key, Object};
 use paddock_pod::RunnerPod;
 use parking_lot::Mutex;
+
 
 #[derive(Clone)]
 pub struct Loss {
@@ -39,10 +40,7 @@ impl LostPods {
 
     /// The first cause stands.
     pub fn note(&self, pod: &RunnerPod, cause: String) {
-        self.0
-            .lock()
-            .entry(pod.key())
-            .or_insert_with(|| Loss { cause, uptime: pod.uptime(Timestamp::now()) });
+        self.0.lock().entry(pod.key()).or_insert_with(|| Loss { cause, uptime: pod.uptime(clock::now()) });
     }
 
     pub fn forget(&self, runner: &Key) {

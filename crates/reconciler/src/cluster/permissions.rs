@@ -1,10 +1,11 @@
 //! What the controller has lately found out about permissions.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use paddock_kube::{Key, Recent};
 use parking_lot::Mutex;
+use tokio::time::Instant;
 
 /// A refusal that the check cannot explain must not have it run in a loop.
 const TRUST_FOR_AT_LEAST: Duration = Duration::from_secs(2);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use paddock_api::Problem;
+use paddock_clock as clock;
 use paddock_engine::time::{doubling, until};
 use paddock_kube::{Gate, Key, Queue, Wakeups};
 use tokio_util::sync::CancellationToken;
@@ -59,7 +60,7 @@ pub enum Next {
 
 /// The wait after `failures` failures in a row, spread out so that objects do not retry in step.
 pub fn retry_delay(failures: u32) -> Duration {
-    doubling(FIRST_RETRY, LONGEST_RETRY, failures).mul_f64(0.75 + fastrand::f64() / 4.0)
+    clock::jitter(doubling(FIRST_RETRY, LONGEST_RETRY, failures), 0.75..1.0)
 }
 
 /// What the queues of one group of reconcilers run under.
@@ -93,7 +94,7 @@ impl Workers {
             let failures = errors.failures();
             let wait = match outcome {
                 Ok(Next::Forget) => break,
-                Ok(Next::Wait(time)) => time.map_or(Duration::MAX, |time| until(time, Timestamp::now())),
+                Ok(Next::Wait(time)) => time.map_or(Duration::MAX, |time| until(time, clock::now())),
                 Err(_) => retry_delay(failures),
             };
             let rest = if failures > 1 { wait.min(REST_WHILE_FAILING) } else { Duration::ZERO };

@@ -5,12 +5,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::{Resource, ResourceExt};
 use paddock_api::Problem;
 use paddock_api::names::label;
+use paddock_clock as clock;
 use paddock_engine::eviction::Answer;
 use paddock_engine::time::after;
 use paddock_kube::{Key, Object, OrProblem, Store};
@@ -19,6 +19,8 @@ use serde_json::json;
 
 use super::{Evictions, cached_answer, runner_of_job_pod, top_level_owner_of_pod};
 use crate::cluster::{Cluster, Impact, Next, Reconcile};
+
+
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(3);
 
@@ -65,7 +67,7 @@ impl Reconcile for Reconciler {
 }
 
 fn look_again() -> Next {
-    Next::Wait(Some(after(Timestamp::now(), LOOK_AGAIN_AFTER)))
+    Next::Wait(Some(after(clock::now(), LOOK_AGAIN_AFTER)))
 }
 
 fn is_at_work(context: &Evictions, pod: &RunnerPod) -> bool {

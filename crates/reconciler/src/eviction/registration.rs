@@ -10,6 +10,7 @@ use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration 
 use kube::api::{Patch, PatchParams};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, ResourceExt};
+use paddock_clock as clock;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
@@ -60,7 +61,7 @@ impl Registration {
             }
             while let Err(error) = self.update(&api, certificate).await {
                 tracing::warn!("cannot update the eviction webhook's configuration: {error}");
-                tokio::time::sleep(RETRY_AFTER.mul_f64(fastrand::f64())).await;
+                tokio::time::sleep(clock::jitter(RETRY_AFTER, 0.0..1.0)).await;
             }
             self.changed.notify_one();
         }

@@ -5,18 +5,20 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::FutureExt;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use paddock_api::names::secret_key;
 use paddock_api::{CredentialState, CredentialStatus, CredentialsFrom, Problem, Reason, RunnerConfig};
+use paddock_clock as clock;
 use paddock_engine::credential::{Loss, clean_up_only_from};
 use paddock_github::{Clients, Host, Network, Quota, RestAccess, RestClient, Scope, Usage};
 use paddock_kube::{Key, Recent, is_name, secrets};
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
+use tokio::time::Instant;
 
 use super::grants::{self, Grantee};
 use super::{Fallback, problem, unusable};
@@ -190,7 +192,7 @@ impl ClassicConnections {
         Ok(self.update(request, |known| {
             if let Ok(loss) = loss {
                 let (before, grace) = (known.clean_up_only_from, self.deleted_secret_grace);
-                known.clean_up_only_from = clean_up_only_from(before, loss, grace, Timestamp::now());
+                known.clean_up_only_from = clean_up_only_from(before, loss, grace, clock::now());
             }
             match (candidate, answer) {
                 (Some(it), Some(Ok(_))) => {
@@ -330,7 +332,7 @@ impl Known {
             Err(problem) => Some(problem),
         };
         let state = match &problem {
-            _ if self.clean_up_only_from.is_some_and(|from| from <= Timestamp::now()) => {
+            _ if self.clean_up_only_from.is_some_and(|from| from <= clock::now()) => {
                 Some(CredentialState::CleanUpOnly)
             }
             _ if !is_accepted => None,

@@ -10,6 +10,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use paddock_api::names::{annotation, listener_secret, secret_key};
 use paddock_api::{AutoscalingListener, EphemeralRunner, GitHubConfig, Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::credential::Loss;
 use paddock_github::{Access, Client, Clients, ConfigUrl, Quota};
 use paddock_kube::{Key, Object, Recent, secrets};
@@ -132,7 +133,7 @@ impl Connections {
         let listener =
             listeners_of(&self.cluster, namespace, &scale_set).into_iter().find(|it| !it.is_deleted());
         let may_start = match listener.as_deref().and_then(clean_up_only_from) {
-            Some(from) if from <= Timestamp::now() => false,
+            Some(from) if from <= clock::now() => false,
             _ if access.granted.is_none() => true,
             // A tenant can keep its scale set from being reconciled, so this does not rely on the listener alone.
             from => {

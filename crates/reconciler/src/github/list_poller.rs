@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use jiff::Timestamp;
 use paddock_api::{Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::time::after;
 use paddock_github::{ListedRunner, Pages, RestClient, Scope};
 use parking_lot::Mutex;
@@ -129,8 +130,7 @@ impl ListPollers {
         let listed = Arc::new(Notify::new());
         let on_listing = Arc::clone(&listed);
         let subscription = self.subscribe(source, scope, "", connect, move || on_listing.notify_one());
-        let is_recent =
-            |it: &Listing| Timestamp::now() < after(it.asked_at, max_age.saturating_mul(it.pages));
+        let is_recent = |it: &Listing| clock::now() < after(it.asked_at, max_age.saturating_mul(it.pages));
         if !subscription.list_poller.state.lock().listing.as_ref().is_some_and(is_recent) {
             subscription.set_eager(true);
             timeout(self.0.pace * LINGER, listed.notified()).await.ok();
@@ -170,7 +170,7 @@ impl Shared {
         let mut pages = Pages::default();
         let mut last = None;
         while let Some(connects) = self.next_turn(&key, &list_poller, last, pages.count()).await {
-            let asked_at = Timestamp::now();
+            let asked_at = clock::now();
             let listed = match first_to_connect(connects).await {
                 Ok(rest) => rest.runners(&key.1, &mut pages).await.map_err(|error| problem(&error)),
                 Err(problem) => Err(problem),

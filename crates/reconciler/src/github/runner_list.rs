@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_api::{Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::runner::Presence;
 use paddock_github::{Client, ConfigUrl, ListedRunner, Runner};
 use paddock_kube::Recent;
@@ -79,7 +80,7 @@ impl ScaleSetRunnerLists {
 
 /// A server that will not list its runners lists none, which leaves asking about a few at a time.
 async fn list(github: &Client) -> Result<Arc<RunnerList>, Problem> {
-    let asked_at = Timestamp::now();
+    let asked_at = clock::now();
     let runners = match github.runners().await.map_err(|error| problem(&error)) {
         Err(problem) if problem.reason == Reason::GitHubRejected => {
             tracing::warn!("runners are asked about one by one, and leftovers stay: {}", problem.message);

@@ -11,6 +11,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 pub use orphans::Mark;
 use paddock_api::Problem;
+use paddock_clock as clock;
 use paddock_engine::runner::Presence;
 use paddock_engine::time::after;
 use paddock_github::Removal;
@@ -103,11 +104,11 @@ impl<P: CheckedPool> Reconcile for LivenessCheck<P> {
         let Some(pool) = P::store(cluster).get(key).filter(|pool| !pool.is_deleted()) else {
             return Ok(Next::Forget);
         };
-        if Timestamp::now() >= self.next_round {
+        if clock::now() >= self.next_round {
             let checked = self.trackers.make_round(context, &*pool).await;
             note_side_error(&mut self.errors, cluster, &*pool, checked.err().as_ref());
             self.sweeper.sweep_if_due(context, &*pool).await;
-            self.next_round = after(Timestamp::now(), round(cluster));
+            self.next_round = after(clock::now(), round(cluster));
         }
         Ok(Next::Wait(Some(self.next_round)))
     }

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use paddock_api::names::RUNNER_CONTAINER;
 use paddock_api::{Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::runner::{Job, Liveness, Presence, Runner, Trouble};
 use paddock_engine::runner_log::{shows_attempt_to_connect, shows_job, shows_listening};
 use paddock_engine::time::after;
@@ -16,6 +16,8 @@ use crate::cluster::{Cluster, Context};
 use crate::pool::ContextOf;
 use crate::runner::output::Output;
 use crate::runner::{End, RunnerKind, interruption, log};
+
+
 
 /// A round stops asking after this many runners were not offline after all, since the listing is then wrong.
 const FRUITLESS_QUESTIONS: usize = 3;
@@ -51,7 +53,7 @@ impl Trackers {
                         && is_preparing(cluster, &*runner, &seen).await;
                     tracker.note(Some(presence).filter(|_| !is_excused), &seen, runner_list.asked_at);
                 }
-                Err(_) => tracker.note(None, &seen, Timestamp::now()),
+                Err(_) => tracker.note(None, &seen, clock::now()),
             }
             fleet.set_offline(runner.key(), tracker.trouble() == Some(Trouble::Offline));
             self.0.insert(runner.uid_str().to_owned(), tracker);
@@ -76,7 +78,7 @@ impl Trackers {
         runner: &P::Runner,
     ) -> Result<bool, Problem> {
         let cluster = context.cluster();
-        let (asked_at, answer) = (Timestamp::now(), P::ask(context, runner).await);
+        let (asked_at, answer) = (clock::now(), P::ask(context, runner).await);
         let tracker = self.0.entry(runner.uid_str().to_owned()).or_default();
         // It may have ended, or taken a job, while GitHub was asked.
         let latest = P::Runner::fleet(cluster).runners.get(&runner.key());
@@ -92,7 +94,7 @@ impl Trackers {
 
 /// Those that have run for a round. A pool whose jobs are all shorter costs GitHub nothing.
 fn settled_runners<P: CheckedPool>(cluster: &Cluster, pool: &P) -> Vec<Arc<P::Runner>> {
-    let (observe, now) = (pool.observer(cluster), Timestamp::now());
+    let (observe, now) = (pool.observer(cluster), clock::now());
     let mut runners = P::Runner::fleet(cluster).runners.owned_by(pool);
     runners.retain(|it| {
         Liveness::applies_since(&observe(it)).is_some_and(|since| after(since, round(cluster)) <= now)
@@ -103,7 +105,7 @@ fn settled_runners<P: CheckedPool>(cluster: &Cluster, pool: &P) -> Vec<Arc<P::Ru
 /// Whether its container is at work of its own, such as starting a machine, and has time left for that.
 async fn is_preparing(cluster: &Cluster, runner: &impl RunnerKind, seen: &Runner) -> bool {
     let deadline = cluster.deadlines(runner).pod_start;
-    Liveness::applies_since(seen).is_some_and(|since| Timestamp::now() < after(since, deadline))
+    Liveness::applies_since(seen).is_some_and(|since| clock::now() < after(since, deadline))
         && seen.job == Job::None
         && !log::tail(cluster, runner, RUNNER_CONTAINER).await.is_some_and(|it| shows_attempt_to_connect(&it))
 }

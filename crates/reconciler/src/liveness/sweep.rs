@@ -9,6 +9,7 @@ use kube::api::{DeleteParams, ObjectMeta, Preconditions};
 use kube::{Api, ResourceExt};
 use paddock_api::names::label;
 use paddock_api::{Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::naming;
 use paddock_engine::runner::Presence;
 use paddock_engine::time::after;
@@ -42,8 +43,8 @@ pub struct Sweep<'a, P> {
 impl Sweeper {
     pub async fn sweep_if_due<P: CheckedPool>(&mut self, context: &Arc<ContextOf<P>>, pool: &P) {
         let cluster = context.cluster();
-        let next = || after(Timestamp::now(), cluster.settings.sweep_interval);
-        if Timestamp::now() < *self.due.get_or_insert_with(next) {
+        let next = || after(clock::now(), cluster.settings.sweep_interval);
+        if clock::now() < *self.due.get_or_insert_with(next) {
             return;
         }
         let mut sweep = Sweep { cluster, pool, removed: Vec::new() };

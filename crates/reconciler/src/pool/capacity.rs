@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use paddock_api::Problem;
 use paddock_api::names::annotation;
+use paddock_clock as clock;
 use paddock_engine::pod::State;
 use paddock_engine::pool::Stage;
 use paddock_engine::pool::capacity::{CapacityLimit, Placement, review};
@@ -33,7 +34,7 @@ impl CapacityEstimator {
         let (room, wake_at) = members.effective.room_grace().map_or((None, None), |grace| {
             let placements: Vec<_> =
                 members.iter().filter_map(|(it, runner)| placement(cluster, it.stage, runner)).collect();
-            review(before, &placements, members.target, grace, Timestamp::now())
+            review(before, &placements, members.target, grace, clock::now())
         });
         self.eased_at = room.and_then(|it| it.eased_at);
 

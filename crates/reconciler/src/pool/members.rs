@@ -6,6 +6,7 @@ use aws_lc_rs::digest::SHA256;
 use jiff::Timestamp;
 use paddock_api::names::annotation;
 use paddock_api::{Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::pod::State;
 use paddock_engine::pool::node_wait::{self, NodeWait};
 use paddock_engine::pool::{Member, Origin, Stage};
@@ -38,7 +39,7 @@ pub(super) struct LackOfNodes {
 
 impl<K: RunnerKind> Members<K> {
     pub fn observe(cluster: &Cluster, pool: &impl PoolKind<Runner = K>) -> Self {
-        let (revision, observe, now) = (pool.revision(), pool.observer(cluster), Timestamp::now());
+        let (revision, observe, now) = (pool.revision(), pool.observer(cluster), clock::now());
         let member = |runner: Arc<K>| {
             let origin = Origin {
                 sequence: runner.annotation(annotation::SEQUENCE).and_then(|it| it.parse().ok()).unwrap_or(0),
@@ -76,7 +77,7 @@ impl<K: RunnerKind> Members<K> {
 
     /// The longest wait for a node. Each pod has the whole grace, so a pool that grows steadily stays ready.
     pub(super) fn lack_of_nodes(&self, cluster: &Cluster) -> LackOfNodes {
-        let (grace, now) = (self.effective.policy.capacity_grace(), Timestamp::now());
+        let (grace, now) = (self.effective.policy.capacity_grace(), clock::now());
         let starting = self.iter().filter(|(it, _)| it.current && it.stage <= Stage::Starting);
         let waiting = starting.filter_map(|(_, runner)| {
             let pod = K::fleet(cluster).pod_of(runner)?;

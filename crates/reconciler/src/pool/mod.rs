@@ -19,6 +19,7 @@ pub use members::{Members, digest, slot};
 pub use new_runners::runner_manifest;
 pub use orphans::{adopt_pools, is_orphan, newest};
 use paddock_api::{Health, Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::pool::{Losses, Plan, Pool, plan};
 use paddock_engine::time::after;
 use paddock_kube::{Key, OrProblem, is_refusal, problem};
@@ -75,7 +76,7 @@ impl<P: PoolKind> Reconcile for Reconciler<P> {
         let mut members = Members::observe(cluster, pool);
         self.new_runners.saw(&members.states);
         let (is_backing_off, made) = (self.failing.is_some(), self.new_runners.made());
-        self.losses.review(&mut members.states, is_backing_off, made, Timestamp::now());
+        self.losses.review(&mut members.states, is_backing_off, made, clock::now());
         let next = if pool.is_deleted() {
             self.drain(context, pool, &members).await
         } else {
@@ -114,7 +115,7 @@ impl<P: PoolKind> Reconciler<P> {
         };
         self.has_gathered |= refusal.is_none();
         note_side_error(&mut self.gathering_errors, cluster, pool, refusal.as_ref());
-        Ok(refusal.map(|_| after(Timestamp::now(), retry_delay(self.gathering_errors.failures()))))
+        Ok(refusal.map(|_| after(clock::now(), retry_delay(self.gathering_errors.failures()))))
     }
 
     /// Returns when to look again, as do `scale` and `drain`.
@@ -152,7 +153,7 @@ impl<P: PoolKind> Reconciler<P> {
         blocked: bool,
         stops: bool,
     ) -> Result<Option<Timestamp>, Problem> {
-        let now = Timestamp::now();
+        let now = clock::now();
         self.failing = Failing::review(cluster, self.failing.take(), members, self.new_runners.made(), now);
         let (room, estimate_due) = self.capacity_estimator.estimate(cluster, pool, members).await?;
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_api::{BackoffStatus, Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::pool::{Backoff, review};
 use paddock_engine::time::after;
 use paddock_kube::OrProblem;
@@ -79,7 +80,7 @@ impl StatusWriter {
         record: Record,
         members: &Members<P::Runner>,
     ) -> Result<Option<Timestamp>, Problem> {
-        let (before, conditions, now) = (pool.record(), record.conditions.clone(), Timestamp::now());
+        let (before, conditions, now) = (pool.record(), record.conditions.clone(), clock::now());
         let same_news = before.backoff == record.backoff
             && before.credential == record.credential
             && before.conditions.problem() == conditions.problem()

@@ -10,6 +10,7 @@ use k8s_openapi::api::core::v1::ServiceAccount;
 use kube::Api;
 use kube::api::PostParams;
 use paddock_api::{CredentialsFrom, JobAccess, Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::time::after;
 use paddock_kube::{Key, Object, OrProblem, is_name, secrets};
 
@@ -66,7 +67,7 @@ pub struct ExposureCheck(Vec<Reviewed>);
 
 impl ExposureCheck {
     pub async fn run(&mut self, cluster: &Cluster, subject: Subject) -> Exposure {
-        let now = Timestamp::now();
+        let now = clock::now();
         let known = self.0.extract_if(.., |it| it.subject == subject).next();
         let mut reviewed = match known {
             Some(known) if now < known.due => known,

@@ -1,21 +1,24 @@
 //! What outlasts a failed runner: its output in its pool's status and, if a policy asks, its pod.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use paddock_api::names::{RUNNER_CONTAINER, annotation, label};
 use paddock_api::{LastFailure, Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::pod::{SHORT_GRACE, Verdict};
 use paddock_engine::runner::Job;
 use paddock_engine::time::after;
 use paddock_kube::{Object, OrProblem};
 use paddock_pod::RunnerPod;
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::output::Output;
 use super::{End, RunnerKind, interruption, log};
 use crate::cluster::Cluster;
+
+
 
 /// Runners that fail together say the same, so the first speaks for them.
 const ONE_WAVE: Duration = Duration::from_secs(2);
@@ -34,7 +37,7 @@ pub async fn note<K: RunnerKind>(cluster: &Cluster, runner: &K, end: &End) {
     }
     let failure = LastFailure {
         runner: runner.name_str().to_owned(),
-        at: Timestamp::now(),
+        at: clock::now(),
         reason: end.explanation.reason.to_string(),
         exit_code: end.exit_code,
         message: String::new(),
@@ -57,7 +60,7 @@ pub async fn note_kill<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &Runne
     let output = Output::in_haste(cluster, pod, log).await.into_text();
     let failure = LastFailure {
         runner: runner.name_str().to_owned(),
-        at: Timestamp::now(),
+        at: clock::now(),
         reason: Reason::RunnerInterrupted.to_string(),
         exit_code: pod.culprit().map(|(_, exit)| exit.exit_code).filter(|code| *code != 0),
         message: Problem::new(Reason::RunnerInterrupted, interruption::job_cut_short(runner, &cause)).message,
@@ -111,7 +114,7 @@ async fn keep<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &RunnerPod) -> 
         "metadata": {
             "labels": { label::FAILED: "true" },
             "annotations": {
-                annotation::KEPT_UNTIL: after(Timestamp::now(), rule.ttl),
+                annotation::KEPT_UNTIL: after(clock::now(), rule.ttl),
                 annotation::RUNNER_UID: null,
             },
             "ownerReferences": [OwnerReference { block_owner_deletion: None, ..pool.clone() }],

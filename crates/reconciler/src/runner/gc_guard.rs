@@ -12,6 +12,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Api, Client, Resource, ResourceExt};
 use paddock_api::Problem;
 use paddock_api::names::annotation;
+use paddock_clock as clock;
 use paddock_engine::time::after;
 use paddock_kube::{Object, OrProblem, code};
 use paddock_pod::RunnerPod;
@@ -54,14 +55,14 @@ impl GcGuard {
         if self.dependents_guarded && is_guarded(&pod) {
             return None;
         }
-        if self.not_before.is_none_or(|time| time <= Timestamp::now()) {
+        if self.not_before.is_none_or(|time| time <= clock::now()) {
             let (of_pod, of_dependents) =
                 tokio::join!(guard_later(cluster, runner, &pod), runner.guard_dependents(cluster, &pod));
             self.dependents_guarded = of_dependents.is_ok();
             note_side_error(&mut self.errors, cluster, runner, of_pod.and(of_dependents).as_ref().err());
             // Also after a success, since the garbage collector takes a reference to a replaced account off again.
             self.attempts = self.attempts.saturating_add(1);
-            self.not_before = Some(after(Timestamp::now(), retry_delay(self.attempts)));
+            self.not_before = Some(after(clock::now(), retry_delay(self.attempts)));
         }
         self.not_before.filter(|_| !self.dependents_guarded || !is_guarded(&pod))
     }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use paddock_api::names::RUNNER_CONTAINER;
 use paddock_api::{Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::runner::{Job, Refusal, Registration, Runner, Step, next_step};
 use paddock_engine::runner_log;
 use paddock_engine::time::after;
@@ -94,7 +95,7 @@ impl<K: RunnerKind> Lifecycle<K> {
                 runners.add_finalizers(&runner, K::FINALIZERS).await.or_problem("protect a runner")?;
             let Some(runner) = protected.as_deref() else { return Ok(Next::Wait(None)) };
 
-            let now = Timestamp::now();
+            let now = clock::now();
             let seen = self.observe(cluster, runner, now);
             if self.memory.pod_poller.poll(cluster, runner, &seen).await? {
                 continue;
@@ -183,7 +184,7 @@ impl<K: RunnerKind> Lifecycle<K> {
         let failure = self.memory.labeller.update(cluster, runner, seen).await.err();
         let errors = &mut self.memory.labelling_errors;
         note_side_error(errors, cluster, runner, failure.as_ref());
-        let relabel_at = failure.map(|_| after(Timestamp::now(), retry_delay(errors.failures())));
+        let relabel_at = failure.map(|_| after(clock::now(), retry_delay(errors.failures())));
         let clean_up_at = self.delete_leftovers_early(context, runner, seen).await;
         let guard_at = self.memory.gc_guard.hold(cluster, runner).await;
         let is_offline = seen.deleted_at.is_none() && K::fleet(cluster).is_offline(&runner.key());
@@ -208,7 +209,7 @@ impl<K: RunnerKind> Lifecycle<K> {
             Err(problem) => {
                 context.cluster().report(&runner.key(), &problem);
                 memory.failed_launches = memory.failed_launches.saturating_add(1);
-                memory.launch_not_before = Some(after(Timestamp::now(), retry_delay(memory.failed_launches)));
+                memory.launch_not_before = Some(after(clock::now(), retry_delay(memory.failed_launches)));
                 // One blip is not worth stopping the pool for.
                 memory.obstacle = (memory.failed_launches > 1).then_some(problem);
             }
@@ -229,7 +230,7 @@ impl<K: RunnerKind> Lifecycle<K> {
         }
         let (why, obstacle) = match outcome {
             Ok(Some(Refusal::Paced { seconds })) => {
-                self.memory.paced_until = Some(after(Timestamp::now(), Duration::from_secs(seconds.into())));
+                self.memory.paced_until = Some(after(clock::now(), Duration::from_secs(seconds.into())));
                 if !matches!(self.memory.registration, Registration::Pending(_)) {
                     let message =
                         "GitHub limits how many runners are removed in a minute, so this one waits its turn.";
@@ -239,7 +240,7 @@ impl<K: RunnerKind> Lifecycle<K> {
             }
             Ok(None) => {
                 let is_finishing = seen.may_outlast_its_job() && had_job(cluster, runner, seen).await;
-                self.memory.finishing_since = is_finishing.then(Timestamp::now);
+                self.memory.finishing_since = is_finishing.then(clock::now);
                 self.memory.obstacle = is_finishing.then(|| finishing(cluster, runner));
                 self.memory.registration = Registration::Gone;
                 return;
@@ -253,7 +254,7 @@ impl<K: RunnerKind> Lifecycle<K> {
             }
             Err(problem) => (Refusal::Unanswered, problem),
         };
-        self.memory.registration = self.memory.registration.kept(why, seen.pod, Timestamp::now());
+        self.memory.registration = self.memory.registration.kept(why, seen.pod, clock::now());
         self.memory.obstacle = Some(obstacle).filter(|_| self.memory.registration != Registration::Gone);
     }
 
@@ -291,7 +292,7 @@ impl<K: RunnerKind> Lifecycle<K> {
         let failure = self.registrar.delete_leftovers(context, runner).await.err();
         note_side_error(&mut clean_up.errors, context.cluster(), runner, failure.as_ref());
         clean_up.is_done = failure.is_none();
-        failure.map(|_| after(Timestamp::now(), retry_delay(clean_up.errors.failures())))
+        failure.map(|_| after(clock::now(), retry_delay(clean_up.errors.failures())))
     }
 
     async fn release(&mut self, context: &K::Context, runner: &K) -> Result<Next, Problem> {

@@ -3,11 +3,11 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ObjectReference};
 use kube::Api;
 use paddock_api::names::annotation;
 use paddock_api::{Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::pod::{Ending, Reap, SHORT_GRACE, State, Verdict, judge, reap};
 use paddock_engine::runner::{Job, Runner, RunnerMode};
 use paddock_engine::runner_log::shows_bare_refusal;
@@ -17,6 +17,8 @@ use paddock_pod::RunnerPod;
 use super::output::Output;
 use super::{End, Lifecycle, RunnerKind, children, failures, log};
 use crate::cluster::{Cluster, Context, Next, Reconcile};
+
+
 
 pub struct Reaper<K>(PhantomData<K>);
 
@@ -87,7 +89,7 @@ async fn collect<K: RunnerKind>(cluster: &Cluster, pod: &RunnerPod) -> Result<Ne
     let pods = &K::fleet(cluster).pods;
     match (pod.kept_until(), runner_of_collectable(pod, &K::kind(&()))) {
         _ if pod.is_deleted() => {}
-        (Some(until), _) if Timestamp::now() < until => return Ok(Next::Wait(Some(until))),
+        (Some(until), _) if clock::now() < until => return Ok(Next::Wait(Some(until))),
         (Some(_), _) => pods.delete_within(pod, SHORT_GRACE).await.or_problem("delete a kept pod")?,
         (None, Some(uid)) => {
             // The cache of runners may lag behind that of pods.

@@ -4,6 +4,7 @@
 use jiff::Timestamp;
 use kube::ResourceExt;
 use paddock_api::{Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::runner::Runner;
 use paddock_engine::time::after;
 use paddock_kube::{Object, OrProblem};
@@ -42,7 +43,7 @@ impl PodPoller {
             (self.not_before, self.errors) = Default::default();
             return Ok(false);
         }
-        if self.not_before.is_some_and(|time| Timestamp::now() < time) {
+        if self.not_before.is_some_and(|time| clock::now() < time) {
             return Ok(false);
         }
         let pod = fleet.pods.poll(&key, |pod| pod.belongs_to(runner)).await;
@@ -53,7 +54,7 @@ impl PodPoller {
         };
         self.is_gone = pod.is_none();
         let Some(pod) = pod else {
-            self.not_before = fleet.pod_of(runner).map(|_| after(Timestamp::now(), retry_delay(u32::MAX)));
+            self.not_before = fleet.pod_of(runner).map(|_| after(clock::now(), retry_delay(u32::MAX)));
             return Ok(true);
         };
         if !pod.is_deleted() {
@@ -61,7 +62,7 @@ impl PodPoller {
         }
         let failure = put_label_back::<K>(cluster, &pod).await.err();
         note_side_error(&mut self.errors, cluster, runner, failure.as_ref());
-        self.not_before = Some(after(Timestamp::now(), retry_delay(self.errors.failures())));
+        self.not_before = Some(after(clock::now(), retry_delay(self.errors.failures())));
         fleet.wake_reaper(key);
         Ok(true)
     }

@@ -2,11 +2,9 @@
 //!
 //! It is judged apart from the spec, which a tenant could break in order to keep a credential that was withdrawn.
 
-use jiff::Timestamp;
 use paddock_api::names::annotation;
-use paddock_api::{
-    AutoscalingListener, AutoscalingRunnerSet, CredentialState, CredentialStatus, Problem, Reason,
-};
+use paddock_api::{AutoscalingListener, AutoscalingRunnerSet, CredentialState, CredentialStatus, Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::credential::{self, Loss};
 use paddock_github::{Access, CredentialSource};
 use paddock_kube::{Key, Object, OrProblem};
@@ -17,6 +15,7 @@ use super::{ScaleSets, exposure, listener};
 use crate::cluster::Cluster;
 use crate::github::{self, Fallback, clean_up_only_from};
 use crate::rbac::ExposureCheck;
+
 
 /// How far a pass got with the access that the spec names.
 #[derive(Default)]
@@ -73,7 +72,7 @@ async fn judge(
     findings: &mut Findings,
 ) -> Result<Fallback, Problem> {
     let cluster = &*context.cluster;
-    let (namespace, config, now) = (set.namespace_str(), &listener.spec.github, Timestamp::now());
+    let (namespace, config, now) = (set.namespace_str(), &listener.spec.github, clock::now());
     let access = context.github.access(namespace, config, listener.spec.runner_scale_set_id).await?;
     let (is_superseded, is_new_credential_named) = match &findings.named {
         Named::Unread | Named::TakenUp => (false, false),

@@ -2,10 +2,11 @@
 //!
 //! A change is tried all the same. Whatever comes of it only warns.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use paddock_api::{Problem, Reason};
 use paddock_github::{Access, Relabelling, ScaleSet, ScaleSetSpec};
+use tokio::time::Instant;
 use tokio::time::timeout;
 
 use super::ScaleSets;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_api::{CompletedRunners, EphemeralRunner, EphemeralRunnerSet, Reason};
+use paddock_clock as clock;
 use paddock_engine::time::after;
 use paddock_kube::Object;
 
@@ -31,7 +32,7 @@ impl LastJobs {
         pool: &EphemeralRunnerSet,
         runners: &[impl AsRef<EphemeralRunner>],
     ) -> Option<Timestamp> {
-        let now = Timestamp::now();
+        let now = clock::now();
         // GitHub's refusal to remove a runner may be the only sign of its job so far.
         let statuses = runners.iter().filter_map(|runner| runner.as_ref().status.as_ref());
         let busy = statuses.filter(|it| it.has_job() || it.reason == Reason::Draining.as_str());

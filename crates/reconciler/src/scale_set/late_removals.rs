@@ -13,6 +13,7 @@ use k8s_openapi::api::rbac::v1::Role;
 use kube::api::{ObjectMeta, Patch, PatchParams, PostParams};
 use kube::{Api, Resource};
 use paddock_api::{Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::time::{after, doubling};
 use paddock_github::{Access, Client, ConfigUrl, Error, ErrorKind, Removal};
 use paddock_kube::{Object, OrProblem, code, secrets};
@@ -108,7 +109,7 @@ impl LateRemovals {
         let key = key(set, &access.url, &lead);
         let access = serde_json::from_slice(&access.to_json()).unwrap_or_default();
         let left_by = set.uid_str().to_owned();
-        let note = json!(Note { lead, access, sessions, left_by, since: Timestamp::now() }).to_string();
+        let note = json!(Note { lead, access, sessions, left_by, since: clock::now() }).to_string();
         match self.store(cluster, key, ByteString(note.into())).await {
             // The Secret is full, forbidden or without an owner, and trying again would hold the deletion for ever.
             Err(error) if matches!(code(&error), Some(400 | 403 | 404 | 413 | 422)) => Err(Problem::new(
@@ -155,7 +156,7 @@ impl LateRemovals {
         let api = secrets::api(&cluster.client, &cluster.namespace);
         let read = async || api.get_opt(&self.secret_name).await.or_problem("read the scale sets to remove");
         let Some(secret) = read().await? else { return Ok(true) };
-        let (mut notes, now) = (secrets::data(secret), Timestamp::now());
+        let (mut notes, now) = (secrets::data(secret), clock::now());
         probes.retain(|key, _| notes.contains_key(key));
         // Trying meanwhile could catch the other listener between two sessions.
         notes.retain(|key, _| probes.get(key).is_none_or(|(_, due)| *due <= now));
@@ -165,7 +166,7 @@ impl LateRemovals {
 
         let mut done = Vec::new();
         for (key, progress) in notes.into_keys().zip(outcomes) {
-            let again_in = |pause| (progress, after(Timestamp::now(), pause));
+            let again_in = |pause| (progress, after(clock::now(), pause));
             match (progress, probes.remove(&key)) {
                 (Progress::Unfinished, _) => {}
                 (Progress::Done, _) | (Progress::Contested, Some((Progress::Contested, _))) => done.push(key),
@@ -193,9 +194,8 @@ impl LateRemovals {
     }
 
     async fn pursue(&self, context: &ScaleSets, note: &[u8], was_free: bool) -> Progress {
-        let note = serde_json::from_slice(note)
-            .ok()
-            .filter(|it: &Note| Timestamp::now() < after(it.since, KEEP_FOR));
+        let note =
+            serde_json::from_slice(note).ok().filter(|it: &Note| clock::now() < after(it.since, KEEP_FOR));
         let access = note.as_ref().and_then(|it| Access::from_json(it.access.to_string().as_bytes()).ok());
         let Some((note, access)) = note.zip(access) else { return Progress::Done };
         self.remove(context, &note, &access, was_free).await.unwrap_or_else(|problem| {

@@ -3,15 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use paddock_api::names::{annotation, finalizer, label, listener_secret, secret_key};
-use paddock_api::{
-    AutoscalingListener, AutoscalingListenerSpec, AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason,
-    ScaleSetRecord,
-};
+use paddock_api::{AutoscalingListener, AutoscalingListenerSpec, AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason, ScaleSetRecord};
+use paddock_clock as clock;
 use paddock_engine::naming;
 use paddock_github::Access;
 use paddock_kube::{Key, Object, OrProblem, diff, secrets, update};
@@ -22,6 +19,8 @@ use super::spec::Spec;
 use super::{ScaleSets, metadata};
 use crate::cluster::Cluster;
 use crate::github::{self, ScaleSetId, clean_up_only_from, served_by};
+
+
 
 /// A session that stays open only delays the next one until it lapses.
 const CLOSE_SESSION_WITHIN: Duration = Duration::from_secs(3);
@@ -47,7 +46,7 @@ pub fn serving(cluster: &Cluster, is_set: impl Fn(&str, &str) -> bool) -> Vec<Ar
 }
 
 fn is_stopped(listener: &AutoscalingListener) -> bool {
-    clean_up_only_from(listener).is_some_and(|from| from <= Timestamp::now())
+    clean_up_only_from(listener).is_some_and(|from| from <= clock::now())
 }
 
 /// Ahead of every check, so that a pool whose credential or template is at fault can still be stopped.

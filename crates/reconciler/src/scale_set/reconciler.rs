@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use paddock_api::names::{annotation, finalizer, label};
 use paddock_api::{AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason};
+use paddock_clock as clock;
 use paddock_engine::time::after;
 use paddock_github::{Access, Proxy};
 use paddock_kube::{Key, Object, OrProblem};
@@ -27,6 +27,8 @@ use crate::effective_limits::EffectiveLimits;
 use crate::github;
 use crate::pool::adopt_pools;
 use crate::rbac::{self, ExposureCheck};
+
+
 
 /// For what no watch reports: a right that is granted, a set at GitHub that has become removable.
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(5);
@@ -96,7 +98,7 @@ impl Reconcile for Reconciler {
             credential::review(context, &set, &mut self.exposure, &mut findings, outcome.err()).await;
         let look_again = findings
             .look_again
-            .then(|| after(Timestamp::now(), LOOK_AGAIN_AFTER))
+            .then(|| after(clock::now(), LOOK_AGAIN_AFTER))
             .into_iter()
             .chain(findings.wake_at)
             .min();
@@ -252,6 +254,6 @@ pub(super) async fn may_proceed(cluster: &Cluster, findings: &mut Findings) -> R
             "The controller cannot list runners, pods or listeners. Its log says why.",
         )
     })?;
-    findings.wake_at = (!findings.has_caches).then(Timestamp::now);
+    findings.wake_at = (!findings.has_caches).then(clock::now);
     Ok(findings.has_caches)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use paddock_api::names::annotation;
 use paddock_api::{AutoscalingRunnerSet, Problem, Reason, ScaleSetRecord};
@@ -10,6 +10,7 @@ use paddock_github::{Access, Client, ScaleSet, ScaleSetSpec};
 use paddock_kube::{Object, OrProblem};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::labels::Labels;
 use super::spec::{Spec, same_name};

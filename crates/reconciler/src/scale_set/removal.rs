@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use kube::Resource;
 use paddock_api::{AutoscalingRunnerSet, GitHubConfig, Problem, Reason, ScaleSetRecord};
+use paddock_clock as clock;
 use paddock_engine::time::after;
 use paddock_github::{Access, Removal};
 use paddock_kube::Object;
@@ -80,7 +81,7 @@ impl Removals {
             self.0.remove(&what);
             return Ok(());
         };
-        let now = Timestamp::now();
+        let now = clock::now();
         let since = *self.0.entry(what.clone()).or_insert(now);
         if now < after(since, cluster.settings.deadlines().github) {
             return Err(problem);

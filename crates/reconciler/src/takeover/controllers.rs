@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Container, Pod};
 use kube::ResourceExt;
 use paddock_api::names::label;
+use paddock_clock as clock;
 use paddock_engine::time::after;
 use paddock_kube::{Key, Object};
 
@@ -46,7 +47,7 @@ pub fn suspects(cluster: &Cluster, api: ApiGroup, namespace: &str) -> Signs {
 }
 
 fn claiming(cluster: &Cluster, api: ApiGroup, namespace: &str) -> impl Iterator<Item = Arc<Pod>> {
-    let serves = move |pod: &Pod| may_run(pod, Timestamp::now()) && serves(pod, api, namespace);
+    let serves = move |pod: &Pod| may_run(pod, clock::now()) && serves(pod, api, namespace);
     cluster.arc.controllers.iter().flat_map(move |pods| pods.filter(serves))
 }
 

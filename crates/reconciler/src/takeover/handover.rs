@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_api::Problem;
+use paddock_clock as clock;
 use paddock_engine::time::after;
 use paddock_kube::Key;
+use tokio::time::Instant;
 
 use super::{AdoptionScope, ApiGroup, Takeover, controllers, suspects};
 use crate::adoption::probe::Reply;
@@ -99,7 +101,7 @@ impl Handover {
         context.release(scope);
         *self = Self::default();
         // For any suspect that has come meanwhile.
-        Ok(Next::Wait(Some(Timestamp::now())))
+        Ok(Next::Wait(Some(clock::now())))
     }
 
     async fn is_arc_active(&mut self, context: &Takeover, scope: &AdoptionScope) -> Result<bool, Problem> {
@@ -118,7 +120,7 @@ impl Handover {
                 }
                 _ => {
                     if is_unasked && self.refused_since.is_none() {
-                        context.suspicion.asked(scope, suspects, Timestamp::now());
+                        context.suspicion.asked(scope, suspects, clock::now());
                     }
                     self.evidence = Evidence::Silence(Instant::now());
                 }
@@ -155,7 +157,7 @@ impl Handover {
                            It takes over once ARC has stopped.";
             self.announce(cluster, scope, message, Served::ByArc).await?;
             tokio::time::sleep(cluster.settings.arc_patience / 2).await;
-            return Ok(Next::Wait(Some(Timestamp::now())));
+            return Ok(Next::Wait(Some(clock::now())));
         };
 
         self.check_on_pod(cluster, scope).await?;
@@ -173,13 +175,13 @@ impl Handover {
             self.announce(cluster, scope, &message, Served::ByArc).await?;
         }
         tokio::time::sleep(REST).await;
-        Ok(Next::Wait(Some(after(Timestamp::now(), LOOK_AGAIN_AFTER))))
+        Ok(Next::Wait(Some(after(clock::now(), LOOK_AGAIN_AFTER))))
     }
 
     /// A pod that is pending, crashing or without rights keeps Paddock out, and serves nothing itself.
     async fn check_on_pod(&mut self, cluster: &Cluster, scope: &AdoptionScope) -> Result<(), Problem> {
-        let later = |lengths| after(Timestamp::now(), cluster.settings.arc_patience.saturating_mul(lengths));
-        if Timestamp::now() < *self.check_at.get_or_insert_with(|| later(CHECK_POD_AFTER)) {
+        let later = |lengths| after(clock::now(), cluster.settings.arc_patience.saturating_mul(lengths));
+        if clock::now() < *self.check_at.get_or_insert_with(|| later(CHECK_POD_AFTER)) {
             return Ok(());
         }
         self.check_at = None;
@@ -218,8 +220,7 @@ impl Handover {
 
 /// Probes with the gate open, if a suspect calls for it. `None` if ARC answers.
 async fn clear_suspects(context: &Takeover, scope: &AdoptionScope) -> Result<Option<Next>, Problem> {
-    let (suspicion, suspects, now) =
-        (&context.suspicion, suspects(&context.cluster, scope), Timestamp::now());
+    let (suspicion, suspects, now) = (&context.suspicion, suspects(&context.cluster, scope), clock::now());
     match suspicion.probe_at(scope, &suspects) {
         None => return Ok(Some(Next::Forget)),
         Some(due) if now < due => return Ok(Some(Next::Wait(Some(due)))),

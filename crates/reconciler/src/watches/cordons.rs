@@ -3,17 +3,19 @@
 use std::collections::HashSet;
 
 use futures::StreamExt;
-use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Node;
 use kube::api::PartialObjectMeta;
 use kube::runtime::watcher::Event;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, ResourceExt};
 use paddock_api::{EphemeralRunner, Runner};
+use paddock_clock as clock;
 use paddock_kube::Object;
 
 use crate::cluster::Cluster;
 use crate::runner::RunnerKind;
+
+
 
 pub async fn watch(cluster: &Cluster) {
     let nodes = Api::<PartialObjectMeta<Node>>::all(cluster.client.clone());
@@ -43,7 +45,7 @@ fn add(cluster: &Cluster, node: &str) {
         fleet.pods.filter(|pod| pod.node() == Some(node)).iter().for_each(|pod| fleet.wake(pod.key()));
     }
     if !cluster.evictions.cordons.read().contains_key(node) {
-        cluster.evictions.cordons.write().insert(node.to_owned(), Timestamp::now());
+        cluster.evictions.cordons.write().insert(node.to_owned(), clock::now());
         wake_runners::<EphemeralRunner>(cluster, node);
         wake_runners::<Runner>(cluster, node);
     }

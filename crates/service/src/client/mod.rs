@@ -14,6 +14,7 @@ use http::{Request, Response, StatusCode, header::RETRY_AFTER};
 use http_body_util::{BodyExt, Either, Full};
 use hyper::body::{Bytes, Incoming};
 use kube::client::Body;
+use paddock_clock as clock;
 use tokio::time::{Instant, sleep, timeout};
 use tower::{BoxError, ServiceExt};
 
@@ -81,7 +82,7 @@ impl Caller {
         for _ in 0..MAX_RETRIES {
             let reply = self.attempt(request.clone(), lane).await?;
             match retry_delay(&reply) {
-                Some(delay) => sleep(delay.mul_f64(1.0 + fastrand::f64() / 4.0)).await,
+                Some(delay) => sleep(clock::jitter(delay, 1.0..1.25)).await,
                 None => return Ok(reply),
             }
         }

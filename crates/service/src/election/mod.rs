@@ -6,17 +6,17 @@ mod rules;
 use std::time::Duration;
 
 use anyhow::anyhow;
-use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
-use kube::{
-    Api,
-    api::{ObjectMeta, PostParams},
-};
+use kube::Api;
+use kube::api::{ObjectMeta, PostParams};
+use paddock_clock as clock;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use self::fence::Fence;
 use self::rules::{RENEW_DEADLINE, Standby};
+
+
 
 /// Short enough to leave time for a second try, on a new connection, before the renewal deadline.
 pub(crate) const CALL_DEADLINE: Duration = Duration::from_secs(5);
@@ -100,9 +100,7 @@ impl Election {
         standby.observe(spec.as_ref(), now);
         match standby.rival(&self.identity, now) {
             Some(rival) => Ok(Outcome::HeldBy(rival.to_owned())),
-            None => {
-                self.write(metadata, rules::acquired(spec.as_ref(), &self.identity, Timestamp::now())).await
-            }
+            None => self.write(metadata, rules::acquired(spec.as_ref(), &self.identity, clock::now())).await,
         }
     }
 
@@ -129,7 +127,7 @@ impl Election {
     async fn renew(&self, term: &Term) -> Outcome {
         sleep_until(term.sent + RENEW_EVERY).await;
         loop {
-            match self.update(term, rules::renewed(&term.spec, Timestamp::now())).await {
+            match self.update(term, rules::renewed(&term.spec, clock::now())).await {
                 Ok(outcome) => return outcome,
                 Err(error) => tracing::warn!(lease = %self.name, %error, "cannot renew the Lease; retrying"),
             }

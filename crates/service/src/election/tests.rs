@@ -4,6 +4,7 @@ use std::{future::pending, sync::Arc};
 
 use http::{Method, Request, Response};
 use kube::client::Body;
+use paddock_clock as clock;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::task::JoinHandle;
@@ -180,7 +181,7 @@ async fn an_outage_a_lost_reply_or_a_deleted_lease_does_not_end_a_term() {
 async fn a_leader_that_finds_the_lease_taken_stops_and_leaves_it_alone() {
     let cluster = Cluster::default();
     let mut leader = cluster.start_leader("a").await;
-    let taken = Lease { spec: Some(rules::acquired(None, "b", Timestamp::now())), ..Lease::default() };
+    let taken = Lease { spec: Some(rules::acquired(None, "b", clock::now())), ..Lease::default() };
     let taken = cluster.0.lock().store(taken);
 
     let error = (&mut leader.ended).await.unwrap().unwrap_err();

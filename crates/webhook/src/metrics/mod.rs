@@ -7,7 +7,6 @@ mod series;
 mod tests;
 
 use std::collections::{HashSet, VecDeque};
-use std::time::Instant;
 
 use http::StatusCode;
 use jiff::Timestamp;
@@ -16,6 +15,7 @@ use paddock_service::metrics::pool::ARC_BUCKETS;
 use parking_lot::Mutex;
 use prometheus::core::Collector;
 use prometheus::{HistogramVec, IntCounterVec, Registry};
+use tokio::time::Instant;
 
 pub use self::catalogue::metric_definitions;
 pub(crate) use self::queue_times::QueueTimes;

@@ -1,7 +1,9 @@
 //! Bounds the number of series, which job and branch names would otherwise raise for ever.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use crate::payload::JobEvent;
 

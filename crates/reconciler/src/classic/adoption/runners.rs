@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use kube::Api;
 use paddock_api::Runner;
 use paddock_api::names::{annotation, label};
+use paddock_clock as clock;
 use paddock_kube::{Key, Object};
 use paddock_pod::RunnerPod;
 use serde_json::json;
 
 use crate::cluster::Cluster;
+
+
 
 /// ARC keeps the registration token in the status, for anyone to read.
 pub fn holds_token(runner: &Runner) -> bool {
@@ -37,7 +39,7 @@ pub async fn note_pod(cluster: &Cluster, runner: &Runner, pod: &RunnerPod) -> ku
         "registration": null,
         "podUID": pod.uid_str(),
         "runnerId": id,
-        "lastRegistrationCheckTime": id.map(|_| Timestamp::now()),
+        "lastRegistrationCheckTime": id.map(|_| clock::now()),
     });
     cluster.classic.fleet.runners.merge_status(runner, json!({ "status": status })).await
 }

@@ -7,6 +7,7 @@ use kube::ResourceExt;
 use kube::api::{Patch, PatchParams};
 use paddock_api::names::{annotation, label, secret_key};
 use paddock_api::{ExtraMetadata, Problem, Reason, Runner};
+use paddock_clock as clock;
 use paddock_engine::pod::State;
 use paddock_engine::time::{after, until};
 use paddock_kube::{Object, OrProblem, code, secrets};
@@ -80,7 +81,7 @@ pub async fn keep_startable(
     {
         Some(set) if matches!(state, State::Unscheduled { .. }) => {
             claims::provide(cluster, &set, runner).await?;
-            Ok(renew_at.min(after(Timestamp::now(), CHECK_CLAIMS_EVERY)))
+            Ok(renew_at.min(after(clock::now(), CHECK_CLAIMS_EVERY)))
         }
         _ => Ok(renew_at),
     }
@@ -124,7 +125,7 @@ impl TokenSecret {
 
     /// Returns when to come back: half-way through the token's remaining life.
     async fn keep_fresh(&mut self, context: &Classic, runner: &Runner) -> Result<Timestamp, Problem> {
-        if let Some(renew_at) = self.renew_at.filter(|time| *time > Timestamp::now()) {
+        if let Some(renew_at) = self.renew_at.filter(|time| *time > clock::now()) {
             return Ok(renew_at);
         }
         let connection =
@@ -144,7 +145,7 @@ impl TokenSecret {
             }
             None => self.uid = Some(children::create_secret(&context.cluster, runner, &secret).await?),
         }
-        let now = Timestamp::now();
+        let now = clock::now();
         Ok(*self.renew_at.insert(after(now, (until(token.expires_at, now) / 2).max(RENEW_AT_MOST_EVERY))))
     }
 }

@@ -10,6 +10,7 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::api::ObjectMeta;
 use paddock_api::names::{RUNNER_CONTAINER, annotation, label};
 use paddock_api::{Problem, Runner, RunnerSet};
+use paddock_clock as clock;
 use paddock_engine::naming;
 use paddock_engine::runner::Presence;
 use paddock_engine::runner_log::{
@@ -126,7 +127,7 @@ async fn can_never_register(cluster: &Cluster, runner: &Runner) -> Result<bool, 
         secrets::api(&cluster.client, runner.namespace_str()).get_metadata_opt(runner.name_str()).await;
     let secret = secret.or_problem("read a runner's Secret")?;
     let expiry = secret.and_then(|it| it.annotation(annotation::TOKEN_EXPIRES_AT)?.parse::<Timestamp>().ok());
-    Ok(expiry.is_some_and(|expiry| expiry < Timestamp::now())
+    Ok(expiry.is_some_and(|expiry| expiry < clock::now())
         && log::head(cluster, runner, RUNNER_CONTAINER).await.is_some_and(|log| !shows_registration(&log)))
 }
 

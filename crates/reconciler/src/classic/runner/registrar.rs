@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use paddock_api::names::RUNNER_CONTAINER;
 use paddock_api::{Conditions, Problem, Reason, Runner, RunnerConfig};
+use paddock_clock as clock;
 use paddock_engine::pod::{State, Verdict};
 use paddock_engine::runner::{self as engine, Refusal, RunnerMode};
 use paddock_engine::runner_log::{shows_job, shows_job_under_way};
@@ -229,7 +230,7 @@ impl ByToken {
             Some(Listed { id: found.id, busy: found.busy, at: observation.asked_at })
         });
         let busy = status::is_busy_now(runner, listed);
-        let awaited = seen.job == engine::Job::None && Timestamp::now() < after(since, EXPECT_LISTING_FOR);
+        let awaited = seen.job == engine::Job::None && clock::now() < after(since, EXPECT_LISTING_FOR);
         // Without the hook, only a listing can show that the pod needs a budget.
         let is_exposed = seen.job == engine::Job::None
             && cluster.evictions.needs_budgets() == Some(true)
@@ -241,7 +242,7 @@ impl ByToken {
             None => awaited,
         });
 
-        let is_recent = |listed: Listed| Timestamp::now() < after(listed.at, TRUST_LISTING_FOR);
+        let is_recent = |listed: Listed| clock::now() < after(listed.at, TRUST_LISTING_FOR);
         let listed_busy = listed.is_some_and(|it| it.busy && is_recent(it)) && busy == Some(true);
         let was_listed = runner.status.as_ref().is_some_and(|it| it.runner_id.is_some());
         let done =

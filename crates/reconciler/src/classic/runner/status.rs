@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use paddock_api::{Health, Problem, Runner, RunnerStatus, runner_phase as phase};
+use paddock_clock as clock;
 use paddock_engine::pod::{State, Verdict};
 use paddock_engine::runner::{self as engine, Hint, is_busy};
 use paddock_kube::{Object, OrProblem};
@@ -84,7 +85,7 @@ pub fn ended(runner: &Runner, end: End) -> RunnerStatus {
     RunnerStatus {
         phase: if end.verdict == Verdict::Worked { phase::SUCCEEDED } else { phase::FAILED }.into(),
         ready: false,
-        ended_at: Some(Timestamp::now()),
+        ended_at: Some(clock::now()),
         exit_code: end.exit_code,
         ..with_conditions(runner, &Health::NotReady(end.explanation))
     }
@@ -96,6 +97,6 @@ fn with_conditions(runner: &Runner, health: &Health) -> RunnerStatus {
     let (reason, message) = reason_and_message(health);
     let message =
         if reason.is_empty() && before.reason.is_empty() { before.message.clone() } else { message };
-    let conditions = before.conditions.updated(health, None, generation, Timestamp::now());
+    let conditions = before.conditions.updated(health, None, generation, clock::now());
     RunnerStatus { observed_generation: generation, conditions, reason, message, ..before }
 }

@@ -2,6 +2,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::FutureExt;
 use paddock_api::Reason;
+use paddock_clock as clock;
 use paddock_github::{Clients, RestFlags};
 use paddock_sim::{Effect, Endpoint, Fault, Options, Simulator};
 
@@ -96,7 +97,7 @@ async fn runners_share_one_listing_that_reports_an_outage_and_ends_with_them() {
     github.control().fault(Fault::always(Endpoint::ListRunners, Effect::status(403))).await.unwrap();
     list_pollers.failure_changed().await;
     assert_eq!(list_pollers.failure(&source, &scope).unwrap().reason, Reason::CredentialRefused);
-    let failing_since = Timestamp::now();
+    let failing_since = clock::now();
     github.control().clear_faults().await.unwrap();
     list_pollers.failure_changed().await;
     assert_eq!(list_pollers.failure(&source, &scope), None);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Health, Problem, RunnerPhase};
+use paddock_clock as clock;
 use paddock_engine::pod::{State, Verdict};
 use paddock_engine::runner::Runner;
 use paddock_engine::time::{after, until};
@@ -70,13 +71,13 @@ fn defer(runner: &EphemeralRunner, seen: &Runner, health: &Health, has_turn: boo
         State::Ended(_) => return None,
     };
     let patience = if has_turn { patience } else { YIELD_TO_BURST_FOR };
-    let now = Timestamp::now();
+    let now = clock::now();
     (!patience.is_zero() && now < after(since, patience)).then(|| after(now, pause(until(now, since))))
 }
 
 /// Thousands may be waiting, so they look ever less often, and not in step.
 fn pause(waited: Duration) -> Duration {
-    LOOK_AGAIN_AFTER.max(waited / 8).mul_f64(0.5 + fastrand::f64())
+    clock::jitter(LOOK_AGAIN_AFTER.max(waited / 8), 0.5..1.5)
 }
 
 pub fn ended(runner: &EphemeralRunner, end: End) -> EphemeralRunnerStatus {
@@ -88,7 +89,7 @@ pub fn ended(runner: &EphemeralRunner, end: End) -> EphemeralRunnerStatus {
     EphemeralRunnerStatus {
         phase: Some(phase),
         ready: false,
-        ended_at: Some(Timestamp::now()),
+        ended_at: Some(clock::now()),
         exit_code: end.exit_code,
         ..with_conditions(runner, &Health::NotReady(end.explanation))
     }
@@ -97,6 +98,6 @@ pub fn ended(runner: &EphemeralRunner, end: End) -> EphemeralRunnerStatus {
 fn with_conditions(runner: &EphemeralRunner, health: &Health) -> EphemeralRunnerStatus {
     let (before, generation) = (runner.status.clone().unwrap_or_default(), runner.metadata.generation);
     let (reason, message) = reason_and_message(health);
-    let conditions = before.conditions.updated(health, None, generation, Timestamp::now());
+    let conditions = before.conditions.updated(health, None, generation, clock::now());
     EphemeralRunnerStatus { observed_generation: generation, conditions, reason, message, ..before }
 }

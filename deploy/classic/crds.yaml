@@ -751,8 +751,9 @@ spec:
                       GitHub has accepted a classic pool's credential.
                     type: string
                   identity:
-                    description: The App and its installation by their IDs, or a token
-                      by the start of its SHA-256.
+                    description: The App and its installation by their IDs, with the
+                      start of its key's fingerprint, or a token by the start of its
+                      SHA-256.
                     type: string
                   shared:
                     description: Whether it is kept in Paddock's namespace and granted
@@ -1265,8 +1266,9 @@ spec:
                       GitHub has accepted a classic pool's credential.
                     type: string
                   identity:
-                    description: The App and its installation by their IDs, or a token
-                      by the start of its SHA-256.
+                    description: The App and its installation by their IDs, with the
+                      start of its key's fingerprint, or a token by the start of its
+                      SHA-256.
                     type: string
                   shared:
                     description: Whether it is kept in Paddock's namespace and granted
@@ -2103,8 +2105,9 @@ spec:
                       GitHub has accepted a classic pool's credential.
                     type: string
                   identity:
-                    description: The App and its installation by their IDs, or a token
-                      by the start of its SHA-256.
+                    description: The App and its installation by their IDs, with the
+                      start of its key's fingerprint, or a token by the start of its
+                      SHA-256.
                     type: string
                   shared:
                     description: Whether it is kept in Paddock's namespace and granted

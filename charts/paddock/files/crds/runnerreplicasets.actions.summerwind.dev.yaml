@@ -397,8 +397,8 @@ spec:
                     type: string
                   identity:
                     description: >-
-                      The App and its installation by their IDs, or a token by the start of its
-                      SHA-256.
+                      The App and its installation by their IDs, with the start of its key's
+                      fingerprint, or a token by the start of its SHA-256.
                     type: string
                   shared:
                     description: Whether it is kept in Paddock's namespace and granted to the pool.

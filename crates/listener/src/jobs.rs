@@ -9,7 +9,6 @@ use paddock_engine::backlog::Backlog;
 use paddock_engine::demand::{Demand, Event, JobKey};
 use paddock_github::{Job, JobStage, Message, Statistics};
 
-
 /// Jobs whose end is never told must not fill the memory.
 const MAX_FOLLOWED: usize = 20_000;
 

@@ -22,8 +22,6 @@ use crate::metrics::SetMetrics;
 use crate::scaler::Scaler;
 use crate::status::StatusWriter;
 
-
-
 /// A poll that GitHub holds for this long shows that the queue is empty.
 const QUIET: Duration = Duration::from_secs(2);
 /// The pace of polls that bring nothing new, however fast they are answered.

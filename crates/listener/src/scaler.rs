@@ -16,8 +16,6 @@ use crate::config::{ListenerConfig, SetMetadata, is_object_name, runners};
 use crate::failure::Failure;
 use crate::metrics::SetMetrics;
 
-
-
 /// A job that has waited for less is not worth a write of its own.
 const NOTABLE_WAIT: Duration = Duration::from_secs(10);
 

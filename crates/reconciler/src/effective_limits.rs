@@ -14,8 +14,6 @@ use crate::cluster::{Cluster, TargetKey};
 use crate::policy::Policy;
 use crate::top_level_pool::TopLevelPool;
 
-
-
 #[derive(Default)]
 pub struct EffectiveLimits {
     pub policy: Arc<Policy>,

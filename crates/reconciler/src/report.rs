@@ -6,7 +6,6 @@ use paddock_kube::Object;
 
 use crate::cluster::{Cluster, Impact};
 
-
 /// The conditions that say `health` and `warnings`, and what keeps failing elsewhere on the object's behalf.
 pub fn conditions(
     cluster: &Cluster,

@@ -18,7 +18,6 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
-
 const QUEUE_LENGTH: usize = 1024;
 const QUIET_PERIOD: Duration = Duration::from_mins(2);
 const MAX_REMEMBERED: usize = 16_384;

@@ -21,8 +21,6 @@ use tokio_util::task::TaskTracker;
 use crate::caches::{Caches, Key};
 use crate::refusal::Refusal;
 
-
-
 const MAX_WAITING: usize = 20_000;
 const BETWEEN_WRITES: Duration = Duration::from_millis(100);
 /// The API server stores the whole object and sends it to every watcher, so a large one is written less often.

@@ -20,8 +20,6 @@ use crate::net::{Call, Transport, below};
 use crate::settings::{Sensitive, is_plain_name, pem, pfx};
 use crate::{Error, ErrorKind, KeyVault};
 
-
-
 const PUBLIC_CLOUD: &str = "vault.azure.net";
 const VAULT_DOMAINS: [&str; 3] = [PUBLIC_CLOUD, "vault.azure.cn", "vault.usgovcloudapi.net"];
 const MAX_CERTIFICATE_BYTES: u64 = 1024 * 1024;

@@ -10,8 +10,6 @@ use super::transport::Unanswered;
 use super::{Budget, Call, Lane, Reply, Transport};
 use crate::{Error, ErrorKind};
 
-
-
 const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 
 impl Transport {

@@ -10,8 +10,6 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use super::*;
 
-
-
 impl GitHub {
     fn rest(&self) -> RestClient {
         self.rest_with(secret(&[("github_token", self.sim.token())]))

@@ -8,7 +8,6 @@ use paddock_sim::api_server::{ApiServer, Fate, Key};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-
 pub(super) struct Cluster {
     pub(super) server: ApiServer,
     /// Every patch that a client has sent, with its object's name.

@@ -15,8 +15,6 @@ use super::inherit::spare_neighbours;
 use super::probe::is_probe;
 use crate::cluster::Cluster;
 
-
-
 /// The message, and the UIDs of the objects that have it. ARC's CRDs drop conditions, so they cannot show that.
 #[derive(Default)]
 pub struct Told(String, HashSet<String>);

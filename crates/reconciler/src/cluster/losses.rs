@@ -10,7 +10,6 @@ use paddock_kube::{Key, Object};
 use paddock_pod::RunnerPod;
 use parking_lot::Mutex;
 
-
 #[derive(Clone)]
 pub struct Loss {
     /// Completes "The pod …".

@@ -20,8 +20,6 @@ use serde_json::json;
 use super::{Evictions, cached_answer, runner_of_job_pod, top_level_owner_of_pod};
 use crate::cluster::{Cluster, Impact, Next, Reconcile};
 
-
-
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(3);
 
 /// A budget has the name of its pod.

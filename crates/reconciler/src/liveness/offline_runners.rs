@@ -17,8 +17,6 @@ use crate::pool::ContextOf;
 use crate::runner::output::Output;
 use crate::runner::{End, RunnerKind, interruption, log};
 
-
-
 /// A round stops asking after this many runners were not offline after all, since the listing is then wrong.
 const FRUITLESS_QUESTIONS: usize = 3;
 

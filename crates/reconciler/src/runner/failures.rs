@@ -18,8 +18,6 @@ use super::output::Output;
 use super::{End, RunnerKind, interruption, log};
 use crate::cluster::Cluster;
 
-
-
 /// Runners that fail together say the same, so the first speaks for them.
 const ONE_WAVE: Duration = Duration::from_secs(2);
 /// No verdict rests on it, so it must not keep a finished pod for long.

@@ -18,8 +18,6 @@ use super::output::Output;
 use super::{End, Lifecycle, RunnerKind, children, failures, log};
 use crate::cluster::{Cluster, Context, Next, Reconcile};
 
-
-
 pub struct Reaper<K>(PhantomData<K>);
 
 impl<K> Default for Reaper<K> {

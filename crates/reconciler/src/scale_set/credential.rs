@@ -3,7 +3,9 @@
 //! It is judged apart from the spec, which a tenant could break in order to keep a credential that was withdrawn.
 
 use paddock_api::names::annotation;
-use paddock_api::{AutoscalingListener, AutoscalingRunnerSet, CredentialState, CredentialStatus, Problem, Reason};
+use paddock_api::{
+    AutoscalingListener, AutoscalingRunnerSet, CredentialState, CredentialStatus, Problem, Reason,
+};
 use paddock_clock as clock;
 use paddock_engine::credential::{self, Loss};
 use paddock_github::{Access, CredentialSource};
@@ -15,7 +17,6 @@ use super::{ScaleSets, exposure, listener};
 use crate::cluster::Cluster;
 use crate::github::{self, Fallback, clean_up_only_from};
 use crate::rbac::ExposureCheck;
-
 
 /// How far a pass got with the access that the spec names.
 #[derive(Default)]

@@ -7,7 +7,10 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use paddock_api::names::{annotation, finalizer, label, listener_secret, secret_key};
-use paddock_api::{AutoscalingListener, AutoscalingListenerSpec, AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason, ScaleSetRecord};
+use paddock_api::{
+    AutoscalingListener, AutoscalingListenerSpec, AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason,
+    ScaleSetRecord,
+};
 use paddock_clock as clock;
 use paddock_engine::naming;
 use paddock_github::Access;
@@ -19,8 +22,6 @@ use super::spec::Spec;
 use super::{ScaleSets, metadata};
 use crate::cluster::Cluster;
 use crate::github::{self, ScaleSetId, clean_up_only_from, served_by};
-
-
 
 /// A session that stays open only delays the next one until it lapses.
 const CLOSE_SESSION_WITHIN: Duration = Duration::from_secs(3);

@@ -28,8 +28,6 @@ use crate::github;
 use crate::pool::adopt_pools;
 use crate::rbac::{self, ExposureCheck};
 
-
-
 /// For what no watch reports: a right that is granted, a set at GitHub that has become removable.
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(5);
 const CACHES_FILL_WITHIN: Duration = Duration::from_secs(30);

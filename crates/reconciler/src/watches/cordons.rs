@@ -15,8 +15,6 @@ use paddock_kube::Object;
 use crate::cluster::Cluster;
 use crate::runner::RunnerKind;
 
-
-
 pub async fn watch(cluster: &Cluster) {
     let nodes = Api::<PartialObjectMeta<Node>>::all(cluster.client.clone());
     let cordoned = watcher::Config::default().fields("spec.unschedulable=true");

@@ -16,8 +16,6 @@ use tokio_util::sync::CancellationToken;
 use self::fence::Fence;
 use self::rules::{RENEW_DEADLINE, Standby};
 
-
-
 /// Short enough to leave time for a second try, on a new connection, before the renewal deadline.
 pub(crate) const CALL_DEADLINE: Duration = Duration::from_secs(5);
 const RENEW_EVERY: Duration = Duration::from_secs(2);

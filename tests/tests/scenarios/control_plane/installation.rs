@@ -79,7 +79,7 @@ fn an_upgrade_that_drops_its_inline_credential_goes_through(s: &Scenario) -> Res
     let values = json!({"containerMode": {"type": "kubernetes-novolume"}, "githubConfigSecret": own});
     let set = s.install("ci", &values)?.object()?;
     assert_eq!(set["metadata"]["annotations"]["paddock.run/refuse-exposed-credentials"], "true");
-    Ok(())
+    s.serve("ci", &values)?.run_jobs(1)
 }
 
 fn an_upgrade_that_would_stop_a_pool_for_its_credential_is_refused(s: &Scenario) -> Result<()> {

@@ -12,8 +12,6 @@ use serde_json::json;
 
 use crate::cluster::Cluster;
 
-
-
 /// ARC keeps the registration token in the status, for anyone to read.
 pub fn holds_token(runner: &Runner) -> bool {
     runner.status.as_ref().is_some_and(|status| status.registration.is_some())

@@ -2,7 +2,7 @@
 //!
 //! kube's own store lags behind our writes, and a pool that counts from it overshoots.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,9 +14,10 @@ use super::{Key, Object};
 const REMEMBER_DELETIONS_FOR: Duration = Duration::from_mins(2);
 
 pub struct Cache<K> {
-    entries: HashMap<Key, Entry<K>>,
+    /// In order, so that a namespace is a range, and the same objects are always read in the same order.
+    entries: BTreeMap<Key, Entry<K>>,
     /// By the UID of the controlling owner, or without one by the namespace.
-    children: HashMap<String, HashSet<Key>>,
+    children: HashMap<String, BTreeSet<Key>>,
     /// By UID, the last version that must not come back.
     deleted: HashMap<String, u128>,
     deletions: VecDeque<(Instant, String)>,
@@ -47,7 +48,7 @@ pub struct Unlisted<K> {
 impl<K> Default for Cache<K> {
     fn default() -> Self {
         Self {
-            entries: HashMap::new(),
+            entries: BTreeMap::new(),
             children: HashMap::new(),
             deleted: HashMap::new(),
             deletions: VecDeque::new(),
@@ -63,6 +64,11 @@ impl<K: Object> Cache<K> {
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<K>> {
         self.entries.values().map(|entry| &entry.object)
+    }
+
+    pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = &Arc<K>> {
+        let from_its_start = self.entries.range(Key::new(namespace, "")..);
+        from_its_start.take_while(move |(key, _)| key.namespace == namespace).map(|(_, entry)| &entry.object)
     }
 
     pub fn owned_by(&self, owner_uid: &str) -> Vec<Arc<K>> {
@@ -198,6 +204,17 @@ mod tests {
         lines.sort();
         assert_eq!(lines.len(), cache.all().count());
         lines
+    }
+
+    #[test]
+    fn a_namespace_is_read_in_order_and_without_its_neighbours() {
+        let mut cache = Cache::<ConfigMap>::default();
+        for (namespace, name) in [("ci-2", "a"), ("ci", "b"), ("c", "z"), ("ci", "a")] {
+            let object = json!({ "metadata": { "namespace": namespace, "name": name } });
+            cache.put(Arc::new(serde_json::from_value(object).unwrap()));
+        }
+        let keys: Vec<_> = cache.in_namespace("ci").map(|it| it.key().to_string()).collect();
+        assert_eq!(keys, ["ci/a", "ci/b"]);
     }
 
     #[test]

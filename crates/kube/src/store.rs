@@ -62,6 +62,14 @@ impl<K: Object> Store<K> {
         self.cache.read().all().filter(|object| matches(object)).cloned().collect()
     }
 
+    pub fn filter_in(&self, namespace: &str, matches: impl Fn(&K) -> bool) -> Vec<Arc<K>> {
+        self.cache.read().in_namespace(namespace).filter(|object| matches(object)).cloned().collect()
+    }
+
+    pub fn all_in(&self, namespace: &str) -> Vec<Arc<K>> {
+        self.filter_in(namespace, |_| true)
+    }
+
     pub fn keys(&self) -> Vec<Key> {
         self.cache.read().all().map(|object| object.key()).collect()
     }

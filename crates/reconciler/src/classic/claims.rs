@@ -96,7 +96,8 @@ fn is_going(claim: &ObjectMeta, set: &RunnerSet) -> bool {
 fn is_slot_held_by_another(cluster: &Cluster, runner: &Runner) -> bool {
     let place = |it: &Runner| (it.owner_key(), slot(it));
     let (ours, owner) = (place(runner), runner.owner());
-    !cluster.classic.fleet.runners.filter(|other| other.owner() != owner && place(other) == ours).is_empty()
+    let is_rival = |other: &Runner| other.owner() != owner && place(other) == ours;
+    !cluster.classic.fleet.runners.filter_in(runner.namespace_str(), is_rival).is_empty()
 }
 
 pub fn manifest(

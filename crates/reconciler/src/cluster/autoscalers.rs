@@ -81,7 +81,7 @@ impl Autoscalers {
     }
 
     pub fn aimed_at(&self, target: &TargetKey) -> Vec<Arc<HorizontalRunnerAutoscaler>> {
-        self.store.filter(|it| !it.is_deleted() && target.is_target_of(it))
+        self.store.filter_in(&target.key.namespace, |it| !it.is_deleted() && target.is_target_of(it))
     }
 }
 

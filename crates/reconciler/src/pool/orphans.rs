@@ -60,7 +60,7 @@ pub async fn gather_runners<P: PoolKind>(cluster: &Cluster, pool: &P, search_all
     others.retain(|it| it.uid_str() != home.uid_str());
 
     let mut orphans = if search_all {
-        runners.filter(|it| it.namespace_str() == pool.namespace_str() && pools.owner_of(it).is_none())
+        runners.filter_in(pool.namespace_str(), |it| pools.owner_of(it).is_none())
     } else {
         runners.ownerless_in(pool.namespace_str())
     };

@@ -186,12 +186,10 @@ async fn readable_secrets(
 fn named_by_pools(cluster: &Cluster, namespace: &str) -> BTreeSet<String> {
     let classic = &cluster.classic;
     let name = |from: &Option<CredentialsFrom>| Some(from.as_ref()?.secret_name()?.to_owned());
-    let sets = cluster
-        .scale_sets
-        .filter(|it| it.namespace_str() == namespace && it.spec.github.vault_config.is_none());
-    let replica_sets = classic.replica_sets.filter(|it| it.namespace_str() == namespace);
-    let autoscalers = classic.autoscalers.store.filter(|it| it.namespace_str() == namespace);
-    let runner_sets = classic.runner_sets.filter(|it| it.namespace_str() == namespace);
+    let sets = cluster.scale_sets.filter_in(namespace, |it| it.spec.github.vault_config.is_none());
+    let replica_sets = classic.replica_sets.all_in(namespace);
+    let autoscalers = classic.autoscalers.store.all_in(namespace);
+    let runner_sets = classic.runner_sets.all_in(namespace);
     (sets.iter().map(|it| it.spec.github.github_config_secret.trim().to_owned()))
         .chain(
             replica_sets

@@ -73,7 +73,7 @@ fn wake_policies(cluster: &Cluster, namespace: &str) {
 
 /// A policy decides whether a pod is protected from evictions.
 fn wake_pods(cluster: &Cluster, namespace: &str) {
-    for pod in cluster.pod_stores().map(|pods| pods.filter(|it| it.namespace_str() == namespace)).concat() {
+    for pod in cluster.pod_stores().map(|pods| pods.all_in(namespace)).concat() {
         protection_changed(cluster, pod.key());
     }
 }

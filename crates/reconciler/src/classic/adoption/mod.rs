@@ -54,18 +54,16 @@ pub async fn give_way(cluster: &Cluster, namespace: &str) -> Result<(), Problem>
 /// The pods' finalizers go only when each pod has a Runner that does their work.
 pub async fn adopt(cluster: &Cluster, namespace: &str) -> Result<(), Problem> {
     let classic = &cluster.classic;
-    for deployment in classic.deployments.filter(|it| it.namespace_str() == namespace) {
+    for deployment in classic.deployments.all_in(namespace) {
         spare_neighbours(cluster, &*deployment, replica_sets::adopt_all_of(cluster, &deployment).await)?;
     }
-    for set in classic.replica_sets.filter(|it| it.namespace_str() == namespace) {
+    for set in classic.replica_sets.all_in(namespace) {
         spare_neighbours(cluster, &*set, replica_sets::gather(cluster, &set, &set).await)?;
     }
-    for set in classic.runner_sets.filter(|it| it.namespace_str() == namespace && !it.is_deleted()) {
+    for set in classic.runner_sets.filter_in(namespace, |it| !it.is_deleted()) {
         spare_neighbours(cluster, &*set, stateful_sets::replace_stateful_sets(cluster, &set).await)?;
     }
-    for runner in
-        classic.fleet.runners.filter(|it| it.namespace_str() == namespace && runners::holds_token(it))
-    {
+    for runner in classic.fleet.runners.filter_in(namespace, |it| runners::holds_token(it)) {
         spare_neighbours(cluster, &*runner, runners::import_status(cluster, &runner).await)?;
     }
     pods::release_all(cluster, namespace).await

@@ -45,16 +45,13 @@ pub async fn give_way(context: &ScaleSets, namespace: &str) -> Result<(), Proble
     for ours in listener::serving(cluster, |set_namespace, _| set_namespace == namespace) {
         listener::remove(context, &ours).await?;
     }
-    for set in cluster.scale_sets.filter(|set| set.namespace_str() == namespace) {
+    for set in cluster.scale_sets.all_in(namespace) {
         context.github.release(&set.key(), &[]);
         context.inputs.forget(&set.key());
         spare_neighbours(cluster, &*set, pools::use_arcs_finalizer(cluster, &set).await)?;
     }
     // An admission policy reads this count, which ARC would never update.
-    for pool in cluster
-        .pools
-        .filter(|it| it.namespace_str() == namespace && it.annotation(annotation::JOBS).is_some())
-    {
+    for pool in cluster.pools.filter_in(namespace, |it| it.annotation(annotation::JOBS).is_some()) {
         let patch = json!({ "metadata": { "annotations": { annotation::JOBS: null } } });
         spare_neighbours(cluster, &*pool, cluster.pools.patch(&pool, patch).await.map(drop))?;
     }
@@ -64,7 +61,7 @@ pub async fn give_way(context: &ScaleSets, namespace: &str) -> Result<(), Proble
 /// The listeners go first: the sooner their sessions close, the shorter jobs wait.
 pub async fn adopt(context: &ScaleSets, namespace: &str) -> Result<(), Problem> {
     let cluster = &*context.cluster;
-    let sets = cluster.scale_sets.filter(|set| set.namespace_str() == namespace);
+    let sets = cluster.scale_sets.all_in(namespace);
     listeners::retire(cluster, namespace, &sets).await?;
     for set in sets {
         spare_neighbours(cluster, &*set, pools::adopt(cluster, &set).await)?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use paddock_api::{BackoffStatus, Problem, Reason};
+use paddock_api::{BackoffStatus, Conditions, Problem, Reason};
 use paddock_clock as clock;
 use paddock_engine::pool::{Backoff, review};
 use paddock_engine::time::after;
@@ -83,8 +83,7 @@ impl StatusWriter {
         let (before, conditions, now) = (pool.record(), record.conditions.clone(), clock::now());
         let same_news = before.backoff == record.backoff
             && before.credential == record.credential
-            && before.conditions.problem() == conditions.problem()
-            && before.conditions.warning() == conditions.warning();
+            && !is_news(&before.conditions, &conditions, pool.owner().is_none());
         let status = pool.summarise(record, members);
         if pool.status() == Some(&status) {
             return Ok(None);
@@ -114,9 +113,30 @@ impl StatusWriter {
     }
 }
 
+/// A rollout tool waits for the generation of the user's own object. That of an owned pool changes with every job.
+fn is_news(before: &Conditions, after: &Conditions, is_top_level: bool) -> bool {
+    before.problem() != after.problem()
+        || before.warning() != after.warning()
+        || is_top_level && before != after
+}
+
 #[cfg(test)]
 mod tests {
+    use paddock_api::Health;
+
     use super::*;
+
+    #[test]
+    fn a_warning_is_written_at_once_and_so_is_a_top_level_pools_generation() {
+        let (ready, warning) = (Health::Ready(Reason::Starting), Problem::new(Reason::Suspended, ""));
+        let with = |warning, generation| {
+            Conditions::default().updated(&ready, warning, Some(generation), Timestamp::UNIX_EPOCH)
+        };
+        let news = |after| [false, true].map(|is_top_level| is_news(&with(None, 1), &after, is_top_level));
+        assert_eq!(news(with(None, 1)), [false, false]);
+        assert_eq!(news(with(None, 2)), [false, true]);
+        assert_eq!(news(with(Some(&warning), 1)), [true, true]);
+    }
 
     #[test]
     fn many_pools_write_their_counts_in_turn_and_none_waits_over_half_a_minute() {

@@ -131,7 +131,8 @@ impl Reconciler {
         let Evaluation { context, autoscaler, settings, target, now, .. } = *evaluation;
         let schedule = schedule::evaluate(&settings.overrides, settings.min, now);
         let effective = target.effective(&context.cluster);
-        let Limits { min, max } = effective.timed(Limits { min: schedule.min, max: settings.max });
+        let Limits { min, max } =
+            effective.constraints.timed(Limits { min: schedule.min, max: settings.max });
         draft.warnings.extend(effective.minimum_out_of_reach("maxReplicas", settings.max));
         let (reserved, expiry) = reserved(&settings.reservations, now);
         let mut demand = settings.patience.map(|patience| self.jobs.demand(evaluation, patience));

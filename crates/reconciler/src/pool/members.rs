@@ -57,7 +57,7 @@ impl<K: RunnerKind> Members<K> {
         let effective = EffectiveLimits::of(cluster, pool);
         let runners_in = |number: i64| u32::try_from(number.max(0)).unwrap_or(u32::MAX);
         let (target, ceiling) =
-            effective.size(runners_in(pool.target()), pool.ceiling(cluster).map(runners_in));
+            effective.constraints.size(runners_in(pool.target()), pool.ceiling(cluster).map(runners_in));
         Self { revision, effective, target: target as usize, ceiling: ceiling as usize, runners, states }
     }
 

@@ -12,7 +12,7 @@ use kube::api::PostParams;
 use paddock_api::{CredentialsFrom, JobAccess, Problem, Reason};
 use paddock_clock as clock;
 use paddock_engine::time::after;
-use paddock_kube::{Key, Object, OrProblem, is_name, secrets};
+use paddock_kube::{Key, OrProblem, is_name, secrets};
 
 use crate::cluster::Cluster;
 

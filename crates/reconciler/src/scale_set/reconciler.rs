@@ -75,7 +75,7 @@ impl Reconcile for Reconciler {
         if self.uid != set.uid_str() {
             self.reset(context, key, set.uid_str());
             // Their jobs may be able to read this set's credential.
-            let wary = cluster.scale_sets.filter_in(&key.namespace, |it| exposure::refuses_exposure(it));
+            let wary = cluster.scale_sets.filter_in(&key.namespace, exposure::refuses_exposure);
             wary.iter().filter(|it| it.key() != *key).for_each(|it| cluster.queues.scale_sets.wake(it.key()));
         }
 

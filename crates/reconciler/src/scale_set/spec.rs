@@ -58,8 +58,9 @@ impl Spec {
     /// With the limits that hold now.
     pub fn under(self, effective: &EffectiveLimits) -> Self {
         let runners = |number: i64| number.try_into().unwrap_or_default();
-        let limits =
-            effective.limits(Limits { min: runners(self.min_runners), max: runners(self.max_runners) });
+        let limits = effective
+            .constraints
+            .limits(Limits { min: runners(self.min_runners), max: runners(self.max_runners) });
         Self { min_runners: limits.min.into(), max_runners: limits.max.into(), ..self }
     }
 }

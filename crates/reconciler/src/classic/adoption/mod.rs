@@ -63,7 +63,7 @@ pub async fn adopt(cluster: &Cluster, namespace: &str) -> Result<(), Problem> {
     for set in classic.runner_sets.filter_in(namespace, |it| !it.is_deleted()) {
         spare_neighbours(cluster, &*set, stateful_sets::replace_stateful_sets(cluster, &set).await)?;
     }
-    for runner in classic.fleet.runners.filter_in(namespace, |it| runners::holds_token(it)) {
+    for runner in classic.fleet.runners.filter_in(namespace, runners::holds_token) {
         spare_neighbours(cluster, &*runner, runners::import_status(cluster, &runner).await)?;
     }
     pods::release_all(cluster, namespace).await

@@ -22,7 +22,7 @@ pub fn is_held(pod: &RunnerPod) -> bool {
 }
 
 pub async fn release_all(cluster: &Cluster, namespace: &str) -> Result<(), Problem> {
-    let pods = cluster.classic.fleet.pods.filter_in(namespace, |pod| is_held(pod));
+    let pods = cluster.classic.fleet.pods.filter_in(namespace, is_held);
     each(pods.iter().map(|pod| async move { spare_neighbours(cluster, &**pod, release(cluster, pod).await) }))
         .await
 }

@@ -91,6 +91,8 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
         Mark::Warning
             .lead()
             .plain(format!("{own} is still there. Make the changes above, and run this again."))
+    } else if plan.stays_stopped {
+        Mark::Warning.lead().plain(format!("{} is still stopped by another credential. See above.", pool.id))
     } else if !found.is_reported_by(&pool) {
         Mark::Warning
             .lead()
@@ -100,7 +102,7 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
             .lead()
             .plain(format!("{} uses the shared {shared}. What is left for you is above.", pool.id))
     });
-    Ok(Verdict::good_if(!plan.is_left_to_owner))
+    Ok(Verdict::good_if(!plan.is_left_to_owner && !plan.stays_stopped))
 }
 
 /// Anybody can label a Deployment as Paddock's, and the credential is copied to its namespace.

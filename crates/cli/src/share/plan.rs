@@ -7,6 +7,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use paddock_api::Reason;
+use paddock_api::names::annotation::SHARED_GROUPS;
 use paddock_api::names::finalizer;
 use paddock_engine::autoscale::route::Scope;
 
@@ -34,6 +35,8 @@ pub struct Plan {
     pub records: Vec<(Object, Record)>,
     /// Another tool owns a Secret, so the user must go on there.
     pub is_left_to_owner: bool,
+    /// The pool's jobs can read another credential too, and it starts no runner until that has moved.
+    pub stays_stopped: bool,
     pub blockers: Vec<String>,
     pub steps: Vec<String>,
     pub for_the_user: Vec<String>,
@@ -67,6 +70,7 @@ impl Plan {
         } else {
             plan.move_over(found);
         }
+        plan.note_other_exposure(found);
         plan.for_the_user.push(format!(
             "Replace the credential if a job could ever read it: put a new one in {}, and revoke the old one at GitHub.",
             found.shared_name()
@@ -76,6 +80,22 @@ impl Plan {
 
     pub fn changes_anything(&self) -> bool {
         self.shared.is_some() || self.removes_own || !self.records.is_empty()
+    }
+
+    fn note_other_exposure(&mut self, found: &Found) {
+        let Some((pool, _)) = found.users.iter().find(|(it, _)| it.id == found.pool) else { return };
+        let own = format!("{}/{}", pool.id.namespace, found.name);
+        let others: Vec<_> = pool.exposed_secrets.iter().filter(|it| **it != own).collect();
+        let is_stopped = pool.conditions.problem().is_some_and(|it| it.reason == Reason::CredentialExposed);
+        self.stays_stopped = is_stopped && !others.is_empty();
+        if self.stays_stopped {
+            self.for_the_user.push(format!(
+                "{} stays stopped while its jobs can read {}. For the command that moves that: {}",
+                pool.id,
+                some_of(&others),
+                paddock(&["why", &pool.id.to_string()])
+            ));
+        }
     }
 
     /// Returns what the pools that move need to be granted.
@@ -126,6 +146,9 @@ impl Plan {
             let grant = described(copy.annotations(), &before);
             self.steps.push(format!("Copy {} to {place}, with {grant}", found.own_name()));
             self.notes.push(destinations(&copy, &needs, found));
+            self.notes.push(format!(
+                "The grant allows any runner group. To limit that, list them in {SHARED_GROUPS}."
+            ));
             self.shared = Some(copy);
             return Ok(());
         };

@@ -197,6 +197,21 @@ fn only_pools_whose_credential_works_are_granted() {
 }
 
 #[test]
+fn a_pool_that_another_credential_stops_is_not_called_done() {
+    let exposing = |secrets: &[&str]| {
+        plan(|it| {
+            let (pool, stopped) =
+                (&mut it.users[1].0, examples::condition("Ready", "False", "CredentialExposed", ""));
+            pool.conditions = serde_json::from_value(json!([stopped])).unwrap();
+            pool.exposed_secrets = secrets.iter().map(ToString::to_string).collect();
+        })
+    };
+    assert!(!exposing(&["ci/github"]).stays_stopped);
+    let plan = exposing(&["ci/github", "ci/other"]);
+    assert!(plan.stays_stopped && plan.page().to_string().contains("ci/other"));
+}
+
+#[test]
 fn a_tenants_way_to_github_is_copied_only_on_request() {
     let with_address = |url: &'static str| {
         move |it: &mut Found| {

@@ -47,7 +47,7 @@ fn the_controller_imports_only_from_lower_layers() {
 #[test]
 fn a_cycle_is_found_however_its_imports_are_written() {
     let with = |path: &str, text: &str| {
-        let root = "mod a; mod b; pub use a::{First, Second}; pub use a::*;";
+        let root = "mod a; mod b; pub use a::{First, Second}; pub use a::*; fn f() { g(a) }";
         let files = [("lib.rs", root), ("a.rs", "use crate::b::B; pub struct Third;"), (path, text)];
         cycles(&imports(&files.map(|(path, text)| (path.to_owned(), text.to_owned())).into()))
     };
@@ -63,6 +63,7 @@ fn a_cycle_is_found_however_its_imports_are_written() {
     }
     for (path, text) in [
         ("b.rs", "use crate::{c::{a, E}};"),
+        ("b.rs", "pub(crate) struct B;"),
         ("b.rs", "/// See [`crate::a`]."),
         ("b.rs", "#[cfg(test)]\nmod tests {\n use crate::a; }"),
         ("b/inner.rs", "use super::a;"),
@@ -96,7 +97,9 @@ fn imports(sources: &Sources) -> Imports {
     for (path, text) in sources {
         let (tokens, depth) = (tokens(text), path.trim_end_matches("/mod.rs").split('/').count());
         let roots = [vec!["crate"], vec!["super"; depth]];
-        let names = roots.iter().flat_map(|root| names_after(root, &tokens)).map(str::to_owned);
+        let names = roots.iter().flat_map(|root| names_after(root, &tokens));
+        // What follows `pub(crate` is no name.
+        let names = names.filter(|name| *name != ")").map(str::to_owned);
         mentions.entry(module_of(path)).or_default().extend(names);
         code.entry(module_of(path)).or_default().extend(tokens);
     }

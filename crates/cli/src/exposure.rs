@@ -9,7 +9,7 @@ use paddock_api::names::RUNNER_CONTAINER;
 use serde_json::{Value, json};
 
 use crate::cluster::{Cluster, Failure};
-use crate::migrate::cluster::object::Json;
+use crate::object::Json;
 use crate::output::Fix;
 use crate::pools::{Credential, Kind, Pool};
 use crate::shell::paddock;

@@ -12,6 +12,7 @@ mod installation;
 mod jobs;
 mod logs;
 mod migrate;
+mod object;
 mod output;
 mod pools;
 mod share;

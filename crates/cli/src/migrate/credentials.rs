@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::{StreamExt, stream};
 use paddock_api::names::annotation;
 
-use super::cluster::object::{Address, Json, Object, kind};
 use super::cluster::survey::Survey;
 use super::setup::Setup;
 use super::values::secrets;
 use crate::cluster::{Cluster, Failure, object_name};
 use crate::exposure::Jobs;
+use crate::object::{Address, Json, Object, kind};
 use crate::pools::Kind;
 use crate::shell::{kubectl, paddock};
 use crate::words::some_of;

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::arc::{Part, Program, minor_version};
-use super::cluster::object::{Json, Object, is_empty, kind};
 use super::cluster::release::Release;
 use super::cluster::survey::Survey;
 use super::rollback::{self, leaving};
 use super::setup::{POOLS, Setup};
 use super::values::{self, pods, secrets};
 use super::webhooks;
+use crate::object::{Json, Object, is_empty, kind};
 
 const OLDEST_KUBERNETES: (u64, u64) = (1, 30);
 const NEWEST_KNOWN_ARC: (u64, u64) = (0, 14);

@@ -4,12 +4,12 @@
 use std::fmt;
 
 use super::arc::{INSTANCE_LABEL, Part};
-use super::cluster::object::{Json, Object, kind};
 use super::cluster::release::Release;
 use super::cluster::survey::Survey;
 use super::setup::Setup;
 use super::values::secrets;
 use super::webhooks;
+use crate::object::{Json, Object, kind};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Owner {

@@ -30,7 +30,6 @@ use serde_json::Value;
 
 use self::cluster::api::Api;
 use self::cluster::helm::{ChartOptions, Helm};
-use self::cluster::object::kind;
 use self::cluster::survey::Survey;
 use self::plan::Plan;
 use self::run::Run;
@@ -38,6 +37,7 @@ use self::setup::{Choice, Setup};
 use self::values::secrets;
 use crate::cluster::{Connection, object_name};
 use crate::exit::Verdict;
+use crate::object::kind;
 use crate::output::{self, Line, Mark, Output, Tone};
 
 const USUAL_VALUES_FILE: &str = "paddock-values.yaml";

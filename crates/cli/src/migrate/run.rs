@@ -8,11 +8,11 @@ use serde_json::json;
 use super::cluster::api::{Api, Conflict};
 use super::cluster::edit::Edit;
 use super::cluster::helm::Helm;
-use super::cluster::object::Json;
 use super::cluster::survey::Survey;
 use super::setup::Setup;
 use super::step::{Patience, Phase, Step, Work};
 use crate::exit::Verdict;
+use crate::object::Json;
 use crate::output::{self, Line, Mark, Tone};
 
 const POLL_EVERY: Duration = Duration::from_millis(400);

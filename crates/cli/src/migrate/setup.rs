@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::bail;
 
 use super::arc::{self, INSTANCE_LABEL, Part, Program};
-use super::cluster::object::{Json, Kind, Object, kind};
 use super::cluster::release::Release;
 use super::cluster::survey::Survey;
+use crate::object::{Json, Kind, Object, kind};
 
 const USUAL_NAMESPACE: &str = "paddock-system";
 

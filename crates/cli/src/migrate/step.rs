@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::cluster::edit::Edit;
-use super::cluster::object::{Json, Object, kind, selects};
 use super::cluster::survey::{Read, Survey};
 use super::setup::Setup;
+use crate::object::{Json, Object, kind, selects};
 
 /// A pod that outstays its grace by this much is on a node that no longer answers.
 const DEAD_AFTER: SignedDuration = SignedDuration::from_secs(30);

@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use super::arc::memory::Memory;
 use super::arc::{DISCOVERY, Part, Program};
 use super::cluster::edit::Edit;
-use super::cluster::object::{Json, Object, kind};
 use super::cluster::survey::{CLASSIC_PODS, Read, Survey};
 use super::rollback::leaving;
 use super::setup::{POOLS, Setup, is_arcs};
 use super::step::{Patience, Step, WORKLOADS, Work, until_running, until_stopped};
 use super::values::secrets;
 use super::webhooks;
+use crate::object::{Json, Object, kind};
 
 /// On a volume whose claim ARC has deleted, and that it has yet to make available again.
 const PENDING_CLEANUP: &str = "pending-cleanup";

@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 
 use super::arc::{self, INSTANCE_LABEL, NAME_LABEL, Program};
 use super::cluster::edit::Edit;
-use super::cluster::object::{Address, Json, Labels, Object, kind};
 use super::cluster::release::{RESOURCE_POLICY, Record, Release};
 use super::cluster::survey::Survey;
 use super::setup::Setup;
 use super::step::Work;
 use super::values::pods;
+use crate::object::{Address, Json, Labels, Object, kind};
 
 pub fn lead_to_paddock(survey: &Survey, setup: &Setup) -> Work {
     let ours =

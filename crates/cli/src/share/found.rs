@@ -14,10 +14,10 @@ use crate::cluster::Cluster;
 use crate::diagnosis::{Cause, Diagnosis, Step};
 use crate::installation::Service;
 use crate::migrate::cluster::api::Api;
-use crate::migrate::cluster::object::{Json, Object, kind};
 use crate::migrate::cluster::release;
 use crate::migrate::cluster::survey::Survey;
 use crate::migrate::gitops::Owner;
+use crate::object::{Json, Object, kind};
 use crate::pools::{Credential, Kind, Pool, PoolId, Snapshot};
 
 pub struct Found {

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::found;
 use crate::cluster::{Cluster, object_name};
-use crate::migrate::cluster::object::Json;
+use crate::object::Json;
 use crate::pools::{Kind, Pool};
 
 pub const CA: &str = "ca.crt";

@@ -3,8 +3,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::migrate::cluster::object::{Json, kind};
 use crate::migrate::cluster::release::{BETWEEN_DOCUMENTS, Record};
+use crate::object::{Json, kind};
 
 pub const SELECTOR: &str = "owner=helm";
 /// Both a scale set's field and a value of its chart.

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::network::Network;
 use super::records::{self, Rewriting};
 use super::*;
-use crate::migrate::cluster::object::{Json, Object, kind};
 use crate::migrate::cluster::release::Record;
+use crate::object::{Json, Object, kind};
 use crate::pools::examples;
 
 fn secret(token: &str, annotations: &Value) -> Secret {

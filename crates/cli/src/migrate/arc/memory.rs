@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::migrate::cluster::edit::Edit;
-use crate::migrate::cluster::object::{Address, Json, Labels, Object, kind};
 use crate::migrate::cluster::release::Release;
 use crate::migrate::cluster::survey::Survey;
+use crate::object::{Address, Json, Labels, Object, kind};
 
 /// On the ConfigMap, and on what was copied for Paddock. Its value is the name of Paddock's release.
 pub const LABEL: &str = "paddock.run/migration";

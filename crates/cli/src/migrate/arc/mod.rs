@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use self::flags::Flags;
 use self::memory::Memory;
-use super::cluster::object::{Address, Json, Kind, Labels, Object, kind, selects};
 use super::cluster::survey::Survey;
+use crate::object::{Address, Json, Kind, Labels, Object, kind, selects};
 
 /// The value of `app.kubernetes.io/part-of` by which ARC's scale-set chart finds a controller.
 pub const DISCOVERY: &str = "gha-rs-controller";

@@ -3,8 +3,8 @@
 use kube::api::{DeleteParams, DynamicObject, ListParams, Patch, PatchParams};
 use serde_json::{Value, json};
 
-use super::object::{Address, Json, Kind, Object, kind};
 use crate::cluster::Cluster;
+use crate::object::{Address, Json, Kind, Object, kind};
 
 const FIELD_MANAGER: &str = "paddock-migrate";
 const PAGE_SIZE: u32 = 500;

@@ -5,8 +5,8 @@ use std::fmt;
 use json_patch::merge;
 use serde_json::{Value, json};
 
-use super::object::{Address, Json, Object};
 use super::release::Release;
+use crate::object::{Address, Json, Object};
 
 #[derive(Clone)]
 pub enum Edit {

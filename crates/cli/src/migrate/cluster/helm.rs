@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use super::object::{Json, Object, kind};
 use super::release::{self, Release};
 use crate::cluster::Connection;
+use crate::object::{Json, Object, kind};
 
 /// The files of `charts/paddock`, by their paths in it.
 const CHART: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/chart.rs"));

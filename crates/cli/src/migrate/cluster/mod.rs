@@ -3,6 +3,5 @@
 pub mod api;
 pub mod edit;
 pub mod helm;
-pub mod object;
 pub mod release;
 pub mod survey;

@@ -9,8 +9,8 @@ use flate2::write::GzEncoder;
 use json_patch::merge;
 use serde_json::{Value, json};
 
-use super::object::{Address, Json, Object, kind};
 use super::survey::Survey;
+use crate::object::{Address, Json, Object, kind};
 
 pub const NAME: &str = "meta.helm.sh/release-name";
 pub const NAMESPACE: &str = "meta.helm.sh/release-namespace";

@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use paddock_api::names::label;
 
 use super::api::Api;
-use super::object::{Address, Json, Kind, Object, kind};
 use super::release::Release;
 use crate::migrate::arc;
 use crate::migrate::arc::memory;
+use crate::object::{Address, Json, Kind, Object, kind};
 
 #[derive(Clone, Default)]
 pub struct Survey {

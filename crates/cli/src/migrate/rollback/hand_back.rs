@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use super::leaving;
 use crate::migrate::arc::{Program, minor_version};
 use crate::migrate::cluster::edit::Edit;
-use crate::migrate::cluster::object::{Json, Object, kind};
 use crate::migrate::cluster::survey::{CLASSIC_PODS, Read, Survey};
 use crate::migrate::setup::{Setup, is_arcs};
 use crate::migrate::step::Work;
+use crate::object::{Json, Object, kind};
 
 pub const SCALE_SET_READS: &[Read] = &[
     Read::Everywhere(kind::SCALE_SET),

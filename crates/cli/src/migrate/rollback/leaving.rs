@@ -8,10 +8,10 @@ use paddock_engine::naming;
 use serde_json::{Value, json};
 
 use crate::migrate::cluster::edit::Edit;
-use crate::migrate::cluster::object::{Json, Object, kind};
 use crate::migrate::cluster::survey::{CLASSIC_PODS, Read, Survey};
 use crate::migrate::setup::Setup;
 use crate::migrate::step::{Work, has_ended};
+use crate::object::{Json, Object, kind};
 
 const LEAVING: &str = "paddock.run/leaving";
 const DEREGISTER: &str = "actions-runner/unregistration-request-timestamp";

@@ -12,11 +12,11 @@ use serde_json::{Value, json};
 use super::arc::memory::{self, Memory};
 use super::arc::{DISCOVERY, Part, Program};
 use super::cluster::edit::Edit;
-use super::cluster::object::{Json, Object, kind};
 use super::cluster::survey::{CLASSIC_PODS, Read, Survey};
 use super::setup::{POOLS, Setup, is_arcs, watched_by};
 use super::step::{Patience, Step, WORKLOADS, Work, until_running, until_stopped};
 use super::webhooks;
+use crate::object::{Json, Object, kind};
 
 /// On a Deployment of Paddock's that a rollback has stopped: how many replicas it had.
 const REPLICAS: &str = "paddock.run/replicas-before-rollback";

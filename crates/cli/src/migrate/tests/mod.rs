@@ -8,12 +8,12 @@ use json_patch::merge;
 use serde_json::{Value, json};
 
 use crate::migrate::cluster::edit::Edit;
-use crate::migrate::cluster::object::{Json, Kind, Object, kind};
 use crate::migrate::cluster::release::{self, Record};
 use crate::migrate::cluster::survey::Survey;
 use crate::migrate::plan::Plan;
 use crate::migrate::setup::{Choice, Setup};
 use crate::migrate::values;
+use crate::object::{Json, Kind, Object, kind};
 
 #[derive(Clone)]
 struct Cluster(Survey);

@@ -12,10 +12,10 @@ use paddock_api::names::label;
 use serde_json::{Value, json};
 
 use super::arc::{self, DISCOVERY, Part, Program};
-use super::cluster::object::{Json, Object, is_empty, kind, nested};
 use super::cluster::release::Release;
 use super::cluster::survey::Survey;
 use super::setup::{Setup, watched_by};
+use crate::object::{Json, Object, is_empty, kind, nested};
 
 const SINGLE_NAMESPACE_LABEL: &str = "actions.github.com/controller-watch-single-namespace";
 /// The chart leaves these cluster-wide objects out with `watchNamespaces`. But whoever may replace CRDs may make them.

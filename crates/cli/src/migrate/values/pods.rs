@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::{secrets, variables};
 use crate::migrate::arc::{Part, Program};
-use crate::migrate::cluster::object::{Json, Labels, is_empty, nested};
 use crate::migrate::cluster::survey::Survey;
 use crate::migrate::setup::Setup;
 use crate::migrate::values::GITHUB_URLS;
+use crate::object::{Json, Labels, is_empty, nested};
 
 const SCHEDULING: [&str; 7] = [
     "nodeSelector",

@@ -9,9 +9,9 @@ use super::{pods, variables};
 use crate::migrate::arc::memory;
 use crate::migrate::arc::{self, Part, Program};
 use crate::migrate::cluster::edit::Edit;
-use crate::migrate::cluster::object::{Address, Json, Object, kind};
 use crate::migrate::cluster::survey::Survey;
 use crate::migrate::setup::Setup;
+use crate::object::{Address, Json, Object, kind};
 
 /// The flag, its variable, and the key in Paddock's Secret.
 pub const CREDENTIALS: [(&str, &str, &str); 6] = [

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{pods, secrets};
 use crate::migrate::arc::Program;
-use crate::migrate::cluster::object::{Address, Json, Object, kind};
 use crate::migrate::setup::Setup;
+use crate::object::{Address, Json, Object, kind};
 
 const TELLING_WORDS: [&str; 6] = ["TOKEN", "SECRET", "PASS", "KEY", "CREDENTIAL", "AUTH"];
 

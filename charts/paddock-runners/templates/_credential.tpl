@@ -53,7 +53,7 @@
 {{- end }}
 {{- end }}
 
-{{/* The Secret that each classic pool of the namespace names, as JSON. */}}
+{{/* The Secrets that the classic pools of the namespace name, as JSON. A pool and its autoscaler may differ, so a key is "POOL SECRET". */}}
 {{- define "runners.classicSecrets" -}}
 {{- $secrets := dict }}
 {{- $api := "actions.summerwind.dev/v1alpha1" }}
@@ -63,8 +63,8 @@
       {{- $from := (.spec).githubAPICredentialsFrom | default (((.spec).template).spec).githubAPICredentialsFrom }}
       {{- $pool := printf "%s/%s" (lower $kind) .metadata.name }}
       {{- with (.spec).scaleTargetRef }}{{ $pool = printf "%s/%s" (.kind | default "RunnerDeployment" | lower) .name }}{{ end }}
-      {{- if and (($from).secretRef).name (not .metadata.ownerReferences) (not (hasKey $secrets $pool)) }}
-        {{- $_ := set $secrets $pool $from.secretRef.name }}
+      {{- if and (($from).secretRef).name (not .metadata.ownerReferences) }}
+        {{- $_ := set $secrets (print $pool " " $from.secretRef.name) $from.secretRef.name }}
       {{- end }}
     {{- end }}
   {{- end }}
@@ -95,8 +95,10 @@ adds the mark must not stop a serving pool that way.
         {{- /* This upgrade deletes the Secret that the release made, since it has no inline credential. */}}
         {{- $isOurs := and (eq (get $notes "meta.helm.sh/release-name") $.Release.Name) (eq (get $notes "meta.helm.sh/release-namespace") $.Release.Namespace) }}
         {{- $isDropped := and $isOurs (ne (get $notes "helm.sh/resource-policy") "keep") }}
-        {{- if and $found (not $found.deletionTimestamp) (not $isDropped) }}
-          {{- $commands = append $commands (printf "  paddock share %s -n %s" $set $namespace) }}
+        {{- /* A finalizer holds a deleted one, and only a shared Secret of the same name takes its place. */}}
+        {{- $isReplaced := eq (include "runners.word" $secret) (include "runners.configSecret" $) }}
+        {{- if and $found (not (and $isReplaced (or $found.deletionTimestamp $isDropped))) }}
+          {{- $commands = append $commands (printf "  paddock share %s -n %s" (splitList " " $set | first) $namespace) }}
         {{- end }}
       {{- end }}
     {{- end }}

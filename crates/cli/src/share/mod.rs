@@ -60,7 +60,10 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
         snapshot.installation.services.retain(|it| it.namespace == *home);
     }
     let credentials = [Some(&pool.credential), pool.autoscaler.as_ref().map(|it| &it.credential)];
-    let name = credentials.into_iter().flatten().find_map(|it| match it {
+    let mut credentials: Vec<_> = credentials.into_iter().flatten().collect();
+    // Once the pool's own has moved, it is its autoscaler's turn.
+    credentials.sort_by_key(|it| pool.shared_in_place_of(it).is_some());
+    let name = credentials.into_iter().find_map(|it| match it {
         Credential::Secret { namespace, name } if *namespace == pool.id.namespace => Some(name),
         _ => None,
     });

@@ -6,9 +6,9 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
-use paddock_api::Reason;
-use paddock_api::names::annotation::SHARED_GROUPS;
+use paddock_api::names::annotation::{SHARED_GROUPS, SHARED_WITH_CLASSIC};
 use paddock_api::names::finalizer;
+use paddock_api::{CredentialState, Reason};
 use paddock_engine::autoscale::route::Scope;
 
 use super::found::Found;
@@ -66,6 +66,7 @@ impl Plan {
         }
         if plan.is_left_to_owner {
             plan.records.clear();
+            plan.awaited.clear();
             plan.for_the_user.push("Run this again, to clear away what is left.".into());
         } else {
             plan.move_over(found);
@@ -103,6 +104,17 @@ impl Plan {
         let mut needs = Vec::new();
         for (pool, obstacle) in &found.users {
             if let Some(reason) = doubt(pool, obstacle.as_ref()).filter(|_| pool.id != found.pool) {
+                let serves_from_it = pool.credential_in_use.as_ref().is_some_and(|it| {
+                    it.source == found.own_name()
+                        && matches!(it.state, CredentialState::Current | CredentialState::LastWorking)
+                });
+                if serves_from_it && found.own.is_some() {
+                    self.blockers.push(format!(
+                        "{} serves from this Secret and would stop, but cannot be moved while it has {reason}. See `{}`.",
+                        pool.id,
+                        paddock(&["why", &pool.id.resource(), "-n", &pool.id.namespace])
+                    ));
+                }
                 self.notes.push(format!(
                     "Nothing is granted for {}, nor is it waited for: it has {reason}.",
                     pool.id
@@ -317,9 +329,12 @@ fn blockers(found: &Found) -> Vec<String> {
         blockers.push(format!("{own} has the finalizer {}, so something else needs it.", some_of(&foreign)));
     }
     let is_installed = found.controller.flag("classic-credentials-secret").any(|it| it == found.name);
-    if is_installed && !found.shared.as_ref().is_some_and(|it| grant::limits(it.annotations())) {
+    // Without that list, adding a namespace would cut other classic pools off, or let that one's in unasked.
+    if is_installed
+        && !found.shared.as_ref().is_some_and(|it| it.annotations().contains_key(SHARED_WITH_CLASSIC))
+    {
         blockers.push(format!(
-            "{} is classic.credentials, which serves every namespace until it has a grant. Grant it to all that use it first.",
+            "{} is classic.credentials. First list all namespaces that use it in its annotation {SHARED_WITH_CLASSIC}.",
             found.shared_name()
         ));
     }

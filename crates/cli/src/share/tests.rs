@@ -120,6 +120,15 @@ fn nothing_moves_that_would_leave_something_without_its_secret() {
     assert_blocked("finalizer other", |it| it.own.as_mut().unwrap().finalizers_mut().push("other".into()));
     assert_blocked("different proxies", |it| it.networks = vec![proxied("http://one"), Network::default()]);
     assert_blocked("classic.credentials", |it| it.name = "classic".into());
+    assert_blocked("shared-with-classic", |it| {
+        (it.name, it.shared) = ("classic".into(), Some(secret("ghp_own", &granted_to_another())));
+    });
+    assert_blocked("would stop", |it| {
+        let (sibling, invalid) =
+            (&mut it.users[0].0, examples::condition("Ready", "False", "InvalidTemplate", ""));
+        sibling.conditions = serde_json::from_value(json!([invalid])).unwrap();
+        it.users[0].1 = found::obstacle(sibling, &examples::fleet());
+    });
     assert_blocked("own namespace", |it| it.controller.namespace = "ci".into());
     assert_blocked("ControllerDown", |it| {
         let mut fleet = examples::fleet();
@@ -142,6 +151,7 @@ fn a_secret_that_another_tool_would_bring_back_is_copied_and_left() {
         assert!(
             plan.is_left_to_owner && plan.shared.is_some() && !plan.removes_own && plan.records.is_empty()
         );
+        assert!(plan.awaited.is_empty());
         assert!(plan.for_the_user[0].contains(owner), "{:?}", plan.for_the_user);
     }
 }
@@ -187,6 +197,7 @@ fn only_pools_whose_credential_works_are_granted() {
                 serde_json::from_value(json!([examples::condition("Ready", "False", reason, "")])).unwrap();
             gpu.registration.url = Some("https://github.example/other".into());
             gpu.registration.was_accepted = was_accepted;
+            gpu.credential_in_use.as_mut().unwrap().state = paddock_api::CredentialState::CleanUpOnly;
             it.users[0].1 = found::obstacle(gpu, &examples::fleet());
         });
         (plan.shared.unwrap().annotations()["paddock.run/shared-for"].contains("other"), plan.awaited.len())

@@ -132,6 +132,17 @@ impl<'a> Pool<'a> {
         })
     }
 
+    /// Waits until it has made `count` pods in all. A step that must not race with a creation comes after this.
+    pub fn wait_until_made(&self, count: usize) -> Result<()> {
+        let prefix = format!("{}-", self.name);
+        eventually(|| {
+            let pods = self.scenario.history.objects(kinds::PODS);
+            let made = pods.iter().filter(|it| it.name().starts_with(&prefix)).count();
+            ensure!(made >= count, "{} has made {made} pods, not {count}", self.name);
+            Ok(())
+        })
+    }
+
     /// A job of `acme/web` for this pool, to adjust and pass to [`Self::queue`].
     pub fn job(&self) -> NewJobs {
         NewJobs::new("acme/web", &[&self.name])

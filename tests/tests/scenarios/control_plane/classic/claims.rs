@@ -74,6 +74,7 @@ fn a_runner_on_a_dead_node_costs_its_set_no_further_claim(s: &Scenario) -> Resul
 
     // By the time that a set without claims has replaced its runner, the other would have too.
     plain.run_jobs(2)?;
+    plain.wait_until_made(4)?;
     for pod in &lost {
         s.api.delete_with(kinds::PODS, pod.name(), &json!({"gracePeriodSeconds": 0}))?;
     }

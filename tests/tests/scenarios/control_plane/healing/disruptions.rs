@@ -32,6 +32,7 @@ fn a_dead_runner_is_replaced_while_its_node_or_github_still_holds_it(s: &Scenari
     for (pool, pod) in pools.iter().zip(&lost) {
         assert_mentions(&wait_for_news(s, "RunnerInterrupted", pod.name())?, &["node that has stopped"]);
         pool.run_jobs(1)?;
+        pool.wait_until_made(3)?;
         assert!(s.api.get(kinds::PODS, pod.name())?.is_deleting());
         // As Kubernetes does once the node is deleted.
         force_delete(s, pod.name())?;

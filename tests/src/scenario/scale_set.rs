@@ -136,7 +136,7 @@ impl<'a> Pool<'a> {
     pub fn wait_until_made(&self, count: usize) -> Result<()> {
         let prefix = format!("{}-", self.name);
         eventually(|| {
-            let pods = self.scenario.history.objects(kinds::PODS);
+            let pods = self.scenario.history.objects(PODS);
             let made = pods.iter().filter(|it| it.name().starts_with(&prefix)).count();
             ensure!(made >= count, "{} has made {made} pods, not {count}", self.name);
             Ok(())

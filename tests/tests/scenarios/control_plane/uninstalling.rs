@@ -150,7 +150,9 @@ fn an_account_that_comes_before_its_mode_stays_and_a_shared_one_goes_with_its_la
     set.run_jobs(1)?;
     assert!(!account()?.is_deleting());
 
-    let other = s.serve("other", &run_as(ACCOUNT))?;
+    let mut values = run_as(ACCOUNT);
+    values["githubConfigSecret"] = set.object()?["spec"]["githubConfigSecret"].clone();
+    let other = s.serve("other", &values)?;
     let (job, runner) = other.start_long_job()?;
     let token = Token::of(s, &runner)?;
     s.uninstall("ci")?;

@@ -216,7 +216,12 @@ impl World {
         let Some(runner) = self.runners.get_mut(&id) else { return };
         if runner.is_ephemeral() {
             runner.work = Work::Done;
-            self.timers.start(self.settings.deregistration_delay, Timer::Deregister(id));
+            // A timer would fire only with the next tick.
+            if self.settings.deregistration_delay.is_zero() && !self.is_stuck(id) {
+                self.forget_runner(id);
+            } else {
+                self.timers.start(self.settings.deregistration_delay, Timer::Deregister(id));
+            }
         } else {
             (runner.work, runner.told_to_cancel) = (Work::Free, false);
         }

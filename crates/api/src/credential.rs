@@ -1,7 +1,16 @@
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::is_default;
+use crate::names::annotation::SHARED_GROUPS;
+
+/// The runner groups to which a Secret's annotations limit its grant. A misspelt limit grants none, rather than all.
+pub fn shared_groups(annotations: &BTreeMap<String, String>) -> Option<&str> {
+    let is_limited = annotations.keys().any(|key| key.starts_with("paddock.run/") && key.contains("group"));
+    is_limited.then(|| annotations.get(SHARED_GROUPS).map_or("", String::as_str))
+}
 
 /// The credential that Paddock really uses for a pool. It differs from the spec's while a change is refused.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]

@@ -25,7 +25,7 @@ use kube::CustomResourceExt;
 pub use classic::*;
 pub use completed_runners::CompletedRunners;
 pub use conditions::{Conditions, Health, Problem};
-pub use credential::{CredentialState, CredentialStatus};
+pub use credential::{CredentialState, CredentialStatus, shared_groups};
 pub use job_access::{JobAccess, SecretReference, secret_references};
 pub use job_counts::JobCounts;
 pub use last_failure::LastFailure;

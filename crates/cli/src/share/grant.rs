@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use paddock_api::names::annotation::{SHARED_FOR, SHARED_GROUPS, SHARED_WITH, SHARED_WITH_CLASSIC};
+use paddock_api::shared_groups;
 use paddock_github::{ConfigUrl, Grant, Ungranted, Usage};
 
 pub type Annotations = BTreeMap<String, String>;
@@ -56,7 +57,7 @@ fn read<'a>(annotations: &'a Annotations, tenants: &str) -> Grant<'a> {
     Grant {
         tenants: list(tenants).unwrap_or_default(),
         urls: list(SHARED_FOR).unwrap_or_default(),
-        groups: list(SHARED_GROUPS),
+        groups: shared_groups(annotations),
     }
 }
 
@@ -129,6 +130,15 @@ mod tests {
         assert_eq!(after, lists(&["a, b", "b", urls, "a=Team A, b=ML, b=Default"]));
         assert_eq!(extended(&after, "b", &needs), Some(after));
         assert_eq!(extended(&before, "b", &[need(false, "acme", "x, a=Secret")]), None);
+    }
+
+    #[test]
+    fn a_misspelt_list_of_groups_is_read_as_the_controller_reads_it() {
+        let mut before = lists(&["a", "", "https://github.com/acme"]);
+        before.insert("paddock.run/shared-group".into(), "a=ML".into());
+        let need =
+            Need { is_classic: false, url: "https://github.com/acme".parse().unwrap(), group: "ML".into() };
+        assert_eq!(extended(&before, "a", &[need]).unwrap()[SHARED_GROUPS], "a=ML");
     }
 
     #[test]

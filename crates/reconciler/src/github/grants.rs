@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::Secret;
 use paddock_api::names::annotation::{SHARED_FOR, SHARED_GROUPS, SHARED_WITH, SHARED_WITH_CLASSIC};
-use paddock_api::{Problem, Reason};
+use paddock_api::{Problem, Reason, shared_groups};
 use paddock_github::{Grant, Host, Ungranted, Usage};
 use paddock_kube::{Object, is_name};
 
@@ -83,10 +83,8 @@ pub fn check(secret: &Secret, grantee: Grantee, usage: Usage) -> Result<(), Prob
 
 fn grant<'a>(secret: &'a Secret, tenants: &str) -> Grant<'a> {
     let list = |key| secret.annotation(key).unwrap_or_default();
-    // A misspelt limit must not read as no limit.
-    let is_about_groups = |key: &String| key.starts_with("paddock.run/") && key.contains("group");
-    let is_limited = secret.metadata.annotations.iter().flatten().any(|(key, _)| is_about_groups(key));
-    Grant { tenants: list(tenants), urls: list(SHARED_FOR), groups: is_limited.then(|| list(SHARED_GROUPS)) }
+    let groups = secret.metadata.annotations.as_ref().and_then(shared_groups);
+    Grant { tenants: list(tenants), urls: list(SHARED_FOR), groups }
 }
 
 /// The words are the same whether or not Paddock's namespace has such a Secret.

@@ -169,6 +169,11 @@ impl Pool {
         self.credential_in_use.as_ref().is_some_and(|it| it.state == CredentialState::LastWorking)
     }
 
+    /// Whether it starts no runner because its jobs can read a credential.
+    pub fn is_stopped_by_exposure(&self) -> bool {
+        self.conditions.problem().is_some_and(|it| it.reason == paddock_api::Reason::CredentialExposed)
+    }
+
     /// The Secret in Paddock's namespace that stands in for the one that `named` names, if the pool uses one.
     pub fn shared_in_place_of(&self, named: &Credential) -> Option<Credential> {
         let in_use = self.credential_in_use.as_ref().filter(|it| it.shared)?;

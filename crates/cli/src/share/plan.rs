@@ -6,9 +6,9 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
+use paddock_api::CredentialState;
 use paddock_api::names::annotation::{SHARED_GROUPS, SHARED_WITH_CLASSIC};
 use paddock_api::names::finalizer;
-use paddock_api::{CredentialState, Reason};
 use paddock_engine::autoscale::route::Scope;
 
 use super::found::Found;
@@ -87,8 +87,7 @@ impl Plan {
         let Some((pool, _)) = found.users.iter().find(|(it, _)| it.id == found.pool) else { return };
         let own = format!("{}/{}", pool.id.namespace, found.name);
         let others: Vec<_> = pool.exposed_secrets.iter().filter(|it| **it != own).collect();
-        let is_stopped = pool.conditions.problem().is_some_and(|it| it.reason == Reason::CredentialExposed);
-        self.stays_stopped = is_stopped && !others.is_empty();
+        self.stays_stopped = pool.is_stopped_by_exposure() && !others.is_empty();
         if self.stays_stopped {
             self.for_the_user.push(format!(
                 "{} stays stopped while its jobs can read {}. For the command that moves that: {}",
@@ -112,7 +111,7 @@ impl Plan {
                     self.blockers.push(format!(
                         "{} serves from this Secret and would stop, but cannot be moved while it has {reason}. See `{}`.",
                         pool.id,
-                        paddock(&["why", &pool.id.resource(), "-n", &pool.id.namespace])
+                        why(pool)
                     ));
                 }
                 self.notes.push(format!(
@@ -247,7 +246,7 @@ impl Plan {
                 "The move cannot be verified for {}: a lone Runner or an autoscaler does not say which Secret it uses. \
                  Look at `{}` in a few minutes.",
                 pool.id,
-                paddock(&["why", &pool.id.resource(), "-n", &pool.id.namespace])
+                why(pool)
             )
         }));
         let pools = some_of(&self.awaited.iter().map(ToString::to_string).collect::<Vec<_>>());
@@ -299,7 +298,7 @@ fn blockers(found: &Found) -> Vec<String> {
         if let Some(cause) =
             obstacle.as_ref().filter(|it| it.step == Step::Controller || pool.id == found.pool)
         {
-            let why = paddock(&["why", &pool.id.resource(), "-n", &pool.id.namespace]);
+            let why = why(pool);
             blockers.push(format!(
                 "{} must work under Paddock first, and has {}. See `{why}`.",
                 pool.id, cause.reason
@@ -341,14 +340,16 @@ fn blockers(found: &Found) -> Vec<String> {
     blockers
 }
 
+fn why(pool: &Pool) -> String {
+    paddock(&["why", &pool.id.resource(), "-n", &pool.id.namespace])
+}
+
 /// Why the credential is not known to work for what the pool's spec asks.
 fn doubt(pool: &Pool, obstacle: Option<&Cause>) -> Option<String> {
-    let problem = pool.conditions.problem();
-    let is_held_back = problem.is_some_and(|it| it.reason == Reason::CredentialExposed);
     match obstacle {
         Some(cause) => Some(cause.reason.clone()),
         None if pool.serves_on_last_working() => Some("only an earlier credential that works".into()),
-        None if is_held_back && !pool.registration.was_accepted => {
+        None if pool.is_stopped_by_exposure() && !pool.registration.was_accepted => {
             Some("never been accepted by GitHub".into())
         }
         None => None,

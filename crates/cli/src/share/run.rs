@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions};
-use paddock_api::{CredentialState, Reason};
+use paddock_api::CredentialState;
 use serde_json::{Value, json};
 
 use super::found::{self, Found};
@@ -130,8 +130,10 @@ impl Run<'_> {
         }
         // A set that starts no runner for fear of another Secret would keep both of them from ever moving.
         let secret = format!("{}/{}", pool.id.namespace, self.found.name);
-        let is_held_back = pool.conditions.problem().is_some_and(|it| it.reason == Reason::CredentialExposed);
-        if is_held_back && !pool.exposed_secrets.is_empty() && !pool.exposed_secrets.contains(&secret) {
+        if pool.is_stopped_by_exposure()
+            && !pool.exposed_secrets.is_empty()
+            && !pool.exposed_secrets.contains(&secret)
+        {
             return None;
         }
         let has_moved = pool.credential_in_use.as_ref().is_some_and(|it| {

@@ -1,12 +1,14 @@
 //! A simulator inside this process, behind blocking calls.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use paddock_sim::{App, Conclusion, Control, Fault, Job, JobStatus, Options, Simulator, State, Tls, Webhook};
 use parking_lot::Mutex;
 
 use crate::net::runtime;
+use crate::simulation::{self, Simulation};
 use crate::{eventually, random_secret};
 
 pub const PROXY_USER: &str = "paddock";
@@ -21,7 +23,7 @@ pub struct GitHub {
     /// It leads only to the simulator, and demands `PROXY_USER` and `proxy_password`.
     pub proxy_url: String,
     pub proxy_password: String,
-    simulator: Simulator,
+    simulator: Arc<Simulator>,
     later_tokens: Mutex<Vec<String>>,
 }
 
@@ -45,14 +47,33 @@ impl GitHub {
             authority,
             proxy_url: simulator.proxy_url().context("no proxy")?.to_owned(),
             proxy_password,
-            simulator,
+            simulator: simulator.into(),
             later_tokens: Mutex::default(),
         })
     }
 
+    /// A simulation has no TLS and no proxy.
+    pub(crate) fn of(simulation: &Simulation) -> Self {
+        let (simulator, (https_url, authority, proxy_url)) = (simulation.github.clone(), Default::default());
+        Self {
+            url: simulator.url().to_owned(),
+            token: simulator.token().to_owned(),
+            webhook_secret: random_secret(),
+            https_url,
+            authority,
+            proxy_url,
+            proxy_password: random_secret(),
+            simulator,
+            later_tokens: Mutex::default(),
+        }
+    }
+
     /// Any call of the simulator's remote control.
     pub fn steer<T>(&self, call: impl AsyncFnOnce(&Control) -> Result<T>) -> Result<T> {
-        runtime()?.block_on(call(self.control()))
+        match simulation::current() {
+            Some(simulation) => simulation.block_on(call(self.control())),
+            None => runtime()?.block_on(call(self.control())),
+        }
     }
 
     pub(crate) fn control(&self) -> &Control {

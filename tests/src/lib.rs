@@ -23,6 +23,7 @@ mod prometheus;
 mod replicas;
 mod scenario;
 pub mod schema;
+pub mod simulation;
 pub mod soak;
 pub mod suite;
 mod tripwire;
@@ -38,7 +39,7 @@ pub use replicas::Replicas;
 pub use scenario::{Exception, Pool, ScaleSet, Scenario, Stage, Team, Values, Verb, pod_template};
 pub use tripwire::Tripwire;
 pub use usage::Usage;
-pub use wait::eventually;
+pub use wait::{eventually, sleep};
 
 /// The variable that names the folder of GitHub's runner. Only while it is set does a real node have the image.
 pub const REAL_RUNNER: &str = "PADDOCK_REAL_RUNNER";

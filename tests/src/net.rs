@@ -10,6 +10,8 @@ use reqwest::{Certificate, Client, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use tokio::runtime::Runtime;
 
+use crate::simulation;
+
 /// An address on which nothing listens.
 ///
 /// Its port is below those that the kernel gives to outgoing connections, so none of them takes it before our
@@ -46,7 +48,11 @@ pub struct Reply {
     pub body: String,
 }
 
+/// In a simulation, every request goes to its API server.
 pub fn send(request: RequestBuilder) -> Result<Reply> {
+    if let Some(simulation) = simulation::current() {
+        return simulation.send(request.build()?);
+    }
     runtime()?.block_on(async {
         let response = request.timeout(Duration::from_mins(1)).send().await?;
         Ok(Reply { status: response.status(), body: response.text().await? })

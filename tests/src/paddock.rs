@@ -1,9 +1,9 @@
 //! A release of `charts/paddock`.
 //!
 //! A real node runs its pods. With simulated nodes, each service is a local process instead, with the
-//! arguments, variables and ServiceAccount of its Deployment.
+//! arguments, variables and ServiceAccount of its Deployment. In a simulation it is a task.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -23,11 +23,14 @@ use crate::cluster::kinds::{
 use crate::cluster::{Api, Cluster, Nodes, Object};
 use crate::helm::{Release, merged};
 use crate::process::{Process, command, last_lines};
+use crate::simulation::{self, Replica};
 use crate::{checkout, eventually, net};
 
+const ACCOUNT: &str = "/spec/template/spec/serviceAccountName";
+const ARGUMENTS: &str = "/spec/template/spec/containers/0/args";
 const TOKEN_SECONDS: u32 = 365 * 24 * 3600;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Component {
     Controller,
     Listener,
@@ -68,7 +71,9 @@ pub struct Paddock {
     hook_address: SocketAddr,
     webhook_address: SocketAddr,
     services: Mutex<HashMap<Component, Service>>,
-    api_relay: Mutex<Option<String>>,
+    /// In a simulation these take the place of `services`.
+tasks: Mutex<BTreeMap<Component, Replica>>,
+api_relay: Mutex<Option<String>>,
 }
 
 struct Service {
@@ -97,6 +102,7 @@ impl Paddock {
             hook_address: net::free_address(cluster.host_ip())?,
             webhook_address: net::free_address(cluster.host_ip())?,
             services: Mutex::default(),
+tasks: Mutex::default(),
             api_relay: Mutex::default(),
             cluster,
         };
@@ -114,6 +120,7 @@ impl Paddock {
             return eventually(|| self.check_old_pods_are_gone());
         }
         self.services.lock().clear();
+self.tasks.lock().clear();
         self.release.apply(&self.cluster, &values, false)?;
         self.components().try_for_each(|component| self.start(component))
     }
@@ -121,7 +128,9 @@ impl Paddock {
     /// Those that it was installed with.
     pub fn components(&self) -> impl Iterator<Item = Component> {
         let webhook = self.values.pointer("/webhook/enabled").is_some_and(|enabled| enabled == true);
-        Component::ALL.into_iter().chain(webhook.then_some(Component::Webhook))
+        let has_network = simulation::current().is_none();
+        let all = Component::ALL.into_iter().chain(webhook.then_some(Component::Webhook));
+        all.filter(move |it| has_network || *it != Component::Hookd)
     }
 
     fn ends_of_logs(&self) -> String {
@@ -164,6 +173,14 @@ impl Paddock {
 
     /// Starts a local process and waits until it is ready.
     pub fn start(&self, component: Component) -> Result<()> {
+        if let Some(simulation) = simulation::current() {
+            let (deployment, namespace) = (self.api.get(DEPLOYMENTS, &self.name_of(component))?, self.api.namespace());
+            let user = format!("system:serviceaccount:{namespace}:{}", deployment.text(ACCOUNT));
+            let flags = deployment.items(ARGUMENTS).iter().filter_map(Value::as_str).map(str::to_owned);
+            let flags: Vec<_> = flags.chain([format!("--namespace={namespace}")]).collect();
+            self.tasks.lock().insert(component, simulation.start(component, &user, &flags)?);
+            return Ok(());
+        }
         let service = self.start_replica(component, component.name())?;
         self.services.lock().insert(component, service);
         Ok(())
@@ -181,6 +198,10 @@ impl Paddock {
 
     /// Sends a local process SIGTERM, on which it must exit with success.
     pub fn stop(&self, component: Component) -> Result<()> {
+        if let Some(simulation) = simulation::current() {
+            let task = self.tasks.lock().remove(&component).context("it is not running")?;
+            return simulation.block_on(task.stop());
+        }
         let service = self.services.lock().remove(&component).context("it is not running")?;
         service.process.stop()
     }
@@ -196,6 +217,7 @@ impl Paddock {
 
     /// Ends a local process as a crash would.
     pub fn kill(&self, component: Component) {
+self.tasks.lock().remove(&component);
         self.services.lock().remove(&component);
     }
 
@@ -252,7 +274,7 @@ impl Paddock {
 
     fn local_command(&self, component: Component, http: SocketAddr, listen: SocketAddr) -> Result<Command> {
         let deployment = self.api.get(DEPLOYMENTS, &self.name_of(component))?;
-        let account = deployment.text("/spec/template/spec/serviceAccountName");
+        let account = deployment.text(ACCOUNT);
         let token = self.api.token(account, &json!({"expirationSeconds": TOKEN_SECONDS}))?;
         let kubeconfig = self.logs.join(format!("{account}.kubeconfig"));
         let mut config = self.cluster.kubeconfig_for(&token);
@@ -267,7 +289,7 @@ impl Paddock {
             command.envs(variable["name"].as_str().zip(self.value_of(variable)?));
         }
         for argument in
-            deployment.items("/spec/template/spec/containers/0/args").iter().filter_map(Value::as_str)
+            deployment.items(ARGUMENTS).iter().filter_map(Value::as_str)
         {
             command.arg(match argument.split_once('=') {
                 Some((flag @ "--http-addr", _)) => format!("{flag}={http}"),
@@ -296,13 +318,20 @@ impl Paddock {
 
     /// A component's `/metrics` page; empty if it is not running.
     pub fn metrics(&self, component: Component) -> Result<String> {
+        if let Some(task) = self.tasks.lock().get(&component) {
+            return task.metrics();
+        }
         let mut addresses = Vec::from_iter(self.http_address(component).map(|it| it.to_string()));
         addresses
             .extend(self.pods(component)?.iter().map(|pod| format!("{}:8080", pod.text("/status/podIP"))));
         addresses.iter().map(|address| net::get(&format!("http://{address}/metrics"))).collect()
     }
 
+    /// In a simulation, all components share one.
     pub fn log(&self, component: Component) -> Result<String> {
+        if let Some(simulation) = simulation::current() {
+            return Ok(simulation.log());
+        }
         let name = component.name();
         if self.cluster.nodes() == Nodes::Simulated {
             let [first, second] =
@@ -320,6 +349,7 @@ impl Paddock {
 
     /// Fails if a service has ended without being told to.
     pub(crate) fn check_no_crash(&self) -> Result<()> {
+self.tasks.lock().values_mut().try_for_each(Replica::check_alive)?;
         self.services.lock().values_mut().try_for_each(|service| service.process.check_alive())?;
         for pod in self.api.list(PODS)? {
             let last_end = pod.pointer("/status/containerStatuses/0/lastState/terminated");

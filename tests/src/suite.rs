@@ -29,26 +29,46 @@ pub struct Case {
     pub needs: Option<&'static str>,
     /// Chart values for an installation that serves this scenario only, even on a real node.
     pub own: Option<Values>,
+/// Whether it runs in a simulation, on a virtual clock.
+pub in_memory: bool,
 }
 
-/// Lists a module's scenarios. Each may be followed by fields of [`Case`] in braces.
+/// Lists a module's scenarios. Each may be followed by fields of [`Case`] in braces. Those after `; in memory:` only
+/// check a rule, and need no real API server, no network and no other program.
 #[macro_export]
 macro_rules! scenarios {
-    ($($steps:ident $({ $($field:ident: $value:expr),* })?),* $(,)?) => {
-        pub const ALL: &[$crate::suite::Case] = &[$($crate::suite::Case {
-            $($($field: $value,)*)?
-            ..$crate::suite::Case::new(concat!(module_path!(), "::", stringify!($steps)), $steps)
-        }),*];
+    (
+        $($steps:ident $({ $($field:ident: $value:expr),* })?),* $(,)?
+        $(; in memory: $($rule:ident $({ $($its_field:ident: $its_value:expr),* })?),* $(,)?)?
+    ) => {
+        pub const ALL: &[$crate::suite::Case] = &[
+            $($crate::suite::Case {
+                $($($field: $value,)*)?
+                ..$crate::suite::Case::new(concat!(module_path!(), "::", stringify!($steps)), $steps)
+            },)*
+            $($($crate::suite::Case {
+                $($($its_field: $its_value,)*)?
+                in_memory: true,
+                ..$crate::suite::Case::new(concat!(module_path!(), "::", stringify!($rule)), $rule)
+            },)*)?
+        ];
     };
 }
 
 impl Case {
     pub const fn new(path: &'static str, steps: fn(&Scenario) -> Result<()>) -> Self {
-        Self { path, steps, alone: false, needs: None, own: None }
+        Self { path, steps, alone: false, needs: None, own: None, in_memory: false }
     }
 
     fn name(&self) -> &'static str {
         self.path.split_once("::").map_or(self.path, |(_, name)| name)
+    }
+
+    fn simulate(&self) -> Result<(), Failed> {
+        let started = Instant::now();
+        let outcome = Stage::simulate(self.name(), self.own, self.steps);
+        DURATIONS.lock().push((started.elapsed(), self.name()));
+        Ok(outcome?)
     }
 
     fn play(&self, tier: &Tier) -> Result<Completion, Failed> {
@@ -57,9 +77,8 @@ impl Case {
             Tier::Impossible(why) if !in_ci() => return Ok(Completion::ignored_with(why)),
             Tier::Impossible(why) | Tier::Broken(why) => return Err(why.into()),
         };
-        let is_unset = |variable: &&str| std::env::var_os(variable).is_none_or(|value| value.is_empty());
-        if let Some(variable) = self.needs.unwrap_or_default().split_whitespace().find(is_unset) {
-            return Ok(Completion::ignored_with(format!("{variable} is not set")));
+        if let Some(variable) = self.needs.unwrap_or_default().split_whitespace().find(|it| !is_set(it)) {
+return Ok(Completion::ignored_with(format!("{variable} is not set")));
         }
         let play = if self.alone { Stage::play_alone } else { Stage::play };
         let mut started = None;
@@ -104,7 +123,11 @@ pub fn in_ci() -> bool {
 
 /// Whether the tests that start a cluster are left to other runs.
 pub fn skips_clusters() -> bool {
-    std::env::var_os("PADDOCK_SKIP_CLUSTERS").is_some_and(|value| !value.is_empty())
+    is_set("PADDOCK_SKIP_CLUSTERS")
+}
+
+fn is_set(variable: &str) -> bool {
+std::env::var_os(variable).is_some_and(|value| !value.is_empty())
 }
 
 /// One of several runs that share the scenarios between them.
@@ -152,6 +175,10 @@ pub fn run(on_real_node: &[&'static [Case]], on_simulated_nodes: &[&'static [Cas
             let unplayed = Trial::test(case.name(), || Ok(()));
             if arguments.list || arguments.is_filtered_out(&unplayed) || arguments.is_ignored(&unplayed) {
                 trials.push(unplayed);
+                continue;
+            }
+            if (case.in_memory && !is_set("PADDOCK_REAL_API_SERVER")) || is_set("TMP_MEMORY") {
+                trials.push(Trial::test(case.name(), || case.simulate()));
                 continue;
             }
             let tier = tiers.entry(nodes).or_insert_with(|| Arc::new(Tier::start(nodes))).clone();

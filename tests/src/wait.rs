@@ -1,10 +1,12 @@
 //! Waiting for a condition. Nothing here measures speed: the deadline only turns a hang into a failure.
 
 use std::sync::LazyLock;
-use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
+use tokio::time::Instant;
+
+use crate::simulation;
 
 /// Generous, for a loaded machine. While debugging, set fewer seconds in `PADDOCK_PATIENCE` to fail sooner.
 pub static PATIENCE: LazyLock<Duration> = LazyLock::new(|| {
@@ -25,5 +27,13 @@ pub fn eventually<T>(mut check: impl FnMut() -> Result<T>) -> Result<T> {
             Err(_) => sleep(pause),
         }
         pause = (pause * 2).min(Duration::from_millis(400));
+    }
+}
+
+/// Lets time pass, which in a simulation is when everything else runs.
+pub fn sleep(duration: Duration) {
+    match simulation::current() {
+        Some(simulation) => simulation.block_on(tokio::time::sleep(duration)),
+        None => std::thread::sleep(duration),
     }
 }

@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use tokio::task::JoinError;
 use tokio::time::Instant;
 
 thread_local! {
@@ -29,6 +30,11 @@ pub fn random() -> u32 {
 pub fn jitter(wait: Duration, factors: Range<f64>) -> Duration {
     let factor = factors.start + fastrand::f64() * (factors.end - factors.start);
     Duration::try_from_secs_f64(wait.as_secs_f64() * factor).unwrap_or(wait)
+}
+
+/// Runs slow work on another thread. A simulation runs it in place, which keeps the order of its events fixed.
+pub async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, JoinError> {
+    if VIRTUAL_START.get().is_some() { Ok(work()) } else { tokio::task::spawn_blocking(work).await }
 }
 
 /// From here on, this thread's time runs from `start` at the pace of its runtime, and its randomness follows `seed`.

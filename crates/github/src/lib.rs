@@ -25,7 +25,7 @@ pub use client::{Client, Removal};
 pub use clients::Clients;
 pub use error::{Error, ErrorKind, InvalidSetting};
 pub use message::{Job, JobStage, Message, Statistics};
-pub use net::{DEFAULT_REGISTRATION_LIMIT, Quota};
+pub use net::{DEFAULT_REGISTRATION_LIMIT, Exchange, Quota};
 pub use rest::{
     Allowance, JobStatus, ListedRunner, Pages, RegistrationToken, Repository, RestClient, Urgency,
     VisibleGroup, WorkflowJob,

@@ -33,18 +33,22 @@ pub use crate::metrics::metric_definitions;
 #[command(name = "paddock-listener", version)]
 pub struct Flags {
     #[command(flatten)]
-    service: Options,
+    pub service: Options,
 }
 
-/// Runs until the process is told to stop, or loses its Lease.
+/// The program.
 pub async fn run(flags: Flags) -> anyhow::Result<()> {
-    let service = Service::start("listener", flags.service).await?;
+    serve(&Service::start("listener", flags.service).await?, Clients::new("listener")).await
+}
+
+/// Runs until the service is told to stop, or loses its Lease.
+pub async fn serve(service: &Service, github: Clients) -> anyhow::Result<()> {
     let metrics = Metrics::default();
     let scraped = metrics.clone();
     service.add_metrics(move || scraped.gather());
 
     // A standby fills its caches too, so that it can take over at once.
-    let caches = Caches::start(&service);
+    let caches = Caches::start(service);
     let shutdown = service.shutdown();
     let Some(filled) = shutdown.run_until_cancelled(caches.filled()).await else { return Ok(()) };
     filled?;
@@ -53,7 +57,7 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
     let context = Context {
         recount_after: paddock_engine::demand::RECOUNT_AFTER,
         kube: service.client(),
-        github: Clients::new("listener"),
+        github,
         identity: service.identity().to_owned(),
         metrics,
     };

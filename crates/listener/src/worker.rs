@@ -52,8 +52,9 @@ async fn listen(listening: &mut Listening<'_>, mut configs: watch::Receiver<List
     loop {
         let config = configs.borrow().clone();
         tokio::select! {
-            () = keep_listening(listening, &config) => {}
+            biased;
             changed = configs.wait_for(|latest| !latest.same_connection(&config)) => if changed.is_err() { return },
+            () = keep_listening(listening, &config) => {}
         }
     }
 }
@@ -88,6 +89,7 @@ async fn follow(scaler: &Scaler<'_>, mut configs: watch::Receiver<ListenerConfig
         // Failures are reported by the listening side, which runs into them too.
         failures = if scaler.apply().await.is_ok() { 0 } else { failures.saturating_add(1) };
         tokio::select! {
+            biased;
             changed = configs.changed() => if changed.is_err() { return },
             () = sleep(jittered(failures)), if failures > 0 => {}
         }

@@ -61,19 +61,24 @@ use crate::eviction::Evictions;
 use crate::metrics::Sources;
 pub use crate::metrics::metric_definitions;
 pub use crate::options::Options;
-use crate::options::Task;
+use crate::options::{Settings, Task};
 use crate::scale_set::ScaleSets;
 use crate::takeover::{ApiGroup, Takeover};
 
-/// Runs until shutdown. A standby fills its caches too, so that it can take over at once.
+/// The program: a task if the options name one, and otherwise the controller.
 pub async fn run(options: Options) -> anyhow::Result<()> {
     if let Some(Task::PreDelete(hook)) = &options.task {
         return hook.run().await;
     }
     let service = Service::start("controller", options.service).await?;
-    let clients = Clients::new("controller").with_registration_limit(options.settings.registration_limit);
+    serve(&service, options.settings, Clients::new("controller")).await
+}
+
+/// Runs until shutdown. A standby fills its caches too, so that it can take over at once.
+pub async fn serve(service: &Service, settings: Settings, clients: Clients) -> anyhow::Result<()> {
+    let clients = clients.with_registration_limit(settings.registration_limit);
     let (namespace, watched) = (service.namespace(), service.watched_namespaces());
-    let cluster = Arc::new(Cluster::new(service.client(), namespace, watched, options.settings));
+    let cluster = Arc::new(Cluster::new(service.client(), namespace, watched, settings));
     let scale_sets =
         Arc::new(ScaleSets::new(Arc::clone(&cluster), clients.clone(), |it| service.lease_of(it)));
     let classic = Arc::new(Classic::new(Arc::clone(&cluster), clients)?);
@@ -94,7 +99,8 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         std::future::pending().await
     };
     tokio::select! {
-        result = service.while_leading(work) => result,
+ biased;
+ result = service.while_leading(work) => result,
         result = watches::run(&sources.scale_sets, &sources.classic, &sources.takeover) => result,
         result = eviction::serve(&evictions) => result,
         result = become_ready => result,

@@ -15,9 +15,9 @@ use crate::pre_delete::PreDelete;
 #[command(name = "paddock-controller", version)]
 pub struct Options {
     #[command(flatten)]
-    pub(crate) service: paddock_service::Options,
+    pub service: paddock_service::Options,
     #[command(flatten)]
-    pub(crate) settings: Settings,
+    pub settings: Settings,
     #[command(subcommand)]
     pub(crate) task: Option<Task>,
 }

@@ -4,7 +4,7 @@
 mod client;
 mod election;
 mod events;
-mod logs;
+pub mod logs;
 pub mod metrics;
 mod options;
 mod probes;

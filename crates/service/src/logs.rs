@@ -15,7 +15,7 @@ use tracing_subscriber::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Level {
+pub enum Level {
     Debug,
     Info,
     #[value(alias = "warning")]
@@ -24,7 +24,7 @@ pub(crate) enum Level {
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub(crate) enum Format {
+pub enum Format {
     Text,
     Json,
 }
@@ -34,7 +34,7 @@ pub(crate) fn init(level: Level, format: Format) -> Result<(), TryInitError> {
     subscriber(level, format, colour, io::stderr).try_init()
 }
 
-fn subscriber<W>(level: Level, format: Format, colour: bool, writer: W) -> impl Subscriber + Send + Sync
+pub fn subscriber<W>(level: Level, format: Format, colour: bool, writer: W) -> impl Subscriber + Send + Sync
 where
     W: for<'w> MakeWriter<'w> + Send + Sync + 'static,
 {

@@ -1,6 +1,6 @@
 //! Start-up: everything that a service needs before its own work begins.
 
-use std::io;
+use std::{collections::BTreeSet, io, time::Duration};
 
 use anyhow::Context;
 use paddock_clock as clock;
@@ -16,11 +16,13 @@ use crate::{
     probes::Probes,
 };
 
+/// Makes a Kubernetes client whose calls have this deadline.
+type Connect = Box<dyn Fn(Duration) -> anyhow::Result<kube::Client> + Send + Sync>;
+
 /// A running service's surroundings.
 pub struct Service {
-    component: String,
     installation: String,
-    config: kube::Config,
+    connect: Connect,
     client: kube::Client,
     election: Election,
     probes: Probes,
@@ -32,51 +34,43 @@ pub struct Service {
 impl Service {
     /// Sets up TLS, the log, signal handling and the Kubernetes client, and starts serving probes and
     /// metrics. It makes no API call, so a service can start while the API server is away.
-    pub async fn start(component: &str, options: Options) -> anyhow::Result<Self> {
+    pub async fn start(component: &'static str, options: Options) -> anyhow::Result<Self> {
         // This fails only if a provider is installed already, and the build holds no other.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         logs::init(options.log_level, options.log_format)?;
-        let shutdown = cancel_on_signal().context("cannot listen for signals")?;
-
-        let metrics = Metrics::new(component)?;
+        let probes = Probes::new(Metrics::new(component)?, cancel_on_signal().context("cannot listen for signals")?);
         let config = kube::Config::infer().await.context(
             "cannot find a cluster: run in a pod that mounts its ServiceAccount token, or set KUBECONFIG",
         )?;
-        let namespace = options.namespace.unwrap_or_else(|| config.default_namespace.clone());
-        let identity = identity();
-        let client = client::new(&config, component, client::CALL_DEADLINE, &metrics)?;
-        // With a client of its own, a renewal never queues behind a burst of other calls here. The chart's
-        // FlowSchema sees to the same at the API server.
-        let election = Election::new(
-            client::new(&config, component, election::CALL_DEADLINE, &metrics)?,
-            &namespace,
-            lease_name(&options.installation, component),
-            identity.clone(),
-        );
-        let client = election.fenced(client);
+        let metrics = probes.metrics.clone();
+        let connect = Box::new(move |deadline| client::new(&config, component, deadline, &metrics));
+        let service = Self::new(component, &options, identity(), probes, connect)?;
 
-        let probes = Probes::new(metrics, shutdown);
-        let server = Server::bind(options.http_addr)?;
+        let (Self { identity, namespace, probes, .. }, server) = (&service, Server::bind(options.http_addr)?);
         let version = env!("CARGO_PKG_VERSION");
         tracing::info!(%component, %version, %identity, %namespace, http_addr = %server.address(), "starting");
         let routes = probes.router().merge(options.metrics.serve(probes.metrics.clone())?);
         // Probes are answered to the very end, so that a slow stop is not taken for a hang.
         tokio::spawn(server.serve(routes, CancellationToken::new()));
+        Ok(service)
+    }
 
-        let mut watched_namespaces = options.watch_namespace;
-        watched_namespaces.sort();
-        watched_namespaces.dedup();
-        Ok(Self {
-            component: component.to_owned(),
-            installation: options.installation.clone(),
-            config,
-            client,
-            election,
-            probes,
-            identity,
-            namespace,
-            watched_namespaces,
-        })
+    /// A service in a simulation, which opens no socket and leaves the log and the signals to its process.
+    pub fn in_process(component: &str, options: &Options, identity: String, client: kube::Client) -> anyhow::Result<Self> {
+        let probes = Probes::new(Metrics::new(component)?, CancellationToken::new());
+        Self::new(component, options, identity, probes, Box::new(move |_| Ok(client.clone())))
+    }
+
+    fn new(component: &str, options: &Options, identity: String, probes: Probes, connect: Connect) -> anyhow::Result<Self> {
+        let client = connect(client::CALL_DEADLINE)?;
+        let namespace = options.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
+        // With a client of its own, a renewal never queues behind a burst of other calls here. The chart's
+        // FlowSchema sees to the same at the API server.
+        let lease = lease_name(&options.installation, component);
+        let election = Election::new(connect(election::CALL_DEADLINE)?, &namespace, lease, identity.clone());
+        let watched_namespaces = BTreeSet::from_iter(options.watch_namespace.clone()).into_iter().collect();
+        let (installation, client) = (options.installation.clone(), election.fenced(client));
+        Ok(Self { installation, connect, client, election, probes, identity, namespace, watched_namespaces })
     }
 
     /// The Kubernetes client. Calls other than watches have a deadline and wait their turn when many are in
@@ -87,7 +81,7 @@ impl Service {
 
     /// Another client, for calls that must not queue behind a burst and that any replica may make.
     pub fn separate_client(&self) -> anyhow::Result<kube::Client> {
-        client::new(&self.config, &self.component, client::CALL_DEADLINE, &self.probes.metrics)
+        (self.connect)(client::CALL_DEADLINE)
     }
 
     /// The namespace that Paddock is installed in.
@@ -121,7 +115,11 @@ impl Service {
         self.probes.metrics.add_source(Box::new(gather));
     }
 
-    /// Cancelled on SIGTERM or SIGINT.
+    pub fn metrics_page(&self) -> prometheus::Result<String> {
+ self.probes.metrics.render()
+ }
+
+/// Cancelled on SIGTERM or SIGINT.
     pub fn shutdown(&self) -> CancellationToken {
         self.probes.shutdown.clone()
     }

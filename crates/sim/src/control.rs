@@ -1,9 +1,9 @@
 //! The remote control: a typed client for the control API.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
 use crate::{App, Fault, Settings, State, VaultClient};
 
@@ -131,25 +131,40 @@ pub(crate) enum Command {
     SetVaultSecret { name: String, value: String },
 }
 
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Answer {
+    Done,
+    Jobs(Vec<i64>),
+    State(Box<State>),
+}
+
 /// Steers and observes a simulator, in this process or another. Cheap to clone.
 #[derive(Clone)]
-pub struct Control {
-    http: reqwest::Client,
-    url: String,
-    token: String,
+pub struct Control(Channel);
+
+#[derive(Clone)]
+enum Channel {
+    Http { client: reqwest::Client, url: String, token: String },
+    Direct(Arc<dyn Fn(Command) -> Result<Answer> + Send + Sync>),
 }
 
 impl Control {
     /// `url` is the simulator's plain HTTP address, and `token` the one that it was started with.
     pub fn new(url: &str, token: &str) -> Result<Self> {
         crate::install_crypto();
-        let http =
+        let client =
             reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(REQUEST_DEADLINE).build()?;
-        Ok(Self { http, url: url.trim().trim_end_matches('/').to_owned(), token: token.trim().to_owned() })
+        let (url, token) = (url.trim().trim_end_matches('/').to_owned(), token.trim().to_owned());
+        Ok(Self(Channel::Http { client, url, token }))
+    }
+
+    pub(crate) fn direct(obey: impl Fn(Command) -> Result<Answer> + Send + Sync + 'static) -> Self {
+        Self(Channel::Direct(Arc::new(obey)))
     }
 
     pub async fn state(&self) -> Result<State> {
-        self.send(Command::State).await
+        let Answer::State(state) = self.ask(Command::State).await? else { bail!("the answer is no state") };
+        Ok(*state)
     }
 
     /// Returns the first state that satisfies `condition`. Fails after two minutes, naming `what`.
@@ -169,7 +184,8 @@ impl Control {
 
     /// Returns the ids of the new jobs.
     pub async fn queue(&self, jobs: NewJobs) -> Result<Vec<i64>> {
-        self.send(Command::Queue(jobs)).await
+        let Answer::Jobs(ids) = self.ask(Command::Queue(jobs)).await? else { bail!("the answer has no jobs") };
+        Ok(ids)
     }
 
     /// Lets held jobs finish.
@@ -234,10 +250,17 @@ impl Control {
         self.send(Command::SetVaultSecret { name: name.to_owned(), value: value.to_owned() }).await
     }
 
-    async fn send<T: DeserializeOwned>(&self, command: Command) -> Result<T> {
-        let request = self.http.post(format!("{}{PATH}", self.url)).bearer_auth(&self.token).json(&command);
-        let response =
-            request.send().await.with_context(|| format!("cannot reach a simulator at {}", self.url))?;
+    async fn send(&self, command: Command) -> Result<()> {
+        self.ask(command).await.map(drop)
+    }
+
+    async fn ask(&self, command: Command) -> Result<Answer> {
+        let (client, url, token) = match &self.0 {
+            Channel::Http { client, url, token } => (client, url, token),
+            Channel::Direct(obey) => return obey(command),
+        };
+        let request = client.post(format!("{url}{PATH}")).bearer_auth(token).json(&command);
+        let response = request.send().await.with_context(|| format!("cannot reach a simulator at {url}"))?;
         let status = response.status();
         if !status.is_success() {
             bail!("the simulator answered {status}: {}", response.text().await?);

@@ -5,7 +5,7 @@
 //! Start a [`Simulator`], point the code under test at `{url}/ORG` with its token, then steer and observe it
 //! through a [`Control`].
 
-#![expect(clippy::disallowed_methods, reason = "the simulator shares no code with the services")]
+#![expect(clippy::disallowed_methods, reason = "the simulator draws from the generator that the clock seeds")]
 
 pub mod api_server;
 mod control;
@@ -25,11 +25,16 @@ pub use fault::{
 pub use keys::{App, Tls, VaultClient};
 pub use nodes::{NodeOptions, Nodes};
 pub use runner::{StandIn, classic::ClassicScripts, run_classic_runner, run_runner};
-pub use server::{Options, Simulator};
+pub use server::{InProcess, Options, Simulator};
 pub use settings::{Flow, LabelUpdates, ServiceUrl, Settings, parse_duration};
 pub use state::{Conclusion, Delivery, DeliveryOutcome, Job, JobStatus, Runner, ScaleSet, Session, State};
 
 /// Chooses rustls' crypto provider, unless the process already has one.
 fn install_crypto() {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+}
+
+/// Random, but the same in each run of a simulation.
+fn uuid() -> uuid::Uuid {
+    uuid::Builder::from_random_bytes(fastrand::u128(..).to_be_bytes()).into_uuid()
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::kinds::{NAMESPACES, PODS, SERVICE_ACCOUNTS};
 use super::{Kind, Object};
-use crate::eventually;
+use crate::{eventually, simulation};
 use crate::net::{self, send};
 
 /// How the harness signs its writes, which tells them from Paddock's.
@@ -54,8 +54,10 @@ impl Api {
 
     /// Makes a namespace if need be, and waits until it admits pods.
     pub fn create_namespace(&self, name: &str) -> Result<Self> {
-        if self.within("").find(NAMESPACES, name)?.is_none() {
-            self.within("").create(NAMESPACES, &json!({"metadata": {"name": name}}))?;
+        match (self.within("").find(NAMESPACES, name)?, simulation::current()) {
+            (Some(_), _) => {}
+            (None, Some(simulation)) => simulation.create_namespace(name)?,
+            (None, None) => drop(self.within("").create(NAMESPACES, &json!({"metadata": {"name": name}}))?),
         }
         let namespace = self.within(name);
         eventually(|| namespace.get(SERVICE_ACCOUNTS, "default"))?;

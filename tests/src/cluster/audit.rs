@@ -7,7 +7,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use paddock_sim::api_server;
 use serde::Deserialize;
+
+use crate::simulation;
 
 pub(super) const POLICY: &str = "
 apiVersion: audit.k8s.io/v1
@@ -24,6 +27,7 @@ pub struct Audit {
     start: u64,
 }
 
+#[derive(Clone)]
 pub struct Request {
     pub user: String,
     /// That of the ServiceAccount; empty for anybody else.
@@ -42,11 +46,18 @@ pub struct Request {
 
 impl Audit {
     pub(super) fn from_now(file: PathBuf) -> Result<Self> {
+        if let Some(simulation) = simulation::current() {
+            simulation.keep_requests();
+            return Ok(Self { start: 0, file });
+        }
         Ok(Self { start: file.metadata()?.len(), file })
     }
 
     /// The requests of the ServiceAccounts in a namespace.
     pub fn requests_from(&self, namespace: &str) -> Result<Vec<Request>> {
+        if let Some(simulation) = simulation::current() {
+            return Ok(simulation.requests().into_iter().filter(|it| it.user_namespace == namespace).collect());
+        }
         Ok(self.read(&format!("\"username\":\"system:serviceaccount:{namespace}:"))?.0)
     }
 
@@ -123,6 +134,23 @@ impl Request {
             received: event.request_received_timestamp,
             answered: event.stage_timestamp,
         }
+    }
+
+    pub(crate) fn simulated(request: &api_server::Request, refusal: Option<&api_server::Error>) -> Option<Self> {
+        let api_server::Request { user, verb, resource, subresource, namespace, name, .. } = request;
+        let (user_namespace, user) = user.strip_prefix("system:serviceaccount:")?.split_once(':')?;
+        Some(Self {
+            user: user.to_owned(),
+            user_namespace: user_namespace.to_owned(),
+            verb: verb.clone(),
+            resource: format!("{resource}/{subresource}").trim_end_matches('/').to_owned(),
+            namespace: namespace.clone(),
+            name: name.clone(),
+            status: refusal.map_or(if verb == "create" { 201 } else { 200 }, |it| it.code.into()),
+            message: refusal.map(|it| it.message.clone()).unwrap_or_default(),
+            received: paddock_clock::now(),
+            answered: paddock_clock::now(),
+        })
     }
 
     /// A write other than a leader's heartbeat, or its dry run of an eviction.

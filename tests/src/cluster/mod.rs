@@ -22,7 +22,7 @@ pub use self::api::{Api, FIELD_MANAGER};
 pub use self::audit::{Audit, Request};
 pub use self::object::{Kind, Object, kinds, names};
 use crate::process::{Process, Run, command};
-use crate::{checkout, eventually, net, random_secret};
+use crate::{checkout, eventually, net, random_secret, simulation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Nodes {
@@ -82,6 +82,14 @@ impl Cluster {
         let mut cluster = Self::start(folder, nodes)?;
         cluster.janitor = Some(janitor);
         Ok(cluster)
+    }
+
+    /// The cluster of this thread's simulation. `folder` is for the files that a scenario needs.
+    pub(crate) fn in_memory(folder: &Path) -> Result<Self> {
+        fs::create_dir(folder.join("logs"))?;
+        let (address, token) = ((Ipv4Addr::LOCALHOST, 0).into(), FIELD_MANAGER.to_owned());
+        let record = Record { nodes: Nodes::Simulated, address, etcd: address, authority: String::new(), token };
+        Self::connect(folder.to_owned(), record)
     }
 
     /// The cluster that runs in `folder`, or else a new one there. Forget the value to leave it running.
@@ -201,6 +209,7 @@ impl Cluster {
 
     /// A program such as `kubectl` or `helm`, as the cluster's administrator.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
+assert!(simulation::current().is_none(), "no other process can reach a simulation");
         let mut command = command(program);
         command.env("KUBECONFIG", self.kubeconfig()).env("KUBECACHEDIR", self.folder.join("cache"));
         command

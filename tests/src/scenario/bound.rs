@@ -38,7 +38,7 @@ impl<'a> Pool<'a> {
 
     /// The target, plus a rollout's surge once the spec has been edited, plus the busy runners.
     fn bound(&self, at: &Change) -> usize {
-        let replicas = |pool: &Object| pool.count("/spec/replicas") + scouts(pool);
+        let replicas = |pool: &Object| pool.count("/spec/replicas") + headroom(pool);
         let recent =
             self.former.iter().filter(|(_, end)| at.seen.saturating_duration_since(end.seen) < CACHE_LAG);
         let target =
@@ -73,7 +73,7 @@ pub(super) fn counted<'a>(
 }
 
 /// The spare runners with which a pool that lacks room looks for more.
-fn scouts(pool: &Object) -> usize {
+fn headroom(pool: &Object) -> usize {
     let room = pool.text("/metadata/annotations/paddock.run~1room").parse();
     room.map_or(0, |room: usize| room.div_ceil(4).max(1))
 }
@@ -112,7 +112,7 @@ pub(super) fn pools_are_bounded(changes: &[&Change], most_registrations: usize) 
 
 #[cfg(test)]
 mod tests {
-    use std::time::Instant;
+    use tokio::time::Instant;
 
     use serde_json::json;
 

@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use paddock_sim::Control;
+use paddock_sim::api_server::ApiServer;
 use parking_lot::Mutex;
 use reqwest::{Method, Response};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 
 use crate::GitHub;
 use crate::cluster::kinds::{
@@ -19,6 +21,7 @@ use crate::cluster::kinds::{
 };
 use crate::cluster::{Api, Kind, Object};
 use crate::net::runtime;
+use crate::simulation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -70,11 +73,18 @@ pub struct History {
 
 impl History {
     pub(super) fn record(runners: &Api, system: &Api, github: &GitHub) -> Result<Self> {
-        let (runtime, record) = (runtime()?, Arc::<Mutex<Record>>::default());
-        let mut watches = JoinSet::new();
+        let (record, mut watches) = (Arc::<Mutex<Record>>::default(), JoinSet::new());
         let kinds =
             [SCALE_SETS, POOLS, RUNNERS, PODS, SECRETS, CLAIMS, EVENTS].into_iter().chain(ALL_CLASSIC);
-        for (api, kind) in kinds.map(|kind| (runners, kind)).chain([(system, LISTENERS)]) {
+        let followed = kinds.map(|kind| (runners, kind)).chain([(system, LISTENERS)]);
+        if let Some(simulation) = simulation::current() {
+            let followed = followed.map(|(api, kind)| (api.namespace().to_owned(), kind)).collect();
+            watches.spawn(follow_writes(simulation.api.clone(), followed, record.clone()));
+            watches.spawn(count_registrations(github.control().clone(), record.clone()));
+            return Ok(Self { record, _watches: watches });
+        }
+        let runtime = runtime()?;
+        for (api, kind) in followed {
             // Version 0 starts from the API server's cache. The default waits for a signal that older etcds
             // never send.
             let first = runtime.block_on(watch_from(api, kind, 0))?;
@@ -134,6 +144,26 @@ impl History {
 
     pub(super) fn check_complete(&self) -> Result<()> {
         self.record.lock().gap.take().map_or(Ok(()), |gap| Err(gap.context("the history has a gap")))
+    }
+}
+
+/// `followed` has namespaces and kinds.
+async fn follow_writes(server: ApiServer, followed: Vec<(String, Kind)>, record: Arc<Mutex<Record>>) {
+    let mut version = 0;
+    loop {
+        let write = server.next_write(version).await;
+        version = write.version;
+        let is_it = |(namespace, kind): &&(String, Kind)| *namespace == write.key.namespace && kind.plural == write.key.resource;
+        let Some((_, kind)) = followed.iter().find(is_it) else { continue };
+        let (verb, object) = match (write.before, write.after) {
+            (None, after) => (Verb::Added, after),
+            (before, None) => (Verb::Deleted, before),
+            (_, after) => (Verb::Modified, after),
+        };
+        let mut record = record.lock();
+        if let Err(gap) = record.add(version as u64, *kind, verb, serde_json::json!(object)) {
+            record.gap = Some(gap);
+        }
     }
 }
 

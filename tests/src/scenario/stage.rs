@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, anyhow};
+use paddock_sim::Settings;
 use parking_lot::RwLock;
 use serde_json::{Value, json};
 
@@ -13,6 +14,7 @@ use super::{Scenario, report};
 use crate::cluster::kinds::NAMESPACES;
 use crate::cluster::{Cluster, Nodes};
 use crate::process::Run;
+use crate::simulation::{self, Simulation};
 use crate::{GitHub, Paddock, checkout, classic, merged};
 
 /// Chart values that depend on the scenario's simulator.
@@ -42,6 +44,16 @@ impl Stage {
             None
         };
         Ok(Self { shared, cluster, scenarios: AtomicUsize::new(1), turn: RwLock::default() })
+    }
+
+    /// Like [`Self::play`], in a simulation of its own.
+    pub fn simulate(name: &str, own: Option<Values>, steps: impl FnOnce(&Scenario) -> Result<()> + Send) -> Result<()> {
+        let seed = std::env::var("PADDOCK_SEED").map_or(Ok(0), |seed| seed.trim().parse())?;
+        Simulation::run(seed, Settings::default(), |simulation| {
+            let (_log, folder) = (simulation.keep_log(), tempfile::tempdir()?);
+            let cluster = Cluster::in_memory(folder.path())?.into();
+            Self { shared: None, cluster, scenarios: AtomicUsize::new(1), turn: RwLock::default() }.play(name, own, steps)
+        })
     }
 
     /// Runs `steps`, removes the scale sets that they leave, and checks the promises. The error is a full
@@ -82,7 +94,7 @@ impl Stage {
         let outcome = outcome
             .and_then(|()| scenario.finish())
             .map_err(|error| anyhow!(report::write(&scenario, name, &error)));
-        if own.is_some() || self.shared.is_none() {
+        if (own.is_some() || self.shared.is_none()) && simulation::current().is_none() {
             scenario.paddock.remove_from_admission()?;
         }
         if own.is_some() && self.shared.is_some() {
@@ -104,7 +116,8 @@ impl Stage {
         let api = self.cluster.api.create_namespace(&format!("runners-{number}"))?.on_own_connection()?;
         let folder = self.cluster.logs().join(api.namespace());
         fs::create_dir(&folder)?;
-        let github = GitHub::start(self.cluster.host_ip())?;
+        let simulation = simulation::current();
+let github = simulation.as_deref().map_or_else(|| GitHub::start(self.cluster.host_ip()), |it| Ok(GitHub::of(it)))?;
         let audit = self.cluster.audit()?;
         let paddock = if let Some(shared) = self.shared.as_ref().filter(|_| own.is_none()) {
             shared.clone()
@@ -118,7 +131,8 @@ impl Stage {
                 "keyVault": {"authorityHost": github.url},
                 "logLevel": "debug",
             });
-            let values = own.map_or(values.clone(), |own| merged(&values, &self.beside_shared(own(&github))));
+ let values = if simulation.is_some() { merged(&values, &json!({"evictionWebhook": {"enabled": false}})) } else { values };
+let values = own.map_or(values.clone(), |own| merged(&values, &self.beside_shared(own(&github))));
             Arc::new(Paddock::install(
                 self.cluster.clone(),
                 &format!("paddock-{number}"),

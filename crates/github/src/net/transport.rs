@@ -1,9 +1,11 @@
 //! The one place that owns connections, so that proxy and CA apply to every call.
 
 use std::error::Error as StdError;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{io, iter};
 
+use futures::future::BoxFuture;
 use http::header::{CONTENT_LENGTH, USER_AGENT};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use octocrab::Octocrab;
@@ -17,6 +19,9 @@ const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 
 type Cause = Box<dyn StdError + Send + Sync>;
 
+/// Answers every request in a simulation, in place of the network.
+pub type Exchange = Arc<dyn Fn(reqwest::Request) -> BoxFuture<'static, io::Result<reqwest::Response>> + Send + Sync>;
+
 /// How servers are reached.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Route {
@@ -28,6 +33,7 @@ pub(crate) struct Transport {
     pub(crate) route: Route,
     http: reqwest::Client,
     rest: Octocrab,
+ exchange: Option<Exchange>,
 }
 
 /// A request that got no answer.
@@ -38,13 +44,13 @@ pub(super) struct Unanswered {
 }
 
 impl Transport {
-    pub(crate) fn new(route: Route, user_agent: &str) -> Result<Self, Error> {
-        Self::build(route, user_agent).map_err(|cause| {
+    pub(crate) fn new(route: Route, user_agent: &str, exchange: Option<Exchange>) -> Result<Self, Error> {
+ Self::build(route, user_agent, exchange).map_err(|cause| {
             Error::new(ErrorKind::Unavailable, format!("cannot set up an HTTP client: {cause}"))
         })
     }
 
-    fn build(route: Route, user_agent: &str) -> Result<Self, Cause> {
+    fn build(route: Route, user_agent: &str, exchange: Option<Exchange>) -> Result<Self, Cause> {
         let proxy = route.proxy.clone();
         let choose = move |url: &_| Some(proxy.server_for(url)?.url_with_login().expose_secret().to_owned());
         let http = reqwest::Client::builder()
@@ -59,13 +65,13 @@ impl Transport {
             .build()?;
         let rest =
             Octocrab::builder().add_header(USER_AGENT, user_agent.into()).build_with_reqwest(http.clone())?;
-        Ok(Self { route, http, rest })
+        Ok(Self { route, http, rest, exchange })
     }
 
     /// Sends `call` once. Its deadline covers reading the answer.
     pub(super) async fn attempt(&self, call: &Call, lane: Option<Lane>) -> Result<Reply, Unanswered> {
         let exchange = async {
-            let response = if lane.is_some_and(Lane::is_rest) {
+            let response = if lane.is_some_and(Lane::is_rest) && self.exchange.is_none() {
                 self.via_octocrab(call).await?
             } else {
                 self.direct(call).await?
@@ -89,7 +95,10 @@ impl Transport {
             Body::Json(body) => request.json(body),
             Body::Form(fields) => request.form(fields),
         };
-        Ok(request.send().await?.into())
+        Ok(match &self.exchange {
+            Some(exchange) => exchange(request.build()?).await?.into(),
+            None => request.send().await?.into(),
+        })
     }
 
     async fn via_octocrab(&self, call: &Call) -> Result<http::Response<reqwest::Body>, Cause> {

@@ -99,7 +99,7 @@ async fn a_burst_stops_short_of_githubs_limit_on_registrations() {
     assert_eq!(register(&client, 0..1600).await, 1450);
     assert_eq!(github.requests(Endpoint::GenerateJitConfig).await, 1450, "GitHub refused none");
 
-    let unpaced = Clients::with_variables("test", |_| None).with_registration_limit(0);
+    let unpaced = Clients::with("test", |_| None, None).with_registration_limit(0);
     assert_eq!(register(&unpaced.get(&github.access("acme")).unwrap(), 1600..1700).await, 50);
 }
 
@@ -213,6 +213,6 @@ async fn an_endless_reply_is_cut_off() {
         stream.write_all(b"HTTP/1.1 201 Created\r\n\r\n").await.unwrap();
         while stream.write_all(&buffer).await.is_ok() {}
     });
-    let client = Clients::with_variables("test", |_| None).get(&access(&url, token("any"))).unwrap();
+    let client = Clients::with("test", |_| None, None).get(&access(&url, token("any"))).unwrap();
     assert_fails(probe(&client).await, ErrorKind::Rejected, "over 8 MiB");
 }

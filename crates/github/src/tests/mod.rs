@@ -38,7 +38,7 @@ impl GitHub {
     async fn with_options(options: Options) -> Self {
         let sim = Simulator::start(options).await.unwrap();
         let variable = |name: &str| (name == "AZURE_AUTHORITY_HOST").then(|| sim.url().to_owned());
-        Self { clients: Clients::with_variables("test", variable), sim }
+        Self { clients: Clients::with("test", variable, None), sim }
     }
 
     fn access(&self, scope: &str) -> Access {

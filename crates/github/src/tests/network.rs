@@ -44,7 +44,7 @@ async fn every_call_takes_the_proxy_and_trusts_the_ca() {
 async fn variables_apply_only_where_no_proxy_is_configured() {
     let (github, _) = behind_a_proxy().await;
     let wrong = github.sim.proxy_url().unwrap().replace("://", "://me:hunter2@");
-    let clients = Clients::with_variables("test", |name| (name == "http_proxy").then(|| wrong.clone()));
+    let clients = Clients::with("test", |name| (name == "http_proxy").then(|| wrong.clone()), None);
     let by_default = access("http://github.test/acme", token(github.sim.token()));
     assert_fails(probe(&clients.get(&by_default).unwrap()).await, ErrorKind::Unavailable, "answered 407");
 

@@ -218,7 +218,7 @@ async fn an_endless_listing_is_cut_off() {
         }
     });
     let keys = secret(&[("github_token", "any"), ("github_enterprise_url", url.as_str())]);
-    let clients = Clients::with_variables("test", |_| None);
+    let clients = Clients::with("test", |_| None, None);
     let rest = clients.rest(&RestFlags::default().access(&keys).unwrap()).unwrap();
 
     let listing = rest.runners(&acme(), &mut Pages::default()).await;

@@ -9,6 +9,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::api::ObjectMeta;
 use kube::{Api, Resource, ResourceExt};
 use paddock_api::secret_references;
+use paddock_clock as clock;
 use paddock_engine::log_tail::{last_output, log_tail};
 use paddock_kube::{Object, secrets};
 use serde::Deserialize;
@@ -64,7 +65,7 @@ impl Output {
         };
         // Large Secrets take a while, and the controller has one thread for all pools.
         let hide = move || last_output(&texts.iter().map(String::as_str).collect::<Vec<_>>(), &values);
-        tokio::task::spawn_blocking(hide).await.map_or(Self::Unread, Self::Shown)
+        clock::offload(hide).await.map_or(Self::Unread, Self::Shown)
     }
 
     /// The end of a message about a failure.

@@ -191,7 +191,8 @@ impl Handover {
             }
         };
         let reply = tokio::select! {
-            reply = scope.api.probe(cluster, &scope.namespace) => reply,
+ biased;
+ reply = scope.api.probe(cluster, &scope.namespace) => reply,
             () = pod_has_gone => return Ok(()),
         };
         self.is_unresponsive = match reply {

@@ -3,10 +3,12 @@
 //! It has no socket, thread or task. Its time is tokio's and its randomness comes from a seed, so on a paused
 //! runtime one seed gives one trace. A conformance suite in `tests/` holds it to the real server's behaviour.
 
+mod admission;
 mod collector;
 mod error;
 mod kinds;
 mod patch;
+mod rbac;
 mod request;
 mod selector;
 mod serve;
@@ -24,9 +26,10 @@ use axum::response::Response;
 use jiff::Timestamp;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
-use kube::ResourceExt;
+
 use kube::api::DynamicObject;
 use serde_json::Value;
+use tokio::sync::Notify;
 use tower::util::BoxCloneService;
 
 pub use self::error::Error;
@@ -98,11 +101,14 @@ impl ApiServer {
         self.0.change(|store| store.delete(Writer::default(), key, options)).map(drop)
     }
 
-    /// Adds to a container's log. Until the first call, the container counts as not started.
-    pub fn append_log(&self, pod: &Key, container: &str, text: &str) -> Result<(), Error> {
-        let uid = self.0.store.lock().get(pod)?.uid().unwrap_or_default();
-        self.0.logs.lock().entry((uid, container.to_owned())).or_default().push_str(text);
-        Ok(())
+    /// Has `kubelet` give the log of a pod's container. Without one, the container counts as not started.
+    pub fn serve_logs(&self, kubelet: impl Fn(&Key, &str) -> Option<String> + Send + 'static) {
+        *self.0.kubelet.lock() = Some(Box::new(kubelet));
+    }
+
+    /// Tells `hook` of each request that is answered, with the refusal if it is one.
+    pub fn on_answer(&self, hook: impl FnMut(&Request, Option<&Error>) + Send + 'static) {
+        *self.0.on_answer.lock() = Some(Box::new(hook));
     }
 
     /// The writes after a resource version, oldest first. With 0 it gives them all, even after a compaction.
@@ -131,7 +137,7 @@ impl ApiServer {
         *self.0.on_event.lock() = Some(Box::new(hook));
     }
 
-    /// Lets `allows` decide on requests and access reviews alike. Without it, everything is allowed.
+    /// Lets `allows` refuse what RBAC grants, in requests and access reviews alike.
     pub fn authorize(&self, allows: impl FnMut(&Request) -> bool + Send + 'static) {
         *self.0.authorizer.lock() = Some(Box::new(allows));
     }
@@ -139,7 +145,7 @@ impl ApiServer {
     /// Breaks the connection of every open watch.
     pub fn break_watches(&self) {
         self.0.breaks.fetch_add(1, Ordering::Relaxed);
-        self.0.changed.notify_waiters();
+        self.0.changed_kinds.values().for_each(Notify::notify_waiters);
     }
 
     /// From now on, a watch or a page of a list that starts at an earlier version than the present gets 410.

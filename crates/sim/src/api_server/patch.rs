@@ -29,7 +29,7 @@ pub(super) fn apply(
     serde_json::from_value(patched).map_err(|error| Error::new(422, error.to_string()))
 }
 
-/// Merges owner references, finalizers and webhooks, and replaces any other list.
+/// Merges owner references, finalizers, conditions and webhooks, and replaces any other list.
 fn merge_strategically(target: &mut Value, patch: &Value) {
     let (Some(fields), Some(changes)) = (target.as_object_mut(), patch.as_object()) else {
         return target.clone_from(patch);
@@ -42,7 +42,8 @@ fn merge_strategically(target: &mut Value, patch: &Value) {
             }
             (Value::Array(list), Value::Array(items), "ownerReferences") => merge_list(list, items, "/uid"),
             (Value::Array(list), Value::Array(items), "webhooks") => merge_list(list, items, "/name"),
-            (Value::Array(list), Value::Array(items), "finalizers") => merge_list(list, items, ""),
+            (Value::Array(list), Value::Array(items), "conditions") => merge_list(list, items, "/type"),
+(Value::Array(list), Value::Array(items), "finalizers") => merge_list(list, items, ""),
             (field, ..) => merge_strategically(field, change),
         }
     }

@@ -6,15 +6,13 @@ use std::sync::Arc;
 use axum::body::{Body, to_bytes};
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
-use k8s_openapi::api::authorization::v1::SelfSubjectAccessReview;
-use kube::ResourceExt;
-use serde_json::{Value, json};
+
 use tokio::time::sleep;
 
 use super::error::{Error, Result};
 use super::request::Request;
 use super::shared::{Fate, Shared};
-use super::{verbs, watch};
+use super::{rbac, verbs, watch};
 
 /// The real API server's limit.
 const MAX_BODY: usize = 3 * 1024 * 1024;
@@ -31,14 +29,15 @@ pub(super) async fn serve(
         Err(error) => return Ok(refusal(&error)),
     };
     let fate = shared.on_request.lock().as_mut().map_or(Fate::Serve, |hook| hook(&request));
-    match &fate {
-        Fate::Fail(error) => return Ok(refusal(error)),
-        Fate::Delay(delay) => sleep(*delay).await,
-        _ => {}
+    if let Fate::Delay(delay) = fate {
+        sleep(delay).await;
+    }
+    let outcome = if let Fate::Fail(error) = &fate { Err(error.clone()) } else { answer(&shared, &request) };
+    if let Some(hook) = shared.on_answer.lock().as_mut() {
+        hook(&request, outcome.as_ref().err());
     }
     let code = if request.verb == "create" { StatusCode::CREATED } else { StatusCode::OK };
-    let response =
-        answer(&shared, request).map_or_else(|it| refusal(&it), |body| (code, body).into_response());
+    let response = outcome.map_or_else(|error| refusal(&error), |body| (code, body).into_response());
     match fate {
         Fate::LoseAnswer => return Err(io::ErrorKind::ConnectionReset.into()),
         Fate::DelayAnswer(delay) => sleep(delay).await,
@@ -47,16 +46,20 @@ pub(super) async fn serve(
     Ok(response)
 }
 
-fn answer(shared: &Arc<Shared>, request: Request) -> Result<Body> {
-    let object = match (request.verb.as_str(), request.resource.as_str(), request.subresource.as_str()) {
-        ("create", "selfsubjectaccessreviews", _) => review_access(shared, &request)?,
-        ("create", "selfsubjectrulesreviews", _) => review_rules(shared),
-        _ if !is_allowed(shared, &request) => return Err(forbidden(&request)),
-        ("get", "pods", "log") => return log(shared, &request).map(Body::from),
-        ("watch", ..) => return watch::start(shared, request),
-        _ => shared.change(|store| verbs::answer(store, &request))?,
-    };
-    Ok(object.to_string().into())
+fn answer(shared: &Arc<Shared>, request: &Request) -> Result<Body> {
+    match request.resource.as_str() {
+        "selfsubjectaccessreviews" => return Ok(rbac::review_access(shared, request).to_string().into()),
+        "selfsubjectrulesreviews" => return Ok(rbac::review_rules(shared, request).to_string().into()),
+        _ => rbac::authorize(shared, request)?,
+    }
+    match (request.verb.as_str(), request.resource.as_str(), request.subresource.as_str()) {
+        ("create", "localsubjectaccessreviews" | "subjectaccessreviews", _) => {
+            Ok(rbac::review_access(shared, request).to_string().into())
+        }
+        ("get", "pods", "log") => log(shared, request).map(Body::from),
+        ("watch", ..) => watch::start(shared, request.clone()),
+        _ => shared.change(|store| verbs::answer(store, request)).map(Body::from),
+    }
 }
 
 fn refusal(error: &Error) -> Response {
@@ -64,46 +67,11 @@ fn refusal(error: &Error) -> Response {
     (code, error.status().to_string()).into_response()
 }
 
-fn is_allowed(shared: &Shared, request: &Request) -> bool {
-    shared.authorizer.lock().as_mut().is_none_or(|allows| allows(request))
-}
-
-/// Clients tell a missing permission from a refusal by admission by these words.
-fn forbidden(Request { user, verb, resource, namespace, .. }: &Request) -> Error {
-    let cause =
-        format!("User \"{user}\" cannot {verb} resource \"{resource}\" in the namespace \"{namespace}\"");
-    Error::new(403, format!("{resource} is forbidden: {cause}"))
-}
-
-fn review_access(shared: &Shared, request: &Request) -> Result<Value> {
-    let SelfSubjectAccessReview { spec, .. } = serde_json::from_value(request.body.clone())?;
-    let asked = spec.resource_attributes.clone().unwrap_or_default();
-    let asked = Request {
-        user: request.user.clone(),
-        verb: asked.verb.unwrap_or_default(),
-        resource: asked.resource.unwrap_or_default(),
-        subresource: asked.subresource.unwrap_or_default(),
-        namespace: asked.namespace.unwrap_or_default(),
-        name: asked.name.unwrap_or_default(),
-        ..Request::default()
-    };
-    Ok(json!({ "metadata": {}, "spec": spec, "status": { "allowed": is_allowed(shared, &asked) } }))
-}
-
-/// A hook cannot list its rules, like any authorizer other than RBAC.
-fn review_rules(shared: &Shared) -> Value {
-    let incomplete = shared.authorizer.lock().is_some();
-    let everything = json!({ "verbs": ["*"], "apiGroups": ["*"], "resources": ["*"] });
-    let rules = if incomplete { Vec::new() } else { vec![everything] };
-    let status = json!({ "incomplete": incomplete, "resourceRules": rules, "nonResourceRules": [] });
-    json!({ "metadata": {}, "spec": {}, "status": status })
-}
-
 fn log(shared: &Shared, request: &Request) -> Result<Vec<u8>> {
-    let (pod, container) = (shared.store.lock().get(&request.key())?, request.parameter("container"));
-    let logs = shared.logs.lock();
-    let log = logs.get(&(pod.uid().unwrap_or_default(), container.to_owned())).ok_or_else(|| {
-        Error::new(400, format!("container \"{container}\" in pod \"{}\" is waiting to start", request.name))
+    let (pod, container) = (request.key(), request.parameter("container"));
+    shared.store.lock().get(&pod)?;
+    let log = shared.kubelet.lock().as_ref().and_then(|kubelet| kubelet(&pod, container)).ok_or_else(|| {
+        Error::new(400, format!("container \"{container}\" in pod \"{}\" is waiting to start", pod.name))
     })?;
     let skipped = log.lines().count().saturating_sub(request.number("tailLines")?.unwrap_or(usize::MAX));
     let tail = log.split_inclusive('\n').skip(skipped).flat_map(str::bytes);

@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 
 use super::error::Error;
 use super::request::Request;
-use super::store::{Store, Write};
+use super::store::{Key, Store, Write};
 
 /// What becomes of a request.
 #[derive(Clone, Debug)]
@@ -39,16 +39,21 @@ pub enum Delivery {
 pub(super) type Hook<T> = Mutex<Option<Box<dyn FnMut(&Request) -> T + Send>>>;
 type EventHook = Mutex<Option<Box<dyn FnMut(&Request, &Write) -> Delivery + Send>>>;
 
+type AnswerHook = dyn FnMut(&Request, Option<&Error>) + Send;
+type ReadLog = dyn Fn(&Key, &str) -> Option<String> + Send;
+
 pub(super) struct Shared {
     pub store: Mutex<Store>,
     /// Unlike a `watch` channel, this wakes its waiters in a fixed order.
     pub changed: Notify,
+/// The same for each resource, so that a write wakes only the watches that it may concern.
+pub changed_kinds: BTreeMap<String, Notify>,
     pub collector_paused: AtomicBool,
     /// How often all watches have been broken.
     pub breaks: AtomicUsize,
-    /// By the pod's UID and the container's name.
-    pub logs: Mutex<BTreeMap<(String, String), String>>,
-    pub on_request: Hook<Fate>,
+    pub kubelet: Mutex<Option<Box<ReadLog>>>,
+pub on_answer: Mutex<Option<Box<AnswerHook>>>,
+pub on_request: Hook<Fate>,
     pub authorizer: Hook<bool>,
     pub on_event: EventHook,
 }
@@ -56,11 +61,13 @@ pub(super) struct Shared {
 impl Shared {
     pub fn new(store: Store) -> Self {
         Self {
-            store: Mutex::new(store),
+            changed_kinds: store.kinds.keys().map(|resource| (resource.clone(), Notify::new())).collect(),
+store: Mutex::new(store),
             changed: Notify::new(),
             collector_paused: AtomicBool::new(false),
             breaks: AtomicUsize::new(0),
-            logs: Mutex::default(),
+            kubelet: Mutex::default(),
+on_answer: Mutex::default(),
             on_request: Mutex::default(),
             authorizer: Mutex::default(),
             on_event: Mutex::default(),
@@ -75,9 +82,10 @@ impl Shared {
         if !self.collector_paused.load(Ordering::Relaxed) {
             store.collect_garbage();
         }
-        if store.version() != version {
-            self.changed.notify_waiters();
-        }
+        for write in store.writes_after(version) {
+ self.changed.notify_waiters();
+ self.changed_kinds.get(&write.key.resource).into_iter().for_each(Notify::notify_waiters);
+ }
         outcome
     }
 }

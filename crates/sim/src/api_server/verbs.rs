@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use kube::ResourceExt;
-use kube::api::DynamicObject;
+use kube::api::{DynamicObject, TypeMeta};
 use serde_json::{Value, json};
 
 use super::error::{Error, Result};
@@ -16,12 +16,15 @@ use super::writes::{Part, check_precondition};
 /// Deleting one of these returns the object. Deleting any other returns a `Status`, unless the object stays.
 const RETURNED_WHEN_DELETED: [&str; 3] = ["persistentvolumeclaims", "pods", "serviceaccounts"];
 
-pub(super) fn answer(store: &mut Store, request: &Request) -> Result<Value> {
+const SUCCESS: &str = r#"{"apiVersion":"v1","kind":"Status","status":"Success"}"#;
+
+pub(super) fn answer(store: &mut Store, request: &Request) -> Result<String> {
     let (kind, key) = (kind_of(store, request)?, request.key());
     let writer = Writer { user: &request.user, dry_run: request.is_dry_run() };
     let part = match request.subresource.as_str() {
         "" => Part::AllButStatus,
         "status" if kind.has_status => Part::Status,
+"binding" if key.resource == "pods" => return bind(store, writer, request),
         _ => return Err(unknown_path()),
     };
     let object = match request.verb.as_str() {
@@ -46,7 +49,7 @@ pub(super) fn answer(store: &mut Store, request: &Request) -> Result<Value> {
         }
         "delete" => match store.delete(writer, &key, &delete_options(request)?)? {
             (object, stays) if stays || RETURNED_WHEN_DELETED.contains(&key.resource.as_str()) => object,
-            _ => return Ok(json!({ "apiVersion": "v1", "kind": "Status", "status": "Success" })),
+            _ => return Ok(SUCCESS.into()),
         },
         _ => {
             let (listed, options) = (list(store, &kind, request)?, delete_options(request)?);
@@ -59,17 +62,30 @@ pub(super) fn answer(store: &mut Store, request: &Request) -> Result<Value> {
     Ok(shown(request, &object))
 }
 
-pub(super) fn kind_of(store: &Store, request: &Request) -> Result<Kind> {
-    let kind = store.kind(&request.resource).ok();
-    kind.filter(|kind| kind.types.api_version == request.api_version).ok_or_else(unknown_path)
+fn bind(store: &mut Store, writer: Writer, request: &Request) -> Result<String> {
+    let mut pod = DynamicObject::clone(&*store.get(&request.key())?);
+    let uid = request.body.pointer("/metadata/uid").and_then(Value::as_str);
+    check_precondition("UID", uid.map(str::to_owned), pod.uid())?;
+    if pod.metadata.deletion_timestamp.is_some() || pod.data.pointer("/spec/nodeName").is_some() {
+        return Err(Error::new(409, format!("pod {} is being deleted, or has a node", request.name)));
+    }
+    json_patch::merge(&mut pod.data, &json!({ "spec": { "nodeName": request.body.pointer("/target/name") } }));
+    store.update(writer, &request.key(), Part::AllButStatus, pod).map(|_| SUCCESS.into())
 }
 
-/// The object, or only its metadata if that is what the request asks for.
-pub(super) fn shown(request: &Request, object: &DynamicObject) -> Value {
+pub(super) fn kind_of(store: &Store, request: &Request) -> Result<Kind> {
+    let kind = store.kind(&request.resource).ok();
+    let is_served = |kind: &Kind| kind.types.api_version == request.api_version || request.resource == "events";
+kind.filter(is_served).ok_or_else(unknown_path)
+}
+
+/// The JSON of the object, or only of its metadata if that is what the request asks for.
+pub(super) fn shown(request: &Request, object: &DynamicObject) -> String {
     if request.metadata_only {
-        json!({ "apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadata", "metadata": object.metadata })
+        let metadata = &object.metadata;
+        json!({ "apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadata", "metadata": metadata }).to_string()
     } else {
-        json!(object)
+        serde_json::to_string(object).unwrap_or_default()
     }
 }
 
@@ -80,8 +96,8 @@ pub(super) fn selected(store: &Store, request: &Request, version: usize) -> Resu
 }
 
 /// Every page shows the objects as they were for the first.
-fn list(store: &Store, kind: &Kind, request: &Request) -> Result<Value> {
-    let (version, skipped): (usize, usize) = match request.parameter("continue") {
+fn list(store: &Store, kind: &Kind, request: &Request) -> Result<String> {
+ let (version, skipped): (usize, usize) = match request.parameter("continue") {
         "" => (store.version(), 0),
         token => serde_json::from_str(token)?,
     };
@@ -90,12 +106,9 @@ fn list(store: &Store, kind: &Kind, request: &Request) -> Result<Value> {
     let items: Vec<_> = objects.iter().skip(skipped).take(limit).map(|(_, it)| shown(request, it)).collect();
     let next = Some(skipped + items.len()).filter(|next| *next < objects.len());
     let token = next.map(|next| json!([version, next]).to_string());
-    Ok(json!({
-        "apiVersion": kind.types.api_version,
-        "kind": format!("{}List", kind.types.kind),
-        "metadata": { "resourceVersion": version.to_string(), "continue": token },
-        "items": items,
-    }))
+    let (TypeMeta { api_version, kind }, items) = (&kind.types, items.join(","));
+    let metadata = json!({ "resourceVersion": version.to_string(), "continue": token });
+    Ok(format!(r#"{{"apiVersion":"{api_version}","kind":"{kind}List","metadata":{metadata},"items":[{items}]}}"#))
 }
 
 fn delete_options(request: &Request) -> Result<DeleteOptions> {

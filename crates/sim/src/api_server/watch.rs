@@ -1,5 +1,6 @@
 //! A watch, which follows the log of writes.
 
+use std::fmt::Display;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -8,7 +9,7 @@ use std::time::Duration;
 use axum::body::Body;
 use futures::{StreamExt, stream};
 use kube::api::DynamicObject;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::error::{Error, Result};
@@ -33,8 +34,8 @@ struct Watch {
 }
 
 enum Step {
-    Event(Value),
-    Last(Option<Value>),
+    Event(String),
+    Last(Option<String>),
     Broken,
 }
 
@@ -46,7 +47,7 @@ pub(super) fn start(shared: &Arc<Shared>, request: Request) -> Result<Body> {
         Some(version) => (version, Vec::new()),
     };
     if let Err(expired) = store.check_kept(version) {
-        return Ok(line(&event("ERROR", &expired.status())).into());
+        return Ok(event("ERROR", &expired.status()).into());
     }
     let present: Vec<_> = present.iter().map(|(_, it)| Ok(event("ADDED", &shown(&request, it)))).collect();
     let seconds = request.number("timeoutSeconds")?.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
@@ -61,14 +62,15 @@ pub(super) fn start(shared: &Arc<Shared>, request: Request) -> Result<Body> {
             Step::Broken => Some((Err(io::Error::from(io::ErrorKind::ConnectionReset)), None)),
         }
     });
-    Ok(Body::from_stream(stream::iter(present).chain(later).map(|event| event.map(|it| line(&it)))))
+    Ok(Body::from_stream(stream::iter(present).chain(later)))
 }
 
 impl Watch {
     async fn next(&mut self) -> Step {
         let shared = self.shared.clone();
-        loop {
-            let changed = shared.changed.notified();
+let changes = shared.changed_kinds.get(&self.request.resource).unwrap_or(&shared.changed);
+loop {
+let changed = changes.notified();
             if shared.breaks.load(Ordering::Relaxed) != self.breaks {
                 return Step::Broken;
             }
@@ -76,12 +78,13 @@ impl Watch {
                 return self.deliver(&write, event).await;
             }
             if timeout_at(self.deadline, changed).await.is_err() {
-                return Step::Last(self.bookmark());
+let missed = self.next_event();
+return Step::Last(self.bookmark().filter(|_| missed.is_none()));
             }
         }
     }
 
-    fn next_event(&mut self) -> Option<(Write, Value)> {
+    fn next_event(&mut self) -> Option<(Write, String)> {
         let store = self.shared.store.lock();
         let mut writes = store.writes_after(self.version).iter();
         let found = writes.find_map(|write| self.event_for(write).map(|event| (write.clone(), event)));
@@ -90,7 +93,7 @@ impl Watch {
     }
 
     /// An object that begins or ceases to match the selector is added or deleted, as far as the watch knows.
-    fn event_for(&self, write: &Write) -> Option<Value> {
+    fn event_for(&self, write: &Write) -> Option<String> {
         let matches = |object: &&DynamicObject| self.selector.matches(&write.key, object);
         match (write.before.as_deref().filter(matches), write.after.as_deref().filter(matches)) {
             (None, None) => None,
@@ -104,7 +107,7 @@ impl Watch {
         }
     }
 
-    async fn deliver(&self, write: &Write, change: Value) -> Step {
+    async fn deliver(&self, write: &Write, change: String) -> Step {
         let delivery = self.shared.on_event.lock().as_mut().map(|hook| hook(&self.request, write));
         match delivery {
             None | Some(Delivery::After(Duration::ZERO)) => {}
@@ -124,17 +127,13 @@ impl Watch {
     }
 
     /// Lets a quiet watch resume from a version that has not been compacted.
-    fn bookmark(&self) -> Option<Value> {
+    fn bookmark(&self) -> Option<String> {
         let (types, metadata) = (&self.kind.types, json!({ "resourceVersion": self.version.to_string() }));
         let object = json!({ "apiVersion": types.api_version, "kind": types.kind, "metadata": metadata });
         (self.request.parameter("allowWatchBookmarks") == "true").then(|| event("BOOKMARK", &object))
     }
 }
 
-fn event(change: &str, object: &Value) -> Value {
-    json!({ "type": change, "object": object })
-}
-
-fn line(event: &Value) -> String {
-    format!("{event}\n")
+fn event(change: &str, object: &impl Display) -> String {
+    format!("{{\"type\":\"{change}\",\"object\":{object}}}\n")
 }

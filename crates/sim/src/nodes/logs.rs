@@ -48,12 +48,16 @@ impl Drop for Published {
 
 impl Logs {
     pub fn publish(&self, key: Key) -> Published {
-        let (id, log) = (uuid::Uuid::new_v4(), Log::in_memory());
+        let (id, log) = (crate::uuid(), Log::in_memory());
         self.0.lock().insert(key.clone(), (id, log.clone()));
         Published { logs: self.clone(), key, id, log }
     }
 
-    /// Serves HTTPS on loopback, with a certificate that the API server must not verify. Returns the port.
+    pub fn text(&self, key: &Key) -> Option<String> {
+ self.0.lock().get(key).map(|(_, log)| log.text())
+ }
+
+/// Serves HTTPS on loopback, with a certificate that the API server must not verify. Returns the port.
     pub async fn serve(&self, tasks: &mut JoinSet<()>) -> Result<u16> {
         let tls = tls_acceptor(&Tls::generate(&[ADDRESS])?.0)?;
         let listener = TcpListener::bind((ADDRESS, 0)).await?;
@@ -88,7 +92,7 @@ async fn read(
     Path(key): Path<Key>,
     Query(limits): Query<Limits>,
 ) -> Result<Vec<u8>, (StatusCode, String)> {
-    let Some(text) = logs.0.lock().get(&key).map(|(_, log)| log.text()) else {
+    let Some(text) = logs.text(&key) else {
         return Err((
             StatusCode::BAD_REQUEST,
             format!("container {:?} in pod {:?} is waiting to start", key.2, key.1),

@@ -10,7 +10,7 @@ mod scheduler;
 mod status;
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashSet},
     pin::pin,
     sync::Arc,
     time::Duration,
@@ -30,6 +30,7 @@ use tokio::{
 };
 
 use self::{logs::Logs, node::SimulatedNode, scheduler::Rooms};
+use crate::{InProcess, api_server::ApiServer};
 
 /// The client has a connection per request in flight, so a burst must not open one per pod.
 const MAX_IN_FLIGHT: usize = 32;
@@ -66,21 +67,20 @@ impl Nodes {
         crate::install_crypto();
         let (logs, mut tasks) = (Logs::default(), JoinSet::new());
         let port = logs.serve(&mut tasks).await?;
-        let nodes = SimulatedNode::all(&options);
-        for node in &nodes {
+        for node in SimulatedNode::all(&options) {
             node.register(&client, port).await?;
-            tasks.spawn(node.clone().keep_alive(client.clone(), port));
+            tasks.spawn(node.keep_alive(client.clone(), port));
         }
-        let in_flight = Semaphore::new(MAX_IN_FLIGHT);
-        tasks.spawn(watch_pods(Arc::new(Cluster {
-            client,
-            nodes,
-            binds: !options.no_bind,
-            logs,
-            in_flight,
-            rooms: Rooms::default(),
-            claims: TempDir::with_prefix("paddock-claims-")?,
-        })));
+        tasks.spawn(watch_pods(Cluster::new(client, &options, logs, None)?));
+        Ok(Self { _tasks: tasks })
+    }
+
+    /// Nodes for a simulation, which have no Node objects. Their runners reach only `github`.
+    pub fn in_process(server: &ApiServer, github: InProcess, options: &NodeOptions) -> Result<Self> {
+        let (logs, mut tasks) = (Logs::default(), JoinSet::new());
+        let served = logs.clone();
+        server.serve_logs(move |pod, container| served.text(&(pod.namespace.clone(), pod.name.clone(), container.into())));
+        tasks.spawn(watch_pods(Cluster::new(server.client("kubelet"), options, logs, Some(github))?));
         Ok(Self { _tasks: tasks })
     }
 }
@@ -95,9 +95,23 @@ struct Cluster {
     rooms: Rooms,
     /// Holds a directory for each claim, named by its UID.
     claims: TempDir,
+    github: Option<InProcess>,
 }
 
 impl Cluster {
+    fn new(client: Client, options: &NodeOptions, logs: Logs, github: Option<InProcess>) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            client,
+            nodes: SimulatedNode::all(options),
+            binds: !options.no_bind,
+            logs,
+            in_flight: Semaphore::new(MAX_IN_FLIGHT),
+            rooms: Rooms::default(),
+            claims: TempDir::with_prefix("paddock-claims-")?,
+            github,
+        }))
+    }
+
     /// Repeats a request until the API server answers it. A refusal is an answer.
     async fn call<T, F: Future<Output = kube::Result<T>>>(&self, request: impl Fn() -> F) -> kube::Result<T> {
         loop {
@@ -121,7 +135,7 @@ async fn watch_pods(cluster: Arc<Cluster>) {
     let api = Api::<Pod>::all(cluster.client.clone());
     let events = watcher(api, watcher::Config::default()).modify(|pod| pod.metadata.managed_fields = None);
     let mut events = pin!(events.default_backoff());
-    let mut pods: HashMap<Option<String>, watch::Sender<Arc<Pod>>> = HashMap::new();
+    let mut pods: BTreeMap<Option<String>, watch::Sender<Arc<Pod>>> = BTreeMap::new();
     let (mut listed, mut tasks) = (HashSet::new(), JoinSet::new());
     while let Some(event) = events.next().await {
         if let Ok(watcher::Event::InitApply(pod)) = &event {

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use paddock_clock as clock;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use k8s_openapi::api::{
@@ -68,7 +69,7 @@ impl SimulatedNode {
                 "apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": { "name": self.name },
                 "spec": {
                     "holderIdentity": self.name, "leaseDurationSeconds": 40,
-                    "renewTime": format!("{:.6}", Timestamp::now()),
+                    "renewTime": format!("{:.6}", clock::now()),
                 },
             });
             let mut outcome = leases.patch(&self.name, &apply(), &Patch::Apply(lease)).await.map(drop);

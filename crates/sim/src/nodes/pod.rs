@@ -172,7 +172,8 @@ impl<'a> Sandbox<'a> {
             }
             self.report().await;
             tokio::select! {
-                grace = deletion(updates) => break grace,
+ biased;
+ grace = deletion(updates) => break grace,
                 Some(Ok((index, code))) = self.running.join_next() => self.ended(index, code),
                 Some(fate) = next_fate(&mut fates, last_fate) => {
                     self.meet(fate).await;
@@ -266,15 +267,23 @@ impl<'a> Sandbox<'a> {
         let (log, sigterm) = (published.log.clone(), self.sigterm.clone());
         if behaviour == Behaviour::Runner {
             let root = TempDir::with_prefix("paddock-pod-")?;
-            inputs.mount(root.path(), &mut env).await?;
+            let github = self.handle.cluster.github.clone();
+            if github.is_none() {
+                inputs.mount(root.path(), &mut env).await?;
+            }
             // A Docker sidecar is only played here, so there is nothing to wait for.
             env.remove(WAIT_FOR_DOCKER);
             let is_classic = env.contains_key(classic::TOKEN);
             env.extend(is_classic.then(|| (classic::SKIP_DOCKER_WAIT.to_owned(), "true".to_owned())));
             let machine = Machine::simulated(root.path(), env, log.clone(), sigterm)?;
+            let machine = match github {
+                Some(github) => machine.in_simulation(github)?,
+                None if is_classic => machine.with_classic_scripts()?,
+                None => machine,
+            };
             let container = if is_classic {
                 let scripts = ClassicScripts::of_image(slot.spec.image.as_deref().unwrap_or_default());
-                classic::run(machine.with_classic_scripts()?, scripts).boxed()
+                classic::run(machine, scripts).boxed()
             } else {
                 runner::run(machine).boxed()
             };

@@ -1,5 +1,6 @@
 //! A pod's status, as a kubelet writes it.
 
+use paddock_clock as clock;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Container, PodSpec};
 use serde_json::{Value, json};
@@ -9,7 +10,7 @@ use super::{container::Role, node::ADDRESS};
 const EXIT_KILLED: u8 = 137;
 
 pub(super) fn now() -> String {
-    format!("{:.0}", Timestamp::now())
+    format!("{:.0}", clock::now())
 }
 
 #[derive(PartialEq, Eq)]

@@ -9,7 +9,7 @@ use reqwest::{Client, RequestBuilder};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Machine, config::Config, network};
+use super::{Machine, config::Config, network::Network};
 
 pub(super) const VERSION: &str = "2.336.0";
 const RETRY_DELAY: Duration = Duration::from_secs(1);
@@ -42,18 +42,18 @@ pub(super) struct Message {
 
 pub(super) struct Broker {
     pub config: Config,
-    http: Client,
+    network: Network,
     token: Mutex<Option<String>>,
 }
 
 impl Broker {
     pub fn new(config: Config, machine: &Machine) -> Result<Self> {
-        Ok(Self { config, http: network::client(machine)?, token: Mutex::default() })
+        Ok(Self { config, network: Network::of(machine)?, token: Mutex::default() })
     }
 
     pub async fn open_session(&self) -> Result<(), Failure> {
         let runner = &self.config.runner;
-        send(self.http.get(format!("{}_apis/connectionData", runner.server_url))).await?;
+        self.send(self.network.http.get(format!("{}_apis/connectionData", runner.server_url))).await?;
         let body = json!({ "ownerName": runner.agent_name });
         self.call(|http| http.post(self.url("session")).json(&body)).await.map(drop)
     }
@@ -88,16 +88,16 @@ impl Broker {
 
     /// Sends news of a job with the job's own token. A job goes on whether or not that succeeds.
     pub async fn report(&self, url: &str, job_token: &str, body: &Value) {
-        insist(|| self.http.post(url).bearer_auth(job_token).json(body)).await;
+        self.insist(|| self.network.http.post(url).bearer_auth(job_token).json(body)).await;
     }
 
     /// Uploads one step's log, to where the results service says.
     pub async fn upload_log(&self, results_service: &str, job_token: &str, text: &str) {
         let url =
             format!("{results_service}twirp/results.services.receiver.Receiver/GetStepLogsSignedBlobURL");
-        let reply = insist(|| self.http.post(&url).bearer_auth(job_token).json(&json!({}))).await;
+        let reply = self.insist(|| self.network.http.post(&url).bearer_auth(job_token).json(&json!({}))).await;
         if let Some(blob) = reply.get("logs_url").and_then(Value::as_str) {
-            insist(|| self.http.put(blob).body(text.to_owned())).await;
+            self.insist(|| self.network.http.put(blob).body(text.to_owned())).await;
         }
     }
 
@@ -108,13 +108,13 @@ impl Broker {
     async fn call(&self, request: impl Fn(&Client) -> RequestBuilder) -> Result<Value, Failure> {
         let token = self.token.lock().clone();
         if let Some(token) = token {
-            match send(request(&self.http).bearer_auth(token)).await {
+            match self.send(request(&self.network.http).bearer_auth(token)).await {
                 Err(Failure::TokenExpired) => {}
                 outcome => return outcome,
             }
         }
         let token = self.sign_in().await?;
-        send(request(&self.http).bearer_auth(token)).await
+        self.send(request(&self.network.http).bearer_auth(token)).await
     }
 
     async fn sign_in(&self) -> Result<String, Failure> {
@@ -123,17 +123,16 @@ impl Broker {
             ("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"),
             ("client_assertion", &self.config.assertion()?),
         ];
-        let reply = send(self.http.post(&self.config.oauth.authorization_url).form(&form)).await?;
+        let reply = self.send(self.network.http.post(&self.config.oauth.authorization_url).form(&form)).await?;
         let token =
             reply.get("access_token").and_then(Value::as_str).ok_or_else(|| anyhow!("no access token"))?;
         Ok(self.token.lock().insert(token.to_owned()).clone())
     }
-}
 
 /// Tries a few times, and returns the reply's JSON or null.
-async fn insist(request: impl Fn() -> RequestBuilder) -> Value {
+async fn insist(&self, request: impl Fn() -> RequestBuilder) -> Value {
     for _ in 0..=REPORT_RETRIES {
-        if let Ok(reply) = send(request()).await {
+        if let Ok(reply) = self.send(request()).await {
             return reply;
         }
         tokio::time::sleep(RETRY_DELAY).await;
@@ -142,11 +141,9 @@ async fn insist(request: impl Fn() -> RequestBuilder) -> Value {
 }
 
 /// Returns the reply's JSON, or null if it has none.
-async fn send(request: RequestBuilder) -> Result<Value, Failure> {
-    let response = request.send().await?;
-    let status = response.status();
-    let body: Value = serde_json::from_slice(&response.bytes().await?).unwrap_or_default();
-    let kind = body.get("errorKind").or_else(|| body.get("error")).and_then(Value::as_str);
+async fn send(&self, request: RequestBuilder) -> Result<Value, Failure> {
+    let (status, body) = self.network.send(request).await?;
+let kind = body.get("errorKind").or_else(|| body.get("error")).and_then(Value::as_str);
     match (status, kind) {
         _ if status.is_success() => Ok(body),
         (_, Some("RunnerNotFound" | "invalid_client")) => Err(Failure::Deregistered),
@@ -157,4 +154,5 @@ async fn send(request: RequestBuilder) -> Result<Value, Failure> {
         (StatusCode::UNAUTHORIZED, _) => Err(Failure::TokenExpired),
         _ => Err(anyhow!("the server answered {status}").into()),
     }
+}
 }

@@ -1,7 +1,8 @@
 //! The runner's three files of configuration, and signing in with its key.
 
-use std::{collections::HashMap, fs, path::PathBuf};
+use std::{collections::HashMap, fs, path::PathBuf, sync::Arc};
 
+use paddock_clock as clock;
 use anyhow::{Context, Result};
 use aws_lc_rs::{
     rand::SystemRandom,
@@ -10,6 +11,7 @@ use aws_lc_rs::{
 };
 use base64::prelude::*;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;
 
@@ -48,7 +50,7 @@ pub(super) struct OAuth {
 pub(super) struct Config {
     pub runner: RunnerFile,
     pub oauth: OAuth,
-    key: KeyPair,
+    key: Arc<KeyPair>,
 }
 
 impl Config {
@@ -84,29 +86,15 @@ impl Config {
             let content = fs::read(machine.home.join(name));
             content.ok().context("Not configured. Run config.(sh/cmd) to configure the runner.")
         };
-        let parameters: HashMap<String, String> = parse(&file(KEY)?)?;
-        let number = |name: &str| -> Result<Vec<u8>> {
-            let bytes = decode(parameters.get(name).with_context(|| format!("The key has no {name}."))?)?;
-            Ok(bytes.into_iter().skip_while(|byte| *byte == 0).collect())
-        };
-        let key = KeyPair::from_components(&KeyPairComponents {
-            public_key: PublicKeyComponents { n: number("modulus")?, e: number("exponent")? },
-            d: number("d")?,
-            p: number("p")?,
-            q: number("q")?,
-            dP: number("dp")?,
-            dQ: number("dq")?,
-            qInv: number("inverseQ")?,
-        })?;
         let CredentialsFile { data: oauth } = parse(&file(CREDENTIALS)?)?;
-        Ok(Self { runner: parse(&file(RUNNER)?)?, oauth, key })
+        Ok(Self { runner: parse(&file(RUNNER)?)?, oauth, key: read_key(file(KEY)?)? })
     }
 
     /// A signed JWT that proves who the runner is.
     pub fn assertion(&self) -> Result<String> {
-        let (now, OAuth { client_id, authorization_url }) = (Timestamp::now().as_second(), &self.oauth);
+        let (now, OAuth { client_id, authorization_url }) = (clock::now().as_second(), &self.oauth);
         let claims = json!({
-            "iss": client_id, "sub": client_id, "aud": authorization_url, "jti": uuid::Uuid::new_v4(),
+            "iss": client_id, "sub": client_id, "aud": authorization_url, "jti": crate::uuid(),
             "nbf": now, "exp": now + ASSERTION_SECONDS,
         });
         let parts = [json!({ "typ": "JWT", "alg": "PS256" }), claims];
@@ -115,6 +103,29 @@ impl Config {
         self.key.sign(&RSA_PSS_SHA256, &SystemRandom::new(), message.as_bytes(), &mut signature)?;
         Ok(format!("{message}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)))
     }
+}
+
+/// Checking a key is most of a runner's work, and all the runners of a process have the same one.
+fn read_key(file: Vec<u8>) -> Result<Arc<KeyPair>> {
+    static LAST: Mutex<Option<(Vec<u8>, Arc<KeyPair>)>> = Mutex::new(None);
+    if let Some((_, key)) = LAST.lock().as_ref().filter(|(last, _)| *last == file) {
+        return Ok(key.clone());
+    }
+    let parameters: HashMap<String, String> = parse(&file)?;
+    let number = |name: &str| -> Result<Vec<u8>> {
+        let bytes = decode(parameters.get(name).with_context(|| format!("The key has no {name}."))?)?;
+        Ok(bytes.into_iter().skip_while(|byte| *byte == 0).collect())
+    };
+    let key = KeyPair::from_components(&KeyPairComponents {
+        public_key: PublicKeyComponents { n: number("modulus")?, e: number("exponent")? },
+        d: number("d")?,
+        p: number("p")?,
+        q: number("q")?,
+        dP: number("dp")?,
+        dQ: number("dq")?,
+        qInv: number("inverseQ")?,
+    })?;
+    Ok(LAST.lock().insert((file, key.into())).1.clone())
 }
 
 fn decode(text: &str) -> Result<Vec<u8>> {

@@ -103,14 +103,15 @@ impl Worker<'_> {
 
     async fn run_steps(&self) -> Result<Conclusion> {
         ensure!(!self.job.has_containers, "The stand-in runner starts no containers. Use GitHub's runner.");
-        let mut workspace =
-            Workspace::prepare(self.machine, &self.broker.config.runner, &self.job.variables)?;
+        let mut workspace = match self.machine.in_process {
+            Some(_) => None,
+            None => Some(Workspace::prepare(self.machine, &self.broker.config.runner, &self.job.variables)?),
+        };
         let mut passed =
-            self.run_hook(&mut workspace, "ACTIONS_RUNNER_HOOK_JOB_STARTED", &self.interrupted).await;
+            self.run_hook(workspace.as_mut(), "ACTIONS_RUNNER_HOOK_JOB_STARTED", &self.interrupted).await;
         for script in &self.job.scripts {
             if passed && !self.interrupted.is_cancelled() {
-                let file = workspace.save_script(script)?;
-                passed = self.run_file(&mut workspace, &file, &self.interrupted).await;
+                passed = self.run_script(workspace.as_mut(), script).await?;
             }
         }
         if passed && self.job.held {
@@ -122,7 +123,7 @@ impl Worker<'_> {
         }
         let cancelled = self.interrupted.is_cancelled();
         passed &=
-            self.run_hook(&mut workspace, "ACTIONS_RUNNER_HOOK_JOB_COMPLETED", &self.machine.sigterm).await;
+            self.run_hook(workspace.as_mut(), "ACTIONS_RUNNER_HOOK_JOB_COMPLETED", &self.machine.sigterm).await;
         Ok(match (cancelled, passed) {
             (true, _) => Conclusion::Cancelled,
             (false, true) => Conclusion::Success,
@@ -132,12 +133,24 @@ impl Worker<'_> {
 
     async fn run_hook(
         &self,
-        workspace: &mut Workspace<'_>,
+        workspace: Option<&mut Workspace<'_>>,
         variable: &str,
         stop: &CancellationToken,
     ) -> bool {
-        let Some(file) = self.machine.variable(variable) else { return true };
+        let Some((workspace, file)) = workspace.zip(self.machine.variable(variable)) else { return true };
         self.run_file(workspace, Path::new(file), stop).await
+    }
+
+    /// A simulation has no workspace, and its jobs only take time.
+    async fn run_script(&self, workspace: Option<&mut Workspace<'_>>, script: &str) -> Result<bool> {
+        if let Some(workspace) = workspace {
+            let file = workspace.save_script(script)?;
+            return Ok(self.run_file(workspace, &file, &self.interrupted).await);
+        }
+        let seconds = script.strip_prefix("sleep ").and_then(|seconds| seconds.parse().ok());
+        let seconds = seconds.context("In a simulation, the only script is `sleep SECONDS`.")?;
+        let sleep = tokio::time::sleep(Duration::try_from_secs_f64(seconds)?);
+        Ok(self.interrupted.run_until_cancelled(sleep).await.is_some())
     }
 
     /// Returns whether the step passed.

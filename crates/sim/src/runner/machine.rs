@@ -10,10 +10,13 @@ use std::{
     sync::Arc,
 };
 
+use paddock_clock as clock;
 use anyhow::Context;
 use parking_lot::Mutex;
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
+
+use crate::InProcess;
 
 /// A container's output.
 #[derive(Clone)]
@@ -35,7 +38,7 @@ impl Log {
     }
 
     pub(super) fn stamped(&self, line: &str) {
-        self.line(&format!("{}: {line}", jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M:%SZ")));
+        self.line(&format!("{}: {line}", clock::now().strftime("%Y-%m-%d %H:%M:%SZ")));
     }
 
     pub fn text(&self) -> String {
@@ -55,13 +58,15 @@ pub(crate) struct Machine {
     pub(super) env: BTreeMap<String, String>,
     pub(super) log: Log,
     pub(super) sigterm: CancellationToken,
+    /// Set in a simulation. Its clock would not wait for another process, so no program runs there.
+    pub(super) in_process: Option<InProcess>,
 }
 
 impl Machine {
     /// A diagnostic line of the `RUNNER` or the `WORKER` program, which only the official image prints.
     pub(super) fn trace(&self, program: &str, line: &str) {
         if self.variable("ACTIONS_RUNNER_PRINT_LOG_TO_STDOUT").is_some() {
-            self.log.line(&format!("[{program} {:.0} INFO] {line}", jiff::Timestamp::now()));
+            self.log.line(&format!("[{program} {:.0} INFO] {line}", clock::now()));
         }
     }
 
@@ -71,7 +76,7 @@ impl Machine {
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .collect();
         let home = std::env::current_dir().context("cannot find the current directory")?;
-        Ok(Self { root: "/".into(), home, env, log: Log::Stdout, sigterm })
+        Ok(Self { root: "/".into(), home, env, log: Log::Stdout, sigterm, in_process: None })
     }
 
     /// The runner image, unpacked at `root`, with this process's programs and `env` on top of the image's variables.
@@ -89,7 +94,13 @@ impl Machine {
             ("PATH", std::env::var("PATH").unwrap_or_default()),
         ];
         let env = image.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(env).collect();
-        Ok(Self { root: root.to_owned(), home, env, log, sigterm })
+        Ok(Self { root: root.to_owned(), home, env, log, sigterm, in_process: None })
+    }
+
+    /// The same in a simulation, where the only volume is the one that a classic image needs.
+    pub fn in_simulation(self, github: InProcess) -> io::Result<Self> {
+        fs::create_dir_all(self.locate(self.variable("RUNNER_HOME").unwrap_or("/runner")))?;
+        Ok(Self { in_process: Some(github), ..self })
     }
 
     /// `path` below `base`, even if it is absolute or tries to climb out.

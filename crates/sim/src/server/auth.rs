@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use paddock_clock as clock;
 use axum::{
     Json,
     body::Bytes,
@@ -70,7 +71,7 @@ fn issue(world: &mut World, purpose: Purpose, credential: Credential, life: Dura
 
 /// An RFC 3339 time in whole seconds.
 pub(super) fn from_now(duration: Duration) -> String {
-    format!("{:.0}", Timestamp::now().checked_add(duration).unwrap_or(Timestamp::MAX))
+    format!("{:.0}", clock::now().checked_add(duration).unwrap_or(Timestamp::MAX))
 }
 
 #[derive(Deserialize)]

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use paddock_clock as clock;
 use axum::{
     Json,
     body::Bytes,
@@ -50,7 +51,7 @@ pub(super) fn admit(call: &Call) -> Outcome<i64> {
 async fn connection_data(call: Call) -> Json<Value> {
     const MONIKER: &str = "PublicAccessMapping";
     Json(json!({
-        "instanceId": Uuid::new_v4(),
+        "instanceId": crate::uuid(),
         "locationServiceData": {
             "serviceOwner": "a85b8835-c1a1-4aac-ae97-1c3d0ba72dbd",
             "accessMappings": [{ "moniker": MONIKER, "accessPoint": format!("{}/runner/", call.origin) }],
@@ -82,7 +83,7 @@ fn client_assertion(call: &Call, body: &[u8]) -> Outcome<String> {
     let claims: Value = insecure_decode_claims(&assertion).unwrap_or_default();
     let text = |name| claims.get(name).and_then(Value::as_str);
     let time = |name| claims.get(name).and_then(Value::as_i64);
-    let now = Timestamp::now().as_second();
+    let now = clock::now().as_second();
     let rules = [
         (field("grant_type") == "client_credentials", "grant_type must be client_credentials"),
         (field("client_assertion_type") == JWT_BEARER, "client_assertion_type must be jwt-bearer"),
@@ -105,7 +106,7 @@ fn client_assertion(call: &Call, body: &[u8]) -> Outcome<String> {
 async fn create_session(call: Call) -> Outcome<Json<Value>> {
     let runner = admit(&call)?;
     call.world().connect_runner(runner)?;
-    Ok(Json(json!({ "sessionId": Uuid::new_v4() })))
+    Ok(Json(json!({ "sessionId": crate::uuid() })))
 }
 
 async fn delete_session(call: Call) -> Outcome<Json<Value>> {

@@ -3,7 +3,7 @@
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
-use axum::{Router, response::Response};
+use axum::{BoxError, Router, body::{Bytes, HttpBody}, response::Response};
 use http::{Request, Uri, header::HOST};
 use hyper::{body::Incoming, service::service_fn};
 use hyper_util::{
@@ -71,7 +71,7 @@ impl Site {
     /// An error closes the connection without a reply.
     pub async fn answer(
         self,
-        mut request: Request<Incoming>,
+        mut request: Request<impl HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static>,
         secure: bool,
         proxied: bool,
     ) -> io::Result<Response> {

@@ -8,9 +8,9 @@ use axum::{
 };
 use http::StatusCode;
 
-use super::request::Call;
+use super::{Server, request::Call};
 use crate::{
-    control::Command,
+    control::{Answer, Command},
     world::{Credential, World},
 };
 
@@ -19,19 +19,18 @@ pub(super) async fn handle(call: Call, body: Bytes) -> Response {
         return (StatusCode::UNAUTHORIZED, "use the token that the simulator was started with")
             .into_response();
     }
-    let outcome = serde_json::from_slice(&body).map_err(Into::into).and_then(|command| obey(&call, command));
-    outcome.unwrap_or_else(|error| (StatusCode::BAD_REQUEST, format!("{error:#}")).into_response())
+    let command = serde_json::from_slice(&body).map_err(Into::into);
+    match command.and_then(|command| obey(&call.server, command)) {
+        Ok(answer) => Json(answer).into_response(),
+        Err(error) => (StatusCode::BAD_REQUEST, format!("{error:#}")).into_response(),
+    }
 }
 
-fn obey(call: &Call, command: Command) -> Result<Response> {
-    let mut world = call.world();
+pub(super) fn obey(server: &Server, command: Command) -> Result<Answer> {
+    let mut world = server.world.lock();
     match command {
-        Command::State => {
-            let state = world.state();
-            drop(world);
-            return Ok(Json(state).into_response());
-        }
-        Command::Queue(jobs) => return Ok(Json(world.queue_jobs(jobs)?).into_response()),
+        Command::State => return Ok(Answer::State(world.state().into())),
+        Command::Queue(jobs) => return world.queue_jobs(jobs).map(Answer::Jobs),
         Command::Release(jobs) => jobs.into_iter().try_for_each(|id| world.release_job(id))?,
         Command::Cancel(jobs) => jobs.into_iter().try_for_each(|id| world.cancel_job(id))?,
         Command::Fault(fault) => world.inject(fault)?,
@@ -46,7 +45,7 @@ fn obey(call: &Call, command: Command) -> Result<Response> {
         Command::AddVaultClient(client) => world.credentials.add_vault_client(client)?,
         Command::SetVaultSecret { name, value } => world.vault_secrets.extend([(name.to_lowercase(), value)]),
     }
-    Ok(Json(()).into_response())
+    Ok(Answer::Done)
 }
 
 fn revoke(world: &mut World, credential: &Credential) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::{fmt::Write, time::Duration};
 
+use paddock_clock as clock;
 use anyhow::Result;
 use aws_lc_rs::hmac;
 use http::header::{ACCEPT, CONTENT_TYPE};
@@ -35,7 +36,7 @@ pub(super) async fn deliver_forever(server: Shared, http: Client) {
 
 async fn deliver(server: Shared, http: Client, parcel: Parcel) {
     tokio::time::sleep(parcel.delay).await;
-    let sent_at = Timestamp::now();
+    let sent_at = clock::now();
     let outcome =
         send(&http, &parcel).await.unwrap_or_else(|error| DeliveryOutcome::Failed(format!("{error:#}")));
     server.world.lock().webhooks.settle(parcel.index, Some(sent_at), outcome);

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use paddock_clock as clock;
 use axum::{
     Extension, Router,
     body::{Body, to_bytes},
@@ -95,7 +96,7 @@ async fn gate(server: Shared, endpoint: Endpoint, origin: Origin, request: Reque
         return refusal.into_response();
     }
     let mut response = next.run(request).await;
-    if let Ok(id) = HeaderValue::try_from(Uuid::new_v4().to_string()) {
+    if let Ok(id) = HeaderValue::try_from(crate::uuid().to_string()) {
         response.headers_mut().insert("x-github-request-id", id);
     }
     if effects.is_empty() { response } else { distort(response, &effects).await }
@@ -118,7 +119,7 @@ fn failure(status: u16, body: ErrorBody, retry_after: Option<Duration>) -> Respo
 }
 
 fn rate_limited(reset_in: Duration) -> Response {
-    let reset = Timestamp::now().as_second().saturating_add_unsigned(reset_in.as_secs());
+    let reset = clock::now().as_second().saturating_add_unsigned(reset_in.as_secs());
     let headers = [("x-ratelimit-limit", 5000), ("x-ratelimit-remaining", 0), ("x-ratelimit-reset", reset)];
     (headers, Refusal::rest(StatusCode::FORBIDDEN, "API rate limit exceeded.")).into_response()
 }

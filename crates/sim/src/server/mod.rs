@@ -7,6 +7,7 @@ mod connection;
 mod control;
 mod courier;
 mod gate;
+mod in_process;
 mod jit;
 mod long_poll;
 mod proxy;
@@ -27,6 +28,7 @@ use std::{
 use anyhow::{Context, Result};
 use axum::{Router, routing::get};
 pub(crate) use connection::{accept_forever, serve_http, tls_acceptor};
+pub use in_process::InProcess;
 use parking_lot::Mutex;
 use tokio::{net::TcpListener, task::JoinSet};
 
@@ -34,6 +36,10 @@ use self::connection::Site;
 use crate::{Control, Settings, Tls, Webhook, keys::RunnerKey, world::World};
 
 const TICK: Duration = Duration::from_millis(50);
+/// A simulation runs for hours, in which ticks would be most of its work.
+const TICK_IN_PROCESS: Duration = Duration::from_millis(500);
+/// No name server knows this domain.
+const URL_IN_PROCESS: &str = "http://github.test";
 
 /// How to start a simulator. The default is plain HTTP on a free loopback port, with a random token.
 #[derive(Clone)]
@@ -79,6 +85,17 @@ struct Server {
 
 type Shared = Arc<Server>;
 
+impl Server {
+    fn new(url: &str, token: &str, settings: Settings) -> Result<Shared> {
+        let mut world = World::default();
+        world.settings = settings;
+        world.credentials.add_token(token);
+        url.clone_into(&mut world.webhooks.origin);
+        let (world, runner_key) = (Mutex::new(world), RunnerKey::shared()?);
+        Ok(Arc::new(Self { world, control_token: token.to_owned(), runner_key }))
+    }
+}
+
 /// A simulator in this process. Dropping it closes its listeners and connections.
 pub struct Simulator {
     url: String,
@@ -92,21 +109,17 @@ pub struct Simulator {
 impl Simulator {
     pub async fn start(options: Options) -> Result<Self> {
         crate::install_crypto();
-        let runner_key = tokio::task::spawn_blocking(RunnerKey::shared).await??;
-        let mut world = World::default();
-        world.settings = options.settings;
-        world.credentials.add_token(&options.token);
+        tokio::task::spawn_blocking(RunnerKey::shared).await??;
         let (listener, url) = bind("http", options.listen)?;
-        world.webhooks.origin.clone_from(&url);
-        world.webhooks.aim(options.webhook)?;
-        let server =
-            Arc::new(Server { world: Mutex::new(world), control_token: options.token.clone(), runner_key });
+        let server = Server::new(&url, &options.token, options.settings)?;
+        server.world.lock().webhooks.aim(options.webhook)?;
+
         let tls = options.https.as_ref().map(|(_, tls)| tls_acceptor(tls)).transpose()?;
         let site = Site::new(server.clone(), routes(&server), tls);
 
         let mut tasks = JoinSet::new();
         tasks.spawn(courier::deliver_forever(server.clone(), courier::client()?));
-        tasks.spawn(keep_time(server));
+        tasks.spawn(keep_time(server, TICK));
         tasks.spawn(site.clone().listen(listener, false));
         let (mut https_url, mut proxy_url) = (None, None);
         if let Some((address, _)) = options.https {
@@ -121,6 +134,17 @@ impl Simulator {
         }
         let control = Control::new(&url, &options.token)?;
         Ok(Self { url, https_url, proxy_url, token: options.token, control, _tasks: tasks })
+    }
+
+    /// A simulator that listens nowhere and sends no webhooks. Only the second value reaches it.
+    pub fn in_process(token: &str, settings: Settings) -> Result<(Self, InProcess)> {
+        crate::install_crypto();
+        let server = Server::new(URL_IN_PROCESS, token, settings)?;
+        let (site, mut tasks) = (Site::new(server.clone(), routes(&server), None), JoinSet::new());
+        tasks.spawn(keep_time(server.clone(), TICK_IN_PROCESS));
+        let control = Control::direct(move |command| control::obey(&server, command));
+        let (url, token) = (URL_IN_PROCESS.to_owned(), token.to_owned());
+        Ok((Self { url, https_url: None, proxy_url: None, token, control, _tasks: tasks }, InProcess(site)))
     }
 
     /// `http://ADDRESS`, without a trailing slash. It is also the URL of the vault and of its login host.
@@ -173,9 +197,9 @@ fn bind(scheme: &str, address: SocketAddr) -> Result<(TcpListener, String)> {
     Ok((listener, url))
 }
 
-async fn keep_time(server: Shared) {
+async fn keep_time(server: Shared, tick: Duration) {
     loop {
-        tokio::time::sleep(TICK).await;
+        tokio::time::sleep(tick).await;
         server.world.lock().tick();
     }
 }

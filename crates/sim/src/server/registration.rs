@@ -93,7 +93,7 @@ async fn connection_data(call: Call) -> Json<Value> {
     };
     let base = format!("{}{}", call.origin, call.path.trim_end_matches("_apis/connectionData"));
     Json(json!({
-        "instanceId": Uuid::new_v4(),
+        "instanceId": crate::uuid(),
         "locationServiceData": {
             "serviceOwner": "a85b8835-c1a1-4aac-ae97-1c3d0ba72dbd",
             "accessMappings": [{ "moniker": MONIKER, "accessPoint": base }],

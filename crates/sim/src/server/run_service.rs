@@ -97,7 +97,7 @@ fn mapping<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
 
 fn action(name: &str, reference: &Value, inputs: &Value) -> Value {
     json!({
-        "type": "action", "id": Uuid::new_v4(), "name": name, "contextName": name,
+        "type": "action", "id": crate::uuid(), "name": name, "contextName": name,
         "condition": "success()", "reference": reference, "inputs": inputs,
     })
 }
@@ -140,9 +140,9 @@ fn describe(job: &Job, origin: &str, token: &str) -> Value {
     let steps = steps.chain(job.held.then(|| hold_step(origin, token)));
     json!({
         "messageType": "RunnerJobRequest", "jobId": job.shown.uuid, "jobName": "build",
-        "jobDisplayName": job.shown.name, "requestId": 0, "timeline": { "id": Uuid::new_v4() },
+        "jobDisplayName": job.shown.name, "requestId": 0, "timeline": { "id": crate::uuid() },
         "mask": [], "workspace": {}, "fileTable": [".github/workflows/ci.yml"],
-        "plan": { "planId": Uuid::new_v4(), "scopeIdentifier": Uuid::new_v4(), "planType": "actions", "version": 12 },
+        "plan": { "planId": crate::uuid(), "scopeIdentifier": crate::uuid(), "planType": "actions", "version": 12 },
         "resources": { "endpoints": [{
             "name": "SystemVssConnection", "url": url(origin),
             "authorization": { "scheme": "OAuth", "parameters": { "AccessToken": token } },

@@ -2,9 +2,11 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
+use tokio::time::Instant;
+use paddock_clock as clock;
 use anyhow::Context;
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use base64::prelude::*;
@@ -109,13 +111,13 @@ impl Credentials {
     }
 
     pub fn issue(&mut self, purpose: Purpose, credential: Credential, life: Duration) -> String {
-        let random = Uuid::new_v4().simple();
+        let random = crate::uuid().simple();
         let token = match purpose {
             Purpose::Rest => format!("ghs_{random}"),
             Purpose::Registration(_) => format!("A{random:X}"),
             // Clients read `exp` from these. The signature is filler, since the whole token is looked up.
             _ => {
-                let expires = Timestamp::now().as_second().saturating_add_unsigned(life.as_secs());
+                let expires = clock::now().as_second().saturating_add_unsigned(life.as_secs());
                 let claims = json!({ "jti": random.to_string(), "exp": expires }).to_string();
                 [r#"{"typ":"JWT","alg":"RS256"}"#, &claims, &random.to_string()]
                     .map(|part| BASE64_URL_SAFE_NO_PAD.encode(part))
@@ -163,7 +165,7 @@ impl Credentials {
         verify(jwt, &app.key, &[Algorithm::RS256])
             .ok_or_else(|| refuse("A JSON web token could not be decoded"))?;
 
-        let now = Timestamp::now().as_second();
+        let now = clock::now().as_second();
         if seconds(&claims, "iat").is_none_or(|issued| issued > now) {
             return Err(blame("'Issued at' claim ('iat') must be an integer in the past"));
         }
@@ -206,7 +208,7 @@ impl Credentials {
         if text("aud") != Some(audience) {
             return Err("AADSTS700023: The audience must be the URL of the token endpoint.");
         }
-        let now = Timestamp::now().as_second();
+        let now = clock::now().as_second();
         if seconds(&claims, "exp").is_none_or(|end| end <= now)
             || seconds(&claims, "nbf").is_some_and(|t| t > now)
         {

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use paddock_clock as clock;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -75,7 +76,7 @@ impl Job {
             "jobDisplayName": job.name, "eventName": "push", "workflowRunId": job.workflow_run_id,
             "requestLabels": job.labels, "queueTime": time(offered.then_some(job.queued_at)),
             "scaleSetAssignTime": time(job.assigned_at), "runnerAssignTime": time(job.started_at),
-            "finishTime": time(conclusion.map(|_| Timestamp::now())),
+            "finishTime": time(conclusion.map(|_| clock::now())),
         });
         if let (MessageKind::JobStarted | MessageKind::JobCompleted, Some(fields)) =
             (kind, message.as_object_mut())
@@ -175,7 +176,7 @@ impl World {
         let Some(job) = self.jobs.get_mut(&id).filter(|job| job.shown.conclusion.is_none()) else { return };
         job.shown.status = JobStatus::Completed;
         job.shown.conclusion = Some(conclusion);
-        job.shown.completed_at = Some(Timestamp::now());
+        job.shown.completed_at = Some(clock::now());
         if let Some(lane) = self.backlog.get_mut(&job.lane) {
             lane.remove(&id);
         }
@@ -266,7 +267,7 @@ impl World {
         (job.runner, job.runner_group) = (Some(runner.id), group);
         job.shown.status = JobStatus::InProgress;
         job.shown.runner_name = Some(runner.name.clone());
-        job.shown.started_at = Some(Timestamp::now());
+        job.shown.started_at = Some(clock::now());
         self.announce(id, MessageKind::JobStarted, None);
         self.send_webhook(id, WebhookAction::InProgress);
     }
@@ -274,7 +275,7 @@ impl World {
     fn assign(&mut self, set: i64, id: i64) {
         let (Some(set), Some(job)) = (self.sets.get_mut(&set), self.jobs.get_mut(&id)) else { return };
         set.waiting.insert(id);
-        job.shown.assigned_at = Some(Timestamp::now());
+        job.shown.assigned_at = Some(clock::now());
         if job.requeues < self.settings.requeues {
             let patience = self.settings.assignment_timeout.saturating_mul(job.requeues + 1);
             self.timers.start(patience, Timer::Requeue { job: id, requeues: job.requeues });
@@ -315,7 +316,7 @@ pub(super) fn oldest<'a>(lanes: impl Iterator<Item = &'a mut BTreeSet<i64>>) -> 
 fn queued(id: i64, workflow_run_id: i64, repository: &str, labels: &[String]) -> state::Job {
     state::Job {
         id,
-        uuid: Uuid::new_v4().to_string(),
+        uuid: crate::uuid().to_string(),
         name: format!("job-{id}"),
         repository: repository.to_owned(),
         workflow_run_id,
@@ -324,7 +325,7 @@ fn queued(id: i64, workflow_run_id: i64, repository: &str, labels: &[String]) ->
         conclusion: None,
         runner_name: None,
         output: String::new(),
-        queued_at: Timestamp::now(),
+        queued_at: clock::now(),
         assigned_at: None,
         started_at: None,
         completed_at: None,

@@ -2,9 +2,11 @@
 
 use std::{
     collections::VecDeque,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
+use tokio::time::Instant;
+use paddock_clock as clock;
 use http::StatusCode;
 use jiff::Timestamp;
 
@@ -69,7 +71,7 @@ impl World {
     /// The current window, which begins with the first request after the last one has ended.
     pub fn quota(&mut self, credential: &Credential, bucket: Bucket) -> &mut Quota {
         let quota = self.quotas.entry((credential.clone(), bucket)).or_default();
-        let now = Timestamp::now().as_second();
+        let now = clock::now().as_second();
         if quota.reset <= now {
             (quota.used, quota.reset) = (0, now + WINDOW_SECONDS);
         }

@@ -116,7 +116,7 @@ impl World {
             id,
             name: name.to_owned(),
             kind,
-            client_id: Uuid::new_v4().to_string(),
+            client_id: crate::uuid().to_string(),
             scope: scope.clone(),
             changed: Arc::default(),
             rank: fastrand::u32(..),

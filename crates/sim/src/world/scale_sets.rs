@@ -1,7 +1,9 @@
 //! Runner groups and scale sets.
 
-use std::{collections::BTreeSet, time::Instant};
+use std::collections::BTreeSet;
 
+use tokio::time::Instant;
+use paddock_clock as clock;
 use http::StatusCode;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -156,7 +158,7 @@ impl World {
             labels,
             group,
             disable_update: fields.disable_update().unwrap_or_default(),
-            created: Timestamp::now(),
+            created: clock::now(),
             session: None,
             last_connected: Instant::now(),
             capacity: None,

@@ -1,7 +1,8 @@
 //! A scale set's one message session.
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
 
+use tokio::time::Instant;
 use http::StatusCode;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
@@ -39,7 +40,7 @@ impl World {
             ));
         }
         let session =
-            Session { id: Uuid::new_v4(), owner, token: String::new(), lease: String::new(), presence };
+            Session { id: crate::uuid(), owner, token: String::new(), lease: String::new(), presence };
         Ok(set.session.insert(session).id)
     }
 
@@ -55,7 +56,7 @@ impl World {
         self.session_in(scope, id, session_id)?;
         let token =
             self.credentials.issue(Purpose::Queue { set: id }, credential, self.settings.queue_token_life);
-        let (lease, patience) = (Uuid::new_v4().simple().to_string(), self.settings.session_expiry);
+        let (lease, patience) = (crate::uuid().simple().to_string(), self.settings.session_expiry);
         let session = self.session_in(scope, id, session_id)?;
         session.presence.renew(patience);
         session.lease.clone_from(&lease);

@@ -2,9 +2,10 @@
 
 use std::{
     collections::BTreeMap,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
+use tokio::time::Instant;
 use serde_json::Value;
 
 use super::World;

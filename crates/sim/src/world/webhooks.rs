@@ -77,7 +77,7 @@ impl World {
         };
         let payload = payload(found, action, &self.webhooks.origin, &self.settings.enterprise);
         let mut parcel =
-            Parcel { index: 0, id: Uuid::new_v4().to_string(), webhook, payload, delay: Duration::ZERO };
+            Parcel { index: 0, id: crate::uuid().to_string(), webhook, payload, delay: Duration::ZERO };
         let (mut copies, mut dropped, mut held) = (1, false, false);
         for effect in self.faults.for_webhook(action) {
             match effect {
@@ -85,7 +85,7 @@ impl World {
                 WebhookEffect::Repeat => copies += 1,
                 WebhookEffect::Reorder => held = action != WebhookAction::Completed,
                 WebhookEffect::Delay(delay) => parcel.delay = delay,
-                WebhookEffect::WrongSignature => parcel.webhook.secret = Some(Uuid::new_v4().to_string()),
+                WebhookEffect::WrongSignature => parcel.webhook.secret = Some(crate::uuid().to_string()),
                 WebhookEffect::Set { pointer, value } => {
                     parcel.payload.pointer_mut(&pointer).into_iter().for_each(|part| part.clone_from(&value));
                 }

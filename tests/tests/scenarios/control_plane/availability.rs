@@ -1,6 +1,6 @@
 //! A standby takes over, however the leader goes. `--nocapture` shows how long new jobs waited for it.
 
-use std::time::Instant;
+use tokio::time::Instant;
 
 use paddock_tests::process::{Process, Run};
 use paddock_tests::{Replicas, Verb};

@@ -1,6 +1,8 @@
 //! Failure is slow and loud, and ends when its cause does.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use paddock_tests::Verb;
 

@@ -1,7 +1,9 @@
 //! The pool follows demand between its limits, and costs the API server little.
 
 use std::ops::RangeInclusive;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use paddock_sim::{MessageEffect, MessageKind, Settings};
 use paddock_tests::cluster::Request;

@@ -2,14 +2,15 @@
 
 use anyhow::{Context, Result, ensure};
 use http::{Method, header::AUTHORIZATION};
-use reqwest::{Client, RequestBuilder};
+use paddock_clock as clock;
+use reqwest::RequestBuilder;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use url::Url;
 
 use crate::{
     keys::RunnerKey,
-    runner::{ARCHITECTURE, Machine, config::Config, network},
+    runner::{ARCHITECTURE, Machine, config::Config, network::Network},
 };
 
 pub(super) struct Request {
@@ -53,7 +54,7 @@ pub(super) async fn register(machine: &Machine, request: &Request) -> Result<()>
     let service = Service::sign_in(machine, &request.url, &request.token, "register").await?;
     let group = service.group(request.group.as_deref()).await?;
     // One key serves every runner of this process, because making one is slow.
-    let key = &tokio::task::spawn_blocking(RunnerKey::shared).await??.parameters;
+    let key = &clock::offload(RunnerKey::shared).await??.parameters;
     let own = ["self-hosted", "Linux", ARCHITECTURE].map(|name| json!({ "name": name, "type": "system" }));
     let custom = request.labels.iter().map(|name| json!({ "name": name, "type": "user" }));
     let body = json!({
@@ -66,7 +67,7 @@ pub(super) async fn register(machine: &Machine, request: &Request) -> Result<()>
         Some(namesake) => service.call(Method::PUT, &format!("/{}/agents/{}", group.id, namesake.id)),
         None => service.call(Method::POST, &format!("/{}/agents", group.id)),
     };
-    let agent: Agent = send(call.json(&body)).await?;
+    let agent: Agent = send(&service.network, call.json(&body)).await?;
     let settings = json!({
         "agentId": agent.id, "agentName": request.name, "poolId": group.id, "poolName": group.name,
         "ephemeral": request.ephemeral, "workFolder": request.work_folder, "gitHubUrl": request.url,
@@ -82,7 +83,7 @@ pub(super) async fn remove(machine: &Machine, token: &str) -> Result<()> {
     let runner = Config::load(machine)?.runner;
     let service = Service::sign_in(machine, &runner.git_hub_url, token, "remove").await?;
     if service.runner_named(&runner.agent_name).await?.is_some() {
-        send::<()>(service.call(Method::DELETE, &format!("/0/agents/{}", runner.agent_id))).await?;
+        send::<()>(&service.network, service.call(Method::DELETE, &format!("/0/agents/{}", runner.agent_id))).await?;
         machine.log.line("√ Runner removed successfully");
     }
     Config::delete(machine);
@@ -91,7 +92,7 @@ pub(super) async fn remove(machine: &Machine, token: &str) -> Result<()> {
 
 /// The Actions service, with the token that a registration token buys.
 struct Service {
-    http: Client,
+    network: Network,
     url: String,
     token: String,
 }
@@ -103,18 +104,18 @@ impl Service {
             url: String,
             token: String,
         }
-        let http = network::client(machine)?;
+        let network = Network::of(machine)?;
         let route = Url::parse(github_url).and_then(|url| url.join("/api/v3/actions/runner-registration"));
-        let request = http
+        let request = network.http
             .post(route.with_context(|| format!("Invalid configuration provided for url: {github_url}"))?)
             .header(AUTHORIZATION, format!("RemoteAuth {token}"))
             .json(&json!({ "url": github_url, "runner_event": event }));
-        let Tenant { url, token } = send(request).await?;
-        Ok(Self { http, url, token })
+        let Tenant { url, token } = send(&network, request).await?;
+Ok(Self { network, url, token })
     }
 
     async fn group(&self, name: Option<&str>) -> Result<Group> {
-        let groups: List<Group> = send(self.call(Method::GET, "").query(&[("poolName", name)])).await?;
+        let groups: List<Group> = send(&self.network, self.call(Method::GET, "").query(&[("poolName", name)])).await?;
         let is_it = |group: &Group| {
             name.map_or(group.is_internal, |name| name.to_lowercase() == group.name.to_lowercase())
         };
@@ -125,21 +126,21 @@ impl Service {
 
     async fn runner_named(&self, name: &str) -> Result<Option<Agent>> {
         let found: List<Agent> =
-            send(self.call(Method::GET, "/0/agents").query(&[("agentName", name)])).await?;
+            send(&self.network, self.call(Method::GET, "/0/agents").query(&[("agentName", name)])).await?;
         Ok(found.value.into_iter().next())
     }
 
     fn call(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http
-            .request(method, format!("{}_apis/distributedtask/pools{path}", self.url))
+        self.network.http.request(method, format!("{}_apis/distributedtask/pools{path}", self.url))
             .bearer_auth(&self.token)
     }
 }
 
-async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
-    let response = request.send().await?;
-    let (status, url) = (response.status(), response.url().clone());
-    let body: Value = serde_json::from_slice(&response.bytes().await?).unwrap_or_default();
+async fn send<T: DeserializeOwned>(network: &Network, request: RequestBuilder) -> Result<T> {
+    let (http, request) = request.build_split();
+    let request = request?;
+    let url = request.url().clone();
+    let (status, body) = network.send(RequestBuilder::from_parts(http, request)).await?;
     ensure!(status.is_success(), "Http response code: {status} from '{url}'\n{body}");
     // The parser's own error could quote a token.
     serde_json::from_value(body).ok().with_context(|| format!("The reply from '{url}' is not as expected."))

@@ -20,7 +20,7 @@ const BUSY: &str = "PercentageRunnersBusy";
 const QUEUE: &str = "TotalNumberOfQueuedAndInProgressWorkflowRuns";
 
 fn in_seconds(seconds: u64) -> String {
-    (Timestamp::now() + Duration::from_secs(seconds)).strftime("%FT%TZ").to_string()
+    (paddock_clock::now() + Duration::from_secs(seconds)).strftime("%FT%TZ").to_string()
 }
 
 fn the_busy_share_moves_a_pool_by_arcs_steps(s: &Scenario) -> Result<()> {
@@ -129,7 +129,7 @@ fn timers_fire_and_faults_are_conditions(s: &Scenario) -> Result<()> {
     autoscaler.wait_until_ready()?;
     let scaled_out: Timestamp = autoscaler.object()?.text("/status/lastSuccessfulScaleOutTime").parse()?;
     assert_eq!(pool.object()?.count("/spec/replicas"), 7);
-    let so_far = Timestamp::now().duration_since(scaled_out).as_secs();
+    let so_far = paddock_clock::now().duration_since(scaled_out).as_secs();
     autoscaler.edit(&json!({"scaleDownDelaySecondsAfterScaleOut": so_far + 2}))?;
     wait_for_replicas(&pool, 3)
 }

@@ -1,6 +1,8 @@
 //! Scaling by `workflow_job` deliveries.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use paddock_sim::{DeliveryOutcome, NewJobs, RunnerGroup, Webhook, WebhookAction, WebhookEffect};
 use paddock_tests::{Pool, classic};
@@ -225,7 +227,7 @@ fn lost_deliveries_are_made_up_for(s: &Scenario) -> Result<()> {
 
 /// The simulator delivers nothing at all here.
 fn a_job_that_was_never_announced_starts_in_a_repository_that_was_never_seen(s: &Scenario) -> Result<()> {
-    let began = std::time::Instant::now();
+    let began = tokio::time::Instant::now();
     let near = s.deploy("near", 0, &json!({}))?;
     let far = s.deploy("far", 0, &json!({"organization": null, "enterprise": "megacorp"}))?;
     for name in ["near", "far"] {

@@ -32,7 +32,7 @@ fn wait_for_image(pool: &Pool, count: usize, image: &str) -> Result<()> {
 }
 
 /// When each of a RunnerDeployment's pods was made.
-fn pod_starts(s: &Scenario, pool: &Pool) -> Vec<std::time::Instant> {
+fn pod_starts(s: &Scenario, pool: &Pool) -> Vec<tokio::time::Instant> {
     let changes = s.history.changes();
     let made = changes.iter().filter(|it| it.kind == kinds::PODS && it.verb == Verb::Added);
     made.filter(|it| it.object.label("runner-deployment-name") == pool.name).map(|it| it.seen).collect()

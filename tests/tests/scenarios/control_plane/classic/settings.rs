@@ -129,7 +129,7 @@ fn a_bad_spec_is_named_and_harms_only_itself(s: &Scenario) -> Result<()> {
 }
 
 fn the_runners_of_a_scope_share_one_conditional_listing(s: &Scenario) -> Result<()> {
-    let began = std::time::Instant::now();
+    let began = tokio::time::Instant::now();
     for pool in [s.deploy("one", 6, &json!({}))?, s.deploy_set("two", 6, &json!({}))?] {
         for pod in pool.wait_for_runners(6)? {
             pool.wait_for_runner_field(pod.name(), "/status/runnerId")?;

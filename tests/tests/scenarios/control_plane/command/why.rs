@@ -1,6 +1,6 @@
 //! However a pool of either API is broken, `paddock why` names the cause and the pool's `Ready` agrees.
 
-use std::time::Instant;
+use tokio::time::Instant;
 
 use paddock_tests::{Pool, classic};
 

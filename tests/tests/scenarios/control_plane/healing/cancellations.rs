@@ -1,7 +1,9 @@
 //! A job that is cancelled or dies at any moment says nothing about its pool.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use paddock_sim::{Conclusion, JobStatus, MessageEffect, MessageKind, Settings};
 use paddock_tests::{Pool, classic};

@@ -53,8 +53,8 @@ fn a_policy_keeps_a_few_failed_pods_for_a_while_and_their_output_stays(s: &Scena
         assert_mentions(&s.api.pod_log(kept[0].name(), "runner")?, &["no such certificate"]);
         for pod in &kept {
             let until: Timestamp = pod.text("/metadata/annotations/paddock.run~1kept-until").parse()?;
-            assert!((50..=60).contains(&until.duration_since(Timestamp::now()).as_mins()), "{until}");
-            let soon = json!({"paddock.run/kept-until": Timestamp::now() + Duration::from_secs(2)});
+            assert!((50..=60).contains(&until.duration_since(paddock_clock::now()).as_mins()), "{until}");
+            let soon = json!({"paddock.run/kept-until": paddock_clock::now() + Duration::from_secs(2)});
             s.api.patch(kinds::PODS, pod.name(), &json!({"metadata": {"annotations": soon}}))?;
         }
     }

@@ -1,6 +1,8 @@
 //! A container that runs is not yet a runner that works.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use paddock_sim::Settings;
 use paddock_tests::classic;

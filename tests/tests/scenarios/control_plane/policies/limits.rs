@@ -95,7 +95,7 @@ fn a_timetable_moves_the_limits_of_each_kind_of_pool(s: &Scenario) -> Result<()>
     wait_for_runners([0, 0, 4])?;
 
     // Nothing but a timer opens this window.
-    let opens = Timestamp::now() + 3.seconds();
+    let opens = paddock_clock::now() + 3.seconds();
     let rush = hour_from(opens, "rush", &json!({"minRunners": 2, "maxRunners": 3}))?;
     let timetable = json!({"timeZone": "Asia/Kathmandu", "windows": [rush]});
     let policy = create_policy(s, "hours", &json!({"poolSelector": {}, "timetable": timetable}))?;
@@ -113,7 +113,7 @@ fn a_timetable_moves_the_limits_of_each_kind_of_pool(s: &Scenario) -> Result<()>
     s.nothing_left()?;
 
     // And nothing but a timer closes this one.
-    let ending = hour_from(Timestamp::now() + 3.seconds() - 1.hour(), "closed", &json!({"maxRunners": 0}))?;
+    let ending = hour_from(paddock_clock::now() + 3.seconds() - 1.hour(), "closed", &json!({"maxRunners": 0}))?;
     policy.edit(&json!({"timetable": {"windows": [ending]}}))?;
     wait_for_runners([0, 0, 4])?;
     wait_for_capacity(&set, 1)?;

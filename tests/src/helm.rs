@@ -20,20 +20,20 @@ pub struct Release {
 impl Release {
     /// Installs or upgrades it.
     pub fn apply(&self, cluster: &Cluster, values: &Value, wait: bool) -> Result<()> {
-if let Some(simulation) = simulation::current() {
-return simulation.apply_release(&cluster.api, self, values);
-}
-let mut helm = cluster.command("helm");
-helm.args(["upgrade", "--install", "--values=-", "--namespace", &self.namespace, &self.name]);
+        if let Some(simulation) = simulation::current() {
+            return simulation.apply_release(&cluster.api, self, values);
+        }
+        let mut helm = cluster.command("helm");
+        helm.args(["upgrade", "--install", "--values=-", "--namespace", &self.namespace, &self.name]);
         helm.arg(&self.chart).args(wait_flags(wait)).run_with_input(&values.to_string()).map(drop)
     }
 
     pub fn uninstall(&self, cluster: &Cluster, wait: bool) -> Result<()> {
-if let Some(simulation) = simulation::current() {
-return simulation.uninstall_release(self, wait);
-}
-let mut helm = cluster.command("helm");
-helm.args(["uninstall", "--ignore-not-found", "--namespace", &self.namespace, &self.name]);
+        if let Some(simulation) = simulation::current() {
+            return simulation.uninstall_release(self, wait);
+        }
+        let mut helm = cluster.command("helm");
+        helm.args(["uninstall", "--ignore-not-found", "--namespace", &self.namespace, &self.name]);
         helm.args(wait_flags(wait)).run().map(drop)
     }
 }

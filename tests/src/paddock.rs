@@ -72,8 +72,8 @@ pub struct Paddock {
     webhook_address: SocketAddr,
     services: Mutex<HashMap<Component, Service>>,
     /// In a simulation these take the place of `services`.
-tasks: Mutex<BTreeMap<Component, Replica>>,
-api_relay: Mutex<Option<String>>,
+    tasks: Mutex<BTreeMap<Component, Replica>>,
+    api_relay: Mutex<Option<String>>,
 }
 
 struct Service {
@@ -102,7 +102,7 @@ impl Paddock {
             hook_address: net::free_address(cluster.host_ip())?,
             webhook_address: net::free_address(cluster.host_ip())?,
             services: Mutex::default(),
-tasks: Mutex::default(),
+            tasks: Mutex::default(),
             api_relay: Mutex::default(),
             cluster,
         };
@@ -120,7 +120,7 @@ tasks: Mutex::default(),
             return eventually(|| self.check_old_pods_are_gone());
         }
         self.services.lock().clear();
-self.tasks.lock().clear();
+        self.tasks.lock().clear();
         self.release.apply(&self.cluster, &values, false)?;
         self.components().try_for_each(|component| self.start(component))
     }
@@ -174,7 +174,8 @@ self.tasks.lock().clear();
     /// Starts a local process and waits until it is ready.
     pub fn start(&self, component: Component) -> Result<()> {
         if let Some(simulation) = simulation::current() {
-            let (deployment, namespace) = (self.api.get(DEPLOYMENTS, &self.name_of(component))?, self.api.namespace());
+            let (deployment, namespace) =
+                (self.api.get(DEPLOYMENTS, &self.name_of(component))?, self.api.namespace());
             let user = format!("system:serviceaccount:{namespace}:{}", deployment.text(ACCOUNT));
             let flags = deployment.items(ARGUMENTS).iter().filter_map(Value::as_str).map(str::to_owned);
             let flags: Vec<_> = flags.chain([format!("--namespace={namespace}")]).collect();
@@ -217,7 +218,7 @@ self.tasks.lock().clear();
 
     /// Ends a local process as a crash would.
     pub fn kill(&self, component: Component) {
-self.tasks.lock().remove(&component);
+        self.tasks.lock().remove(&component);
         self.services.lock().remove(&component);
     }
 
@@ -288,9 +289,7 @@ self.tasks.lock().remove(&component);
         for variable in deployment.items("/spec/template/spec/containers/0/env") {
             command.envs(variable["name"].as_str().zip(self.value_of(variable)?));
         }
-        for argument in
-            deployment.items(ARGUMENTS).iter().filter_map(Value::as_str)
-        {
+        for argument in deployment.items(ARGUMENTS).iter().filter_map(Value::as_str) {
             command.arg(match argument.split_once('=') {
                 Some((flag @ "--http-addr", _)) => format!("{flag}={http}"),
                 Some((flag @ ("--listen-addr" | "--eviction-addr"), _)) => format!("{flag}={listen}"),
@@ -349,7 +348,7 @@ self.tasks.lock().remove(&component);
 
     /// Fails if a service has ended without being told to.
     pub(crate) fn check_no_crash(&self) -> Result<()> {
-self.tasks.lock().values_mut().try_for_each(Replica::check_alive)?;
+        self.tasks.lock().values_mut().try_for_each(Replica::check_alive)?;
         self.services.lock().values_mut().try_for_each(|service| service.process.check_alive())?;
         for pod in self.api.list(PODS)? {
             let last_end = pod.pointer("/status/containerStatuses/0/lastState/terminated");

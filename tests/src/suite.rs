@@ -29,8 +29,8 @@ pub struct Case {
     pub needs: Option<&'static str>,
     /// Chart values for an installation that serves this scenario only, even on a real node.
     pub own: Option<Values>,
-/// Whether it runs in a simulation, on a virtual clock.
-pub in_memory: bool,
+    /// Whether it runs in a simulation, on a virtual clock.
+    pub in_memory: bool,
 }
 
 /// Lists a module's scenarios. Each may be followed by fields of [`Case`] in braces. Those after `; in memory:` only
@@ -78,7 +78,7 @@ impl Case {
             Tier::Impossible(why) | Tier::Broken(why) => return Err(why.into()),
         };
         if let Some(variable) = self.needs.unwrap_or_default().split_whitespace().find(|it| !is_set(it)) {
-return Ok(Completion::ignored_with(format!("{variable} is not set")));
+            return Ok(Completion::ignored_with(format!("{variable} is not set")));
         }
         let play = if self.alone { Stage::play_alone } else { Stage::play };
         let mut started = None;
@@ -127,7 +127,7 @@ pub fn skips_clusters() -> bool {
 }
 
 fn is_set(variable: &str) -> bool {
-std::env::var_os(variable).is_some_and(|value| !value.is_empty())
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty())
 }
 
 /// One of several runs that share the scenarios between them.

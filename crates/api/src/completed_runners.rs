@@ -14,10 +14,14 @@ use crate::names::annotation;
 pub struct CompletedRunners(BTreeSet<i64>);
 
 impl CompletedRunners {
-    /// Reads the list from its annotation, skipping anything that is not a runner ID.
     pub fn of(set: &EphemeralRunnerSet) -> Self {
+        Self::listed(set).collect()
+    }
+
+    /// Reads the list from its annotation, skipping anything that is not a runner ID.
+    pub fn listed(set: &EphemeralRunnerSet) -> impl Iterator<Item = i64> {
         let list = set.annotations().get(annotation::COMPLETED_RUNNERS).map_or("", String::as_str);
-        list.split(',').filter_map(|id| id.trim().parse().ok()).collect()
+        list.split(',').filter_map(|id| id.trim().parse().ok())
     }
 
     pub fn contains(&self, runner_id: i64) -> bool {

@@ -30,7 +30,12 @@ impl JobCounts {
         serde_json::from_str(set.annotations().get(annotation::JOBS)?).ok()
     }
 
-    /// The same for the pool of `scale_set`. The listener writes nothing until the first job.
+    /// The jobs without a runner, given how many runners have one.
+    pub fn waiting(self, started: u32) -> u32 {
+        self.assigned.saturating_sub(started).saturating_add(self.offered)
+    }
+
+    /// The counts of the pool of `scale_set`. The listener writes nothing until the first job.
     pub fn of_served(scale_set: &AutoscalingRunnerSet, pool: &EphemeralRunnerSet) -> Option<Self> {
         Self::of(pool).or_else(|| scale_set.status.as_ref()?.scale_set.as_ref().map(|_| Self::default()))
     }

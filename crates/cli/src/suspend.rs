@@ -67,7 +67,7 @@ pub async fn resume(connection: &Connection, pools: Pools) -> anyhow::Result<Ver
     for pool in pools.find(&cluster).await? {
         annotate(&cluster, &pool, None).await?;
         let mut page = Page::default();
-        if let Some(policy) = &pool.suspended_by {
+        if let Some(policy) = &pool.limits.suspended_by {
             all_resumed = false;
             page.line(
                 Mark::Failed.lead().plain(format!("{} stays suspended, by RunnerPolicy {policy}.", pool.id)),

@@ -23,7 +23,33 @@ pub enum ReplicaSource {
     User,
 }
 
+/// What sets a pool's maximum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limiter {
+    Spec,
+    Timetable,
+    Capacity,
+    Suspension,
+}
+
 impl Constraints {
+    /// The limits to show for a pool. One whose user sets its size has that size as both of its `own`.
+    pub fn in_force(&self, own: Limits) -> (Limits, Limiter) {
+        let limits = if self.replica_source == ReplicaSource::User {
+            let (size, _) = self.size(own.max, None);
+            Limits { min: size, max: size }
+        } else {
+            self.limits(own)
+        };
+        let limiter = match Some(limits.max) {
+            _ if self.suspended => Limiter::Suspension,
+            max if max == self.capacity => Limiter::Capacity,
+            max if max == self.window.as_ref().and_then(|it| it.max) => Limiter::Timetable,
+            _ => Limiter::Spec,
+        };
+        (limits, limiter)
+    }
+
     /// A scale set's limits for its listener, which tells GitHub the maximum.
     pub fn limits(&self, own: Limits) -> Limits {
         let timed = self.timed(own);
@@ -76,6 +102,28 @@ mod tests {
         assert_eq!([0, 3, 9].map(|target| constraints.size(target, None)), [(2, 5), (3, 5), (5, 5)]);
         assert_eq!(constraints.size(1, Some(1)), (2, 2), "a set with claims has no surge");
         assert_eq!(Constraints::default().size(3, None), (3, ANY));
+    }
+
+    #[test]
+    fn the_limits_in_force_name_what_sets_the_maximum() {
+        let in_force = |constraints: &Constraints, min, max| {
+            let (limits, limiter) = constraints.in_force(Limits { min, max });
+            (limits.min, limits.max, limiter)
+        };
+        let fixed = during(Some(2), Some(5), ReplicaSource::User);
+        assert_eq!(in_force(&fixed, 0, 0), (2, 2, Limiter::Spec));
+        assert_eq!(in_force(&fixed, 3, 3), (3, 3, Limiter::Spec));
+        assert_eq!(in_force(&fixed, 9, 9), (5, 5, Limiter::Timetable));
+        assert_eq!(
+            in_force(&during(Some(20), None, ReplicaSource::Autoscaler), 1, 10),
+            (10, 10, Limiter::Spec)
+        );
+
+        let open = during(None, Some(9), ReplicaSource::Listener);
+        assert_eq!(in_force(&open, 1, 4), (1, 9, Limiter::Timetable));
+        let short = Constraints { capacity: Some(3), ..open };
+        assert_eq!(in_force(&short, 1, 4), (1, 3, Limiter::Capacity));
+        assert_eq!(in_force(&Constraints { suspended: true, ..short }, 1, 4), (0, 0, Limiter::Suspension));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use url::Url;
 
 use crate::auth::{Cached, Logins, Vault, secret_life};
 use crate::client::{Identity, VaultIdentity};
-use crate::net::{Exchange, DEFAULT_REGISTRATION_LIMIT, Registrations, Route, Transport};
+use crate::net::{DEFAULT_REGISTRATION_LIMIT, Exchange, Registrations, Route, Transport};
 use crate::pool::Pool;
 use crate::rest::Rest;
 use crate::settings::server_url;
@@ -26,7 +26,7 @@ pub struct Clients(Arc<Shared>);
 
 struct Shared {
     user_agent: String,
- exchange: Option<Exchange>,
+    exchange: Option<Exchange>,
     default_proxy: Result<Proxy, InvalidSetting>,
     azure_authority: Result<Url, InvalidSetting>,
     transports: Pool<Route, Transport>,
@@ -47,7 +47,11 @@ impl Clients {
     }
 
     /// The same with other environment variables, and perhaps without the network.
-    pub fn with(subsystem: &'static str, variable: impl Fn(&str) -> Option<String>, exchange: Option<Exchange>) -> Self {
+    pub fn with(
+        subsystem: &'static str,
+        variable: impl Fn(&str) -> Option<String>,
+        exchange: Option<Exchange>,
+    ) -> Self {
         let version = env!("CARGO_PKG_VERSION");
         let user_agent =
             json!({ "system": "paddock", "version": version, "subsystem": subsystem, "kind": "scaleset" });
@@ -56,7 +60,7 @@ impl Clients {
         let force_ghes = variable("GITHUB_ACTIONS_FORCE_GHES").is_some();
         Self(Arc::new(Shared {
             user_agent: user_agent.to_string(),
- exchange,
+            exchange,
             default_proxy: Proxy::from_variables(variable),
             azure_authority: server_url(authority, "the variable AZURE_AUTHORITY_HOST", AZURE_AUTHORITY),
             transports: Pool::default(),
@@ -155,6 +159,8 @@ impl Clients {
         let proxy = proxy.map_or(self.0.default_proxy.as_ref(), Ok);
         let proxy = proxy.map_err(|problem| Error::new(ErrorKind::Unavailable, problem.to_string()))?;
         let route = Route { proxy: proxy.clone(), ca: ca.cloned() };
-        self.0.transports.try_get(route.clone(), || Transport::new(route, &self.0.user_agent, self.0.exchange.clone()))
+        self.0
+            .transports
+            .try_get(route.clone(), || Transport::new(route, &self.0.user_agent, self.0.exchange.clone()))
     }
 }

@@ -32,6 +32,11 @@ pub fn is_refusal(error: &kube::Error) -> bool {
     matches!(code(error), Some(400 | 403 | 422)) && problem("", error).reason != Reason::MissingRight
 }
 
+/// Whether an admission webhook did not answer. The API server gives that no reason of its own.
+pub fn is_webhook_down(error: &kube::Error) -> bool {
+    matches!(error, kube::Error::Api(status) if status.message.contains("failed calling webhook"))
+}
+
 /// Quotas and admission policies answer 403 too. Only the wording tells authorization apart.
 fn is_about_rights(message: &str) -> bool {
     (message.contains("User \"") && message.contains("\" cannot "))

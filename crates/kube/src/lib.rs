@@ -14,7 +14,7 @@ use std::fmt;
 
 pub use batch::each;
 pub use dry_run::dry_run;
-pub use error::{OrProblem, code, is_refusal, problem};
+pub use error::{OrProblem, code, is_refusal, is_webhook_down, problem};
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -23,7 +23,7 @@ pub use merge_patch::{diff, update, without_nulls};
 pub use queue::{Gate, Queue, Wakeups};
 pub use recent::Recent;
 use serde::de::DeserializeOwned;
-pub use store::Store;
+pub use store::{Precondition, Store};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Key {

@@ -31,6 +31,16 @@ pub struct Store<K> {
     status_writes: KeyedSemaphore,
 }
 
+/// When a status is written. If the object has changed, that change wakes the writer again.
+#[derive(Clone, Copy)]
+pub enum Precondition {
+    None,
+    Unchanged,
+    /// For fields that only this process writes. A conflict with another's write to other fields would cost the API
+    /// server as much as a write that is stored.
+    UnchangedInCache,
+}
+
 struct Scope {
     /// `None` for the whole cluster.
     namespace: Option<String>,
@@ -216,35 +226,23 @@ impl<K: Object> Store<K> {
     }
 
     /// Writes the status fields that differ, if any, and leaves those of other writers alone.
-    ///
-    /// With `exclusive`, nothing is written if the object has changed meanwhile; that change wakes the caller.
     pub async fn patch_status<S: Serialize>(
         &self,
         object: &K,
         before: Option<&S>,
         after: &S,
-        exclusive: bool,
-    ) -> kube::Result<()> {
-        let Some(changes) = diff(&json!(before), &json!(after)) else { return Ok(()) };
-        let metadata =
-            if exclusive { json!({ "resourceVersion": object.resource_version() }) } else { json!({}) };
-        self.merge_status(object, json!({ "metadata": metadata, "status": changes })).await
-    }
-
-    /// Like an exclusive [`Self::patch_status`], for fields that only this process writes. It need not lose a race
-    /// with another's write to other fields, which costs the API server as much as a write that is stored.
-    pub async fn patch_own_status<S: Serialize>(
-        &self,
-        object: &K,
-        before: Option<&S>,
-        after: &S,
+        precondition: Precondition,
     ) -> kube::Result<()> {
         let Some(changes) = diff(&json!(before), &json!(after)) else { return Ok(()) };
         let _permit = self.status_writes.take(object.uid_str()).await;
-        if self.get(&object.key()).is_none_or(|now| now.resource_version() != object.resource_version()) {
-            return Ok(());
-        }
-        self.send_status(object, json!({ "status": changes })).await
+        let version = object.resource_version();
+        let is_outdated = || self.get(&object.key()).is_none_or(|now| now.resource_version() != version);
+        let metadata = match precondition {
+            Precondition::UnchangedInCache if is_outdated() => return Ok(()),
+            Precondition::Unchanged => json!({ "resourceVersion": version }),
+            _ => json!({}),
+        };
+        self.send_status(object, json!({ "metadata": metadata, "status": changes })).await
     }
 
     /// Applies a merge patch to the object's status.

@@ -58,7 +58,7 @@ impl Caches {
     /// Returns once anything has changed since the last call.
     pub(crate) async fn changed(&mut self) -> anyhow::Result<()> {
         tokio::select! {
- biased;
+            biased;
             () = self.watches.changed.notified() => Ok(()),
             _ = self.watches.tasks.join_next() => bail!("a watch ended"),
         }

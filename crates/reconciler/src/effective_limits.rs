@@ -1,5 +1,8 @@
 //! What limits a pool at this moment: a suspension, a window of its timetable, a lack of room.
 
+use paddock_api::{LimitedBy, LimitsStatus};
+use paddock_engine::demand::Limits;
+use paddock_engine::limits::Limiter;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,14 +16,24 @@ use crate::cluster::{Cluster, TargetKey};
 use crate::policy::Policy;
 use crate::top_level_pool::TopLevelPool;
 
+/// What ARC sends GitHub as the capacity of a set that has no maximum.
+const UNLIMITED: u32 = i32::MAX.unsigned_abs();
+
 #[derive(Default)]
 pub struct EffectiveLimits {
     pub policy: Arc<Policy>,
     pub constraints: Constraints,
-    /// Who has suspended the pool, and how to end that.
-    suspension: Option<String>,
+    /// The limits in the spec of the pool or of its autoscaler. `None` for a pool that no user has created.
+    own: Option<Limits>,
+    suspension: Option<Suspension>,
     /// What weakens its protection from evictions.
     exposure: Option<Problem>,
+}
+
+enum Suspension {
+    ByPolicy(String),
+    /// By the pool's annotation, whose value may give a reason.
+    ByUser(String),
 }
 
 impl EffectiveLimits {
@@ -30,21 +43,7 @@ impl EffectiveLimits {
         let selecting = cluster.policies.selecting(&pool);
         let policy = selecting.first().cloned().unwrap_or_default();
         let window = policy.timetable.as_ref().and_then(|it| it.open_at(clock::now())).cloned();
-        let replica_source = match pool.as_scale_target() {
-            None => ReplicaSource::Listener,
-            // The search is left out where it would make no difference.
-            Some((kind, key))
-                if window.is_some()
-                    && !cluster
-                        .classic
-                        .autoscalers
-                        .aimed_at(&TargetKey { kind, key: key.clone() })
-                        .is_empty() =>
-            {
-                ReplicaSource::Autoscaler
-            }
-            Some(_) => ReplicaSource::User,
-        };
+        let (replica_source, own) = own_limits(cluster, &pool);
         let capacity = match &pool {
             TopLevelPool::ScaleSet(set) if policy.fit_to_cluster => cluster
                 .pools
@@ -59,7 +58,29 @@ impl EffectiveLimits {
         let suspension = suspended_by(&pool, &selecting);
         let constraints =
             Constraints { window, suspended: suspension.is_some(), handing_back, capacity, replica_source };
-        Self { policy, constraints, suspension, exposure }
+        Self { policy, constraints, own: Some(own), suspension, exposure }
+    }
+
+    /// As the pool's status and its metrics show them.
+    pub fn status(&self) -> Option<LimitsStatus> {
+        let (Limits { min, max }, limiter) = self.constraints.in_force(self.own?);
+        Some(LimitsStatus {
+            min_runners: min.into(),
+            max_runners: (max < UNLIMITED).then_some(max.into()),
+            limited_by: match limiter {
+                Limiter::Spec => LimitedBy::Spec,
+                Limiter::Timetable => LimitedBy::Timetable,
+                Limiter::Capacity => LimitedBy::Capacity,
+                Limiter::Suspension => LimitedBy::Suspension,
+            },
+            policy: Some(self.policy.name.clone()).filter(|it| !it.is_empty()),
+            window: self.constraints.window.as_ref().map(|it| it.name.clone()),
+            next_change_time: self.policy.timetable.as_ref().and_then(|it| it.changes_at(clock::now())),
+            suspended_by: match &self.suspension {
+                Some(Suspension::ByPolicy(name)) => Some(name.clone()),
+                _ => None,
+            },
+        })
     }
 
     /// Warns of a window that cannot get its minimum, open or not. `setting` holds the pool's own maximum.
@@ -84,8 +105,16 @@ impl EffectiveLimits {
     /// For the pool's conditions, the weightiest first.
     pub fn warnings(&self) -> Vec<Problem> {
         let name = &self.policy.name;
-        let suspended =
-            self.suspension.as_ref().map(|it| (Reason::Suspended, format!("Taking no new jobs: {it}.")));
+        let suspended = self.suspension.as_ref().map(|it| {
+            let how = match it {
+                Suspension::ByPolicy(name) => format!("by RunnerPolicy {name}"),
+                Suspension::ByUser(why) if why.is_empty() || why.eq_ignore_ascii_case("true") => {
+                    "until `paddock resume`".into()
+                }
+                Suspension::ByUser(why) => format!("({why:.200}) until `paddock resume`"),
+            };
+            (Reason::Suspended, format!("Taking no new jobs: suspended {how}."))
+        });
         let closed = self.constraints.window.as_ref().filter(|it| it.max == Some(0)).map(|window| {
             let message =
                 format!("Taking no new jobs during the window {:?} of RunnerPolicy {name}.", window.name);
@@ -114,14 +143,34 @@ pub fn stored_capacity(pool: &impl Object) -> Option<u32> {
     pool.annotation(annotation::ROOM)?.parse().ok()
 }
 
-/// Any claimant can suspend, so that one policy can stop a namespace whose pools have policies of their own.
-fn suspended_by(pool: &TopLevelPool, selecting: &[Arc<Policy>]) -> Option<String> {
-    let by_policy =
-        selecting.iter().find(|it| it.suspend).map(|it| format!("suspended by RunnerPolicy {}", it.name));
-    by_policy.or_else(|| {
-        let reason =
-            Some(suspension(pool.meta())?).filter(|it| !it.is_empty() && !it.eq_ignore_ascii_case("true"));
-        let reason = reason.map(|it| format!(" ({it:.200})")).unwrap_or_default();
-        Some(format!("suspended{reason} until `paddock resume`"))
-    })
+/// What sets the pool's target, and within which limits.
+fn own_limits(cluster: &Cluster, pool: &TopLevelPool) -> (ReplicaSource, Limits) {
+    let limits = |min: i64, max: i64| Limits { min: runners(min), max: runners(max) };
+    let replicas = match pool {
+        TopLevelPool::ScaleSet(set) => {
+            let (min, max) = (set.spec.min_runners.unwrap_or(0), set.spec.max_runners.unwrap_or(i64::MAX));
+            return (ReplicaSource::Listener, limits(min, max));
+        }
+        TopLevelPool::Deployment(deployment) => deployment.spec.replicas.unwrap_or(1),
+        TopLevelPool::RunnerSet(set) => set.spec.replicas.unwrap_or(1),
+    };
+    let autoscalers = &cluster.classic.autoscalers;
+    let in_charge =
+        pool.as_scale_target().and_then(|(kind, key)| autoscalers.in_charge_of(&TargetKey { kind, key }));
+    let Some(autoscaler) = in_charge else { return (ReplicaSource::User, limits(replicas, replicas)) };
+    // Only an evaluation knows what the scheduled overrides make of the minimum.
+    let evaluated = autoscalers.outcomes.lock().get(&autoscaler.key()).map(|it| it.limits);
+    let (min, max) = (autoscaler.spec.min_replicas, autoscaler.spec.max_replicas);
+    (ReplicaSource::Autoscaler, evaluated.unwrap_or(limits(min.unwrap_or(replicas), max.unwrap_or(replicas))))
+}
+
+/// A number of runners from a spec, within what GitHub takes.
+pub fn runners(number: i64) -> u32 {
+    number.max(0).try_into().unwrap_or(UNLIMITED).min(UNLIMITED)
+}
+
+/// Any policy that selects a pool can suspend it, so that one can stop a namespace whose pools have their own.
+fn suspended_by(pool: &TopLevelPool, selecting: &[Arc<Policy>]) -> Option<Suspension> {
+    let by_policy = selecting.iter().find(|it| it.suspend).map(|it| Suspension::ByPolicy(it.name.clone()));
+    by_policy.or_else(|| suspension(pool.meta()).map(|why| Suspension::ByUser(why.to_owned())))
 }

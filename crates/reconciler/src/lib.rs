@@ -99,8 +99,8 @@ pub async fn serve(service: &Service, settings: Settings, clients: Clients) -> a
         std::future::pending().await
     };
     tokio::select! {
- biased;
- result = service.while_leading(work) => result,
+        biased;
+        result = service.while_leading(work) => result,
         result = watches::run(&sources.scale_sets, &sources.classic, &sources.takeover) => result,
         result = eviction::serve(&evictions) => result,
         result = become_ready => result,

@@ -157,11 +157,10 @@ async fn write_status(
     problem: Option<Problem>,
     warnings: &[Problem],
 ) -> Result<(), Problem> {
-    let before = object.status.as_ref().map(|it| it.conditions.clone()).unwrap_or_default();
+    let before = object.status.clone().unwrap_or_default();
     let health = problem.map_or(Health::Ready(Reason::Applied), Health::NotReady);
     status.observed_generation = object.metadata.generation;
-    status.conditions = report::conditions(cluster, object, &before, &health, warnings);
-    let written = cluster.policies.objects.patch_status(object, object.status.as_ref(), &status, false).await;
-    report::announce(cluster, object, &before, &status.conditions);
-    written.or_problem("update the RunnerPolicy's status")
+    status.conditions = report::conditions(cluster, object, &before.conditions, &health, warnings);
+    report::write_status(cluster, &cluster.policies.objects, object, (&before, &status), |it| &it.conditions)
+        .await
 }

@@ -3,6 +3,8 @@
 use paddock_api::{Conditions, Health, Problem, Reason, unreadable_field};
 use paddock_clock as clock;
 use paddock_kube::Object;
+use paddock_kube::{OrProblem, Precondition, Store};
+use serde::Serialize;
 
 use crate::cluster::{Cluster, Impact};
 
@@ -45,6 +47,19 @@ fn joined(warnings: &[Problem]) -> Option<Problem> {
     let further = rest.iter().map(|it| it.message.as_str()).filter(|it| !first.message.contains(it));
     let messages: Vec<_> = [first.message.as_str()].into_iter().chain(further).collect();
     Some(Problem::new(first.reason, messages.join(" ")))
+}
+
+/// Writes the status of a user's object, and an Event for each change of its conditions.
+pub async fn write_status<K: Object, S: Serialize>(
+    cluster: &Cluster,
+    store: &Store<K>,
+    object: &K,
+    (before, after): (&S, &S),
+    conditions: fn(&S) -> &Conditions,
+) -> Result<(), Problem> {
+    let written = store.patch_status(object, Some(before), after, Precondition::None).await;
+    announce(cluster, object, conditions(before), conditions(after));
+    written.or_problem(&format!("update the {}'s status", K::kind(&())))
 }
 
 /// Events mark changes: a new fault, a new warning, a recovery.

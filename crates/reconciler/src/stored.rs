@@ -3,6 +3,7 @@
 //! The fixture is from a cluster that ran that commit with a busy and an idle runner in each kind of pool. Credentials
 //! and most of each pod's spec were taken out.
 
+use crate::pool::revision;
 use k8s_openapi::api::core::v1::Secret;
 use paddock_api::names::{annotation, secret_key};
 use paddock_api::*;
@@ -50,7 +51,11 @@ fn keeps_its_runners<P: PoolKind>() {
     let runners: Vec<_> = stored::<P::Runner>().into_iter().filter(|(_, it)| it.is_owned_by(&pool)).collect();
     assert_eq!(runners.len(), 2);
     for (_, runner) in runners {
-        assert_eq!(runner.annotation(annotation::REVISION), Some(&*pool.revision()));
+        assert_eq!(pool.revision(), format!("v1-{}", runner.annotation(annotation::REVISION).unwrap()));
+        assert!(
+            revision::is_on(&runner, &pool.revision())
+                && !revision::is_on(&runner, &revision::of(&"another"))
+        );
         let (_, pod) = pods.iter().find(|(_, pod)| pod.belongs_to(&runner)).unwrap();
         assert!(matches!(pod.observe().state, State::Running { .. }));
     }

@@ -96,8 +96,11 @@ async fn publish(client: kube::Client, controller: String, mut queued: mpsc::Rec
     }
 }
 
-fn namespace_is_going(error: &kube::Error) -> bool {
-    matches!(error, kube::Error::Api(status) if status.is_not_found() || status.message.contains("being terminated"))
+/// Whether a create has failed because its namespace is being deleted, or has been.
+pub fn namespace_is_going(error: &kube::Error) -> bool {
+    let kube::Error::Api(status) = error else { return false };
+    let mut causes = status.details.iter().flat_map(|it| &it.causes);
+    status.is_not_found() || causes.any(|it| it.reason == "NamespaceTerminating")
 }
 
 /// Fingerprints of the Events of the last [`QUIET_PERIOD`].

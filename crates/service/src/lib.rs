@@ -12,7 +12,7 @@ mod server;
 mod service;
 
 pub use client::{BRIEF_WATCH_SECONDS, KeyedSemaphore, Permit};
-pub use events::Events;
+pub use events::{Events, namespace_is_going};
 pub use options::{Options, parse_duration};
 pub use server::{Certificate, Server};
 pub use service::Service;

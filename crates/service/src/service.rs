@@ -38,7 +38,8 @@ impl Service {
         // This fails only if a provider is installed already, and the build holds no other.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         logs::init(options.log_level, options.log_format)?;
-        let probes = Probes::new(Metrics::new(component)?, cancel_on_signal().context("cannot listen for signals")?);
+        let probes =
+            Probes::new(Metrics::new(component)?, cancel_on_signal().context("cannot listen for signals")?);
         let config = kube::Config::infer().await.context(
             "cannot find a cluster: run in a pod that mounts its ServiceAccount token, or set KUBECONFIG",
         )?;
@@ -56,12 +57,23 @@ impl Service {
     }
 
     /// A service in a simulation, which opens no socket and leaves the log and the signals to its process.
-    pub fn in_process(component: &str, options: &Options, identity: String, client: kube::Client) -> anyhow::Result<Self> {
+    pub fn in_process(
+        component: &str,
+        options: &Options,
+        identity: String,
+        client: kube::Client,
+    ) -> anyhow::Result<Self> {
         let probes = Probes::new(Metrics::new(component)?, CancellationToken::new());
         Self::new(component, options, identity, probes, Box::new(move |_| Ok(client.clone())))
     }
 
-    fn new(component: &str, options: &Options, identity: String, probes: Probes, connect: Connect) -> anyhow::Result<Self> {
+    fn new(
+        component: &str,
+        options: &Options,
+        identity: String,
+        probes: Probes,
+        connect: Connect,
+    ) -> anyhow::Result<Self> {
         let client = connect(client::CALL_DEADLINE)?;
         let namespace = options.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
         // With a client of its own, a renewal never queues behind a burst of other calls here. The chart's
@@ -116,10 +128,10 @@ impl Service {
     }
 
     pub fn metrics_page(&self) -> prometheus::Result<String> {
- self.probes.metrics.render()
- }
+        self.probes.metrics.render()
+    }
 
-/// Cancelled on SIGTERM or SIGINT.
+    /// Cancelled on SIGTERM or SIGINT.
     pub fn shutdown(&self) -> CancellationToken {
         self.probes.shutdown.clone()
     }

@@ -184,7 +184,9 @@ impl Control {
 
     /// Returns the ids of the new jobs.
     pub async fn queue(&self, jobs: NewJobs) -> Result<Vec<i64>> {
-        let Answer::Jobs(ids) = self.ask(Command::Queue(jobs)).await? else { bail!("the answer has no jobs") };
+        let Answer::Jobs(ids) = self.ask(Command::Queue(jobs)).await? else {
+            bail!("the answer has no jobs")
+        };
         Ok(ids)
     }
 

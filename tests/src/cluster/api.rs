@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::kinds::{NAMESPACES, PODS, SERVICE_ACCOUNTS};
 use super::{Kind, Object};
-use crate::{eventually, simulation};
 use crate::net::{self, send};
+use crate::{eventually, simulation};
 
 /// How the harness signs its writes, which tells them from Paddock's.
 pub const FIELD_MANAGER: &str = "scenario";

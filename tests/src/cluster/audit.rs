@@ -56,7 +56,11 @@ impl Audit {
     /// The requests of the ServiceAccounts in a namespace.
     pub fn requests_from(&self, namespace: &str) -> Result<Vec<Request>> {
         if let Some(simulation) = simulation::current() {
-            return Ok(simulation.requests().into_iter().filter(|it| it.user_namespace == namespace).collect());
+            return Ok(simulation
+                .requests()
+                .into_iter()
+                .filter(|it| it.user_namespace == namespace)
+                .collect());
         }
         Ok(self.read(&format!("\"username\":\"system:serviceaccount:{namespace}:"))?.0)
     }
@@ -136,7 +140,10 @@ impl Request {
         }
     }
 
-    pub(crate) fn simulated(request: &api_server::Request, refusal: Option<&api_server::Error>) -> Option<Self> {
+    pub(crate) fn simulated(
+        request: &api_server::Request,
+        refusal: Option<&api_server::Error>,
+    ) -> Option<Self> {
         let api_server::Request { user, verb, resource, subresource, namespace, name, .. } = request;
         let (user_namespace, user) = user.strip_prefix("system:serviceaccount:")?.split_once(':')?;
         Some(Self {

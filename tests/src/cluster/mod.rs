@@ -88,7 +88,8 @@ impl Cluster {
     pub(crate) fn in_memory(folder: &Path) -> Result<Self> {
         fs::create_dir(folder.join("logs"))?;
         let (address, token) = ((Ipv4Addr::LOCALHOST, 0).into(), FIELD_MANAGER.to_owned());
-        let record = Record { nodes: Nodes::Simulated, address, etcd: address, authority: String::new(), token };
+        let record =
+            Record { nodes: Nodes::Simulated, address, etcd: address, authority: String::new(), token };
         Self::connect(folder.to_owned(), record)
     }
 
@@ -209,7 +210,7 @@ impl Cluster {
 
     /// A program such as `kubectl` or `helm`, as the cluster's administrator.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
-assert!(simulation::current().is_none(), "no other process can reach a simulation");
+        assert!(simulation::current().is_none(), "no other process can reach a simulation");
         let mut command = command(program);
         command.env("KUBECONFIG", self.kubeconfig()).env("KUBECACHEDIR", self.folder.join("cache"));
         command

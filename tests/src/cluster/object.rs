@@ -47,7 +47,7 @@ pub mod kinds {
         Kind { plural: "validatingadmissionpolicybindings", ..VALIDATING_WEBHOOKS };
     pub const CLUSTER_ROLES: Kind = Kind { api: RBAC, plural: "clusterroles" };
     pub const CLUSTER_ROLE_BINDINGS: Kind = Kind { api: RBAC, plural: "clusterrolebindings" };
-pub const ROLES: Kind = Kind { api: RBAC, plural: "roles" };
+    pub const ROLES: Kind = Kind { api: RBAC, plural: "roles" };
     pub const ROLE_BINDINGS: Kind = Kind { api: RBAC, plural: "rolebindings" };
     pub const SCALE_SETS: Kind = Kind { api: ARC, plural: "autoscalingrunnersets" };
     pub const LISTENERS: Kind = Kind { api: ARC, plural: "autoscalinglisteners" };

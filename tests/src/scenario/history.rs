@@ -153,7 +153,9 @@ async fn follow_writes(server: ApiServer, followed: Vec<(String, Kind)>, record:
     loop {
         let write = server.next_write(version).await;
         version = write.version;
-        let is_it = |(namespace, kind): &&(String, Kind)| *namespace == write.key.namespace && kind.plural == write.key.resource;
+        let is_it = |(namespace, kind): &&(String, Kind)| {
+            *namespace == write.key.namespace && kind.plural == write.key.resource
+        };
         let Some((_, kind)) = followed.iter().find(is_it) else { continue };
         let (verb, object) = match (write.before, write.after) {
             (None, after) => (Verb::Added, after),

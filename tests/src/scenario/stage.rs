@@ -47,12 +47,17 @@ impl Stage {
     }
 
     /// Like [`Self::play`], in a simulation of its own.
-    pub fn simulate(name: &str, own: Option<Values>, steps: impl FnOnce(&Scenario) -> Result<()> + Send) -> Result<()> {
+    pub fn simulate(
+        name: &str,
+        own: Option<Values>,
+        steps: impl FnOnce(&Scenario) -> Result<()> + Send,
+    ) -> Result<()> {
         let seed = std::env::var("PADDOCK_SEED").map_or(Ok(0), |seed| seed.trim().parse())?;
         Simulation::run(seed, Settings::default(), |simulation| {
             let (_log, folder) = (simulation.keep_log(), tempfile::tempdir()?);
             let cluster = Cluster::in_memory(folder.path())?.into();
-            Self { shared: None, cluster, scenarios: AtomicUsize::new(1), turn: RwLock::default() }.play(name, own, steps)
+            Self { shared: None, cluster, scenarios: AtomicUsize::new(1), turn: RwLock::default() }
+                .play(name, own, steps)
         })
     }
 
@@ -117,7 +122,9 @@ impl Stage {
         let folder = self.cluster.logs().join(api.namespace());
         fs::create_dir(&folder)?;
         let simulation = simulation::current();
-let github = simulation.as_deref().map_or_else(|| GitHub::start(self.cluster.host_ip()), |it| Ok(GitHub::of(it)))?;
+        let github = simulation
+            .as_deref()
+            .map_or_else(|| GitHub::start(self.cluster.host_ip()), |it| Ok(GitHub::of(it)))?;
         let audit = self.cluster.audit()?;
         let paddock = if let Some(shared) = self.shared.as_ref().filter(|_| own.is_none()) {
             shared.clone()
@@ -131,8 +138,12 @@ let github = simulation.as_deref().map_or_else(|| GitHub::start(self.cluster.hos
                 "keyVault": {"authorityHost": github.url},
                 "logLevel": "debug",
             });
- let values = if simulation.is_some() { merged(&values, &json!({"evictionWebhook": {"enabled": false}})) } else { values };
-let values = own.map_or(values.clone(), |own| merged(&values, &self.beside_shared(own(&github))));
+            let values = if simulation.is_some() {
+                merged(&values, &json!({"evictionWebhook": {"enabled": false}}))
+            } else {
+                values
+            };
+            let values = own.map_or(values.clone(), |own| merged(&values, &self.beside_shared(own(&github))));
             Arc::new(Paddock::install(
                 self.cluster.clone(),
                 &format!("paddock-{number}"),

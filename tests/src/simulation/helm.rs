@@ -40,10 +40,12 @@ pub(super) struct Releases(Mutex<HashMap<(String, String), Manifests>>);
 impl Simulation {
     pub(crate) fn apply_release(&self, api: &Api, release: &Release, values: &Value) -> Result<()> {
         let (manifests, api) = (render(release, values)?, api.with_token("helm"));
-        let mut before = self.releases.0.lock().insert(identity(release), manifests.clone()).unwrap_or_default();
+        let mut before =
+            self.releases.0.lock().insert(identity(release), manifests.clone()).unwrap_or_default();
         for ((place, key), manifest) in manifests {
             let (api, kind) = (api.within(&key.namespace), KINDS[place].1);
-            let change = paddock_kube::diff(&before.remove(&(place, key.clone())).unwrap_or_default(), &manifest);
+            let change =
+                paddock_kube::diff(&before.remove(&(place, key.clone())).unwrap_or_default(), &manifest);
             if self.api.get(&key).is_none() {
                 net::send(api.request(Method::POST, kind, "").json(&manifest))?.text()?;
             } else if let Some(change) = change {
@@ -65,7 +67,8 @@ impl Simulation {
 
     fn delete_objects(&self, manifests: Manifests) -> Result<Vec<Key>> {
         let is_kept = |it: &Value| it["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep";
-        let doomed = manifests.into_iter().rev().filter(|((_, key), it)| !is_kept(it) && self.api.get(key).is_some());
+        let doomed =
+            manifests.into_iter().rev().filter(|((_, key), it)| !is_kept(it) && self.api.get(key).is_some());
         let doomed: Vec<_> = doomed.map(|((_, key), _)| key).collect();
         doomed.iter().try_for_each(|key| self.api.delete(key, &DeleteOptions::default()))?;
         Ok(doomed)
@@ -89,7 +92,8 @@ fn render(release: &Release, values: &Value) -> Result<Manifests> {
     let mut manifests = Manifests::new();
     for manifest in serde_saphyr::from_multiple::<Value>(&yaml)? {
         let Some(place) = KINDS.iter().position(|(name, _)| manifest["kind"] == *name) else { continue };
-        let (kind, name) = (KINDS[place], manifest["metadata"]["name"].as_str().context("an object has no name")?);
+        let (kind, name) =
+            (KINDS[place], manifest["metadata"]["name"].as_str().context("an object has no name")?);
         let namespace = manifest["metadata"]["namespace"].as_str().unwrap_or(&release.namespace);
         let key = Key::new(kind.1.plural, if kind.0.starts_with("Cluster") { "" } else { namespace }, name);
         let marks = json!({"metadata": {

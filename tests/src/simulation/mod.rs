@@ -54,7 +54,11 @@ pub fn current() -> Option<Rc<Simulation>> {
 
 impl Simulation {
     /// Runs `steps` on a thread of their own, whose clocks are the simulation's.
-    pub fn run<T: Send>(seed: u64, settings: Settings, steps: impl FnOnce(&Self) -> Result<T> + Send) -> Result<T> {
+    pub fn run<T: Send>(
+        seed: u64,
+        settings: Settings,
+        steps: impl FnOnce(&Self) -> Result<T> + Send,
+    ) -> Result<T> {
         let simulate = || {
             let runtime = Builder::new_current_thread().enable_time().start_paused(true).build()?;
             let handle = runtime.handle().clone();
@@ -93,7 +97,9 @@ impl Simulation {
     /// Keeps what the services log, until the value is dropped.
     pub fn keep_log(&self) -> DefaultGuard {
         let log = self.log.clone();
-        tracing::subscriber::set_default(logs::subscriber(Level::Debug, Format::Text, false, move || log.clone()))
+        tracing::subscriber::set_default(logs::subscriber(Level::Debug, Format::Text, false, move || {
+            log.clone()
+        }))
     }
 
     pub fn log(&self) -> String {
@@ -103,7 +109,8 @@ impl Simulation {
     /// Keeps the requests of ServiceAccounts from now on, as an audit log does.
     pub(crate) fn keep_requests(&self) {
         let requests = self.requests.clone();
-        self.api.on_answer(move |request, refusal| requests.lock().extend(Request::simulated(request, refusal)));
+        self.api
+            .on_answer(move |request, refusal| requests.lock().extend(Request::simulated(request, refusal)));
     }
 
     pub(crate) fn requests(&self) -> Vec<Request> {
@@ -112,9 +119,11 @@ impl Simulation {
 
     /// Sends a request to the API server. Its bearer token is the name of the user.
     pub(crate) fn send(&self, request: reqwest::Request) -> Result<Reply> {
-        let authorization = request.headers().get(http::header::AUTHORIZATION).and_then(|it| it.to_str().ok());
+        let authorization =
+            request.headers().get(http::header::AUTHORIZATION).and_then(|it| it.to_str().ok());
         let client = self.api.client(authorization.unwrap_or_default().trim_start_matches("Bearer "));
-        let request = http::Request::try_from(request)?.map(|body| body.as_bytes().unwrap_or_default().to_vec().into());
+        let request =
+            http::Request::try_from(request)?.map(|body| body.as_bytes().unwrap_or_default().to_vec().into());
         self.block_on(async {
             let (head, body) = client.send(request).await?.into_parts();
             Ok(Reply { status: head.status, body: String::from_utf8(body.collect_bytes().await?.into())? })

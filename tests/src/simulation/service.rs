@@ -37,7 +37,8 @@ impl Simulation {
     /// Starts a service with these flags. `user` is who it is to the API server.
     pub fn start(&self, component: Component, user: &str, flags: &[String]) -> Result<Replica> {
         let (life, name) = (Life::default(), component.name());
-        let (client, github) = (self.kubernetes_client(user, life.clone()), self.github_clients(name, life.clone()));
+        let (client, github) =
+            (self.kubernetes_client(user, life.clone()), self.github_clients(name, life.clone()));
         let in_process = |options| Service::in_process(name, options, name.to_owned(), client).map(Arc::new);
         let arguments = [name].into_iter().chain(flags.iter().map(String::as_str));
         let (service, task) = match component {
@@ -45,7 +46,10 @@ impl Simulation {
                 let options = paddock_reconciler::Options::try_parse_from(arguments)?;
                 let service = in_process(&options.service)?;
                 let own = service.clone();
-                (service, async move { paddock_reconciler::serve(&own, options.settings, github).await }.boxed())
+                (
+                    service,
+                    async move { paddock_reconciler::serve(&own, options.settings, github).await }.boxed(),
+                )
             }
             Component::Listener => {
                 let flags = paddock_listener::Flags::try_parse_from(arguments)?;
@@ -53,7 +57,9 @@ impl Simulation {
                 let own = service.clone();
                 (service, async move { paddock_listener::serve(&own, github).await }.boxed())
             }
-            Component::Hookd | Component::Webhook => bail!("{name} is a server, and a simulation has no network"),
+            Component::Hookd | Component::Webhook => {
+                bail!("{name} is a server, and a simulation has no network")
+            }
         };
         Ok(Replica { service, task: tokio::spawn(task), life })
     }

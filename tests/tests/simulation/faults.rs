@@ -47,13 +47,19 @@ impl ApiFaults {
 
     /// A lost Lease would only be one more crash, and a failed watch one more lag.
     fn fate(&self, request: &Request) -> Fate {
-        let is_spared =
-            request.user == "kubelet" || request.resource == "leases" || ["watch", "list"].contains(&request.verb.as_str());
+        let is_spared = request.user == "kubelet"
+            || request.resource == "leases"
+            || ["watch", "list"].contains(&request.verb.as_str());
         if is_spared || fastrand::u8(..100) >= self.mishaps {
             return usual_fate();
         }
         let delay = Duration::from_millis(fastrand::u64(..3000));
-        pick([Fate::Fail(Error::new(500, "etcd is away")), Fate::LoseAnswer, Fate::Delay(delay), Fate::DelayAnswer(delay)])
+        pick([
+            Fate::Fail(Error::new(500, "etcd is away")),
+            Fate::LoseAnswer,
+            Fate::Delay(delay),
+            Fate::DelayAnswer(delay),
+        ])
     }
 }
 
@@ -75,7 +81,10 @@ impl World<'_> {
                 self.apply()?;
             }
             3 | 4 => self.change_image(Image::Works, room)?,
-            5 => self.change_image(pick([Image::DiesWith(0), Image::DiesWith(1), Image::DiesWith(7), Image::NeverStarts]), room)?,
+            5 => self.change_image(
+                pick([Image::DiesWith(0), Image::DiesWith(1), Image::DiesWith(7), Image::NeverStarts]),
+                room,
+            )?,
             6..=9 => self.trouble_github().await?,
             10 | 11 => {
                 let mishaps = pick([0, 10, 40]);
@@ -116,7 +125,11 @@ impl World<'_> {
         self.monitor.note_listing(true);
         self.edit_policy(&json!({"suspend": false}))?;
         (self.min, self.max) = (self.min.max(2), self.max.max(4));
-        if self.image == Image::Works && self.room.is_none() { self.apply() } else { self.change_image(Image::Works, None) }
+        if self.image == Image::Works && self.room.is_none() {
+            self.apply()
+        } else {
+            self.change_image(Image::Works, None)
+        }
     }
 
     fn change_image(&mut self, image: Image, room: Option<usize>) -> Result<()> {
@@ -126,13 +139,22 @@ impl World<'_> {
 
     fn edit_policy(&self, spec: &Value) -> Result<()> {
         tracing::warn!(%spec, "the user changes the policy");
-        Ok(self.simulation.api.patch(&Key::new("runnerpolicies", NAMESPACE, POOL), &json!({"spec": spec})).map(drop)?)
+        Ok(self
+            .simulation
+            .api
+            .patch(&Key::new("runnerpolicies", NAMESPACE, POOL), &json!({"spec": spec}))
+            .map(drop)?)
     }
 
     /// Runners still reach GitHub, and take jobs.
     async fn trouble_github(&mut self) -> Result<()> {
         let (delay, times) = (Duration::from_secs(fastrand::u64(1..20)), Some(fastrand::u32(1..6)));
-        let effect = pick([MessageEffect::Repeat, MessageEffect::Cut, MessageEffect::Reorder, MessageEffect::Delay(delay)]);
+        let effect = pick([
+            MessageEffect::Repeat,
+            MessageEffect::Cut,
+            MessageEffect::Reorder,
+            MessageEffect::Delay(delay),
+        ]);
         let fault = fastrand::bool().then(|| {
             pick([
                 Fault::outage(Effect::status(503)),
@@ -170,13 +192,28 @@ impl World<'_> {
     fn disrupt_a_pod(&mut self) -> Result<()> {
         let Some(pod) = fastrand::choice(self.objects("pods")) else { return Ok(()) };
         let (api, key) = (self.simulation.api.clone(), Key::new("pods", NAMESPACE, &pod.name_any()));
-        let annotate = |name: &str, value: &str| api.patch(&key, &json!({"metadata": {"annotations": {name: value}}})).map(drop);
-        let delete = |seconds| api.delete(&key, &DeleteOptions { grace_period_seconds: seconds, ..DeleteOptions::default() });
-        let how = pick(["node-lost", "evicted", "frozen", "out-of-memory", "deleted", "deleted", "drained", "drained"]);
+        let annotate = |name: &str, value: &str| {
+            api.patch(&key, &json!({"metadata": {"annotations": {name: value}}})).map(drop)
+        };
+        let delete = |seconds| {
+            api.delete(&key, &DeleteOptions { grace_period_seconds: seconds, ..DeleteOptions::default() })
+        };
+        let how = pick([
+            "node-lost",
+            "evicted",
+            "frozen",
+            "out-of-memory",
+            "deleted",
+            "deleted",
+            "drained",
+            "drained",
+        ]);
         tracing::warn!(pod = key.name, how, "a pod is disrupted");
         match how {
             // This is what the eviction webhook writes, and it must cost no job.
-            "drained" => return Ok(annotate(annotation::EVICTION_REQUESTED, &paddock_clock::now().to_string())?),
+            "drained" => {
+                return Ok(annotate(annotation::EVICTION_REQUESTED, &paddock_clock::now().to_string())?);
+            }
             "deleted" => delete(pick([None, Some(0), Some(3600)]))?,
             fate => annotate("sim.paddock.run/fate", fate)?,
         }

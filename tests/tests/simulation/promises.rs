@@ -107,7 +107,9 @@ impl World<'_> {
         match resource {
             "pods" => self.check_pod(write).await?,
             "runnerpolicies" => self.monitor.surge.set(number("/spec/rollout/maxSurge").unwrap_or(0)),
-            _ if resource == of_user => self.monitor.ceiling.set(number("/spec/maxRunners").unwrap_or(usize::MAX)),
+            _ if resource == of_user => {
+                self.monitor.ceiling.set(number("/spec/maxRunners").unwrap_or(usize::MAX))
+            }
             _ if resource == pools => {
                 self.monitor.target.set(number("/spec/replicas").unwrap_or(0));
                 self.monitor.has_backed_off |= number("/status/backoff/strikes").is_some();
@@ -127,33 +129,47 @@ impl World<'_> {
         if write.after.as_ref().is_some_and(|it| it.data["status"]["reason"] == "Finishing") {
             monitor.finishing.insert(write.key.name.clone());
         }
-        let revisions: BTreeSet<_> = runners.iter().map(|it| it.annotations().get(annotation::REVISION)).collect();
+        let revisions: BTreeSet<_> =
+            runners.iter().map(|it| it.annotations().get(annotation::REVISION)).collect();
         monitor.rolling.set(usize::from(revisions.len() > 1));
         if write.before.is_some() {
             return Ok(());
         }
         let is_stranded = |name: &String| {
-            monitor.finishing.contains(name) || monitor.leaving.get(name).is_some_and(|since| since.elapsed() >= STRANDED_AFTER)
+            monitor.finishing.contains(name)
+                || monitor.leaving.get(name).is_some_and(|since| since.elapsed() >= STRANDED_AFTER)
         };
-        let size = runners.len() - runners.iter().map(|it| it.name_any()).filter(is_stranded).count().min(MOST_STRANDED);
+        let size = runners.len()
+            - runners.iter().map(|it| it.name_any()).filter(is_stranded).count().min(MOST_STRANDED);
         let target = monitor.target.highest();
         let surge = monitor.rolling.highest() * monitor.surge.highest().max(target.div_ceil(4));
         let bound = (target + surge).min(monitor.ceiling.highest());
-        ensure!(size <= bound, "the pool is not bounded: {} makes {size} runners where {bound} may be", write.key.name);
+        ensure!(
+            size <= bound,
+            "the pool is not bounded: {} makes {size} runners where {bound} may be",
+            write.key.name
+        );
         Ok(())
     }
 
     async fn check_pod(&mut self, write: &Write) -> Result<()> {
-        let (name, is_deleted) = (&write.key.name, |it: &DynamicObject| it.metadata.deletion_timestamp.is_some());
+        let (name, is_deleted) =
+            (&write.key.name, |it: &DynamicObject| it.metadata.deletion_timestamp.is_some());
         match write.after.as_deref() {
-            Some(pod) if has_ended(pod) && !is_deleted(pod) => _ = self.monitor.ended.entry(name.clone()).or_insert_with(Instant::now),
+            Some(pod) if has_ended(pod) && !is_deleted(pod) => {
+                _ = self.monitor.ended.entry(name.clone()).or_insert_with(Instant::now)
+            }
             _ => _ = self.monitor.ended.remove(name),
         }
         match (write.before.as_deref(), write.after.as_deref()) {
             (None, Some(pod)) => self.check_new_pod(pod),
             (Some(before), Some(after)) if !is_deleted(before) && is_deleted(after) => {
                 self.monitor.leaving.entry(name.clone()).or_insert_with(Instant::now);
-                if write.user == "controller" && !has_ended(before) { self.check_no_job_on(name).await } else { Ok(()) }
+                if write.user == "controller" && !has_ended(before) {
+                    self.check_no_job_on(name).await
+                } else {
+                    Ok(())
+                }
             }
             _ => Ok(()),
         }
@@ -163,29 +179,40 @@ impl World<'_> {
     fn check_new_pod(&mut self, pod: &DynamicObject) -> Result<()> {
         let is_current = pod.data["spec"]["containers"][0]["image"] == *self.image_name();
         let monitor = &mut self.monitor;
-        (monitor.pods_made, monitor.pods_of_template) = (monitor.pods_made + 1, monitor.pods_of_template + usize::from(is_current));
+        (monitor.pods_made, monitor.pods_of_template) =
+            (monitor.pods_made + 1, monitor.pods_of_template + usize::from(is_current));
         let minutes = monitor.template_since.map_or(0, |since| since.elapsed().as_secs() / 60);
         let is_slow = monitor.pods_of_template <= 3 * MOST_RUNNERS + usize::try_from(minutes)?;
-        ensure!(is_slow || self.image == Image::Works, "failure is not slow: {} pods of a broken image", monitor.pods_of_template);
+        ensure!(
+            is_slow || self.image == Image::Works,
+            "failure is not slow: {} pods of a broken image",
+            monitor.pods_of_template
+        );
         Ok(())
     }
 
     /// No job is cut short. The one exception is a classic runner of which GitHub denies that it exists.
     async fn check_no_job_on(&mut self, pod: &str) -> Result<()> {
-        if self.mode != Mode::ScaleSet && self.monitor.denial.highest() > 0  {
+        if self.mode != Mode::ScaleSet && self.monitor.denial.highest() > 0 {
             self.monitor.excuse(pod);
         }
         let jobs = self.github().state().await?.jobs;
-        let job = jobs.iter().find(|it| it.status == JobStatus::InProgress && it.runner_name.as_deref() == Some(pod));
-        ensure!(job.is_none() || self.monitor.excused.contains(pod), "a job is cut short: the controller deletes {pod}, which has {job:?}");
+        let job = jobs
+            .iter()
+            .find(|it| it.status == JobStatus::InProgress && it.runner_name.as_deref() == Some(pod));
+        ensure!(
+            job.is_none() || self.monitor.excused.contains(pod),
+            "a job is cut short: the controller deletes {pod}, which has {job:?}"
+        );
         Ok(())
     }
 
-
     /// Finished means gone, whatever GitHub is doing.
     pub fn check_finished_pods(&self) -> Result<()> {
-        let is_calm = self.api_faults.lock().mishaps == 0 && self.monitor.api_trouble_at.is_none_or(|at| at.elapsed() >= STALE_FOR);
-        let late = self.monitor.ended.iter().find(|(_, since)| is_calm && since.elapsed() > ENDED_POD_GOES_WITHIN);
+        let is_calm = self.api_faults.lock().mishaps == 0
+            && self.monitor.api_trouble_at.is_none_or(|at| at.elapsed() >= STALE_FOR);
+        let late =
+            self.monitor.ended.iter().find(|(_, since)| is_calm && since.elapsed() > ENDED_POD_GOES_WITHIN);
         ensure!(late.is_none(), "a finished pod stays: {late:?}");
         Ok(())
     }
@@ -204,7 +231,10 @@ impl World<'_> {
     pub async fn check_converged(&self) -> Result<()> {
         let (state, [_, pools, runners]) = (self.github().state().await?, self.mode.resources());
         ensure!(state.jobs.iter().all(|it| it.status == JobStatus::Completed), "jobs are not done");
-        let idle = state.runners.iter().filter(|it| it.online && !it.busy && it.labels.iter().any(|it| it == "linux"));
+        let idle = state
+            .runners
+            .iter()
+            .filter(|it| it.online && !it.busy && it.labels.iter().any(|it| it == "linux"));
         let idle: BTreeSet<_> = idle.map(|it| it.name.clone()).collect();
         ensure!(idle.len() == self.min && state.runners.len() == self.min, "GitHub has {:?}", state.runners);
         for resource in [runners, "pods", "secrets"] {
@@ -212,15 +242,26 @@ impl World<'_> {
             objects.retain(|it| it.namespace().is_some_and(|it| it == "ci") && it.name_any() != "github");
             let names: BTreeSet<_> = objects.iter().map(|it| it.name_any()).collect();
             ensure!(names == idle, "the {resource} are {names:?}, and the idle runners {idle:?}");
-            ensure!(objects.iter().all(|it| it.metadata.deletion_timestamp.is_none()), "one of the {resource} is leaving");
+            ensure!(
+                objects.iter().all(|it| it.metadata.deletion_timestamp.is_none()),
+                "one of the {resource} is leaving"
+            );
         }
         for pod in self.objects("pods") {
             let is_current = pod.data["spec"]["containers"][0]["image"] == *self.image_name();
-            ensure!(is_current && !pod.labels().contains_key("paddock.run/busy"), "{} is old, or taken for busy", pod.name_any());
+            ensure!(
+                is_current && !pod.labels().contains_key("paddock.run/busy"),
+                "{} is old, or taken for busy",
+                pod.name_any()
+            );
         }
         for object in [self.objects(self.mode.resources()[0]), self.objects(pools)].concat() {
             let status = &object.data["status"];
-            let is_ready = status["conditions"].as_array().into_iter().flatten().any(|it| it["type"] == "Ready" && it["status"] == "True");
+            let is_ready = status["conditions"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .any(|it| it["type"] == "Ready" && it["status"] == "True");
             ensure!(is_ready && status["backoff"].is_null(), "{} has the status {status}", object.name_any());
         }
         Ok(())

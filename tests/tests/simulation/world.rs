@@ -66,7 +66,11 @@ pub struct World<'a> {
 
 impl World<'_> {
     /// Runs `steps` on a new pool of two runners, and returns every write that the API server has stored.
-    pub fn simulate(seed: u64, mode: Mode, steps: impl AsyncFnOnce(&mut World) -> Result<()> + Send) -> Result<Vec<Write>> {
+    pub fn simulate(
+        seed: u64,
+        mode: Mode,
+        steps: impl AsyncFnOnce(&mut World) -> Result<()> + Send,
+    ) -> Result<Vec<Write>> {
         // GitHub holds a dead runner's job for ten minutes, and a short lease lets more happen after it.
         let job_lease = Duration::from_secs(if seed % 4 == 1 { 600 } else { 20 });
         Simulation::run(seed, Settings { job_lease, ..Settings::default() }, |simulation| {
@@ -144,9 +148,14 @@ impl World<'_> {
     }
 
     fn spec(&self) -> Value {
-        let command = if let Image::DiesWith(code) = self.image { json!(["sh", "-c", format!("exit {code}")]) } else { json!(["run.sh"]) };
+        let command = if let Image::DiesWith(code) = self.image {
+            json!(["sh", "-c", format!("exit {code}")])
+        } else {
+            json!(["run.sh"])
+        };
         let runner = json!({"name": "runner", "image": self.image_name(), "command": command});
-        let pod = json!({"nodeSelector": self.room.map(|room| json!({"sim.paddock.run/room": room.to_string()}))});
+        let pod =
+            json!({"nodeSelector": self.room.map(|room| json!({"sim.paddock.run/room": room.to_string()}))});
         if self.mode == Mode::ScaleSet {
             return json!({
                 "githubConfigUrl": format!("{}/acme", self.simulation.github.url()),
@@ -156,13 +165,16 @@ impl World<'_> {
                 "template": pod_template(&runner, &pod),
             });
         }
-        let mut spec = merged(&pod, &json!({
-            "organization": "acme",
-            "labels": [POOL],
-            "ephemeral": self.mode == Mode::Ephemeral,
-            "dockerEnabled": false,
-            "image": self.image_name(),
-        }));
+        let mut spec = merged(
+            &pod,
+            &json!({
+                "organization": "acme",
+                "labels": [POOL],
+                "ephemeral": self.mode == Mode::Ephemeral,
+                "dockerEnabled": false,
+                "image": self.image_name(),
+            }),
+        );
         spec["containers"] = json!([runner]);
         json!({"replicas": self.min, "template": {"spec": spec}})
     }
@@ -179,7 +191,9 @@ impl World<'_> {
     }
 
     pub async fn queue_jobs(&self, count: u32, seconds: u32) -> Result<Vec<i64>> {
-        self.github().queue(NewJobs::new("acme/web", &[POOL]).count(count).run(&format!("sleep {seconds}"))).await
+        self.github()
+            .queue(NewJobs::new("acme/web", &[POOL]).count(count).run(&format!("sleep {seconds}")))
+            .await
     }
 
     /// Lets time pass, and checks the promises after every write.
@@ -187,7 +201,9 @@ impl World<'_> {
         let end = Instant::now() + duration;
         while Instant::now() < end {
             let next_check = end.min(Instant::now() + CHECK_EVERY);
-            while let Ok(write) = timeout_at(next_check, self.simulation.api.next_write(self.monitor.version)).await {
+            while let Ok(write) =
+                timeout_at(next_check, self.simulation.api.next_write(self.monitor.version)).await
+            {
                 self.check_write(&write).await?;
             }
             self.check_finished_pods()?;
@@ -215,8 +231,12 @@ impl World<'_> {
         let version = self.monitor.version;
         self.run_for(duration).await?;
         let writes = self.simulation.api.writes_after(version);
-        let work: Vec<_> = writes.iter().filter(|it| it.key.resource != "leases").map(|it| (it.at, &it.key)).collect();
-        ensure!(work.is_empty(), "the pool does not converge: nothing has changed, and yet it wrote {work:?}");
+        let work: Vec<_> =
+            writes.iter().filter(|it| it.key.resource != "leases").map(|it| (it.at, &it.key)).collect();
+        ensure!(
+            work.is_empty(),
+            "the pool does not converge: nothing has changed, and yet it wrote {work:?}"
+        );
         self.check_converged().await
     }
 }

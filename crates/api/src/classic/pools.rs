@@ -217,6 +217,10 @@ pub struct PoolStatus {
     /// The same as `readyReplicas`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub available_replicas: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effective_limits: Option<crate::LimitsStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runners_by_stage: Option<crate::StageCounts>,
     /// Selects the pool's pods, for the `scale` subresource.
     #[serde(default, skip_serializing_if = "is_default")]
     pub selector: String,

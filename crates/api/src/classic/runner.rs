@@ -165,6 +165,15 @@ pub struct RunnerStatus {
     pub last_registration_check_time: Option<Timestamp>,
 }
 
+impl RunnerStatus {
+    /// Whether GitHub has listed the runner, or its hook has said that it listens.
+    pub fn is_registered(&self) -> bool {
+        self.runner_id.is_some()
+            || self.last_registration_check_time.is_some()
+            || self.hook.as_ref().is_some_and(|hook| hook.phase != runner_phase::REGISTERING)
+    }
+}
+
 /// The values of a Runner's `status.phase`.
 pub mod runner_phase {
     pub const PENDING: &str = "Pending";

@@ -123,6 +123,11 @@ pub struct AutoscalingRunnerSetStatus {
     pub current_runners: Option<i64>,
     #[serde(flatten)]
     pub runners: RunnerCounts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runners_by_stage: Option<crate::StageCounts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effective_limits: Option<crate::LimitsStatus>,
+
     /// The scale set at GitHub.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scale_set: Option<ScaleSetRecord>,

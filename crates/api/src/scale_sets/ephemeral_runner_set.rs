@@ -77,6 +77,9 @@ pub struct EphemeralRunnerSetStatus {
     pub current_replicas: Option<i64>,
     #[serde(flatten)]
     pub runners: RunnerCounts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runners_by_stage: Option<crate::StageCounts>,
+
     /// How many runners this set has made. The next one's name follows from it.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(with = "i64")]

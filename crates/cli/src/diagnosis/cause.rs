@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use paddock_api::LimitedBy;
 use paddock_api::{Conditions, Reason, suspension};
 use serde::Serialize;
 
@@ -123,10 +124,11 @@ impl Case<'_> {
         let suspended = |message: String| {
             Cause::new(Step::Limits, Reason::Suspended.as_str(), message, self.how_to_resume())
         };
-        if let Some(policy) = &pool.suspended_by {
+        if let Some(policy) = &pool.limits.suspended_by {
             return Some(suspended(format!("RunnerPolicy {policy} suspends it, so it takes no new jobs.")));
         }
-        if let Some(note) = suspension(&pool.metadata) {
+        let was_suspended = (pool.limits.limited_by == LimitedBy::Suspension).then_some("");
+        if let Some(note) = suspension(&pool.metadata).or(was_suspended) {
             let note = if note.is_empty() || note.eq_ignore_ascii_case("true") {
                 String::new()
             } else {
@@ -134,15 +136,20 @@ impl Case<'_> {
             };
             return Some(suspended(format!("It is suspended{note}, so it takes no new jobs.")));
         }
-        // The policy may be out of the user's sight.
+
         let closure = warned(&pool.conditions).filter(|it| it.reason == Reason::ClosedByTimetable.as_str());
         if let Some(closure) = closure {
             return Some(self.explained(closure, self.fix(closure)));
         }
-        (pool.max == Some(0)).then(|| {
+        (self.configured_maximum() == Some(0)).then(|| {
             let message = format!("{} is 0, so it takes no jobs.", self.maximum_setting());
             Cause::new(Step::Limits, NO_RUNNERS_ALLOWED, message, self.how_to_allow_more())
         })
+    }
+
+    /// A maximum that a lack of room has lowered has a warning of its own, with another fix.
+    fn configured_maximum(self) -> Option<i64> {
+        self.pool.limits.max_runners.filter(|_| self.pool.limits.limited_by != LimitedBy::Capacity)
     }
 
     /// What makes jobs wait at a pool that works.
@@ -164,12 +171,12 @@ impl Case<'_> {
         }
         // GitHub does not tell a full scale set of further jobs, so a count of 0 proves nothing here.
         let is_full = pool.id.kind != Kind::Runner
-            && pool.max.is_some_and(|max| i64::try_from(busy).is_ok_and(|busy| busy >= max));
+            && self.configured_maximum().is_some_and(|max| i64::try_from(busy).is_ok_and(|busy| busy >= max));
         is_full.then(|| {
             let message = format!(
                 "{} is {}, and every runner is busy. Further jobs wait for one to finish.",
                 self.maximum_setting(),
-                pool.max.unwrap_or_default()
+                pool.limits.max_runners.unwrap_or_default()
             );
             Cause::new(Step::Limits, AT_MAXIMUM, message, self.how_to_allow_more())
         })

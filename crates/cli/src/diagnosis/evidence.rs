@@ -59,7 +59,7 @@ impl Case<'_> {
         if observed.is_some() && observed < self.pool.metadata.generation {
             return (Mark::Skipped, "the last edit has not been looked at yet".into());
         }
-        let policy = self.pool.policy.as_ref().map(|policy| format!(", under RunnerPolicy {}", policy.name));
+        let policy = self.pool.limits.policy.as_ref().map(|name| format!(", under RunnerPolicy {name}"));
         (Mark::Passed, format!("valid{}", policy.unwrap_or_default()))
     }
 
@@ -81,9 +81,9 @@ impl Case<'_> {
 
     fn limits(self) -> String {
         let wanted = count(self.pool.target, "runner");
-        let window = self.pool.policy.as_ref().and_then(|policy| policy.window.as_ref());
-        let window = window.map(|window| format!(" during {}", window.name)).unwrap_or_default();
-        match self.pool.max {
+        let window =
+            self.pool.limits.window.as_ref().map(|name| format!(" during {name}")).unwrap_or_default();
+        match self.pool.limits.max_runners {
             Some(max) => format!("{wanted} wanted, of at most {max}{window}"),
             None => format!("{wanted} wanted, with no maximum{window}"),
         }
@@ -97,7 +97,7 @@ impl Case<'_> {
             failing.is_some() && self.pool.conditions.problem().is_some_and(|it| !it.reason.is_progress());
         let text = match step {
             Step::Quota => "the cluster admitted the last pod that was tried".into(),
-            _ if self.pool.runners.is_none() && !is_stuck_later => {
+            _ if !self.pool.has_counts() && !is_stuck_later => {
                 return (Mark::Skipped, "you may not list the pool's runners".into());
             }
             _ if idle + busy == 0 && !is_stuck_later => {

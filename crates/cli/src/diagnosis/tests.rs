@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::pools::examples::{self, ago, condition};
-use crate::pools::{Credential, Policy, Waiting};
+use crate::pools::{Credential, Waiting};
 
 /// The diagnosis of one of the example's pools, after a change to it or to its surroundings.
 fn diagnose(name: &str, change: impl FnOnce(&mut Pool, &mut Installation)) -> (Diagnosis, Vec<Finding>) {
@@ -133,23 +133,30 @@ fn a_pool_that_is_told_to_take_no_jobs_is_not_healthy() {
     check("linux", annotated, false, "Suspended", "paddock resume autoscalingrunnerset/linux -n ci");
     assert!(diagnose("linux", annotated).0.cause.unwrap().message.contains("(node upgrade)"));
 
-    let policy = Policy { name: "nights".into(), window: None, next_change: Some(ago(-3600)) };
     check(
         "linux",
-        |pool, _| pool.suspended_by = Some("nights".into()),
+        |pool, _| pool.limits.suspended_by = Some("nights".into()),
         false,
         "Suspended",
         "edit runnerpolicy/nights",
     );
 
-    let window = ActiveWindow { name: "night".into(), min_runners: None, max_runners: Some(0) };
+    let limits = serde_json::json!({
+        "maxRunners": 0, "limitedBy": "Timetable", "policy": "nights", "window": "night", "nextChangeTime": ago(-3600),
+    });
     let closed = |pool: &mut Pool, _: &mut _| {
         let warning = condition("Warning", "True", "ClosedByTimetable", "closed");
         pool.conditions = conditions(&[condition("Ready", "True", "Listening", ""), warning]);
-        (pool.max, pool.policy) = (Some(0), Some(Policy { window: Some(window), ..policy }));
+        pool.limits = serde_json::from_value(limits).unwrap();
     };
     check("linux", closed, false, "ClosedByTimetable", "Wait 60m for the next window");
-    check("linux", |pool, _| pool.max = Some(0), false, "NoRunnersAllowed", "Raise maxRunners");
+    check(
+        "linux",
+        |pool, _| pool.limits.max_runners = Some(0),
+        false,
+        "NoRunnersAllowed",
+        "Raise maxRunners",
+    );
 }
 
 #[test]

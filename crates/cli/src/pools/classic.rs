@@ -1,5 +1,6 @@
 //! A RunnerDeployment, a RunnerSet, or a RunnerReplicaSet or Runner that belongs to neither, as a pool.
 
+use paddock_api::LimitsStatus;
 use std::collections::BTreeMap;
 
 use kube::api::ObjectMeta;
@@ -98,6 +99,11 @@ impl Classic<'_> {
         let sees_runners = objects.shows::<paddock_api::Runner>()
             && (id.kind != Kind::RunnerDeployment || objects.shows::<RunnerReplicaSet>());
 
+        let limits = status.effective_limits.unwrap_or(LimitsStatus {
+            min_runners: autoscaler.and_then(|it| it.spec.min_replicas).unwrap_or(replicas),
+            max_runners: autoscaler.and_then(|it| it.spec.max_replicas).or(Some(replicas)),
+            ..LimitsStatus::default()
+        });
         let common =
             controller.iter().flat_map(|it| it.flag("common-runner-labels")).flat_map(|it| it.split(','));
         let common: Vec<_> = common.map(str::to_owned).collect();
@@ -120,9 +126,9 @@ impl Classic<'_> {
                 labels: config.labels.iter().cloned().chain(common).collect(),
                 implied: Some(pool.labels),
             }),
-            min: autoscaler.and_then(|it| it.spec.min_replicas).unwrap_or(replicas),
-            max: autoscaler.and_then(|it| it.spec.max_replicas).or(Some(replicas)),
-            target: replicas,
+            target: replicas.max(limits.min_runners).min(limits.max_runners.unwrap_or(i64::MAX)),
+            limits,
+            stages: status.runners_by_stage,
             waiting: autoscaler.and_then(waiting),
             runners: sees_runners.then_some(runners),
             image: Some(config.image.clone()).filter(|it| !it.is_empty()),
@@ -131,10 +137,9 @@ impl Classic<'_> {
                 conditions: it.status.as_ref().map(|status| status.conditions.clone()).unwrap_or_default(),
                 credential: credential(&id, it.spec.github_api_credentials_from.as_ref(), controller),
             }),
-            policy: None,
-            suspended_by: None,
+
             last_failure: status.last_failure,
-            capacity: None,
+
             id,
         }
     }

@@ -52,8 +52,8 @@ pub fn fleet() -> Snapshot {
 pub fn short_of_room(capacity: u32) -> Snapshot {
     let mut objects = scale_sets();
     objects.scale_sets.truncate(1);
-    let annotations = objects.ephemeral_sets[0].metadata.annotations.get_or_insert_default();
-    annotations.insert("paddock.run/room".into(), capacity.to_string());
+    let limits = json!({ "minRunners": 1, "maxRunners": capacity, "limitedBy": "Capacity" });
+    objects.scale_sets[0].status.as_mut().unwrap().effective_limits = serde_json::from_value(limits).unwrap();
     Snapshot::of(&objects, fleet().installation, ago(0))
 }
 

@@ -49,15 +49,6 @@ impl PoolId {
         Self { kind, namespace: object.namespace().unwrap_or_default(), name: object.name_any() }
     }
 
-    pub(super) fn is(&self, reference: &PoolRef) -> bool {
-        let kind = match reference.kind {
-            PoolRefKind::AutoscalingRunnerSet => Kind::AutoscalingRunnerSet,
-            PoolRefKind::RunnerDeployment => Kind::RunnerDeployment,
-            PoolRefKind::RunnerSet => Kind::RunnerSet,
-        };
-        kind == self.kind && reference.name == self.name
-    }
-
     /// `kind/name`, as both kubectl and this program take it.
     pub fn resource(&self) -> String {
         format!("{}/{}", self.kind.to_string().to_lowercase(), self.name)

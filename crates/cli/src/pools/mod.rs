@@ -5,11 +5,12 @@ mod classic;
 pub mod examples;
 mod id;
 mod objects;
-mod policy;
+
 mod query;
 mod runner;
 mod scale_set;
 
+use paddock_api::{LimitsStatus, StageCounts};
 use std::collections::BTreeMap;
 
 use anyhow::Result;
@@ -19,7 +20,7 @@ use kube::api::ObjectMeta;
 pub use objects::Refused;
 use paddock_api::{Conditions, CredentialState, CredentialStatus, LastFailure};
 use paddock_engine::autoscale::route;
-pub use policy::Policy;
+
 pub use query::Query;
 pub use runner::{Job, Runner, State};
 use serde_json::Value;
@@ -55,10 +56,10 @@ pub struct Pool {
     pub exposed_secrets: Vec<String>,
     /// Which jobs it takes. `None` if its spec names no valid scope.
     pub route: Option<Route>,
-    pub min: i64,
-    pub max: Option<i64>,
-    /// The runners that a scale set has found room for, while others find none.
-    pub capacity: Option<u32>,
+    /// As the controller has published them. Where it has not, as beside ARC, they are those of the spec.
+    pub limits: LimitsStatus,
+    /// `None` where the controller has not published them.
+    pub stages: Option<StageCounts>,
     /// The runners wanted now.
     pub target: i64,
     /// `None` if nothing counts them.
@@ -68,10 +69,6 @@ pub struct Pool {
     /// The runner container's, if the spec names one.
     pub image: Option<String>,
     pub autoscaler: Option<Autoscaler>,
-    /// The one that governs it.
-    pub policy: Option<Policy>,
-    /// The RunnerPolicy that suspends it, which need not be that one.
-    pub suspended_by: Option<String>,
     pub last_failure: Option<LastFailure>,
 }
 
@@ -135,9 +132,6 @@ impl Snapshot {
     fn of(objects: &Objects, installation: Installation, now: Timestamp) -> Self {
         let mut pools: Vec<_> =
             scale_set::pools(objects).chain(classic::pools(objects, &installation)).collect();
-        for pool in &mut pools {
-            pool.govern(&objects.policies);
-        }
         pools.sort_by(|one, other| one.id.cmp(&other.id));
         Self { pools, installation, hidden: objects.hidden.clone(), now }
     }
@@ -156,8 +150,22 @@ impl Pool {
         self.runners.as_deref().unwrap_or_default()
     }
 
+    /// Whether [`Self::count`] knows anything.
+    pub fn has_counts(&self) -> bool {
+        self.stages.is_some() || self.runners.is_some()
+    }
+
     pub fn count(&self, state: State) -> usize {
-        self.runners().iter().filter(|runner| runner.state == state).count()
+        let Some(it) = self.stages else {
+            return self.runners().iter().filter(|it| it.state == state).count();
+        };
+        let stages = match state {
+            State::Starting => [it.refused, it.unschedulable, it.starting],
+            State::Idle => [it.idle, 0, 0],
+            State::Busy => [it.busy, 0, 0],
+            State::Leaving => [it.failed, it.leaving, it.stranded],
+        };
+        stages.into_iter().fold(0, i64::saturating_add).try_into().unwrap_or(0)
     }
 
     pub fn waiting_jobs(&self) -> usize {

@@ -19,7 +19,7 @@ pub struct Objects {
     pub runner_sets: Vec<RunnerSet>,
     pub runners: Vec<Runner>,
     pub autoscalers: Vec<HorizontalRunnerAutoscaler>,
-    pub policies: Vec<RunnerPolicy>,
+
     /// The plurals of the kinds that the user may not list.
     pub hidden: Vec<String>,
 }
@@ -40,8 +40,7 @@ impl Objects {
         // nothing about the other, which may not even be installed.
         let (sees_scale_sets, sees_classic) =
             (scale_sets.is_ok(), deployments.is_ok() || runner_sets.is_ok() || runners.is_ok());
-        let (ephemeral_sets, ephemeral_runners, autoscalers, policies) = tokio::join!(
-            cluster.list(namespace, ""),
+        let (ephemeral_sets, ephemeral_runners, autoscalers) = tokio::join!(
             cluster.list(namespace, ""),
             cluster.list(namespace, ""),
             cluster.list(namespace, ""),
@@ -56,7 +55,7 @@ impl Objects {
             replica_sets: or_none(replica_sets, sees_classic.then_some(&mut hidden))?,
             runners: or_none(runners, sees_classic.then_some(&mut hidden))?,
             autoscalers: or_none(autoscalers, sees_classic.then_some(&mut hidden))?,
-            policies: or_none(policies, None)?,
+
             hidden,
         })
     }

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use kube::ResourceExt;
+use paddock_api::Reason;
 use paddock_api::{CompletedRunners, EphemeralRunner, JobRecord, RunnerPhase, runner_phase};
 use serde::Serialize;
 
@@ -43,8 +44,8 @@ impl Runner {
             _ if is_done => State::Leaving,
             _ if status.has_job() => State::Busy,
             _ if runner.metadata.deletion_timestamp.is_some() => State::Leaving,
-            Some(RunnerPhase::Running) => State::Idle,
-            Some(RunnerPhase::Pending) | None => State::Starting,
+            Some(RunnerPhase::Running) if !is_offline(&status.reason) => State::Idle,
+            _ => State::Starting,
         };
         let job = (status.has_job() && !is_done).then(|| Job {
             repository: given(&status.job_repository_name),
@@ -59,13 +60,11 @@ impl Runner {
     pub(super) fn of_classic(runner: &paddock_api::Runner, announced: Option<&JobRecord>) -> Self {
         let status = runner.status.clone().unwrap_or_default();
         let hook = status.hook.as_ref().map(|hook| hook.phase.as_str());
-        let is_registered =
-            status.runner_id.is_some() || hook.is_some_and(|it| it != runner_phase::REGISTERING);
         let state = match status.phase.as_str() {
             runner_phase::SUCCEEDED | runner_phase::FAILED => State::Leaving,
             _ if status.busy || hook == Some(runner_phase::RUNNING) || announced.is_some() => State::Busy,
             _ if runner.metadata.deletion_timestamp.is_some() => State::Leaving,
-            _ if is_registered => State::Idle,
+            _ if status.is_registered() && !is_offline(&status.reason) => State::Idle,
             _ => State::Starting,
         };
         let workflow = status.workflow.unwrap_or_default();
@@ -77,6 +76,10 @@ impl Runner {
         });
         Self { name: runner.name_any(), state, created: created(runner), job }
     }
+}
+
+fn is_offline(reason: &str) -> bool {
+    reason == Reason::RunnerOffline.as_str()
 }
 
 fn created(runner: &impl ResourceExt) -> Timestamp {

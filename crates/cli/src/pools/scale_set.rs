@@ -1,8 +1,10 @@
 //! An AutoscalingRunnerSet as a pool.
 
 use kube::ResourceExt;
+use paddock_api::LimitsStatus;
 use paddock_api::names::{RUNNER_CONTAINER, annotation};
 use paddock_api::{AutoscalingRunnerSet, CompletedRunners, EphemeralRunner, JobCounts, RawObject};
+use paddock_engine::autoscale::count;
 use paddock_engine::autoscale::route::Scope;
 use paddock_github::ConfigUrl;
 use serde_json::json;
@@ -42,9 +44,12 @@ pub(super) fn pools(objects: &Objects) -> impl Iterator<Item = Pool> {
                 labels: labels(set, &id),
                 implied: None,
             }),
-            min: set.spec.min_runners.unwrap_or(0),
-            max: set.spec.max_runners,
-            capacity: current.and_then(|it| it.annotations().get(annotation::ROOM)?.parse().ok()),
+            limits: status.effective_limits.unwrap_or(LimitsStatus {
+                min_runners: set.spec.min_runners.unwrap_or(0),
+                max_runners: set.spec.max_runners,
+                ..LimitsStatus::default()
+            }),
+            stages: status.runners_by_stage,
             target: current.map_or(0, |it| it.spec.replicas),
             waiting: current
                 .and_then(|pool| JobCounts::of_served(set, pool))
@@ -53,8 +58,7 @@ pub(super) fn pools(objects: &Objects) -> impl Iterator<Item = Pool> {
             runners,
             image: runner_image(set.spec.template.as_ref()),
             autoscaler: None,
-            policy: None,
-            suspended_by: None,
+
             last_failure: current.and_then(|it| it.status.as_ref()?.last_failure.clone()),
             id,
         }
@@ -62,8 +66,7 @@ pub(super) fn pools(objects: &Objects) -> impl Iterator<Item = Pool> {
 }
 
 fn waiting(counts: JobCounts, runners: &[Runner]) -> Waiting {
-    let started = runners.iter().filter(|runner| runner.job.is_some()).count();
-    let jobs = (counts.assigned as usize).saturating_sub(started) + counts.offered as usize;
+    let jobs = counts.waiting(count(runners.iter().filter(|runner| runner.job.is_some()))) as usize;
     Waiting { jobs, since: counts.waiting_since.filter(|_| jobs > 0) }
 }
 

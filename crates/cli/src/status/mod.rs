@@ -4,6 +4,7 @@ mod watch;
 
 use clap::Args;
 use jiff::Timestamp;
+use paddock_api::LimitedBy;
 use paddock_api::{CredentialState, CredentialStatus};
 use serde::Serialize;
 
@@ -92,7 +93,7 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
 
 impl Summary {
     pub fn of(pool: &Pool, snapshot: &Snapshot) -> Self {
-        let count = |state| pool.runners.as_ref().map(|_| pool.count(state));
+        let count = |state| pool.has_counts().then(|| pool.count(state));
         let diagnosis = Diagnosis::of(pool, snapshot);
         let more_may_wait = pool.waiting.is_some() && hears_of_no_more_jobs(pool, &diagnosis);
         Self {
@@ -103,8 +104,8 @@ impl Summary {
             starting_runners: count(State::Starting),
             idle_runners: count(State::Idle),
             busy_runners: count(State::Busy),
-            min_runners: pool.min,
-            max_runners: pool.max,
+            min_runners: pool.limits.min_runners,
+            max_runners: pool.limits.max_runners,
             credential: pool.credential_in_use.as_ref().map(CredentialInUse::of),
             exposed_secrets: pool.exposed_secrets.clone(),
             diagnosis,
@@ -144,10 +145,12 @@ impl Summary {
 /// GitHub tells a scale set of no more jobs than it has room for, and only while its listener asks.
 fn hears_of_no_more_jobs(pool: &Pool, diagnosis: &Diagnosis) -> bool {
     let jobs = pool.waiting_jobs() + pool.count(State::Busy);
-    let is_full = pool.max.is_some_and(|max| usize::try_from(max).is_ok_and(|max| jobs >= max));
+    let is_full =
+        pool.limits.max_runners.is_some_and(|max| usize::try_from(max).is_ok_and(|max| jobs >= max));
     let is_cut_off = !diagnosis.still_serves
         && diagnosis.cause.as_ref().is_some_and(|it| (Step::Credentials..=Step::Limits).contains(&it.step));
-    pool.id.kind == Kind::AutoscalingRunnerSet && (is_full || pool.capacity.is_some() || is_cut_off)
+    pool.id.kind == Kind::AutoscalingRunnerSet
+        && (is_full || pool.limits.limited_by == LimitedBy::Capacity || is_cut_off)
 }
 
 /// Zeros recede, so that the eye finds the rest.
@@ -231,6 +234,7 @@ impl Report {
 mod tests {
     use super::*;
     use crate::pools::{Waiting, examples};
+    use paddock_api::LimitsStatus;
 
     #[test]
     fn every_pool_of_both_apis_has_a_line() {
@@ -244,7 +248,8 @@ mod tests {
         let linux = snapshot.pools.iter().find(|pool| pool.id.name == "linux").unwrap();
         let shown = |jobs, max, suspended_by: Option<&str>| {
             let (waiting, suspended_by) = (Some(Waiting { jobs, since: None }), suspended_by.map(Into::into));
-            let summary = Summary::of(&Pool { max, waiting, suspended_by, ..linux.clone() }, &snapshot);
+            let limits = LimitsStatus { max_runners: max, suspended_by, ..LimitsStatus::default() };
+            let summary = Summary::of(&Pool { limits, waiting, ..linux.clone() }, &snapshot);
             let mut page = Page::default();
             page.line(summary.cells(snapshot.now)[2].clone());
             (page.to_string().trim().to_owned(), summary.waiting_jobs)
@@ -257,11 +262,13 @@ mod tests {
 
     #[test]
     fn jobs_may_wait_beyond_a_lowered_capacity_whatever_the_warning_says() {
-        let snapshot = examples::short_of_room(3);
+        let snapshot = examples::short_of_room(8);
         let limited = &snapshot.pools[0];
         assert!(limited.conditions.warning().is_none());
         assert!(Summary::of(limited, &snapshot).more_may_wait);
-        assert!(!Summary::of(&Pool { capacity: None, ..limited.clone() }, &snapshot).more_may_wait);
+        assert_eq!(Summary::of(limited, &snapshot).max_runners, Some(8));
+        let limits = LimitsStatus { limited_by: LimitedBy::Spec, ..limited.limits.clone() };
+        assert!(!Summary::of(&Pool { limits, ..limited.clone() }, &snapshot).more_may_wait);
     }
 
     /// Scripts read this. Fields may be added, but none may change.

@@ -1,6 +1,7 @@
 //! The life of one runner: a registration at GitHub and a pod.
 
 mod hints;
+mod launch;
 mod liveness;
 mod registration;
 #[cfg(test)]
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 pub use hints::{Hint, is_busy};
 use jiff::Timestamp;
+pub use launch::{LaunchFailure, first_status_may_wait_since};
 pub use liveness::{Liveness, Presence, Trouble};
 pub use registration::{Pending, Refusal, Registration};
 
@@ -143,6 +145,15 @@ impl Runner {
         !self.mode.persistent && !self.node_lost && self.pod.is_some_and(runs)
     }
 
+    /// Whether its object will stay long after its pod. GitHub holds a killed runner for ten minutes, and a lone
+    /// Runner stays for good.
+    pub fn outlasts_its_pod(&self) -> bool {
+        self.pod.is_none()
+            && (matches!(self.registration, Registration::Pending(_))
+                || self.paced_until.is_some()
+                || self.mode.standalone && self.verdict.is_some())
+    }
+
     /// Whether its end needs no verdict.
     pub fn is_accounted_for(&self) -> bool {
         self.verdict.is_some()
@@ -173,8 +184,10 @@ pub enum Step {
     RecordLoss,
     Deregister,
     AbandonRegistration,
-    /// Only ever follows GitHub's agreement, or giving up on a pod that never ran.
+    /// GitHub has agreed that the runner has no job, so its pod may go in whatever state it is.
     DeletePod,
+    /// Only the pod's own state shows that it has no job, so it may go only if it has not changed since.
+    DeletePodIfUnchanged,
     /// Delete a pod that never registered, with its own grace in case it does so at this very moment.
     StopPod,
     /// Remove the pod without its node's confirmation, then release.
@@ -291,7 +304,9 @@ fn clean_up(runner: &Runner, deadlines: Deadlines, now: Timestamp) -> Step {
     match (runner.pod, runner.deleted_at) {
         (Some(pod), _) if pod.is_live() => {
             let since = runner.finishing_since.filter(|_| runner.may_outlast_its_job());
-            at_or_after(since.map_or(now, |it| after(it, deadlines.pod_finish)), now, Step::DeletePod)
+            let is_vouched_for = runner.registration == Registration::Gone;
+            let step = if is_vouched_for { Step::DeletePod } else { Step::DeletePodIfUnchanged };
+            at_or_after(since.map_or(now, |it| after(it, deadlines.pod_finish)), now, step)
         }
         // GitHub says that there is no job, so only the template's own grace is still of use.
         (Some(pod @ Pod { deletion: Some(deletion), .. }), _)

@@ -138,7 +138,7 @@ fn a_removal_that_waits_its_turn_keeps_its_back_off_and_is_not_abandoned() {
 #[test]
 fn a_pod_that_starts_after_its_registration_was_abandoned_needs_githubs_word_again() {
     let abandoned = |runner| deleted(Runner { registration: Registration::Abandoned, ..runner });
-    assert_eq!(step(abandoned(with_pod(State::Starting { since: at(0) })), 120), Step::DeletePod);
+    assert_eq!(step(abandoned(with_pod(State::Starting { since: at(0) })), 120), Step::DeletePodIfUnchanged);
     assert_eq!(step(abandoned(running()), 120), Step::Deregister);
 }
 
@@ -272,4 +272,26 @@ fn a_registration_that_outlives_its_pod_and_its_job_is_no_capacity() {
     };
     assert!(is_held(5, Job::None, None) && is_held(5, Job::Taken, Some(at(0))));
     assert!(!is_held(4, Job::None, None) && !is_held(5, Job::Taken, None));
+}
+
+#[test]
+fn only_a_pooled_runner_with_an_invalid_template_fails_at_its_launch() {
+    let (pooled, lone) = (RunnerMode::default(), RunnerMode { standalone: true, ..RunnerMode::default() });
+    assert_eq!(LaunchFailure::judge(true, pooled, 1), LaunchFailure::Fatal);
+    assert_eq!(LaunchFailure::judge(true, lone, 1), LaunchFailure::Transient);
+    assert_eq!(LaunchFailure::judge(false, pooled, 1), LaunchFailure::Transient);
+    assert_eq!(LaunchFailure::judge(false, pooled, 2), LaunchFailure::Repeated);
+}
+
+#[test]
+fn the_first_status_waits_for_a_quick_start_and_for_a_burst() {
+    let waits = |state, is_in_burst, now| {
+        first_status_may_wait_since(&with_pod(state), is_in_burst, at(now)).is_some()
+    };
+    let (starting, running) = (State::Starting { since: at(0) }, State::Running { since: at(0) });
+    assert_eq!(
+        [waits(starting, false, 4), waits(starting, false, 5), waits(running, false, 0)],
+        [true, false, false]
+    );
+    assert_eq!([waits(running, true, 59), waits(running, true, 60)], [true, false]);
 }

@@ -20,7 +20,8 @@ const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 type Cause = Box<dyn StdError + Send + Sync>;
 
 /// Answers every request in a simulation, in place of the network.
-pub type Exchange = Arc<dyn Fn(reqwest::Request) -> BoxFuture<'static, io::Result<reqwest::Response>> + Send + Sync>;
+pub type Exchange =
+    Arc<dyn Fn(reqwest::Request) -> BoxFuture<'static, io::Result<reqwest::Response>> + Send + Sync>;
 
 /// How servers are reached.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -33,7 +34,7 @@ pub(crate) struct Transport {
     pub(crate) route: Route,
     http: reqwest::Client,
     rest: Octocrab,
- exchange: Option<Exchange>,
+    exchange: Option<Exchange>,
 }
 
 /// A request that got no answer.
@@ -45,7 +46,7 @@ pub(super) struct Unanswered {
 
 impl Transport {
     pub(crate) fn new(route: Route, user_agent: &str, exchange: Option<Exchange>) -> Result<Self, Error> {
- Self::build(route, user_agent, exchange).map_err(|cause| {
+        Self::build(route, user_agent, exchange).map_err(|cause| {
             Error::new(ErrorKind::Unavailable, format!("cannot set up an HTTP client: {cause}"))
         })
     }

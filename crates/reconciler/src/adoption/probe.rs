@@ -2,6 +2,8 @@
 //!
 //! The question is a pool of no runners. Any version of ARC gives such a pool a finalizer or a status.
 
+use paddock_kube::is_webhook_down;
+use paddock_service::namespace_is_going;
 use std::time::Duration;
 
 use kube::ResourceExt;
@@ -25,6 +27,8 @@ pub enum Reply {
     Silence,
     /// A quota or a policy does not allow the question.
     Refusal(Problem),
+    /// A classic ARC that is down fails its own admission webhooks.
+    WebhookDown(Problem),
 }
 
 /// `spec` is that of an empty pool.
@@ -43,11 +47,13 @@ pub async fn ask<K: Object + Serialize>(
     });
     if let Err(error) = pools.create(&key, &manifest).await {
         let problem = problem("find out whether ARC is active", &error);
-        // Nothing is left to fight over there, and ARC's finalizers would hold the namespace for ever.
-        if problem.message.contains("being terminated") || code(&error) == Some(404) {
-            return Ok(Reply::Silence);
-        }
-        return if is_refusal(&error) { Ok(Reply::Refusal(problem)) } else { Err(problem) };
+        return match error {
+            // Nothing is left to fight over there, and ARC's finalizers would hold the namespace for ever.
+            _ if namespace_is_going(&error) || code(&error) == Some(404) => Ok(Reply::Silence),
+            _ if is_webhook_down(&error) => Ok(Reply::WebhookDown(problem)),
+            _ if is_refusal(&error) => Ok(Reply::Refusal(problem)),
+            _ => Err(problem),
+        };
     }
 
     let is_untouched =

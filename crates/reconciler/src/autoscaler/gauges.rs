@@ -105,23 +105,15 @@ pub fn gather(context: &Classic) -> Vec<MetricFamily> {
     families
 }
 
-/// A pool's maximum and its waiting jobs, as far as its autoscaler knows them.
-pub fn of_target(cluster: &Cluster, kind: ScaleTargetKind, key: Key) -> (Option<i64>, Option<Waiting>) {
-    let autoscalers = &cluster.classic.autoscalers;
-    let aimed = autoscalers.aimed_at(&TargetKey { kind, key });
-    let outcome = |key: Key| autoscalers.outcomes.lock().get(&key).map(|it| (it.max, it.readings));
-    // While Paddock stands by none has an outcome, but the webhook server goes on recording jobs.
-    let in_charge = aimed.iter().find(|it| outcome(it.key()).is_some()).or(aimed.first());
-    let Some(autoscaler) = in_charge else { return (None, None) };
-    let (max, readings) = outcome(autoscaler.key()).unzip();
-    let waiting = if follows_jobs(autoscaler) {
+/// A pool's waiting jobs, as far as its autoscaler knows them.
+pub fn waiting(cluster: &Cluster, autoscaler: &Autoscaler) -> Option<Waiting> {
+    if follows_jobs(autoscaler) {
         let ledger = ledger::read(autoscaler);
         let queued = || ledger.open().filter(|(_, job)| job.runner.is_none()).map(|(_, job)| job.seen_at);
-        Some(Waiting { jobs: count(queued()), since: queued().min() })
-    } else {
-        readings.and_then(|it| it.jobs).map(|jobs| Waiting { jobs: jobs.queued, since: None })
-    };
-    (max.map(i64::from), waiting)
+        return Some(Waiting { jobs: count(queued()), since: queued().min() });
+    }
+    let jobs = cluster.classic.autoscalers.outcomes.lock().get(&autoscaler.key())?.readings.jobs?;
+    Some(Waiting { jobs: jobs.queued, since: None })
 }
 
 fn identity(object: &impl Object) -> [String; 2] {

@@ -1,5 +1,6 @@
 //! One evaluation of an autoscaler: add up the sources, scale the target, say what happened.
 
+use crate::cluster::rest;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -119,7 +120,11 @@ impl Reconciler {
         let (finished, live): &(Vec<_>, Vec<_>) =
             &target.runners(&cluster.classic).into_iter().partition(|runner| is_finished(cluster, runner));
         let now = clock::now();
-        self.scale(&Evaluation { context, autoscaler, settings, target, live, finished, now }, draft).await
+        let next = self
+            .scale(&Evaluation { context, autoscaler, settings, target, live, finished, now }, draft)
+            .await;
+        rest(live.len() + finished.len()).await;
+        next
     }
 
     /// Returns when to evaluate again.
@@ -131,8 +136,8 @@ impl Reconciler {
         let Evaluation { context, autoscaler, settings, target, now, .. } = *evaluation;
         let schedule = schedule::evaluate(&settings.overrides, settings.min, now);
         let effective = target.effective(&context.cluster);
-        let Limits { min, max } =
-            effective.constraints.timed(Limits { min: schedule.min, max: settings.max });
+        let limits = Limits { min: schedule.min, max: settings.max };
+        let Limits { min, max } = effective.constraints.timed(limits);
         draft.warnings.extend(effective.minimum_out_of_reach("maxReplicas", settings.max));
         let (reserved, expiry) = reserved(&settings.reservations, now);
         let mut demand = settings.patience.map(|patience| self.jobs.demand(evaluation, patience));
@@ -164,7 +169,7 @@ impl Reconciler {
         let settled = single_use.map(|it| std::mem::take(&mut it.settled));
         let readings = self.poller.readings;
         draft.status.queued_jobs = readings.jobs.map(|jobs| jobs.queued.into());
-        let outcome = Outcome { target: TargetKey::of(autoscaler), replicas, max, settled, readings };
+        let outcome = Outcome { target: TargetKey::of(autoscaler), replicas, limits, settled, readings };
         publish(&context.cluster, autoscaler.key(), outcome);
 
         let mut timers = vec![schedule.changes_at, expiry, next_poll, held_until];
@@ -189,11 +194,9 @@ pub fn acts_on_jobs(cluster: &Cluster, autoscaler: &HorizontalRunnerAutoscaler) 
         && check_sole_claim(cluster, autoscaler).is_ok()
 }
 
-/// Two autoscalers would overwrite each other's `replicas` as fast as they can.
 fn check_sole_claim(cluster: &Cluster, autoscaler: &HorizontalRunnerAutoscaler) -> Result<(), Problem> {
     let target = TargetKey::of(autoscaler);
-    let claimants = cluster.classic.autoscalers.aimed_at(&target);
-    match claimants.iter().min_by_key(|it| (it.creation_timestamp(), it.name_str())) {
+    match cluster.classic.autoscalers.in_charge_of(&target) {
         Some(oldest) if oldest.name_str() != autoscaler.name_str() => Err(Problem::new(
             Reason::TargetContested,
             format!("Autoscaler {} already scales {target}. Delete one of the two.", oldest.name_str()),
@@ -216,8 +219,11 @@ fn announce_scaling(evaluation: &Evaluation, wanted: &Wanted, replicas: i64) {
 }
 
 fn publish(cluster: &Cluster, autoscaler: Key, outcome: Outcome) {
-    let released = outcome.settled.clone();
-    cluster.classic.autoscalers.outcomes.lock().insert(autoscaler, outcome);
+    let (released, limits, target) = (outcome.settled.clone(), outcome.limits, outcome.target.key.clone());
+    let before = cluster.classic.autoscalers.outcomes.lock().insert(autoscaler, outcome);
+    if before.is_none_or(|it| it.limits != limits) {
+        cluster.wake_classic_pools(|pool| *pool == target);
+    }
     released.into_iter().flatten().for_each(|runner| cluster.classic.fleet.wake(runner));
 }
 
@@ -244,8 +250,6 @@ async fn write_status(
     let health = faults.into_iter().next().map_or(Health::Ready(Reason::Scaling), Health::NotReady);
     status.observed_generation = autoscaler.metadata.generation;
     status.conditions = report::conditions(cluster, autoscaler, &before.conditions, &health, &warnings);
-    let written =
-        cluster.classic.autoscalers.store.patch_status(autoscaler, Some(before), &status, false).await;
-    report::announce(cluster, autoscaler, &before.conditions, &status.conditions);
-    written.or_problem("update the autoscaler's status")
+    let store = &cluster.classic.autoscalers.store;
+    report::write_status(cluster, store, autoscaler, (before, &status), |it| &it.conditions).await
 }

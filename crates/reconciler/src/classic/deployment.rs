@@ -2,6 +2,7 @@
 //!
 //! A template that fails a check is reported and goes no further, so the pool keeps serving as it was.
 
+use crate::effective_limits::EffectiveLimits;
 use std::sync::Arc;
 
 use kube::ResourceExt;
@@ -172,15 +173,13 @@ async fn write_status(
         desired_replicas: Some(deployment.spec.replicas.unwrap_or(1)),
         replicas: pool.replicas.or(Some(0)),
         selector: selector(label::RUNNER_DEPLOYMENT_NAME, deployment),
+        effective_limits: EffectiveLimits::of(cluster, deployment).status(),
         runners_created: 0,
         backoff: None,
         ..pool
     };
-    let written = cluster
-        .classic
-        .deployments
-        .patch_status(deployment, deployment.status.as_ref(), &status, false)
-        .await;
-    report::announce(cluster, deployment, &before.conditions, &status.conditions);
-    written.or_problem("update the RunnerDeployment's status")
+    report::write_status(cluster, &cluster.classic.deployments, deployment, (&before, &status), |it| {
+        &it.conditions
+    })
+    .await
 }

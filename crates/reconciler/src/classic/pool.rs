@@ -1,5 +1,6 @@
 //! What RunnerReplicaSet and RunnerSet have in common as pools.
 
+use crate::pool::count_by_stage;
 use kube::ResourceExt;
 use paddock_api::names::label;
 use paddock_api::{Health, PoolStatus, Problem, Reason, Runner, RunnerConfig, RunnerSet};
@@ -120,6 +121,8 @@ impl<P: ClassicPool> PoolKind for P {
             updated_replicas: count(serving().filter(|it| it.current).count()),
             ready_replicas: ready,
             available_replicas: ready,
+            effective_limits: members.effective.status().filter(|_| self.owner().is_none()),
+            runners_by_stage: Some(count_by_stage(&members.states)),
             selector: selector(P::NAME_LABEL, self),
             runners_created: record.runners_created,
             backoff: record.backoff,

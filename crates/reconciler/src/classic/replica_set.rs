@@ -1,5 +1,6 @@
 //! RunnerReplicaSet: each runner is a copy of its template.
 
+use crate::pool::revision;
 use kube::api::ObjectMeta;
 use paddock_api::names::label;
 use paddock_api::{PoolStatus, Runner, RunnerConfig, RunnerReplicaSet, TemplateMetadata};
@@ -31,7 +32,7 @@ impl ClassicPool for RunnerReplicaSet {
         if self.owner().is_some() || template.metadata.labels.contains_key(label::RUNNER_DEPLOYMENT_NAME) {
             template.metadata.labels.remove(label::RUNNER_TEMPLATE_HASH);
         }
-        digest(&template)
+        revision::of(&template)
     }
 
     fn runner(&self, place: Place) -> Runner {

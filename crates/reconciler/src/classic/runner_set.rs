@@ -1,5 +1,6 @@
 //! RunnerSet: its runners take their pod template from the set itself, and its claims by their slot.
 
+use crate::pool::revision;
 use std::collections::BTreeMap;
 
 use kube::ResourceExt;
@@ -32,7 +33,7 @@ impl ClassicPool for RunnerSet {
     fn template_digest(&self) -> String {
         let spec = &self.spec;
         let volumes = (&spec.work_volume_claim_template, &spec.volume_claim_templates);
-        digest(&(&spec.config, &spec.template, &spec.service_name, &spec.service_account_name, volumes))
+        revision::of(&(&spec.config, &spec.template, &spec.service_name, &spec.service_account_name, volumes))
     }
 
     fn runner(&self, place: Place) -> Runner {

@@ -1,5 +1,7 @@
 //! The autoscalers, and what each has last decided.
 
+use kube::ResourceExt;
+use paddock_engine::demand::Limits;
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
@@ -21,8 +23,8 @@ pub struct Autoscalers {
 pub struct Outcome {
     pub target: TargetKey,
     pub replicas: i64,
-    /// The maximum in force.
-    pub max: u32,
+    /// Its own, with its scheduled overrides.
+    pub limits: Limits,
     /// The finished runners whose jobs `replicas` no longer includes. `None` if it does not follow jobs.
     pub settled: Option<BTreeSet<Key>>,
     pub readings: Readings,
@@ -82,6 +84,11 @@ impl Autoscalers {
 
     pub fn aimed_at(&self, target: &TargetKey) -> Vec<Arc<HorizontalRunnerAutoscaler>> {
         self.store.filter_in(&target.key.namespace, |it| !it.is_deleted() && target.is_target_of(it))
+    }
+
+    /// Two autoscalers would overwrite each other's `replicas` as fast as they can, so only the oldest acts.
+    pub fn in_charge_of(&self, target: &TargetKey) -> Option<Arc<HorizontalRunnerAutoscaler>> {
+        self.aimed_at(target).into_iter().min_by_key(|it| (it.creation_timestamp(), it.name_any()))
     }
 }
 

@@ -14,7 +14,7 @@ use paddock_service::{KeyedSemaphore, Permit};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::losses::LostPods;
+use super::notes::{Loss, Notes, RunnerNotes};
 
 /// Enough to keep GitHub and the API server busy, and all that another pool's runner ever queues behind.
 const LAUNCHES_PER_POOL: usize = 128;
@@ -26,7 +26,7 @@ const REPORTS_AT_ONCE: usize = 16;
 pub struct Fleet<K> {
     pub runners: Store<K>,
     pub pods: Store<RunnerPod>,
-    pub losses: LostPods,
+    pub notes: RunnerNotes,
     /// By namespace, the second owner of its runner pods, so that a burst reads it once.
     pub second_owners: Recent<String, Option<OwnerReference>>,
     /// By namespace, kind and label, what was made for runners that have gone.
@@ -39,10 +39,6 @@ pub struct Fleet<K> {
     pub reaper: Queue,
     launches: KeyedSemaphore,
     reports: KeyedSemaphore,
-    /// The runners that GitHub has repeatedly shown as offline.
-    offline: Mutex<HashSet<Key>>,
-    /// What first stopped each runner's pod, which may be gone before the runner's task looks.
-    interruptions: Mutex<HashMap<Key, String>>,
 }
 
 type Orphans = Result<Arc<[Orphan]>, Problem>;
@@ -57,7 +53,7 @@ impl<K: Object> Fleet<K> {
         Self {
             runners: Store::new(client, namespaces),
             pods: Store::new(client, namespaces),
-            losses: LostPods::default(),
+            notes: RunnerNotes::default(),
             second_owners: Recent::default(),
             orphans: Recent::default(),
             failure_noted_at: Mutex::default(),
@@ -66,8 +62,6 @@ impl<K: Object> Fleet<K> {
             reaper: Queue::default(),
             launches: KeyedSemaphore::new(LAUNCHES_PER_POOL),
             reports: KeyedSemaphore::new(REPORTS_AT_ONCE),
-            offline: Mutex::default(),
-            interruptions: Mutex::default(),
         }
     }
 
@@ -109,36 +103,23 @@ impl<K: Object> Fleet<K> {
         self.pods.filled().await;
     }
 
-    pub fn is_offline(&self, runner: &Key) -> bool {
-        self.offline.lock().contains(runner)
-    }
-
     pub fn set_offline(&self, runner: Key, is_offline: bool) {
-        let mut offline = self.offline.lock();
-        let is_offline = is_offline && self.runners.get(&runner).is_some();
-        let is_news = if is_offline { offline.insert(runner.clone()) } else { offline.remove(&runner) };
-        if is_news {
+        if self
+            .notes
+            .update(runner.clone(), |it| it.is_offline = is_offline && self.runners.get(&runner).is_some())
+        {
             self.wake(runner);
         }
     }
 
-    pub fn interruption_of(&self, runner: &Key) -> Option<String> {
-        self.interruptions.lock().get(runner).cloned()
-    }
-
     /// The first cause stands.
-    pub fn note_interruption(&self, runner: Key, cause: String) {
-        self.interruptions.lock().entry(runner).or_insert(cause);
-    }
-
-    pub fn forget_interruption(&self, runner: &Key) {
-        self.interruptions.lock().remove(runner);
-        self.losses.forget(runner);
+    pub fn note_loss(&self, pod: &RunnerPod, cause: String) {
+        let loss = Loss { cause, uptime: pod.uptime(paddock_clock::now()) };
+        self.notes.update(pod.key(), |it| _ = it.loss.get_or_insert(loss));
     }
 
     pub fn forget(&self, runner: Key) {
-        self.offline.lock().remove(&runner);
-        self.forget_interruption(&runner);
+        self.notes.update(runner.clone(), |it| *it = Notes::default());
         if self.pods.get(&runner).is_some() {
             self.reaper.wake(runner);
         }

@@ -1,4 +1,4 @@
-//! Spreads out the writes of pools' counts.
+//! Spreads out the work that grows with a pool: passes over its runners, and writes of its counts.
 
 use std::time::Duration;
 
@@ -9,6 +9,15 @@ use parking_lot::Mutex;
 /// Hundreds of busy pools would otherwise spend more writes on their counts than on their runners.
 const ANY_POOLS_COUNTS_EVERY: Duration = Duration::from_millis(100);
 const COUNTS_WAIT_AT_MOST: Duration = Duration::from_secs(30);
+const REST_PER_RUNNER: Duration = Duration::from_micros(50);
+
+/// A pass reads every runner, so a large pool lets changes gather between passes.
+pub async fn rest(runners: usize) {
+    let rest = REST_PER_RUNNER.saturating_mul(runners.try_into().unwrap_or(u32::MAX));
+    if rest >= Duration::from_millis(1) {
+        tokio::time::sleep(rest).await;
+    }
+}
 
 /// Gives all pools' counts their times to be written, first come, first served.
 #[derive(Default)]

@@ -49,6 +49,7 @@ impl Cluster {
                 self.pools.owned_by(&**set).iter().for_each(|it| wake(&queues.pools, &self.fleet, &**it));
             }
             TopLevelPool::Deployment(deployment) => {
+                queues.deployments.wake(deployment.key());
                 for set in classic.replica_sets.owned_by(&**deployment) {
                     wake(&queues.replica_sets, &classic.fleet, &*set);
                 }

@@ -73,8 +73,8 @@ pub async fn run<P: CheckedPool>(context: &Arc<ContextOf<P>>, workers: &Workers)
         }
     };
     tokio::select! {
- biased;
- outcome = workers.run::<LivenessCheck<P>>(&queue, context, || P::store(cluster).keys()) => outcome,
+        biased;
+        outcome = workers.run::<LivenessCheck<P>>(&queue, context, || P::store(cluster).keys()) => outcome,
         never = find_new_pools => never,
     }
 }

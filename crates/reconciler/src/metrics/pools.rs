@@ -1,5 +1,9 @@
 //! The same gauges for the pools of either API.
 
+use crate::cluster::TargetKey;
+use crate::effective_limits::{EffectiveLimits, runners};
+use crate::pool::count_by_stage;
+use paddock_api::StageCounts;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,8 +22,6 @@ use crate::github::{Request, served_by};
 use crate::pool::{Members, PoolKind};
 use crate::takeover::ApiGroup;
 
-const STATES: [&str; 8] =
-    ["refused", "unschedulable", "starting", "idle", "busy", "failed", "leaving", "stranded"];
 const RUNNERS: Definition = Definition::gauge(
     "paddock_pool_runners",
     &["namespace", "kind", "name", "state"],
@@ -70,7 +72,7 @@ const GAUGES: [Gauge; 7] = [
 struct Pool {
     subject: Subject,
     desired: i64,
-    stages: Vec<Stage>,
+    stages: StageCounts,
     max: Option<i64>,
     waiting: Option<Waiting>,
     unlisted_for: Option<Duration>,
@@ -83,8 +85,16 @@ pub fn definitions() -> impl Iterator<Item = Definition> {
 
 pub fn gather(context: &Sources) -> Vec<MetricFamily> {
     let pools = pools(context);
-    let by_state =
-        |pool: &Pool| STATES.map(|state| (with_label(&pool.subject, state), pool.count(state).into()));
+    let by_state = |pool: &Pool| {
+        let StageCounts { refused, unschedulable, starting, idle, busy, failed, leaving, stranded } =
+            pool.stages;
+        let waiting =
+            [("refused", refused), ("unschedulable", unschedulable), ("starting", starting), ("idle", idle)];
+        let others = [("busy", busy), ("failed", failed), ("leaving", leaving), ("stranded", stranded)];
+        Vec::from_iter(
+            waiting.into_iter().chain(others).map(|(state, count)| (with_label(&pool.subject, state), count)),
+        )
+    };
     let mut families = RUNNERS.sampled(pools.iter().flat_map(by_state));
     for (metric, read) in GAUGES {
         families.extend(metric.sampled(pools.iter().filter_map(|pool| Some((&pool.subject, read(pool)?)))));
@@ -122,7 +132,7 @@ fn scale_set(context: &Sources, set: &AutoscalingRunnerSet) -> Pool {
     let cluster = &*context.cluster;
     let parts = cluster.pools.owned_by(set);
     let pool = Pool::of(cluster, set, &parts);
-    let listener = cluster.listeners.filter(|it| !it.is_deleted() && served_by(it) == set.key()).pop();
+
     let jobs =
         parts.iter().filter(|part| !part.is_deleted()).find_map(|part| JobCounts::of_served(set, part));
     // ARC's listener leaves no note of the jobs, but its target is those that it has, plus the minimum.
@@ -134,11 +144,9 @@ fn scale_set(context: &Sources, set: &AutoscalingRunnerSet) -> Pool {
         jobs
     };
     Pool {
-        max: listener.map(|it| it.spec.max_runners).filter(|max| *max < i32::MAX.into()),
-        waiting: jobs.map(|it| Waiting {
-            jobs: it.assigned.saturating_sub(pool.count("busy")).saturating_add(it.offered),
-            since: it.waiting_since,
-        }),
+        max: max_runners(cluster, set),
+        waiting: jobs
+            .map(|it| Waiting { jobs: it.waiting(runners(pool.stages.busy)), since: it.waiting_since }),
         quota: context.scale_sets.github.quota(&set.key()),
         ..pool
     }
@@ -147,13 +155,13 @@ fn scale_set(context: &Sources, set: &AutoscalingRunnerSet) -> Pool {
 impl Pool {
     /// `parts` hold the runners of the user's object `whole`.
     fn of<P: PoolKind>(cluster: &Cluster, whole: &impl Object, parts: &[Arc<P>]) -> Self {
-        let mut pool = Self { subject: subject(whole), ..Self::default() };
+        let (mut desired, mut members) = (0, Vec::new());
         for part in parts {
             let Members { target, states, .. } = Members::observe(cluster, &**part);
-            pool.desired += if part.is_deleted() { 0 } else { i64::try_from(target).unwrap_or(0) };
-            pool.stages.extend(states.iter().map(|member| member.stage));
+            desired += if part.is_deleted() { 0 } else { i64::try_from(target).unwrap_or(0) };
+            members.extend(states);
         }
-        pool
+        Self { subject: subject(whole), desired, stages: count_by_stage(&members), ..Self::default() }
     }
 
     fn classic(self, context: &Sources, pool: &impl Object, config: &RunnerConfig) -> Self {
@@ -163,24 +171,12 @@ impl Pool {
     }
 
     fn scaled(self, cluster: &Cluster, kind: ScaleTargetKind, pool: &impl Object) -> Self {
-        let (max, waiting) = gauges::of_target(cluster, kind, pool.key());
-        Self { max, waiting, ..self }
-    }
-
-    fn count(&self, state: &str) -> u32 {
-        paddock_engine::autoscale::count(self.stages.iter().filter(|stage| state_of(**stage) == state))
+        let autoscaler = cluster.classic.autoscalers.in_charge_of(&TargetKey { kind, key: pool.key() });
+        let Some(autoscaler) = autoscaler else { return self };
+        Self { max: max_runners(cluster, pool), waiting: gauges::waiting(cluster, &autoscaler), ..self }
     }
 }
 
-fn state_of(stage: Stage) -> &'static str {
-    match stage {
-        Stage::Refused => "refused",
-        Stage::Unschedulable => "unschedulable",
-        Stage::Starting => "starting",
-        Stage::Idle => "idle",
-        Stage::Occupied | Stage::Busy => "busy",
-        Stage::Failed => "failed",
-        Stage::Leaving => "leaving",
-        Stage::Stranded => "stranded",
-    }
+fn max_runners(cluster: &Cluster, pool: &impl Object) -> Option<i64> {
+    EffectiveLimits::of(cluster, pool).status()?.max_runners
 }

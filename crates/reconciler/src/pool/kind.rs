@@ -37,7 +37,7 @@ pub trait PoolKind: Object {
         usize::MAX
     }
 
-    /// A digest of what runners are made from.
+    /// The hash of what runners are made from.
     fn revision(&self) -> String;
 
     /// Whether a runner that does not carry the present revision is nonetheless the same as a new one.

@@ -1,5 +1,8 @@
 //! A pool's runners, as the engine sees them and as a user would describe them.
 
+use super::revision;
+use crate::effective_limits::runners as runners_in;
+use paddock_api::StageCounts;
 use std::sync::Arc;
 
 use aws_lc_rs::digest::SHA256;
@@ -43,10 +46,10 @@ impl<K: RunnerKind> Members<K> {
         let member = |runner: Arc<K>| {
             let origin = Origin {
                 sequence: runner.annotation(annotation::SEQUENCE).and_then(|it| it.parse().ok()).unwrap_or(0),
-                current: runner.annotation(annotation::REVISION) == Some(&revision) || pool.matches(&runner),
+                current: revision::is_on(&*runner, &revision) || pool.matches(&runner),
                 slot: slot(&*runner),
                 launch_refused: runner.fault().is_some(),
-                lost_after: K::fleet(cluster).losses.of(&runner.key()).map(|it| it.uptime),
+                lost_after: K::fleet(cluster).notes.of(&runner.key()).loss.map(|it| it.uptime),
                 ..runner.origin()
             };
             (Member::new(&observe(&runner), origin, now), runner)
@@ -55,7 +58,7 @@ impl<K: RunnerKind> Members<K> {
         both.sort_by_key(|(member, _)| member.sequence);
         let (states, runners) = both.into_iter().unzip();
         let effective = EffectiveLimits::of(cluster, pool);
-        let runners_in = |number: i64| u32::try_from(number.max(0)).unwrap_or(u32::MAX);
+
         let (target, ceiling) =
             effective.constraints.size(runners_in(pool.target()), pool.ceiling(cluster).map(runners_in));
         Self { revision, effective, target: target as usize, ceiling: ceiling as usize, runners, states }
@@ -130,7 +133,19 @@ pub fn slot(runner: &impl Object) -> Option<usize> {
     runner.annotation(annotation::SLOT)?.parse().ok()
 }
 
-pub fn digest(template: &impl Serialize) -> String {
-    let digest = aws_lc_rs::digest::digest(&SHA256, json!(template).to_string().as_bytes());
-    format!("{:016x}", digest.as_ref().first_chunk().copied().map_or(0, u64::from_be_bytes))
+pub fn count_by_stage(members: &[Member]) -> StageCounts {
+    let mut counts = StageCounts::default();
+    for member in members {
+        *match member.stage {
+            Stage::Refused => &mut counts.refused,
+            Stage::Unschedulable => &mut counts.unschedulable,
+            Stage::Starting => &mut counts.starting,
+            Stage::Idle => &mut counts.idle,
+            Stage::Occupied | Stage::Busy => &mut counts.busy,
+            Stage::Failed => &mut counts.failed,
+            Stage::Leaving => &mut counts.leaving,
+            Stage::Stranded => &mut counts.stranded,
+        } += 1;
+    }
+    counts
 }

@@ -5,8 +5,10 @@ mod kind;
 mod members;
 mod new_runners;
 mod orphans;
+pub mod revision;
 mod status;
 
+use crate::cluster::rest;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +17,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 pub use kind::{ContextOf, Inspection, Place, PoolKind, Record};
 use kube::ResourceExt;
-pub use members::{Members, digest, slot};
+pub use members::{Members, count_by_stage, slot};
 pub use new_runners::runner_manifest;
 pub use orphans::{adopt_pools, is_orphan, newest};
 use paddock_api::{Health, Problem, Reason};
@@ -23,6 +25,7 @@ use paddock_clock as clock;
 use paddock_engine::pool::{Losses, Plan, Pool, plan};
 use paddock_engine::time::after;
 use paddock_kube::{Key, OrProblem, is_refusal, problem};
+pub use revision::digest;
 
 use self::capacity::CapacityEstimator;
 use self::new_runners::NewRunners;
@@ -32,8 +35,6 @@ use crate::report;
 use crate::runner::RunnerKind;
 
 const WRITES_AT_ONCE: usize = 32;
-/// A pass reads every runner, so a large pool lets changes gather between passes.
-const REST_PER_RUNNER: Duration = Duration::from_micros(50);
 
 pub struct Reconciler<P: PoolKind> {
     uid: String,
@@ -247,11 +248,4 @@ async fn delete_runners<K: RunnerKind>(cluster: &Cluster, runners: Vec<Arc<K>>) 
         stream::iter(runners).map(|runner| async move { K::fleet(cluster).runners.delete(&runner).await });
     let outcomes: Vec<_> = deletions.buffer_unordered(WRITES_AT_ONCE).collect().await;
     outcomes.into_iter().try_for_each(|outcome| outcome.or_problem("delete a runner"))
-}
-
-async fn rest(runners: usize) {
-    let rest = REST_PER_RUNNER.saturating_mul(runners.try_into().unwrap_or(u32::MAX));
-    if rest >= Duration::from_millis(1) {
-        tokio::time::sleep(rest).await;
-    }
 }

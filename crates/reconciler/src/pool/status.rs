@@ -1,5 +1,8 @@
 //! A pool's back-off, and when its status is written.
 
+use super::revision;
+use paddock_engine::pool::PROOF_OF_HEALTH;
+use paddock_kube::Precondition;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -29,16 +32,16 @@ impl Failing {
         next_sequence: u64,
         now: Timestamp,
     ) -> Option<Self> {
-        let before = before.filter(|it| it.0.revision == members.revision);
+        let before = before.filter(|it| revision::is_same(&it.0.revision, &members.revision));
         let review = review(before.as_ref().map(Self::backoff), &members.states, next_sequence, now);
         let Backoff { strikes, failed_at, failed_sequence, probe_sequence } = review.backoff?;
 
         let unexplained = || Problem::new(Reason::RunnerFailed, "A runner failed before it had a job.");
         let Problem { reason, message } = match review.culprit.and_then(|index| members.runners.get(index)) {
             Some(culprit) => {
-                let loss = K::fleet(cluster).losses.of(&culprit.key());
+                let loss = K::fleet(cluster).notes.of(&culprit.key()).loss;
                 let loss = loss.filter(|_| culprit.observe(cluster).verdict.is_none());
-                let loss = loss.map(|it| it.repeated(culprit.name_str()));
+                let loss = loss.map(|it| repeated_loss(culprit.name_str(), &it.cause));
                 loss.or_else(|| culprit.fault()).unwrap_or_else(unexplained)
             }
             None => before?.problem(),
@@ -63,6 +66,14 @@ impl Failing {
     pub fn problem(&self) -> Problem {
         Problem::new(Reason::parse(&self.0.reason).unwrap_or(Reason::RunnerFailed), &self.0.message)
     }
+}
+
+fn repeated_loss(pod: &str, cause: &str) -> Problem {
+    let message = format!(
+        "One runner after another has stopped within {} seconds, without a job. The latest pod, {pod}, {cause}.",
+        PROOF_OF_HEALTH.as_secs(),
+    );
+    Problem::new(Reason::RunnerInterrupted, message)
 }
 
 #[derive(Default)]
@@ -95,7 +106,7 @@ impl StatusWriter {
             return Ok(Some(later));
         }
         P::store(cluster)
-            .patch_status(pool, pool.status(), &status, false)
+            .patch_status(pool, pool.status(), &status, Precondition::None)
             .await
             .or_problem("update a pool's status")?;
         (self.counts_due, self.booked) = (after(now, COUNTS_EVERY), None);

@@ -18,7 +18,7 @@ const TRIAL_UID: &str = "00000000-0000-0000-0000-000000000000";
 /// Replaces what an earlier attempt stored, and returns the Secret's UID.
 pub async fn create_secret(
     cluster: &Cluster,
-    runner: &impl Object,
+    runner: &impl RunnerKind,
     secret: &Secret,
 ) -> Result<String, Problem> {
     let stored = match secrets::api(&cluster.client, runner.namespace_str())
@@ -32,7 +32,9 @@ pub async fn create_secret(
         }
         created => created,
     };
-    stored.map(|secret| secret.uid_str().to_owned()).map_err(|error| refusal("Secret", &error))
+    stored
+        .map(|secret| secret.uid_str().to_owned())
+        .map_err(|error| refused(cluster, runner, "Secret", &error))
 }
 
 pub async fn existing_secret(cluster: &Cluster, runner: &impl Object) -> Result<Option<Secret>, Problem> {
@@ -59,8 +61,13 @@ pub async fn create_pod<K: RunnerKind>(
         }
         outcome => outcome,
     };
-    let pod = pod.map_err(|error| refusal("pod", &error))?;
+    let pod = pod.map_err(|error| refused(cluster, runner, "pod", &error))?;
     if pod.belongs_to(runner) { Ok(()) } else { Err(name_taken("pod", runner)) }
+}
+
+fn refused<K: RunnerKind>(cluster: &Cluster, runner: &K, what: &str, error: &kube::Error) -> Problem {
+    K::fleet(cluster).notes.update(runner.key(), |it| it.is_over_quota = exceeds_quota(error));
+    refusal(what, error)
 }
 
 /// Asks whether the pod of a runner that does not exist would be accepted, with the owners that a real one has.

@@ -14,7 +14,7 @@ const OUT_OF_MEMORY: &str = "ran out of memory";
 /// Returns whether there was anything to tell.
 pub fn report<K: RunnerKind>(cluster: &Cluster, runner: &K, seen: &Runner) -> bool {
     let (fleet, log_shows_job) = (K::fleet(cluster), seen.verdict == Some(Verdict::Worked));
-    let cause = (fleet.interruption_of(&runner.key()))
+    let cause = (fleet.notes.of(&runner.key()).interruption)
         .or_else(|| cause(&*fleet.pod_of(runner)?, false))
         .or_else(|| seen.node_lost.then(|| "is on a node that has stopped reporting".to_owned()))
         .filter(|cause| seen.verdict.is_none() || (log_shows_job && cause.starts_with(OUT_OF_MEMORY)));

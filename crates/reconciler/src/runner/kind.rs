@@ -1,5 +1,6 @@
 //! What differs between the kinds of runner: how one registers, and which fields carry its status.
 
+use paddock_kube::Precondition;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -126,7 +127,8 @@ impl End {
         failures::note(cluster, runner, &self).await;
         let failure = (self.verdict != Verdict::Worked).then_some(self.explanation.reason);
         let status = runner.ended(self);
-        let written = K::fleet(cluster).runners.patch_status(runner, runner.status(), &status, false);
+        let written =
+            K::fleet(cluster).runners.patch_status(runner, runner.status(), &status, Precondition::None);
         written.await.or_problem("record a runner's end")?;
         if let Some(reason) = failure {
             cluster.failures.count_runner(cluster, runner.top_level_owner(cluster), reason);

@@ -1,5 +1,6 @@
 //! Takes one runner from registration to clean-up, one step of the engine at a time.
 
+use paddock_engine::runner::LaunchFailure;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -117,12 +118,12 @@ impl<K: RunnerKind> Lifecycle<K> {
                 }
                 Step::Deregister => self.deregister(context, runner, &seen).await,
                 Step::AbandonRegistration => self.abandon_registration(cluster, runner),
-                Step::DeletePod if seen.registration == Registration::Gone => {
+                Step::DeletePod => {
                     if let Some(pod) = K::fleet(cluster).pod_of(runner) {
                         failures::dispose(cluster, runner, &pod, seen.grace()).await?;
                     }
                 }
-                Step::DeletePod => {
+                Step::DeletePodIfUnchanged => {
                     return delete_unvouched_pod(cluster, runner, &seen, Some(seen.grace())).await;
                 }
                 Step::StopPod => return delete_unvouched_pod(cluster, runner, &seen, None).await,
@@ -187,7 +188,7 @@ impl<K: RunnerKind> Lifecycle<K> {
         let relabel_at = failure.map(|_| after(clock::now(), retry_delay(errors.failures())));
         let clean_up_at = self.delete_leftovers_early(context, runner, seen).await;
         let guard_at = self.memory.gc_guard.hold(cluster, runner).await;
-        let is_offline = seen.deleted_at.is_none() && K::fleet(cluster).is_offline(&runner.key());
+        let is_offline = seen.deleted_at.is_none() && K::fleet(cluster).notes.of(&runner.key()).is_offline;
         let obstacle = (is_offline.then(|| offline(cluster, runner)))
             .or_else(|| seen.is_held_without_a_job().then(held_without_a_job))
             .or_else(|| self.memory.obstacle.clone());
@@ -197,23 +198,20 @@ impl<K: RunnerKind> Lifecycle<K> {
 
     async fn launch(&mut self, context: &K::Context, runner: &K, seen: &Runner) -> Result<(), Problem> {
         let memory = &mut self.memory;
-        match self.registrar.launch(context, runner).await {
-            Ok(()) => {
-                tracing::info!(runner = %runner.key(), "started a runner");
-                (memory.had_pod, memory.obstacle) = (true, None);
-            }
-            // A standalone runner's user can still correct it.
-            Err(problem) if problem.reason == Reason::InvalidTemplate && !seen.mode.standalone => {
-                End::failure(problem).record(context.cluster(), runner).await?;
-            }
-            Err(problem) => {
-                context.cluster().report(&runner.key(), &problem);
-                memory.failed_launches = memory.failed_launches.saturating_add(1);
-                memory.launch_not_before = Some(after(clock::now(), retry_delay(memory.failed_launches)));
-                // One blip is not worth stopping the pool for.
-                memory.obstacle = (memory.failed_launches > 1).then_some(problem);
-            }
+        let Err(problem) = self.registrar.launch(context, runner).await else {
+            tracing::info!(runner = %runner.key(), "started a runner");
+            (memory.had_pod, memory.obstacle) = (true, None);
+            return Ok(());
+        };
+        let failures = memory.failed_launches.saturating_add(1);
+        let failure = LaunchFailure::judge(problem.reason == Reason::InvalidTemplate, seen.mode, failures);
+        if failure == LaunchFailure::Fatal {
+            return End::failure(problem).record(context.cluster(), runner).await;
         }
+        context.cluster().report(&runner.key(), &problem);
+        memory.failed_launches = failures;
+        memory.launch_not_before = Some(after(clock::now(), retry_delay(failures)));
+        memory.obstacle = (failure == LaunchFailure::Repeated).then_some(problem);
         Ok(())
     }
 
@@ -274,8 +272,7 @@ impl<K: RunnerKind> Lifecycle<K> {
         self.memory.registration = Registration::Abandoned;
     }
 
-    /// GitHub holds a killed runner for ten minutes, in which its job's pods would run on, and a lone Runner stays for
-    /// good. Returns when to try again.
+    /// A job's pods must not run on for as long as the runner's object stays. Returns when to try again.
     async fn delete_leftovers_early(
         &mut self,
         context: &K::Context,
@@ -283,10 +280,7 @@ impl<K: RunnerKind> Lifecycle<K> {
         seen: &Runner,
     ) -> Option<Timestamp> {
         let clean_up = &mut self.memory.early_clean_up;
-        let lingers = matches!(seen.registration, Registration::Pending(_))
-            || seen.paced_until.is_some()
-            || seen.mode.standalone && seen.verdict.is_some();
-        if seen.pod.is_some() || !lingers || clean_up.is_done {
+        if !seen.outlasts_its_pod() || clean_up.is_done {
             return None;
         }
         let failure = self.registrar.delete_leftovers(context, runner).await.err();

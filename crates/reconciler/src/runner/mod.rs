@@ -33,8 +33,6 @@ pub use watch::watch;
 
 use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Workers};
 
-const ON_ITS_WAY: &str = "Waiting for the runner's pod to start.";
-
 pub async fn run<K: RunnerKind>(api: &Arc<K::Context>, workers: &Workers) -> anyhow::Result<()> {
     let fleet = K::fleet(api.cluster());
     let lifecycle = workers.run::<Lifecycle<K>>(&fleet.lifecycle, api, || fleet.runners.keys());
@@ -47,7 +45,7 @@ pub fn health(seen: &Runner, pod: Option<&RunnerPod>, obstacle: Option<&Problem>
     if seen.deleted_at.is_some() {
         return obstacle.cloned().map(Health::NotReady);
     }
-    let on_its_way = || Problem::new(Reason::Starting, ON_ITS_WAY);
+    let on_its_way = || Problem::new(Reason::Starting, "Waiting for the runner's pod to start.");
     let starting = |problem: Option<Problem>| Health::NotReady(problem.unwrap_or_else(on_its_way));
     match seen.pod.map(|pod| pod.state) {
         _ if seen.verdict.is_some() => None,
@@ -63,7 +61,7 @@ pub fn health(seen: &Runner, pod: Option<&RunnerPod>, obstacle: Option<&Problem>
 /// `health` as ARC's `reason` and `message` fields have it: empty unless something is the matter.
 pub fn reason_and_message(health: &Health) -> (String, String) {
     match health {
-        Health::NotReady(it) if it.message != ON_ITS_WAY => (it.reason.to_string(), it.message.clone()),
+        Health::NotReady(it) if it.reason != Reason::Starting => (it.reason.to_string(), it.message.clone()),
         _ => Default::default(),
     }
 }

@@ -49,7 +49,7 @@ impl<K: RunnerKind> Reconcile for Reaper<K> {
                 (None, log) if !seen.mode.standalone => {
                     let cause = blameless_exit(&pod, log.as_deref());
                     tracing::info!(runner = %key, "a runner's pod {cause}");
-                    fleet.losses.note(&pod, cause);
+                    fleet.note_loss(&pod, cause);
                 }
                 // The runner's own task says so.
                 (verdict, _) if is_lone_and_drained(&pod, seen.mode, verdict) => {}
@@ -65,7 +65,7 @@ impl<K: RunnerKind> Reconcile for Reaper<K> {
         failures::note_kill(cluster, &*judged, &pod).await;
         let disposed = failures::dispose(cluster, &*judged, &pod, seen.grace()).await;
         // Without a verdict, only the pod's deletion would tell the runner to make way.
-        if disposed.is_err() && !seen.mode.standalone && fleet.losses.of(key).is_some() {
+        if disposed.is_err() && !seen.mode.standalone && fleet.notes.of(key).loss.is_some() {
             fleet.runners.delete(&judged).await.or_problem("delete a runner")?;
         }
         disposed.map(|()| Next::Forget)

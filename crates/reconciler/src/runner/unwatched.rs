@@ -58,7 +58,7 @@ impl PodPoller {
             return Ok(true);
         };
         if !pod.is_deleted() {
-            fleet.forget_interruption(&key);
+            fleet.notes.update(key.clone(), |it| (it.interruption, it.loss) = (None, None));
         }
         let failure = put_label_back::<K>(cluster, &pod).await.err();
         note_side_error(&mut self.errors, cluster, runner, failure.as_ref());

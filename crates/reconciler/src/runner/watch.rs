@@ -35,8 +35,8 @@ fn note_interruption<K: RunnerKind>(fleet: &Fleet<K>, pod: &RunnerPod) {
         // An exit is judged first, and a pod that goes because its runner does is no loss.
         let has_exited = matches!(pod.observe().state, State::Ended(Ending::Exited { .. }));
         if !has_exited && !runner.is_deleted() {
-            fleet.losses.note(pod, cause.clone());
+            fleet.note_loss(pod, cause.clone());
         }
-        fleet.note_interruption(pod.key(), cause);
+        fleet.notes.update(pod.key(), |it| _ = it.interruption.get_or_insert(cause));
     }
 }

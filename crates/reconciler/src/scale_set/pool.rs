@@ -1,5 +1,6 @@
 //! A scale set's EphemeralRunnerSet, which is edited in place.
 
+use crate::pool::revision;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Secret;
@@ -28,7 +29,7 @@ pub fn current(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Option<Arc<Ephe
 pub fn is_rolled_out(cluster: &Cluster, pool: &EphemeralRunnerSet) -> bool {
     let revision = pool.revision();
     let runners = cluster.fleet.runners.owned_by(pool);
-    runners.iter().all(|it| it.annotation(annotation::REVISION) == Some(&revision) || pool.matches(it))
+    runners.iter().all(|it| revision::is_on(&**it, &revision) || pool.matches(it))
 }
 
 /// The one that ARC knows. Only the ARC of the scale set's version label could take it back.

@@ -1,8 +1,11 @@
 //! EphemeralRunnerSet as a pool. The listener writes its target.
 
+use crate::pool::count_by_stage;
+use crate::pool::revision;
 use jiff::Timestamp;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
+use paddock_api::CompletedRunners;
 use paddock_api::names::{annotation, finalizer, label};
 use paddock_api::{
     EphemeralRunner, EphemeralRunnerSet, EphemeralRunnerSetStatus, ExtraMetadata, Problem, Reason,
@@ -15,7 +18,7 @@ use paddock_kube::{Object, OrProblem, Store, secrets};
 
 use super::ScaleSets;
 use super::last_jobs::LastJobs;
-use super::runner::observer;
+use super::runner::observe;
 use crate::cluster::Cluster;
 use crate::pool::{Inspection, Members, Place, PoolKind, Record, digest};
 
@@ -43,7 +46,7 @@ impl PoolKind for EphemeralRunnerSet {
     }
 
     fn revision(&self) -> String {
-        digest(&self.spec.ephemeral_runner_spec)
+        revision::of(&self.spec.ephemeral_runner_spec)
     }
 
     fn matches(&self, runner: &EphemeralRunner) -> bool {
@@ -58,7 +61,8 @@ impl PoolKind for EphemeralRunnerSet {
     }
 
     fn observer(&self, cluster: &Cluster) -> impl Fn(&EphemeralRunner) -> Runner {
-        observer(cluster, Some(self))
+        let completed = CompletedRunners::of(self);
+        move |runner| observe(cluster, runner, Some(self), |id| completed.contains(id))
     }
 
     fn new_runner(&self, place: Place) -> EphemeralRunner {
@@ -101,6 +105,7 @@ impl PoolKind for EphemeralRunnerSet {
             phase: if outdated { "Outdated" } else { "Running" }.into(),
             current_replicas: [runners.pending, runners.running, runners.failed].into_iter().sum(),
             runners,
+            runners_by_stage: Some(count_by_stage(&members.states)),
             runners_created: record.runners_created,
             backoff: record.backoff,
             ..self.status.clone().unwrap_or_default()

@@ -1,5 +1,6 @@
 //! The parts of an AutoscalingRunnerSet that can be checked without asking anyone.
 
+use crate::effective_limits::runners;
 use paddock_api::{AutoscalingRunnerSet, GitHubConfig, Problem, Reason};
 use paddock_engine::demand::Limits;
 use paddock_github::ConfigUrl;
@@ -7,9 +8,6 @@ use paddock_kube::Object;
 
 use crate::effective_limits::EffectiveLimits;
 use crate::github::config_url;
-
-/// What ARC sends GitHub as the capacity of a set that has no maximum.
-const UNLIMITED: i64 = i32::MAX as i64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spec {
@@ -27,9 +25,9 @@ pub struct Spec {
 impl Spec {
     pub fn parse(set: &AutoscalingRunnerSet) -> Result<Self, Problem> {
         let url = config_url(&set.spec.github)?;
-        let limit = |value: Option<i64>, default| value.unwrap_or(default).clamp(0, UNLIMITED);
+        let limit = |value: Option<i64>, default| i64::from(runners(value.unwrap_or(default)));
         let (min_runners, max_runners) =
-            (limit(set.spec.min_runners, 0), limit(set.spec.max_runners, UNLIMITED));
+            (limit(set.spec.min_runners, 0), limit(set.spec.max_runners, i64::MAX));
         if min_runners > max_runners {
             let message =
                 format!("minRunners ({min_runners}) is above maxRunners ({max_runners}). Lower it.");
@@ -57,7 +55,6 @@ impl Spec {
 
     /// With the limits that hold now.
     pub fn under(self, effective: &EffectiveLimits) -> Self {
-        let runners = |number: i64| number.try_into().unwrap_or_default();
         let limits = effective
             .constraints
             .limits(Limits { min: runners(self.min_runners), max: runners(self.max_runners) });

@@ -1,5 +1,6 @@
 //! An AutoscalingRunnerSet's status and Events. They are written here only, whatever the outcome.
 
+use crate::effective_limits::EffectiveLimits;
 use jiff::Timestamp;
 use paddock_api::{
     AutoscalingListener, AutoscalingRunnerSet, AutoscalingRunnerSetStatus, CredentialStatus,
@@ -97,14 +98,14 @@ pub async fn write(
         phase: if pool_status.phase.is_empty() { "Pending".into() } else { pool_status.phase },
         current_runners: pool_status.current_replicas,
         runners: pool_status.runners,
+        runners_by_stage: pool_status.runners_by_stage,
+        effective_limits: EffectiveLimits::of(cluster, set).status(),
         scale_set: findings.scale_set,
         former_scale_sets: findings.former_scale_sets,
         credential: findings.credential,
         exposed_secrets: findings.exposed_secrets,
     };
-    let written = cluster.scale_sets.patch_status(set, set.status.as_ref(), &status, false).await;
-    report::announce(cluster, set, &before.conditions, &status.conditions);
-    written.or_problem("update the AutoscalingRunnerSet's status")?;
+    report::write_status(cluster, &cluster.scale_sets, set, (&before, &status), |it| &it.conditions).await?;
     crds.run(cluster, &cluster.scale_sets, set, |it| Some(&it.status.as_ref()?.conditions));
     Ok(())
 }

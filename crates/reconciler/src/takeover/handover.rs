@@ -135,11 +135,14 @@ impl Handover {
 
     async fn is_answered(&mut self, cluster: &Cluster, scope: &AdoptionScope) -> Result<bool, Problem> {
         let reply = scope.api.probe(cluster, &scope.namespace).await?;
-        if let Reply::Refusal(problem) = reply {
-            let since = *self.refused_since.get_or_insert_with(Instant::now);
-            return if since.elapsed() < GIVE_UP_ASKING_AFTER { Err(problem) } else { Ok(false) };
+        match reply {
+            Reply::WebhookDown(problem) => return Err(problem),
+            Reply::Refusal(problem) => {
+                let since = *self.refused_since.get_or_insert_with(Instant::now);
+                return if since.elapsed() < GIVE_UP_ASKING_AFTER { Err(problem) } else { Ok(false) };
+            }
+            Reply::Answer | Reply::Silence => self.refused_since = None,
         }
-        self.refused_since = None;
         Ok(matches!(reply, Reply::Answer))
     }
 
@@ -191,18 +194,15 @@ impl Handover {
             }
         };
         let reply = tokio::select! {
- biased;
- reply = scope.api.probe(cluster, &scope.namespace) => reply,
+            biased;
+            reply = scope.api.probe(cluster, &scope.namespace) => reply,
             () = pod_has_gone => return Ok(()),
         };
-        self.is_unresponsive = match reply {
-            Ok(Reply::Answer) => false,
-            Ok(Reply::Silence) => true,
+        self.is_unresponsive = match reply? {
+            Reply::Answer => false,
+            Reply::Silence | Reply::WebhookDown(_) => true,
             // A quota says nothing about ARC.
-            Ok(Reply::Refusal(_)) => self.is_unresponsive,
-            // A classic ARC that is down fails its own admission webhooks.
-            Err(problem) if problem.message.contains("failed calling webhook") => true,
-            Err(problem) => return Err(problem),
+            Reply::Refusal(_) => self.is_unresponsive,
         };
         self.check_at = (!self.is_unresponsive).then(|| later(CHECK_WORKING_POD_AFTER));
         Ok(())
@@ -234,6 +234,7 @@ async fn clear_suspects(context: &Takeover, scope: &AdoptionScope) -> Result<Opt
         }
         Reply::Silence => suspicion.asked(scope, suspects, now),
         Reply::Refusal(_) => {}
+        Reply::WebhookDown(problem) => return Err(problem),
     }
     Ok(Some(Next::Wait(Some(now))))
 }

@@ -12,20 +12,28 @@ use super::store::{Key, Store};
 
 impl Store {
     pub fn admit_pod(&self, key: &Key, pod: &DynamicObject) -> Result<()> {
-        let items = |object: &Value, pointer: &str| object.pointer(pointer).and_then(Value::as_array).cloned().unwrap_or_default();
+        let items = |object: &Value, pointer: &str| {
+            object.pointer(pointer).and_then(Value::as_array).cloned().unwrap_or_default()
+        };
         let account = pod.data.pointer("/spec/serviceAccountName").and_then(Value::as_str);
         if let Some(account) = account
             && let Err(missing) = self.get(&Key::new("serviceaccounts", &key.namespace, account))
         {
-            let cause = format!("error looking up service account {}/{account}: {}", key.namespace, missing.message);
+            let cause =
+                format!("error looking up service account {}/{account}: {}", key.namespace, missing.message);
             return Err(Error::new(403, format!("pods \"{}\" is forbidden: {cause}", key.name)));
         }
         let volumes = items(&pod.data, "/spec/volumes");
         for (container, spec) in items(&pod.data, "/spec/containers").iter().enumerate() {
             for (index, mount) in items(spec, "/volumeMounts").iter().enumerate() {
-                if let Some(name) = mount.get("name").filter(|name| volumes.iter().all(|it| it.get("name") != Some(name))) {
+                if let Some(name) =
+                    mount.get("name").filter(|name| volumes.iter().all(|it| it.get("name") != Some(name)))
+                {
                     let field = format!("spec.containers[{container}].volumeMounts[{index}].name");
-                    return Err(Error::new(422, format!("Pod \"{}\" is invalid: {field}: Not found: {name}", key.name)));
+                    return Err(Error::new(
+                        422,
+                        format!("Pod \"{}\" is invalid: {field}: Not found: {name}", key.name),
+                    ));
                 }
             }
         }

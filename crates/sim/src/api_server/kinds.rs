@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSONSchemaProps};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    CustomResourceDefinition, JSONSchemaProps,
+};
 use kube::core::TypeMeta;
 
 #[derive(Clone)]
@@ -13,15 +15,15 @@ pub(super) struct Kind {
     /// Whether its status is written only through `/status`.
     pub has_status: bool,
     pub has_generation: bool,
-/// That of a custom kind.
-pub schema: Option<Arc<JSONSchemaProps>>,
+    /// That of a custom kind.
+    pub schema: Option<Arc<JSONSchemaProps>>,
 }
 
 /// The API version, kind, resource, whether it has `/status`, and whether it has a generation.
 const BUILT_IN: [(&str, &str, &str, bool, bool); 18] = [
     ("v1", "ConfigMap", "configmaps", false, false),
     ("v1", "Event", "events", false, false),
-("v1", "Namespace", "namespaces", true, false),
+    ("v1", "Namespace", "namespaces", true, false),
     ("v1", "Node", "nodes", true, false),
     ("v1", "PersistentVolumeClaim", "persistentvolumeclaims", true, false),
     ("v1", "Pod", "pods", true, true),
@@ -35,14 +37,13 @@ const BUILT_IN: [(&str, &str, &str, bool, bool); 18] = [
         true,
     ),
     ("apps/v1", "Deployment", "deployments", true, true),
-("apps/v1", "StatefulSet", "statefulsets", true, true),
+    ("apps/v1", "StatefulSet", "statefulsets", true, true),
     ("batch/v1", "Job", "jobs", true, true),
     ("coordination.k8s.io/v1", "Lease", "leases", false, false),
-    
     ("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", true, true),
     ("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles", false, false),
-("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings", false, false),
-("rbac.authorization.k8s.io/v1", "Role", "roles", false, false),
+    ("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings", false, false),
+    ("rbac.authorization.k8s.io/v1", "Role", "roles", false, false),
     ("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings", false, false),
 ];
 
@@ -61,5 +62,8 @@ fn custom(CustomResourceDefinition { spec, .. }: &CustomResourceDefinition) -> O
         TypeMeta { api_version: format!("{}/{}", spec.group, version.name), kind: spec.names.kind.clone() };
     let has_status = version.subresources.as_ref().is_some_and(|it| it.status.is_some());
     let schema = version.schema.as_ref().and_then(|it| it.open_api_v3_schema.clone()).map(Arc::new);
-Some((spec.names.plural.clone(), Kind { types, is_custom: true, has_status, has_generation: true, schema }))
+    Some((
+        spec.names.plural.clone(),
+        Kind { types, is_custom: true, has_status, has_generation: true, schema },
+    ))
 }

@@ -43,7 +43,7 @@ fn merge_strategically(target: &mut Value, patch: &Value) {
             (Value::Array(list), Value::Array(items), "ownerReferences") => merge_list(list, items, "/uid"),
             (Value::Array(list), Value::Array(items), "webhooks") => merge_list(list, items, "/name"),
             (Value::Array(list), Value::Array(items), "conditions") => merge_list(list, items, "/type"),
-(Value::Array(list), Value::Array(items), "finalizers") => merge_list(list, items, ""),
+            (Value::Array(list), Value::Array(items), "finalizers") => merge_list(list, items, ""),
             (field, ..) => merge_strategically(field, change),
         }
     }

@@ -64,19 +64,22 @@ fn grants(rule: &Value, request: &Request) -> bool {
     lists("verbs", &request.verb)
         && lists("apiGroups", group)
         && lists("resources", resource.trim_end_matches('/'))
-        && (items(rule, "resourceNames").is_empty() || lists("resourceNames", selected.unwrap_or(&request.name)))
+        && (items(rule, "resourceNames").is_empty()
+            || lists("resourceNames", selected.unwrap_or(&request.name)))
 }
 
 impl Store {
     fn any_rule(&self, user: &str, namespace: &str, mut fits: impl FnMut(&Value) -> bool) -> bool {
-        let Some((home, account)) = user.strip_prefix("system:serviceaccount:").and_then(|it| it.split_once(':'))
+        let Some((home, account)) =
+            user.strip_prefix("system:serviceaccount:").and_then(|it| it.split_once(':'))
         else {
             return fits(&json!({ "verbs": ["*"], "apiGroups": ["*"], "resources": ["*"] }));
         };
         let local = self.all("rolebindings").filter(|(key, _)| key.namespace == namespace);
         local.chain(self.all("clusterrolebindings")).any(|(key, binding)| {
             let is_user = |subject: &Value| {
-                text(subject, "name") == Some(account) && text(subject, "namespace").unwrap_or(&key.namespace) == home
+                text(subject, "name") == Some(account)
+                    && text(subject, "namespace").unwrap_or(&key.namespace) == home
             };
             let role = || {
                 let reference = binding.data.get("roleRef")?;

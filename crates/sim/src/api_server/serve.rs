@@ -70,9 +70,10 @@ fn refusal(error: &Error) -> Response {
 fn log(shared: &Shared, request: &Request) -> Result<Vec<u8>> {
     let (pod, container) = (request.key(), request.parameter("container"));
     shared.store.lock().get(&pod)?;
-    let log = shared.kubelet.lock().as_ref().and_then(|kubelet| kubelet(&pod, container)).ok_or_else(|| {
-        Error::new(400, format!("container \"{container}\" in pod \"{}\" is waiting to start", pod.name))
-    })?;
+    let log =
+        shared.kubelet.lock().as_ref().and_then(|kubelet| kubelet(&pod, container)).ok_or_else(|| {
+            Error::new(400, format!("container \"{container}\" in pod \"{}\" is waiting to start", pod.name))
+        })?;
     let skipped = log.lines().count().saturating_sub(request.number("tailLines")?.unwrap_or(usize::MAX));
     let tail = log.split_inclusive('\n').skip(skipped).flat_map(str::bytes);
     Ok(tail.take(request.number("limitBytes")?.unwrap_or(usize::MAX)).collect())

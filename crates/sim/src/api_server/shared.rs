@@ -46,14 +46,14 @@ pub(super) struct Shared {
     pub store: Mutex<Store>,
     /// Unlike a `watch` channel, this wakes its waiters in a fixed order.
     pub changed: Notify,
-/// The same for each resource, so that a write wakes only the watches that it may concern.
-pub changed_kinds: BTreeMap<String, Notify>,
+    /// The same for each resource, so that a write wakes only the watches that it may concern.
+    pub changed_kinds: BTreeMap<String, Notify>,
     pub collector_paused: AtomicBool,
     /// How often all watches have been broken.
     pub breaks: AtomicUsize,
     pub kubelet: Mutex<Option<Box<ReadLog>>>,
-pub on_answer: Mutex<Option<Box<AnswerHook>>>,
-pub on_request: Hook<Fate>,
+    pub on_answer: Mutex<Option<Box<AnswerHook>>>,
+    pub on_request: Hook<Fate>,
     pub authorizer: Hook<bool>,
     pub on_event: EventHook,
 }
@@ -62,12 +62,12 @@ impl Shared {
     pub fn new(store: Store) -> Self {
         Self {
             changed_kinds: store.kinds.keys().map(|resource| (resource.clone(), Notify::new())).collect(),
-store: Mutex::new(store),
+            store: Mutex::new(store),
             changed: Notify::new(),
             collector_paused: AtomicBool::new(false),
             breaks: AtomicUsize::new(0),
             kubelet: Mutex::default(),
-on_answer: Mutex::default(),
+            on_answer: Mutex::default(),
             on_request: Mutex::default(),
             authorizer: Mutex::default(),
             on_event: Mutex::default(),
@@ -83,9 +83,9 @@ on_answer: Mutex::default(),
             store.collect_garbage();
         }
         for write in store.writes_after(version) {
- self.changed.notify_waiters();
- self.changed_kinds.get(&write.key.resource).into_iter().for_each(Notify::notify_waiters);
- }
+            self.changed.notify_waiters();
+            self.changed_kinds.get(&write.key.resource).into_iter().for_each(Notify::notify_waiters);
+        }
         outcome
     }
 }

@@ -24,7 +24,7 @@ pub(super) fn answer(store: &mut Store, request: &Request) -> Result<String> {
     let part = match request.subresource.as_str() {
         "" => Part::AllButStatus,
         "status" if kind.has_status => Part::Status,
-"binding" if key.resource == "pods" => return bind(store, writer, request),
+        "binding" if key.resource == "pods" => return bind(store, writer, request),
         _ => return Err(unknown_path()),
     };
     let object = match request.verb.as_str() {
@@ -69,21 +69,26 @@ fn bind(store: &mut Store, writer: Writer, request: &Request) -> Result<String> 
     if pod.metadata.deletion_timestamp.is_some() || pod.data.pointer("/spec/nodeName").is_some() {
         return Err(Error::new(409, format!("pod {} is being deleted, or has a node", request.name)));
     }
-    json_patch::merge(&mut pod.data, &json!({ "spec": { "nodeName": request.body.pointer("/target/name") } }));
+    json_patch::merge(
+        &mut pod.data,
+        &json!({ "spec": { "nodeName": request.body.pointer("/target/name") } }),
+    );
     store.update(writer, &request.key(), Part::AllButStatus, pod).map(|_| SUCCESS.into())
 }
 
 pub(super) fn kind_of(store: &Store, request: &Request) -> Result<Kind> {
     let kind = store.kind(&request.resource).ok();
-    let is_served = |kind: &Kind| kind.types.api_version == request.api_version || request.resource == "events";
-kind.filter(is_served).ok_or_else(unknown_path)
+    let is_served =
+        |kind: &Kind| kind.types.api_version == request.api_version || request.resource == "events";
+    kind.filter(is_served).ok_or_else(unknown_path)
 }
 
 /// The JSON of the object, or only of its metadata if that is what the request asks for.
 pub(super) fn shown(request: &Request, object: &DynamicObject) -> String {
     if request.metadata_only {
         let metadata = &object.metadata;
-        json!({ "apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadata", "metadata": metadata }).to_string()
+        json!({ "apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadata", "metadata": metadata })
+            .to_string()
     } else {
         serde_json::to_string(object).unwrap_or_default()
     }
@@ -97,7 +102,7 @@ pub(super) fn selected(store: &Store, request: &Request, version: usize) -> Resu
 
 /// Every page shows the objects as they were for the first.
 fn list(store: &Store, kind: &Kind, request: &Request) -> Result<String> {
- let (version, skipped): (usize, usize) = match request.parameter("continue") {
+    let (version, skipped): (usize, usize) = match request.parameter("continue") {
         "" => (store.version(), 0),
         token => serde_json::from_str(token)?,
     };
@@ -108,7 +113,9 @@ fn list(store: &Store, kind: &Kind, request: &Request) -> Result<String> {
     let token = next.map(|next| json!([version, next]).to_string());
     let (TypeMeta { api_version, kind }, items) = (&kind.types, items.join(","));
     let metadata = json!({ "resourceVersion": version.to_string(), "continue": token });
-    Ok(format!(r#"{{"apiVersion":"{api_version}","kind":"{kind}List","metadata":{metadata},"items":[{items}]}}"#))
+    Ok(format!(
+        r#"{{"apiVersion":"{api_version}","kind":"{kind}List","metadata":{metadata},"items":[{items}]}}"#
+    ))
 }
 
 fn delete_options(request: &Request) -> Result<DeleteOptions> {

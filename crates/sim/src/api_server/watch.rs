@@ -68,9 +68,9 @@ pub(super) fn start(shared: &Arc<Shared>, request: Request) -> Result<Body> {
 impl Watch {
     async fn next(&mut self) -> Step {
         let shared = self.shared.clone();
-let changes = shared.changed_kinds.get(&self.request.resource).unwrap_or(&shared.changed);
-loop {
-let changed = changes.notified();
+        let changes = shared.changed_kinds.get(&self.request.resource).unwrap_or(&shared.changed);
+        loop {
+            let changed = changes.notified();
             if shared.breaks.load(Ordering::Relaxed) != self.breaks {
                 return Step::Broken;
             }
@@ -78,8 +78,8 @@ let changed = changes.notified();
                 return self.deliver(&write, event).await;
             }
             if timeout_at(self.deadline, changed).await.is_err() {
-let missed = self.next_event();
-return Step::Last(self.bookmark().filter(|_| missed.is_none()));
+                let missed = self.next_event();
+                return Step::Last(self.bookmark().filter(|_| missed.is_none()));
             }
         }
     }

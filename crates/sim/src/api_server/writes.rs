@@ -41,11 +41,11 @@ impl Store {
             return Err(Error { reason: "AlreadyExists", ..Error::new(409, message) });
         }
         match resource {
-"pods" => self.admit_pod(&key, &object)?,
-"events" => to_core_event(&mut object.data),
-_ => {}
-}
-let uid = uuid::Builder::from_random_bytes(self.random.u128(..).to_be_bytes()).into_uuid();
+            "pods" => self.admit_pod(&key, &object)?,
+            "events" => to_core_event(&mut object.data),
+            _ => {}
+        }
+        let uid = uuid::Builder::from_random_bytes(self.random.u128(..).to_be_bytes()).into_uuid();
         object.metadata = ObjectMeta {
             name: Some(name),
             uid: Some(uid.to_string()),
@@ -54,14 +54,14 @@ let uid = uuid::Builder::from_random_bytes(self.random.u128(..).to_be_bytes()).i
             creation_timestamp: Some(time(self.now().as_second())),
             deletion_timestamp: None,
             deletion_grace_period_seconds: None,
-managed_fields: None,
-..object.metadata
+            managed_fields: None,
+            ..object.metadata
         };
         if kind.has_status {
             set_status(&mut object, (resource == "pods").then(|| json!({ "phase": "Pending" })).as_ref());
         }
         normalize(&kind, &mut object);
-note_manager(writer.user, time(self.now().as_second()), None, &mut object);
+        note_manager(writer.user, time(self.now().as_second()), None, &mut object);
         Ok(self.put(writer, &key, object))
     }
 
@@ -102,9 +102,9 @@ note_manager(writer.user, time(self.now().as_second()), None, &mut object);
         normalize(&kind, &mut new);
         if desired_state(&new).ne(desired_state(&old)) {
             next_generation(&mut new);
-note_manager(writer.user, time(self.now().as_second()), Some(&old), &mut new);
-}
- if is_released(&new) {
+            note_manager(writer.user, time(self.now().as_second()), Some(&old), &mut new);
+        }
+        if is_released(&new) {
             self.remove(writer, key);
             return Ok(Arc::new(new));
         }
@@ -229,9 +229,9 @@ fn normalize(kind: &Kind, object: &mut DynamicObject) {
         }
     }
     drop_nulls(&mut object.data);
-if let Some(schema) = &kind.schema {
-apply_defaults(schema, &mut object.data);
-}
+    if let Some(schema) = &kind.schema {
+        apply_defaults(schema, &mut object.data);
+    }
 }
 
 fn drop_nulls(value: &mut Value) {

@@ -54,10 +54,10 @@ impl Logs {
     }
 
     pub fn text(&self, key: &Key) -> Option<String> {
- self.0.lock().get(key).map(|(_, log)| log.text())
- }
+        self.0.lock().get(key).map(|(_, log)| log.text())
+    }
 
-/// Serves HTTPS on loopback, with a certificate that the API server must not verify. Returns the port.
+    /// Serves HTTPS on loopback, with a certificate that the API server must not verify. Returns the port.
     pub async fn serve(&self, tasks: &mut JoinSet<()>) -> Result<u16> {
         let tls = tls_acceptor(&Tls::generate(&[ADDRESS])?.0)?;
         let listener = TcpListener::bind((ADDRESS, 0)).await?;

@@ -79,7 +79,9 @@ impl Nodes {
     pub fn in_process(server: &ApiServer, github: InProcess, options: &NodeOptions) -> Result<Self> {
         let (logs, mut tasks) = (Logs::default(), JoinSet::new());
         let served = logs.clone();
-        server.serve_logs(move |pod, container| served.text(&(pod.namespace.clone(), pod.name.clone(), container.into())));
+        server.serve_logs(move |pod, container| {
+            served.text(&(pod.namespace.clone(), pod.name.clone(), container.into()))
+        });
         tasks.spawn(watch_pods(Cluster::new(server.client("kubelet"), options, logs, Some(github))?));
         Ok(Self { _tasks: tasks })
     }
@@ -99,7 +101,12 @@ struct Cluster {
 }
 
 impl Cluster {
-    fn new(client: Client, options: &NodeOptions, logs: Logs, github: Option<InProcess>) -> Result<Arc<Self>> {
+    fn new(
+        client: Client,
+        options: &NodeOptions,
+        logs: Logs,
+        github: Option<InProcess>,
+    ) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             client,
             nodes: SimulatedNode::all(options),

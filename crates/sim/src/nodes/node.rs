@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use paddock_clock as clock;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use k8s_openapi::api::{
@@ -13,6 +12,7 @@ use kube::{
     Api, Client,
     api::{Patch, PatchParams},
 };
+use paddock_clock as clock;
 use serde_json::json;
 
 use super::{NodeOptions, scheduler::ROOM, status::now};

@@ -172,8 +172,8 @@ impl<'a> Sandbox<'a> {
             }
             self.report().await;
             tokio::select! {
- biased;
- grace = deletion(updates) => break grace,
+                biased;
+                grace = deletion(updates) => break grace,
                 Some(Ok((index, code))) = self.running.join_next() => self.ended(index, code),
                 Some(fate) = next_fate(&mut fates, last_fate) => {
                     self.meet(fate).await;

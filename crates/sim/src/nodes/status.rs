@@ -1,8 +1,8 @@
 //! A pod's status, as a kubelet writes it.
 
-use paddock_clock as clock;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Container, PodSpec};
+use paddock_clock as clock;
 use serde_json::{Value, json};
 
 use super::{container::Role, node::ADDRESS};

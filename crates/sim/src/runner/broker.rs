@@ -95,7 +95,8 @@ impl Broker {
     pub async fn upload_log(&self, results_service: &str, job_token: &str, text: &str) {
         let url =
             format!("{results_service}twirp/results.services.receiver.Receiver/GetStepLogsSignedBlobURL");
-        let reply = self.insist(|| self.network.http.post(&url).bearer_auth(job_token).json(&json!({}))).await;
+        let reply =
+            self.insist(|| self.network.http.post(&url).bearer_auth(job_token).json(&json!({}))).await;
         if let Some(blob) = reply.get("logs_url").and_then(Value::as_str) {
             self.insist(|| self.network.http.put(blob).body(text.to_owned())).await;
         }
@@ -123,36 +124,37 @@ impl Broker {
             ("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"),
             ("client_assertion", &self.config.assertion()?),
         ];
-        let reply = self.send(self.network.http.post(&self.config.oauth.authorization_url).form(&form)).await?;
+        let reply =
+            self.send(self.network.http.post(&self.config.oauth.authorization_url).form(&form)).await?;
         let token =
             reply.get("access_token").and_then(Value::as_str).ok_or_else(|| anyhow!("no access token"))?;
         Ok(self.token.lock().insert(token.to_owned()).clone())
     }
 
-/// Tries a few times, and returns the reply's JSON or null.
-async fn insist(&self, request: impl Fn() -> RequestBuilder) -> Value {
-    for _ in 0..=REPORT_RETRIES {
-        if let Ok(reply) = self.send(request()).await {
-            return reply;
+    /// Tries a few times, and returns the reply's JSON or null.
+    async fn insist(&self, request: impl Fn() -> RequestBuilder) -> Value {
+        for _ in 0..=REPORT_RETRIES {
+            if let Ok(reply) = self.send(request()).await {
+                return reply;
+            }
+            tokio::time::sleep(RETRY_DELAY).await;
         }
-        tokio::time::sleep(RETRY_DELAY).await;
+        Value::Null
     }
-    Value::Null
-}
 
-/// Returns the reply's JSON, or null if it has none.
-async fn send(&self, request: RequestBuilder) -> Result<Value, Failure> {
-    let (status, body) = self.network.send(request).await?;
-let kind = body.get("errorKind").or_else(|| body.get("error")).and_then(Value::as_str);
-    match (status, kind) {
-        _ if status.is_success() => Ok(body),
-        (_, Some("RunnerNotFound" | "invalid_client")) => Err(Failure::Deregistered),
-        (_, Some("RunnerVersionTooOld")) => Err(Failure::Outdated),
-        (StatusCode::NOT_FOUND, _) => Err(Failure::JobGone),
-        (StatusCode::FORBIDDEN, None) => Err(Failure::Forbidden),
-        (StatusCode::CONFLICT, _) => Err(Failure::SessionConflict),
-        (StatusCode::UNAUTHORIZED, _) => Err(Failure::TokenExpired),
-        _ => Err(anyhow!("the server answered {status}").into()),
+    /// Returns the reply's JSON, or null if it has none.
+    async fn send(&self, request: RequestBuilder) -> Result<Value, Failure> {
+        let (status, body) = self.network.send(request).await?;
+        let kind = body.get("errorKind").or_else(|| body.get("error")).and_then(Value::as_str);
+        match (status, kind) {
+            _ if status.is_success() => Ok(body),
+            (_, Some("RunnerNotFound" | "invalid_client")) => Err(Failure::Deregistered),
+            (_, Some("RunnerVersionTooOld")) => Err(Failure::Outdated),
+            (StatusCode::NOT_FOUND, _) => Err(Failure::JobGone),
+            (StatusCode::FORBIDDEN, None) => Err(Failure::Forbidden),
+            (StatusCode::CONFLICT, _) => Err(Failure::SessionConflict),
+            (StatusCode::UNAUTHORIZED, _) => Err(Failure::TokenExpired),
+            _ => Err(anyhow!("the server answered {status}").into()),
+        }
     }
-}
 }

@@ -2,7 +2,6 @@
 
 use std::{collections::HashMap, fs, path::PathBuf, sync::Arc};
 
-use paddock_clock as clock;
 use anyhow::{Context, Result};
 use aws_lc_rs::{
     rand::SystemRandom,
@@ -11,6 +10,7 @@ use aws_lc_rs::{
 };
 use base64::prelude::*;
 use jiff::Timestamp;
+use paddock_clock as clock;
 use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;

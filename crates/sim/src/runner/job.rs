@@ -122,8 +122,9 @@ impl Worker<'_> {
             return Ok(Conclusion::Failure);
         }
         let cancelled = self.interrupted.is_cancelled();
-        passed &=
-            self.run_hook(workspace.as_mut(), "ACTIONS_RUNNER_HOOK_JOB_COMPLETED", &self.machine.sigterm).await;
+        passed &= self
+            .run_hook(workspace.as_mut(), "ACTIONS_RUNNER_HOOK_JOB_COMPLETED", &self.machine.sigterm)
+            .await;
         Ok(match (cancelled, passed) {
             (true, _) => Conclusion::Cancelled,
             (false, true) => Conclusion::Success,

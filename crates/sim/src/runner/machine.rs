@@ -10,8 +10,8 @@ use std::{
     sync::Arc,
 };
 
-use paddock_clock as clock;
 use anyhow::Context;
+use paddock_clock as clock;
 use parking_lot::Mutex;
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use paddock_clock as clock;
 use axum::{
     Json,
     body::Bytes,
@@ -12,6 +11,7 @@ use axum::{
 use http::StatusCode;
 use jiff::Timestamp;
 use jsonwebtoken::dangerous::insecure_decode_claims;
+use paddock_clock as clock;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Notify;

@@ -3,7 +3,11 @@
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
-use axum::{BoxError, Router, body::{Bytes, HttpBody}, response::Response};
+use axum::{
+    BoxError, Router,
+    body::{Bytes, HttpBody},
+    response::Response,
+};
 use http::{Request, Uri, header::HOST};
 use hyper::{body::Incoming, service::service_fn};
 use hyper_util::{

@@ -2,11 +2,11 @@
 
 use std::{fmt::Write, time::Duration};
 
-use paddock_clock as clock;
 use anyhow::Result;
 use aws_lc_rs::hmac;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use jiff::Timestamp;
+use paddock_clock as clock;
 use reqwest::{Client, redirect::Policy};
 use tokio::task::JoinSet;
 

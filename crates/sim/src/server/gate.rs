@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use paddock_clock as clock;
 use axum::{
     Extension, Router,
     body::{Body, to_bytes},
@@ -16,6 +15,7 @@ use http::{
     header::{AUTHORIZATION, CONTENT_LENGTH, RETRY_AFTER, USER_AGENT},
 };
 use jiff::Timestamp;
+use paddock_clock as clock;
 use serde_json::Value;
 use uuid::Uuid;
 

@@ -5,15 +5,15 @@ use std::{
     time::Duration,
 };
 
-use tokio::time::Instant;
-use paddock_clock as clock;
 use anyhow::Context;
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use base64::prelude::*;
 use http::StatusCode;
 use jiff::Timestamp;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation, dangerous::insecure_decode_claims};
+use paddock_clock as clock;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::{Outcome, Refusal, Scope, timers::after};

@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use paddock_clock as clock;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
+use paddock_clock as clock;
 use serde_json::{Value, json};
 use uuid::Uuid;
 

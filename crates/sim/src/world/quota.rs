@@ -1,14 +1,11 @@
 //! The limits that all tokens of one credential share at the REST API, and each scope's limit on registrations.
 
-use std::{
-    collections::VecDeque,
-    time::Duration,
-};
+use std::{collections::VecDeque, time::Duration};
 
-use tokio::time::Instant;
-use paddock_clock as clock;
 use http::StatusCode;
 use jiff::Timestamp;
+use paddock_clock as clock;
+use tokio::time::Instant;
 
 use super::{Credential, Outcome, Refusal, Scope, World, timers::after};
 use crate::Endpoint;

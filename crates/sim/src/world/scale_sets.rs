@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use tokio::time::Instant;
-use paddock_clock as clock;
 use http::StatusCode;
 use jiff::Timestamp;
+use paddock_clock as clock;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::{Outcome, Refusal, Scope, World, queue::Queue, sessions::Session};
 use crate::{LabelUpdates, state};

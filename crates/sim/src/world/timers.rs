@@ -1,12 +1,9 @@
 //! Everything that happens because time has passed.
 
-use std::{
-    collections::BTreeMap,
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
-use tokio::time::Instant;
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::World;
 use crate::MessageKind;

@@ -36,16 +36,15 @@ impl Case<'_> {
         if reason == R::SecretMissing {
             return self.how_to_provide(namespace, name);
         }
-        let identity = self.pool.credential_in_use.as_ref().map_or("", |it| &it.identity);
-        let change = if reason == R::SecretInvalid || message.contains("App") || identity.contains("App") {
-            kubectl(&["edit", "secret", name, "-n", namespace])
-        } else {
-            kubectl(&["patch", "secret", name, "-n", namespace, "-p", NEW_TOKEN])
-        };
         let who =
             if *namespace == self.pool.id.namespace { "Put" } else { "Have Paddock's administrator put" };
-        Fix::new(format!("{who} a working credential in {credential}. Nothing needs a restart:"))
-            .run([change])
+        let advice = format!("{who} a working credential in {credential}. Nothing needs a restart");
+        let edit = kubectl(&["edit", "secret", name, "-n", namespace]);
+        if reason == R::SecretInvalid {
+            return Fix::new(format!("{advice}:")).run([edit]);
+        }
+        Fix::new(format!("{advice}. The first command is for a token, and the second for a GitHub App:"))
+            .run([kubectl(&["patch", "secret", name, "-n", namespace, "-p", NEW_TOKEN]), edit])
     }
 
     /// The controller does not tell a namespace whether a Secret that is not granted to it exists.

@@ -5,11 +5,12 @@ mod credential;
 mod github;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use paddock_api::LimitedBy;
 use paddock_api::Reason as R;
 
 use super::Case;
 use crate::output::Fix;
-use crate::pools::{Autoscaler, Kind, Policy};
+use crate::pools::{Autoscaler, Kind};
 use crate::shell::{kubectl, paddock};
 use crate::words::age;
 
@@ -25,7 +26,7 @@ impl Case<'_> {
             .unwrap_or_else(|| match reason {
                 _ if reason.is_progress() => self.watch("Wait a moment, and watch it change:"),
                 R::Suspended => self.how_to_resume(),
-                R::ClosedByTimetable if self.pool.policy.is_some() => self.how_to_allow_more(),
+                R::ClosedByTimetable if self.pool.limits.policy.is_some() => self.how_to_allow_more(),
                 R::ClosedByTimetable => Fix::new("Wait for the window to end, or have the policy changed."),
                 R::InvalidConfigUrl
                 | R::InvalidSpec
@@ -70,7 +71,7 @@ impl Case<'_> {
     }
 
     pub(super) fn how_to_resume(self) -> Fix {
-        match &self.pool.suspended_by {
+        match &self.pool.limits.suspended_by {
             Some(policy) => self.edit_policy("Take suspend out of", policy),
             None => {
                 Fix::new("Let it take jobs again:").run([self.paddock(&["resume", &self.pool.id.resource()])])
@@ -80,26 +81,28 @@ impl Case<'_> {
 
     /// The setting that gives the pool its present maximum.
     pub(super) fn maximum_setting(self) -> String {
-        let window = self.pool.policy.as_ref().and_then(|policy| policy.window.as_ref());
-        match (window.filter(|window| window.max_runners.is_some()), &self.pool.autoscaler, self.pool.id.kind)
-        {
-            (Some(window), ..) => format!("maxRunners of the window {}", window.name),
+        match (self.limiting_window(), &self.pool.autoscaler, self.pool.id.kind) {
+            (Some(window), ..) => format!("maxRunners of the window {window}"),
             (None, Some(autoscaler), _) => format!("maxReplicas of {}", autoscaler.name),
             (None, None, Kind::AutoscalingRunnerSet) => "maxRunners".into(),
             (None, None, _) => "replicas".into(),
         }
     }
 
+    fn limiting_window(self) -> Option<String> {
+        self.pool.limits.window.clone().filter(|_| self.pool.limits.limited_by == LimitedBy::Timetable)
+    }
+
     pub(super) fn how_to_allow_more(self) -> Fix {
-        let sets_maximum =
-            |policy: &&Policy| policy.window.as_ref().is_some_and(|it| it.max_runners.is_some());
-        match (self.pool.policy.as_ref().filter(sets_maximum), &self.pool.autoscaler) {
+        let limits = &self.pool.limits;
+        match (self.limiting_window().and(limits.policy.as_ref()), &self.pool.autoscaler) {
             (Some(policy), _) => {
-                let next =
-                    policy.next_change.map(|time| format!(" {} for the next window", age(self.now, time)));
+                let next = limits
+                    .next_change_time
+                    .map(|time| format!(" {} for the next window", age(self.now, time)));
                 self.edit_policy(
                     &format!("Wait{}, or change the timetable in", next.unwrap_or_default()),
-                    &policy.name,
+                    policy,
                 )
             }
             (None, Some(autoscaler)) => Fix::new("Raise maxReplicas:")

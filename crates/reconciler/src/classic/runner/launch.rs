@@ -1,5 +1,6 @@
 //! Creates a runner's pod, and the Secret through which it gets a registration token.
 
+use crate::pool::revision;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -38,10 +39,8 @@ pub struct TokenSecret {
 pub async fn launch(context: &Classic, runner: &Runner, secret: &mut TokenSecret) -> Result<(), Problem> {
     let cluster = &*context.cluster;
     let set = cluster.classic.runner_sets.owner_of(runner);
-    let revision = set.as_ref().map(|set| set.revision());
-    if runner.annotation(annotation::SLOT).is_some()
-        && revision.as_deref() != runner.annotation(annotation::REVISION)
-    {
+    let is_current = set.as_ref().is_some_and(|set| revision::is_on(runner, &set.revision()));
+    if runner.annotation(annotation::SLOT).is_some() && !is_current {
         return Err(Problem::new(Reason::Starting, "Its RunnerSet has changed, and will replace it."));
     }
     let blueprint = blueprint(cluster, runner, set.as_deref());

@@ -20,7 +20,6 @@ use paddock_github::Removal;
 use paddock_kube::{Object, OrProblem, secrets};
 
 use super::registrar::list_poller_of;
-use super::status::is_registered;
 use crate::classic::pool::{ClassicPool, selector};
 use crate::classic::{Classic, blueprint, claims, connect, scope};
 use crate::cluster::Cluster;
@@ -120,7 +119,7 @@ async fn is_spent(context: &Classic, runner: &Runner) -> bool {
 /// GitHub cannot vouch for a runner that it has never listed, which may be at work under another name. So its
 /// token must have expired, and its own log must show that it was never used.
 async fn can_never_register(cluster: &Cluster, runner: &Runner) -> Result<bool, Problem> {
-    if runner.status.as_ref().is_some_and(is_registered) {
+    if runner.status.as_ref().is_some_and(paddock_api::RunnerStatus::is_registered) {
         return Ok(false);
     }
     let secret =

@@ -45,7 +45,7 @@ impl RunnerKind for Runner {
     }
 
     fn origin(&self) -> Origin {
-        let is_registered = self.status.as_ref().is_some_and(status::is_registered);
+        let is_registered = self.status.as_ref().is_some_and(RunnerStatus::is_registered);
         Origin { unlisted: !is_registered || runner::is_offline(self), ..Origin::default() }
     }
 

@@ -5,6 +5,7 @@ use paddock_api::{Health, Problem, Runner, RunnerStatus, runner_phase as phase};
 use paddock_clock as clock;
 use paddock_engine::pod::{State, Verdict};
 use paddock_engine::runner::{self as engine, Hint, is_busy};
+use paddock_kube::Precondition;
 use paddock_kube::{Object, OrProblem};
 
 use crate::cluster::Cluster;
@@ -61,22 +62,21 @@ pub async fn update(
     };
     status.phase = phase.map_or(status.phase, str::to_owned);
 
-    // Exclusive, so that an older view cannot overwrite a verdict or a report from the hook.
-    let written = cluster.classic.fleet.runners.patch_status(runner, runner.status.as_ref(), &status, true);
+    // An older view must not overwrite a verdict or a report from the hook.
+    let written = cluster.classic.fleet.runners.patch_status(
+        runner,
+        runner.status.as_ref(),
+        &status,
+        Precondition::Unchanged,
+    );
     written.await.or_problem("update a runner's status")
-}
-
-pub fn is_registered(status: &RunnerStatus) -> bool {
-    status.runner_id.is_some()
-        || status.last_registration_check_time.is_some()
-        || status.hook.as_ref().is_some_and(|hook| hook.phase != phase::REGISTERING)
 }
 
 /// The hook's phases, completed and corrected by GitHub's listing.
 fn hook_phase(status: &RunnerStatus, busy: Option<bool>) -> &'static str {
     match busy {
         Some(true) => phase::RUNNING,
-        _ if is_registered(status) => phase::IDLE,
+        _ if status.is_registered() => phase::IDLE,
         _ => phase::REGISTERING,
     }
 }

@@ -5,12 +5,13 @@ mod liveness;
 mod observe;
 mod status;
 
+use paddock_api::CompletedRunners;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ObjectReference, Pod, Secret};
 use kube::Resource;
-pub use observe::observer;
+pub use observe::observe;
 use paddock_api::names::{finalizer, label};
 use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Problem};
 use paddock_engine::pool::Origin;
@@ -39,7 +40,11 @@ impl RunnerKind for EphemeralRunner {
     }
 
     fn observe(&self, cluster: &Cluster) -> Runner {
-        observer(cluster, cluster.pools.owner_of(self).as_deref())(self)
+        let pool = cluster.pools.owner_of(self);
+        let pool = pool.as_deref();
+        observe(cluster, self, pool, |id| {
+            pool.into_iter().flat_map(CompletedRunners::listed).any(|it| it == id)
+        })
     }
 
     fn template(&self, _cluster: &Cluster) -> Option<Template> {

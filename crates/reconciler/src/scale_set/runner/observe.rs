@@ -10,37 +10,31 @@ use paddock_kube::Object;
 use crate::cluster::Cluster;
 use crate::runner::finishing_since;
 
-/// Observes the runners of one pool.
-pub fn observer<'a>(
-    cluster: &'a Cluster,
+/// `is_completed` says by a runner's ID whether its pool has it among its [`paddock_api::CompletedRunners`].
+pub fn observe(
+    cluster: &Cluster,
+    runner: &EphemeralRunner,
     pool: Option<&EphemeralRunnerSet>,
-) -> impl Fn(&EphemeralRunner) -> Runner + use<'a> {
-    let completed = pool.map(CompletedRunners::of).unwrap_or_default();
-    let replaceable = pool.is_some_and(|pool| !pool.is_deleted());
-    move |runner| {
-        let status = runner.status.as_ref();
-        let pod = cluster.fleet.pod_of(runner).map(|pod| pod.observe());
-        let job = status.map(|status| job(status, &completed)).unwrap_or_default();
-        let recorded_pod =
-            |it: &EphemeralRunnerStatus| !it.pod_uid.is_empty() || it.phase == Some(RunnerPhase::Running);
-        Runner {
-            deleted_at: runner.metadata.deletion_timestamp.as_ref().map(|time| time.0),
-            pod,
-            had_pod: pod.is_some() || job != Job::None || status.is_some_and(recorded_pod),
-            job,
-            verdict: status.and_then(|status| verdict(status.phase?)),
-            replaceable,
-            finishing_since: status.and_then(|status| finishing_since(runner, &status.reason)),
-            ..Runner::default()
-        }
-    }
-}
-
-fn job(status: &EphemeralRunnerStatus, completed: &CompletedRunners) -> Job {
-    match status.runner_id {
-        Some(id) if completed.contains(id) => Job::Completed,
-        _ if status.has_job() => Job::Taken,
+    is_completed: impl Fn(i64) -> bool,
+) -> Runner {
+    let status = runner.status.as_ref();
+    let pod = cluster.fleet.pod_of(runner).map(|pod| pod.observe());
+    let job = match status {
+        Some(status) if status.runner_id.is_some_and(is_completed) => Job::Completed,
+        Some(status) if status.has_job() => Job::Taken,
         _ => Job::None,
+    };
+    let recorded_pod =
+        |it: &EphemeralRunnerStatus| !it.pod_uid.is_empty() || it.phase == Some(RunnerPhase::Running);
+    Runner {
+        deleted_at: runner.metadata.deletion_timestamp.as_ref().map(|time| time.0),
+        pod,
+        had_pod: pod.is_some() || job != Job::None || status.is_some_and(recorded_pod),
+        job,
+        verdict: status.and_then(|status| verdict(status.phase?)),
+        replaceable: pool.is_some_and(|pool| !pool.is_deleted()),
+        finishing_since: status.and_then(|status| finishing_since(runner, &status.reason)),
+        ..Runner::default()
     }
 }
 

@@ -1,5 +1,7 @@
 //! The controller's part of a runner's status. Each write costs every job, so there are as few as can be.
 
+use paddock_engine::runner::first_status_may_wait_since;
+use paddock_kube::Precondition;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -13,10 +15,6 @@ use paddock_kube::{Object, OrProblem};
 use crate::cluster::Cluster;
 use crate::runner::{End, health, reason_and_message};
 
-/// A pod that starts within this time is never reported as pending.
-const AWAIT_START_FOR: Duration = Duration::from_secs(5);
-/// In a burst, the API server's time goes to pods first.
-const YIELD_TO_BURST_FOR: Duration = Duration::from_mins(1);
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 /// Returns when to try again, if the write was put off.
@@ -55,7 +53,12 @@ pub async fn update(
         runner.name_str().clone_into(&mut status.runner_name);
     }
     // A view from before the runner ended must not overwrite its verdict.
-    let written = cluster.fleet.runners.patch_own_status(runner, runner.status.as_ref(), &status);
+    let written = cluster.fleet.runners.patch_status(
+        runner,
+        runner.status.as_ref(),
+        &status,
+        Precondition::UnchangedInCache,
+    );
     written.await.or_problem("update a runner's status").map(|()| None)
 }
 
@@ -65,14 +68,8 @@ fn defer(runner: &EphemeralRunner, seen: &Runner, health: &Health, has_turn: boo
     if !is_first || !reason_and_message(health).0.is_empty() {
         return None;
     }
-    let (since, patience) = match seen.pod?.state {
-        State::Unscheduled { since } | State::Starting { since } => (since, AWAIT_START_FOR),
-        State::Running { since } => (since, Duration::ZERO),
-        State::Ended(_) => return None,
-    };
-    let patience = if has_turn { patience } else { YIELD_TO_BURST_FOR };
     let now = clock::now();
-    (!patience.is_zero() && now < after(since, patience)).then(|| after(now, pause(until(now, since))))
+    first_status_may_wait_since(seen, !has_turn, now).map(|since| after(now, pause(until(now, since))))
 }
 
 /// Thousands may be waiting, so they look ever less often, and not in step.

@@ -126,9 +126,9 @@ async fn wait_for_docker(machine: &Machine) -> Result<()> {
 /// A failure here stops nothing.
 async fn report(machine: &Machine, scripts: &ClassicScripts, phase: &str) {
     if machine.in_process.is_some() {
- return;
- }
- let program = scripts.update_status(machine);
+        return;
+    }
+    let program = scripts.update_status(machine);
     loop {
         match machine.command(&program).arg(phase).output().await {
             // A process that another thread is starting can still hold a newly written script open.

@@ -83,7 +83,8 @@ pub(super) async fn remove(machine: &Machine, token: &str) -> Result<()> {
     let runner = Config::load(machine)?.runner;
     let service = Service::sign_in(machine, &runner.git_hub_url, token, "remove").await?;
     if service.runner_named(&runner.agent_name).await?.is_some() {
-        send::<()>(&service.network, service.call(Method::DELETE, &format!("/0/agents/{}", runner.agent_id))).await?;
+        send::<()>(&service.network, service.call(Method::DELETE, &format!("/0/agents/{}", runner.agent_id)))
+            .await?;
         machine.log.line("√ Runner removed successfully");
     }
     Config::delete(machine);
@@ -106,16 +107,18 @@ impl Service {
         }
         let network = Network::of(machine)?;
         let route = Url::parse(github_url).and_then(|url| url.join("/api/v3/actions/runner-registration"));
-        let request = network.http
+        let request = network
+            .http
             .post(route.with_context(|| format!("Invalid configuration provided for url: {github_url}"))?)
             .header(AUTHORIZATION, format!("RemoteAuth {token}"))
             .json(&json!({ "url": github_url, "runner_event": event }));
         let Tenant { url, token } = send(&network, request).await?;
-Ok(Self { network, url, token })
+        Ok(Self { network, url, token })
     }
 
     async fn group(&self, name: Option<&str>) -> Result<Group> {
-        let groups: List<Group> = send(&self.network, self.call(Method::GET, "").query(&[("poolName", name)])).await?;
+        let groups: List<Group> =
+            send(&self.network, self.call(Method::GET, "").query(&[("poolName", name)])).await?;
         let is_it = |group: &Group| {
             name.map_or(group.is_internal, |name| name.to_lowercase() == group.name.to_lowercase())
         };
@@ -131,7 +134,9 @@ Ok(Self { network, url, token })
     }
 
     fn call(&self, method: Method, path: &str) -> RequestBuilder {
-        self.network.http.request(method, format!("{}_apis/distributedtask/pools{path}", self.url))
+        self.network
+            .http
+            .request(method, format!("{}_apis/distributedtask/pools{path}", self.url))
             .bearer_auth(&self.token)
     }
 }

@@ -113,7 +113,8 @@ fn a_timetable_moves_the_limits_of_each_kind_of_pool(s: &Scenario) -> Result<()>
     s.nothing_left()?;
 
     // And nothing but a timer closes this one.
-    let ending = hour_from(paddock_clock::now() + 3.seconds() - 1.hour(), "closed", &json!({"maxRunners": 0}))?;
+    let ending =
+        hour_from(paddock_clock::now() + 3.seconds() - 1.hour(), "closed", &json!({"maxRunners": 0}))?;
     policy.edit(&json!({"timetable": {"windows": [ending]}}))?;
     wait_for_runners([0, 0, 4])?;
     wait_for_capacity(&set, 1)?;

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use k8s_openapi::api::authorization::v1::LocalSubjectAccessReview;
-use kube::api::PostParams;
 use paddock_api::JobAccess;
 use paddock_api::names::RUNNER_CONTAINER;
 use serde_json::{Value, json};
@@ -44,9 +43,7 @@ impl Jobs {
         }
         let reviews = cluster.api::<LocalSubjectAccessReview>(Some(namespace));
         for review in self.access.reviews(namespace, secret) {
-            let answer = reviews.create(&PostParams::default(), &review).await;
-            let answer = answer.map_err(|error| cluster.failure("ask what jobs may do", &error))?;
-            if answer.status.is_some_and(|it| it.allowed) {
+            if cluster.allows(&reviews, &review, "ask what jobs may do").await? {
                 return Ok(true);
             }
         }
@@ -56,7 +53,7 @@ impl Jobs {
 
 /// A classic Runner has its container's fields beside the pod's, or else in a container of that name.
 fn pod_of_runner(runner: &Value) -> Value {
-    let containers = runner["containers"].as_array().into_iter().flatten();
+    let containers = runner.items("/containers").iter();
     let parts: Vec<_> = containers.filter(|it| it["name"] == RUNNER_CONTAINER).chain([runner]).collect();
     let all =
         |field: &str| -> Vec<_> { parts.iter().filter_map(|it| it[field].as_array()).flatten().collect() };

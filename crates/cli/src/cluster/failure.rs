@@ -1,9 +1,9 @@
 //! A failed call to the API server, in words that say what to do.
 
 use std::error::Error;
-use std::fmt;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Failure {
     /// The HTTP status, if there was an answer.
     code: Option<u16>,
@@ -45,14 +45,6 @@ impl Failure {
         self.message.split_once("User \"")?.1.split('"').next()
     }
 }
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl Error for Failure {}
 
 /// The outer layers only say "client error".
 fn root_cause(error: &dyn Error) -> String {

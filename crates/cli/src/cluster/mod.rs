@@ -3,6 +3,7 @@
 mod failure;
 #[cfg(unix)]
 pub mod no_proxy;
+mod objects;
 
 use std::fmt::Debug;
 use std::path::PathBuf;
@@ -13,13 +14,18 @@ use anyhow::{Context, anyhow};
 use clap::Args;
 pub use failure::Failure;
 use k8s_openapi::NamespaceResourceScope;
-use kube::api::ListParams;
+use kube::api::{ListParams, PostParams};
 use kube::client::ClientBuilder;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Api, Client, Config, Resource};
+pub use objects::Conflict;
 use paddock_api::Lenient;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::json;
 use tower::timeout::TimeoutLayer;
+
+use crate::object::Json;
 
 const CALL_DEADLINE: Duration = Duration::from_secs(20);
 const PAGE_SIZE: u32 = 500;
@@ -171,22 +177,36 @@ impl Cluster {
         namespace: Option<&str>,
         labels: &str,
     ) -> Result<Vec<K>, Failure> {
-        let api = self.api::<Lenient<K>>(namespace);
-        let (mut params, mut objects) = (ListParams::default().labels(labels).limit(PAGE_SIZE), Vec::new());
-        loop {
-            let page = api.list(&params).await;
-            let page = page.map_err(|error| self.failure(&format!("list {}", K::plural(&())), &error))?;
-            objects.extend(page.items.into_iter().map(|object| object.0));
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(objects);
-            }
-        }
+        let listed = all_pages(&self.api::<Lenient<K>>(namespace), labels).await;
+        let listed = listed.map_err(|error| self.failure(&format!("list {}", K::plural(&())), &error))?;
+        Ok(listed.into_iter().map(|object| object.0).collect())
+    }
+
+    /// Submits an access review of any kind, and returns whether the access is allowed.
+    pub async fn allows<R>(&self, reviews: &Api<R>, review: &R, purpose: &str) -> Result<bool, Failure>
+    where
+        R: Clone + Debug + Serialize + DeserializeOwned,
+    {
+        let answer = reviews.create(&PostParams::default(), review).await;
+        let answer = answer.map_err(|error| self.failure(purpose, &error))?;
+        Ok(*json!(answer).at("/status/allowed") == true)
     }
 
     /// `purpose` completes "cannot ...".
     pub fn failure(&self, purpose: &str, error: &kube::Error) -> Failure {
         Failure::new(purpose, &self.server, error)
+    }
+}
+
+async fn all_pages<K: Clone + Debug + DeserializeOwned>(api: &Api<K>, labels: &str) -> kube::Result<Vec<K>> {
+    let (mut params, mut objects) = (ListParams::default().labels(labels).limit(PAGE_SIZE), Vec::new());
+    loop {
+        let page = api.list(&params).await?;
+        objects.extend(page.items);
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(objects);
+        }
     }
 }
 

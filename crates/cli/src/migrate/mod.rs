@@ -28,7 +28,6 @@ use clap::Args;
 use jiff::SignedDuration;
 use serde_json::Value;
 
-use self::cluster::api::Api;
 use self::cluster::helm::{ChartOptions, Helm};
 use self::cluster::survey::Survey;
 use self::plan::Plan;
@@ -80,13 +79,13 @@ pub struct Options {
 }
 
 pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Verdict> {
-    let api = Api(connection.connect().await?);
+    let cluster = connection.connect().await?;
     let choice = Choice {
         release: options.release.clone(),
         namespace: connection.namespace.as_deref().map(object_name).transpose()?,
         from: options.from.iter().map(|it| it.trim().to_lowercase()).collect(),
     };
-    let mut survey = Survey::take(&api, &choice.release).await?;
+    let mut survey = Survey::take(&cluster, &choice.release).await?;
     let setup = if options.rollback {
         Setup::for_rollback(&survey, &choice)
     } else {
@@ -96,15 +95,17 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
         return Ok(nothing_to_do(&survey, &setup, options.rollback));
     }
     let home = kind::NAMESPACE.at("", &setup.paddock.namespace);
-    survey.look_up(&api, secrets::destinations(&survey, &setup).into_iter().chain([home]).collect()).await?;
+    survey
+        .look_up(&cluster, secrets::destinations(&survey, &setup).into_iter().chain([home]).collect())
+        .await?;
     if options.rollback {
-        survey.look_up(&api, credentials::places(&survey, &setup)).await?;
+        survey.look_up(&cluster, credentials::places(&survey, &setup)).await?;
     }
 
     let helm = Helm::new(connection, &options.chart, &setup.paddock, &values::for_release(&survey, &setup))?;
     let mut plan = plan(&survey, &setup, &helm, &options).await;
     if !options.rollback {
-        plan.notes.extend(credentials::exposed(&api.0, &survey, &setup).await);
+        plan.notes.extend(credentials::exposed(&cluster, &survey, &setup).await);
     }
     options.output.show(&plan, Plan::page)?;
     output::note("");
@@ -122,12 +123,12 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
         output::note(format!("The cluster was not changed.{hint}"));
         return Ok(Verdict::good_if(plan.blockers.is_empty() && !acts));
     }
-    if !options.yes && !confirm(&api.0.server)? {
+    if !options.yes && !confirm(&cluster.server)? {
         output::note("The cluster was not changed. To go ahead without being asked, pass --yes.");
         return Ok(Verdict::Bad);
     }
     let steps: Vec<_> = plan.steps.iter().map(|it| &it.step).collect();
-    let run = Run { api: &api, helm: &helm, setup: &setup, survey, timeout: options.timeout };
+    let run = Run { cluster: &cluster, helm: &helm, setup: &setup, survey, timeout: options.timeout };
     let verdict =
         run.all(&steps).await.map_err(|error| anyhow!("{error:#}\n{}", way_on(options.rollback)))?;
     output::note(match (verdict, options.rollback) {

@@ -3,24 +3,25 @@
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::cluster::api::{Api, Conflict};
 use super::cluster::edit::Edit;
 use super::cluster::helm::Helm;
 use super::cluster::survey::Survey;
 use super::setup::Setup;
 use super::step::{Patience, Phase, Step, Work};
+use crate::cluster::{Cluster, Conflict};
 use crate::exit::Verdict;
-use crate::object::Json;
+use crate::object::{Address, Json, kind};
 use crate::output::{self, Line, Mark, Tone};
 
+const FIELD_MANAGER: &str = "paddock-migrate";
 const POLL_EVERY: Duration = Duration::from_millis(400);
 /// Shorter waits pass in silence, and longer ones are mentioned no more often.
 const MENTION_AFTER: Duration = Duration::from_secs(3);
 
 pub struct Run<'a> {
-    pub api: &'a Api,
+    pub cluster: &'a Cluster,
     pub helm: &'a Helm,
     pub setup: &'a Setup,
     pub survey: Survey,
@@ -56,7 +57,7 @@ impl Run<'_> {
     async fn phase(&mut self, phase: &Phase) -> anyhow::Result<Vec<String>> {
         let (started, mut mentioned) = (Instant::now(), (Instant::now(), String::new()));
         loop {
-            self.survey.refresh(self.api, phase.reads, &self.setup.homes()).await?;
+            self.survey.refresh(self.cluster, phase.reads, &self.setup.homes()).await?;
             let Work { edits, waiting_for, obstacle } = (phase.work)(&self.survey, self.setup);
             if let Some(obstacle) = obstacle {
                 bail!(obstacle);
@@ -90,24 +91,45 @@ impl Run<'_> {
         for edit in edits {
             detail(edit);
             match edit {
-                Edit::Patch { target, patch, .. } => self.api.patch(target, patch).await?,
-                Edit::PatchStatus { target, patch, .. } => self.api.patch_status(target, patch).await?,
-                Edit::Put(object) => self.api.put(object).await?,
-                Edit::PutAsHelm(object) => self.api.put_as("helm", object).await?,
-                Edit::Delete(target) => self.api.delete(target).await?,
+                Edit::Patch { target, patch, .. } => self.patch(target, patch).await?,
+                Edit::PatchStatus { target, patch, .. } => {
+                    self.cluster.patch_status(FIELD_MANAGER, target, patch).await?
+                }
+                Edit::Put(object) => self.cluster.apply(FIELD_MANAGER, object).await?,
+                Edit::PutAsHelm(object) => self.cluster.apply("helm", object).await?,
+                Edit::Delete(target) => self.cluster.delete(target).await?,
                 Edit::Rehome { target, from, to } => {
-                    let found = self.api.get(target).await?;
+                    let found = self.cluster.get(target).await?;
                     if found.is_some_and(|it| it.json.text("/metadata/ownerReferences/0/uid") == from) {
-                        self.api.patch(target, &json!({"metadata": {"ownerReferences": to}})).await?;
+                        self.patch(target, &json!({"metadata": {"ownerReferences": to}})).await?;
                     }
                 }
                 Edit::InstallCrds => {
                     for crd in self.helm.crds(&self.survey.kubernetes).await? {
-                        self.api.put_as("helm", &crd).await?;
+                        self.cluster.apply("helm", &crd).await?;
                     }
                 }
                 Edit::Install { discovery_labels } => self.helm.install(*discovery_labels).await?,
                 Edit::Uninstall(_) => self.helm.uninstall().await?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn patch(&self, target: &Address, patch: &Value) -> anyhow::Result<()> {
+        let mut patched = self.cluster.patch(FIELD_MANAGER, target, patch).await?;
+        // These are some chart's, whose next upgrade would conflict with a field that we still managed.
+        let is_a_charts = [kind::DEPLOYMENT, kind::SERVICE, kind::INGRESS].contains(&target.kind);
+        while let Some(object) = patched.take().filter(|_| is_a_charts) {
+            let mut managers = object.items("/metadata/managedFields").to_vec();
+            managers.retain(|it| it.text("/manager") != FIELD_MANAGER);
+            let version = object.at("/metadata/resourceVersion");
+            let disown = json!({"metadata": {"managedFields": managers, "resourceVersion": version}});
+            match self.cluster.patch(FIELD_MANAGER, target, &disown).await {
+                Err(error) if error.is::<Conflict>() => {
+                    patched = self.cluster.get(target).await?.map(|it| it.json)
+                }
+                outcome => return outcome.map(drop),
             }
         }
         Ok(())

@@ -10,10 +10,9 @@ use serde_json::json;
 
 use super::network::Network;
 use super::records;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, object_name};
 use crate::diagnosis::{Cause, Diagnosis, Step};
 use crate::installation::Service;
-use crate::migrate::cluster::api::Api;
 use crate::migrate::cluster::release;
 use crate::migrate::cluster::survey::Survey;
 use crate::migrate::gitops::Owner;
@@ -57,7 +56,7 @@ impl Found {
             "you may not list {}, which may use the Secret too",
             snapshot.hidden.join(", ")
         );
-        let (namespace, api) = (&pool.id.namespace, Api(cluster.clone()));
+        let namespace = &pool.id.namespace;
         let (own, shared) =
             (secret(cluster, namespace, name).await?, secret(cluster, &controller.namespace, name).await?);
         let credential = Credential::secret(namespace, name);
@@ -72,22 +71,17 @@ impl Found {
         let elsewhere = made.filter_map(|it| it.annotations.as_ref()?.get(release::NAMESPACE));
         let mut records = Vec::new();
         for place in elsewhere.chain([namespace]).collect::<BTreeSet<_>>() {
-            records.extend(
-                api.list(kind::SECRET, &crate::cluster::object_name(place)?, records::SELECTOR).await?,
-            );
+            records.extend(cluster.objects(kind::SECRET, &object_name(place)?, records::SELECTOR).await?);
         }
         let pods = cluster.list::<Pod>(Some(namespace), "").await?;
 
         // Argo CD's other marks are on the object itself, for a user who may not list Applications.
         let mut survey = Survey::default();
-        survey.extend(api.list(kind::ARGO_APPLICATION, "", "").await.unwrap_or_default());
+        survey.extend(cluster.objects(kind::ARGO_APPLICATION, "", "").await.unwrap_or_default());
         let owner = |secret: &Option<Secret>| owner(&survey, secret.as_ref()?, heed_gitops);
-        let crd = api.get(&kind::CRD.at("", "autoscalingrunnersets.actions.github.com")).await;
+        let crd = cluster.get(&kind::CRD.at("", "autoscalingrunnersets.actions.github.com")).await;
         Ok(Self {
-            has_old_crds: crd
-                .ok()
-                .flatten()
-                .is_some_and(|it| !it.json.to_string().contains("exposedSecrets")),
+            has_old_crds: matches!(crd, Ok(Some(it)) if !it.json.to_string().contains("exposedSecrets")),
             pool: pool.id.clone(),
             name: name.to_owned(),
             controller: controller.clone(),

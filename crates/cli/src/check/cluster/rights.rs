@@ -10,7 +10,6 @@ use k8s_openapi::api::authorization::v1::{
 };
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use kube::Api;
-use kube::api::PostParams;
 use serde::Deserialize;
 
 use super::{Check, Outcome, unanswered};
@@ -123,12 +122,9 @@ pub async fn to_install(cluster: &Cluster) -> Outcome {
             resource_attributes: Some(right.attributes()),
             ..Default::default()
         };
-        let answer =
-            api.create(&PostParams::default(), &SelfSubjectAccessReview { spec, ..Default::default() }).await;
-        Ok(answer
-            .map_err(|error| cluster.failure("review your rights", &error))?
-            .status
-            .is_some_and(|it| it.allowed))
+        cluster
+            .allows(&api, &SelfSubjectAccessReview { spec, ..Default::default() }, "review your rights")
+            .await
     };
     match missing(&needed.collect(), is_held).await {
         Ok(missing) if missing.is_empty() => Outcome::passed("you may create all that the chart installs"),
@@ -155,12 +151,7 @@ async fn held_by(cluster: &Cluster, service: Service, needed: BTreeSet<Right>, a
             resource_attributes: Some(right.attributes()),
             ..Default::default()
         };
-        let answer =
-            api.create(&PostParams::default(), &SubjectAccessReview { spec, ..Default::default() }).await;
-        Ok(answer
-            .map_err(|error| cluster.failure("review its rights", &error))?
-            .status
-            .is_some_and(|it| it.allowed))
+        cluster.allows(&api, &SubjectAccessReview { spec, ..Default::default() }, "review its rights").await
     };
     match missing(&needed, is_held).await {
         Ok(missing) if missing.is_empty() => {

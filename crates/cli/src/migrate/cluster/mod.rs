@@ -1,6 +1,5 @@
 //! Reading the cluster and changing it, directly and through Helm.
 
-pub mod api;
 pub mod edit;
 pub mod helm;
 pub mod release;

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use paddock_api::names::label;
 
-use super::api::Api;
 use super::release::Release;
+use crate::cluster::Cluster;
 use crate::migrate::arc;
 use crate::migrate::arc::memory;
 use crate::object::{Address, Json, Kind, Object, kind};
@@ -54,18 +54,20 @@ const EVERYTHING: &[Read] = &[
 
 impl Survey {
     /// `release` is the name of Paddock's.
-    pub async fn take(api: &Api, release: &str) -> anyhow::Result<Self> {
-        let mut survey = Self { kubernetes: api.version().await?, ..Self::default() };
-        survey.extend(api.list(kind::DEPLOYMENT, "", "").await?);
+    pub async fn take(cluster: &Cluster, release: &str) -> anyhow::Result<Self> {
+        let version = cluster.client.apiserver_version().await;
+        let version = version.map_err(|error| cluster.failure("read the version", &error))?;
+        let mut survey = Self { kubernetes: version.git_version, ..Self::default() };
+        survey.extend(cluster.objects(kind::DEPLOYMENT, "", "").await?);
         let programs = arc::programs(&survey);
         let homes = programs.iter().map(|it| it.namespace().to_owned()).collect();
-        survey.refresh(api, EVERYTHING, &homes).await?;
+        survey.refresh(cluster, EVERYTHING, &homes).await?;
 
         let arcs_releases = programs.iter().filter_map(|it| Release::of(&it.deployment));
         for Release { name, namespace } in arcs_releases.collect::<BTreeSet<_>>() {
-            survey.extend(api.list(kind::SECRET, &namespace, &Release::selector(&name)).await?);
+            survey.extend(cluster.objects(kind::SECRET, &namespace, &Release::selector(&name)).await?);
         }
-        survey.extend(api.list(kind::SECRET, "", &Release::selector(release)).await?);
+        survey.extend(cluster.objects(kind::SECRET, "", &Release::selector(release)).await?);
 
         let crds = paddock_api::crds().into_iter().filter_map(|crd| crd.metadata.name);
         let mut named: Vec<_> = crds.map(|name| kind::CRD.at("", &name)).collect();
@@ -74,13 +76,13 @@ impl Survey {
                 program.inputs().into_iter().chain([program.service_account(), program.cluster_role()]),
             );
         }
-        survey.look_up(api, named).await?;
+        survey.look_up(cluster, named).await?;
         Ok(survey)
     }
 
-    pub async fn look_up(&mut self, api: &Api, addresses: Vec<Address>) -> anyhow::Result<()> {
+    pub async fn look_up(&mut self, cluster: &Cluster, addresses: Vec<Address>) -> anyhow::Result<()> {
         for address in addresses.into_iter().collect::<BTreeSet<_>>() {
-            self.extend(api.get(&address).await?);
+            self.extend(cluster.get(&address).await?);
         }
         Ok(())
     }
@@ -88,7 +90,7 @@ impl Survey {
     /// Replaces all that it knows of these kinds.
     pub async fn refresh(
         &mut self,
-        api: &Api,
+        cluster: &Cluster,
         reads: &[Read],
         homes: &BTreeSet<String>,
     ) -> anyhow::Result<()> {
@@ -98,7 +100,8 @@ impl Survey {
             Read::AtHome(kind) => homes.iter().map(|home| (kind, home.as_str(), "")).collect(),
         });
         let lists: Vec<_> = lists.collect();
-        let found = lists.iter().map(|(kind, namespace, selector)| api.list(*kind, namespace, selector));
+        let found =
+            lists.iter().map(|(kind, namespace, selector)| cluster.objects(*kind, namespace, selector));
         let found = futures::future::try_join_all(found).await?;
         self.objects.retain(|address, _| lists.iter().all(|(kind, ..)| *kind != address.kind));
         self.extend(found.into_iter().flatten());
@@ -107,7 +110,7 @@ impl Survey {
         if lists.iter().any(|(kind, ..)| *kind == kind::CLAIM) {
             let bound =
                 self.all(kind::CLAIM).map(|it| it.json.text("/spec/volumeName")).filter(|it| !it.is_empty());
-            self.look_up(api, bound.map(|name| kind::VOLUME.at("", name)).collect()).await?;
+            self.look_up(cluster, bound.map(|name| kind::VOLUME.at("", name)).collect()).await?;
         }
         Ok(())
     }

@@ -24,6 +24,24 @@ fn no_crate_has_an_import_cycle() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
+#[test]
+fn migrate_has_no_import_cycle() {
+    for module in ["migrate", "migrate/cluster", "migrate/values"] {
+        let sources = sources(&checkout::path("crates/cli/src").join(module), "");
+        assert_eq!(cycles(&imports(&as_crate(module, &sources))), [""; 0], "in {module}");
+    }
+}
+
+#[test]
+fn a_cycle_is_found_below_a_module() {
+    let with = |text: &str| {
+        let files = [("mod.rs", "mod a; mod b;"), ("a.rs", "use super::b;"), ("b/inner.rs", text)];
+        cycles(&imports(&as_crate("m", &files.map(|(path, text)| (path.to_owned(), text.to_owned())).into())))
+    };
+    assert_eq!(with("use crate::m::a::A;"), ["a > b > a"]);
+    assert_eq!(with("use crate::a::A;"), [""; 0]);
+}
+
 /// Its `lib.rs` lists the modules from the bottom up, with a blank line after each layer.
 #[test]
 fn the_controller_imports_only_from_lower_layers() {
@@ -88,6 +106,16 @@ fn sources(folder: &Path, prefix: &str) -> Sources {
         }
     }
     found
+}
+
+/// Rewrites a module's files as if the module were a crate of its own.
+fn as_crate(module: &str, sources: &Sources) -> Sources {
+    let own_path = format!("outside::{}::", module.replace('/', "::"));
+    let rewritten = sources.iter().map(|(path, text)| {
+        let path = if path == "mod.rs" { "lib.rs" } else { path };
+        (path.to_owned(), text.replace("crate::", "outside::").replace(&own_path, "crate::"))
+    });
+    rewritten.collect()
 }
 
 fn imports(sources: &Sources) -> Imports {

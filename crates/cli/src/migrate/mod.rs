@@ -8,6 +8,7 @@ pub mod cluster;
 mod credentials;
 mod findings;
 pub mod gitops;
+mod inventory;
 pub mod plan;
 mod rollback;
 mod run;
@@ -85,7 +86,7 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
         namespace: connection.namespace.as_deref().map(object_name).transpose()?,
         from: options.from.iter().map(|it| it.trim().to_lowercase()).collect(),
     };
-    let mut survey = Survey::take(&cluster, &choice.release).await?;
+    let mut survey = inventory::take(&cluster, &choice.release).await?;
     let setup = if options.rollback {
         Setup::for_rollback(&survey, &choice)
     } else {

@@ -13,7 +13,7 @@ use crate::object::{Json, Object, kind, selects};
 /// A pod that outstays its grace by this much is on a node that no longer answers.
 const DEAD_AFTER: SignedDuration = SignedDuration::from_secs(30);
 
-pub const WORKLOADS: &[Read] = &[Read::AtHome(kind::DEPLOYMENT), Read::AtHome(kind::POD)];
+pub const WORKLOADS: &[Read] = &[Read::AtHome(&[kind::DEPLOYMENT, kind::POD])];
 
 pub struct Step {
     pub title: &'static str,

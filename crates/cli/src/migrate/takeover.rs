@@ -19,11 +19,7 @@ use crate::object::{Json, Object, kind};
 
 /// On a volume whose claim ARC has deleted, and that it has yet to make available again.
 const PENDING_CLEANUP: &str = "pending-cleanup";
-const POOL_KINDS: &[Read] = &[
-    Read::Everywhere(kind::SCALE_SET),
-    Read::Everywhere(kind::RUNNER_DEPLOYMENT),
-    Read::Everywhere(kind::RUNNER_SET),
-];
+const POOL_KINDS: &[Read] = &[Read::Everywhere(&POOLS)];
 
 pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
     let has_receivers = setup.receivers().next().is_some();
@@ -46,7 +42,7 @@ pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
                 }),
         ),
         Step::new("Retire ARC's listeners, which Paddock has no right to see")
-            .then(&[Read::Everywhere(kind::LISTENER)], retire_listeners)
+            .then(&[Read::Everywhere(&[kind::LISTENER])], retire_listeners)
             .only_if(setup.has(Part::ScaleSets) && setup.watched().is_some()),
         Step::new("Take GitHub's webhooks, at the same URLs")
             .then(&[], webhooks::lead_to_paddock)

@@ -5,10 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use paddock_api::names::label;
 
-use super::release::Release;
 use crate::cluster::Cluster;
-use crate::migrate::arc;
-use crate::migrate::arc::memory;
 use crate::object::{Address, Json, Kind, Object, kind};
 
 #[derive(Clone, Default)]
@@ -24,62 +21,23 @@ pub struct Survey {
 pub enum Read {
     /// In every namespace, by a label selector.
     Labelled(Kind, &'static str),
-    Everywhere(Kind),
+    Everywhere(&'static [Kind]),
     /// In the namespaces that ARC and Paddock run in.
-    AtHome(Kind),
+    AtHome(&'static [Kind]),
 }
 
+pub const SCALE_SET_OBJECTS: Read =
+    Read::Everywhere(&[kind::SCALE_SET, kind::LISTENER, kind::EPHEMERAL_SET, kind::EPHEMERAL_RUNNER]);
+pub const CLASSIC_OBJECTS: Read = Read::Everywhere(&[
+    kind::RUNNER_DEPLOYMENT,
+    kind::REPLICA_SET,
+    kind::RUNNER_SET,
+    kind::RUNNER,
+    kind::AUTOSCALER,
+]);
 pub const CLASSIC_PODS: Read = Read::Labelled(kind::POD, label::CLASSIC_RUNNER);
 
-const EVERYTHING: &[Read] = &[
-    Read::Everywhere(kind::SCALE_SET),
-    Read::Everywhere(kind::LISTENER),
-    Read::Everywhere(kind::EPHEMERAL_SET),
-    Read::Everywhere(kind::EPHEMERAL_RUNNER),
-    Read::Everywhere(kind::RUNNER_DEPLOYMENT),
-    Read::Everywhere(kind::REPLICA_SET),
-    Read::Everywhere(kind::RUNNER_SET),
-    Read::Everywhere(kind::RUNNER),
-    Read::Everywhere(kind::AUTOSCALER),
-    Read::Everywhere(kind::MUTATING),
-    Read::Everywhere(kind::VALIDATING),
-    Read::Everywhere(kind::ROLE_BINDING),
-    Read::Everywhere(kind::ARGO_APPLICATION),
-    Read::Labelled(kind::CONFIG_MAP, memory::LABEL),
-    Read::Labelled(kind::SECRET, memory::LABEL),
-    Read::AtHome(kind::SERVICE),
-    Read::AtHome(kind::INGRESS),
-    CLASSIC_PODS,
-];
-
 impl Survey {
-    /// `release` is the name of Paddock's.
-    pub async fn take(cluster: &Cluster, release: &str) -> anyhow::Result<Self> {
-        let version = cluster.client.apiserver_version().await;
-        let version = version.map_err(|error| cluster.failure("read the version", &error))?;
-        let mut survey = Self { kubernetes: version.git_version, ..Self::default() };
-        survey.extend(cluster.objects(kind::DEPLOYMENT, "", "").await?);
-        let programs = arc::programs(&survey);
-        let homes = programs.iter().map(|it| it.namespace().to_owned()).collect();
-        survey.refresh(cluster, EVERYTHING, &homes).await?;
-
-        let arcs_releases = programs.iter().filter_map(|it| Release::of(&it.deployment));
-        for Release { name, namespace } in arcs_releases.collect::<BTreeSet<_>>() {
-            survey.extend(cluster.objects(kind::SECRET, &namespace, &Release::selector(&name)).await?);
-        }
-        survey.extend(cluster.objects(kind::SECRET, "", &Release::selector(release)).await?);
-
-        let crds = paddock_api::crds().into_iter().filter_map(|crd| crd.metadata.name);
-        let mut named: Vec<_> = crds.map(|name| kind::CRD.at("", &name)).collect();
-        for program in &programs {
-            named.extend(
-                program.inputs().into_iter().chain([program.service_account(), program.cluster_role()]),
-            );
-        }
-        survey.look_up(cluster, named).await?;
-        Ok(survey)
-    }
-
     pub async fn look_up(&mut self, cluster: &Cluster, addresses: Vec<Address>) -> anyhow::Result<()> {
         for address in addresses.into_iter().collect::<BTreeSet<_>>() {
             self.extend(cluster.get(&address).await?);
@@ -94,12 +52,18 @@ impl Survey {
         reads: &[Read],
         homes: &BTreeSet<String>,
     ) -> anyhow::Result<()> {
-        let lists = reads.iter().flat_map(|read| match *read {
-            Read::Labelled(kind, selector) => vec![(kind, "", selector)],
-            Read::Everywhere(kind) => vec![(kind, "", "")],
-            Read::AtHome(kind) => homes.iter().map(|home| (kind, home.as_str(), "")).collect(),
-        });
-        let lists: Vec<_> = lists.collect();
+        let mut lists = Vec::new();
+        for read in reads {
+            match *read {
+                Read::Labelled(kind, selector) => lists.push((kind, "", selector)),
+                Read::Everywhere(kinds) => lists.extend(kinds.iter().map(|kind| (*kind, "", ""))),
+                Read::AtHome(kinds) => {
+                    for home in homes {
+                        lists.extend(kinds.iter().map(|kind| (*kind, home.as_str(), "")));
+                    }
+                }
+            }
+        }
         let found =
             lists.iter().map(|(kind, namespace, selector)| cluster.objects(*kind, namespace, selector));
         let found = futures::future::try_join_all(found).await?;

@@ -7,26 +7,12 @@ use serde_json::{Value, json};
 use super::leaving;
 use crate::migrate::arc::{Program, minor_version};
 use crate::migrate::cluster::edit::Edit;
-use crate::migrate::cluster::survey::{CLASSIC_PODS, Read, Survey};
+use crate::migrate::cluster::survey::{CLASSIC_OBJECTS, CLASSIC_PODS, Read, Survey};
 use crate::migrate::setup::{Setup, is_arcs};
 use crate::migrate::step::Work;
 use crate::object::{Json, Object, kind};
 
-pub const SCALE_SET_READS: &[Read] = &[
-    Read::Everywhere(kind::SCALE_SET),
-    Read::Everywhere(kind::LISTENER),
-    Read::Everywhere(kind::EPHEMERAL_SET),
-    Read::Everywhere(kind::EPHEMERAL_RUNNER),
-];
-pub const CLASSIC_READS: &[Read] = &[
-    Read::Everywhere(kind::RUNNER_DEPLOYMENT),
-    Read::Everywhere(kind::REPLICA_SET),
-    Read::Everywhere(kind::RUNNER_SET),
-    Read::Everywhere(kind::RUNNER),
-    Read::Everywhere(kind::AUTOSCALER),
-    Read::Labelled(kind::CLAIM, label::SLOT),
-    CLASSIC_PODS,
-];
+pub const CLASSIC_READS: &[Read] = &[CLASSIC_OBJECTS, Read::Labelled(kind::CLAIM, label::SLOT), CLASSIC_PODS];
 
 /// ARC's, for a trigger that names no duration.
 const USUAL_RESERVATION: SignedDuration = SignedDuration::from_mins(10);

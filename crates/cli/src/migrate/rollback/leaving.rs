@@ -17,8 +17,7 @@ const LEAVING: &str = "paddock.run/leaving";
 const DEREGISTER: &str = "actions-runner/unregistration-request-timestamp";
 const DEREGISTERED: &str = "actions-runner/unregistration-complete-timestamp";
 
-pub const READS: &[Read] =
-    &[Read::Everywhere(kind::RUNNER), Read::Everywhere(kind::REPLICA_SET), CLASSIC_PODS];
+pub const READS: &[Read] = &[Read::Everywhere(&[kind::RUNNER, kind::REPLICA_SET]), CLASSIC_PODS];
 
 pub fn start_draining(survey: &Survey, setup: &Setup) -> Work {
     set_draining(survey, setup, Some("true"), "drain").collect()

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::arc::memory::{self, Memory};
 use super::arc::{DISCOVERY, Part, Program};
 use super::cluster::edit::Edit;
-use super::cluster::survey::{CLASSIC_PODS, Read, Survey};
+use super::cluster::survey::{CLASSIC_PODS, Read, SCALE_SET_OBJECTS, Survey};
 use super::setup::{POOLS, Setup, is_arcs, watched_by};
 use super::step::{Patience, Step, WORKLOADS, Work, until_running, until_stopped};
 use super::webhooks;
@@ -23,11 +23,11 @@ const REPLICAS: &str = "paddock.run/replicas-before-rollback";
 /// A RunnerSet starts no runner while it drains, so whatever is left after this long is passed to ARC.
 const IDLE_RUNNERS_LEAVE_WITHIN: Duration = Duration::from_secs(5);
 
-const RUNNERS: &[Read] = &[Read::Everywhere(kind::RUNNER)];
-const SCALE_SETS: &[Read] = &[Read::Everywhere(kind::SCALE_SET)];
-const AUTOSCALERS: &[Read] = &[Read::Everywhere(kind::AUTOSCALER)];
+const RUNNERS: &[Read] = &[Read::Everywhere(&[kind::RUNNER])];
+const SCALE_SETS: &[Read] = &[Read::Everywhere(&[kind::SCALE_SET])];
+const AUTOSCALERS: &[Read] = &[Read::Everywhere(&[kind::AUTOSCALER])];
 const LISTENERS: &[Read] =
-    &[Read::Everywhere(kind::SCALE_SET), Read::Everywhere(kind::LISTENER), Read::AtHome(kind::POD)];
+    &[Read::Everywhere(&[kind::SCALE_SET, kind::LISTENER]), Read::AtHome(&[kind::POD])];
 
 pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
     let has_receivers = setup.receivers().next().is_some();
@@ -55,7 +55,7 @@ pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
                 .then(WORKLOADS, |survey, setup| until_stopped(survey, actors(survey, setup))),
         ),
         Step::new("Make the scale sets' objects fit for ARC")
-            .then(hand_back::SCALE_SET_READS, hand_back::scale_sets)
+            .then(&[SCALE_SET_OBJECTS], hand_back::scale_sets)
             .only_if(setup.has(Part::ScaleSets)),
         Step::new("Make the classic objects fit for ARC")
             .then(leaving::READS, leaving::detach)
@@ -79,7 +79,7 @@ pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
             .then_for(Patience::Endless, &[CLASSIC_PODS], leaving::sweep)
             .only_if(setup.has(Part::Classic)),
         Step::new("Uninstall Paddock")
-            .then(&[Read::Everywhere(kind::BUDGET)], uninstall)
+            .then(&[Read::Everywhere(&[kind::BUDGET])], uninstall)
             .only_if(!paddock_stays),
         Some(Step::new("Forget the takeover").then(&[], webhooks::stop_keeping).then(&[], forget)),
     ];

@@ -11,6 +11,7 @@ use json_patch::merge;
 use paddock_api::names::label;
 use serde_json::{Value, json};
 
+use self::variables::{CREDENTIALS, GITHUB_URLS, WEBHOOK_FLAG};
 use super::arc::{self, DISCOVERY, Part, Program};
 use super::cluster::release::Release;
 use super::cluster::survey::Survey;
@@ -45,13 +46,6 @@ const COMMON_FLAGS: &[(&str, &str, Convert)] = &[
 const WEBHOOK_FLAGS: &[(&str, &str, Convert)] =
     &[("log-level", "webhook.logLevel", log_level), ("log-format", "webhook.logFormat", text)];
 
-/// Where GitHub is: the flag, its variable, and the value's path.
-pub const GITHUB_URLS: [(&str, &str, &str); 3] = [
-    ("github-enterprise-url", "GITHUB_ENTERPRISE_URL", "classic.githubEnterpriseUrl"),
-    ("github-url", "GITHUB_URL", "classic.githubApiUrl"),
-    ("runner-github-url", "GITHUB_RUNNER_GIT_HUB_URL", "classic.githubRunnerUrl"),
-];
-
 fn flags_of(part: Part) -> impl Iterator<Item = &'static (&'static str, &'static str, Convert)> {
     match part {
         Part::ScaleSets => SCALE_SET_FLAGS.iter().chain(COMMON_FLAGS),
@@ -67,12 +61,12 @@ pub fn carries(program: &Program, flag: &str) -> bool {
         "watch-namespace",
         "watch-single-namespace",
         "runner-status-update-hook",
-        secrets::WEBHOOK_FLAG,
+        WEBHOOK_FLAG,
     ];
     let given: Vec<_> = program.flags.all(flag).collect();
     flags_of(program.part).any(|(name, _, convert)| *name == flag && convert(&given).is_some())
         || READ_ELSEWHERE.contains(&flag)
-        || GITHUB_URLS.iter().chain(&secrets::CREDENTIALS).any(|(name, ..)| *name == flag)
+        || GITHUB_URLS.iter().chain(&CREDENTIALS).any(|(name, ..)| *name == flag)
 }
 
 /// Holds no credential, only the names of Secrets.

@@ -3,11 +3,10 @@
 use json_patch::merge;
 use serde_json::{Value, json};
 
-use super::{secrets, variables};
+use super::variables;
 use crate::migrate::arc::{Part, Program};
 use crate::migrate::cluster::survey::Survey;
 use crate::migrate::setup::Setup;
-use crate::migrate::values::GITHUB_URLS;
 use crate::object::{Json, Labels, is_empty, nested};
 
 const SCHEDULING: [&str; 7] = [
@@ -21,13 +20,6 @@ const SCHEDULING: [&str; 7] = [
 ];
 /// Those that ARC's charts add for ARC's own sake.
 const ARCS_VOLUMES: [&str; 3] = ["tmp", "cert", "secret"];
-const ARCS_VARIABLES: [&str; 5] = [
-    "CONTROLLER_MANAGER_CONTAINER_IMAGE",
-    "CONTROLLER_MANAGER_POD_NAMESPACE",
-    "LISTENER_ENTRYPOINT",
-    "GITHUB_UPLOAD_URL",
-    secrets::WEBHOOK_VARIABLE,
-];
 /// Labels and annotations that say what an object is, or who manages it.
 const NOT_THE_USERS: [&str; 8] = [
     "app.kubernetes.io/",
@@ -93,15 +85,9 @@ fn placement(program: &Program) -> impl Iterator<Item = (&'static str, Value)> {
     SCHEDULING.into_iter().map(|field| (field, pod.get(field).cloned().unwrap_or_default())).chain(own)
 }
 
-pub fn users_variables(program: &Program) -> impl Iterator<Item = &Value> {
-    let settings = GITHUB_URLS.iter().chain(&secrets::CREDENTIALS).map(|(_, variable, _)| *variable);
-    let carried_otherwise: Vec<_> = settings.chain(ARCS_VARIABLES).collect();
-    program.container.items("/env").iter().filter(move |it| !carried_otherwise.contains(&it.text("/name")))
-}
-
 /// The variables and files that the user gave it.
 pub fn equipment(program: &Program, setup: &Setup) -> Value {
-    let env = users_variables(program).map(|it| variables::concealed(it, program, setup));
+    let env = variables::of_the_user(program).map(|it| variables::concealed(it, program, setup));
 
     let is_mounted = |volume: &Value| {
         program.container.items("/volumeMounts").iter().any(|it| it.at("/name") == volume.at("/name"))

@@ -5,26 +5,13 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{pods, variables};
-use crate::migrate::arc::memory;
-use crate::migrate::arc::{self, Part, Program};
+use super::pods;
+use super::variables::{self, CREDENTIALS, PRIVATE_KEY, WEBHOOK_FLAG, WEBHOOK_VARIABLE};
+use crate::migrate::arc::{self, Part, Program, memory};
 use crate::migrate::cluster::edit::Edit;
 use crate::migrate::cluster::survey::Survey;
 use crate::migrate::setup::Setup;
 use crate::object::{Address, Json, Object, kind};
-
-/// The flag, its variable, and the key in Paddock's Secret.
-pub const CREDENTIALS: [(&str, &str, &str); 6] = [
-    ("github-token", "GITHUB_TOKEN", "github_token"),
-    ("github-app-id", "GITHUB_APP_ID", "github_app_id"),
-    ("github-app-installation-id", "GITHUB_APP_INSTALLATION_ID", "github_app_installation_id"),
-    ("github-app-private-key", "GITHUB_APP_PRIVATE_KEY", PRIVATE_KEY),
-    ("github-basicauth-username", "GITHUB_BASICAUTH_USERNAME", "github_basicauth_username"),
-    ("github-basicauth-password", "GITHUB_BASICAUTH_PASSWORD", "github_basicauth_password"),
-];
-pub const WEBHOOK_FLAG: &str = "github-webhook-secret-token";
-pub const WEBHOOK_VARIABLE: &str = "GITHUB_WEBHOOK_SECRET_TOKEN";
-const PRIVATE_KEY: &str = "github_app_private_key";
 
 pub type Keys = BTreeMap<&'static str, String>;
 
@@ -73,17 +60,20 @@ pub fn unsigned_among_signed(setup: &Setup) -> Option<&Program> {
     setup.receivers().find(|it| !is_signed(it)).filter(|_| setup.receivers().any(is_signed))
 }
 
-pub(super) fn secret(
-    address: Address,
-    keys: impl IntoIterator<Item = (impl Into<String>, String)>,
-) -> Object {
+/// `None` if none of the user's variables may hold a credential.
+fn variables_secret(setup: &Setup) -> Option<Object> {
+    let entries: Vec<_> = setup.programs.iter().flat_map(variables::sensitive).collect();
+    (!entries.is_empty()).then(|| secret(variables::address(setup), entries))
+}
+
+fn secret(address: Address, keys: impl IntoIterator<Item = (impl Into<String>, String)>) -> Object {
     let data: Value = keys.into_iter().map(|(key, value)| (key, BASE64_STANDARD.encode(value))).collect();
     Object { address, json: json!({ "data": data }) }
 }
 
 /// The Secrets that are put together for Paddock.
 fn made(survey: &Survey, setup: &Setup) -> impl Iterator<Item = Object> + use<> {
-    [credentials(survey, setup), webhook_secret(setup), variables::secret(setup)].into_iter().flatten()
+    [credentials(survey, setup), webhook_secret(setup), variables_secret(setup)].into_iter().flatten()
 }
 
 /// What Paddock's pods read as ARC's did, if Paddock is in another namespace.
@@ -133,7 +123,7 @@ pub fn sources(survey: &Survey, setup: &Setup) -> impl Iterator<Item = String> {
     let credentials = credentials(survey, setup).map(|it| format!("{it}, with ARC's {}", keys(&it)));
     let webhook = webhook_secret(setup)
         .map(|it| format!("{it}, with ARC's {}, one to a line if it has two", keys(&it)));
-    let variables = variables::secret(setup).map(|it| format!("{it}, with ARC's variables {}", keys(&it)));
+    let variables = variables_secret(setup).map(|it| format!("{it}, with ARC's variables {}", keys(&it)));
     let namespace = setup.paddock.namespace.clone();
     let moved = moved(survey, setup).into_iter().map(move |it| format!("a copy of {it} in {namespace}"));
     credentials.into_iter().chain(webhook).chain(variables).chain(moved)

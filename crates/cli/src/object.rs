@@ -120,28 +120,28 @@ impl Object {
     }
 
     pub fn uid(&self) -> &str {
-        self.json.text("/metadata/uid")
+        self.text("/metadata/uid")
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.json.at("/metadata/labels").get(key)?.as_str()
+        self.at("/metadata/labels").get(key)?.as_str()
     }
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.json.at("/metadata/annotations").get(key)?.as_str()
+        self.at("/metadata/annotations").get(key)?.as_str()
     }
 
     pub fn finalizers(&self) -> impl Iterator<Item = &str> {
-        self.json.items("/metadata/finalizers").iter().filter_map(Value::as_str)
+        self.items("/metadata/finalizers").iter().filter_map(Value::as_str)
     }
 
     pub fn is_deleted(&self) -> bool {
-        !self.json.at("/metadata/deletionTimestamp").is_null()
+        !self.at("/metadata/deletionTimestamp").is_null()
     }
 
     /// The address of its first owner of this kind.
     pub fn owner(&self, kind: Kind) -> Option<Address> {
-        let owners = self.json.items("/metadata/ownerReferences");
+        let owners = self.items("/metadata/ownerReferences");
         let owner = owners.iter().find(|owner| owner.text("/kind") == kind.name)?;
         Some(kind.at(self.namespace(), owner.text("/name")))
     }
@@ -189,14 +189,22 @@ impl Json for Value {
     }
 }
 
+impl Json for Object {
+    fn at(&self, pointer: &str) -> &Value {
+        self.json.at(pointer)
+    }
+}
+
 /// Whether a selector picks these labels. An empty one picks nothing, as a Service's does.
 pub fn selects(selector: &Labels, labels: &Labels) -> bool {
     !selector.is_empty() && selector.iter().all(|(key, value)| labels.get(key) == Some(value))
 }
 
-/// `value` below a path such as `classic.runnerImage`.
-pub fn nested(path: &str, value: Value) -> Value {
-    path.rsplit('.').fold(value, |inner, key| json!({ key: inner }))
+/// Merges `value` in below a path such as `classic.runnerImage`, unless it is empty.
+pub fn set(values: &mut Value, path: &str, value: Value) {
+    if !is_empty(&value) {
+        json_patch::merge(values, &path.rsplit('.').fold(value, |inner, key| json!({ key: inner })));
+    }
 }
 
 pub fn is_empty(value: &Value) -> bool {

@@ -32,7 +32,7 @@ fn written<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = &'a
 }
 
 fn named_secret(object: &Object) -> Option<Address> {
-    let spec = object.json.at("/spec");
+    let spec = object.at("/spec");
     let places = [
         "/githubConfigSecret",
         "/githubAPICredentialsFrom/secretRef/name",
@@ -84,7 +84,7 @@ pub async fn exposed(cluster: &Cluster, survey: &Survey, setup: &Setup) -> Vec<S
     let readable_by = async |pool: &Object| {
         let mut readable = Vec::new();
         let Some(kind) = Kind::parse(pool.address.kind.name) else { return Ok(readable) };
-        let jobs = Jobs::of(kind, pool.namespace(), pool.json.at("/spec"));
+        let jobs = Jobs::of(kind, pool.namespace(), pool.at("/spec"));
         for secret in owners.keys().filter(|it| it.namespace == pool.namespace()).chain([&at_home]) {
             if jobs.can_read(cluster, &secret.namespace, &secret.name).await? {
                 readable.push((secret.clone(), pool.to_string()));
@@ -118,7 +118,7 @@ fn exposure_note(secret: &Address, readers: &[String], owner: Option<&Object>) -
              Take that right from their ServiceAccount, or choose another --namespace."
         );
     };
-    let pool = match owner.json.text("/spec/scaleTargetRef/name") {
+    let pool = match owner.text("/spec/scaleTargetRef/name") {
         "" => format!("{}/{}", owner.address.kind.name.to_lowercase(), owner.name()),
         target => target.to_owned(),
     };

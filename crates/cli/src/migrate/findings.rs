@@ -85,7 +85,7 @@ pub fn without_effect(survey: &Survey, setup: &Setup) -> Vec<String> {
     for object in
         setup.objects(survey, [kind::SCALE_SET, kind::RUNNER_DEPLOYMENT, kind::RUNNER_SET, kind::AUTOSCALER])
     {
-        let given = VOID_FIELDS.iter().filter(|it| !is_empty(object.json.at("/spec").at(it)));
+        let given = VOID_FIELDS.iter().filter(|it| !is_empty(object.at("/spec").at(it)));
         settings
             .extend(given.map(|it| format!("{object}: spec{}", it.replace("/0", "[0]").replace('/', "."))));
     }
@@ -224,7 +224,7 @@ fn needs_credentials(survey: &Survey, setup: &Setup) -> bool {
     let has_own = |it: &Object| {
         ["/spec", "/spec/template/spec"]
             .iter()
-            .any(|spec| !it.json.at(spec).text("/githubAPICredentialsFrom/secretRef/name").is_empty())
+            .any(|spec| !it.at(spec).text("/githubAPICredentialsFrom/secretRef/name").is_empty())
     };
     !setup.objects(survey, [kind::RUNNER_DEPLOYMENT, kind::RUNNER_SET, kind::RUNNER]).all(has_own)
 }
@@ -243,9 +243,8 @@ pub fn rollback_notes(survey: &Survey, setup: &Setup) -> Vec<String> {
     if setup.programs.iter().any(|it| it.part != Part::ScaleSets && it.memory.is_none()) {
         notes.push("No takeover is on record, so restore ARC's admission webhook configurations and its Services' selectors yourself, first.".into());
     }
-    let standalone = setup
-        .objects(survey, [kind::RUNNER])
-        .filter(|it| it.json.items("/metadata/ownerReferences").is_empty());
+    let standalone =
+        setup.objects(survey, [kind::RUNNER]).filter(|it| it.items("/metadata/ownerReferences").is_empty());
     notes.extend(
         standalone
             .filter(|it| leaving::uses_paddocks_role(survey, it))

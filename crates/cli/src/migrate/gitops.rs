@@ -58,12 +58,12 @@ impl Owner {
 /// Argo CD tracks by an annotation, by a label of its own, or by a label that every chart has.
 fn argo_application<'a>(survey: &'a Survey, object: &'a Object) -> Option<&'a str> {
     let lists_it = |application: &&Object| {
-        application.json.items("/status/resources").iter().any(|it| {
+        application.items("/status/resources").iter().any(|it| {
             [it.text("/kind"), it.text("/namespace"), it.text("/name")]
                 == [object.address.kind.name, object.namespace(), object.name()]
         })
     };
-    let mut managers = object.json.items("/metadata/managedFields").iter().map(|it| it.text("/manager"));
+    let mut managers = object.items("/metadata/managedFields").iter().map(|it| it.text("/manager"));
     let is_applied_by_argo = managers.any(|it| it.starts_with("argocd"));
     let tracked = object.annotation("argocd.argoproj.io/tracking-id").and_then(|it| it.split(':').next());
     tracked

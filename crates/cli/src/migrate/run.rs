@@ -100,7 +100,7 @@ impl Run<'_> {
                 Edit::Delete(target) => self.cluster.delete(target).await?,
                 Edit::Rehome { target, from, to } => {
                     let found = self.cluster.get(target).await?;
-                    if found.is_some_and(|it| it.json.text("/metadata/ownerReferences/0/uid") == from) {
+                    if found.is_some_and(|it| it.text("/metadata/ownerReferences/0/uid") == from) {
                         self.patch(target, &json!({"metadata": {"ownerReferences": to}})).await?;
                     }
                 }

@@ -148,16 +148,16 @@ impl Setup {
 
 /// A listener lives with its controller, not with the runners that it serves.
 fn runner_namespace(object: &Object) -> &str {
-    object.json.at("/spec/autoscalingRunnerSetNamespace").as_str().unwrap_or(object.namespace())
+    object.at("/spec/autoscalingRunnerSetNamespace").as_str().unwrap_or(object.namespace())
 }
 
 /// ARC's listeners have an image to run. Paddock's have no pod.
 pub fn is_arcs(listener: &Object) -> bool {
-    !listener.json.text("/spec/image").is_empty()
+    !listener.text("/spec/image").is_empty()
 }
 
 /// The namespaces that one of Paddock's Deployments is limited to. None means all of them.
 pub fn watched_by(paddock: &Object) -> Vec<&str> {
-    let arguments = paddock.json.items("/spec/template/spec/containers/0/args").iter();
+    let arguments = paddock.items("/spec/template/spec/containers/0/args").iter();
     arguments.filter_map(|it| it.as_str()?.strip_prefix("--watch-namespace=")).collect()
 }

@@ -89,15 +89,15 @@ impl Step {
 pub fn until_running<'a>(survey: &Survey, deployments: impl Iterator<Item = &'a Object>) -> Work {
     let mut work = Work::default();
     for deployment in deployments.filter_map(|it| survey.get(&it.address)) {
-        let count = |field| deployment.json.at("/status").number(field);
-        let wanted = deployment.json.number("/spec/replicas");
-        let is_current = count("/observedGeneration") >= deployment.json.number("/metadata/generation");
+        let count = |field| deployment.at("/status").number(field);
+        let wanted = deployment.number("/spec/replicas");
+        let is_current = count("/observedGeneration") >= deployment.number("/metadata/generation");
         if is_current && ["/replicas", "/updatedReplicas", "/availableReplicas"].map(count) == [wanted; 3] {
             continue;
         }
-        let image = deployment.json.text("/spec/template/spec/containers/0/image");
-        let current = pods(survey, deployment).filter(|it| it.json.text("/spec/containers/0/image") == image);
-        let reason = current.map(|it| it.json.text("/status/containerStatuses/0/state/waiting/reason")).max();
+        let image = deployment.text("/spec/template/spec/containers/0/image");
+        let current = pods(survey, deployment).filter(|it| it.text("/spec/containers/0/image") == image);
+        let reason = current.map(|it| it.text("/status/containerStatuses/0/state/waiting/reason")).max();
         let reason = reason.unwrap_or_default();
         if ["ErrImageNeverPull", "ImagePullBackOff", "InvalidImageName"].contains(&reason) {
             work.obstacle = Some(format!("{deployment} cannot get its image {image} ({reason})"));
@@ -111,22 +111,21 @@ pub fn until_running<'a>(survey: &Survey, deployments: impl Iterator<Item = &'a 
 /// A Deployment's status leaves out the pods that are still shutting down, so this looks at the pods too.
 pub fn until_stopped<'a>(survey: &Survey, deployments: impl Iterator<Item = &'a Object>) -> Work {
     let is_on_dead_node = |pod: &Object| {
-        let due = pod.json.text("/metadata/deletionTimestamp").parse::<Timestamp>();
+        let due = pod.text("/metadata/deletionTimestamp").parse::<Timestamp>();
         due.is_ok_and(|due| survey.taken_at.duration_since(due) > DEAD_AFTER)
     };
     let has_ended = |pod: &Object| has_ended(pod) || is_on_dead_node(pod);
-    let is_running =
-        |it: &&Object| it.json.number("/status/replicas") > 0 || !pods(survey, it).all(has_ended);
+    let is_running = |it: &&Object| it.number("/status/replicas") > 0 || !pods(survey, it).all(has_ended);
     let running = deployments.filter_map(|it| survey.get(&it.address)).filter(is_running);
     Work::wait(running.map(|it| format!("the pods of {it} to end")))
 }
 
 pub fn has_ended(pod: &Object) -> bool {
-    ["Failed", "Succeeded"].contains(&pod.json.text("/status/phase"))
+    ["Failed", "Succeeded"].contains(&pod.text("/status/phase"))
 }
 
 fn pods<'a>(survey: &'a Survey, deployment: &Object) -> impl Iterator<Item = &'a Object> + use<'a> {
-    let selector = deployment.json.labels("/spec/selector/matchLabels");
+    let selector = deployment.labels("/spec/selector/matchLabels");
     let pods = survey.within(kind::POD, deployment.namespace());
-    pods.filter(move |pod| selects(&selector, &pod.json.labels("/metadata/labels")))
+    pods.filter(move |pod| selects(&selector, &pod.labels("/metadata/labels")))
 }

@@ -104,10 +104,10 @@ fn remember(survey: &Survey, setup: &Setup, program: &Program) -> Memory {
 }
 
 fn recreatable(configuration: &Object) -> Value {
-    let (kind, metadata) = (configuration.address.kind, configuration.json.at("/metadata"));
+    let (kind, metadata) = (configuration.address.kind, configuration.at("/metadata"));
     let mut saved = json!({"apiVersion": kind.api_version, "kind": kind.name});
     let metadata = json!({"name": configuration.name(), "labels": metadata.at("/labels"), "annotations": metadata.at("/annotations")});
-    merge(&mut saved, &json!({"metadata": metadata, "webhooks": configuration.json.at("/webhooks")}));
+    merge(&mut saved, &json!({"metadata": metadata, "webhooks": configuration.at("/webhooks")}));
     saved
 }
 
@@ -128,7 +128,7 @@ fn install(survey: &Survey, setup: &Setup) -> Work {
 
 /// Paddock takes over soonest from an ARC that it has seen running.
 fn until_noticed(survey: &Survey, setup: &Setup) -> Work {
-    let unseen = setup.objects(survey, POOLS).filter(|it| it.json.items("/status/conditions").is_empty());
+    let unseen = setup.objects(survey, POOLS).filter(|it| it.items("/status/conditions").is_empty());
     Work::wait(unseen.map(|it| format!("Paddock to see {it}")))
 }
 
@@ -145,7 +145,7 @@ fn stop<'a>(programs: impl Iterator<Item = &'a Program>) -> impl Iterator<Item =
 /// The pod goes first and with its full grace, in which it closes its session.
 fn retire_listeners(survey: &Survey, setup: &Setup) -> Work {
     let retire = |listener: &Object| {
-        let runners = listener.json.text("/spec/autoscalingRunnerSetNamespace");
+        let runners = listener.text("/spec/autoscalingRunnerSetNamespace");
         let belongings =
             [(kind::POD, listener.namespace()), (kind::ROLE_BINDING, runners), (kind::ROLE, runners)];
         let belongings =
@@ -169,7 +169,7 @@ fn move_discovery_label(_: &Survey, setup: &Setup) -> Work {
 
 fn until_served(survey: &Survey, setup: &Setup) -> Work {
     let unserved = |pool: &Object| {
-        let conditions = pool.json.items("/status/conditions");
+        let conditions = pool.items("/status/conditions");
         let ready = conditions.iter().find(|it| it.text("/type") == "Ready");
         match ready.or(conditions.first()) {
             Some(it) if ready.is_some() && it.text("/status") == "True" => None,
@@ -182,9 +182,9 @@ fn until_served(survey: &Survey, setup: &Setup) -> Work {
 
 fn recycle_volumes(survey: &Survey, setup: &Setup) -> Work {
     let is_ours = |volume: &&Object| {
-        let namespace = volume.json.text("/spec/claimRef/namespace");
+        let namespace = volume.text("/spec/claimRef/namespace");
         volume.label(PENDING_CLEANUP).is_some()
-            && volume.json.text("/status/phase") == "Released"
+            && volume.text("/status/phase") == "Released"
             && setup.controllers().any(|it| it.serves(kind::RUNNER_SET, namespace))
     };
     let release = json!({"metadata": {"labels": {PENDING_CLEANUP: null}}, "spec": {"claimRef": null}});

@@ -38,7 +38,7 @@ fn services<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = (&
 }
 
 fn select(service: &Object, wanted: &Labels, purpose: &str) -> Option<Edit> {
-    let current = service.json.labels("/spec/selector");
+    let current = service.labels("/spec/selector");
     let keys = current.keys().chain(wanted.keys());
     let selector: Value = keys.map(|key| (key.clone(), json!(wanted.get(key)))).collect();
     (current != *wanted)
@@ -49,8 +49,8 @@ fn select(service: &Object, wanted: &Labels, purpose: &str) -> Option<Edit> {
 pub fn routes<'a>(survey: &'a Survey, program: &Program) -> Vec<&'a Object> {
     let names = program.services(survey);
     let leads_there = |ingress: &&Object| {
-        let paths = ingress.json.items("/spec/rules").iter().flat_map(|it| it.items("/http/paths"));
-        let mut backends = paths.map(|it| it.at("/backend")).chain([ingress.json.at("/spec/defaultBackend")]);
+        let paths = ingress.items("/spec/rules").iter().flat_map(|it| it.items("/http/paths"));
+        let mut backends = paths.map(|it| it.at("/backend")).chain([ingress.at("/spec/defaultBackend")]);
         backends.any(|it| names.contains_key(it.text("/service/name")))
     };
     let services =

@@ -55,7 +55,8 @@ pub async fn carry_out(
     for (secret, record) in &plan.records {
         detail(format!("{secret}: take the credential out"));
         let data = record.data().context("cannot encode Helm's record")?;
-        let patch = json!({"metadata": {"resourceVersion": secret.json.at("/metadata/resourceVersion")}, "data": data});
+        let patch =
+            json!({"metadata": {"resourceVersion": secret.at("/metadata/resourceVersion")}, "data": data});
         let patched = run.patch(secret.namespace(), secret.name(), &patch).await;
         patched.map_err(|error| anyhow!("{error:#}\nRun this again to go on from here."))?;
     }

@@ -39,7 +39,7 @@ impl Memory {
 
     pub fn find(survey: &Survey, deployment: &Object) -> Option<Self> {
         let stored = survey.get(&Self::address(deployment))?;
-        serde_json::from_str(stored.json.at("/data").get(KEY)?.as_str()?).ok()
+        serde_json::from_str(stored.at("/data").get(KEY)?.as_str()?).ok()
     }
 
     pub fn store(&self, deployment: &Object) -> Edit {

@@ -70,7 +70,7 @@ impl Program {
         if is_paddocks(deployment) || deployment.is_deleted() {
             return None;
         }
-        deployment.json.items("/spec/template/spec/containers").iter().find_map(|container| {
+        deployment.items("/spec/template/spec/containers").iter().find_map(|container| {
             let variables = variables(survey, deployment.namespace(), container);
             let words = container.items("/command").iter().skip(1).chain(container.items("/args"));
             let flags = Flags::parse(words.filter_map(Value::as_str).map(|it| expand(it, &variables)));
@@ -90,11 +90,11 @@ impl Program {
     }
 
     pub fn pod(&self) -> &Value {
-        self.deployment.json.at("/spec/template/spec")
+        self.deployment.at("/spec/template/spec")
     }
 
     pub fn pod_labels(&self) -> Labels {
-        self.deployment.json.labels("/spec/template/metadata/labels")
+        self.deployment.labels("/spec/template/metadata/labels")
     }
 
     pub fn service_account(&self) -> Address {
@@ -108,13 +108,13 @@ impl Program {
     }
 
     pub fn is_stopped(&self) -> bool {
-        *self.deployment.json.at("/spec/replicas") == 0
+        *self.deployment.at("/spec/replicas") == 0
     }
 
     /// How many it has when it runs.
     pub fn replicas(&self) -> i64 {
         let remembered = self.memory.as_ref().filter(|_| self.is_stopped()).map(|it| it.replicas);
-        remembered.unwrap_or_else(|| self.deployment.json.number("/spec/replicas")).max(1)
+        remembered.unwrap_or_else(|| self.deployment.number("/spec/replicas")).max(1)
     }
 
     /// The image's tag says most about the program, unless it is no version.
@@ -145,7 +145,7 @@ impl Program {
     /// The selectors of the Services that lead to its pods, or did before the takeover.
     pub fn services(&self, survey: &Survey) -> BTreeMap<String, Labels> {
         let of = |service: &Object| {
-            let selector = Some(service.json.labels("/spec/selector"));
+            let selector = Some(service.labels("/spec/selector"));
             let remembered = || self.memory.as_ref()?.services.get(service.name()).cloned();
             let selector = selector.filter(|it| selects(it, &self.pod_labels())).or_else(remembered)?;
             Some((service.name().to_owned(), selector))
@@ -161,8 +161,7 @@ impl Program {
             service.text("/namespace") == self.namespace() && services.contains_key(service.text("/name"))
         };
         let all = survey.all(kind::MUTATING).chain(survey.all(kind::VALIDATING));
-        all.filter(|it| self.part == Part::Classic && it.json.items("/webhooks").iter().any(calls_it))
-            .collect()
+        all.filter(|it| self.part == Part::Classic && it.items("/webhooks").iter().any(calls_it)).collect()
     }
 
     /// The Secrets and ConfigMaps that its container reads.
@@ -186,7 +185,7 @@ impl Program {
 }
 
 fn part(deployment: &Object, container: &Value, flags: &Flags) -> Option<Part> {
-    let labels = deployment.json.labels("/spec/template/metadata/labels");
+    let labels = deployment.labels("/spec/template/metadata/labels");
     let label = |key| labels.get(key).map(String::as_str).or_else(|| deployment.label(key));
     let is_of_classic_chart = label(NAME_LABEL) == Some("actions-runner-controller")
         || container.text("/image").contains("actions-runner-controller")
@@ -245,7 +244,7 @@ fn expand(text: &str, variables: &BTreeMap<String, String>) -> String {
 
 /// Of a Secret or a ConfigMap.
 pub fn contents(object: &Object) -> BTreeMap<String, String> {
-    let data = object.json.labels("/data");
+    let data = object.labels("/data");
     if object.address.kind == kind::CONFIG_MAP {
         return data;
     }

@@ -48,10 +48,7 @@ impl Edit {
 
     /// For a patch that replaces a list: it is refused if the object has changed since it was read.
     pub fn patch_exclusively(target: &Object, purpose: &str, mut patch: Value) -> Self {
-        merge(
-            &mut patch,
-            &json!({"metadata": {"resourceVersion": target.json.at("/metadata/resourceVersion")}}),
-        );
+        merge(&mut patch, &json!({"metadata": {"resourceVersion": target.at("/metadata/resourceVersion")}}));
         Self::patch(&target.address, purpose, patch)
     }
 

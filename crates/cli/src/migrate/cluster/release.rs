@@ -62,7 +62,7 @@ pub struct Record(pub Value);
 
 impl Record {
     pub fn read(secret: &Object) -> Option<Self> {
-        let stored = BASE64_STANDARD.decode(secret.json.text("/data/release")).ok()?;
+        let stored = BASE64_STANDARD.decode(secret.text("/data/release")).ok()?;
         let (zipped, mut json) = (BASE64_STANDARD.decode(stored).ok()?, Vec::new());
         GzDecoder::new(zipped.as_slice()).take(LARGEST_RECORD).read_to_end(&mut json).ok()?;
         serde_json::from_slice(&json).ok().map(Self)

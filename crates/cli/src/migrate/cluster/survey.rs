@@ -73,7 +73,7 @@ impl Survey {
 
         if lists.iter().any(|(kind, ..)| *kind == kind::CLAIM) {
             let bound =
-                self.all(kind::CLAIM).map(|it| it.json.text("/spec/volumeName")).filter(|it| !it.is_empty());
+                self.all(kind::CLAIM).map(|it| it.text("/spec/volumeName")).filter(|it| !it.is_empty());
             self.look_up(cluster, bound.map(|name| kind::VOLUME.at("", name)).collect()).await?;
         }
         Ok(())

@@ -25,7 +25,7 @@ pub fn doomed_scale_sets<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Itera
             let deployment = &controller.deployment;
             return Some(format!("ARC may delete {set}: its version is unknown. Label {deployment} with {}.", label::VERSION));
         };
-        if set.json.text("/status/phase") == "Outdated" {
+        if set.text("/status/phase") == "Outdated" {
             return Some(format!("ARC would delete the scale set of {set} at GitHub, since its phase is Outdated. Update its runner image."));
         }
         (!labelled.is_some_and(|it| accepts(version, it))).then(|| {
@@ -57,9 +57,8 @@ pub fn scale_sets(survey: &Survey, setup: &Setup) -> Work {
         edits.extend(clear_job_counts(pool));
     }
     // ARC counts these as capacity, and never replaces them.
-    let failed = setup
-        .objects(survey, [kind::EPHEMERAL_RUNNER])
-        .filter(|it| it.json.text("/status/phase") == "Failed");
+    let failed =
+        setup.objects(survey, [kind::EPHEMERAL_RUNNER]).filter(|it| it.text("/status/phase") == "Failed");
     edits.extend(failed.filter(|it| !it.is_deleted()).map(|it| Edit::Delete(it.address.clone())));
     edits.extend(setup.objects(survey, [kind::EPHEMERAL_SET, kind::EPHEMERAL_RUNNER]).filter_map(unadopt));
     edits.into_iter().collect()
@@ -69,7 +68,7 @@ pub fn scale_sets(survey: &Survey, setup: &Setup) -> Work {
 fn clear_conditions(object: &Object) -> Option<Edit> {
     let patch = json!({"status": {"conditions": null, "observedGeneration": null}});
     let is_set =
-        ["/status/conditions", "/status/observedGeneration"].iter().any(|it| !object.json.at(it).is_null());
+        ["/status/conditions", "/status/observedGeneration"].iter().any(|it| !object.at(it).is_null());
     is_set.then(|| Edit::PatchStatus {
         target: object.address.clone(),
         patch,
@@ -101,11 +100,11 @@ fn bind_arc(survey: &Survey, setup: &Setup, set: &Object) -> Option<Edit> {
     let is_arc = |it: &Value| it.text("/name") == account.name && it.text("/namespace") == account.namespace;
     let content = json!({
         "metadata": {"ownerReferences": set.as_owner()},
-        "roleRef": binding.json.at("/roleRef"),
+        "roleRef": binding.at("/roleRef"),
         "subjects": [{"kind": "ServiceAccount", "name": account.name, "namespace": account.namespace}],
     });
     let address = kind::ROLE_BINDING.at(set.namespace(), &format!("{name}-arc"));
-    (!binding.json.items("/subjects").iter().any(is_arc)).then(|| Edit::put(address, content))
+    (!binding.items("/subjects").iter().any(is_arc)).then(|| Edit::put(address, content))
 }
 
 /// Up to 0.14, ARC knows a pool's finalizer by another name. It adds its own where that is missing.
@@ -134,7 +133,7 @@ pub fn classic(survey: &Survey, setup: &Setup) -> Work {
 /// set's selector does not find.
 fn hash_like_its_pool(survey: &Survey, runner: &Object) -> Option<Edit> {
     let pool = survey.get(&runner.owner(kind::REPLICA_SET)?)?;
-    let mut wanted = pool.json.labels("/spec/selector/matchLabels");
+    let mut wanted = pool.labels("/spec/selector/matchLabels");
     wanted.insert(label::RUNNER_TEMPLATE_HASH.into(), pool.label(label::RUNNER_TEMPLATE_HASH)?.into());
     wanted.retain(|key, value| runner.label(key) != Some(value));
     let patch = json!({"metadata": {"labels": wanted}});
@@ -145,7 +144,7 @@ fn hash_like_its_pool(survey: &Survey, runner: &Object) -> Option<Edit> {
 fn own_pod_alone(survey: &Survey, runner: &Object) -> Option<Edit> {
     let pod = survey.get(&kind::POD.at(runner.namespace(), runner.name()))?;
     pod.owner(kind::SERVICE_ACCOUNT)?;
-    let owners = pod.json.items("/metadata/ownerReferences").iter();
+    let owners = pod.items("/metadata/ownerReferences").iter();
     let owners: Vec<_> = owners.filter(|it| it.text("/kind") != kind::SERVICE_ACCOUNT.name).collect();
     Some(Edit::patch(
         &pod.address,
@@ -158,9 +157,8 @@ fn own_pod_alone(survey: &Survey, runner: &Object) -> Option<Edit> {
 /// other claim is left alone, and serves again after another takeover.
 fn recycle(survey: &Survey, setup: &Setup, claim: &Object) -> Option<Edit> {
     setup.controllers().find(|it| it.serves(kind::RUNNER_SET, claim.namespace()))?;
-    let volume = survey.get(&kind::VOLUME.at("", claim.json.text("/spec/volumeName")));
-    let is_retained =
-        volume.is_some_and(|it| it.json.text("/spec/persistentVolumeReclaimPolicy") == "Retain");
+    let volume = survey.get(&kind::VOLUME.at("", claim.text("/spec/volumeName")));
+    let is_retained = volume.is_some_and(|it| it.text("/spec/persistentVolumeReclaimPolicy") == "Retain");
     let patch = json!({"metadata": {"labels": {label::ARC_STATEFUL_SET: is_retained.then_some("paddock")}}});
     let purpose = if is_retained { "let ARC pass its volume on" } else { "keep ARC from deleting it" };
     (claim.label(label::ARC_STATEFUL_SET).is_some() != is_retained)
@@ -169,17 +167,16 @@ fn recycle(survey: &Survey, setup: &Setup, claim: &Object) -> Option<Edit> {
 
 /// Turns the open jobs that Paddock has recorded into the reservations that ARC would have made for them.
 pub fn reservations<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = Edit> + 'a {
-    let with_jobs =
-        setup.objects(survey, [kind::AUTOSCALER]).filter(|it| it.json.at("/status/jobs").is_object());
+    let with_jobs = setup.objects(survey, [kind::AUTOSCALER]).filter(|it| it.at("/status/jobs").is_object());
     with_jobs.flat_map(|autoscaler| {
-        let duration = autoscaler.json.text("/spec/scaleUpTriggers/0/duration").parse().ok();
+        let duration = autoscaler.text("/spec/scaleUpTriggers/0/duration").parse().ok();
         let duration = duration.filter(SignedDuration::is_positive).unwrap_or(USUAL_RESERVATION);
         let (from, until) =
             (survey.taken_at, survey.taken_at.checked_add(duration).unwrap_or(survey.taken_at));
         let [from, until] = [from, until].map(|it| it.strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
 
-        let existing = autoscaler.json.items("/spec/capacityReservations");
-        let jobs = autoscaler.json.at("/status/jobs").as_object().into_iter().flatten();
+        let existing = autoscaler.items("/spec/capacityReservations");
+        let jobs = autoscaler.at("/status/jobs").as_object().into_iter().flatten();
         let open = jobs.filter(|(id, job)| {
             job.at("/endedAt").is_null() && !existing.iter().any(|it| it.text("/name") == *id)
         });

@@ -46,7 +46,7 @@ fn set_draining<'a>(
 }
 
 pub fn until_only_busy_ones_are_left(survey: &Survey, setup: &Setup) -> Work {
-    let is_on_its_last_job = |it: &Object| it.is_deleted() && *it.json.at("/status/busy") == true;
+    let is_on_its_last_job = |it: &Object| it.is_deleted() && *it.at("/status/busy") == true;
     let of_sets = setup.objects(survey, [kind::RUNNER]).filter(|it| it.owner(kind::RUNNER_SET).is_some());
     Work::wait(of_sets.filter(|it| !is_on_its_last_job(it)).map(|it| format!("{it} to leave")))
 }
@@ -65,7 +65,7 @@ pub fn must_leave(survey: &Survey, runner: &Object) -> bool {
 
 /// In Kubernetes container mode, a runner's rights come from a ClusterRole of Paddock's release.
 pub fn uses_paddocks_role(survey: &Survey, runner: &Object) -> bool {
-    pod_of(survey, runner).is_some_and(|pod| pod.json.text("/spec/serviceAccountName") == own_account(runner))
+    pod_of(survey, runner).is_some_and(|pod| pod.text("/spec/serviceAccountName") == own_account(runner))
 }
 
 fn own_account(runner: &Object) -> String {
@@ -94,7 +94,7 @@ pub fn detach(survey: &Survey, setup: &Setup) -> Work {
 
 /// What the job still needs: its Secret, and its account under ARC's name or Paddock's.
 fn belongings<'a>(runner: &'a Object, pod: &'a Object) -> impl Iterator<Item = Edit> {
-    let account = pod.json.text("/spec/serviceAccountName");
+    let account = pod.text("/spec/serviceAccountName");
     let is_own = account == runner.name() || account == own_account(runner);
     let of_account =
         [kind::SERVICE_ACCOUNT, kind::ROLE, kind::ROLE_BINDING].into_iter().filter(move |_| is_own);
@@ -123,7 +123,7 @@ fn is_done(pod: &Object) -> bool {
     let is_runners_end =
         |it: &Value| it.text("/name") == RUNNER_CONTAINER && it.at("/state/terminated").is_object();
     pod.annotation(DEREGISTERED).is_some()
-        || pod.json.text("/status/phase") == "Pending"
+        || pod.text("/status/phase") == "Pending"
         || has_ended(pod)
-        || pod.json.items("/status/containerStatuses").iter().any(is_runners_end)
+        || pod.items("/status/containerStatuses").iter().any(is_runners_end)
 }

@@ -93,7 +93,7 @@ pub fn why_paddock_stays(survey: &Survey, setup: &Setup) -> Option<String> {
     let watched = watched_by(setup.paddocks(survey).next()?);
     let all_of_arc = || setup.programs.iter().chain(&setup.others);
     let needs_paddock = |pool: &&Object| {
-        let is_served_by_paddock = !pool.json.items("/status/conditions").is_empty()
+        let is_served_by_paddock = !pool.items("/status/conditions").is_empty()
             && (watched.is_empty() || watched.contains(&pool.namespace()));
         is_served_by_paddock && !all_of_arc().any(|it| it.serves(pool.address.kind, pool.namespace()))
     };
@@ -108,7 +108,7 @@ fn actors<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = &'a 
 
 fn stop_paddock(survey: &Survey, setup: &Setup) -> Work {
     let stop = |deployment: &Object| {
-        let replicas = Some(deployment.json.number("/spec/replicas")).filter(|it| *it > 0)?;
+        let replicas = Some(deployment.number("/spec/replicas")).filter(|it| *it > 0)?;
         let gives_up_label =
             setup.has(Part::ScaleSets) && deployment.label(label::PART_OF) == Some(DISCOVERY);
         let labels = if gives_up_label { json!({label::PART_OF: "paddock"}) } else { json!({}) };
@@ -165,10 +165,10 @@ fn restore(survey: &Survey, saved: &Value) -> Option<Edit> {
 fn until_listening(survey: &Survey, setup: &Setup) -> Work {
     let is_running = |listener: &&Object| {
         let pod = survey.get(&kind::POD.at(listener.namespace(), listener.name()));
-        is_arcs(listener) && pod.is_some_and(|it| it.json.text("/status/phase") == "Running")
+        is_arcs(listener) && pod.is_some_and(|it| it.text("/status/phase") == "Running")
     };
     let served = |listener: &Object| {
-        let spec = listener.json.at("/spec");
+        let spec = listener.at("/spec");
         kind::SCALE_SET
             .at(spec.text("/autoscalingRunnerSetNamespace"), spec.text("/autoscalingRunnerSetName"))
     };
@@ -185,7 +185,7 @@ fn uninstall(survey: &Survey, setup: &Setup) -> Work {
     let release = is_installed.then(|| Edit::Uninstall(setup.paddock.clone()));
     // Nobody would lift one when a runner's job ends.
     let is_ours = |it: &&Object| {
-        !it.json.text("/spec/selector/matchLabels/paddock.run~1protected-by").is_empty()
+        !it.text("/spec/selector/matchLabels/paddock.run~1protected-by").is_empty()
             && setup.watched().is_none_or(|all| all.contains(it.namespace()))
     };
     let budgets = survey.all(kind::BUDGET).filter(is_ours).map(|it| Edit::Delete(it.address.clone()));
@@ -195,8 +195,8 @@ fn uninstall(survey: &Survey, setup: &Setup) -> Work {
 fn leftovers<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = Edit> + 'a {
     let home = &setup.paddock.namespace;
     let is_own_binding = move |it: &&Object| {
-        it.name() == format!("{}-for-scale-sets", it.json.text("/roleRef/name"))
-            && it.json.text("/subjects/0/namespace") == home
+        it.name() == format!("{}-for-scale-sets", it.text("/roleRef/name"))
+            && it.text("/subjects/0/namespace") == home
     };
     let is_copy = |it: &&Object| {
         it.label(memory::LABEL) == Some(&setup.paddock.name) && it.owner(kind::DEPLOYMENT).is_none()

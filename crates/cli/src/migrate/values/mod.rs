@@ -16,7 +16,7 @@ use super::arc::{self, DISCOVERY, Part, Program};
 use super::cluster::release::Release;
 use super::cluster::survey::Survey;
 use super::setup::{Setup, watched_by};
-use crate::object::{Json, Object, is_empty, kind, nested};
+use crate::object::{self, Json, Object, kind};
 
 const SINGLE_NAMESPACE_LABEL: &str = "actions.github.com/controller-watch-single-namespace";
 /// The chart leaves these cluster-wide objects out with `watchNamespaces`. But whoever may replace CRDs may make them.
@@ -76,11 +76,7 @@ pub fn derive(survey: &Survey, setup: &Setup) -> Value {
     for program in setup.programs.iter().rev() {
         merge(&mut values, &from_flags(program));
     }
-    let mut set = |path, value: Value| {
-        if !is_empty(&value) {
-            merge(&mut values, &nested(path, value));
-        }
-    };
+    let mut set = |path, value| object::set(&mut values, path, value);
     set("watchNamespaces", json!(setup.watched()));
     for guard in GUARDS {
         set(guard, json!(setup.watched().map(|_| true)));
@@ -113,16 +109,14 @@ pub fn from_flags(program: &Program) -> Value {
     let mut values = json!({});
     for (flag, path, convert) in flags_of(program.part) {
         let given: Vec<_> = program.flags.all(flag).filter(|it| !it.is_empty()).collect();
-        if let Some(value) = convert(&given).filter(|it| !is_empty(it)) {
-            merge(&mut values, &nested(path, value));
-        }
+        object::set(&mut values, path, convert(&given).unwrap_or_default());
     }
     if program.part == Part::Classic {
         for (flag, variable, path) in GITHUB_URLS {
-            merge(&mut values, &nested(path, json!(program.setting(flag, variable))));
+            object::set(&mut values, path, json!(program.setting(flag, variable)));
         }
         let hook = program.flags.is_on("runner-status-update-hook");
-        merge(&mut values, &nested("classic.statusHook", json!(hook.then_some(true))));
+        object::set(&mut values, "classic.statusHook", json!(hook.then_some(true)));
     }
     values
 }
@@ -149,9 +143,8 @@ pub fn for_release(survey: &Survey, setup: &Setup) -> Value {
     });
     merge(&mut values, &joined);
     for guard in GUARDS {
-        if let Some(chosen) = existing.at(&format!("/{}", guard.replace('.', "/"))).as_bool() {
-            merge(&mut values, &nested(guard, chosen.into()));
-        }
+        let chosen = existing.at(&format!("/{}", guard.replace('.', "/"))).as_bool();
+        object::set(&mut values, guard, json!(chosen));
     }
     values
 }
@@ -191,12 +184,12 @@ pub fn rival_for_discovery<'a>(survey: &'a Survey, setup: &Setup) -> Option<&'a 
 /// ARC has no flag for this. It can do it if its chart has granted it the rights to pass on.
 fn allows_kubernetes_mode(survey: &Survey, setup: &Setup) -> bool {
     let granted = setup.of(Part::Classic).filter_map(|it| survey.get(&it.cluster_role()));
-    let mut rules = granted.flat_map(|role| role.json.items("/rules"));
+    let mut rules = granted.flat_map(|role| role.items("/rules"));
     let needs_it = |spec: &Value| {
         spec.text("/containerMode") == "kubernetes" && spec.text("/serviceAccountName").is_empty()
     };
     rules.any(|rule| rule.items("/resources").contains(&"pods/exec".into()))
-        || setup.objects(survey, [kind::RUNNER]).any(|it| needs_it(it.json.at("/spec")))
+        || setup.objects(survey, [kind::RUNNER]).any(|it| needs_it(it.at("/spec")))
 }
 
 fn text(given: &[&str]) -> Option<Value> {
@@ -208,14 +201,8 @@ fn list(given: &[&str]) -> Option<Value> {
 }
 
 fn comma_list(given: &[&str]) -> Option<Value> {
-    list(
-        &given
-            .iter()
-            .flat_map(|it| it.split(','))
-            .map(str::trim)
-            .filter(|it| !it.is_empty())
-            .collect::<Vec<_>>(),
-    )
+    let items = given.iter().flat_map(|it| it.split(',')).map(str::trim);
+    list(&items.filter(|it| !it.is_empty()).collect::<Vec<_>>())
 }
 
 fn number(given: &[&str]) -> Option<Value> {

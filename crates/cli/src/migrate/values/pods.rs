@@ -7,7 +7,7 @@ use super::variables;
 use crate::migrate::arc::{Part, Program};
 use crate::migrate::cluster::survey::Survey;
 use crate::migrate::setup::Setup;
-use crate::object::{Json, Labels, is_empty, nested};
+use crate::object::{self, Json, Labels};
 
 const SCHEDULING: [&str; 7] = [
     "nodeSelector",
@@ -34,18 +34,13 @@ const NOT_THE_USERS: [&str; 8] = [
 
 pub fn derive(survey: &Survey, setup: &Setup) -> Value {
     let mut values = json!({});
-    let mut set = |path: &str, value: Value| {
-        if !is_empty(&value) {
-            merge(&mut values, &nested(path, value));
-        }
-    };
+    let mut set = |path: &str, value| object::set(&mut values, path, value);
     if let Some(controller) = setup.controllers().next() {
         for (field, value) in placement(controller) {
             set(field, value);
         }
         set("labels", users_labels(controller, "/metadata/labels"));
-        let account =
-            survey.get(&controller.service_account()).map(|it| it.json.labels("/metadata/annotations"));
+        let account = survey.get(&controller.service_account()).map(|it| it.labels("/metadata/annotations"));
         set("controller.serviceAccount.annotations", users(account.unwrap_or_default()));
         set("controller.resources", resources(controller));
     }
@@ -73,7 +68,7 @@ pub fn derive(survey: &Survey, setup: &Setup) -> Value {
 }
 
 fn placement(program: &Program) -> impl Iterator<Item = (&'static str, Value)> {
-    let (pod, template) = (program.pod(), program.deployment.json.at("/spec/template"));
+    let (pod, template) = (program.pod(), program.deployment.at("/spec/template"));
     let own = [
         ("replicas", json!(Some(program.replicas()).filter(|it| *it > 1))),
         ("imagePullSecrets", pod.at("/imagePullSecrets").clone()),
@@ -137,7 +132,7 @@ fn unless_root(context: &Value) -> Value {
 /// Without those that would make Paddock's pods pass for ARC's.
 fn users_labels(program: &Program, pointer: &str) -> Value {
     let [mut labels, selector] =
-        [pointer, "/spec/selector/matchLabels"].map(|it| program.deployment.json.labels(it));
+        [pointer, "/spec/selector/matchLabels"].map(|it| program.deployment.labels(it));
     labels.retain(|key, _| !selector.contains_key(key));
     users(labels)
 }

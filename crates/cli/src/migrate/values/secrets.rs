@@ -112,14 +112,14 @@ pub fn destinations(survey: &Survey, setup: &Setup) -> Vec<Address> {
 pub fn in_the_way(survey: &Survey, setup: &Setup) -> Option<Address> {
     let mut wanted = made(survey, setup);
     let differs = |wanted: &Object, found: &Object| {
-        found.label(memory::LABEL).is_none() && found.json.at("/data") != wanted.json.at("/data")
+        found.label(memory::LABEL).is_none() && found.at("/data") != wanted.at("/data")
     };
     wanted.find(|it| survey.get(&it.address).is_some_and(|found| differs(it, found))).map(|it| it.address)
 }
 
 /// Each copy and its source, in words.
 pub fn sources(survey: &Survey, setup: &Setup) -> impl Iterator<Item = String> {
-    let keys = |secret: &Object| secret.json.labels("/data").into_keys().collect::<Vec<_>>().join(", ");
+    let keys = |secret: &Object| secret.labels("/data").into_keys().collect::<Vec<_>>().join(", ");
     let credentials = credentials(survey, setup).map(|it| format!("{it}, with ARC's {}", keys(&it)));
     let webhook = webhook_secret(setup)
         .map(|it| format!("{it}, with ARC's {}, one to a line if it has two", keys(&it)));

@@ -122,7 +122,7 @@ fn install(survey: &Survey, setup: &Setup) -> Work {
     let unfinished = setup.paddock.revisions(survey).into_iter().filter(is_unfinished).filter(|_| is_repeat);
     // Two Deployments with the discovery label would break every upgrade of ARC's scale-set chart.
     let install = Edit::Install { discovery_labels: !setup.programs.iter().any(has_discovery_label) };
-    let unfinished = unfinished.map(|it| Edit::Delete(it.address.clone()));
+    let unfinished = unfinished.map(Edit::delete);
     unfinished.chain(leaving::stop_draining(survey, setup)).chain([Edit::InstallCrds, install]).collect()
 }
 
@@ -135,11 +135,11 @@ fn until_noticed(survey: &Survey, setup: &Setup) -> Work {
 /// Once their server is gone, the admission configurations would refuse every write to a runner.
 fn stop_controllers(survey: &Survey, setup: &Setup) -> Work {
     let configurations = setup.controllers().flat_map(|it| it.admission_configurations(survey));
-    configurations.map(|it| Edit::Delete(it.address.clone())).chain(stop(setup.controllers())).collect()
+    configurations.map(Edit::delete).chain(stop(setup.controllers())).collect()
 }
 
 fn stop<'a>(programs: impl Iterator<Item = &'a Program>) -> impl Iterator<Item = Edit> {
-    programs.filter(|it| !it.is_stopped()).map(|it| Edit::scale(&it.deployment.address, 0))
+    programs.filter(|it| !it.is_stopped()).map(|it| Edit::scale(&it.deployment, 0))
 }
 
 /// The pod goes first and with its full grace, in which it closes its session.
@@ -156,11 +156,10 @@ fn retire_listeners(survey: &Survey, setup: &Setup) -> Work {
 }
 
 fn move_discovery_label(_: &Survey, setup: &Setup) -> Work {
-    let unlabel = json!({"metadata": {"labels": {label::PART_OF: null}}});
-    let labelled = setup.programs.iter().filter(|it| has_discovery_label(it));
-    let mut work: Work = labelled
-        .map(|it| Edit::patch(&it.deployment.address, "remove the discovery label", unlabel.clone()))
-        .collect();
+    let unlabel =
+        |it: &Program| Edit::label(&it.deployment, "remove the discovery label", label::PART_OF, None);
+    let mut work: Work =
+        setup.programs.iter().filter(|it| has_discovery_label(it)).filter_map(unlabel).collect();
     if !work.edits.is_empty() {
         work.edits.push(Edit::Install { discovery_labels: true });
     }

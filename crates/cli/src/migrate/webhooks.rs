@@ -41,8 +41,7 @@ fn select(service: &Object, wanted: &Labels, purpose: &str) -> Option<Edit> {
     let current = service.labels("/spec/selector");
     let keys = current.keys().chain(wanted.keys());
     let selector: Value = keys.map(|key| (key.clone(), json!(wanted.get(key)))).collect();
-    (current != *wanted)
-        .then(|| Edit::patch(&service.address, purpose, json!({"spec": {"selector": selector}})))
+    (current != *wanted).then(|| Edit::patch(service, purpose, json!({"spec": {"selector": selector}})))
 }
 
 /// The Services that GitHub reaches a program by, and the Ingresses before them.
@@ -90,14 +89,12 @@ fn set_policy(survey: &Survey, setup: &Setup, policy: Option<&str>) -> Work {
             setup.programs.iter().filter(|it| Release::of(&it.deployment).as_ref() == Some(&release));
         let kept: Vec<_> = programs.flat_map(|it| addresses(it, to_keep(survey, setup, it))).collect();
 
-        let live =
-            kept.iter().filter_map(|it| survey.get(it)).filter(|it| it.annotation(RESOURCE_POLICY) != policy);
-        let annotation = json!({"metadata": {"annotations": {RESOURCE_POLICY: policy}}});
-        edits.extend(live.map(|it| Edit::patch(&it.address, purpose, annotation.clone())));
+        let live = kept.iter().filter_map(|it| survey.get(it));
+        edits.extend(live.filter_map(|it| Edit::annotate(it, purpose, RESOURCE_POLICY, policy)));
         edits.extend(release.revisions(survey).pop().and_then(|secret| {
             let before = Record::read(secret)?;
             let data = Some(before.with_policy(&kept, policy)).filter(|it| *it != before)?.data()?;
-            Some(Edit::patch(&secret.address, "tell Helm the same", json!({ "data": data })))
+            Some(Edit::patch(secret, "tell Helm the same", json!({ "data": data })))
         }));
     }
     edits.into_iter().collect()

@@ -42,17 +42,38 @@ pub enum Edit {
 }
 
 impl Edit {
-    pub fn patch(target: &Address, purpose: impl Into<String>, patch: Value) -> Self {
-        Self::Patch { target: target.clone(), patch, purpose: purpose.into() }
+    pub fn patch(target: &Object, purpose: impl Into<String>, patch: Value) -> Self {
+        Self::Patch { target: target.address.clone(), patch, purpose: purpose.into() }
+    }
+
+    pub fn patch_status(target: &Object, purpose: &str, patch: Value) -> Self {
+        Self::PatchStatus { target: target.address.clone(), patch, purpose: purpose.into() }
+    }
+
+    /// Sets or removes an annotation, unless it is so already.
+    pub fn annotate(target: &Object, purpose: &str, key: &str, value: Option<&str>) -> Option<Self> {
+        let patch = json!({"metadata": {"annotations": {key: value}}});
+        (target.annotation(key) != value).then(|| Self::patch(target, purpose, patch))
+    }
+
+    /// The same for a label.
+    pub fn label(target: &Object, purpose: &str, key: &str, value: Option<&str>) -> Option<Self> {
+        let patch = json!({"metadata": {"labels": {key: value}}});
+        (target.label(key) != value).then(|| Self::patch(target, purpose, patch))
+    }
+
+    pub fn delete(target: &Object) -> Self {
+        Self::Delete(target.address.clone())
     }
 
     /// For a patch that replaces a list: it is refused if the object has changed since it was read.
     pub fn patch_exclusively(target: &Object, purpose: &str, mut patch: Value) -> Self {
-        merge(&mut patch, &json!({"metadata": {"resourceVersion": target.at("/metadata/resourceVersion")}}));
-        Self::patch(&target.address, purpose, patch)
+        let version = target.at("/metadata/resourceVersion");
+        merge(&mut patch, &json!({"metadata": {"resourceVersion": version}}));
+        Self::patch(target, purpose, patch)
     }
 
-    pub fn scale(deployment: &Address, replicas: i64) -> Self {
+    pub fn scale(deployment: &Object, replicas: i64) -> Self {
         Self::patch(deployment, format!("scale to {replicas}"), json!({"spec": {"replicas": replicas}}))
     }
 
@@ -65,8 +86,7 @@ impl Edit {
 
     /// Deletes an object that has nobody left to release its finalizers.
     pub fn discard(object: &Object) -> [Self; 2] {
-        let release = Self::patch(&object.address, "release", json!({"metadata": {"finalizers": null}}));
-        [release, Self::Delete(object.address.clone())]
+        [Self::patch(object, "release", json!({"metadata": {"finalizers": null}})), Self::delete(object)]
     }
 }
 

@@ -83,6 +83,11 @@ impl Survey {
         self.objects.get(address)
     }
 
+    /// The pod of a runner or a listener, which has its name.
+    pub fn pod_of(&self, owner: &Object) -> Option<&Object> {
+        self.get(&kind::POD.at(owner.namespace(), owner.name()))
+    }
+
     pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Object> {
         self.objects.range(kind.at("", "")..).map(|(_, it)| it).take_while(move |it| it.address.kind == kind)
     }

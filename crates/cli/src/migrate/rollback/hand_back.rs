@@ -54,12 +54,12 @@ pub fn scale_sets(survey: &Survey, setup: &Setup) -> Work {
     }
     for pool in setup.objects(survey, [kind::EPHEMERAL_SET]) {
         edits.extend(setup.controller_of(pool).and_then(|it| arcs_finalizer(pool, it)));
-        edits.extend(clear_job_counts(pool));
+        // An admission policy reads this count, and ARC would never update it.
+        edits.extend(Edit::annotate(pool, "remove Paddock's count of jobs", annotation::JOBS, None));
     }
     // ARC counts these as capacity, and never replaces them.
-    let failed =
-        setup.objects(survey, [kind::EPHEMERAL_RUNNER]).filter(|it| it.text("/status/phase") == "Failed");
-    edits.extend(failed.filter(|it| !it.is_deleted()).map(|it| Edit::Delete(it.address.clone())));
+    let has_failed = |it: &&Object| it.text("/status/phase") == "Failed" && !it.is_deleted();
+    edits.extend(setup.objects(survey, [kind::EPHEMERAL_RUNNER]).filter(has_failed).map(Edit::delete));
     edits.extend(setup.objects(survey, [kind::EPHEMERAL_SET, kind::EPHEMERAL_RUNNER]).filter_map(unadopt));
     edits.into_iter().collect()
 }
@@ -69,26 +69,12 @@ fn clear_conditions(object: &Object) -> Option<Edit> {
     let patch = json!({"status": {"conditions": null, "observedGeneration": null}});
     let is_set =
         ["/status/conditions", "/status/observedGeneration"].iter().any(|it| !object.at(it).is_null());
-    is_set.then(|| Edit::PatchStatus {
-        target: object.address.clone(),
-        patch,
-        purpose: "clear Paddock's conditions".into(),
-    })
-}
-
-/// An admission policy reads them, and ARC would never update them.
-fn clear_job_counts(pool: &Object) -> Option<Edit> {
-    let patch = json!({"metadata": {"annotations": {annotation::JOBS: null}}});
-    pool.annotation(annotation::JOBS)
-        .map(|_| Edit::patch(&pool.address, "remove Paddock's count of jobs", patch))
+    is_set.then(|| Edit::patch_status(object, "clear Paddock's conditions", patch))
 }
 
 /// So that a later takeover looks at it afresh.
 fn unadopt(object: &Object) -> Option<Edit> {
-    let patch = json!({"metadata": {"annotations": {annotation::ADOPTED: null}}});
-    object
-        .annotation(annotation::ADOPTED)
-        .map(|_| Edit::patch(&object.address, "remove Paddock's mark", patch))
+    Edit::annotate(object, "remove Paddock's mark", annotation::ADOPTED, None)
 }
 
 /// A release that was installed or upgraded since the takeover binds Paddock's account. Its own binding is
@@ -137,20 +123,16 @@ fn hash_like_its_pool(survey: &Survey, runner: &Object) -> Option<Edit> {
     wanted.insert(label::RUNNER_TEMPLATE_HASH.into(), pool.label(label::RUNNER_TEMPLATE_HASH)?.into());
     wanted.retain(|key, value| runner.label(key) != Some(value));
     let patch = json!({"metadata": {"labels": wanted}});
-    (!wanted.is_empty()).then(|| Edit::patch(&runner.address, "label as its replica set is", patch))
+    (!wanted.is_empty()).then(|| Edit::patch(runner, "label as its replica set is", patch))
 }
 
 /// ARC leaves it to the garbage collector to delete a runner's pod, which a second owner would prevent.
 fn own_pod_alone(survey: &Survey, runner: &Object) -> Option<Edit> {
-    let pod = survey.get(&kind::POD.at(runner.namespace(), runner.name()))?;
+    let pod = survey.pod_of(runner)?;
     pod.owner(kind::SERVICE_ACCOUNT)?;
     let owners = pod.items("/metadata/ownerReferences").iter();
     let owners: Vec<_> = owners.filter(|it| it.text("/kind") != kind::SERVICE_ACCOUNT.name).collect();
-    Some(Edit::patch(
-        &pod.address,
-        "leave to its Runner alone",
-        json!({"metadata": {"ownerReferences": owners}}),
-    ))
+    Some(Edit::patch(pod, "leave to its Runner alone", json!({"metadata": {"ownerReferences": owners}})))
 }
 
 /// ARC passes data on by deleting a claim and freeing its volume, which only a retained volume survives. Any
@@ -159,10 +141,9 @@ fn recycle(survey: &Survey, setup: &Setup, claim: &Object) -> Option<Edit> {
     setup.controllers().find(|it| it.serves(kind::RUNNER_SET, claim.namespace()))?;
     let volume = survey.get(&kind::VOLUME.at("", claim.text("/spec/volumeName")));
     let is_retained = volume.is_some_and(|it| it.text("/spec/persistentVolumeReclaimPolicy") == "Retain");
-    let patch = json!({"metadata": {"labels": {label::ARC_STATEFUL_SET: is_retained.then_some("paddock")}}});
     let purpose = if is_retained { "let ARC pass its volume on" } else { "keep ARC from deleting it" };
-    (claim.label(label::ARC_STATEFUL_SET).is_some() != is_retained)
-        .then(|| Edit::patch(&claim.address, purpose, patch))
+    let value = is_retained.then(|| claim.label(label::ARC_STATEFUL_SET).unwrap_or("paddock"));
+    Edit::label(claim, purpose, label::ARC_STATEFUL_SET, value)
 }
 
 /// Turns the open jobs that Paddock has recorded into the reservations that ARC would have made for them.
@@ -186,11 +167,7 @@ pub fn reservations<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<I
         let patch = json!({"spec": {"capacityReservations": ([existing, &new].concat())}});
         let reserve = (!new.is_empty())
             .then(|| Edit::patch_exclusively(autoscaler, "reserve runners for its open jobs", patch));
-        let (target, patch) = (autoscaler.address.clone(), json!({"status": {"jobs": null}}));
-        reserve.into_iter().chain([Edit::PatchStatus {
-            target,
-            patch,
-            purpose: "clear Paddock's jobs".into(),
-        }])
+        let clear = Edit::patch_status(autoscaler, "clear Paddock's jobs", json!({"status": {"jobs": null}}));
+        reserve.into_iter().chain([clear])
     })
 }

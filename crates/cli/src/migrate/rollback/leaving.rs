@@ -20,29 +20,13 @@ const DEREGISTERED: &str = "actions-runner/unregistration-complete-timestamp";
 pub const READS: &[Read] = &[Read::Everywhere(&[kind::RUNNER, kind::REPLICA_SET]), CLASSIC_PODS];
 
 pub fn start_draining(survey: &Survey, setup: &Setup) -> Work {
-    set_draining(survey, setup, Some("true"), "drain").collect()
+    let sets = setup.objects(survey, [kind::RUNNER_SET]);
+    sets.filter_map(|it| Edit::annotate(it, "drain", annotation::HANDING_BACK, Some("true"))).collect()
 }
 
 pub fn stop_draining<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = Edit> + 'a {
-    set_draining(survey, setup, None, "stop draining")
-}
-
-fn set_draining<'a>(
-    survey: &'a Survey,
-    setup: &'a Setup,
-    value: Option<&'a str>,
-    purpose: &'a str,
-) -> impl Iterator<Item = Edit> + 'a {
-    let sets = setup
-        .objects(survey, [kind::RUNNER_SET])
-        .filter(move |it| it.annotation(annotation::HANDING_BACK) != value);
-    sets.map(move |it| {
-        Edit::patch(
-            &it.address,
-            purpose,
-            json!({"metadata": {"annotations": {annotation::HANDING_BACK: value}}}),
-        )
-    })
+    let sets = setup.objects(survey, [kind::RUNNER_SET]);
+    sets.filter_map(|it| Edit::annotate(it, "stop draining", annotation::HANDING_BACK, None))
 }
 
 pub fn until_only_busy_ones_are_left(survey: &Survey, setup: &Setup) -> Work {
@@ -65,26 +49,22 @@ pub fn must_leave(survey: &Survey, runner: &Object) -> bool {
 
 /// In Kubernetes container mode, a runner's rights come from a ClusterRole of Paddock's release.
 pub fn uses_paddocks_role(survey: &Survey, runner: &Object) -> bool {
-    pod_of(survey, runner).is_some_and(|pod| pod.text("/spec/serviceAccountName") == own_account(runner))
+    survey.pod_of(runner).is_some_and(|pod| pod.text("/spec/serviceAccountName") == own_account(runner))
 }
 
 fn own_account(runner: &Object) -> String {
     naming::distinct(runner.name(), runner.uid())
 }
 
-fn pod_of<'a>(survey: &'a Survey, runner: &Object) -> Option<&'a Object> {
-    survey.get(&kind::POD.at(runner.namespace(), runner.name()))
-}
-
 pub fn detach(survey: &Survey, setup: &Setup) -> Work {
     let mut edits = Vec::new();
     for runner in setup.objects(survey, [kind::RUNNER]).filter(|it| must_leave(survey, it)) {
-        if let Some(pod) = pod_of(survey, runner) {
+        if let Some(pod) = survey.pod_of(runner) {
             let now = survey.taken_at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
             // A controller that found the UID of a Runner that is gone would delete the pod.
             let annotations = json!({LEAVING: "true", DEREGISTER: now, annotation::RUNNER_UID: null});
             let metadata = json!({"ownerReferences": null, "annotations": annotations});
-            edits.push(Edit::patch(&pod.address, "keep until its job ends", json!({ "metadata": metadata })));
+            edits.push(Edit::patch(pod, "keep until its job ends", json!({ "metadata": metadata })));
             edits.extend(belongings(runner, pod));
         }
         edits.extend(Edit::discard(runner));
@@ -114,7 +94,7 @@ pub fn sweep(survey: &Survey, setup: &Setup) -> Work {
     let is_ours = |pod: &&Object| setup.controllers().any(|it| it.serves(kind::RUNNER, pod.namespace()));
     let pods = survey.all(kind::POD).filter(|it| it.annotation(LEAVING).is_some() && !it.is_deleted());
     let (done, busy): (Vec<_>, Vec<_>) = pods.filter(is_ours).partition(|it| is_done(it));
-    let edits = done.into_iter().map(|it| Edit::Delete(it.address.clone())).collect();
+    let edits = done.into_iter().map(Edit::delete).collect();
     Work { edits, ..Work::wait(busy.into_iter().map(|it| format!("{it} to finish its job"))) }
 }
 

@@ -114,7 +114,7 @@ fn stop_paddock(survey: &Survey, setup: &Setup) -> Work {
         let labels = if gives_up_label { json!({label::PART_OF: "paddock"}) } else { json!({}) };
         let metadata = json!({"labels": labels, "annotations": {REPLICAS: replicas.to_string()}});
         let patch = json!({"metadata": metadata, "spec": {"replicas": 0}});
-        Some(Edit::patch(&deployment.address, "scale to 0", patch))
+        Some(Edit::patch(deployment, "scale to 0", patch))
     };
     actors(survey, setup).filter_map(stop).collect()
 }
@@ -123,13 +123,13 @@ fn restart_paddock(survey: &Survey, setup: &Setup) -> Work {
     let restart = |deployment: &Object| {
         let replicas: i64 = deployment.annotation(REPLICAS)?.parse().ok()?;
         let patch = json!({"metadata": {"annotations": {REPLICAS: null}}, "spec": {"replicas": replicas}});
-        Some(Edit::patch(&deployment.address, format!("scale to {replicas}"), patch))
+        Some(Edit::patch(deployment, format!("scale to {replicas}"), patch))
     };
     actors(survey, setup).filter_map(restart).collect()
 }
 
 fn start(program: &Program) -> Option<Edit> {
-    program.is_stopped().then(|| Edit::scale(&program.deployment.address, program.replicas()))
+    program.is_stopped().then(|| Edit::scale(&program.deployment, program.replicas()))
 }
 
 fn start_controllers(survey: &Survey, setup: &Setup) -> Work {
@@ -141,10 +141,13 @@ fn start_controllers(survey: &Survey, setup: &Setup) -> Work {
             memory.iter().flat_map(|it| &it.admission_configurations).filter_map(|it| restore(survey, it)),
         );
         let had_label = memory.map_or(controller.part == Part::ScaleSets, |it| it.had_discovery_label);
-        if had_label && controller.deployment.label(label::PART_OF) != Some(DISCOVERY) {
-            let patch = json!({"metadata": {"labels": {label::PART_OF: DISCOVERY}}});
-            edits.push(Edit::patch(&controller.deployment.address, "restore the discovery label", patch));
-        }
+        let relabel = Edit::label(
+            &controller.deployment,
+            "restore the discovery label",
+            label::PART_OF,
+            Some(DISCOVERY),
+        );
+        edits.extend(relabel.filter(|_| had_label));
         // ARC never gives its Lease up, and would wait for it to run out.
         if controller.is_stopped() && controller.flags.is_on("enable-leader-election") {
             let lease = controller.flags.get("leader-election-id").unwrap_or("actions-runner-controller");
@@ -164,8 +167,7 @@ fn restore(survey: &Survey, saved: &Value) -> Option<Edit> {
 
 fn until_listening(survey: &Survey, setup: &Setup) -> Work {
     let is_running = |listener: &&Object| {
-        let pod = survey.get(&kind::POD.at(listener.namespace(), listener.name()));
-        is_arcs(listener) && pod.is_some_and(|it| it.text("/status/phase") == "Running")
+        is_arcs(listener) && survey.pod_of(listener).is_some_and(|it| it.text("/status/phase") == "Running")
     };
     let served = |listener: &Object| {
         let spec = listener.at("/spec");
@@ -188,7 +190,7 @@ fn uninstall(survey: &Survey, setup: &Setup) -> Work {
         !it.text("/spec/selector/matchLabels/paddock.run~1protected-by").is_empty()
             && setup.watched().is_none_or(|all| all.contains(it.namespace()))
     };
-    let budgets = survey.all(kind::BUDGET).filter(is_ours).map(|it| Edit::Delete(it.address.clone()));
+    let budgets = survey.all(kind::BUDGET).filter(is_ours).map(Edit::delete);
     release.into_iter().chain(leftovers(survey, setup)).chain(budgets).collect()
 }
 
@@ -205,11 +207,10 @@ fn leftovers<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = E
         .into_iter()
         .flat_map(move |kind| survey.within(kind, home))
         .filter(is_copy);
-    let objects =
-        survey.all(kind::ROLE_BINDING).filter(is_own_binding).chain(copies).map(|it| it.address.clone());
+    let objects = survey.all(kind::ROLE_BINDING).filter(is_own_binding).chain(copies);
     // Each Lease has the name of the Deployment whose replicas compete for it.
     let leases = actors(survey, setup).map(move |it| kind::LEASE.at(home, it.name()));
-    objects.chain(leases).map(Edit::Delete)
+    objects.map(Edit::delete).chain(leases.map(Edit::Delete))
 }
 
 fn forget(_: &Survey, setup: &Setup) -> Work {

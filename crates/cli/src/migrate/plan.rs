@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::cluster::survey::Survey;
 use super::rollback::{self, hand_back};
-use super::setup::Setup;
+use super::setup::{Setup, deployments};
 use super::step::Step;
 use super::{credentials, findings, gitops, takeover, values};
 use crate::output::{Line, Mark, Page, Tone};
@@ -39,24 +39,19 @@ pub struct Outline {
 
 impl Plan {
     pub fn takeover(survey: &Survey, setup: &Setup, heed_gitops: bool, values_file: &str) -> Self {
-        let owners =
-            gitops::owners(survey, setup.programs.iter().map(|it| &it.deployment).filter(|_| heed_gitops));
+        let owners = gitops::owners(survey, deployments(&setup.programs).filter(|_| heed_gitops));
+        let git_changes = gitops::takeover(survey, setup, &owners, values_file);
         Self {
             without_effect: findings::without_effect(survey, setup),
             notes: findings::takeover_notes(survey, setup),
             blockers: findings::takeover_blockers(survey, setup),
             values: values::derive(survey, setup),
-            ..Self::new(
-                survey,
-                setup,
-                takeover::steps(survey, setup),
-                gitops::takeover(survey, setup, &owners, values_file),
-            )
+            ..Self::new(survey, setup, takeover::steps(survey, setup), git_changes)
         }
     }
 
     pub fn rollback(survey: &Survey, setup: &Setup, heed_gitops: bool) -> Self {
-        let deployments = setup.programs.iter().map(|it| &it.deployment).chain(setup.paddocks(survey));
+        let deployments = deployments(&setup.programs).chain(setup.paddocks(survey));
         let owners = gitops::owners(survey, deployments.filter(|_| heed_gitops));
         Self {
             notes: findings::rollback_notes(survey, setup),
@@ -72,7 +67,8 @@ impl Plan {
             let edits = step.phases.iter().flat_map(|phase| (phase.work)(survey, setup).edits);
             Outline { title: step.title, changes: edits.map(|it| it.to_string()).collect(), step }
         };
-        let steps = steps.into_iter().filter(|_| git_changes.is_empty()).map(outline).collect();
+        let steps =
+            steps.into_iter().filter(|it| it.is_needed && git_changes.is_empty()).map(outline).collect();
         Self { found: findings::found(survey, setup), steps, git_changes, ..Self::default() }
     }
 

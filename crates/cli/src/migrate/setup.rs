@@ -146,6 +146,10 @@ impl Setup {
     }
 }
 
+pub fn deployments<'a>(programs: impl IntoIterator<Item = &'a Program>) -> impl Iterator<Item = &'a Object> {
+    programs.into_iter().map(|it| &it.deployment)
+}
+
 /// A listener lives with its controller, not with the runners that it serves.
 fn runner_namespace(object: &Object) -> &str {
     object.at("/spec/autoscalingRunnerSetNamespace").as_str().unwrap_or(object.namespace())

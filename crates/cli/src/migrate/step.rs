@@ -15,15 +15,19 @@ const DEAD_AFTER: SignedDuration = SignedDuration::from_secs(30);
 
 pub const WORKLOADS: &[Read] = &[Read::AtHome(&[kind::DEPLOYMENT, kind::POD])];
 
+/// Says what is still to do.
+type Planner = fn(&Survey, &Setup) -> Work;
+
 pub struct Step {
     pub title: &'static str,
     pub phases: Vec<Phase>,
+    pub is_needed: bool,
 }
 
 /// It is repeated, on a fresh reading, until its work has nothing left to wait for.
 pub struct Phase {
     pub reads: &'static [Read],
-    pub work: fn(&Survey, &Setup) -> Work,
+    pub work: Planner,
     pub patience: Patience,
 }
 
@@ -63,25 +67,20 @@ impl FromIterator<Edit> for Work {
 
 impl Step {
     pub fn new(title: &'static str) -> Self {
-        Self { title, phases: Vec::new() }
+        Self { title, phases: Vec::new(), is_needed: true }
     }
 
-    pub fn then(self, reads: &'static [Read], work: fn(&Survey, &Setup) -> Work) -> Self {
+    pub fn then(self, reads: &'static [Read], work: Planner) -> Self {
         self.then_for(Patience::Required, reads, work)
     }
 
-    pub fn then_for(
-        mut self,
-        patience: Patience,
-        reads: &'static [Read],
-        work: fn(&Survey, &Setup) -> Work,
-    ) -> Self {
+    pub fn then_for(mut self, patience: Patience, reads: &'static [Read], work: Planner) -> Self {
         self.phases.push(Phase { reads, work, patience });
         self
     }
 
-    pub fn only_if(self, needed: bool) -> Option<Self> {
-        needed.then_some(self)
+    pub fn only_if(self, is_needed: bool) -> Self {
+        Self { is_needed, ..self }
     }
 }
 

@@ -11,7 +11,7 @@ use super::arc::{DISCOVERY, Part, Program};
 use super::cluster::edit::Edit;
 use super::cluster::survey::{CLASSIC_PODS, Read, Survey};
 use super::rollback::leaving;
-use super::setup::{POOLS, Setup, is_arcs};
+use super::setup::{POOLS, Setup, deployments, is_arcs};
 use super::step::{Patience, Step, WORKLOADS, Work, until_running, until_stopped};
 use super::values::secrets;
 use super::webhooks;
@@ -23,24 +23,18 @@ const POOL_KINDS: &[Read] = &[Read::Everywhere(&POOLS)];
 
 pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
     let has_receivers = setup.receivers().next().is_some();
-    let steps = [
-        Some(Step::new("Record the way back, and copy what Paddock needs of ARC's").then(&[], prepare)),
+    vec![
+        Step::new("Record the way back, and copy what Paddock needs of ARC's").then(&[], prepare),
         Step::new("Keep what Paddock needs from going with ARC's release").then(&[], webhooks::keep).only_if(
             has_receivers || setup.programs.iter().any(|it| it.namespace() == setup.paddock.namespace),
         ),
-        Some(
-            Step::new("Install Paddock and its CRDs. It stands by while ARC runs")
-                .then(&[], install)
-                .then(WORKLOADS, |survey, setup| until_running(survey, setup.paddocks(survey)))
-                .then_for(Patience::Brief(Duration::from_secs(20)), POOL_KINDS, until_noticed),
-        ),
-        Some(
-            Step::new("Stop ARC's controller. Runners and their jobs go on")
-                .then(&[], stop_controllers)
-                .then(WORKLOADS, |survey, setup| {
-                    until_stopped(survey, setup.controllers().map(|it| &it.deployment))
-                }),
-        ),
+        Step::new("Install Paddock and its CRDs. It stands by while ARC runs")
+            .then(&[], install)
+            .then(WORKLOADS, |survey, setup| until_running(survey, setup.paddocks(survey)))
+            .then_for(Patience::Brief(Duration::from_secs(20)), POOL_KINDS, until_noticed),
+        Step::new("Stop ARC's controller. Runners and their jobs go on")
+            .then(&[], stop_controllers)
+            .then(WORKLOADS, |survey, setup| until_stopped(survey, deployments(setup.controllers()))),
         Step::new("Retire ARC's listeners, which Paddock has no right to see")
             .then(&[Read::Everywhere(&[kind::LISTENER])], retire_listeners)
             .only_if(setup.has(Part::ScaleSets) && setup.watched().is_some()),
@@ -50,11 +44,11 @@ pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
         Step::new("Let ARC's scale-set chart find Paddock")
             .then(&[], move_discovery_label)
             .only_if(setup.has(Part::ScaleSets)),
-        Some(Step::new("Wait until Paddock serves every pool").then_for(
+        Step::new("Wait until Paddock serves every pool").then_for(
             Patience::Expected(Duration::from_mins(2)),
             POOL_KINDS,
             until_served,
-        )),
+        ),
         // By now no node sends them deliveries, and they have stored those that they acknowledged.
         Step::new("Stop ARC's webhook servers")
             .then(&[], |_, setup| stop(setup.receivers()).collect())
@@ -65,8 +59,7 @@ pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
         Step::new("Wait for the jobs that an interrupted rollback was waiting for")
             .then_for(Patience::Endless, &[CLASSIC_PODS], leaving::sweep)
             .only_if(leaving::any_pod(survey)),
-    ];
-    steps.into_iter().flatten().collect()
+    ]
 }
 
 fn prepare(survey: &Survey, setup: &Setup) -> Work {

@@ -10,7 +10,7 @@ use super::arc::{self, INSTANCE_LABEL, NAME_LABEL, Program};
 use super::cluster::edit::Edit;
 use super::cluster::release::{RESOURCE_POLICY, Record, Release};
 use super::cluster::survey::Survey;
-use super::setup::Setup;
+use super::setup::{Setup, deployments};
 use super::step::Work;
 use super::values::pods;
 use crate::object::{Address, Json, Labels, Object, kind};
@@ -83,8 +83,7 @@ pub fn stop_keeping(survey: &Survey, setup: &Setup) -> Work {
 fn set_policy(survey: &Survey, setup: &Setup, policy: Option<&str>) -> Work {
     let purpose = if policy.is_some() { "outlive ARC's release" } else { "go with ARC's release again" };
     let mut edits = Vec::new();
-    for release in setup.programs.iter().filter_map(|it| Release::of(&it.deployment)).collect::<BTreeSet<_>>()
-    {
+    for release in deployments(&setup.programs).filter_map(Release::of).collect::<BTreeSet<_>>() {
         let programs =
             setup.programs.iter().filter(|it| Release::of(&it.deployment).as_ref() == Some(&release));
         let kept: Vec<_> = programs.flat_map(|it| addresses(it, to_keep(survey, setup, it))).collect();

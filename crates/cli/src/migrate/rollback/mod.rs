@@ -13,7 +13,7 @@ use super::arc::memory::{self, Memory};
 use super::arc::{DISCOVERY, Part, Program};
 use super::cluster::edit::Edit;
 use super::cluster::survey::{CLASSIC_PODS, Read, SCALE_SET_OBJECTS, Survey};
-use super::setup::{POOLS, Setup, is_arcs, watched_by};
+use super::setup::{POOLS, Setup, deployments, is_arcs, watched_by};
 use super::step::{Patience, Step, WORKLOADS, Work, until_running, until_stopped};
 use super::webhooks;
 use crate::object::{Json, Object, kind};
@@ -21,7 +21,7 @@ use crate::object::{Json, Object, kind};
 /// On a Deployment of Paddock's that a rollback has stopped: how many replicas it had.
 const REPLICAS: &str = "paddock.run/replicas-before-rollback";
 /// A RunnerSet starts no runner while it drains, so whatever is left after this long is passed to ARC.
-const IDLE_RUNNERS_LEAVE_WITHIN: Duration = Duration::from_secs(5);
+const IDLE_RUNNERS_LEAVE: Patience = Patience::Brief(Duration::from_secs(5));
 
 const RUNNERS: &[Read] = &[Read::Everywhere(&[kind::RUNNER])];
 const SCALE_SETS: &[Read] = &[Read::Everywhere(&[kind::SCALE_SET])];
@@ -33,27 +33,19 @@ pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
     let has_receivers = setup.receivers().next().is_some();
     let has_runner_sets = setup.objects(survey, [kind::RUNNER_SET]).next().is_some();
     let paddock_stays = why_paddock_stays(survey, setup).is_some();
-    let steps = [
+    vec![
         Step::new("Give GitHub's webhooks back to ARC, at the same URLs")
             .then(&[], |_, setup| setup.receivers().filter_map(start).collect())
-            .then(WORKLOADS, |survey, setup| {
-                until_running(survey, setup.receivers().map(|it| &it.deployment))
-            })
+            .then(WORKLOADS, |survey, setup| until_running(survey, deployments(setup.receivers())))
             .then(&[], webhooks::lead_to_arc)
             .only_if(has_receivers),
         Step::new("Drain the runners of RunnerSets, which have no StatefulSets")
             .then(&[], leaving::start_draining)
-            .then_for(
-                Patience::Brief(IDLE_RUNNERS_LEAVE_WITHIN),
-                RUNNERS,
-                leaving::until_only_busy_ones_are_left,
-            )
+            .then_for(IDLE_RUNNERS_LEAVE, RUNNERS, leaving::until_only_busy_ones_are_left)
             .only_if(has_runner_sets),
-        Some(
-            Step::new("Stop Paddock's controller and listener. Runners and their jobs go on")
-                .then(WORKLOADS, stop_paddock)
-                .then(WORKLOADS, |survey, setup| until_stopped(survey, actors(survey, setup))),
-        ),
+        Step::new("Stop Paddock's controller and listener. Runners and their jobs go on")
+            .then(WORKLOADS, stop_paddock)
+            .then(WORKLOADS, |survey, setup| until_stopped(survey, actors(survey, setup))),
         Step::new("Make the scale sets' objects fit for ARC")
             .then(&[SCALE_SET_OBJECTS], hand_back::scale_sets)
             .only_if(setup.has(Part::ScaleSets)),
@@ -61,14 +53,10 @@ pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
             .then(leaving::READS, leaving::detach)
             .then(hand_back::CLASSIC_READS, hand_back::classic)
             .only_if(setup.has(Part::Classic)),
-        Some(
-            Step::new("Start ARC's controller")
-                .then(SCALE_SETS, start_controllers)
-                .then(WORKLOADS, |survey, setup| {
-                    until_running(survey, setup.controllers().map(|it| &it.deployment))
-                })
-                .then_for(Patience::Advisory(Duration::from_secs(30)), LISTENERS, until_listening),
-        ),
+        Step::new("Start ARC's controller")
+            .then(SCALE_SETS, start_controllers)
+            .then(WORKLOADS, |survey, setup| until_running(survey, deployments(setup.controllers())))
+            .then_for(Patience::Advisory(Duration::from_secs(30)), LISTENERS, until_listening),
         // Before the wait, which may last hours, since some pools may have only Paddock.
         Step::new("Start Paddock again. It stands by where ARC runs")
             .then(WORKLOADS, restart_paddock)
@@ -81,9 +69,8 @@ pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
         Step::new("Uninstall Paddock")
             .then(&[Read::Everywhere(&[kind::BUDGET])], uninstall)
             .only_if(!paddock_stays),
-        Some(Step::new("Forget the takeover").then(&[], webhooks::stop_keeping).then(&[], forget)),
-    ];
-    steps.into_iter().flatten().collect()
+        Step::new("Forget the takeover").then(&[], webhooks::stop_keeping).then(&[], forget),
+    ]
 }
 
 pub fn why_paddock_stays(survey: &Survey, setup: &Setup) -> Option<String> {

@@ -1,4 +1,4 @@
-//! Counts, ages and near misses, as a person would put them.
+//! Counts, ages, lists and near misses, as a person would put them.
 
 use std::fmt::Display;
 
@@ -27,13 +27,24 @@ pub fn age(since: Timestamp, now: Timestamp) -> String {
 }
 
 /// The first few of a list, and how many more there are.
-pub fn some_of<T: AsRef<str>>(items: &[T]) -> String {
+pub fn some_of(items: &[impl Display]) -> String {
     const SHOWN: usize = 6;
-    let shown: Vec<_> = items.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    let shown: Vec<_> = items.iter().take(SHOWN).map(ToString::to_string).collect();
     match items.len().saturating_sub(SHOWN) {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
+}
+
+/// The first item with each key, in their order.
+pub fn distinct<T, K: PartialEq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.iter().any(|it| key(it) == key(&item)) {
+            kept.push(item);
+        }
+    }
+    kept
 }
 
 /// The candidate that `typed` was most likely meant to be, if any is close.

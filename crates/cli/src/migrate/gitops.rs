@@ -10,6 +10,7 @@ use super::setup::Setup;
 use super::values::secrets;
 use super::webhooks;
 use crate::object::{Json, Object, kind};
+use crate::words::distinct;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Owner {
@@ -74,13 +75,7 @@ fn argo_application<'a>(survey: &'a Survey, object: &'a Object) -> Option<&'a st
 
 /// Each once.
 pub fn owners<'a>(survey: &Survey, deployments: impl Iterator<Item = &'a Object>) -> Vec<Owner> {
-    let mut owners = Vec::new();
-    for owner in deployments.filter_map(|it| Owner::of(survey, it)) {
-        if !owners.contains(&owner) {
-            owners.push(owner);
-        }
-    }
-    owners
+    distinct(deployments.filter_map(|it| Owner::of(survey, it)), Owner::clone)
 }
 
 /// The commits of a takeover, in order. `values_file` is where the values were written.

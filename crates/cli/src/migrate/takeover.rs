@@ -16,6 +16,7 @@ use super::step::{Patience, Step, WORKLOADS, Work, until_running, until_stopped}
 use super::values::secrets;
 use super::webhooks;
 use crate::object::{Json, Object, kind};
+use crate::words::distinct;
 
 /// On a volume whose claim ARC has deleted, and that it has yet to make available again.
 const PENDING_CLEANUP: &str = "pending-cleanup";
@@ -75,14 +76,9 @@ fn prepare(survey: &Survey, setup: &Setup) -> Work {
 /// What is still there counts as it is now, for ARC's release may have been upgraded since an earlier run.
 fn remember(survey: &Survey, setup: &Setup, program: &Program) -> Memory {
     let earlier = program.memory.as_ref();
-    let mut admission: Vec<_> =
-        program.admission_configurations(survey).into_iter().map(recreatable).collect();
+    let present = program.admission_configurations(survey).into_iter().map(recreatable);
+    let saved = earlier.iter().flat_map(|it| it.admission_configurations.clone());
     let identity = |it: &Value| (it.text("/kind").to_owned(), it.text("/metadata/name").to_owned());
-    for saved in earlier.iter().flat_map(|it| &it.admission_configurations) {
-        if !admission.iter().any(|it| identity(it) == identity(saved)) {
-            admission.push(saved.clone());
-        }
-    }
     let any_earlier = setup.programs.iter().find_map(|it| it.memory.as_ref());
     Memory {
         paddock: setup.paddock.clone(),
@@ -90,7 +86,7 @@ fn remember(survey: &Survey, setup: &Setup, program: &Program) -> Memory {
             .map_or(setup.paddocks(survey).next().is_none(), |it| it.installed_paddock),
         replicas: program.replicas(),
         had_discovery_label: has_discovery_label(program) || earlier.is_some_and(|it| it.had_discovery_label),
-        admission_configurations: admission,
+        admission_configurations: distinct(present.chain(saved), identity),
         services: program.services(survey),
         kept: webhooks::to_keep(survey, setup, program),
     }

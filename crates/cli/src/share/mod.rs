@@ -90,21 +90,19 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
     }
     run::carry_out(&cluster, &found, &plan, options.timeout).await?;
     let (own, shared) = (found.own_name(), found.shared_name());
-    output::note(if plan.is_left_to_owner {
-        Mark::Warning
-            .lead()
-            .plain(format!("{own} is still there. Make the changes above, and run this again."))
+    let (mark, text) = if plan.is_left_to_owner {
+        (Mark::Warning, format!("{own} is still there. Make the changes above, and run this again."))
     } else if plan.stays_stopped {
-        Mark::Warning.lead().plain(format!("{} is still stopped by another credential. See above.", pool.id))
+        (Mark::Warning, format!("{} is still stopped by another credential. See above.", pool.id))
     } else if !found.is_reported_by(&pool) {
-        Mark::Warning
-            .lead()
-            .plain(format!("Moved to {shared}, but nothing shows yet that it works. See the notes above."))
+        (
+            Mark::Warning,
+            format!("Moved to {shared}, but nothing shows yet that it works. See the notes above."),
+        )
     } else {
-        Mark::Passed
-            .lead()
-            .plain(format!("{} uses the shared {shared}. What is left for you is above.", pool.id))
-    });
+        (Mark::Passed, format!("{} uses the shared {shared}. What is left for you is above.", pool.id))
+    };
+    output::note(mark.lead().plain(text));
     Ok(Verdict::good_if(!plan.is_left_to_owner && !plan.stays_stopped))
 }
 

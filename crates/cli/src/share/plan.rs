@@ -249,7 +249,7 @@ impl Plan {
                 why(pool)
             )
         }));
-        let pools = some_of(&self.awaited.iter().map(ToString::to_string).collect::<Vec<_>>());
+        let pools = some_of(&self.awaited);
         let or_else = if self.removes_own { ", or else put it back" } else { "" };
         self.steps.push(format!("Wait until the shared Secret serves {pools}{or_else}"));
 

@@ -10,7 +10,7 @@ use crate::output::{Line, Output, Page, Table, Tone};
 use crate::pools::{Pool, Refused, Route, Snapshot};
 use crate::shell::paddock;
 use crate::status::Summary;
-use crate::words::{count, nearest};
+use crate::words::{count, distinct, nearest};
 
 const NEAR_MISSES_SHOWN: usize = 5;
 
@@ -65,13 +65,11 @@ pub async fn run(
 impl Job {
     /// Takes labels as they stand in a workflow too: `[self-hosted, "Linux"]`.
     pub fn parse(labels: &[String], repository: Option<&str>) -> anyhow::Result<Self> {
-        let mut wanted = Vec::new();
-        for label in labels.iter().flat_map(|list| list.split(',')) {
-            let label = label.trim_matches(|c: char| c.is_whitespace() || "[]\"'".contains(c)).to_lowercase();
-            if !label.is_empty() && !wanted.contains(&label) {
-                wanted.push(label);
-            }
-        }
+        let bare = |label: &str| {
+            label.trim_matches(|c: char| c.is_whitespace() || "[]\"'".contains(c)).to_lowercase()
+        };
+        let given = labels.iter().flat_map(|list| list.split(',')).map(bare);
+        let wanted = distinct(given.filter(|label| !label.is_empty()), String::clone);
         ensure!(
             !wanted.is_empty(),
             "--labels names no label; give the job's runs-on, such as self-hosted,linux"

@@ -60,10 +60,9 @@ async fn only_pool(cluster: &Cluster, reach: Reach) -> anyhow::Result<(Pool, Sna
     match snapshot.pools.as_slice() {
         [pool] => Ok((pool.clone(), snapshot)),
         [] => bail!("there is no pool here\nList them with: {}", paddock(&["status", "-A"])),
-        pools => bail!(
-            "name one of these pools: {}",
-            some_of(&pools.iter().map(|it| it.id.to_string()).collect::<Vec<_>>())
-        ),
+        pools => {
+            bail!("name one of these pools: {}", some_of(&pools.iter().map(|it| &it.id).collect::<Vec<_>>()))
+        }
     }
 }
 

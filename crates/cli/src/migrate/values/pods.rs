@@ -8,6 +8,7 @@ use crate::migrate::arc::{Part, Program};
 use crate::migrate::cluster::survey::Survey;
 use crate::migrate::setup::Setup;
 use crate::object::{self, Json, Labels};
+use crate::words::distinct;
 
 const SCHEDULING: [&str; 7] = [
     "nodeSelector",
@@ -61,7 +62,7 @@ pub fn derive(survey: &Survey, setup: &Setup) -> Value {
         let equipment: Vec<_> = programs.into_iter().map(|it| equipment(it, setup)).collect();
         for field in ["env", "envFrom", "volumes", "volumeMounts"] {
             let items = equipment.iter().flat_map(|it| it.items(&format!("/{field}")));
-            set(&format!("{component}.{field}"), distinct(items));
+            set(&format!("{component}.{field}"), json!(distinct(items, |it| identity(it))));
         }
     }
     values
@@ -142,14 +143,7 @@ fn users(mut entries: Labels) -> Value {
     json!(entries)
 }
 
-/// Of items with the same name, or mounts at the same path, the first.
-fn distinct<'a>(items: impl Iterator<Item = &'a Value>) -> Value {
-    let identity = |item: &Value| item.get("mountPath").or(item.get("name")).unwrap_or(item).clone();
-    let mut kept: Vec<Value> = Vec::new();
-    for item in items {
-        if !kept.iter().any(|it| identity(it) == identity(item)) {
-            kept.push(item.clone());
-        }
-    }
-    kept.into()
+/// A mount is known by its path, and any other item by its name.
+fn identity(item: &Value) -> &Value {
+    item.get("mountPath").or(item.get("name")).unwrap_or(item)
 }

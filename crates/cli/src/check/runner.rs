@@ -44,16 +44,17 @@ pub struct Checked {
 
 impl<'a> Check<'a> {
     /// Nothing happens until the check is run.
-    pub fn new(
-        section: &'static str,
-        name: impl Into<String>,
-        probe: impl Future<Output = Outcome> + 'a,
-    ) -> Self {
-        Self { section, name: name.into(), weight: Weight::Required, probe: probe.boxed_local() }
+    pub fn new(section: &'static str, name: &str, probe: impl Future<Output: Into<Outcome>> + 'a) -> Self {
+        Self {
+            section,
+            name: name.into(),
+            weight: Weight::Required,
+            probe: probe.map(Into::into).boxed_local(),
+        }
     }
 
     /// For what has been found out already.
-    pub fn known(section: &'static str, name: impl Into<String>, outcome: Outcome) -> Self {
+    pub fn known(section: &'static str, name: &str, outcome: Outcome) -> Self {
         Self::new(section, name, std::future::ready(outcome))
     }
 
@@ -93,6 +94,13 @@ impl Outcome {
 
     pub fn with(self, fix: Fix) -> Self {
         Self { fix: Some(fix), ..self }
+    }
+}
+
+/// A probe can thus end with `?`, if its error says what that means for the check.
+impl<E: Into<Self>> From<Result<Self, E>> for Outcome {
+    fn from(result: Result<Self, E>) -> Self {
+        result.unwrap_or_else(Into::into)
     }
 }
 

@@ -6,7 +6,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 };
 use kube::{Api, ResourceExt};
 
-use super::{Outcome, unanswered};
+use super::Outcome;
 use crate::cluster::{Cluster, Failure};
 use crate::output::Fix;
 use crate::shell::paddock;
@@ -22,36 +22,29 @@ struct Comparison {
     outdated: Vec<String>,
 }
 
-pub async fn before_installing(cluster: &Cluster) -> Outcome {
-    match compare(cluster, true).await {
-        Ok(Comparison { outdated, .. }) if !outdated.is_empty() => {
-            Outcome::warning(format!("another version of these is installed: {}", some_of(&outdated))).with(
-                Fix::new("If they are ARC's, this replaces them safely:")
-                    .run([paddock(&["migrate", "--help"])]),
-            )
-        }
-        Ok(Comparison { current: 0, .. }) => Outcome::passed("none is in the way"),
-        Ok(Comparison { current, .. }) => {
-            Outcome::passed(format!("{} installed already, and up to date", count(current, "CRD")))
-        }
-        Err(failure) => unanswered(&failure),
-    }
+pub async fn before_installing(cluster: &Cluster) -> Result<Outcome, Failure> {
+    let Comparison { current, outdated, .. } = compare(cluster, true).await?;
+    let fix =
+        Fix::new("If they are ARC's, this replaces them safely:").run([paddock(&["migrate", "--help"])]);
+    Ok(if !outdated.is_empty() {
+        Outcome::warning(format!("another version of these is installed: {}", some_of(&outdated))).with(fix)
+    } else if current == 0 {
+        Outcome::passed("none is in the way")
+    } else {
+        Outcome::passed(format!("{} installed already, and up to date", count(current, "CRD")))
+    })
 }
 
-pub async fn after_installing(cluster: &Cluster, with_classic: bool) -> Outcome {
+pub async fn after_installing(cluster: &Cluster, with_classic: bool) -> Result<Outcome, Failure> {
+    let Comparison { current, missing, outdated } = compare(cluster, with_classic).await?;
     let fix = Fix::new("Install or upgrade Paddock's chart with crds.install on, or apply its crds.yaml.");
-    match compare(cluster, with_classic).await {
-        Ok(Comparison { missing, .. }) if !missing.is_empty() => {
-            Outcome::failed(format!("missing: {}", some_of(&missing))).with(fix)
-        }
-        Ok(Comparison { outdated, .. }) if !outdated.is_empty() => {
-            Outcome::failed(format!("older than this command, or ARC's: {}", some_of(&outdated))).with(fix)
-        }
-        Ok(Comparison { current, .. }) => {
-            Outcome::passed(format!("all {current} have every field of {}", env!("CARGO_PKG_VERSION")))
-        }
-        Err(failure) => unanswered(&failure),
-    }
+    Ok(if !missing.is_empty() {
+        Outcome::failed(format!("missing: {}", some_of(&missing))).with(fix)
+    } else if !outdated.is_empty() {
+        Outcome::failed(format!("older than this command, or ARC's: {}", some_of(&outdated))).with(fix)
+    } else {
+        Outcome::passed(format!("all {current} have every field of {}", env!("CARGO_PKG_VERSION")))
+    })
 }
 
 async fn compare(cluster: &Cluster, with_classic: bool) -> Result<Comparison, Failure> {

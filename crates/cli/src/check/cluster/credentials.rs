@@ -8,7 +8,7 @@ use kube::api::ListParams;
 use paddock_api::names::{annotation, label};
 use serde_json::json;
 
-use super::{Check, Outcome, unanswered};
+use super::{Check, Outcome};
 use crate::cluster::{Cluster, Failure};
 use crate::exposure::{self, Jobs};
 use crate::installation::{self, CONTROLLER, Installation, Service};
@@ -27,23 +27,19 @@ const ANY_RECORD: &str = "sh.helm.release.v1";
 pub fn checks<'a>(cluster: &'a Cluster, installation: &Installation, pools: &[Pool]) -> Vec<Check<'a>> {
     let mut checks = vec![
         Check::known(SECTION, "Jobs' reach", exposed(pools)),
-        asking("Helm's records", inline_credentials(cluster, pools.to_vec())),
+        Check::new(SECTION, "Helm's records", inline_credentials(cluster, pools.to_vec())),
     ];
     for controller in installation.services.iter().filter(|it| it.component == CONTROLLER) {
-        checks.push(asking("Grants", grants(cluster, controller.namespace.clone())));
+        checks.push(Check::new(SECTION, "Grants", grants(cluster, controller.namespace.clone())));
         if let Some(name) = controller.flag("classic-credentials-secret").last() {
             let credential = Credential::secret(&controller.namespace, name);
             let users = pools.iter().filter(|it| it.names(&credential)).map(|it| it.id.namespace.clone());
             let check = classic_grant(cluster, controller.clone(), name.to_owned(), users.collect());
-            checks.push(asking("classic.credentials", check));
+            checks.push(Check::new(SECTION, "classic.credentials", check));
         }
-        checks.push(asking("Nodes", neighbours(cluster, controller.namespace.clone())));
+        checks.push(Check::new(SECTION, "Nodes", neighbours(cluster, controller.namespace.clone())));
     }
     checks
-}
-
-fn asking<'a>(name: &str, probe: impl Future<Output = Result<Outcome, Failure>> + 'a) -> Check<'a> {
-    Check::new(SECTION, name, async { probe.await.unwrap_or_else(|failure| unanswered(&failure)) })
 }
 
 fn exposed(pools: &[Pool]) -> Outcome {

@@ -78,8 +78,10 @@ pub async fn after_installing<'a>(cluster: &'a Cluster, only: Option<&str>) -> V
 }
 
 /// What the user may not look at has neither passed nor failed.
-fn unanswered(failure: &Failure) -> Outcome {
-    if failure.is_forbidden() { Outcome::skipped(failure) } else { Outcome::failed(failure) }
+impl From<Failure> for Outcome {
+    fn from(failure: Failure) -> Self {
+        if failure.is_forbidden() { Self::skipped(failure) } else { Self::failed(failure) }
+    }
 }
 
 async fn version(cluster: &Cluster) -> Outcome {
@@ -110,30 +112,24 @@ async fn linux_nodes(cluster: &Cluster) -> Outcome {
             Outcome::failed("there is none, and Paddock's own pods run on Linux")
         }
         Ok(_) => Outcome::passed("there is at least one"),
-        Err(error) => unanswered(&cluster.failure("list nodes", &error)),
+        Err(error) => cluster.failure("list nodes", &error).into(),
     }
 }
 
-async fn other_controllers(cluster: &Cluster) -> Outcome {
+async fn other_controllers(cluster: &Cluster) -> Result<Outcome, Failure> {
     let (name, part_of) = ("app.kubernetes.io/name", label::PART_OF);
     let selectors = [format!("{part_of}=gha-rs-controller"), format!("{name}=actions-runner-controller")];
     let mut found = Vec::new();
     for selector in selectors {
-        match cluster.list::<Deployment>(None, &selector).await {
-            Ok(deployments) => found.extend(deployments),
-            Err(failure) => return unanswered(&failure),
-        }
+        found.extend(cluster.list::<Deployment>(None, &selector).await?);
     }
     let (ours, arcs): (Vec<_>, Vec<_>) =
         found.iter().partition(|it| it.labels().get(name).is_some_and(|it| it == "paddock"));
     let names = |all: &[&Deployment]| {
-        some_of(
-            &all.iter()
-                .map(|it| format!("{}/{}", it.namespace().unwrap_or_default(), it.name_any()))
-                .collect::<Vec<_>>(),
-        )
+        let name = |it: &&Deployment| format!("{}/{}", it.namespace().unwrap_or_default(), it.name_any());
+        some_of(&all.iter().map(name).collect::<Vec<_>>())
     };
-    match (arcs.is_empty(), ours.is_empty()) {
+    Ok(match (arcs.is_empty(), ours.is_empty()) {
         (false, _) => Outcome::failed(format!("ARC is installed, as {}", names(&arcs))).with(
             Fix::new("Take its pools over without stopping a job:").run([paddock(&["migrate", "--help"])]),
         ),
@@ -142,7 +138,7 @@ async fn other_controllers(cluster: &Cluster) -> Outcome {
                 .with(Fix::new("Check that installation instead:").run([paddock(&["check"])]))
         }
         (true, true) => Outcome::passed("neither ARC nor Paddock is installed"),
-    }
+    })
 }
 
 /// Only the services know whether GitHub can be reached from the cluster, and the pools say what they found.

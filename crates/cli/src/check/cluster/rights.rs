@@ -12,7 +12,7 @@ use k8s_openapi::api::rbac::v1::PolicyRule;
 use kube::Api;
 use serde::Deserialize;
 
-use super::{Check, Outcome, unanswered};
+use super::{Check, Outcome};
 use crate::cluster::{Cluster, Failure};
 use crate::installation::{CONTROLLER, Installation, Service};
 use crate::output::Fix;
@@ -80,16 +80,15 @@ pub fn checks<'a>(
     };
     let mut checks = Vec::new();
     for service in &installation.services {
+        let check = |name: &str, needed, advice: &'static str| {
+            Check::new("Rights", name, held_by(cluster, service.clone(), needed, advice))
+        };
         let beside = |it: &&Service| {
             it.namespace == service.namespace && it.flag("installation").eq(service.flag("installation"))
         };
         let classic = installation.services.iter().filter(beside).any(Service::serves_classic);
         let advice = "Upgrade Paddock's chart, which restores its roles and bindings.";
-        checks.push(Check::new(
-            "Rights",
-            &service.component,
-            held_by(cluster, service.clone(), rules.of(service, classic), advice),
-        ));
+        checks.push(check(&service.component, rules.of(service, classic), advice));
 
         let namespaces =
             runner_namespaces.iter().filter(|it| service.component == CONTROLLER && service.watches(it));
@@ -98,11 +97,7 @@ pub fn checks<'a>(
         if !needed.is_empty() {
             let advice =
                 "Upgrade the scale set's chart, or add its namespace to runnerNamespaces in Paddock's.";
-            checks.push(Check::new(
-                "Rights",
-                "runner namespaces",
-                held_by(cluster, service.clone(), needed, advice),
-            ));
+            checks.push(check("runner namespaces", needed, advice));
         }
     }
     checks
@@ -132,7 +127,7 @@ pub async fn to_install(cluster: &Cluster) -> Outcome {
             "Have an administrator install it. With the CRDs in place, watchNamespaces and \
              crds.install=false need no cluster-wide right.",
         )),
-        Err(failure) => unanswered(&failure),
+        Err(failure) => failure.into(),
     }
 }
 

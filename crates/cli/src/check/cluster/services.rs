@@ -2,8 +2,8 @@
 
 use k8s_openapi::api::discovery::v1::EndpointSlice;
 
-use super::{Check, Outcome, unanswered};
-use crate::cluster::Cluster;
+use super::{Check, Outcome};
+use crate::cluster::{Cluster, Failure};
 use crate::installation::{CONTROLLER, Installation, LISTENER, Service};
 use crate::output::Fix;
 use crate::shell::{kubectl, paddock};
@@ -22,7 +22,7 @@ pub fn checks<'a>(cluster: &'a Cluster, installation: &Installation) -> Vec<Chec
         checks.push(Check::known(SECTION, &service.component, runs(service)));
         if ![CONTROLLER, LISTENER].contains(&service.component.as_str()) {
             let name = format!("{} Service", service.component);
-            checks.push(Check::new(SECTION, name, is_reachable(cluster, service.clone())));
+            checks.push(Check::new(SECTION, &name, is_reachable(cluster, service.clone())));
         }
     }
     checks
@@ -51,17 +51,14 @@ fn runs(service: &Service) -> Outcome {
         .with(Fix::new(format!("This command is {OWN_VERSION}, and expects that version's CRDs and rights.")))
 }
 
-async fn is_reachable(cluster: &Cluster, service: Service) -> Outcome {
+async fn is_reachable(cluster: &Cluster, service: Service) -> Result<Outcome, Failure> {
     let selector = format!("kubernetes.io/service-name={}", service.name);
-    let slices = match cluster.list::<EndpointSlice>(Some(&service.namespace), &selector).await {
-        Ok(slices) => slices,
-        Err(failure) => return unanswered(&failure),
-    };
+    let slices = cluster.list::<EndpointSlice>(Some(&service.namespace), &selector).await?;
     let endpoints = slices.iter().flat_map(|slice| &slice.endpoints);
     if endpoints.into_iter().any(|it| it.conditions.as_ref().and_then(|it| it.ready) != Some(false)) {
-        return Outcome::passed("leads to a ready pod");
+        return Ok(Outcome::passed("leads to a ready pod"));
     }
     let describe = kubectl(&["describe", "service", &service.name, "-n", &service.namespace]);
-    Outcome::failed(format!("Service {service} leads to no ready pod"))
-        .with(Fix::new("Compare its selector with the pods:").run([describe]))
+    let fix = Fix::new("Compare its selector with the pods:").run([describe]);
+    Ok(Outcome::failed(format!("Service {service} leads to no ready pod")).with(fix))
 }

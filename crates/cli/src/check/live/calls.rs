@@ -12,52 +12,37 @@ use crate::words::count;
 /// A refusal comes at once. A poll that is held for this long is waiting for a job, as it should.
 const HELD_FOR: Duration = Duration::from_secs(3);
 const LOGIN: &str = "Login";
+const LISTENING: &str = "Listening";
 const CLEANING_UP: &str = "Cleaning up";
 
 type Called = Result<Outcome, Error>;
 
 pub fn all(trial: &Trial) -> Vec<Check<'_>> {
-    let (set, session, runners) = ("Scale set", "Listening", "Runners");
+    let (set, runners) = ("Scale set", "Runners");
     let classic = "Needed only by classic pools";
     let mut checks = login(trial);
     checks.extend([
-        call(set, "Create it", create(trial)).essential(),
-        call(set, "Find it by name and ID", find(trial)),
-        call(set, "Update it", update(trial)),
-        call(session, "Open a session", open_session(trial)),
-        call(
-            session,
-            "Refresh it",
-            with_session(trial, async |it| it.refresh().await.map(|()| Outcome::passed(""))),
-        ),
-        call(session, "Poll for jobs", with_session(trial, async |it| poll(trial, it).await)),
-        call(session, "Acknowledge a message", with_session(trial, async |it| acknowledge(trial, it).await)),
+        Check::new(set, "Create it", create(trial)).essential(),
+        Check::new(set, "Find it by name and ID", find(trial)),
+        Check::new(set, "Update it", update(trial)),
+        Check::new(LISTENING, "Open a session", open_session(trial)),
+        in_session(trial, "Refresh it", async |it| it.refresh().await.map(|()| Outcome::passed(""))),
+        in_session(trial, "Poll for jobs", async |it| poll(trial, it).await),
+        in_session(trial, "Acknowledge a message", async |it| acknowledge(trial, it).await),
         // Not every server has these two, and those that lack them assign jobs unasked.
-        call(
-            session,
-            "List the jobs on offer",
-            with_session(trial, async |it| it.offered_jobs().await.map(|_| Outcome::passed(""))),
-        )
-        .advisory(),
-        call(
-            session,
-            "Acquire jobs",
-            with_session(trial, async |it| {
-                it.acquire(&[]).await.map(|_| Outcome::passed("with an empty list"))
-            }),
-        )
-        .advisory(),
-        call(runners, "Register one", register(trial)),
-        call(runners, "Find and remove it", deregister(trial)),
-        call(classic, "List the runners", list_runners(trial)).advisory(),
-        call(classic, "Find a runner", find_classic(trial)).advisory(),
-        call(classic, "Remove its labels", remove_labels(trial)).advisory(),
-        call(classic, "Remove it", remove_classic(trial)).advisory(),
-        call(classic, "List the runner groups", list_groups(trial)).advisory(),
-        call(classic, "List the repositories", list_repositories(trial)).advisory(),
-        call(classic, "List the active jobs", list_jobs(trial)).advisory(),
-        call(classic, "Look up a job", look_up_job(trial)).advisory(),
-        call(CLEANING_UP, "Close the session", trial.close_session()).clean_up(),
+        in_session(trial, "List the jobs on offer", list_offers).advisory(),
+        in_session(trial, "Acquire jobs", acquire).advisory(),
+        Check::new(runners, "Register one", register(trial)),
+        Check::new(runners, "Find and remove it", deregister(trial)),
+        Check::new(classic, "List the runners", list_runners(trial)).advisory(),
+        Check::new(classic, "Find a runner", find_classic(trial)).advisory(),
+        Check::new(classic, "Remove its labels", remove_labels(trial)).advisory(),
+        Check::new(classic, "Remove it", remove_classic(trial)).advisory(),
+        Check::new(classic, "List the runner groups", list_groups(trial)).advisory(),
+        Check::new(classic, "List the repositories", list_repositories(trial)).advisory(),
+        Check::new(classic, "List the active jobs", list_jobs(trial)).advisory(),
+        Check::new(classic, "Look up a job", look_up_job(trial)).advisory(),
+        Check::new(CLEANING_UP, "Close the session", trial.close_session()).clean_up(),
         Check::new(CLEANING_UP, "Remove the scale set", trial.remove()).clean_up(),
     ]);
     checks
@@ -80,23 +65,25 @@ fn login(trial: &Trial) -> Vec<Check<'_>> {
             .map(|_| Outcome::passed(format!("for the {}", trial.scope)))
     };
     vec![
-        call(LOGIN, "Reach GitHub", reach).essential(),
-        call(LOGIN, "Get a registration token", token).essential(),
-        call(LOGIN, "Find the runner group", find_group(trial)).essential(),
+        Check::new(LOGIN, "Reach GitHub", reach).essential(),
+        Check::new(LOGIN, "Get a registration token", token).essential(),
+        Check::new(LOGIN, "Find the runner group", find_group(trial)).essential(),
     ]
 }
 
-fn call<'a>(section: &'static str, name: &str, called: impl Future<Output = Called> + 'a) -> Check<'a> {
-    Check::new(section, name, async { called.await.unwrap_or_else(|error| failure(&error)) })
-}
-
 /// The client's words hold no secret. They are written for a service that goes on trying.
-pub fn failure(error: &Error) -> Outcome {
-    Outcome::failed(error.to_string().replace("; Paddock will try again", ""))
+impl From<Error> for Outcome {
+    fn from(error: Error) -> Self {
+        Self::failed(error.to_string().replace("; Paddock will try again", ""))
+    }
 }
 
 fn expect(holds: bool, otherwise: &str) -> Outcome {
     if holds { Outcome::passed("") } else { Outcome::failed(otherwise) }
+}
+
+fn was_removed(removal: Removal) -> Outcome {
+    expect(removal == Removal::Removed, "GitHub says that it has a job")
 }
 
 /// This is the first call to the Actions service, so it includes connecting there.
@@ -147,11 +134,17 @@ async fn open_session(trial: &Trial) -> Called {
     Ok(Outcome::passed(""))
 }
 
-async fn with_session(trial: &Trial, act: impl AsyncFnOnce(&mut Session) -> Called) -> Called {
-    match trial.session.lock().await.as_mut() {
-        Some(session) => act(session).await,
-        None => Ok(Outcome::skipped("there is no session")),
-    }
+fn in_session<'a>(
+    trial: &'a Trial,
+    name: &str,
+    act: impl AsyncFnOnce(&mut Session) -> Called + 'a,
+) -> Check<'a> {
+    Check::new(LISTENING, name, async {
+        match trial.session.lock().await.as_mut() {
+            Some(session) => act(session).await,
+            None => Ok(Outcome::skipped("there is no session")),
+        }
+    })
 }
 
 /// With a capacity of 0, GitHub assigns it no job.
@@ -170,6 +163,14 @@ async fn acknowledge(trial: &Trial, session: &mut Session) -> Called {
     session.acknowledge(id).await.map(|()| Outcome::passed(""))
 }
 
+async fn list_offers(session: &mut Session) -> Called {
+    session.offered_jobs().await.map(|_| Outcome::passed(""))
+}
+
+async fn acquire(session: &mut Session) -> Called {
+    session.acquire(&[]).await.map(|_| Outcome::passed("with an empty list"))
+}
+
 /// Its configuration is dropped unread, so it can never start.
 async fn register(trial: &Trial) -> Called {
     let [name, _] = trial.runner_names();
@@ -182,10 +183,7 @@ async fn deregister(trial: &Trial) -> Called {
     let Some(runner) = trial.client.runner_by_name(&name).await? else {
         return Ok(Outcome::failed(format!("GitHub does not show {name}")));
     };
-    Ok(expect(
-        trial.client.remove_runner(runner.id).await? == Removal::Removed,
-        "GitHub says that it has a job",
-    ))
+    trial.client.remove_runner(runner.id).await.map(was_removed)
 }
 
 async fn list_runners(trial: &Trial) -> Called {
@@ -208,10 +206,7 @@ async fn remove_labels(trial: &Trial) -> Called {
 
 async fn remove_classic(trial: &Trial) -> Called {
     let Some(id) = trial.runner_id.get() else { return Ok(Outcome::skipped("no runner was found")) };
-    Ok(expect(
-        trial.rest.remove_runner(&trial.scope, id).await? == Removal::Removed,
-        "GitHub says that it has a job",
-    ))
+    trial.rest.remove_runner(&trial.scope, id).await.map(was_removed)
 }
 
 async fn list_groups(trial: &Trial) -> Called {

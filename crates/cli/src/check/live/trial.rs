@@ -103,7 +103,7 @@ impl Trial {
         let remains = match self.remove_scale_set().await.and_then(|is_gone| runners.map(|()| is_gone)) {
             Ok(true) => return Outcome::passed(format!("nothing of {} is left", self.name)),
             Ok(false) => Outcome::failed(format!("GitHub still has {}", self.name)),
-            Err(error) => super::calls::failure(&error),
+            Err(error) => error.into(),
         };
         remains.with(Fix::new("Remove it later, with the same credential:").run([self.removal_command()]))
     }

@@ -23,8 +23,7 @@ mod proto {
 use std::{net::SocketAddr, time::Duration};
 
 use paddock_service::{Options, Server, Service};
-use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
+use tokio::time::timeout;
 
 use crate::gate::Gate;
 pub use crate::gate::metric_definitions;
@@ -53,12 +52,7 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
     tracing::info!(listen_addr = %server.address(), "taking calls from job hooks");
     service.mark_ready();
 
-    let stop = CancellationToken::new();
-    tokio::join!(server.serve(gate.guard(api::router(service.client())), stop.clone()), async {
-        service.shutdown().cancelled().await;
-        sleep(LINGER).await;
-        stop.cancel();
-    });
+    server.serve_until(gate.guard(api::router(service.client())), service.shutdown(), LINGER).await;
     if timeout(DRAIN_DEADLINE, gate.drained()).await.is_err() {
         tracing::warn!("stopping with some reports unrecorded");
     }

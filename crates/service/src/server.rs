@@ -66,6 +66,16 @@ impl Server {
         self.address
     }
 
+    /// Like [`Self::serve`], but goes on taking requests for `linger` after `shutdown`.
+    pub async fn serve_until(self, router: Router, shutdown: CancellationToken, linger: Duration) {
+        let stop = CancellationToken::new();
+        tokio::join!(self.serve(router, stop.clone()), async {
+            shutdown.cancelled().await;
+            sleep(linger).await;
+            stop.cancel();
+        });
+    }
+
     /// Serves until `stop` is cancelled, then lets the requests under way finish.
     pub async fn serve(self, router: Router, stop: CancellationToken) {
         let tasks = TaskTracker::new();

@@ -68,7 +68,7 @@ impl Groups {
 
     async fn ask(&self, repository: &Repository) -> anyhow::Result<Arc<[Group]>> {
         let secret = self.secrets.get(&self.secret_name).await.context("cannot read the credential")?;
-        let data = secret.data.into_iter().flatten().map(|(key, value)| (key, value.0)).collect();
+        let data = paddock_kube::secrets::data(secret);
         let rest = self.clients.rest(&self.flags.access(&data)?)?;
         let groups = rest.runner_groups_visible_to(&repository.owner, &repository.name).await?;
         let group = |VisibleGroup { name, default, inherited }| Group { name, default, inherited };

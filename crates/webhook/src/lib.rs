@@ -19,12 +19,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
 use paddock_github::RestFlags;
 use paddock_service::{Options, Server, Service};
 use secrecy::{ExposeSecret, SecretString};
-use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
+use tokio::time::timeout;
 
 use crate::caches::Caches;
 use crate::groups::Groups;
@@ -109,15 +107,10 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
     let server = Server::bind(flags.listen_addr)?;
     tracing::info!(listen_addr = %server.address(), "taking deliveries");
 
-    let (shutdown, stop) = (service.shutdown(), CancellationToken::new());
-    let Some(filled) = shutdown.run_until_cancelled(caches.filled()).await else { return Ok(()) };
-    filled.context("a watch ended")?;
+    let Some(()) = service.shutdown().run_until_cancelled(caches.filled()).await else { return Ok(()) };
     service.mark_ready();
-    tokio::join!(server.serve(handler.router(), stop.clone()), async {
-        shutdown.cancelled().await;
-        sleep(Duration::from_secs(flags.shutdown_delay_seconds.into())).await;
-        stop.cancel();
-    });
+    let linger = Duration::from_secs(flags.shutdown_delay_seconds.into());
+    server.serve_until(handler.router(), service.shutdown(), linger).await;
     if timeout(DRAIN_DEADLINE, writer.drained()).await.is_err() {
         tracing::warn!("stopping with some deliveries unstored; none of them was acknowledged");
     }

@@ -10,8 +10,9 @@ use paddock_api::{
 use paddock_autoscaling::{Target, follows_jobs};
 use paddock_engine::autoscale::route::Pool;
 use paddock_github::Scope;
+use paddock_kube::{Key, Object};
 
-use crate::caches::{Caches, Key};
+use crate::caches::Caches;
 use crate::groups::Groups;
 use crate::payload::JobEvent;
 
@@ -25,24 +26,31 @@ impl Routing {
     /// Those that already hold the job, whatever has been edited since. Otherwise the best that suits it.
     pub(crate) async fn autoscalers_for(&self, event: &JobEvent) -> Vec<Key> {
         let id = event.job.id.to_string();
-        let holders = (self.caches.autoscalers)
-            .filter_map(|it| it.status.as_ref()?.jobs.contains_key(&id).then(|| Key::of(it)));
-        if holders.is_empty() { self.best(event).await.into_iter().collect() } else { holders }
+        let holders = self
+            .caches
+            .autoscalers
+            .filter(|it| it.status.as_ref().is_some_and(|it| it.jobs.contains_key(&id)));
+        if holders.is_empty() {
+            return self.best(event).await.into_iter().collect();
+        }
+        holders.iter().map(|it| it.key()).collect()
     }
 
     /// ARC does not read the records of jobs, so writing them fights nothing, and none is lost in a takeover.
     pub(crate) fn is_left_to_arc(&self, autoscaler: &Key) -> bool {
-        let warning = self.caches.autoscalers.read(autoscaler, |it| it.status.as_ref()?.conditions.warning());
-        warning.flatten().is_some_and(|it| it.reason == Reason::StandingBy)
+        let warning =
+            self.caches.autoscalers.get(autoscaler).and_then(|it| it.status.as_ref()?.conditions.warning());
+        warning.is_some_and(|it| it.reason == Reason::StandingBy)
     }
 
     async fn best(&self, event: &JobEvent) -> Option<Key> {
         let (job, served) = (event.route(), self.served(event));
-        let mut suitable = self.caches.autoscalers.filter_map(|autoscaler| {
-            let (pool, standing) = self.pool(autoscaler, &served, event)?;
+        let suitable = self.caches.autoscalers.filter(follows_jobs).into_iter().filter_map(|autoscaler| {
+            let (pool, standing) = self.pool(&autoscaler, &served, event)?;
             let rank = (standing?, pool.rank(&job)?);
-            Some(((rank, autoscaler.creation_timestamp(), Key::of(autoscaler)), pool))
+            Some(((rank, autoscaler.creation_timestamp(), autoscaler.key()), pool))
         });
+        let mut suitable: Vec<_> = suitable.collect();
         suitable.sort_by(|one, other| one.0.cmp(&other.0));
 
         let visible = match &self.groups {
@@ -55,14 +63,13 @@ impl Routing {
 
     /// What each RunnerDeployment's newest RunnerReplicaSet serves, by the RunnerDeployment's UID.
     fn served(&self, event: &JobEvent) -> HashMap<String, Candidate> {
-        let mut sets = self.caches.replica_sets.filter_map(|set| {
-            let owner = set.owner_references().iter().find(|it| it.controller == Some(true));
-            let owner = owner.filter(|_| set.metadata.deletion_timestamp.is_none())?;
+        let mut sets = self.caches.replica_sets.filter(|set| !set.is_deleted());
+        sets.sort_by_key(|set| (set.creation_timestamp(), set.name_any()));
+        let served = sets.iter().filter_map(|set| {
             let pool = self.candidate((&set.spec.template).into(), set.status.as_ref(), event)?;
-            Some(((set.creation_timestamp(), set.name_any()), owner.uid.clone(), pool))
+            Some((set.owner()?.uid.clone(), pool))
         });
-        sets.sort_by(|one, other| one.0.cmp(&other.0));
-        sets.into_iter().map(|(_, owner, pool)| (owner, pool)).collect()
+        served.collect()
     }
 
     fn pool(
@@ -71,18 +78,18 @@ impl Routing {
         served: &HashMap<String, Candidate>,
         event: &JobEvent,
     ) -> Option<Candidate> {
-        if !follows_jobs(autoscaler) {
-            return None;
-        }
         let target = &autoscaler.spec.scale_target_ref;
-        let key = Key { name: target.name.trim().into(), ..Key::of(autoscaler) };
+        let key = Key::new(autoscaler.namespace_str(), target.name.trim());
         match target.kind {
-            ScaleTargetKind::RunnerDeployment => self.caches.deployments.read(&key, |it| {
-                let unserved = || self.candidate((&it.spec.template).into(), it.status.as_ref(), event);
-                served.get(it.metadata.uid.as_ref()?).cloned().or_else(unserved)
-            })?,
+            ScaleTargetKind::RunnerDeployment => {
+                let target = self.caches.deployments.get(&key)?;
+                let unserved =
+                    || self.candidate((&target.spec.template).into(), target.status.as_ref(), event);
+                served.get(target.uid_str()).cloned().or_else(unserved)
+            }
             ScaleTargetKind::RunnerSet => {
-                self.caches.sets.read(&key, |it| self.candidate(it.into(), it.status.as_ref(), event))?
+                let target = self.caches.sets.get(&key)?;
+                self.candidate((&*target).into(), target.status.as_ref(), event)
             }
         }
     }

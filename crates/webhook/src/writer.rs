@@ -13,12 +13,13 @@ use paddock_clock as clock;
 use paddock_engine::autoscale::count;
 use paddock_engine::autoscale::ledger::{JobId, Ledger, News};
 use paddock_engine::time::doubling;
+use paddock_kube::Key;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 
-use crate::caches::{Caches, Key};
+use crate::caches::Caches;
 use crate::refusal::Refusal;
 
 const MAX_WAITING: usize = 20_000;
@@ -119,7 +120,9 @@ impl Writer {
 
     /// Returns the jobs for which there was no room. An autoscaler that is gone has no use for any.
     async fn write(&self, key: &Key, batch: &[Waiting], view: &mut View) -> anyhow::Result<Vec<JobId>> {
-        let Some(cached) = self.caches.autoscalers.read(key, View::of) else { return Ok(Vec::new()) };
+        let Some(cached) = self.caches.autoscalers.get(key).map(|it| View::of(&it)) else {
+            return Ok(Vec::new());
+        };
         if cached.version >= view.version {
             *view = cached;
         }

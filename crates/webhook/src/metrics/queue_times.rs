@@ -6,6 +6,7 @@ use std::sync::Arc;
 use kube::ResourceExt;
 use paddock_api::HorizontalRunnerAutoscaler;
 use paddock_autoscaling::follows_jobs;
+use paddock_kube::Key;
 use paddock_service::metrics::pool::{QUEUE_BUCKETS, QUEUE_TIME};
 use parking_lot::Mutex;
 use prometheus::HistogramVec;
@@ -13,7 +14,7 @@ use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 
 use super::{Recent, seconds};
-use crate::caches::{Caches, Key};
+use crate::caches::Caches;
 use crate::payload::{Action, JobEvent};
 
 /// The values of a pool's labels.
@@ -36,7 +37,8 @@ impl QueueTimes {
     pub(crate) fn observe(&self, event: &JobEvent, autoscaler: Option<&Key>) {
         if event.action == Action::InProgress
             && let Some(waited) = seconds(event.job.created_at, event.job.started_at)
-            && let Some(pool) = autoscaler.and_then(|it| self.caches.autoscalers.read(it, pool_of))
+            && let Some(pool) =
+                autoscaler.and_then(|it| self.caches.autoscalers.get(it)).map(|it| pool_of(&it))
             && self.recent.lock().is_new((event.job.id, event.action))
         {
             let mut with_series = self.with_series.lock();
@@ -56,8 +58,8 @@ impl QueueTimes {
 
     /// A series starts at zero, so that a pool's first job is an increase, and ends with its autoscaler.
     fn follow_pools(&self, with_series: &mut HashSet<Pool>) {
-        let pools = self.caches.autoscalers.filter_map(|it| follows_jobs(it).then(|| pool_of(it)));
-        let pools = HashSet::from_iter(pools);
+        let pools: HashSet<_> =
+            self.caches.autoscalers.filter(follows_jobs).iter().map(|it| pool_of(it)).collect();
         for gone in with_series.difference(&pools) {
             self.histograms.remove_label_values(gone).ok();
         }

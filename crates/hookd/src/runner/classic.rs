@@ -1,6 +1,7 @@
 //! A hook's report in a classic Runner's status.
 
 use paddock_api::{Runner, WorkflowStatus, runner_phase};
+use paddock_kube::diff;
 use serde_json::{Value, json};
 
 use crate::report::{Moment, Report};
@@ -20,6 +21,8 @@ impl super::Runner for Runner {
             Moment::Completed => (runner_phase::IDLE, true),
         };
         let (workflow, before) = (workflow(report), status.hook.as_ref());
+        // The patch leaves nothing of the job before.
+        let changes = diff(&json!(status.workflow.unwrap_or_default()), &json!(workflow));
         let had_job = about_a_job || before.is_some_and(|hook| hook.had_job);
 
         let ended = [runner_phase::SUCCEEDED, runner_phase::FAILED].contains(&status.phase.as_str());
@@ -27,13 +30,13 @@ impl super::Runner for Runner {
         let overtaken = before.is_some_and(|hook| hook.reported_at > report.at);
         let repeated = before.is_some_and(|hook| hook.phase == phase && hook.had_job == had_job)
             && status.message == report.message
-            && status.workflow.unwrap_or_default() == workflow;
+            && changes.is_none();
         (!ended && !overtaken && !repeated).then(|| {
             json!({
                 "hook": {"phase": phase, "reportedAt": report.at, "hadJob": had_job.then_some(true)},
                 "phase": phase,
-                "message": or_removed(&report.message),
-                "workflow": (workflow != WorkflowStatus::default()).then(|| replacing(&workflow)),
+                "message": Some(&report.message).filter(|text| !text.is_empty()),
+                "workflow": (workflow != WorkflowStatus::default()).then(|| changes.unwrap_or(json!({}))),
             })
         })
     }
@@ -49,21 +52,4 @@ fn workflow(report: &Report) -> WorkflowStatus {
         job: report.job_name.clone(),
         action: report.action.clone(),
     }
-}
-
-/// A merge patch that leaves nothing of the job before.
-fn replacing(workflow: &WorkflowStatus) -> Value {
-    json!({
-        "name": or_removed(&workflow.name),
-        "repository": or_removed(&workflow.repository),
-        "repositoryOwner": or_removed(&workflow.repository_owner),
-        "runNumber": or_removed(&workflow.run_number),
-        "runID": or_removed(&workflow.run_id),
-        "job": or_removed(&workflow.job),
-        "action": or_removed(&workflow.action),
-    })
-}
-
-fn or_removed(text: &str) -> Option<&str> {
-    Some(text).filter(|text| !text.is_empty())
 }

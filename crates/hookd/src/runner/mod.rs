@@ -3,17 +3,14 @@
 mod classic;
 mod ephemeral;
 
-use std::fmt::Debug;
-
-use k8s_openapi::{
-    NamespaceResourceScope, api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::OwnerReference,
-};
+use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{
-    Api, Client, Resource, ResourceExt,
+    Api, Client, ResourceExt,
     api::{Patch, PatchParams},
 };
 use paddock_api::{EphemeralRunner, Lenient};
-use serde::de::DeserializeOwned;
+use paddock_kube::Object;
 use serde_json::{Value, json};
 
 use crate::{refusal::Refusal, report::Report, token::PodIdentity};
@@ -28,9 +25,7 @@ pub(crate) enum Recorded {
 }
 
 /// A kind of runner whose status can hold a hook's report.
-trait Runner:
-    Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned
-{
+trait Runner: Object {
     /// The UID of the runner's pod, once the controller has recorded it.
     fn pod_uid(&self) -> Option<&str>;
 
@@ -53,10 +48,9 @@ async fn controller_of(client: &Client, pod: &PodIdentity) -> Result<OwnerRefere
     let pods = Api::<Pod>::namespaced(client.clone(), &pod.namespace);
     let live =
         pods.get_metadata_opt(&pod.name).await.map_err(|error| Refusal::kubernetes("read a pod", &error))?;
-    let live = live.filter(|live| live.metadata.uid.as_ref() == Some(&pod.uid)).ok_or(Refusal::PodGone)?;
+    let live = live.filter(|live| live.uid_str() == pod.uid).ok_or(Refusal::PodGone)?;
     // Whoever can create a pod can give it any owner, but cannot give it the name of the runner's own pod.
-    let owner = live.owner_references().iter().find(|owner| owner.controller == Some(true));
-    owner.filter(|owner| owner.name == pod.name).cloned().ok_or(Refusal::NotARunner)
+    live.owner().filter(|owner| owner.name == pod.name).cloned().ok_or(Refusal::NotARunner)
 }
 
 fn is<R: Runner>(owner: &OwnerReference) -> bool {
@@ -76,7 +70,7 @@ async fn write<R: Runner>(
         let runner = runner
             .map_err(|error| Refusal::kubernetes("read a runner", &error))?
             .map(|runner| runner.0)
-            .filter(|runner| runner.meta().uid.as_ref() == Some(&owner.uid))
+            .filter(|runner| runner.uid_str() == owner.uid)
             .filter(|runner| runner.pod_uid().is_none_or(|uid| uid == pod.uid))
             .ok_or(Refusal::NotARunner)?;
         let Some(status) = runner.status_patch(report) else {

@@ -17,7 +17,7 @@ use http::{
     header::{CONTENT_LENGTH, CONTENT_TYPE},
     request::Parts,
 };
-use paddock_service::metrics::Definition;
+use paddock_service::metrics::{Definition, registered};
 use prometheus::{IntCounterVec, Registry};
 use tokio_util::task::TaskTracker;
 
@@ -64,14 +64,12 @@ impl Gate {
         namespaces: &[String],
         registry: &Registry,
     ) -> anyhow::Result<Arc<Self>> {
-        let calls = CALLS.counters()?;
-        registry.register(Box::new(calls.clone()))?;
         Ok(Arc::new(Self {
             keys: Keys::new(client),
             namespaces: namespaces.to_vec(),
             rate_limit: RateLimit::new(DefaultClock::default()),
             under_way: TaskTracker::new(),
-            calls,
+            calls: registered(registry, CALLS.counters()?)?,
         }))
     }
 

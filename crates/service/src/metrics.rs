@@ -7,6 +7,7 @@ pub mod pool;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
+use prometheus::core::Collector;
 use prometheus::{
     DEFAULT_BUCKETS, HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, Registry, TextEncoder,
     proto::MetricFamily,
@@ -53,13 +54,11 @@ impl Metrics {
     pub fn new(component: &str) -> prometheus::Result<Self> {
         let build = IntGaugeVec::new(BUILD.options(), BUILD.labels)?;
         build.get_metric_with_label_values(&[component, env!("CARGO_PKG_VERSION")])?.set(1);
-        let (requests, request_seconds) =
-            (REQUESTS.counters()?, REQUEST_SECONDS.histograms(DEFAULT_BUCKETS)?);
 
         let registry = Registry::new();
-        registry.register(Box::new(build))?;
-        registry.register(Box::new(requests.clone()))?;
-        registry.register(Box::new(request_seconds.clone()))?;
+        registered(&registry, build)?;
+        let requests = registered(&registry, REQUESTS.counters()?)?;
+        let request_seconds = registered(&registry, REQUEST_SECONDS.histograms(DEFAULT_BUCKETS)?)?;
         #[cfg(target_os = "linux")]
         registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
         Ok(Self { registry, requests, request_seconds, sources: Arc::default() })
@@ -67,9 +66,7 @@ impl Metrics {
 
     /// Registered on demand, since a service without an election has no leader to be missing.
     pub fn register_leader(&self) -> prometheus::Result<IntGauge> {
-        let leader = IntGauge::with_opts(LEADER.options())?;
-        self.registry.register(Box::new(leader.clone()))?;
-        Ok(leader)
+        registered(&self.registry, IntGauge::with_opts(LEADER.options())?)
     }
 
     pub fn add_source(&self, source: Source) {
@@ -83,4 +80,8 @@ impl Metrics {
         families.retain(|family| !family.get_metric().is_empty());
         TextEncoder::new().encode_to_string(&families)
     }
+}
+
+pub fn registered<C: Collector + Clone + 'static>(registry: &Registry, metric: C) -> prometheus::Result<C> {
+    registry.register(Box::new(metric.clone())).map(|()| metric)
 }

@@ -10,10 +10,9 @@ use std::collections::{HashSet, VecDeque};
 
 use http::StatusCode;
 use jiff::Timestamp;
-use paddock_service::metrics::Definition;
 use paddock_service::metrics::pool::ARC_BUCKETS;
+use paddock_service::metrics::{Definition, registered};
 use parking_lot::Mutex;
-use prometheus::core::Collector;
 use prometheus::{HistogramVec, IntCounterVec, Registry};
 use tokio::time::Instant;
 
@@ -134,10 +133,6 @@ impl Metrics {
             }
         }
     }
-}
-
-fn registered<C: Collector + Clone + 'static>(registry: &Registry, collector: C) -> prometheus::Result<C> {
-    registry.register(Box::new(collector.clone())).map(|()| collector)
 }
 
 fn seconds(from: Option<Timestamp>, to: Option<Timestamp>) -> Option<f64> {

@@ -1,5 +1,4 @@
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 use url::Url;
@@ -13,7 +12,7 @@ const EXAMPLES: &str =
 /// The repository, organisation or enterprise that runners register with.
 ///
 /// Two URLs that differ only in letter case are equal, as they are at GitHub.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ConfigUrl {
     server: Url,
     scope: Scope,
@@ -74,10 +73,6 @@ impl ConfigUrl {
     pub(crate) fn scope(&self) -> &Scope {
         &self.scope
     }
-
-    fn identity(&self) -> String {
-        self.to_string().to_ascii_lowercase()
-    }
 }
 
 impl FromStr for ConfigUrl {
@@ -108,20 +103,6 @@ impl fmt::Display for ConfigUrl {
             Scope::Organization(name) => write!(f, "{server}{name}"),
             Scope::Repository { owner, name } => write!(f, "{server}{owner}/{name}"),
         }
-    }
-}
-
-impl PartialEq for ConfigUrl {
-    fn eq(&self, other: &Self) -> bool {
-        self.identity() == other.identity()
-    }
-}
-
-impl Eq for ConfigUrl {}
-
-impl Hash for ConfigUrl {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.identity().hash(state);
     }
 }
 

@@ -83,17 +83,13 @@ fn note_inherited_hooks(pod: &mut Template) -> Result<(), Problem> {
     }
     let note =
         |(hook, _)| format!(r#"printf '%s\n' "$ACTIONS_RUNNER_HOOK_{hook}" >{NEXT_HOOKS_FOLDER}/{hook}"#);
-    let mut container = json!({
+    let container = json!({
         "name": NEXT_HOOKS,
         "command": ["/bin/sh", "-c", HOOKS.map(note).join(" && ")],
         "volumeMounts": [{ "name": NEXT_HOOKS, "mountPath": NEXT_HOOKS_FOLDER }],
     });
-    // Whatever admits the runner admits this. As the first container, it adds nothing to what a quota counts.
-    for field in ["image", "imagePullPolicy", "envFrom", "securityContext", "resources"] {
-        if let Some((fields, value)) = container.as_object_mut().zip(pod.runner.get(field)) {
-            fields.insert(field.into(), value.clone());
-        }
-    }
+    let container = pod.like_runner(container, &[]);
+    // As the first container, it adds nothing to what a quota counts.
     list(&mut pod.spec, "initContainers")?.insert(0, container);
     // A volume on disk would keep the Cluster Autoscaler from removing the node.
     let in_memory = json!({ "medium": "Memory", "sizeLimit": "1Mi" });

@@ -104,7 +104,7 @@ impl RunnerPod {
     }
 
     fn state(&self) -> State {
-        let runner = self.containers().find(|(name, _)| *name == RUNNER_CONTAINER).map(|(_, state)| state);
+        let runner = self.state_of(RUNNER_CONTAINER);
         let exit = runner.and_then(|it| it.terminated.as_ref());
         if exit.is_some() || matches!(self.status.phase.as_deref(), Some("Failed" | "Succeeded")) {
             // A pod that is evicted for passing its own storage limit lacks this: there the template is at fault.
@@ -128,13 +128,13 @@ impl RunnerPod {
 
     /// How long the `runner` container has run.
     pub fn uptime(&self, now: Timestamp) -> Duration {
-        let runner = self.containers().find(|(name, _)| *name == RUNNER_CONTAINER);
-        let span = runner.and_then(|(_, state)| match (&state.running, &state.terminated) {
-            (Some(running), _) => Some((running.started_at.as_ref()?.0, now)),
-            (_, exit) => {
-                exit.as_ref().and_then(|it| Some((it.started_at.as_ref()?.0, it.finished_at.as_ref()?.0)))
-            }
-        });
+        let span =
+            self.state_of(RUNNER_CONTAINER).and_then(|state| match (&state.running, &state.terminated) {
+                (Some(running), _) => Some((running.started_at.as_ref()?.0, now)),
+                (_, exit) => {
+                    exit.as_ref().and_then(|it| Some((it.started_at.as_ref()?.0, it.finished_at.as_ref()?.0)))
+                }
+            });
         // A container that never started is given the start of the epoch.
         span.filter(|(from, _)| *from > Timestamp::UNIX_EPOCH)
             .map(|(from, to)| until(to, from))
@@ -222,8 +222,7 @@ impl RunnerPod {
     }
 
     pub fn has_completed(&self, container: &str) -> bool {
-        let state = self.containers().find(|(name, _)| *name == container).map(|(_, state)| state);
-        state.and_then(|it| it.terminated.as_ref()).is_some_and(|exit| exit.exit_code == 0)
+        self.state_of(container).and_then(|it| it.terminated.as_ref()).is_some_and(|exit| exit.exit_code == 0)
     }
 
     /// The node's words when it turns a pod down or evicts it.
@@ -234,6 +233,10 @@ impl RunnerPod {
     fn containers(&self) -> impl DoubleEndedIterator<Item = (&str, &ContainerState)> + Clone {
         let all = self.status.init_container_statuses.iter().chain(&self.status.container_statuses).flatten();
         all.filter_map(|it| Some((it.name.as_str(), it.state.as_ref()?)))
+    }
+
+    fn state_of(&self, container: &str) -> Option<&ContainerState> {
+        self.containers().find(|(name, _)| *name == container).map(|(_, state)| state)
     }
 
     fn condition(&self, type_: &str) -> Option<&PodCondition> {

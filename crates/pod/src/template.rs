@@ -112,6 +112,19 @@ impl Template {
         Ok(containers.remove(position).as_object().cloned())
     }
 
+    /// Makes `container` run like the runner, and gives it these further `fields` of the runner's. Whatever
+    /// quotas and policies admit the runner admit it too.
+    pub fn like_runner(&self, mut container: Value, fields: &[&str]) -> Value {
+        let fields =
+            ["image", "imagePullPolicy", "resources", "securityContext", "envFrom"].iter().chain(fields);
+        if let Some(own) = container.as_object_mut() {
+            own.extend(
+                fields.filter_map(|field| Some(((*field).to_owned(), self.runner.get(*field)?.clone()))),
+            );
+        }
+        container
+    }
+
     pub fn env(&mut self) -> Result<&mut Vec<Value>, Problem> {
         list(&mut self.runner, "env")
     }

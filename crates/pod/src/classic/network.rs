@@ -8,7 +8,6 @@ use paddock_api::names::secret_key::{CA_BUNDLE, HTTP_PROXY, HTTPS_PROXY, NO_PROX
 use paddock_kube::Object;
 use serde_json::{Map, Value, json};
 
-use super::base::object;
 use super::volumes::mount_at_free_path;
 use super::{Blueprint, Mode};
 use crate::template::{Template, from_secret, list, named, variable};
@@ -81,17 +80,14 @@ fn add_ca_to_system_roots(container: &mut Container) -> Result<(), Problem> {
 fn prepare_files(pod: &mut Template) -> Result<(), Problem> {
     let prepared = json!({ "name": PREPARED_VOLUME, "mountPath": PREPARED_FOLDER });
     let ca = named(&pod.runner, "volumeMounts", CA_VOLUME);
-    let mut container = object(json!({
+    let container = json!({
         "name": "paddock-prepare",
         "command": ["/bin/sh", "-c", include_str!("prepare.sh")],
         "args": ["prepare.sh", format!("{CA_FOLDER}/{CA_BUNDLE}"), PREPARED_FOLDER],
         "volumeMounts": ca.into_iter().chain([&prepared]).collect::<Vec<_>>(),
-    }));
-    // Whatever quotas and policies let the runner in let this in too, and it adds nothing to the pod's total.
-    for field in ["image", "imagePullPolicy", "resources", "securityContext", "env", "envFrom"] {
-        container.extend(pod.runner.get(field).map(|value| (field.into(), value.clone())));
-    }
-    list(&mut pod.spec, "initContainers")?.push(container.into());
+    });
+    let container = pod.like_runner(container, &["env"]);
+    list(&mut pod.spec, "initContainers")?.push(container);
     list(&mut pod.spec, "volumes")?.push(json!({ "name": PREPARED_VOLUME, "emptyDir": {} }));
     list(&mut pod.runner, "volumeMounts")?.push(prepared);
     Ok(())

@@ -8,7 +8,6 @@ use paddock_api::names::{annotation, secret_key};
 use paddock_kube::Object;
 use serde_json::{Value, json};
 
-use super::base::object;
 use super::{Blueprint, env, invalid_spec, volumes};
 use crate::template::{Template, from_secret, list};
 
@@ -18,14 +17,9 @@ pub fn move_to_init_container(pod: &mut Template, blueprint: &Blueprint) -> Resu
     if !is_wanted(pod, blueprint)? {
         return Ok(());
     }
-    let mut container =
-        object(json!({ "name": CONTAINER, "command": ["/bin/sh", "-c", include_str!("register.sh")] }));
-    for field in
-        ["image", "imagePullPolicy", "resources", "securityContext", "env", "envFrom", "volumeMounts"]
-    {
-        container.extend(pod.runner.get(field).map(|value| (field.into(), value.clone())));
-    }
-    list(&mut pod.spec, "initContainers")?.push(container.into());
+    let container = json!({ "name": CONTAINER, "command": ["/bin/sh", "-c", include_str!("register.sh")] });
+    let container = pod.like_runner(container, &["env", "volumeMounts"]);
+    list(&mut pod.spec, "initContainers")?.push(container);
     // The images insist on a token. It comes from the Secret so that deleting that still keeps the runner from starting.
     env::set(pod, &from_secret(env::TOKEN, blueprint.runner.name_str(), secret_key::TOKEN_PLACEHOLDER))
 }

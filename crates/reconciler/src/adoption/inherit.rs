@@ -11,27 +11,25 @@ use crate::pool::PoolKind;
 
 pub async fn mark<K: Object>(store: &Store<K>, object: &K) -> kube::Result<()> {
     if is_unadopted(object) {
-        store.patch(object, marking(object.uid_str().into())).await?;
+        let annotations = json!({ annotation::ADOPTED: object.uid_str() });
+        store.patch(object, json!({ "metadata": { "annotations": annotations } })).await?;
     }
     Ok(())
 }
 
-/// What ARC has back must be adopted anew.
+/// Removes an annotation from every object in the namespace. What ARC has back loses `ADOPTED`, because it
+/// must be adopted anew.
 pub async fn unmark_all<K: Object>(
     cluster: &Cluster,
     store: &Store<K>,
     namespace: &str,
+    key: &str,
 ) -> Result<(), Problem> {
-    let is_marked = |it: &K| it.namespace_str() == namespace && it.annotation(annotation::ADOPTED).is_some();
-    for object in store.filter(is_marked) {
-        spare_neighbours(cluster, &*object, store.patch(&object, marking(Value::Null)).await.map(drop))?;
+    for object in store.filter_in(namespace, |it| it.annotation(key).is_some()) {
+        let patch = json!({ "metadata": { "annotations": { key: null } } });
+        spare_neighbours(cluster, &*object, store.patch(&object, patch).await.map(drop))?;
     }
     Ok(())
-}
-
-fn marking(value: Value) -> Value {
-    let annotations = Value::from_iter([(annotation::ADOPTED, value)]);
-    json!({ "metadata": { "annotations": annotations } })
 }
 
 /// Makes `runner` a member of `pool`. A `current` one is as good as new, and is not replaced.

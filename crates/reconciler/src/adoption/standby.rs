@@ -48,8 +48,8 @@ impl<'a> Notice<'a> {
         store: &Store<K>,
         conditions: impl Fn(&K) -> Option<&Conditions>,
     ) -> Result<(), Problem> {
-        let is_users = |it: &K| it.namespace_str() == self.namespace && it.owner().is_none() && !is_probe(it);
-        for object in store.filter(is_users) {
+        let is_users = |it: &K| it.owner().is_none() && !is_probe(it);
+        for object in store.filter_in(self.namespace, is_users) {
             // A reconcile that was under way when the gate closed may have written after us.
             let overwritten = conditions(&object)
                 .and_then(Conditions::ready)

@@ -103,10 +103,8 @@ async fn delete(cluster: &Cluster, key: &Key) -> Result<Next, Problem> {
     let budgets = &cluster.evictions.budgets;
     let Some(budget) = budgets.get(key) else { return Ok(Next::Forget) };
     let Some(value) = selected_by(&budget) else { return Ok(Next::Forget) };
-    let relies_on_it = |pod: &RunnerPod| {
-        protected_by(pod) == Some(value) && pod.namespace_str() == key.namespace && pod.observe().is_live()
-    };
-    if cluster.pod_stores().iter().any(|pods| !pods.filter(relies_on_it).is_empty()) {
+    let relies_on_it = |pod: &RunnerPod| protected_by(pod) == Some(value) && pod.observe().is_live();
+    if cluster.pod_stores().iter().any(|pods| !pods.filter_in(&key.namespace, relies_on_it).is_empty()) {
         return Ok(look_again());
     }
     budgets.delete(&budget).await.or_problem("delete a PodDisruptionBudget").map(|()| Next::Forget)

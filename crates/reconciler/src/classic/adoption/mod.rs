@@ -7,7 +7,7 @@ mod stateful_sets;
 mod volumes;
 
 use paddock_api::Problem;
-use paddock_api::names::label;
+use paddock_api::names::{annotation, label};
 use paddock_kube::Object;
 use serde_json::json;
 pub use stateful_sets::finish_replacing_stateful_sets;
@@ -21,12 +21,10 @@ use crate::ownership::is_unadopted;
 
 pub fn unadopted_objects(cluster: &Cluster, search: Search) -> Vec<Unadopted> {
     let classic = &cluster.classic;
-    let mut unadopted_objects = search.among(&classic.replica_sets, is_unadopted);
-    unadopted_objects
-        .extend(search.among(&classic.fleet.runners, |it| is_unadopted(it) || runners::holds_token(it)));
-    unadopted_objects
-        .extend(search.among(&classic.fleet.pods, |it| pods::is_held(it) || stateful_sets::is_theirs(it)));
-    unadopted_objects
+    let sets = search.among(&classic.replica_sets, is_unadopted);
+    let runners = search.among(&classic.fleet.runners, |it| is_unadopted(it) || runners::holds_token(it));
+    let pods = search.among(&classic.fleet.pods, |it| pods::is_held(it) || stateful_sets::is_theirs(it));
+    sets.into_iter().chain(runners).chain(pods).collect()
 }
 
 pub async fn probe(cluster: &Cluster, namespace: &str) -> Result<Reply, Problem> {
@@ -48,7 +46,7 @@ pub async fn announce(cluster: &Cluster, notice: &mut Notice<'_>) -> Result<(), 
 }
 
 pub async fn give_way(cluster: &Cluster, namespace: &str) -> Result<(), Problem> {
-    unmark_all(cluster, &cluster.classic.replica_sets, namespace).await
+    unmark_all(cluster, &cluster.classic.replica_sets, namespace, annotation::ADOPTED).await
 }
 
 /// The pods' finalizers go only when each pod has a Runner that does their work.

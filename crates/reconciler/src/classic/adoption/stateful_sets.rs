@@ -30,13 +30,10 @@ pub fn is_theirs(pod: &RunnerPod) -> bool {
 pub async fn finish_replacing_stateful_sets(cluster: &Cluster, set: &RunnerSet) -> Result<(), Problem> {
     let fleet = &cluster.classic.fleet;
     let name = label_value(set.name_str());
-    let is_wrapped = |pod: &RunnerPod| {
-        is_theirs(pod)
-            && pod.namespace_str() == set.namespace_str()
-            && pod.labels().get(label::RUNNER_SET_NAME) == Some(&name)
-    };
+    let is_wrapped =
+        |pod: &RunnerPod| is_theirs(pod) && pod.labels().get(label::RUNNER_SET_NAME) == Some(&name);
     let count = || {
-        fleet.pods.filter(is_wrapped).len()
+        fleet.pods.filter_in(set.namespace_str(), is_wrapped).len()
             + fleet.runners.owned_by(set).iter().filter(|it| is_unadopted(&***it)).count()
     };
     let before = count();

@@ -51,11 +51,8 @@ pub async fn give_way(context: &ScaleSets, namespace: &str) -> Result<(), Proble
         spare_neighbours(cluster, &*set, pools::use_arcs_finalizer(cluster, &set).await)?;
     }
     // An admission policy reads this count, which ARC would never update.
-    for pool in cluster.pools.filter_in(namespace, |it| it.annotation(annotation::JOBS).is_some()) {
-        let patch = json!({ "metadata": { "annotations": { annotation::JOBS: null } } });
-        spare_neighbours(cluster, &*pool, cluster.pools.patch(&pool, patch).await.map(drop))?;
-    }
-    unmark_all(cluster, &cluster.pools, namespace).await
+    unmark_all(cluster, &cluster.pools, namespace, annotation::JOBS).await?;
+    unmark_all(cluster, &cluster.pools, namespace, annotation::ADOPTED).await
 }
 
 /// The listeners go first: the sooner their sessions close, the shorter jobs wait.

@@ -4,16 +4,14 @@ use std::sync::Arc;
 
 use connectrpc::{ConnectError, RequestContext, Response, ServiceRequest, ServiceResult};
 
-use crate::{
-    gate::Call,
-    proto::paddock::hook::v1::{
-        HookService, JobCompletedRequest, JobCompletedResponse, JobStartedRequest, JobStartedResponse,
-        UpdateStatusRequest, UpdateStatusResponse,
-    },
-    refusal::Refusal,
-    report::{Moment, Report},
-    runner::{self, Recorded},
+use crate::gate::Call;
+use crate::proto::paddock::hook::v1::{
+    HookService, JobCompletedRequest, JobCompletedResponse, JobStartedRequest, JobStartedResponse,
+    UpdateStatusRequest, UpdateStatusResponse,
 };
+use crate::refusal::Refusal;
+use crate::report::{Moment, Report};
+use crate::runner::{self, Recorded};
 
 /// The methods alone. They refuse every call that has not come through the [gate](crate::gate).
 pub(crate) fn router(client: kube::Client) -> axum::Router {

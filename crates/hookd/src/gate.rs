@@ -2,31 +2,25 @@
 
 use std::sync::{Arc, OnceLock};
 
-use axum::{
-    Router,
-    body::Body,
-    extract::{Request, State},
-    middleware::{Next, from_fn_with_state},
-    response::{IntoResponse, Response},
-};
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
 use connectrpc::{ConnectError, ErrorCode};
 use futures::StreamExt;
 use governor::clock::DefaultClock;
-use http::{
-    HeaderMap, HeaderValue, StatusCode,
-    header::{CONTENT_LENGTH, CONTENT_TYPE},
-    request::Parts,
-};
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use http::request::Parts;
+use http::{HeaderMap, HeaderValue, StatusCode};
 use paddock_service::metrics::{Definition, registered};
 use prometheus::{IntCounterVec, Registry};
 use tokio_util::task::TaskTracker;
 
-use crate::{
-    keys::Keys,
-    rate_limit::RateLimit,
-    refusal::{MAX_BODY, Refusal},
-    token::{self, PodIdentity},
-};
+use crate::keys::Keys;
+use crate::rate_limit::RateLimit;
+use crate::refusal::{MAX_BODY, Refusal};
+use crate::token::{self, PodIdentity};
 
 /// Hanging up on a client that is still sending would lose the answer, so this much is read and thrown away.
 const MAX_DISCARDED: usize = 8 * 1024 * 1024;

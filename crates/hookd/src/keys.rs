@@ -2,9 +2,12 @@
 //!
 //! Every ServiceAccount may read them, whereas a TokenReview would take a cluster-wide right.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
 
-use jsonwebtoken::{DecodingKey, jwk::Jwk};
+use jsonwebtoken::DecodingKey;
+use jsonwebtoken::jwk::Jwk;
 use parking_lot::RwLock;
 use serde::Deserialize;
 use tokio::sync::Mutex;

@@ -20,7 +20,8 @@ mod proto {
     connectrpc::include_generated!();
 }
 
-use std::{net::SocketAddr, time::Duration};
+use std::net::SocketAddr;
+use std::time::Duration;
 
 use paddock_service::{Options, Server, Service};
 use tokio::time::timeout;

@@ -1,16 +1,12 @@
 //! A limit on each pod's calls. A job's own code can read the pod's token, and each call costs API reads.
 
-use std::{
-    num::NonZeroU32,
-    sync::atomic::{AtomicUsize, Ordering},
-};
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use governor::{
-    Quota, RateLimiter,
-    clock::{Clock, DefaultClock},
-    middleware::NoOpMiddleware,
-    state::keyed::HashMapStateStore,
-};
+use governor::clock::{Clock, DefaultClock};
+use governor::middleware::NoOpMiddleware;
+use governor::state::keyed::HashMapStateStore;
+use governor::{Quota, RateLimiter};
 
 use crate::refusal::Refusal;
 

@@ -1,10 +1,8 @@
 //! Every reason to turn a call down, and how each is told to the caller and counted.
 
 use connectrpc::{ConnectError, ErrorCode};
-use http::{
-    HeaderValue, StatusCode,
-    header::{RETRY_AFTER, WWW_AUTHENTICATE},
-};
+use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
+use http::{HeaderValue, StatusCode};
 use paddock_api::names::HOOKD_AUDIENCE;
 
 pub(crate) const MAX_BODY: usize = 16 * 1024;

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use paddock_api::runner_phase;
 use paddock_clock as clock;
 
-use crate::{proto::paddock::hook::v1::Job, refusal::Refusal};
+use crate::proto::paddock::hook::v1::Job;
+use crate::refusal::Refusal;
 
 const MAX_TEXT_BYTES: usize = 512;
 

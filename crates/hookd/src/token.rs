@@ -2,13 +2,16 @@
 
 use aws_lc_rs::signature::{ECDSA_P521_SHA512_FIXED, UnparsedPublicKey};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use http::{HeaderMap, header::AUTHORIZATION};
+use http::HeaderMap;
+use http::header::AUTHORIZATION;
 use jsonwebtoken::{Algorithm, DecodingKey, crypto};
 use paddock_api::names::HOOKD_AUDIENCE;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
-use crate::{keys::Keys, refusal::Refusal};
+use crate::keys::Keys;
+use crate::refusal::Refusal;
 
 /// A pod that the cluster has vouched for. It may have been deleted since.
 #[derive(Clone, Debug)]

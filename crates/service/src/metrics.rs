@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use prometheus::core::Collector;
+use prometheus::proto::MetricFamily;
 use prometheus::{
     DEFAULT_BUCKETS, HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, Registry, TextEncoder,
-    proto::MetricFamily,
 };
 
 pub use self::definition::{Definition, Kind};

@@ -1,10 +1,12 @@
 //! The flags that every service takes.
 
-use std::{net::SocketAddr, time::Duration};
+use std::net::SocketAddr;
+use std::time::Duration;
 
 use jiff::fmt::friendly::SpanParser;
 
-use crate::{logs, metrics::Exposure};
+use crate::logs;
+use crate::metrics::Exposure;
 
 /// The flags that every service takes. Flatten them into the binary's own.
 #[derive(Clone, Debug, clap::Args)]

@@ -1,11 +1,11 @@
 //! `/healthz` and `/readyz`.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
-};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use axum::{Router, extract::State, routing::get};
+use axum::Router;
+use axum::extract::State;
+use axum::routing::get;
 use http::StatusCode;
 use tokio_util::sync::CancellationToken;
 

@@ -5,15 +5,15 @@ mod ephemeral;
 
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-use kube::{
-    Api, Client, ResourceExt,
-    api::{Patch, PatchParams},
-};
+use kube::api::{Patch, PatchParams};
+use kube::{Api, Client, ResourceExt};
 use paddock_api::{EphemeralRunner, Lenient};
 use paddock_kube::Object;
 use serde_json::{Value, json};
 
-use crate::{refusal::Refusal, report::Report, token::PodIdentity};
+use crate::refusal::Refusal;
+use crate::report::Report;
+use crate::token::PodIdentity;
 
 /// The controller and the listener write the same status, each a few times in a runner's life.
 const MAX_CONFLICTS: usize = 5;

@@ -1,9 +1,7 @@
 //! A bound on concurrency for each key, so that one party's backlog is not queued in front of another's work.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-};
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};

@@ -7,10 +7,12 @@ mod keyed_semaphore;
 mod limiter;
 mod transport;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
-use http::{Request, Response, StatusCode, header::RETRY_AFTER};
+use http::header::RETRY_AFTER;
+use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, Either, Full};
 use hyper::body::{Bytes, Incoming};
 use kube::client::Body;
@@ -19,10 +21,8 @@ use tokio::time::{Instant, sleep, timeout};
 use tower::{BoxError, ServiceExt};
 
 pub use self::keyed_semaphore::{KeyedSemaphore, Permit};
-use self::{
-    limiter::{ConcurrencyLimiter, Lane},
-    transport::{Sharing, Transport},
-};
+use self::limiter::{ConcurrencyLimiter, Lane};
+use self::transport::{Sharing, Transport};
 use crate::metrics::Metrics;
 
 pub(crate) const CALL_DEADLINE: Duration = Duration::from_secs(30);

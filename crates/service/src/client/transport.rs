@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use http::{HeaderValue, Request, Response, header::USER_AGENT};
+use http::header::USER_AGENT;
+use http::{HeaderValue, Request, Response};
 use hyper::body::Incoming;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::{
-    client::legacy::{Client, connect::HttpConnector},
-    rt::{TokioExecutor, TokioTimer},
-};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::{Body, ConfigExt};
-use tower::{BoxError, ServiceBuilder, util::BoxCloneSyncService};
+use tower::util::BoxCloneSyncService;
+use tower::{BoxError, ServiceBuilder};
 
 pub(super) type Transport = BoxCloneSyncService<Request<Body>, Response<Incoming>, BoxError>;
 

@@ -1,8 +1,8 @@
 //! A metric, declared once for both its series and the reference manual.
 
-use prometheus::{
-    HistogramOpts, HistogramVec, IntCounterVec, IntGaugeVec, Opts, core::Collector, proto::MetricFamily,
-};
+use prometheus::core::Collector;
+use prometheus::proto::MetricFamily;
+use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, IntGaugeVec, Opts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

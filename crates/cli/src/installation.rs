@@ -16,7 +16,7 @@ use crate::shell::kubectl;
 pub const CONTROLLER: &str = "controller";
 pub const LISTENER: &str = "listener";
 pub const SELECTOR: &str = "app.kubernetes.io/name=paddock";
-const USUAL_NAMESPACE: &str = "paddock-system";
+pub const USUAL_NAMESPACE: &str = "paddock-system";
 const LEASE_LASTS: SignedDuration = SignedDuration::from_secs(15);
 /// A leader renews its Lease every two seconds.
 const RENEWED_WITHIN: Duration = Duration::from_secs(3);

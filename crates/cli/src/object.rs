@@ -3,19 +3,18 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use kube::api::ApiResource;
+use kube::api::{ApiResource, GroupVersionKind};
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Kind {
     pub name: &'static str,
     pub api_version: &'static str,
-    plural: &'static str,
 }
 
 macro_rules! kinds {
-    ($($constant:ident = $name:literal, $api_version:expr, $plural:literal;)*) => {
-        $(pub const $constant: Kind = Kind { name: $name, api_version: $api_version, plural: $plural };)*
+    ($($constant:ident = $name:literal, $api_version:expr;)*) => {
+        $(pub const $constant: Kind = Kind { name: $name, api_version: $api_version  };)*
         #[cfg(test)]
         pub const ALL: &[Kind] = &[$($constant),*];
     };
@@ -30,35 +29,35 @@ pub mod kind {
     const CLASSIC: &str = "actions.summerwind.dev/v1alpha1";
 
     kinds! {
-        CLAIM = "PersistentVolumeClaim", "v1", "persistentvolumeclaims";
-        CONFIG_MAP = "ConfigMap", "v1", "configmaps";
-        NAMESPACE = "Namespace", "v1", "namespaces";
-        POD = "Pod", "v1", "pods";
-        SECRET = "Secret", "v1", "secrets";
-        SERVICE = "Service", "v1", "services";
-        SERVICE_ACCOUNT = "ServiceAccount", "v1", "serviceaccounts";
-        VOLUME = "PersistentVolume", "v1", "persistentvolumes";
-        DEPLOYMENT = "Deployment", "apps/v1", "deployments";
-        INGRESS = "Ingress", "networking.k8s.io/v1", "ingresses";
-        BUDGET = "PodDisruptionBudget", "policy/v1", "poddisruptionbudgets";
-        LEASE = "Lease", "coordination.k8s.io/v1", "leases";
-        CRD = "CustomResourceDefinition", "apiextensions.k8s.io/v1", "customresourcedefinitions";
-        CLUSTER_ROLE = "ClusterRole", RBAC, "clusterroles";
-        ROLE = "Role", RBAC, "roles";
-        ROLE_BINDING = "RoleBinding", RBAC, "rolebindings";
-        MUTATING = "MutatingWebhookConfiguration", ADMISSION, "mutatingwebhookconfigurations";
-        VALIDATING = "ValidatingWebhookConfiguration", ADMISSION, "validatingwebhookconfigurations";
-        ARGO_APPLICATION = "Application", "argoproj.io/v1alpha1", "applications";
+        CLAIM = "PersistentVolumeClaim", "v1";
+        CONFIG_MAP = "ConfigMap", "v1";
+        NAMESPACE = "Namespace", "v1";
+        POD = "Pod", "v1";
+        SECRET = "Secret", "v1";
+        SERVICE = "Service", "v1";
+        SERVICE_ACCOUNT = "ServiceAccount", "v1";
+        VOLUME = "PersistentVolume", "v1";
+        DEPLOYMENT = "Deployment", "apps/v1";
+        INGRESS = "Ingress", "networking.k8s.io/v1";
+        BUDGET = "PodDisruptionBudget", "policy/v1";
+        LEASE = "Lease", "coordination.k8s.io/v1";
+        CRD = "CustomResourceDefinition", "apiextensions.k8s.io/v1";
+        CLUSTER_ROLE = "ClusterRole", RBAC;
+        ROLE = "Role", RBAC;
+        ROLE_BINDING = "RoleBinding", RBAC;
+        MUTATING = "MutatingWebhookConfiguration", ADMISSION;
+        VALIDATING = "ValidatingWebhookConfiguration", ADMISSION;
+        ARGO_APPLICATION = "Application", "argoproj.io/v1alpha1";
 
-        SCALE_SET = "AutoscalingRunnerSet", SCALE_SETS, "autoscalingrunnersets";
-        LISTENER = "AutoscalingListener", SCALE_SETS, "autoscalinglisteners";
-        EPHEMERAL_SET = "EphemeralRunnerSet", SCALE_SETS, "ephemeralrunnersets";
-        EPHEMERAL_RUNNER = "EphemeralRunner", SCALE_SETS, "ephemeralrunners";
-        RUNNER_DEPLOYMENT = "RunnerDeployment", CLASSIC, "runnerdeployments";
-        REPLICA_SET = "RunnerReplicaSet", CLASSIC, "runnerreplicasets";
-        RUNNER_SET = "RunnerSet", CLASSIC, "runnersets";
-        RUNNER = "Runner", CLASSIC, "runners";
-        AUTOSCALER = "HorizontalRunnerAutoscaler", CLASSIC, "horizontalrunnerautoscalers";
+        SCALE_SET = "AutoscalingRunnerSet", SCALE_SETS;
+        LISTENER = "AutoscalingListener", SCALE_SETS;
+        EPHEMERAL_SET = "EphemeralRunnerSet", SCALE_SETS;
+        EPHEMERAL_RUNNER = "EphemeralRunner", SCALE_SETS;
+        RUNNER_DEPLOYMENT = "RunnerDeployment", CLASSIC;
+        REPLICA_SET = "RunnerReplicaSet", CLASSIC;
+        RUNNER_SET = "RunnerSet", CLASSIC;
+        RUNNER = "Runner", CLASSIC;
+        AUTOSCALER = "HorizontalRunnerAutoscaler", CLASSIC;
     }
 
     impl Kind {
@@ -74,15 +73,10 @@ impl Kind {
         Address { kind: self, namespace: namespace.to_owned(), name: name.to_owned() }
     }
 
+    /// Every kind here has the plural that kube works out from its name.
     pub fn resource(self) -> ApiResource {
         let (group, version) = self.api_version.split_once('/').unwrap_or(("", self.api_version));
-        ApiResource {
-            group: group.into(),
-            version: version.into(),
-            api_version: self.api_version.into(),
-            kind: self.name.into(),
-            plural: self.plural.into(),
-        }
+        ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, self.name))
     }
 }
 

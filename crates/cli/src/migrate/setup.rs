@@ -7,9 +7,8 @@ use anyhow::bail;
 use super::arc::{self, INSTANCE_LABEL, Part, Program};
 use super::cluster::release::Release;
 use super::cluster::survey::Survey;
+use crate::installation::USUAL_NAMESPACE;
 use crate::object::{Json, Kind, Object, kind};
-
-const USUAL_NAMESPACE: &str = "paddock-system";
 
 /// The kinds that users write to get runners.
 pub const POOLS: [Kind; 3] = [kind::SCALE_SET, kind::RUNNER_DEPLOYMENT, kind::RUNNER_SET];

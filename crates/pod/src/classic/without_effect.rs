@@ -8,68 +8,54 @@ use super::{Blueprint, Mode, container_hooks, docker, env};
 use crate::template::{Template, named};
 
 pub fn find(pod: &Template, blueprint: &Blueprint) -> Vec<Problem> {
-    let fields = fields(pod, blueprint).into_iter().filter(|(_, applies, _)| *applies);
-    let fields = fields.map(|(field, _, why)| (field.to_owned(), why));
     let variables = displaced_variables(pod, blueprint)
-        .map(|name| (format!("The variable {name}"), "the controller sets it from the spec"));
+        .map(|name| no_effect(&format!("The variable {name}"), "the controller sets it from the spec"));
     let mounts = displaced_mounts(pod, blueprint).into_iter().map(|path| {
-        (format!("Docker's mount at {}", path.display()), "a job's containers need the runner's volume there")
+        let mount = format!("Docker's mount at {}", path.display());
+        no_effect(&mount, "a job's containers need the runner's volume there")
     });
-    let warning = |(what, why)| format!("{what} has no effect: {why}.");
-    fields
-        .chain(variables)
-        .chain(mounts)
-        .map(|it| Problem::new(Reason::SettingWithoutEffect, warning(it)))
-        .collect()
+    fields(pod, blueprint).into_iter().chain(variables).chain(mounts).collect()
 }
 
-/// Each setting, whether it is given in vain, and why.
-fn fields(pod: &Template, blueprint: &Blueprint) -> [(&'static str, bool, &'static str); 8] {
+fn no_effect(what: &str, why: &str) -> Problem {
+    Problem::new(Reason::SettingWithoutEffect, format!("{what} has no effect: {why}."))
+}
+
+/// The fields that are given in vain.
+fn fields(pod: &Template, blueprint: &Blueprint) -> Vec<Problem> {
     let (config, mode) = (blueprint.config(), blueprint.mode(pod));
     let other_mode = mode != Mode::Kubernetes;
     let only_in_mode = "only containerMode kubernetes reads it";
-    [
-        (
-            "group",
-            config.repository.is_some() && !config.group.is_empty(),
-            "a repository has no runner groups",
-        ),
-        (
-            "containerMode",
-            other_mode && !config.container_mode.trim().is_empty(),
-            "its only value is kubernetes",
-        ),
-        (
-            "dockerEnabled",
-            mode == Mode::NoDocker && config.docker_enabled == Some(true),
-            "the Docker sidecar needs Linux",
-        ),
-        (
-            "workVolumeClaimTemplate",
-            other_mode && container_hooks::claim_template(blueprint).is_some(),
-            only_in_mode,
-        ),
-        (
-            "A RunnerSet's serviceAccountName",
-            other_mode && blueprint.set.is_some_and(|set| !set.spec.service_account_name.is_empty()),
-            only_in_mode,
-        ),
-        (
+    let mut problems = Vec::new();
+    let mut warn = |field, why| problems.push(no_effect(field, why));
+    if config.repository.is_some() && !config.group.is_empty() {
+        warn("group", "a repository has no runner groups");
+    }
+    if other_mode && !config.container_mode.trim().is_empty() {
+        warn("containerMode", "its only value is kubernetes");
+    }
+    if mode == Mode::NoDocker && config.docker_enabled == Some(true) {
+        warn("dockerEnabled", "the Docker sidecar needs Linux");
+    }
+    if other_mode && container_hooks::claim_template(blueprint).is_some() {
+        warn("workVolumeClaimTemplate", only_in_mode);
+    }
+    if other_mode && blueprint.set.is_some_and(|set| !set.spec.service_account_name.is_empty()) {
+        warn("A RunnerSet's serviceAccountName", only_in_mode);
+    }
+    if !other_mode && !blueprint.work_folder().ends_with("_work") {
+        warn(
             "For docker:// steps, workDir",
-            !other_mode && !blueprint.work_folder().ends_with("_work"),
             "the container hooks find their workspace only in a folder named _work",
-        ),
-        (
-            "ephemeralContainers",
-            !blueprint.runner.spec.pod.ephemeral_containers.is_empty(),
-            "Kubernetes refuses them in a new pod",
-        ),
-        (
-            "The variable RUNNER_NAME",
-            env::is_given(pod, env::NAME) && env::chosen_name(pod, blueprint.runner).is_none(),
-            "it can only be made of text, the pod's name and its namespace",
-        ),
-    ]
+        );
+    }
+    if !blueprint.runner.spec.pod.ephemeral_containers.is_empty() {
+        warn("ephemeralContainers", "Kubernetes refuses them in a new pod");
+    }
+    if env::is_given(pod, env::NAME) && env::chosen_name(pod, blueprint.runner).is_none() {
+        warn("The variable RUNNER_NAME", "it can only be made of text, the pod's name and its namespace");
+    }
+    problems
 }
 
 fn displaced_variables(pod: &Template, blueprint: &Blueprint) -> impl Iterator<Item = String> {

@@ -69,7 +69,7 @@ impl Evictions {
     /// Until the API server trusts this replica. Were it ready sooner, evictions that came to it would pass.
     pub async fn registered(&self) {
         if let Some(registration) = &self.registration {
-            tokio::time::timeout(AWAIT_REGISTRATION_FOR, registration.done()).await.ok();
+            tokio::time::timeout(AWAIT_REGISTRATION_FOR, registration.done.cancelled()).await.ok();
         }
     }
 }

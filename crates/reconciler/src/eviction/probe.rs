@@ -49,7 +49,7 @@ pub async fn repeat(context: &Evictions, registration: &Registration) {
         }
         let is_reached = cluster.evictions.is_webhook_reachable() == Some(true);
         let pause = if is_reached { EVERY } else { WHILE_FAILING_EVERY };
-        tokio::time::timeout(pause, registration.changed()).await.ok();
+        tokio::time::timeout(pause, registration.changed.notified()).await.ok();
     }
 }
 

@@ -25,8 +25,10 @@ const RETRY_AFTER: Duration = Duration::from_secs(2);
 pub struct Registration {
     pub name: String,
     uid: Mutex<Option<String>>,
-    done: CancellationToken,
-    changed: Notify,
+    /// Cancelled once the configuration has had this replica's certificate.
+    pub done: CancellationToken,
+    /// Notified when the configuration changes or goes. For one waiter only.
+    pub changed: Notify,
 }
 
 impl Registration {
@@ -38,16 +40,6 @@ impl Registration {
     /// The path is the configuration's UID, which a job on the pod network cannot read.
     pub fn is_path(&self, key: &str) -> bool {
         self.uid.lock().as_deref() == Some(key)
-    }
-
-    /// Until the configuration has had this replica's certificate.
-    pub async fn done(&self) {
-        self.done.cancelled().await;
-    }
-
-    /// Until the configuration changes or goes. For one waiter only.
-    pub async fn changed(&self) {
-        self.changed.notified().await;
     }
 
     pub async fn keep(&self, evictions: &Evictions, certificate: &str) {

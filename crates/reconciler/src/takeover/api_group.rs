@@ -21,6 +21,8 @@ pub enum ApiGroup {
 }
 
 impl ApiGroup {
+    pub(super) const ALL: [Self; 2] = [Self::ScaleSets, Self::Classic];
+
     pub(super) fn group(self) -> &'static str {
         match self {
             Self::ScaleSets => "actions.github.com",
@@ -29,7 +31,7 @@ impl ApiGroup {
     }
 
     pub(super) fn of_group(group: &str) -> Option<Self> {
-        [Self::ScaleSets, Self::Classic].into_iter().find(|api| api.group() == group)
+        Self::ALL.into_iter().find(|api| api.group() == group)
     }
 
     pub fn of<K: Object>() -> Self {

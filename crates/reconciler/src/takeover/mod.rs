@@ -210,10 +210,7 @@ pub async fn watch(context: &Takeover) {
     let suspect_changed = Notify::new();
     let look_again = || {
         // A standby has no handovers to run, so what it held would stay closed until it leads.
-        for api in [ApiGroup::ScaleSets, ApiGroup::Classic]
-            .into_iter()
-            .filter(|api| context.changes(*api).receiver_count() > 0)
-        {
+        for api in ApiGroup::ALL.into_iter().filter(|api| context.changes(*api).receiver_count() > 0) {
             for namespace in api.namespaces(cluster) {
                 context.is_open(&AdoptionScope::new(api, &namespace), []);
             }

@@ -10,6 +10,7 @@ use super::setup::Setup;
 use super::values::secrets;
 use super::webhooks;
 use crate::object::{Json, Object, kind};
+use crate::words::distinct;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Owner {
@@ -58,12 +59,12 @@ impl Owner {
 /// Argo CD tracks by an annotation, by a label of its own, or by a label that every chart has.
 fn argo_application<'a>(survey: &'a Survey, object: &'a Object) -> Option<&'a str> {
     let lists_it = |application: &&Object| {
-        application.json.items("/status/resources").iter().any(|it| {
+        application.items("/status/resources").iter().any(|it| {
             [it.text("/kind"), it.text("/namespace"), it.text("/name")]
                 == [object.address.kind.name, object.namespace(), object.name()]
         })
     };
-    let mut managers = object.json.items("/metadata/managedFields").iter().map(|it| it.text("/manager"));
+    let mut managers = object.items("/metadata/managedFields").iter().map(|it| it.text("/manager"));
     let is_applied_by_argo = managers.any(|it| it.starts_with("argocd"));
     let tracked = object.annotation("argocd.argoproj.io/tracking-id").and_then(|it| it.split(':').next());
     tracked
@@ -74,13 +75,7 @@ fn argo_application<'a>(survey: &'a Survey, object: &'a Object) -> Option<&'a st
 
 /// Each once.
 pub fn owners<'a>(survey: &Survey, deployments: impl Iterator<Item = &'a Object>) -> Vec<Owner> {
-    let mut owners = Vec::new();
-    for owner in deployments.filter_map(|it| Owner::of(survey, it)) {
-        if !owners.contains(&owner) {
-            owners.push(owner);
-        }
-    }
-    owners
+    distinct(deployments.filter_map(|it| Owner::of(survey, it)), Owner::clone)
 }
 
 /// The commits of a takeover, in order. `values_file` is where the values were written.

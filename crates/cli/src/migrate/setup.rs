@@ -7,9 +7,8 @@ use anyhow::bail;
 use super::arc::{self, INSTANCE_LABEL, Part, Program};
 use super::cluster::release::Release;
 use super::cluster::survey::Survey;
+use crate::installation::USUAL_NAMESPACE;
 use crate::object::{Json, Kind, Object, kind};
-
-const USUAL_NAMESPACE: &str = "paddock-system";
 
 /// The kinds that users write to get runners.
 pub const POOLS: [Kind; 3] = [kind::SCALE_SET, kind::RUNNER_DEPLOYMENT, kind::RUNNER_SET];
@@ -146,18 +145,22 @@ impl Setup {
     }
 }
 
+pub fn deployments<'a>(programs: impl IntoIterator<Item = &'a Program>) -> impl Iterator<Item = &'a Object> {
+    programs.into_iter().map(|it| &it.deployment)
+}
+
 /// A listener lives with its controller, not with the runners that it serves.
 fn runner_namespace(object: &Object) -> &str {
-    object.json.at("/spec/autoscalingRunnerSetNamespace").as_str().unwrap_or(object.namespace())
+    object.at("/spec/autoscalingRunnerSetNamespace").as_str().unwrap_or(object.namespace())
 }
 
 /// ARC's listeners have an image to run. Paddock's have no pod.
 pub fn is_arcs(listener: &Object) -> bool {
-    !listener.json.text("/spec/image").is_empty()
+    !listener.text("/spec/image").is_empty()
 }
 
 /// The namespaces that one of Paddock's Deployments is limited to. None means all of them.
 pub fn watched_by(paddock: &Object) -> Vec<&str> {
-    let arguments = paddock.json.items("/spec/template/spec/containers/0/args").iter();
+    let arguments = paddock.items("/spec/template/spec/containers/0/args").iter();
     arguments.filter_map(|it| it.as_str()?.strip_prefix("--watch-namespace=")).collect()
 }

@@ -10,7 +10,7 @@ use super::arc::{self, INSTANCE_LABEL, NAME_LABEL, Program};
 use super::cluster::edit::Edit;
 use super::cluster::release::{RESOURCE_POLICY, Record, Release};
 use super::cluster::survey::Survey;
-use super::setup::Setup;
+use super::setup::{Setup, deployments};
 use super::step::Work;
 use super::values::pods;
 use crate::object::{Address, Json, Labels, Object, kind};
@@ -38,19 +38,18 @@ fn services<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = (&
 }
 
 fn select(service: &Object, wanted: &Labels, purpose: &str) -> Option<Edit> {
-    let current = service.json.labels("/spec/selector");
+    let current = service.labels("/spec/selector");
     let keys = current.keys().chain(wanted.keys());
     let selector: Value = keys.map(|key| (key.clone(), json!(wanted.get(key)))).collect();
-    (current != *wanted)
-        .then(|| Edit::patch(&service.address, purpose, json!({"spec": {"selector": selector}})))
+    (current != *wanted).then(|| Edit::patch(service, purpose, json!({"spec": {"selector": selector}})))
 }
 
 /// The Services that GitHub reaches a program by, and the Ingresses before them.
 pub fn routes<'a>(survey: &'a Survey, program: &Program) -> Vec<&'a Object> {
     let names = program.services(survey);
     let leads_there = |ingress: &&Object| {
-        let paths = ingress.json.items("/spec/rules").iter().flat_map(|it| it.items("/http/paths"));
-        let mut backends = paths.map(|it| it.at("/backend")).chain([ingress.json.at("/spec/defaultBackend")]);
+        let paths = ingress.items("/spec/rules").iter().flat_map(|it| it.items("/http/paths"));
+        let mut backends = paths.map(|it| it.at("/backend")).chain([ingress.at("/spec/defaultBackend")]);
         backends.any(|it| names.contains_key(it.text("/service/name")))
     };
     let services =
@@ -84,20 +83,17 @@ pub fn stop_keeping(survey: &Survey, setup: &Setup) -> Work {
 fn set_policy(survey: &Survey, setup: &Setup, policy: Option<&str>) -> Work {
     let purpose = if policy.is_some() { "outlive ARC's release" } else { "go with ARC's release again" };
     let mut edits = Vec::new();
-    for release in setup.programs.iter().filter_map(|it| Release::of(&it.deployment)).collect::<BTreeSet<_>>()
-    {
+    for release in deployments(&setup.programs).filter_map(Release::of).collect::<BTreeSet<_>>() {
         let programs =
             setup.programs.iter().filter(|it| Release::of(&it.deployment).as_ref() == Some(&release));
         let kept: Vec<_> = programs.flat_map(|it| addresses(it, to_keep(survey, setup, it))).collect();
 
-        let live =
-            kept.iter().filter_map(|it| survey.get(it)).filter(|it| it.annotation(RESOURCE_POLICY) != policy);
-        let annotation = json!({"metadata": {"annotations": {RESOURCE_POLICY: policy}}});
-        edits.extend(live.map(|it| Edit::patch(&it.address, purpose, annotation.clone())));
+        let live = kept.iter().filter_map(|it| survey.get(it));
+        edits.extend(live.filter_map(|it| Edit::annotate(it, purpose, RESOURCE_POLICY, policy)));
         edits.extend(release.revisions(survey).pop().and_then(|secret| {
             let before = Record::read(secret)?;
             let data = Some(before.with_policy(&kept, policy)).filter(|it| *it != before)?.data()?;
-            Some(Edit::patch(&secret.address, "tell Helm the same", json!({ "data": data })))
+            Some(Edit::patch(secret, "tell Helm the same", json!({ "data": data })))
         }));
     }
     edits.into_iter().collect()

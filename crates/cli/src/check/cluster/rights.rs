@@ -10,10 +10,9 @@ use k8s_openapi::api::authorization::v1::{
 };
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use kube::Api;
-use kube::api::PostParams;
 use serde::Deserialize;
 
-use super::{Check, Outcome, unanswered};
+use super::{Check, Outcome};
 use crate::cluster::{Cluster, Failure};
 use crate::installation::{CONTROLLER, Installation, Service};
 use crate::output::Fix;
@@ -81,16 +80,15 @@ pub fn checks<'a>(
     };
     let mut checks = Vec::new();
     for service in &installation.services {
+        let check = |name: &str, needed, advice: &'static str| {
+            Check::new("Rights", name, held_by(cluster, service.clone(), needed, advice))
+        };
         let beside = |it: &&Service| {
             it.namespace == service.namespace && it.flag("installation").eq(service.flag("installation"))
         };
         let classic = installation.services.iter().filter(beside).any(Service::serves_classic);
         let advice = "Upgrade Paddock's chart, which restores its roles and bindings.";
-        checks.push(Check::new(
-            "Rights",
-            &service.component,
-            held_by(cluster, service.clone(), rules.of(service, classic), advice),
-        ));
+        checks.push(check(&service.component, rules.of(service, classic), advice));
 
         let namespaces =
             runner_namespaces.iter().filter(|it| service.component == CONTROLLER && service.watches(it));
@@ -99,11 +97,7 @@ pub fn checks<'a>(
         if !needed.is_empty() {
             let advice =
                 "Upgrade the scale set's chart, or add its namespace to runnerNamespaces in Paddock's.";
-            checks.push(Check::new(
-                "Rights",
-                "runner namespaces",
-                held_by(cluster, service.clone(), needed, advice),
-            ));
+            checks.push(check("runner namespaces", needed, advice));
         }
     }
     checks
@@ -123,12 +117,9 @@ pub async fn to_install(cluster: &Cluster) -> Outcome {
             resource_attributes: Some(right.attributes()),
             ..Default::default()
         };
-        let answer =
-            api.create(&PostParams::default(), &SelfSubjectAccessReview { spec, ..Default::default() }).await;
-        Ok(answer
-            .map_err(|error| cluster.failure("review your rights", &error))?
-            .status
-            .is_some_and(|it| it.allowed))
+        cluster
+            .allows(&api, &SelfSubjectAccessReview { spec, ..Default::default() }, "review your rights")
+            .await
     };
     match missing(&needed.collect(), is_held).await {
         Ok(missing) if missing.is_empty() => Outcome::passed("you may create all that the chart installs"),
@@ -136,7 +127,7 @@ pub async fn to_install(cluster: &Cluster) -> Outcome {
             "Have an administrator install it. With the CRDs in place, watchNamespaces and \
              crds.install=false need no cluster-wide right.",
         )),
-        Err(failure) => unanswered(&failure),
+        Err(failure) => failure.into(),
     }
 }
 
@@ -155,12 +146,7 @@ async fn held_by(cluster: &Cluster, service: Service, needed: BTreeSet<Right>, a
             resource_attributes: Some(right.attributes()),
             ..Default::default()
         };
-        let answer =
-            api.create(&PostParams::default(), &SubjectAccessReview { spec, ..Default::default() }).await;
-        Ok(answer
-            .map_err(|error| cluster.failure("review its rights", &error))?
-            .status
-            .is_some_and(|it| it.allowed))
+        cluster.allows(&api, &SubjectAccessReview { spec, ..Default::default() }, "review its rights").await
     };
     match missing(&needed, is_held).await {
         Ok(missing) if missing.is_empty() => {

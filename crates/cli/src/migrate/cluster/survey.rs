@@ -5,10 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use paddock_api::names::label;
 
-use super::api::Api;
-use super::release::Release;
-use crate::migrate::arc;
-use crate::migrate::arc::memory;
+use crate::cluster::Cluster;
 use crate::object::{Address, Json, Kind, Object, kind};
 
 #[derive(Clone, Default)]
@@ -24,63 +21,26 @@ pub struct Survey {
 pub enum Read {
     /// In every namespace, by a label selector.
     Labelled(Kind, &'static str),
-    Everywhere(Kind),
+    Everywhere(&'static [Kind]),
     /// In the namespaces that ARC and Paddock run in.
-    AtHome(Kind),
+    AtHome(&'static [Kind]),
 }
 
+pub const SCALE_SET_OBJECTS: Read =
+    Read::Everywhere(&[kind::SCALE_SET, kind::LISTENER, kind::EPHEMERAL_SET, kind::EPHEMERAL_RUNNER]);
+pub const CLASSIC_OBJECTS: Read = Read::Everywhere(&[
+    kind::RUNNER_DEPLOYMENT,
+    kind::REPLICA_SET,
+    kind::RUNNER_SET,
+    kind::RUNNER,
+    kind::AUTOSCALER,
+]);
 pub const CLASSIC_PODS: Read = Read::Labelled(kind::POD, label::CLASSIC_RUNNER);
 
-const EVERYTHING: &[Read] = &[
-    Read::Everywhere(kind::SCALE_SET),
-    Read::Everywhere(kind::LISTENER),
-    Read::Everywhere(kind::EPHEMERAL_SET),
-    Read::Everywhere(kind::EPHEMERAL_RUNNER),
-    Read::Everywhere(kind::RUNNER_DEPLOYMENT),
-    Read::Everywhere(kind::REPLICA_SET),
-    Read::Everywhere(kind::RUNNER_SET),
-    Read::Everywhere(kind::RUNNER),
-    Read::Everywhere(kind::AUTOSCALER),
-    Read::Everywhere(kind::MUTATING),
-    Read::Everywhere(kind::VALIDATING),
-    Read::Everywhere(kind::ROLE_BINDING),
-    Read::Everywhere(kind::ARGO_APPLICATION),
-    Read::Labelled(kind::CONFIG_MAP, memory::LABEL),
-    Read::Labelled(kind::SECRET, memory::LABEL),
-    Read::AtHome(kind::SERVICE),
-    Read::AtHome(kind::INGRESS),
-    CLASSIC_PODS,
-];
-
 impl Survey {
-    /// `release` is the name of Paddock's.
-    pub async fn take(api: &Api, release: &str) -> anyhow::Result<Self> {
-        let mut survey = Self { kubernetes: api.version().await?, ..Self::default() };
-        survey.extend(api.list(kind::DEPLOYMENT, "", "").await?);
-        let programs = arc::programs(&survey);
-        let homes = programs.iter().map(|it| it.namespace().to_owned()).collect();
-        survey.refresh(api, EVERYTHING, &homes).await?;
-
-        let arcs_releases = programs.iter().filter_map(|it| Release::of(&it.deployment));
-        for Release { name, namespace } in arcs_releases.collect::<BTreeSet<_>>() {
-            survey.extend(api.list(kind::SECRET, &namespace, &Release::selector(&name)).await?);
-        }
-        survey.extend(api.list(kind::SECRET, "", &Release::selector(release)).await?);
-
-        let crds = paddock_api::crds().into_iter().filter_map(|crd| crd.metadata.name);
-        let mut named: Vec<_> = crds.map(|name| kind::CRD.at("", &name)).collect();
-        for program in &programs {
-            named.extend(
-                program.inputs().into_iter().chain([program.service_account(), program.cluster_role()]),
-            );
-        }
-        survey.look_up(api, named).await?;
-        Ok(survey)
-    }
-
-    pub async fn look_up(&mut self, api: &Api, addresses: Vec<Address>) -> anyhow::Result<()> {
+    pub async fn look_up(&mut self, cluster: &Cluster, addresses: Vec<Address>) -> anyhow::Result<()> {
         for address in addresses.into_iter().collect::<BTreeSet<_>>() {
-            self.extend(api.get(&address).await?);
+            self.extend(cluster.get(&address).await?);
         }
         Ok(())
     }
@@ -88,17 +48,24 @@ impl Survey {
     /// Replaces all that it knows of these kinds.
     pub async fn refresh(
         &mut self,
-        api: &Api,
+        cluster: &Cluster,
         reads: &[Read],
         homes: &BTreeSet<String>,
     ) -> anyhow::Result<()> {
-        let lists = reads.iter().flat_map(|read| match *read {
-            Read::Labelled(kind, selector) => vec![(kind, "", selector)],
-            Read::Everywhere(kind) => vec![(kind, "", "")],
-            Read::AtHome(kind) => homes.iter().map(|home| (kind, home.as_str(), "")).collect(),
-        });
-        let lists: Vec<_> = lists.collect();
-        let found = lists.iter().map(|(kind, namespace, selector)| api.list(*kind, namespace, selector));
+        let mut lists = Vec::new();
+        for read in reads {
+            match *read {
+                Read::Labelled(kind, selector) => lists.push((kind, "", selector)),
+                Read::Everywhere(kinds) => lists.extend(kinds.iter().map(|kind| (*kind, "", ""))),
+                Read::AtHome(kinds) => {
+                    for home in homes {
+                        lists.extend(kinds.iter().map(|kind| (*kind, home.as_str(), "")));
+                    }
+                }
+            }
+        }
+        let found =
+            lists.iter().map(|(kind, namespace, selector)| cluster.objects(*kind, namespace, selector));
         let found = futures::future::try_join_all(found).await?;
         self.objects.retain(|address, _| lists.iter().all(|(kind, ..)| *kind != address.kind));
         self.extend(found.into_iter().flatten());
@@ -106,14 +73,19 @@ impl Survey {
 
         if lists.iter().any(|(kind, ..)| *kind == kind::CLAIM) {
             let bound =
-                self.all(kind::CLAIM).map(|it| it.json.text("/spec/volumeName")).filter(|it| !it.is_empty());
-            self.look_up(api, bound.map(|name| kind::VOLUME.at("", name)).collect()).await?;
+                self.all(kind::CLAIM).map(|it| it.text("/spec/volumeName")).filter(|it| !it.is_empty());
+            self.look_up(cluster, bound.map(|name| kind::VOLUME.at("", name)).collect()).await?;
         }
         Ok(())
     }
 
     pub fn get(&self, address: &Address) -> Option<&Object> {
         self.objects.get(address)
+    }
+
+    /// The pod of a runner or a listener, which has its name.
+    pub fn pod_of(&self, owner: &Object) -> Option<&Object> {
+        self.get(&kind::POD.at(owner.namespace(), owner.name()))
     }
 
     pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Object> {

@@ -7,26 +7,12 @@ use serde_json::{Value, json};
 use super::leaving;
 use crate::migrate::arc::{Program, minor_version};
 use crate::migrate::cluster::edit::Edit;
-use crate::migrate::cluster::survey::{CLASSIC_PODS, Read, Survey};
+use crate::migrate::cluster::survey::{CLASSIC_OBJECTS, CLASSIC_PODS, Read, Survey};
 use crate::migrate::setup::{Setup, is_arcs};
 use crate::migrate::step::Work;
 use crate::object::{Json, Object, kind};
 
-pub const SCALE_SET_READS: &[Read] = &[
-    Read::Everywhere(kind::SCALE_SET),
-    Read::Everywhere(kind::LISTENER),
-    Read::Everywhere(kind::EPHEMERAL_SET),
-    Read::Everywhere(kind::EPHEMERAL_RUNNER),
-];
-pub const CLASSIC_READS: &[Read] = &[
-    Read::Everywhere(kind::RUNNER_DEPLOYMENT),
-    Read::Everywhere(kind::REPLICA_SET),
-    Read::Everywhere(kind::RUNNER_SET),
-    Read::Everywhere(kind::RUNNER),
-    Read::Everywhere(kind::AUTOSCALER),
-    Read::Labelled(kind::CLAIM, label::SLOT),
-    CLASSIC_PODS,
-];
+pub const CLASSIC_READS: &[Read] = &[CLASSIC_OBJECTS, Read::Labelled(kind::CLAIM, label::SLOT), CLASSIC_PODS];
 
 /// ARC's, for a trigger that names no duration.
 const USUAL_RESERVATION: SignedDuration = SignedDuration::from_mins(10);
@@ -39,7 +25,7 @@ pub fn doomed_scale_sets<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Itera
             let deployment = &controller.deployment;
             return Some(format!("ARC may delete {set}: its version is unknown. Label {deployment} with {}.", label::VERSION));
         };
-        if set.json.text("/status/phase") == "Outdated" {
+        if set.text("/status/phase") == "Outdated" {
             return Some(format!("ARC would delete the scale set of {set} at GitHub, since its phase is Outdated. Update its runner image."));
         }
         (!labelled.is_some_and(|it| accepts(version, it))).then(|| {
@@ -68,13 +54,12 @@ pub fn scale_sets(survey: &Survey, setup: &Setup) -> Work {
     }
     for pool in setup.objects(survey, [kind::EPHEMERAL_SET]) {
         edits.extend(setup.controller_of(pool).and_then(|it| arcs_finalizer(pool, it)));
-        edits.extend(clear_job_counts(pool));
+        // An admission policy reads this count, and ARC would never update it.
+        edits.extend(Edit::annotate(pool, "remove Paddock's count of jobs", annotation::JOBS, None));
     }
     // ARC counts these as capacity, and never replaces them.
-    let failed = setup
-        .objects(survey, [kind::EPHEMERAL_RUNNER])
-        .filter(|it| it.json.text("/status/phase") == "Failed");
-    edits.extend(failed.filter(|it| !it.is_deleted()).map(|it| Edit::Delete(it.address.clone())));
+    let has_failed = |it: &&Object| it.text("/status/phase") == "Failed" && !it.is_deleted();
+    edits.extend(setup.objects(survey, [kind::EPHEMERAL_RUNNER]).filter(has_failed).map(Edit::delete));
     edits.extend(setup.objects(survey, [kind::EPHEMERAL_SET, kind::EPHEMERAL_RUNNER]).filter_map(unadopt));
     edits.into_iter().collect()
 }
@@ -83,27 +68,13 @@ pub fn scale_sets(survey: &Survey, setup: &Setup) -> Work {
 fn clear_conditions(object: &Object) -> Option<Edit> {
     let patch = json!({"status": {"conditions": null, "observedGeneration": null}});
     let is_set =
-        ["/status/conditions", "/status/observedGeneration"].iter().any(|it| !object.json.at(it).is_null());
-    is_set.then(|| Edit::PatchStatus {
-        target: object.address.clone(),
-        patch,
-        purpose: "clear Paddock's conditions".into(),
-    })
-}
-
-/// An admission policy reads them, and ARC would never update them.
-fn clear_job_counts(pool: &Object) -> Option<Edit> {
-    let patch = json!({"metadata": {"annotations": {annotation::JOBS: null}}});
-    pool.annotation(annotation::JOBS)
-        .map(|_| Edit::patch(&pool.address, "remove Paddock's count of jobs", patch))
+        ["/status/conditions", "/status/observedGeneration"].iter().any(|it| !object.at(it).is_null());
+    is_set.then(|| Edit::patch_status(object, "clear Paddock's conditions", patch))
 }
 
 /// So that a later takeover looks at it afresh.
 fn unadopt(object: &Object) -> Option<Edit> {
-    let patch = json!({"metadata": {"annotations": {annotation::ADOPTED: null}}});
-    object
-        .annotation(annotation::ADOPTED)
-        .map(|_| Edit::patch(&object.address, "remove Paddock's mark", patch))
+    Edit::annotate(object, "remove Paddock's mark", annotation::ADOPTED, None)
 }
 
 /// A release that was installed or upgraded since the takeover binds Paddock's account. Its own binding is
@@ -115,11 +86,11 @@ fn bind_arc(survey: &Survey, setup: &Setup, set: &Object) -> Option<Edit> {
     let is_arc = |it: &Value| it.text("/name") == account.name && it.text("/namespace") == account.namespace;
     let content = json!({
         "metadata": {"ownerReferences": set.as_owner()},
-        "roleRef": binding.json.at("/roleRef"),
+        "roleRef": binding.at("/roleRef"),
         "subjects": [{"kind": "ServiceAccount", "name": account.name, "namespace": account.namespace}],
     });
     let address = kind::ROLE_BINDING.at(set.namespace(), &format!("{name}-arc"));
-    (!binding.json.items("/subjects").iter().any(is_arc)).then(|| Edit::put(address, content))
+    (!binding.items("/subjects").iter().any(is_arc)).then(|| Edit::put(address, content))
 }
 
 /// Up to 0.14, ARC knows a pool's finalizer by another name. It adds its own where that is missing.
@@ -148,52 +119,45 @@ pub fn classic(survey: &Survey, setup: &Setup) -> Work {
 /// set's selector does not find.
 fn hash_like_its_pool(survey: &Survey, runner: &Object) -> Option<Edit> {
     let pool = survey.get(&runner.owner(kind::REPLICA_SET)?)?;
-    let mut wanted = pool.json.labels("/spec/selector/matchLabels");
+    let mut wanted = pool.labels("/spec/selector/matchLabels");
     wanted.insert(label::RUNNER_TEMPLATE_HASH.into(), pool.label(label::RUNNER_TEMPLATE_HASH)?.into());
     wanted.retain(|key, value| runner.label(key) != Some(value));
     let patch = json!({"metadata": {"labels": wanted}});
-    (!wanted.is_empty()).then(|| Edit::patch(&runner.address, "label as its replica set is", patch))
+    (!wanted.is_empty()).then(|| Edit::patch(runner, "label as its replica set is", patch))
 }
 
 /// ARC leaves it to the garbage collector to delete a runner's pod, which a second owner would prevent.
 fn own_pod_alone(survey: &Survey, runner: &Object) -> Option<Edit> {
-    let pod = survey.get(&kind::POD.at(runner.namespace(), runner.name()))?;
+    let pod = survey.pod_of(runner)?;
     pod.owner(kind::SERVICE_ACCOUNT)?;
-    let owners = pod.json.items("/metadata/ownerReferences").iter();
+    let owners = pod.items("/metadata/ownerReferences").iter();
     let owners: Vec<_> = owners.filter(|it| it.text("/kind") != kind::SERVICE_ACCOUNT.name).collect();
-    Some(Edit::patch(
-        &pod.address,
-        "leave to its Runner alone",
-        json!({"metadata": {"ownerReferences": owners}}),
-    ))
+    Some(Edit::patch(pod, "leave to its Runner alone", json!({"metadata": {"ownerReferences": owners}})))
 }
 
 /// ARC passes data on by deleting a claim and freeing its volume, which only a retained volume survives. Any
 /// other claim is left alone, and serves again after another takeover.
 fn recycle(survey: &Survey, setup: &Setup, claim: &Object) -> Option<Edit> {
     setup.controllers().find(|it| it.serves(kind::RUNNER_SET, claim.namespace()))?;
-    let volume = survey.get(&kind::VOLUME.at("", claim.json.text("/spec/volumeName")));
-    let is_retained =
-        volume.is_some_and(|it| it.json.text("/spec/persistentVolumeReclaimPolicy") == "Retain");
-    let patch = json!({"metadata": {"labels": {label::ARC_STATEFUL_SET: is_retained.then_some("paddock")}}});
+    let volume = survey.get(&kind::VOLUME.at("", claim.text("/spec/volumeName")));
+    let is_retained = volume.is_some_and(|it| it.text("/spec/persistentVolumeReclaimPolicy") == "Retain");
     let purpose = if is_retained { "let ARC pass its volume on" } else { "keep ARC from deleting it" };
-    (claim.label(label::ARC_STATEFUL_SET).is_some() != is_retained)
-        .then(|| Edit::patch(&claim.address, purpose, patch))
+    let value = is_retained.then(|| claim.label(label::ARC_STATEFUL_SET).unwrap_or("paddock"));
+    Edit::label(claim, purpose, label::ARC_STATEFUL_SET, value)
 }
 
 /// Turns the open jobs that Paddock has recorded into the reservations that ARC would have made for them.
 pub fn reservations<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = Edit> + 'a {
-    let with_jobs =
-        setup.objects(survey, [kind::AUTOSCALER]).filter(|it| it.json.at("/status/jobs").is_object());
+    let with_jobs = setup.objects(survey, [kind::AUTOSCALER]).filter(|it| it.at("/status/jobs").is_object());
     with_jobs.flat_map(|autoscaler| {
-        let duration = autoscaler.json.text("/spec/scaleUpTriggers/0/duration").parse().ok();
+        let duration = autoscaler.text("/spec/scaleUpTriggers/0/duration").parse().ok();
         let duration = duration.filter(SignedDuration::is_positive).unwrap_or(USUAL_RESERVATION);
         let (from, until) =
             (survey.taken_at, survey.taken_at.checked_add(duration).unwrap_or(survey.taken_at));
         let [from, until] = [from, until].map(|it| it.strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
 
-        let existing = autoscaler.json.items("/spec/capacityReservations");
-        let jobs = autoscaler.json.at("/status/jobs").as_object().into_iter().flatten();
+        let existing = autoscaler.items("/spec/capacityReservations");
+        let jobs = autoscaler.at("/status/jobs").as_object().into_iter().flatten();
         let open = jobs.filter(|(id, job)| {
             job.at("/endedAt").is_null() && !existing.iter().any(|it| it.text("/name") == *id)
         });
@@ -203,11 +167,7 @@ pub fn reservations<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<I
         let patch = json!({"spec": {"capacityReservations": ([existing, &new].concat())}});
         let reserve = (!new.is_empty())
             .then(|| Edit::patch_exclusively(autoscaler, "reserve runners for its open jobs", patch));
-        let (target, patch) = (autoscaler.address.clone(), json!({"status": {"jobs": null}}));
-        reserve.into_iter().chain([Edit::PatchStatus {
-            target,
-            patch,
-            purpose: "clear Paddock's jobs".into(),
-        }])
+        let clear = Edit::patch_status(autoscaler, "clear Paddock's jobs", json!({"status": {"jobs": null}}));
+        reserve.into_iter().chain([clear])
     })
 }

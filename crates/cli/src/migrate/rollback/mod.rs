@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use super::arc::memory::{self, Memory};
 use super::arc::{DISCOVERY, Part, Program};
 use super::cluster::edit::Edit;
-use super::cluster::survey::{CLASSIC_PODS, Read, Survey};
-use super::setup::{POOLS, Setup, is_arcs, watched_by};
+use super::cluster::survey::{CLASSIC_PODS, Read, SCALE_SET_OBJECTS, Survey};
+use super::setup::{POOLS, Setup, deployments, is_arcs, watched_by};
 use super::step::{Patience, Step, WORKLOADS, Work, until_running, until_stopped};
 use super::webhooks;
 use crate::object::{Json, Object, kind};
@@ -21,54 +21,42 @@ use crate::object::{Json, Object, kind};
 /// On a Deployment of Paddock's that a rollback has stopped: how many replicas it had.
 const REPLICAS: &str = "paddock.run/replicas-before-rollback";
 /// A RunnerSet starts no runner while it drains, so whatever is left after this long is passed to ARC.
-const IDLE_RUNNERS_LEAVE_WITHIN: Duration = Duration::from_secs(5);
+const IDLE_RUNNERS_LEAVE: Patience = Patience::Brief(Duration::from_secs(5));
 
-const RUNNERS: &[Read] = &[Read::Everywhere(kind::RUNNER)];
-const SCALE_SETS: &[Read] = &[Read::Everywhere(kind::SCALE_SET)];
-const AUTOSCALERS: &[Read] = &[Read::Everywhere(kind::AUTOSCALER)];
+const RUNNERS: &[Read] = &[Read::Everywhere(&[kind::RUNNER])];
+const SCALE_SETS: &[Read] = &[Read::Everywhere(&[kind::SCALE_SET])];
+const AUTOSCALERS: &[Read] = &[Read::Everywhere(&[kind::AUTOSCALER])];
 const LISTENERS: &[Read] =
-    &[Read::Everywhere(kind::SCALE_SET), Read::Everywhere(kind::LISTENER), Read::AtHome(kind::POD)];
+    &[Read::Everywhere(&[kind::SCALE_SET, kind::LISTENER]), Read::AtHome(&[kind::POD])];
 
 pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
     let has_receivers = setup.receivers().next().is_some();
     let has_runner_sets = setup.objects(survey, [kind::RUNNER_SET]).next().is_some();
     let paddock_stays = why_paddock_stays(survey, setup).is_some();
-    let steps = [
+    vec![
         Step::new("Give GitHub's webhooks back to ARC, at the same URLs")
             .then(&[], |_, setup| setup.receivers().filter_map(start).collect())
-            .then(WORKLOADS, |survey, setup| {
-                until_running(survey, setup.receivers().map(|it| &it.deployment))
-            })
+            .then(WORKLOADS, |survey, setup| until_running(survey, deployments(setup.receivers())))
             .then(&[], webhooks::lead_to_arc)
             .only_if(has_receivers),
         Step::new("Drain the runners of RunnerSets, which have no StatefulSets")
             .then(&[], leaving::start_draining)
-            .then_for(
-                Patience::Brief(IDLE_RUNNERS_LEAVE_WITHIN),
-                RUNNERS,
-                leaving::until_only_busy_ones_are_left,
-            )
+            .then_for(IDLE_RUNNERS_LEAVE, RUNNERS, leaving::until_only_busy_ones_are_left)
             .only_if(has_runner_sets),
-        Some(
-            Step::new("Stop Paddock's controller and listener. Runners and their jobs go on")
-                .then(WORKLOADS, stop_paddock)
-                .then(WORKLOADS, |survey, setup| until_stopped(survey, actors(survey, setup))),
-        ),
+        Step::new("Stop Paddock's controller and listener. Runners and their jobs go on")
+            .then(WORKLOADS, stop_paddock)
+            .then(WORKLOADS, |survey, setup| until_stopped(survey, actors(survey, setup))),
         Step::new("Make the scale sets' objects fit for ARC")
-            .then(hand_back::SCALE_SET_READS, hand_back::scale_sets)
+            .then(&[SCALE_SET_OBJECTS], hand_back::scale_sets)
             .only_if(setup.has(Part::ScaleSets)),
         Step::new("Make the classic objects fit for ARC")
             .then(leaving::READS, leaving::detach)
             .then(hand_back::CLASSIC_READS, hand_back::classic)
             .only_if(setup.has(Part::Classic)),
-        Some(
-            Step::new("Start ARC's controller")
-                .then(SCALE_SETS, start_controllers)
-                .then(WORKLOADS, |survey, setup| {
-                    until_running(survey, setup.controllers().map(|it| &it.deployment))
-                })
-                .then_for(Patience::Advisory(Duration::from_secs(30)), LISTENERS, until_listening),
-        ),
+        Step::new("Start ARC's controller")
+            .then(SCALE_SETS, start_controllers)
+            .then(WORKLOADS, |survey, setup| until_running(survey, deployments(setup.controllers())))
+            .then_for(Patience::Advisory(Duration::from_secs(30)), LISTENERS, until_listening),
         // Before the wait, which may last hours, since some pools may have only Paddock.
         Step::new("Start Paddock again. It stands by where ARC runs")
             .then(WORKLOADS, restart_paddock)
@@ -79,11 +67,10 @@ pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
             .then_for(Patience::Endless, &[CLASSIC_PODS], leaving::sweep)
             .only_if(setup.has(Part::Classic)),
         Step::new("Uninstall Paddock")
-            .then(&[Read::Everywhere(kind::BUDGET)], uninstall)
+            .then(&[Read::Everywhere(&[kind::BUDGET])], uninstall)
             .only_if(!paddock_stays),
-        Some(Step::new("Forget the takeover").then(&[], webhooks::stop_keeping).then(&[], forget)),
-    ];
-    steps.into_iter().flatten().collect()
+        Step::new("Forget the takeover").then(&[], webhooks::stop_keeping).then(&[], forget),
+    ]
 }
 
 pub fn why_paddock_stays(survey: &Survey, setup: &Setup) -> Option<String> {
@@ -93,7 +80,7 @@ pub fn why_paddock_stays(survey: &Survey, setup: &Setup) -> Option<String> {
     let watched = watched_by(setup.paddocks(survey).next()?);
     let all_of_arc = || setup.programs.iter().chain(&setup.others);
     let needs_paddock = |pool: &&Object| {
-        let is_served_by_paddock = !pool.json.items("/status/conditions").is_empty()
+        let is_served_by_paddock = !pool.items("/status/conditions").is_empty()
             && (watched.is_empty() || watched.contains(&pool.namespace()));
         is_served_by_paddock && !all_of_arc().any(|it| it.serves(pool.address.kind, pool.namespace()))
     };
@@ -108,13 +95,13 @@ fn actors<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = &'a 
 
 fn stop_paddock(survey: &Survey, setup: &Setup) -> Work {
     let stop = |deployment: &Object| {
-        let replicas = Some(deployment.json.number("/spec/replicas")).filter(|it| *it > 0)?;
+        let replicas = Some(deployment.number("/spec/replicas")).filter(|it| *it > 0)?;
         let gives_up_label =
             setup.has(Part::ScaleSets) && deployment.label(label::PART_OF) == Some(DISCOVERY);
         let labels = if gives_up_label { json!({label::PART_OF: "paddock"}) } else { json!({}) };
         let metadata = json!({"labels": labels, "annotations": {REPLICAS: replicas.to_string()}});
         let patch = json!({"metadata": metadata, "spec": {"replicas": 0}});
-        Some(Edit::patch(&deployment.address, "scale to 0", patch))
+        Some(Edit::patch(deployment, "scale to 0", patch))
     };
     actors(survey, setup).filter_map(stop).collect()
 }
@@ -123,13 +110,13 @@ fn restart_paddock(survey: &Survey, setup: &Setup) -> Work {
     let restart = |deployment: &Object| {
         let replicas: i64 = deployment.annotation(REPLICAS)?.parse().ok()?;
         let patch = json!({"metadata": {"annotations": {REPLICAS: null}}, "spec": {"replicas": replicas}});
-        Some(Edit::patch(&deployment.address, format!("scale to {replicas}"), patch))
+        Some(Edit::patch(deployment, format!("scale to {replicas}"), patch))
     };
     actors(survey, setup).filter_map(restart).collect()
 }
 
 fn start(program: &Program) -> Option<Edit> {
-    program.is_stopped().then(|| Edit::scale(&program.deployment.address, program.replicas()))
+    program.is_stopped().then(|| Edit::scale(&program.deployment, program.replicas()))
 }
 
 fn start_controllers(survey: &Survey, setup: &Setup) -> Work {
@@ -141,10 +128,13 @@ fn start_controllers(survey: &Survey, setup: &Setup) -> Work {
             memory.iter().flat_map(|it| &it.admission_configurations).filter_map(|it| restore(survey, it)),
         );
         let had_label = memory.map_or(controller.part == Part::ScaleSets, |it| it.had_discovery_label);
-        if had_label && controller.deployment.label(label::PART_OF) != Some(DISCOVERY) {
-            let patch = json!({"metadata": {"labels": {label::PART_OF: DISCOVERY}}});
-            edits.push(Edit::patch(&controller.deployment.address, "restore the discovery label", patch));
-        }
+        let relabel = Edit::label(
+            &controller.deployment,
+            "restore the discovery label",
+            label::PART_OF,
+            Some(DISCOVERY),
+        );
+        edits.extend(relabel.filter(|_| had_label));
         // ARC never gives its Lease up, and would wait for it to run out.
         if controller.is_stopped() && controller.flags.is_on("enable-leader-election") {
             let lease = controller.flags.get("leader-election-id").unwrap_or("actions-runner-controller");
@@ -164,11 +154,10 @@ fn restore(survey: &Survey, saved: &Value) -> Option<Edit> {
 
 fn until_listening(survey: &Survey, setup: &Setup) -> Work {
     let is_running = |listener: &&Object| {
-        let pod = survey.get(&kind::POD.at(listener.namespace(), listener.name()));
-        is_arcs(listener) && pod.is_some_and(|it| it.json.text("/status/phase") == "Running")
+        is_arcs(listener) && survey.pod_of(listener).is_some_and(|it| it.text("/status/phase") == "Running")
     };
     let served = |listener: &Object| {
-        let spec = listener.json.at("/spec");
+        let spec = listener.at("/spec");
         kind::SCALE_SET
             .at(spec.text("/autoscalingRunnerSetNamespace"), spec.text("/autoscalingRunnerSetName"))
     };
@@ -185,18 +174,18 @@ fn uninstall(survey: &Survey, setup: &Setup) -> Work {
     let release = is_installed.then(|| Edit::Uninstall(setup.paddock.clone()));
     // Nobody would lift one when a runner's job ends.
     let is_ours = |it: &&Object| {
-        !it.json.text("/spec/selector/matchLabels/paddock.run~1protected-by").is_empty()
+        !it.text("/spec/selector/matchLabels/paddock.run~1protected-by").is_empty()
             && setup.watched().is_none_or(|all| all.contains(it.namespace()))
     };
-    let budgets = survey.all(kind::BUDGET).filter(is_ours).map(|it| Edit::Delete(it.address.clone()));
+    let budgets = survey.all(kind::BUDGET).filter(is_ours).map(Edit::delete);
     release.into_iter().chain(leftovers(survey, setup)).chain(budgets).collect()
 }
 
 fn leftovers<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = Edit> + 'a {
     let home = &setup.paddock.namespace;
     let is_own_binding = move |it: &&Object| {
-        it.name() == format!("{}-for-scale-sets", it.json.text("/roleRef/name"))
-            && it.json.text("/subjects/0/namespace") == home
+        it.name() == format!("{}-for-scale-sets", it.text("/roleRef/name"))
+            && it.text("/subjects/0/namespace") == home
     };
     let is_copy = |it: &&Object| {
         it.label(memory::LABEL) == Some(&setup.paddock.name) && it.owner(kind::DEPLOYMENT).is_none()
@@ -205,11 +194,10 @@ fn leftovers<'a>(survey: &'a Survey, setup: &'a Setup) -> impl Iterator<Item = E
         .into_iter()
         .flat_map(move |kind| survey.within(kind, home))
         .filter(is_copy);
-    let objects =
-        survey.all(kind::ROLE_BINDING).filter(is_own_binding).chain(copies).map(|it| it.address.clone());
+    let objects = survey.all(kind::ROLE_BINDING).filter(is_own_binding).chain(copies);
     // Each Lease has the name of the Deployment whose replicas compete for it.
     let leases = actors(survey, setup).map(move |it| kind::LEASE.at(home, it.name()));
-    objects.chain(leases).map(Edit::Delete)
+    objects.map(Edit::delete).chain(leases.map(Edit::Delete))
 }
 
 fn forget(_: &Survey, setup: &Setup) -> Work {

@@ -3,12 +3,12 @@
 use json_patch::merge;
 use serde_json::{Value, json};
 
-use super::{secrets, variables};
+use super::variables;
 use crate::migrate::arc::{Part, Program};
 use crate::migrate::cluster::survey::Survey;
 use crate::migrate::setup::Setup;
-use crate::migrate::values::GITHUB_URLS;
-use crate::object::{Json, Labels, is_empty, nested};
+use crate::object::{self, Json, Labels};
+use crate::words::distinct;
 
 const SCHEDULING: [&str; 7] = [
     "nodeSelector",
@@ -21,13 +21,6 @@ const SCHEDULING: [&str; 7] = [
 ];
 /// Those that ARC's charts add for ARC's own sake.
 const ARCS_VOLUMES: [&str; 3] = ["tmp", "cert", "secret"];
-const ARCS_VARIABLES: [&str; 5] = [
-    "CONTROLLER_MANAGER_CONTAINER_IMAGE",
-    "CONTROLLER_MANAGER_POD_NAMESPACE",
-    "LISTENER_ENTRYPOINT",
-    "GITHUB_UPLOAD_URL",
-    secrets::WEBHOOK_VARIABLE,
-];
 /// Labels and annotations that say what an object is, or who manages it.
 const NOT_THE_USERS: [&str; 8] = [
     "app.kubernetes.io/",
@@ -42,18 +35,13 @@ const NOT_THE_USERS: [&str; 8] = [
 
 pub fn derive(survey: &Survey, setup: &Setup) -> Value {
     let mut values = json!({});
-    let mut set = |path: &str, value: Value| {
-        if !is_empty(&value) {
-            merge(&mut values, &nested(path, value));
-        }
-    };
+    let mut set = |path: &str, value| object::set(&mut values, path, value);
     if let Some(controller) = setup.controllers().next() {
         for (field, value) in placement(controller) {
             set(field, value);
         }
         set("labels", users_labels(controller, "/metadata/labels"));
-        let account =
-            survey.get(&controller.service_account()).map(|it| it.json.labels("/metadata/annotations"));
+        let account = survey.get(&controller.service_account()).map(|it| it.labels("/metadata/annotations"));
         set("controller.serviceAccount.annotations", users(account.unwrap_or_default()));
         set("controller.resources", resources(controller));
     }
@@ -74,14 +62,14 @@ pub fn derive(survey: &Survey, setup: &Setup) -> Value {
         let equipment: Vec<_> = programs.into_iter().map(|it| equipment(it, setup)).collect();
         for field in ["env", "envFrom", "volumes", "volumeMounts"] {
             let items = equipment.iter().flat_map(|it| it.items(&format!("/{field}")));
-            set(&format!("{component}.{field}"), distinct(items));
+            set(&format!("{component}.{field}"), json!(distinct(items, |it| identity(it))));
         }
     }
     values
 }
 
 fn placement(program: &Program) -> impl Iterator<Item = (&'static str, Value)> {
-    let (pod, template) = (program.pod(), program.deployment.json.at("/spec/template"));
+    let (pod, template) = (program.pod(), program.deployment.at("/spec/template"));
     let own = [
         ("replicas", json!(Some(program.replicas()).filter(|it| *it > 1))),
         ("imagePullSecrets", pod.at("/imagePullSecrets").clone()),
@@ -93,15 +81,9 @@ fn placement(program: &Program) -> impl Iterator<Item = (&'static str, Value)> {
     SCHEDULING.into_iter().map(|field| (field, pod.get(field).cloned().unwrap_or_default())).chain(own)
 }
 
-pub fn users_variables(program: &Program) -> impl Iterator<Item = &Value> {
-    let settings = GITHUB_URLS.iter().chain(&secrets::CREDENTIALS).map(|(_, variable, _)| *variable);
-    let carried_otherwise: Vec<_> = settings.chain(ARCS_VARIABLES).collect();
-    program.container.items("/env").iter().filter(move |it| !carried_otherwise.contains(&it.text("/name")))
-}
-
 /// The variables and files that the user gave it.
 pub fn equipment(program: &Program, setup: &Setup) -> Value {
-    let env = users_variables(program).map(|it| variables::concealed(it, program, setup));
+    let env = variables::of_the_user(program).map(|it| variables::concealed(it, program, setup));
 
     let is_mounted = |volume: &Value| {
         program.container.items("/volumeMounts").iter().any(|it| it.at("/name") == volume.at("/name"))
@@ -151,7 +133,7 @@ fn unless_root(context: &Value) -> Value {
 /// Without those that would make Paddock's pods pass for ARC's.
 fn users_labels(program: &Program, pointer: &str) -> Value {
     let [mut labels, selector] =
-        [pointer, "/spec/selector/matchLabels"].map(|it| program.deployment.json.labels(it));
+        [pointer, "/spec/selector/matchLabels"].map(|it| program.deployment.labels(it));
     labels.retain(|key, _| !selector.contains_key(key));
     users(labels)
 }
@@ -161,14 +143,7 @@ fn users(mut entries: Labels) -> Value {
     json!(entries)
 }
 
-/// Of items with the same name, or mounts at the same path, the first.
-fn distinct<'a>(items: impl Iterator<Item = &'a Value>) -> Value {
-    let identity = |item: &Value| item.get("mountPath").or(item.get("name")).unwrap_or(item).clone();
-    let mut kept: Vec<Value> = Vec::new();
-    for item in items {
-        if !kept.iter().any(|it| identity(it) == identity(item)) {
-            kept.push(item.clone());
-        }
-    }
-    kept.into()
+/// A mount is known by its path, and any other item by its name.
+fn identity(item: &Value) -> &Value {
+    item.get("mountPath").or(item.get("name")).unwrap_or(item)
 }

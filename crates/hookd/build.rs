@@ -1,6 +1,7 @@
 //! Generates the hook API from `proto/`. protox does the parsing, so the build needs no protoc.
 
-use std::{env, fs, path::Path};
+use std::path::Path;
+use std::{env, fs};
 
 const ROOT: &str = "../../proto";
 const FILE: &str = "paddock/hook/v1/hook.proto";

@@ -6,8 +6,7 @@
 use futures::{StreamExt, stream};
 use kube::Api;
 use kube::api::{Patch, PatchParams};
-use paddock_api::Lenient;
-use paddock_api::{EphemeralRunner, EphemeralRunnerStatus};
+use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Lenient};
 use paddock_github::{Client, Job, JobStage, Message};
 use serde_json::json;
 

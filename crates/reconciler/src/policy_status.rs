@@ -8,7 +8,7 @@ use paddock_api::{
 };
 use paddock_clock as clock;
 use paddock_engine::timetable::Window;
-use paddock_kube::{Key, OrProblem};
+use paddock_kube::Key;
 
 use crate::cluster::{Cluster, Next, Reconcile, Workers};
 use crate::policy::{Policy, Selection};

@@ -2,8 +2,7 @@
 
 use paddock_api::{Conditions, Health, Problem, Reason, unreadable_field};
 use paddock_clock as clock;
-use paddock_kube::Object;
-use paddock_kube::{OrProblem, Precondition, Store};
+use paddock_kube::{Object, OrProblem, Precondition, Store};
 use serde::Serialize;
 
 use crate::cluster::{Cluster, Impact};

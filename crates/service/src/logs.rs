@@ -1,18 +1,16 @@
 //! The log: one line for each message, on standard error.
 
-use std::{
-    fmt,
-    io::{self, IsTerminal},
-};
+use std::fmt;
+use std::io::{self, IsTerminal};
 
-use tracing::{Subscriber, field::Field, level_filters::LevelFilter};
-use tracing_subscriber::{
-    Layer,
-    filter::Targets,
-    fmt::{MakeWriter, format},
-    layer::SubscriberExt,
-    util::{SubscriberInitExt, TryInitError},
-};
+use tracing::Subscriber;
+use tracing::field::Field;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::Layer;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::{MakeWriter, format};
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::{SubscriberInitExt, TryInitError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Level {

@@ -166,13 +166,12 @@ impl Connections {
 
 #[cfg(test)]
 mod tests {
-    use std::{future::pending, net::Ipv4Addr};
+    use std::future::pending;
+    use std::net::Ipv4Addr;
 
     use axum::routing::post;
-    use tokio::{
-        io::{AsyncReadExt, AsyncWriteExt},
-        sync::Barrier,
-    };
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::sync::Barrier;
 
     use super::*;
 

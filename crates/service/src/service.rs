@@ -1,20 +1,20 @@
 //! Start-up: everything that a service needs before its own work begins.
 
-use std::{collections::BTreeSet, io, time::Duration};
+use std::collections::BTreeSet;
+use std::io;
+use std::time::Duration;
 
 use anyhow::Context;
 use paddock_clock as clock;
-use prometheus::{Registry, proto::MetricFamily};
+use prometheus::Registry;
+use prometheus::proto::MetricFamily;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    Options, Server, client,
-    election::{self, Election},
-    logs,
-    metrics::Metrics,
-    probes::Probes,
-};
+use crate::election::{self, Election};
+use crate::metrics::Metrics;
+use crate::probes::Probes;
+use crate::{Options, Server, client, logs};
 
 /// Makes a Kubernetes client whose calls have this deadline.
 type Connect = Box<dyn Fn(Duration) -> anyhow::Result<kube::Client> + Send + Sync>;

@@ -24,7 +24,8 @@ pub use fault::{
 };
 pub use keys::{App, Tls, VaultClient};
 pub use nodes::{NodeOptions, Nodes};
-pub use runner::{StandIn, classic::ClassicScripts, run_classic_runner, run_runner};
+pub use runner::classic::ClassicScripts;
+pub use runner::{StandIn, run_classic_runner, run_runner};
 pub use server::{InProcess, Options, Simulator};
 pub use settings::{Flow, LabelUpdates, ServiceUrl, Settings, parse_duration};
 pub use state::{Conclusion, Delivery, DeliveryOutcome, Job, JobStatus, Runner, ScaleSet, Session, State};

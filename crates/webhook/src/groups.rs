@@ -11,8 +11,7 @@ use paddock_engine::autoscale::route::Group;
 use paddock_github::{Clients, RestFlags, VisibleGroup};
 use paddock_service::Service;
 use parking_lot::Mutex;
-use tokio::time::Instant;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use crate::payload::Repository;
 

@@ -15,13 +15,12 @@ use serde_json::Value;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use crate::GitHub;
 use crate::cluster::kinds::{
     ALL_CLASSIC, CLAIMS, CLASSIC_RUNNERS, EVENTS, LISTENERS, PODS, POOLS, RUNNERS, SCALE_SETS, SECRETS,
 };
 use crate::cluster::{Api, Kind, Object};
 use crate::net::runtime;
-use crate::simulation;
+use crate::{GitHub, simulation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]

@@ -11,7 +11,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::Simulation;
-use crate::cluster::{Api, Kind, kinds::*};
+use crate::cluster::kinds::*;
+use crate::cluster::{Api, Kind};
 use crate::helm::Release;
 use crate::process::{Run, command};
 use crate::{eventually, merged, net};

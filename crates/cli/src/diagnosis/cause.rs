@@ -2,8 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use paddock_api::LimitedBy;
-use paddock_api::{Conditions, Reason, suspension};
+use paddock_api::{Conditions, LimitedBy, Reason, suspension};
 use serde::Serialize;
 
 use super::{Case, Step};

@@ -1,4 +1,4 @@
-use paddock_api::{ActiveWindow, Conditions, CredentialState, CredentialStatus, Reason};
+use paddock_api::{Conditions, CredentialState, CredentialStatus, Reason};
 use serde_json::{Value, json};
 
 use super::*;

@@ -1,7 +1,6 @@
 use std::fmt;
 
 use kube::ResourceExt;
-use paddock_api::{PoolRef, PoolRefKind};
 use serde::Serialize;
 
 /// The kinds of object with which a user asks for runners.

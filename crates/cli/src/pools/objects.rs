@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use paddock_api::{
     AutoscalingRunnerSet, EphemeralRunner, EphemeralRunnerSet, HorizontalRunnerAutoscaler, Runner,
-    RunnerDeployment, RunnerPolicy, RunnerReplicaSet, RunnerSet,
+    RunnerDeployment, RunnerReplicaSet, RunnerSet,
 };
 
 use crate::cluster::{Cluster, Failure, Namespaced};

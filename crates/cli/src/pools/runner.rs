@@ -2,8 +2,7 @@
 
 use jiff::Timestamp;
 use kube::ResourceExt;
-use paddock_api::Reason;
-use paddock_api::{CompletedRunners, EphemeralRunner, JobRecord, RunnerPhase, runner_phase};
+use paddock_api::{CompletedRunners, EphemeralRunner, JobRecord, Reason, RunnerPhase, runner_phase};
 use serde::Serialize;
 
 #[derive(Clone, Debug)]

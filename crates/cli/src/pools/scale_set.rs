@@ -1,9 +1,10 @@
 //! An AutoscalingRunnerSet as a pool.
 
 use kube::ResourceExt;
-use paddock_api::LimitsStatus;
-use paddock_api::names::{RUNNER_CONTAINER, annotation};
-use paddock_api::{AutoscalingRunnerSet, CompletedRunners, EphemeralRunner, JobCounts, RawObject};
+use paddock_api::names::RUNNER_CONTAINER;
+use paddock_api::{
+    AutoscalingRunnerSet, CompletedRunners, EphemeralRunner, JobCounts, LimitsStatus, RawObject,
+};
 use paddock_engine::autoscale::count;
 use paddock_engine::autoscale::route::Scope;
 use paddock_github::ConfigUrl;

@@ -4,8 +4,7 @@ mod watch;
 
 use clap::Args;
 use jiff::Timestamp;
-use paddock_api::LimitedBy;
-use paddock_api::{CredentialState, CredentialStatus};
+use paddock_api::{CredentialState, CredentialStatus, LimitedBy};
 use serde::Serialize;
 
 use crate::cluster::{Connection, Reach};

@@ -7,11 +7,8 @@ use paddock_clock as clock;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{
-    Hookd, PATIENCE, answer,
-    cluster::{EC_KEY, Objects, RSA_KEY, Signer, claims, merged, pod, token},
-    http_client,
-};
+use super::cluster::{EC_KEY, Objects, RSA_KEY, Signer, claims, merged, pod, token};
+use super::{Hookd, PATIENCE, answer, http_client};
 use crate::proto::paddock::hook::v1::JobStartedRequest;
 
 fn job() -> Value {

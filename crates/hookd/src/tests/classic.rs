@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Hookd, cluster::merged};
+use super::Hookd;
+use super::cluster::merged;
 
 /// Calls, and returns the status apart from the report's time.
 async fn update(hookd: &Hookd, body: Value) -> Value {

@@ -1,17 +1,14 @@
 //! As much of an API server as hookd uses.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, LazyLock},
-};
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
 
-use axum::{
-    Json, Router,
-    extract::{Path, State},
-    routing::{get, patch},
-};
+use axum::extract::{Path, State};
+use axum::routing::{get, patch};
+use axum::{Json, Router};
 use http::StatusCode;
-use jsonwebtoken::{Algorithm, EncodingKey, Header, jwk::Jwk};
+use jsonwebtoken::jwk::Jwk;
+use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use tokio::sync::RwLock;

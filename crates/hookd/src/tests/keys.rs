@@ -6,7 +6,8 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::cluster::{Cluster, Signer};
-use crate::{keys::Keys, refusal::Refusal};
+use crate::keys::Keys;
+use crate::refusal::Refusal;
 
 /// The times given lie far ahead, so that how long a test really takes does not matter.
 fn keys(cluster: &Cluster) -> impl AsyncFn(&str, u64) -> Result<(), Refusal> {

@@ -7,7 +7,9 @@ mod keys;
 mod properties;
 mod script;
 
-use std::{net::Ipv4Addr, sync::Arc, time::Duration};
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::Duration;
 
 use paddock_service::Server;
 use prometheus::{Registry, TextEncoder};
@@ -15,7 +17,8 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::cluster::Cluster;
-use crate::{api, gate::Gate};
+use crate::api;
+use crate::gate::Gate;
 
 /// Long enough to mean never, however busy the machine.
 const PATIENCE: Duration = Duration::from_mins(1);

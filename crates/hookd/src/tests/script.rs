@@ -1,23 +1,18 @@
 //! The script that the controller mounts in runner pods, run with nothing on `PATH`.
 
-use std::{
-    ffi::OsStr,
-    fs,
-    os::unix::{ffi::OsStrExt, fs::PermissionsExt},
-};
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 use tempfile::TempDir;
-use tokio::{
-    net::{TcpListener, TcpSocket},
-    process::Command,
-    time::timeout,
-};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::process::Command;
+use tokio::time::timeout;
 
-use super::{
-    Hookd, PATIENCE,
-    cluster::{merged, token},
-};
+use super::cluster::{merged, token};
+use super::{Hookd, PATIENCE};
 
 const SCRIPT: &str = include_str!("../../../pod/src/job-hook.sh");
 const BASH: &[&str] = &["/bin/bash", "-e"];

@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use paddock_api::{HorizontalRunnerAutoscaler as Autoscaler, ScaleTargetKind};
+use paddock_api::HorizontalRunnerAutoscaler as Autoscaler;
 use paddock_autoscaling::{follows_jobs, ledger};
 use paddock_clock as clock;
 use paddock_engine::autoscale::count;
 use paddock_engine::time::until;
-use paddock_kube::{Key, Object};
+use paddock_kube::Object;
 use paddock_service::metrics::Definition;
 use prometheus::proto::MetricFamily;
 
 use super::target::Target;
 use crate::classic::Classic;
-use crate::cluster::{Cluster, Readings, TargetKey};
+use crate::cluster::{Cluster, Readings};
 
 /// A metric, and how to read it.
 type Gauge<From, To> = (Definition, fn(&From) -> Option<To>);

@@ -11,7 +11,7 @@ use paddock_clock as clock;
 use paddock_engine::autoscale::metric::Metrics;
 use paddock_engine::autoscale::{Decision, Wanted, count, decide, reserved, schedule};
 use paddock_engine::demand::Limits;
-use paddock_kube::{Key, Object, OrProblem};
+use paddock_kube::{Key, Object};
 
 use super::jobs::Jobs;
 use super::poller::Poller;

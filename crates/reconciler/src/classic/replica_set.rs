@@ -9,7 +9,7 @@ use paddock_kube::{Object, Store};
 
 use super::pool::ClassicPool;
 use crate::cluster::ClassicObjects;
-use crate::pool::{Place, digest};
+use crate::pool::Place;
 
 impl ClassicPool for RunnerReplicaSet {
     const NAME_LABEL: &str = label::REPLICA_SET_NAME;

@@ -13,7 +13,7 @@ use paddock_kube::{Object, Store};
 use super::pool::ClassicPool;
 use crate::cluster::ClassicObjects;
 use crate::effective_limits::is_handing_back;
-use crate::pool::{Place, digest};
+use crate::pool::Place;
 
 impl ClassicPool for RunnerSet {
     const NAME_LABEL: &str = label::RUNNER_SET_NAME;

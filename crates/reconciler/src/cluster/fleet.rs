@@ -1,6 +1,6 @@
 //! All the runners of one kind, their pods, and what their reconcilers share.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use paddock_api::{AutoscalingRunnerSet, JobCounts, RunnerConfig, ScaleTargetKind};
-use paddock_engine::pool::Stage;
 use paddock_github::Quota;
 use paddock_kube::Object;
 use paddock_service::metrics::Definition;
@@ -18,7 +17,7 @@ use prometheus::proto::MetricFamily;
 use super::{Sources, with_label};
 use crate::autoscaler::gauges::{self, Waiting};
 use crate::cluster::{Cluster, Subject, is_users, subject};
-use crate::github::{Request, served_by};
+use crate::github::Request;
 use crate::pool::{Members, PoolKind};
 use crate::takeover::ApiGroup;
 

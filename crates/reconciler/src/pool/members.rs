@@ -5,7 +5,6 @@ use crate::effective_limits::runners as runners_in;
 use paddock_api::StageCounts;
 use std::sync::Arc;
 
-use aws_lc_rs::digest::SHA256;
 use jiff::Timestamp;
 use paddock_api::names::annotation;
 use paddock_api::{Problem, Reason};
@@ -14,8 +13,6 @@ use paddock_engine::pod::State;
 use paddock_engine::pool::node_wait::{self, NodeWait};
 use paddock_engine::pool::{Member, Origin, Stage};
 use paddock_kube::Object;
-use serde::Serialize;
-use serde_json::json;
 
 use super::PoolKind;
 use crate::cluster::Cluster;

@@ -10,7 +10,6 @@ mod status;
 
 use crate::cluster::rest;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;

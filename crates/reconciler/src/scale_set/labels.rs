@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use paddock_api::{Problem, Reason};
 use paddock_github::{Access, Relabelling, ScaleSet, ScaleSetSpec};
-use tokio::time::Instant;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::ScaleSets;
 use super::spec::{Spec, same_name};

@@ -1,15 +1,13 @@
 //! EphemeralRunnerSet as a pool. The listener writes its target.
 
-use crate::pool::count_by_stage;
-use crate::pool::revision;
+use crate::pool::{count_by_stage, revision};
 use jiff::Timestamp;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
-use paddock_api::CompletedRunners;
 use paddock_api::names::{annotation, finalizer, label};
 use paddock_api::{
-    EphemeralRunner, EphemeralRunnerSet, EphemeralRunnerSetStatus, ExtraMetadata, Problem, Reason,
-    RunnerCounts,
+    CompletedRunners, EphemeralRunner, EphemeralRunnerSet, EphemeralRunnerSetStatus, ExtraMetadata, Problem,
+    Reason, RunnerCounts,
 };
 use paddock_engine::naming;
 use paddock_engine::pool::Stage;
@@ -20,7 +18,7 @@ use super::ScaleSets;
 use super::last_jobs::LastJobs;
 use super::runner::observe;
 use crate::cluster::Cluster;
-use crate::pool::{Inspection, Members, Place, PoolKind, Record, digest};
+use crate::pool::{Inspection, Members, Place, PoolKind, Record};
 
 impl PoolKind for EphemeralRunnerSet {
     type Runner = EphemeralRunner;

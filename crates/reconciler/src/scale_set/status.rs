@@ -6,7 +6,6 @@ use paddock_api::{
     AutoscalingListener, AutoscalingRunnerSet, AutoscalingRunnerSetStatus, CredentialStatus,
     EphemeralRunnerSet, Health, Problem, Reason, ScaleSetRecord,
 };
-use paddock_kube::OrProblem;
 
 use super::credential::Named;
 use super::registration::identify;

@@ -1,29 +1,23 @@
 //! The client against a server with TLS, on loopback.
 
-use std::{
-    future::pending,
-    sync::atomic::{AtomicUsize, Ordering::SeqCst},
-};
+use std::future::pending;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 
-use axum::{
-    Router,
-    extract::Path,
-    routing::{get, post},
-};
+use axum::Router;
+use axum::extract::Path;
+use axum::routing::{get, post};
 use futures::{AsyncReadExt, StreamExt, stream};
 use http::{HeaderMap, header};
-use hyper_util::{
-    rt::{TokioExecutor, TokioIo},
-    server::conn::auto,
-    service::TowerToHyperService,
-};
-use rustls::{ServerConfig, pki_types::PrivatePkcs8KeyDer};
-use tokio::{
-    io::copy_bidirectional,
-    net::{TcpListener, TcpSocket, TcpStream},
-    sync::{Semaphore, mpsc, oneshot},
-    task::JoinSet,
-};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto;
+use hyper_util::service::TowerToHyperService;
+use rustls::ServerConfig;
+use rustls::pki_types::PrivatePkcs8KeyDer;
+use tokio::io::copy_bidirectional;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 
 use super::*;

@@ -1,6 +1,7 @@
 //! Elections against a Lease in memory, with faults.
 
-use std::{future::pending, sync::Arc};
+use std::future::pending;
+use std::sync::Arc;
 
 use http::{Method, Request, Response};
 use kube::client::Body;

@@ -92,14 +92,13 @@ impl Pem {
 mod tests {
     use std::net::{Ipv4Addr, SocketAddr};
 
-    use axum::{Router, routing::get};
+    use axum::Router;
+    use axum::routing::get;
     use rcgen::{CertifiedKey, KeyPair};
     use rustls::{ClientConfig, RootCertStore};
     use tempfile::TempDir;
-    use tokio::{
-        io::{AsyncReadExt, AsyncWriteExt},
-        net::TcpStream,
-    };
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpStream;
     use tokio_rustls::TlsConnector;
     use tokio_util::sync::CancellationToken;
 

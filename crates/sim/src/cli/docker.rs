@@ -1,14 +1,13 @@
 //! Just enough of Docker for a pod in dind mode to start: a daemon that answers, and a client that asks.
 
-use std::{
-    fs::{self, Permissions},
-    os::unix::fs::{FileTypeExt, PermissionsExt, chown},
-    path::Path,
-    time::Duration,
-};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{FileTypeExt, PermissionsExt, chown};
+use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use axum::{Json, Router, routing::get};
+use axum::routing::get;
+use axum::{Json, Router};
 use serde_json::json;
 use tokio::net::UnixListener;
 

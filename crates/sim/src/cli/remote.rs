@@ -4,7 +4,8 @@ use anyhow::{Context, Result};
 use clap::Subcommand;
 use paddock_sim::{App, Containers, Control, NewJobs, RunnerGroup, Settings, VaultClient};
 
-use super::{fault::FaultCommand, serve::webhook};
+use super::fault::FaultCommand;
+use super::serve::webhook;
 
 #[derive(Subcommand)]
 pub enum Remote {

@@ -1,12 +1,11 @@
 //! `paddock-sim serve`.
 
-use std::{
-    net::SocketAddr,
-    path::{Path, PathBuf},
-};
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::{Args, builder::NonEmptyStringValueParser};
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
 use paddock_sim::{Options, Settings, Simulator, Tls, Webhook};
 use serde_json::json;
 

@@ -1,6 +1,7 @@
 //! What a classic image's own `update-status` does: it patches the Runner that has the pod's name.
 
-use std::{env, fs, path::Path};
+use std::path::Path;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use reqwest::{Certificate, Client};

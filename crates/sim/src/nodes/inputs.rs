@@ -1,19 +1,22 @@
 //! A container's variables and mounted files, fetched as a kubelet would fetch them.
 
-use std::{collections::BTreeMap, fs, os::unix::fs::symlink, path::Path};
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use k8s_openapi::api::{
-    authentication::v1::TokenRequest,
-    core::v1::{
-        ConfigMap, Container, DownwardAPIVolumeFile, EnvVarSource, KeyToPath, Pod, Secret, ServiceAccount,
-        ServiceAccountTokenProjection, Volume, VolumeMount, VolumeProjection,
-    },
+use k8s_openapi::api::authentication::v1::TokenRequest;
+use k8s_openapi::api::core::v1::{
+    ConfigMap, Container, DownwardAPIVolumeFile, EnvVarSource, KeyToPath, Pod, Secret, ServiceAccount,
+    ServiceAccountTokenProjection, Volume, VolumeMount, VolumeProjection,
 };
-use kube::{Api, ResourceExt, api::PostParams};
+use kube::api::PostParams;
+use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
-use super::{Cluster, node::ADDRESS};
+use super::Cluster;
+use super::node::ADDRESS;
 use crate::runner::Machine;
 
 /// The API server's own token is of no use without its address, and would cost a request per pod.

@@ -1,26 +1,24 @@
 //! The kubelet's `containerLogs` endpoint, from which the API server fetches a pod's log.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use anyhow::Result;
-use axum::{
-    Router,
-    extract::{Path, Query, State},
-    routing::get,
-};
+use axum::Router;
+use axum::extract::{Path, Query, State};
+use axum::routing::get;
 use futures::TryFutureExt;
 use http::StatusCode;
 use parking_lot::Mutex;
 use serde::Deserialize;
-use tokio::{net::TcpListener, task::JoinSet};
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
 use tower::ServiceExt;
 
 use super::node::ADDRESS;
-use crate::{
-    Tls,
-    runner::Log,
-    server::{accept_forever, serve_http, tls_acceptor},
-};
+use crate::Tls;
+use crate::runner::Log;
+use crate::server::{accept_forever, serve_http, tls_acceptor};
 
 /// Namespace, pod and container.
 type Key = (String, String, String);

@@ -9,28 +9,25 @@ mod pod;
 mod scheduler;
 mod status;
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    pin::pin,
-    sync::Arc,
-    time::Duration,
-};
+use std::collections::{BTreeMap, HashSet};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Pod;
-use kube::{
-    Api, Client, ResourceExt,
-    runtime::{WatchStreamExt, watcher},
-};
+use kube::runtime::{WatchStreamExt, watcher};
+use kube::{Api, Client, ResourceExt};
 use tempfile::TempDir;
-use tokio::{
-    sync::{Semaphore, watch},
-    task::JoinSet,
-};
+use tokio::sync::{Semaphore, watch};
+use tokio::task::JoinSet;
 
-use self::{logs::Logs, node::SimulatedNode, scheduler::Rooms};
-use crate::{InProcess, api_server::ApiServer};
+use self::logs::Logs;
+use self::node::SimulatedNode;
+use self::scheduler::Rooms;
+use crate::InProcess;
+use crate::api_server::ApiServer;
 
 /// The client has a connection per request in flight, so a burst must not open one per pod.
 const MAX_IN_FLIGHT: usize = 32;

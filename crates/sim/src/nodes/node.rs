@@ -1,21 +1,19 @@
 //! The Node objects, their heartbeat, and which pods fit them.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
-use k8s_openapi::api::{
-    coordination::v1::Lease,
-    core::v1::{Node, PodSpec},
-};
-use kube::{
-    Api, Client,
-    api::{Patch, PatchParams},
-};
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::core::v1::{Node, PodSpec};
+use kube::api::{Patch, PatchParams};
+use kube::{Api, Client};
 use paddock_clock as clock;
 use serde_json::json;
 
-use super::{NodeOptions, scheduler::ROOM, status::now};
+use super::NodeOptions;
+use super::scheduler::ROOM;
+use super::status::now;
 
 pub(super) const ADDRESS: &str = "127.0.0.1";
 const OS_LABEL: &str = "kubernetes.io/os";

@@ -1,32 +1,28 @@
 //! One pod's life: bound, started, reported on, stopped and deleted.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use futures::FutureExt;
 use k8s_openapi::api::core::v1::{Binding, Pod, PodSpec};
-use kube::{
-    Api, ResourceExt,
-    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
-};
+use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
+use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::{sync::watch, task::JoinSet};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    Cluster,
-    container::{Behaviour, Role},
-    fate::Fate,
-    inputs::Inputs,
-    logs::Published,
-    scheduler::Seat,
-    status::{Slot, Status, now},
-};
-use crate::{
-    ClassicScripts,
-    runner::{self, EXIT_TERMINATED, Machine, WAIT_FOR_DOCKER, classic},
-};
+use super::Cluster;
+use super::container::{Behaviour, Role};
+use super::fate::Fate;
+use super::inputs::Inputs;
+use super::logs::Published;
+use super::scheduler::Seat;
+use super::status::{Slot, Status, now};
+use crate::ClassicScripts;
+use crate::runner::{self, EXIT_TERMINATED, Machine, WAIT_FOR_DOCKER, classic};
 
 const SCHEDULE_RETRY: Duration = Duration::from_millis(500);
 const START_RETRY: Duration = Duration::from_secs(1);

@@ -1,6 +1,7 @@
 //! Choosing a node for a pod, or saying why there is none.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, PodSpec};
 use kube::Api;

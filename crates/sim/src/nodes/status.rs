@@ -1,11 +1,11 @@
 //! A pod's status, as a kubelet writes it.
 
-use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Container, PodSpec};
 use paddock_clock as clock;
 use serde_json::{Value, json};
 
-use super::{container::Role, node::ADDRESS};
+use super::container::Role;
+use super::node::ADDRESS;
 
 const EXIT_KILLED: u8 = 137;
 

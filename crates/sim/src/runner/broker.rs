@@ -9,7 +9,9 @@ use reqwest::{Client, RequestBuilder};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Machine, config::Config, network::Network};
+use super::Machine;
+use super::config::Config;
+use super::network::Network;
 
 pub(super) const VERSION: &str = "2.336.0";
 const RETRY_DELAY: Duration = Duration::from_secs(1);

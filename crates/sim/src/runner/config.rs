@@ -1,18 +1,19 @@
 //! The runner's three files of configuration, and signing in with its key.
 
-use std::{collections::HashMap, fs, path::PathBuf, sync::Arc};
+use std::collections::HashMap;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use aws_lc_rs::{
-    rand::SystemRandom,
-    rsa::{KeyPair, KeyPairComponents, PublicKeyComponents},
-    signature::RSA_PSS_SHA256,
-};
+use aws_lc_rs::rand::SystemRandom;
+use aws_lc_rs::rsa::{KeyPair, KeyPairComponents, PublicKeyComponents};
+use aws_lc_rs::signature::RSA_PSS_SHA256;
 use base64::prelude::*;
-use jiff::Timestamp;
 use paddock_clock as clock;
 use parking_lot::Mutex;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::Machine;

@@ -1,12 +1,16 @@
 //! The part of `Runner.Worker`: one job, between its hooks.
 
-use std::{convert::Infallible, path::Path, time::Duration};
+use std::convert::Infallible;
+use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{Machine, broker::Broker, step::Workspace};
+use super::Machine;
+use super::broker::Broker;
+use super::step::Workspace;
 use crate::Conclusion;
 
 /// The real worker prints hundreds before the first step.

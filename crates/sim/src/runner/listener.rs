@@ -1,16 +1,14 @@
 //! The part of `Runner.Listener`: connect, wait for a job, run it, and unless ephemeral, wait again.
 
-use std::{fs, time::Duration};
+use std::fs;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::{
-    Machine,
-    broker::{Broker, Failure, VERSION},
-    config::Config,
-    job,
-};
+use super::broker::{Broker, Failure, VERSION};
+use super::config::Config;
+use super::{Machine, job};
 
 const CONFLICT_DELAY: Duration = Duration::from_secs(30);
 const CONFLICT_RETRIES: u32 = 8;

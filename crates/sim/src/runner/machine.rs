@@ -1,14 +1,12 @@
 //! What surrounds a runner: a container, or a directory and a task that play one.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    io::{self, Write},
-    os::unix::fs::PermissionsExt,
-    path::{Component, Path, PathBuf},
-    process::Stdio,
-    sync::Arc,
-};
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
 
 use anyhow::Context;
 use paddock_clock as clock;

@@ -9,14 +9,17 @@ mod machine;
 mod network;
 mod step;
 
-use std::{process::Stdio, time::Duration};
+use std::process::Stdio;
+use std::time::Duration;
 
 use anyhow::Result;
 pub(crate) use machine::{Log, Machine};
 use tempfile::TempDir;
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
-use self::{classic::ClassicScripts, listener::Exit};
+use self::classic::ClassicScripts;
+use self::listener::Exit;
 
 const JIT_CONFIG: &str = "ACTIONS_RUNNER_INPUT_JITCONFIG";
 const TRAP_SIGNALS: &str = "RUNNER_MANUALLY_TRAP_SIG";

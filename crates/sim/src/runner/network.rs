@@ -1,6 +1,9 @@
 //! The runner's HTTP client: which proxy it uses, and whom it trusts.
 
-use std::{fs, path::PathBuf, sync::OnceLock, time::Duration};
+use std::fs;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
 
 use anyhow::Result;
 use reqwest::{Certificate, Client, NoProxy, Proxy, RequestBuilder, StatusCode};

@@ -1,22 +1,20 @@
 //! Running one script of a job: a hook or a step.
 
-use std::{
-    collections::BTreeMap,
-    fs::{self, File},
-    io::Read,
-    os::unix::process::ExitStatusExt,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use nix::{
-    sys::signal::{Signal, killpg},
-    unistd::Pid,
-};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 use tokio_util::sync::CancellationToken;
 
-use super::{Machine, config::RunnerFile, machine::read_variables};
+use super::Machine;
+use super::config::RunnerFile;
+use super::machine::read_variables;
 
 const STEP_SCRIPT: &str = "step.sh";
 const MAX_OUTPUT: u64 = 128 << 10;

@@ -1,27 +1,21 @@
 //! The Actions service: runner groups, scale sets, sessions and registrations.
 
-use axum::{
-    Json,
-    body::Bytes,
-    extract::{FromRequestParts, Path},
-    response::{IntoResponse, Response},
-    routing::{delete, get, patch, post},
-};
-use http::{StatusCode, request::Parts};
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{FromRequestParts, Path};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{delete, get, patch, post};
+use http::StatusCode;
+use http::request::Parts;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{
-    Shared,
-    gate::Routes,
-    jit,
-    request::{Call, json_body, require},
-};
-use crate::{
-    Endpoint, ServiceUrl,
-    world::{Credential, Outcome, Purpose, Refusal, Scope},
-};
+use super::gate::Routes;
+use super::request::{Call, json_body, require};
+use super::{Shared, jit};
+use crate::world::{Credential, Outcome, Purpose, Refusal, Scope};
+use crate::{Endpoint, ServiceUrl};
 
 /// The query parameter that the service's URL carries under [`ServiceUrl::Query`].
 pub(super) const SERVICE_QUERY: &str = "shard";

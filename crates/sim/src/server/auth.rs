@@ -2,30 +2,24 @@
 
 use std::time::Duration;
 
-use axum::{
-    Json,
-    body::Bytes,
-    extract::{Path, Request},
-    response::{IntoResponse, Response},
-    routing::post,
-};
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{Path, Request};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
 use http::StatusCode;
 use jiff::Timestamp;
 use paddock_clock as clock;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
-    actions::SERVICE_QUERY,
-    gate::Routes,
-    registration,
-    request::{Call, json_body, require},
-    rest::{Answer, Caller, SCOPES},
-};
-use crate::{
-    Endpoint, ServiceUrl,
-    world::{Bucket, Credential, Outcome, Purpose, Scope, World},
-};
+use super::actions::SERVICE_QUERY;
+use super::gate::Routes;
+use super::registration;
+use super::request::{Call, json_body, require};
+use super::rest::{Answer, Caller, SCOPES};
+use crate::world::{Bucket, Credential, Outcome, Purpose, Scope, World};
+use crate::{Endpoint, ServiceUrl};
 
 type Created = Outcome<(StatusCode, Json<Value>)>;
 

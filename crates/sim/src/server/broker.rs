@@ -2,31 +2,23 @@
 
 use std::time::Duration;
 
-use axum::{
-    Json,
-    body::Bytes,
-    response::Response,
-    routing::{delete, get, post},
-};
+use axum::Json;
+use axum::body::Bytes;
+use axum::response::Response;
+use axum::routing::{delete, get, post};
 use http::StatusCode;
-use jiff::Timestamp;
 use jsonwebtoken::dangerous::insecure_decode_claims;
 use paddock_clock as clock;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
-use uuid::Uuid;
 
-use super::{
-    gate::Routes,
-    long_poll::hold,
-    request::{Call, form, json_body},
-    run_service,
-};
-use crate::{
-    Endpoint,
-    world::{Credential, Outcome, Purpose, Refusal, World},
-};
+use super::gate::Routes;
+use super::long_poll::hold;
+use super::request::{Call, form, json_body};
+use super::run_service;
+use crate::Endpoint;
+use crate::world::{Credential, Outcome, Purpose, Refusal, World};
 
 /// Not a setting: tests that shorten token lives are aimed at the controller and the listener.
 const TOKEN_LIFE: Duration = Duration::from_hours(1);

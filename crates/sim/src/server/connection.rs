@@ -1,30 +1,32 @@
 //! Listeners and connections.
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::{
-    BoxError, Router,
-    body::{Bytes, HttpBody},
-    response::Response,
-};
-use http::{Request, Uri, header::HOST};
-use hyper::{body::Incoming, service::service_fn};
-use hyper_util::{
-    rt::{TokioExecutor, TokioIo},
-    server::conn::auto,
-};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
-use tokio::{
-    io::{AsyncRead, AsyncWrite},
-    net::{TcpListener, TcpSocket, TcpStream},
-    task::JoinSet,
-};
+use axum::body::{Bytes, HttpBody};
+use axum::response::Response;
+use axum::{BoxError, Router};
+use http::header::HOST;
+use http::{Request, Uri};
+use hyper::body::Incoming;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 use tower::ServiceExt;
 
-use super::{Shared, gate::NoReply};
-use crate::{Tls, world::Refusal};
+use super::Shared;
+use super::gate::NoReply;
+use crate::Tls;
+use crate::world::Refusal;
 
 /// A burst of runners all connect at once.
 const BACKLOG: u32 = 8192;

@@ -1,18 +1,15 @@
 //! The server's end of the control API.
 
 use anyhow::{Result, ensure};
-use axum::{
-    Json,
-    body::Bytes,
-    response::{IntoResponse, Response},
-};
+use axum::Json;
+use axum::body::Bytes;
+use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 
-use super::{Server, request::Call};
-use crate::{
-    control::{Answer, Command},
-    world::{Credential, World},
-};
+use super::Server;
+use super::request::Call;
+use crate::control::{Answer, Command};
+use crate::world::{Credential, World};
 
 pub(super) async fn handle(call: Call, body: Bytes) -> Response {
     if !call.bearer().is_ok_and(|token| token == call.server.control_token) {

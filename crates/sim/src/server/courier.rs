@@ -1,17 +1,19 @@
 //! Sending webhooks as GitHub does: signed, all at once, with ten seconds for each and no second try.
 
-use std::{fmt::Write, time::Duration};
+use std::fmt::Write;
+use std::time::Duration;
 
 use anyhow::Result;
 use aws_lc_rs::hmac;
 use http::header::{ACCEPT, CONTENT_TYPE};
-use jiff::Timestamp;
 use paddock_clock as clock;
-use reqwest::{Client, redirect::Policy};
+use reqwest::Client;
+use reqwest::redirect::Policy;
 use tokio::task::JoinSet;
 
 use super::Shared;
-use crate::{DeliveryOutcome, world::Parcel};
+use crate::DeliveryOutcome;
+use crate::world::Parcel;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const MAX_ANSWER_KEPT: usize = 500;

@@ -2,25 +2,22 @@
 
 use std::time::Duration;
 
-use axum::{
-    Extension, Router,
-    body::{Body, to_bytes},
-    extract::Request,
-    middleware::{Next, from_fn},
-    response::{Html, IntoResponse, Response},
-    routing::MethodRouter,
-};
-use http::{
-    HeaderValue, StatusCode,
-    header::{AUTHORIZATION, CONTENT_LENGTH, RETRY_AFTER, USER_AGENT},
-};
-use jiff::Timestamp;
+use axum::body::{Body, to_bytes};
+use axum::extract::Request;
+use axum::middleware::{Next, from_fn};
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::MethodRouter;
+use axum::{Extension, Router};
+use http::header::{AUTHORIZATION, CONTENT_LENGTH, RETRY_AFTER, USER_AGENT};
+use http::{HeaderValue, StatusCode};
 use paddock_clock as clock;
 use serde_json::Value;
-use uuid::Uuid;
 
-use super::{Shared, connection::Origin, rest::scope_of};
-use crate::{Effect, Endpoint, ErrorBody, world::Refusal};
+use super::Shared;
+use super::connection::Origin;
+use super::rest::scope_of;
+use crate::world::Refusal;
+use crate::{Effect, Endpoint, ErrorBody};
 
 /// Marks a response that must never be sent.
 #[derive(Clone)]

@@ -1,9 +1,11 @@
 //! The simulator's routes without a socket, for a simulation on a paused clock.
 
-use std::{io, time::Duration};
+use std::io;
+use std::time::Duration;
 
 use axum::body::{Body, to_bytes};
-use http::{HeaderValue, header::USER_AGENT};
+use http::HeaderValue;
+use http::header::USER_AGENT;
 use tokio::time::sleep;
 
 use super::connection::Site;

@@ -3,7 +3,8 @@
 use base64::prelude::*;
 use serde_json::{Value, json};
 
-use crate::{keys::RunnerKey, world::Runner};
+use crate::keys::RunnerKey;
+use crate::world::Runner;
 
 pub(super) fn encode(runner: &Runner, origin: &str, key: &RunnerKey) -> String {
     let settings = json!({

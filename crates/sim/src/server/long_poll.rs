@@ -1,9 +1,7 @@
 //! Holding a request until there is something to say.
 
-use axum::{
-    Json,
-    response::{IntoResponse, Response},
-};
+use axum::Json;
+use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use serde_json::Value;
 use tokio::sync::Notify;

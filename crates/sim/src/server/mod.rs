@@ -19,21 +19,23 @@ mod results;
 mod run_service;
 mod vault;
 
-use std::{
-    net::{Ipv4Addr, SocketAddr},
-    sync::Arc,
-    time::Duration,
-};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::{Router, routing::get};
+use axum::Router;
+use axum::routing::get;
 pub(crate) use connection::{accept_forever, serve_http, tls_acceptor};
 pub use in_process::InProcess;
 use parking_lot::Mutex;
-use tokio::{net::TcpListener, task::JoinSet};
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
 
 use self::connection::Site;
-use crate::{Control, Settings, Tls, Webhook, keys::RunnerKey, world::World};
+use crate::keys::RunnerKey;
+use crate::world::World;
+use crate::{Control, Settings, Tls, Webhook};
 
 const TICK: Duration = Duration::from_millis(50);
 /// A simulation runs for hours, in which ticks would be most of its work.

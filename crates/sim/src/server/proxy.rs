@@ -1,22 +1,21 @@
 //! A forward proxy that leads only to the simulator. It opens no connection: it serves each request itself.
 
-use std::{io, sync::Arc};
+use std::io;
+use std::sync::Arc;
 
 use axum::response::{IntoResponse, Response};
 use base64::prelude::*;
-use http::{
-    Method, Request, StatusCode,
-    header::{PROXY_AUTHENTICATE, PROXY_AUTHORIZATION},
-};
-use hyper::{body::Incoming, upgrade::OnUpgrade};
+use http::header::{PROXY_AUTHENTICATE, PROXY_AUTHORIZATION};
+use http::{Method, Request, StatusCode};
+use hyper::body::Incoming;
+use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
-use tokio::{
-    io::{AsyncBufReadExt, BufReader},
-    net::{TcpListener, TcpStream},
-    sync::mpsc,
-};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::mpsc;
 
-use super::{accept_forever, connection::Site, serve_http};
+use super::connection::Site;
+use super::{accept_forever, serve_http};
 
 const TLS_HANDSHAKE: u8 = 0x16;
 

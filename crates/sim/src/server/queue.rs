@@ -1,21 +1,16 @@
 //! The queue that a scale set's listener polls.
 
-use axum::{
-    extract::Path,
-    response::Response,
-    routing::{delete, get},
-};
-use http::{StatusCode, header::ACCEPT};
+use axum::extract::Path;
+use axum::response::Response;
+use axum::routing::{delete, get};
+use http::StatusCode;
+use http::header::ACCEPT;
 
-use super::{
-    gate::Routes,
-    long_poll::hold,
-    request::{Call, require},
-};
-use crate::{
-    Endpoint,
-    world::{Outcome, Refusal, World},
-};
+use super::gate::Routes;
+use super::long_poll::hold;
+use super::request::{Call, require};
+use crate::Endpoint;
+use crate::world::{Outcome, Refusal, World};
 
 pub(super) fn routes(routes: Routes) -> Routes {
     routes.add(Endpoint::Poll, "/broker/scalesets/message", get(poll)).add(

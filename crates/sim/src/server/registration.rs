@@ -1,34 +1,24 @@
 //! Where `config.sh` registers and removes a runner, once it has traded its registration token.
 
-use axum::{
-    Json,
-    body::Bytes,
-    extract::{FromRequestParts, Path},
-    response::{IntoResponse, Response},
-    routing::{delete, get, post, put},
-};
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{FromRequestParts, Path};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{delete, get, post, put};
 use base64::prelude::*;
-use http::{
-    StatusCode,
-    header::{AUTHORIZATION, USER_AGENT, WWW_AUTHENTICATE},
-    request::Parts,
-};
+use http::StatusCode;
+use http::header::{AUTHORIZATION, USER_AGENT, WWW_AUTHENTICATE};
+use http::request::Parts;
 use jsonwebtoken::DecodingKey;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use uuid::Uuid;
 
-use super::{
-    Shared,
-    actions::{list, runners_named},
-    broker,
-    gate::Routes,
-    request::{Call, json_body, require},
-};
-use crate::{
-    Endpoint,
-    world::{Classic, Label, Outcome, Purpose, Refusal, Runner, Scope},
-};
+use super::actions::{list, runners_named};
+use super::gate::Routes;
+use super::request::{Call, json_body, require};
+use super::{Shared, broker};
+use crate::Endpoint;
+use crate::world::{Classic, Label, Outcome, Purpose, Refusal, Runner, Scope};
 
 const MAX_NAME: usize = 64;
 const FORBIDDEN_IN_NAME: &str = "\"/:<>\\|*?";

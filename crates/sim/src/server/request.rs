@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use axum::extract::FromRequestParts;
-use http::{
-    HeaderMap,
-    header::{AUTHORIZATION, AsHeaderName, CONTENT_TYPE},
-    request::Parts,
-};
+use http::HeaderMap;
+use http::header::{AUTHORIZATION, AsHeaderName, CONTENT_TYPE};
+use http::request::Parts;
 use serde::de::DeserializeOwned;
 
-use super::{Shared, connection::Origin};
+use super::Shared;
+use super::connection::Origin;
 use crate::world::{Outcome, Refusal};
 
 /// What handlers need of a request's head, and the server that it reached.

@@ -1,16 +1,17 @@
 //! Where a runner sends its steps' states and logs.
 
-use axum::{
-    Json,
-    body::Bytes,
-    extract::DefaultBodyLimit,
-    routing::{post, put},
-};
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::DefaultBodyLimit;
+use axum::routing::{post, put};
 use http::StatusCode;
 use serde_json::{Value, json};
 
-use super::{gate::Routes, request::Call, run_service::admit};
-use crate::{Endpoint, world::Outcome};
+use super::gate::Routes;
+use super::request::Call;
+use super::run_service::admit;
+use crate::Endpoint;
+use crate::world::Outcome;
 
 /// The runner cuts a log into blocks at the first line's end after 2 MiB.
 const MAX_BLOCK: usize = 16 << 20;

@@ -2,25 +2,18 @@
 
 use std::time::Duration;
 
-use axum::{
-    Json,
-    body::Bytes,
-    routing::{get, post},
-};
+use axum::Json;
+use axum::body::Bytes;
+use axum::routing::{get, post};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use uuid::Uuid;
 
-use super::{
-    auth::from_now,
-    broker,
-    gate::Routes,
-    request::{Call, json_body},
-};
-use crate::{
-    Conclusion, Containers, Endpoint,
-    world::{Credential, Job, Outcome, Purpose},
-};
+use super::auth::from_now;
+use super::broker;
+use super::gate::Routes;
+use super::request::{Call, json_body};
+use crate::world::{Credential, Job, Outcome, Purpose};
+use crate::{Conclusion, Containers, Endpoint};
 
 const JOB_TOKEN_LIFE: Duration = Duration::from_hours(24 * 5);
 const COMMIT: &str = "5f1c0de5f1c0de5f1c0de5f1c0de5f1c0de5f1c0";

@@ -1,22 +1,17 @@
 //! Azure Key Vault, and the Entra ID sign-in in front of it.
 
-use axum::{
-    Json,
-    body::Bytes,
-    extract::Path,
-    routing::{get, post},
-};
-use http::{StatusCode, header::CONTENT_TYPE};
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::Path;
+use axum::routing::{get, post};
+use http::StatusCode;
+use http::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 
-use super::{
-    gate::Routes,
-    request::{Call, form, require},
-};
-use crate::{
-    Endpoint,
-    world::{Credential, Outcome, Purpose, Refusal},
-};
+use super::gate::Routes;
+use super::request::{Call, form, require};
+use crate::Endpoint;
+use crate::world::{Credential, Outcome, Purpose, Refusal};
 
 const FIXED_FIELDS: [(&str, &str); 3] = [
     ("grant_type", "client_credentials"),

@@ -3,11 +3,9 @@
 use http::StatusCode;
 use jsonwebtoken::DecodingKey;
 
-use super::{
-    Outcome, Refusal, Runner, Scope, World,
-    jobs::{Lane, oldest},
-    runners::Kind,
-};
+use super::jobs::{Lane, oldest};
+use super::runners::Kind;
+use super::{Outcome, Refusal, Runner, Scope, World};
 
 #[derive(Clone)]
 pub(crate) struct Label {

@@ -1,13 +1,18 @@
 //! What a runner asks once it is registered: to sign in, to wait for jobs, and to keep them.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use http::StatusCode;
-use jsonwebtoken::{Algorithm, DecodingKey, dangerous::insecure_decode_claims};
+use jsonwebtoken::dangerous::insecure_decode_claims;
+use jsonwebtoken::{Algorithm, DecodingKey};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-use super::{Job, Outcome, Refusal, Runner, World, credentials::verify, runners::Work, timers::Timer};
+use super::credentials::verify;
+use super::runners::Work;
+use super::timers::Timer;
+use super::{Job, Outcome, Refusal, Runner, World};
 use crate::Conclusion;
 
 /// How long a classic runner stays online after it has hung up, as it does between two jobs.

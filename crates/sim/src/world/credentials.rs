@@ -1,23 +1,22 @@
 //! Who may call, and the tokens issued to them.
 
-use std::{
-    collections::{HashMap, HashSet},
-    time::Duration,
-};
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use anyhow::Context;
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use base64::prelude::*;
 use http::StatusCode;
-use jiff::Timestamp;
-use jsonwebtoken::{Algorithm, DecodingKey, Validation, dangerous::insecure_decode_claims};
+use jsonwebtoken::dangerous::insecure_decode_claims;
+use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use paddock_clock as clock;
 use serde_json::{Value, json};
 use tokio::time::Instant;
-use uuid::Uuid;
 
-use super::{Outcome, Refusal, Scope, timers::after};
-use crate::{App, VaultClient, keys::public_half};
+use super::timers::after;
+use super::{Outcome, Refusal, Scope};
+use crate::keys::public_half;
+use crate::{App, VaultClient};
 
 const MAX_APP_JWT_SECONDS: i64 = 600;
 

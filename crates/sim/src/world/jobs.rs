@@ -1,14 +1,17 @@
 //! A job's way from the backlog to a runner, directly or through a scale set, and to its end.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use paddock_clock as clock;
 use serde_json::{Value, json};
-use uuid::Uuid;
 
-use super::{Scope, World, runners::Work, scale_sets::ScaleSet, timers::Timer};
+use super::runners::Work;
+use super::scale_sets::ScaleSet;
+use super::timers::Timer;
+use super::{Scope, World};
 use crate::{Conclusion, Containers, Flow, JobStatus, MessageKind, NewJobs, WebhookAction, state};
 
 const MAX_JOBS_AT_ONCE: u32 = 100_000;

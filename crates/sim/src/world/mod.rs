@@ -17,10 +17,8 @@ mod timers;
 mod webhooks;
 mod workflows;
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    ops::Range,
-};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 
 pub(crate) use classic::{Classic, Label};
 pub(crate) use credentials::{Credential, Purpose};

@@ -1,11 +1,15 @@
 //! A scale set's message queue.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::collections::VecDeque;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-use super::{Outcome, Refusal, World, faults::Distortion, scale_sets::Statistics, timers::Timer};
+use super::faults::Distortion;
+use super::scale_sets::Statistics;
+use super::timers::Timer;
+use super::{Outcome, Refusal, World};
 use crate::{MessageEffect, MessageKind};
 
 const ID_BASE: i64 = 100_000_000;

@@ -1,13 +1,14 @@
 //! The limits that all tokens of one credential share at the REST API, and each scope's limit on registrations.
 
-use std::{collections::VecDeque, time::Duration};
+use std::collections::VecDeque;
+use std::time::Duration;
 
 use http::StatusCode;
-use jiff::Timestamp;
 use paddock_clock as clock;
 use tokio::time::Instant;
 
-use super::{Credential, Outcome, Refusal, Scope, World, timers::after};
+use super::timers::after;
+use super::{Credential, Outcome, Refusal, Scope, World};
 use crate::Endpoint;
 
 const WINDOW_SECONDS: i64 = 3600;

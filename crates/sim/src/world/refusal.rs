@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use axum::{
-    Json,
-    response::{IntoResponse, Response},
-};
-use http::{StatusCode, header::RETRY_AFTER};
+use axum::Json;
+use axum::response::{IntoResponse, Response};
+use http::StatusCode;
+use http::header::RETRY_AFTER;
 use serde_json::{Value, json};
 
 pub(crate) type Outcome<T> = Result<T, Refusal>;

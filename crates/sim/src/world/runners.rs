@@ -5,12 +5,9 @@ use std::sync::Arc;
 use http::StatusCode;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
-use uuid::Uuid;
 
-use super::{
-    Classic, Outcome, Refusal, Scope, World,
-    timers::{Presence, Timer},
-};
+use super::timers::{Presence, Timer};
+use super::{Classic, Outcome, Refusal, Scope, World};
 use crate::{Conclusion, state};
 
 /// A runner moves down this list. After a job, a persistent one returns to the top.

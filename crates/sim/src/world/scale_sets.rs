@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::{Outcome, Refusal, Scope, World, queue::Queue, sessions::Session};
+use super::queue::Queue;
+use super::sessions::Session;
+use super::{Outcome, Refusal, Scope, World};
 use crate::{LabelUpdates, state};
 
 pub(super) struct ScaleSet {

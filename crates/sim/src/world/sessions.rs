@@ -8,7 +8,8 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 use uuid::Uuid;
 
-use super::{Credential, Outcome, Purpose, Refusal, Scope, World, timers::Presence};
+use super::timers::Presence;
+use super::{Credential, Outcome, Purpose, Refusal, Scope, World};
 use crate::state;
 
 pub(super) struct Session {

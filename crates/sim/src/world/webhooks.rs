@@ -1,17 +1,16 @@
 //! Which `workflow_job` deliveries are due, and what became of them.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
-use uuid::Uuid;
 
-use super::{
-    Job, World,
-    workflows::{account, repository},
-};
+use super::workflows::{account, repository};
+use super::{Job, World};
 use crate::{Delivery, DeliveryOutcome, Webhook, WebhookAction, WebhookEffect};
 
 /// A delivery on its way.

@@ -1,6 +1,7 @@
 //! Workflow runs and their jobs, as the REST API and webhooks show them.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};

@@ -1,16 +1,17 @@
 //! `workflow_job` deliveries, as a receiver sees them.
 
-use std::{fmt::Write, sync::Arc, time::Duration};
+use std::fmt::Write;
+use std::sync::Arc;
+use std::time::Duration;
 
 use aws_lc_rs::hmac;
-use axum::{Router, routing::post};
+use axum::Router;
+use axum::routing::post;
 use http::{HeaderMap, StatusCode};
 use paddock_sim::{Delivery, DeliveryOutcome, Fault, Options, Webhook, WebhookAction, WebhookEffect};
 use serde_json::{Value, json};
-use tokio::{
-    net::TcpListener,
-    sync::{Barrier, mpsc},
-};
+use tokio::net::TcpListener;
+use tokio::sync::{Barrier, mpsc};
 
 use crate::support::{GitHub, job};
 

@@ -1,6 +1,7 @@
 //! hookd and the API server's real tokens.
 
-use jsonwebtoken::{EncodingKey, dangerous::insecure_decode};
+use jsonwebtoken::EncodingKey;
+use jsonwebtoken::dangerous::insecure_decode;
 use paddock_tests::net;
 
 use crate::prelude::*;

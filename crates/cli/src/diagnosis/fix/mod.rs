@@ -5,8 +5,7 @@ mod credential;
 mod github;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use paddock_api::LimitedBy;
-use paddock_api::Reason as R;
+use paddock_api::{LimitedBy, Reason as R};
 
 use super::Case;
 use crate::output::Fix;

@@ -5,8 +5,7 @@ use paddock_api::{Health, Problem, Runner, RunnerStatus, runner_phase as phase};
 use paddock_clock as clock;
 use paddock_engine::pod::{State, Verdict};
 use paddock_engine::runner::{self as engine, Hint, is_busy};
-use paddock_kube::Precondition;
-use paddock_kube::{Object, OrProblem};
+use paddock_kube::{Object, OrProblem, Precondition};
 
 use crate::cluster::Cluster;
 use crate::report;

@@ -1,8 +1,6 @@
 //! Reads a runner, its pod and its pool into the engine's terms.
 
-use paddock_api::{
-    CompletedRunners, EphemeralRunner, EphemeralRunnerSet, EphemeralRunnerStatus, RunnerPhase,
-};
+use paddock_api::{EphemeralRunner, EphemeralRunnerSet, EphemeralRunnerStatus, RunnerPhase};
 use paddock_engine::pod::Verdict;
 use paddock_engine::runner::{Job, Runner};
 use paddock_kube::Object;

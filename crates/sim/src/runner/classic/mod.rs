@@ -3,7 +3,8 @@
 mod image;
 mod registration;
 
-use std::{fs, io, time::Duration};
+use std::time::Duration;
+use std::{fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
 use tokio::time::sleep;
@@ -11,10 +12,10 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::image::ClassicScripts;
 use self::registration::Request;
-use super::{
-    Machine, config::Config, docker_is_ready, keep_listening, machine::read_variables,
-    network::ADD_CERTIFICATES,
-};
+use super::config::Config;
+use super::machine::read_variables;
+use super::network::ADD_CERTIFICATES;
+use super::{Machine, docker_is_ready, keep_listening};
 
 pub(crate) const TOKEN: &str = "RUNNER_TOKEN";
 pub(crate) const SKIP_DOCKER_WAIT: &str = "DISABLE_WAIT_FOR_DOCKER";

@@ -1,17 +1,19 @@
 //! The part of `config.sh --unattended --replace`, and of `config.sh remove`.
 
 use anyhow::{Context, Result, ensure};
-use http::{Method, header::AUTHORIZATION};
+use http::Method;
+use http::header::AUTHORIZATION;
 use paddock_clock as clock;
 use reqwest::RequestBuilder;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::{
-    keys::RunnerKey,
-    runner::{ARCHITECTURE, Machine, config::Config, network::Network},
-};
+use crate::keys::RunnerKey;
+use crate::runner::config::Config;
+use crate::runner::network::Network;
+use crate::runner::{ARCHITECTURE, Machine};
 
 pub(super) struct Request {
     pub url: String,

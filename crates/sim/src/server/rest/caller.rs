@@ -1,22 +1,18 @@
 //! What all REST calls share: the token, the scope, the quota, pages and conditional requests.
 
 use aws_lc_rs::digest::{SHA256, digest};
-use axum::{
-    Json,
-    extract::FromRequestParts,
-    response::{AppendHeaders, IntoResponse, Response},
-};
-use http::{
-    StatusCode,
-    header::{AUTHORIZATION, CACHE_CONTROL, ETAG, IF_NONE_MATCH, LINK},
-    request::Parts,
-};
+use axum::Json;
+use axum::extract::FromRequestParts;
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use http::StatusCode;
+use http::header::{AUTHORIZATION, CACHE_CONTROL, ETAG, IF_NONE_MATCH, LINK};
+use http::request::Parts;
 use serde_json::{Value, json};
 
-use crate::{
-    server::{Shared, courier::hex, request::Call},
-    world::{Bucket, Credential, Outcome, Purpose, Refusal, Scope, World},
-};
+use crate::server::Shared;
+use crate::server::courier::hex;
+use crate::server::request::Call;
+use crate::world::{Bucket, Credential, Outcome, Purpose, Refusal, Scope, World};
 
 const DEFAULT_PAGE: usize = 30;
 const MAX_PAGE: usize = 100;

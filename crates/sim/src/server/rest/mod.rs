@@ -3,20 +3,16 @@
 mod caller;
 mod rate_limit;
 
-use axum::{
-    extract::Path,
-    response::Response,
-    routing::{delete, get},
-};
+use axum::extract::Path;
+use axum::response::Response;
+use axum::routing::{delete, get};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub(super) use self::caller::{Answer, Caller, scope_of};
 use super::gate::Routes;
-use crate::{
-    Endpoint, JobStatus,
-    world::{Group, Refusal, Runner, World},
-};
+use crate::world::{Group, Refusal, Runner, World};
+use crate::{Endpoint, JobStatus};
 
 pub(super) const SCOPES: [&str; 3] = [REPOSITORY, ORGANISATION, ENTERPRISE];
 const REPOSITORY: &str = "/api/v3/repos/{owner}/{repo}";

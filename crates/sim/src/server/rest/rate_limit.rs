@@ -1,15 +1,11 @@
 //! The one REST call that needs no scope and costs no quota.
 
-use axum::{
-    Json,
-    response::{IntoResponse, Response},
-};
+use axum::Json;
+use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use crate::{
-    server::request::Call,
-    world::{Bucket, Outcome, Purpose},
-};
+use crate::server::request::Call;
+use crate::world::{Bucket, Outcome, Purpose};
 
 pub(super) async fn show(call: Call) -> Outcome<Response> {
     let mut world = call.world();

@@ -7,8 +7,10 @@ use tokio::time::Instant;
 use paddock_sim::Settings;
 use paddock_tests::classic;
 
-use super::{alone, assert_never_backed_off, befall, impatient, one_of_each, pool_versions};
-use super::{wait_for_news, wait_until_replaced};
+use super::{
+    alone, assert_never_backed_off, befall, impatient, one_of_each, pool_versions, wait_for_news,
+    wait_until_replaced,
+};
 use crate::prelude::*;
 
 scenarios![

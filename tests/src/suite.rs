@@ -67,6 +67,9 @@ impl Case {
     fn simulate(&self) -> Result<(), Failed> {
         let started = Instant::now();
         let outcome = Stage::simulate(self.name(), self.own, self.steps);
+        if is_set("TMP_MEMORY") {
+            eprintln!("TOOK {} {} {}", started.elapsed().as_millis(), outcome.is_ok(), self.name());
+        }
         DURATIONS.lock().push((started.elapsed(), self.name()));
         Ok(outcome?)
     }

@@ -26,7 +26,9 @@ pub fn eventually<T>(mut check: impl FnMut() -> Result<T>) -> Result<T> {
             }
             Err(_) => sleep(pause),
         }
-        pause = (pause * 2).min(Duration::from_millis(400));
+        // A simulation's time costs next to nothing, and a look at it no less than at a real cluster.
+        let longest = if simulation::current().is_some() { started.elapsed() / 10 } else { Duration::ZERO };
+        pause = (pause * 2).min(longest.max(Duration::from_millis(400)));
     }
 }
 

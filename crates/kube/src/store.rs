@@ -1,5 +1,6 @@
 //! One kind of object: reads come from the cache, and writes go to the API server and then the cache.
 
+use futures::stream::FuturesUnordered;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -125,7 +126,9 @@ impl<K: Object> Store<K> {
     }
 
     async fn watch_scopes(&self, config: watcher::Config, changed: &impl Fn(&K)) {
-        join_all(self.scopes.iter().map(|scope| self.watch_scope(scope, config.clone(), changed))).await;
+        // Many watches share one task, and this polls only those that have been woken.
+        let watches = self.scopes.iter().map(|scope| self.watch_scope(scope, config.clone(), changed));
+        watches.collect::<FuturesUnordered<_>>().count().await;
     }
 
     async fn watch_scope(&self, scope: &Scope, config: watcher::Config, changed: &impl Fn(&K)) {

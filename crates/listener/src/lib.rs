@@ -20,6 +20,7 @@ mod supervisor;
 mod tests;
 mod worker;
 
+use futures::future::BoxFuture;
 use paddock_github::Clients;
 use paddock_service::{Options, Service};
 
@@ -42,7 +43,13 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
 }
 
 /// Runs until the service is told to stop, or loses its Lease.
-pub async fn serve(service: &Service, github: Clients) -> anyhow::Result<()> {
+///
+/// It is boxed so that it is compiled here, and not again in each program that runs it.
+pub fn serve(service: &Service, github: Clients) -> BoxFuture<'_, anyhow::Result<()>> {
+    Box::pin(watch_and_lead(service, github))
+}
+
+async fn watch_and_lead(service: &Service, github: Clients) -> anyhow::Result<()> {
     let metrics = Metrics::default();
     let scraped = metrics.clone();
     service.add_metrics(move || scraped.gather());

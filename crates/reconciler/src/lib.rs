@@ -49,6 +49,7 @@ mod properties;
 #[cfg(test)]
 mod stored;
 
+use futures::future::BoxFuture;
 use std::sync::Arc;
 
 use paddock_github::Clients;
@@ -75,7 +76,13 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
 }
 
 /// Runs until shutdown. A standby fills its caches too, so that it can take over at once.
-pub async fn serve(service: &Service, settings: Settings, clients: Clients) -> anyhow::Result<()> {
+///
+/// It is boxed so that it is compiled here, and not again in each program that runs it.
+pub fn serve(service: &Service, settings: Settings, clients: Clients) -> BoxFuture<'_, anyhow::Result<()>> {
+    Box::pin(watch_and_lead(service, settings, clients))
+}
+
+async fn watch_and_lead(service: &Service, settings: Settings, clients: Clients) -> anyhow::Result<()> {
     let clients = clients.with_registration_limit(settings.registration_limit);
     let (namespace, watched) = (service.namespace(), service.watched_namespaces());
     let cluster = Arc::new(Cluster::new(service.client(), namespace, watched, settings));

@@ -2,5 +2,5 @@ use clap::Parser;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
-    Box::pin(paddock_reconciler::run(paddock_reconciler::Options::parse())).await
+    paddock_reconciler::run(paddock_reconciler::Options::parse()).await
 }

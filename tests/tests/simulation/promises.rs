@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::faults::LONGEST_LAG;
-use crate::world::{Image, MOST_RUNNERS, Mode, World};
+use crate::world::{Image, MOST_RUNNERS, Mode, POOL, World};
 
 /// The controller may act on what was true this long ago: after a watch's lag, a change of leader or a retry's pause.
 const STALE_FOR: Duration = LONGEST_LAG.saturating_mul(2);
@@ -22,6 +22,8 @@ const STRANDED_AFTER: Duration = Duration::from_secs(4);
 const MOST_STRANDED: usize = 10;
 /// Enough for a log to be read twice.
 const ENDED_POD_GOES_WITHIN: Duration = Duration::from_secs(2);
+/// A request and its event take less than this.
+const SPINNING_WITHIN: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Monitor {
@@ -43,6 +45,8 @@ pub struct Monitor {
     excused: BTreeSet<String>,
     /// 1 while GitHub denies that runners exist.
     denial: Lately,
+    /// By name, when a PodDisruptionBudget was last made.
+    budgets: BTreeMap<String, Duration>,
     api_trouble_at: Option<Instant>,
     template_since: Option<Instant>,
     pods_of_template: usize,
@@ -106,6 +110,13 @@ impl World<'_> {
         let number = |pointer| count(write.after.as_deref()?.data.pointer(pointer)?);
         match resource {
             "pods" => self.check_pod(write).await?,
+            "poddisruptionbudgets" if write.before.is_none() => {
+                let last = self.monitor.budgets.insert(name.clone(), write.at);
+                ensure!(
+                    last.is_none_or(|at| write.at > at + SPINNING_WITHIN),
+                    "the budget of {name} is made in a loop"
+                );
+            }
             "runnerpolicies" => self.monitor.surge.set(number("/spec/rollout/maxSurge").unwrap_or(0)),
             _ if resource == of_user => {
                 self.monitor.ceiling.set(number("/spec/maxRunners").unwrap_or(usize::MAX))
@@ -231,10 +242,8 @@ impl World<'_> {
     pub async fn check_converged(&self) -> Result<()> {
         let (state, [_, pools, runners]) = (self.github().state().await?, self.mode.resources());
         ensure!(state.jobs.iter().all(|it| it.status == JobStatus::Completed), "jobs are not done");
-        let idle = state
-            .runners
-            .iter()
-            .filter(|it| it.online && !it.busy && it.labels.iter().any(|it| it == "linux"));
+        let idle =
+            state.runners.iter().filter(|it| it.online && !it.busy && it.labels.iter().any(|it| it == POOL));
         let idle: BTreeSet<_> = idle.map(|it| it.name.clone()).collect();
         ensure!(idle.len() == self.min && state.runners.len() == self.min, "GitHub has {:?}", state.runners);
         for resource in [runners, "pods", "secrets"] {

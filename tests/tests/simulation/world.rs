@@ -19,7 +19,7 @@ use crate::promises::Monitor;
 pub const MODES: [Mode; 3] = [Mode::ScaleSet, Mode::Ephemeral, Mode::Persistent];
 pub const MOST_RUNNERS: usize = 5;
 pub const NAMESPACE: &str = "ci";
-pub const POOL: &str = "linux";
+pub const POOL: &str = "builders";
 /// For what no write announces.
 const CHECK_EVERY: Duration = Duration::from_secs(5);
 

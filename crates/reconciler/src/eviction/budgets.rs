@@ -2,6 +2,7 @@
 //!
 //! Such a budget is met, and allows no disruption. One that can never be met stops some platforms' upgrades.
 
+use jiff::Timestamp;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,7 +29,10 @@ pub fn keys(cluster: &Cluster) -> Vec<Key> {
 }
 
 #[derive(Default)]
-pub struct Reconciler;
+pub struct Reconciler {
+    /// The garbage collector at once removes the budget of a pod that only a late cache still shows.
+    create_not_before: Timestamp,
+}
 
 impl Reconcile for Reconciler {
     type Context = Evictions;
@@ -43,8 +47,12 @@ impl Reconcile for Reconciler {
             |pods| Some((pods, Store::<RunnerPod>::get(pods, key).filter(|it| it.observe().is_live())?));
         if let Some((pods, pod)) = cluster.pod_stores().into_iter().find_map(live) {
             let wanted = needed && is_at_work(context, &pod);
-            if wanted {
+            if wanted && cluster.evictions.budgets.get(key).is_none() {
+                if clock::now() < self.create_not_before {
+                    return Ok(Next::Wait(Some(self.create_not_before)));
+                }
                 create(cluster, &pod).await?;
+                self.create_not_before = after(clock::now(), LOOK_AGAIN_AFTER);
             }
             let value = wanted.then(|| pod.uid_str());
             if protected_by(&pod) != value {
@@ -53,7 +61,7 @@ impl Reconcile for Reconciler {
             }
             if wanted {
                 // The end of its runner does not wake a job's pod.
-                return Ok(runner_of_job_pod(&pod).map_or(Next::Forget, |_| look_again()));
+                return Ok(runner_of_job_pod(&pod).map_or(Next::Wait(None), |_| look_again()));
             }
         }
         delete(cluster, key).await
@@ -88,9 +96,7 @@ fn selected_by(budget: &PodDisruptionBudget) -> Option<&str> {
 
 async fn create(cluster: &Cluster, pod: &RunnerPod) -> Result<(), Problem> {
     let budgets = &cluster.evictions.budgets;
-    if budgets.get(&pod.key()).is_some() {
-        return Ok(());
-    }
+
     let manifest = json!({
         "metadata": { "name": pod.name_str(), "ownerReferences": [pod.owner_ref(&())] },
         "spec": { "minAvailable": 1, "selector": { "matchLabels": { label::PROTECTED_BY: pod.uid_str() } } },

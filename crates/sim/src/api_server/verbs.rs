@@ -32,7 +32,7 @@ pub(super) fn answer(store: &mut Store, request: &Request) -> Result<String> {
         "list" => return list(store, &kind, request),
         "create" => {
             let mut object: DynamicObject = serde_json::from_value(request.body.clone())?;
-            object.metadata.namespace = Some(key.namespace).filter(|it| !it.is_empty());
+            object.metadata.namespace = Some(key.namespace.clone()).filter(|it| !it.is_empty());
             store.create(writer, &key.resource, object)?
         }
         "update" => {
@@ -59,7 +59,12 @@ pub(super) fn answer(store: &mut Store, request: &Request) -> Result<String> {
             return Ok(listed);
         }
     };
-    Ok(shown(request, &object))
+    // An Event is stored in the older API's form, whichever one it came in.
+    Ok(if key.resource == "events" && request.verb == "create" {
+        request.body.to_string()
+    } else {
+        shown(request, &object)
+    })
 }
 
 fn bind(store: &mut Store, writer: Writer, request: &Request) -> Result<String> {

@@ -24,9 +24,13 @@ test *ARGS: build
 bench *ARGS:
     just --justfile {{ quote(justfile()) }} measure bench "$@"
 
-# Run the engine's simulation for many seeds
-simulate SEEDS="100000":
-    PADDOCK_SEEDS="$1" {{ cargo }} test --release --locked --package paddock-engine --test simulation
+# Run the controller and the listener in a simulation, for many seeds
+simulate SEEDS="20000":
+    PADDOCK_SEEDS="$1" {{ cargo }} test --workspace --locked --test simulation
+
+# Check that the simulation finds each fault in tests/mutations
+mutate:
+    tests/scripts/mutate
 
 # Kill a service after each write of a pool's life; `test` tries every fourth
 crash-test: build
@@ -72,6 +76,7 @@ lint:
     {{ cargo }} fmt --all --check
     helm lint --quiet --strict charts/*/
     actionlint
+    for patch in tests/mutations/*.patch; do git apply --check "$patch"; done
     shellcheck dev .ci/run tests/scripts/* tests/images/*.sh tests/images/{actions-runner,docker}/* tests/images/classic/{stock/usr/bin/*,*/*/*/hooks/*.sh} crates/pod/src/{,*/}*.sh
     {{ cargo }} clippy --workspace --locked --all-targets -- --deny warnings
 

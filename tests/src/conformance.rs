@@ -31,6 +31,7 @@ pub async fn check(client: Client, namespace: &str) -> Result<()> {
     suite.watches().await.context("watches")?;
     suite.deletion().await.context("deletion")?;
     suite.pods().await.context("pods")?;
+    suite.admission().await.context("admission")?;
     suite.background_collection().await.context("background collection")?;
     suite.foreground_collection().await.context("foreground collection")?;
     suite.other_kinds().await.context("other kinds")?;
@@ -418,6 +419,18 @@ impl Suite {
         maps.wait("pool", Value::is_null).await.map(drop)
     }
 
+    async fn admission(&self) -> Result<()> {
+        let pods =
+            self.objects("", "v1", "Pod", &json!({"spec": {"containers": [{"name": "a", "image": "a"}]}}));
+        let outcome = pods.create("nobodys", json!({"spec": {"serviceAccountName": "missing"}})).await;
+        self.expect_refusal("a pod without its ServiceAccount", outcome, "403 Forbidden");
+        let container =
+            json!({"name": "a", "image": "a", "volumeMounts": [{"name": "missing", "mountPath": "/a"}]});
+        let outcome = pods.create("unmounted", json!({"spec": {"containers": [container]}})).await;
+        self.expect_refusal("a mount without its volume", outcome, "422 Invalid");
+        Ok(())
+    }
+
     async fn other_kinds(&self) -> Result<()> {
         let leases = self.objects("coordination.k8s.io", "v1", "Lease", &json!({}));
         let holder = |name: &str| json!({"spec": {"holderIdentity": name}});
@@ -438,6 +451,13 @@ impl Suite {
             &event["metadata"]["name"].as_str().map(str::len),
             &Some(11),
         );
+
+        self.expect("an Event's API", &event["apiVersion"], &"events.k8s.io/v1");
+        let older = self
+            .objects("", "v1", "Event", &json!({}))
+            .get(event["metadata"]["name"].as_str().unwrap_or_default())
+            .await?;
+        self.expect("an Event in the older API", &older["involvedObject"]["name"], &"leader");
 
         let review = async |kind, spec: Value| {
             let question = json!({"metadata": {"name": null}, "spec": spec});

@@ -59,12 +59,13 @@ pub(super) fn answer(store: &mut Store, request: &Request) -> Result<String> {
             return Ok(listed);
         }
     };
-    // An Event is stored in the older API's form, whichever one it came in.
-    Ok(if key.resource == "events" && request.verb == "create" {
-        request.body.to_string()
-    } else {
-        shown(request, &object)
-    })
+    if key.resource == "events" && request.verb == "create" {
+        // An Event is stored in the older API's form, whichever one it came in.
+        let mut event = request.body.clone();
+        json_patch::merge(&mut event, &json!({ "metadata": object.metadata }));
+        return Ok(event.to_string());
+    }
+    Ok(shown(request, &object))
 }
 
 fn bind(store: &mut Store, writer: Writer, request: &Request) -> Result<String> {

@@ -34,6 +34,14 @@ fn wait_for_ready_reason(pool: &Pool, reason: &str) -> Result<()> {
     })
 }
 
+fn wait_for_status(pool: &Pool, field: &str, expected: &Value) -> Result<()> {
+    eventually(|| {
+        let found = pool.object()?["status"][field].clone();
+        ensure!(found == *expected, "{} has the {field} {found}, not {expected}", pool.name);
+        Ok(())
+    })
+}
+
 fn a_suspended_pool_finishes_its_jobs_and_takes_no_more(s: &Scenario) -> Result<()> {
     let pools = [s.serve("ci", &json!({"minRunners": 1}))?, s.deploy("classic", 2, &json!({}))?];
     let annotate = |value: Value| {
@@ -51,6 +59,7 @@ fn a_suspended_pool_finishes_its_jobs_and_takes_no_more(s: &Scenario) -> Result<
         wait_for_ready_reason(pool, "Suspended")?;
         assert_mentions(&pool.wait_for_warning("Suspended")?, &["node upgrade", "paddock resume"]);
         assert_eq!(names(&pool.wait_for_runners(1)?), [busy]);
+        wait_for_status(pool, "runnersByStage", &json!({"busy": 1}))?;
         waiting.extend(pool.queue(pool.job())?);
         s.github.finish(&[job])?;
     }
@@ -63,11 +72,30 @@ fn a_suspended_pool_finishes_its_jobs_and_takes_no_more(s: &Scenario) -> Result<
     for pool in &pools {
         eventually(|| pool.wait_for_warning("Suspended")?.find("maintenance").context("it names no policy"))?;
     }
+    let suspended = json!({
+        "minRunners": 0, "maxRunners": 0, "limitedBy": "Suspension", "policy": "maintenance", "suspendedBy": "maintenance",
+    });
+    wait_for_status(
+        &pools[0],
+        "effectiveLimits",
+        &paddock_tests::merged(&suspended, &json!({"policy": "ci"})),
+    )?;
+    wait_for_status(&pools[1], "effectiveLimits", &suspended)?;
     for job in &waiting {
         assert_eq!(s.github.job(*job)?.status, JobStatus::Queued);
     }
 
     policy.delete()?;
+    wait_for_status(
+        &pools[0],
+        "effectiveLimits",
+        &json!({"minRunners": 2, "limitedBy": "Spec", "policy": "ci"}),
+    )?;
+    wait_for_status(
+        &pools[1],
+        "effectiveLimits",
+        &json!({"minRunners": 2, "maxRunners": 2, "limitedBy": "Spec"}),
+    )?;
     s.github.wait_until_passed(&waiting)?;
     wait_for_ready_reason(&pools[0], "Listening")?;
     wait_for_ready_reason(&pools[1], "Serving")
@@ -104,6 +132,15 @@ fn a_timetable_moves_the_limits_of_each_kind_of_pool(s: &Scenario) -> Result<()>
     let status = policy.object()?["status"].clone();
     assert_eq!(status["activeWindow"], json!({"name": "rush", "minRunners": 2, "maxRunners": 3}));
     assert_eq!(status["nextChangeTime"], (opens + 1.hour()).strftime("%FT%TZ").to_string());
+
+    for (pool, min) in [(&set, 2), (&scaled, 2), (&fixed, 3)] {
+        let limits = json!({
+            "minRunners": min, "maxRunners": 3, "limitedBy": "Timetable",
+            "policy": "hours", "window": "rush", "nextChangeTime": status["nextChangeTime"],
+        });
+        wait_for_status(pool, "effectiveLimits", &limits)?;
+        wait_for_status(pool, "runnersByStage", &json!({"idle": min}))?;
+    }
 
     let closed = hour_from(opens, "closed", &json!({"maxRunners": 0}))?;
     policy.edit(&json!({"timetable": {"windows": [closed, rush]}}))?;

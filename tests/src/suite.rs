@@ -67,9 +67,6 @@ impl Case {
     fn simulate(&self) -> Result<(), Failed> {
         let started = Instant::now();
         let outcome = Stage::simulate(self.name(), self.own, self.steps);
-        if is_set("TMP_MEMORY") {
-            eprintln!("TOOK {} {} {}", started.elapsed().as_millis(), outcome.is_ok(), self.name());
-        }
         DURATIONS.lock().push((started.elapsed(), self.name()));
         Ok(outcome?)
     }
@@ -180,7 +177,7 @@ pub fn run(on_real_node: &[&'static [Case]], on_simulated_nodes: &[&'static [Cas
                 trials.push(unplayed);
                 continue;
             }
-            if (case.in_memory && !is_set("PADDOCK_REAL_API_SERVER")) || is_set("TMP_MEMORY") {
+            if case.in_memory && !is_set("PADDOCK_REAL_API_SERVER") {
                 trials.push(Trial::test(case.name(), || case.simulate()));
                 continue;
             }

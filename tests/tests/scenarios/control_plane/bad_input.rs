@@ -6,21 +6,22 @@ use paddock_tests::merged;
 use crate::prelude::*;
 
 scenarios![
+    a_missing_secret,
+    a_template_that_the_api_server_rejects,
+    a_certificate_that_is_no_certificate,
+    a_server_that_is_not_trusted,
+    a_minimum_above_the_maximum_is_refused_at_admission;
+    in memory:
     a_url_that_is_no_scope,
     a_url_of_an_organisation_that_does_not_exist,
-    a_missing_secret,
     a_secret_with_the_wrong_key,
     an_app_key_that_is_no_key,
     a_refused_token,
     an_unknown_runner_group,
     a_name_that_another_scale_set_has,
     a_template_without_a_runner_container,
-    a_template_that_the_api_server_rejects,
     a_service_account_that_does_not_exist,
     a_proxy_of_an_unknown_kind,
-    a_certificate_that_is_no_certificate,
-    a_server_that_is_not_trusted,
-    a_minimum_above_the_maximum_is_refused_at_admission,
 ];
 
 struct Mistake<'a> {

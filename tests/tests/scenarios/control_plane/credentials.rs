@@ -6,9 +6,10 @@ use crate::prelude::*;
 
 scenarios![
     a_rotated_secret_is_picked_up,
+    a_vault_secret_is_awaited_and_its_rotation_followed;
+    in memory:
     a_wrong_key_is_told_from_a_dead_pool_while_the_old_one_serves,
     a_revoked_token_is_reported_until_it_is_replaced,
-    a_vault_secret_is_awaited_and_its_rotation_followed,
     tokens_are_shared_between_scale_sets_and_renewed,
 ];
 

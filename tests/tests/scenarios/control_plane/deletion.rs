@@ -8,8 +8,9 @@ use crate::prelude::*;
 
 scenarios![
     uninstalling_waits_for_a_running_job,
+    the_whole_namespace_may_go;
+    in memory:
     the_secret_may_go_first,
-    the_whole_namespace_may_go,
     a_scale_set_that_never_worked_can_be_uninstalled,
     a_scale_set_that_github_has_lost_can_be_uninstalled,
     a_scale_set_whose_id_was_never_learnt_is_removed_all_the_same,

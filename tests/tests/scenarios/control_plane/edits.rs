@@ -7,8 +7,9 @@ use crate::prelude::*;
 scenarios![
     a_new_template_replaces_idle_runners_and_lets_busy_ones_finish,
     a_broken_template_leaves_the_old_one_serving,
+    labels_that_github_will_not_change_are_named_and_stop_nothing;
+    in memory:
     a_new_name_group_and_labels_update_the_same_scale_set,
-    labels_that_github_will_not_change_are_named_and_stop_nothing,
     a_new_url_moves_the_scale_set_once_its_jobs_are_done,
     limits_apply_while_the_rest_of_the_spec_is_at_fault,
     what_paddock_made_comes_back_when_deleted,

@@ -9,9 +9,10 @@ use paddock_tests::Verb;
 use crate::prelude::*;
 
 scenarios![
+    a_full_quota_slows_jobs_and_wastes_no_registration;
+    in memory:
     an_image_that_dies_at_once_is_retried_ever_more_slowly_until_it_is_fixed,
     an_image_that_cannot_be_pulled_is_named,
-    a_full_quota_slows_jobs_and_wastes_no_registration,
     a_scale_set_that_vanished_at_github_is_made_again,
     an_outage_is_reported_and_the_jobs_that_waited_run,
     lost_replies_leak_no_registration,

@@ -3,8 +3,9 @@
 use crate::prelude::*;
 
 scenarios![
+    the_listener_outlives_a_lost_session_a_conflict_and_failing_polls;
+    in memory:
     jobs_that_github_assigns_but_does_not_count_are_run_and_reported,
-    the_listener_outlives_a_lost_session_a_conflict_and_failing_polls,
 ];
 
 fn jobs_that_github_assigns_but_does_not_count_are_run_and_reported(s: &Scenario) -> Result<()> {

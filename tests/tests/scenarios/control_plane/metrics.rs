@@ -8,9 +8,10 @@ use paddock_tests::classic;
 use crate::prelude::*;
 
 scenarios![
-    arcs_metrics_follow_the_jobs_and_go_with_the_scale_set,
+    arcs_metrics_follow_the_jobs_and_go_with_the_scale_set;
+    in memory:
     listener_metrics_choose_series_and_labels,
-    gauges_stay_true_without_messages_and_show_githubs_silence_and_budget { own: Some(classic::values) }
+    gauges_stay_true_without_messages_and_show_githubs_silence_and_budget { own: Some(classic::values) },
 ];
 
 fn series(s: &Scenario, component: Component, prefix: &str) -> Result<Vec<String>> {

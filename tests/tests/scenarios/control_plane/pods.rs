@@ -5,11 +5,12 @@ use paddock_tests::{Mesh, classic};
 use crate::prelude::*;
 
 scenarios![
-    a_runner_has_arcs_labels_and_its_jobs_details,
-    what_container_hooks_made_goes_with_the_runner,
     a_windows_pod_gets_nothing_that_only_linux_can_run,
     a_proxy_that_a_mesh_injects_keeps_no_finished_pod { own: Some(classic::values) },
-    admission_sees_a_pods_owners_and_its_denial_is_no_bad_template { own: Some(classic::values) },
+    admission_sees_a_pods_owners_and_its_denial_is_no_bad_template { own: Some(classic::values) };
+    in memory:
+    a_runner_has_arcs_labels_and_its_jobs_details,
+    what_container_hooks_made_goes_with_the_runner,
 ];
 
 fn a_runner_has_arcs_labels_and_its_jobs_details(s: &Scenario) -> Result<()> {

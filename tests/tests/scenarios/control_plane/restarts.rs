@@ -3,7 +3,8 @@
 use crate::prelude::*;
 
 scenarios![
-    the_controller_may_crash_during_a_burst,
+    the_controller_may_crash_during_a_burst;
+    in memory:
     the_listener_may_crash_during_a_burst_and_resumes_its_session,
     a_scale_set_is_not_ready_while_no_listener_runs,
 ];

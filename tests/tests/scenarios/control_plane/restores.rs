@@ -7,8 +7,9 @@ use crate::prelude::*;
 
 scenarios![
     a_restored_namespace_keeps_its_runners_and_its_limits { own: Some(classic::values) },
+    a_deployment_whose_replica_set_is_deleted_keeps_its_size { own: Some(classic::values) };
+    in memory:
     a_pool_that_is_deleted_or_edited_by_hand_keeps_the_limit,
-    a_deployment_whose_replica_set_is_deleted_keeps_its_size { own: Some(classic::values) },
 ];
 
 /// As a backup tool creates it again: with a new UID, and without owners or a status.

@@ -11,14 +11,15 @@ use paddock_tests::cluster::Request;
 use crate::prelude::*;
 
 scenarios![
-    spare_runners_come_on_top_of_jobs_up_to_the_maximum,
     a_burst_costs_one_runner_and_eleven_writes_for_each_job,
+    a_job_costs_twelve_writes,
+    an_idle_scale_set_writes_nothing;
+    in memory:
+    spare_runners_come_on_top_of_jobs_up_to_the_maximum,
     a_burst_past_githubs_limit_on_registrations_is_paced,
     runners_that_end_before_github_says_so_are_not_replaced,
     scaling_down_spares_a_runner_that_is_not_known_to_be_busy,
     limits_that_keep_changing_under_load_fail_no_job,
-    a_job_costs_twelve_writes,
-    an_idle_scale_set_writes_nothing,
 ];
 
 fn spare_runners_come_on_top_of_jobs_up_to_the_maximum(s: &Scenario) -> Result<()> {

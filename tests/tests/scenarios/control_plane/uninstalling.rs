@@ -12,7 +12,6 @@ const STOCK_CHART: &str = "PADDOCK_STOCK_CHART";
 const ACCOUNT: &str = "ci-gha-rs-kube-mode";
 
 scenarios![
-    a_job_that_ends_during_a_deletion_is_logged_and_one_that_never_started_is_not_waited_for,
     a_job_keeps_its_account_through_an_uninstall_and_a_reinstall_must_wait,
     the_account_outlives_a_change_of_mode_and_goes_with_its_release,
     an_account_that_comes_before_its_mode_stays_and_a_shared_one_goes_with_its_last_user,
@@ -20,7 +19,9 @@ scenarios![
     arcs_own_chart_cannot_take_a_jobs_account_or_be_reinstalled_too_soon { needs: Some(STOCK_CHART) },
     a_classic_job_keeps_its_account_through_a_foreground_deletion { own: Some(with_accounts) },
     so_does_a_job_whose_runner_owns_its_account { own: Some(with_accounts) },
-    an_account_with_arcs_rights_cannot_delete_a_scale_set,
+    an_account_with_arcs_rights_cannot_delete_a_scale_set;
+    in memory:
+    a_job_that_ends_during_a_deletion_is_logged_and_one_that_never_started_is_not_waited_for,
 ];
 
 fn kubernetes_mode(s: &Scenario) -> Result<Value> {

@@ -5,9 +5,10 @@ use paddock_sim::{Flow, NewJobs, Settings};
 use crate::prelude::*;
 
 scenarios![
+    a_misspelt_template_field_only_warns;
+    in memory:
     urls_as_people_paste_them,
     credentials_as_people_paste_them,
-    a_misspelt_template_field_only_warns,
     settings_for_arcs_listener_pod_only_warn,
     repositories_organisations_and_enterprises_each_get_their_jobs,
     jobs_that_are_offered_are_acquired,

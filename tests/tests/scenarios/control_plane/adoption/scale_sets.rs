@@ -12,9 +12,10 @@ use crate::prelude::*;
 scenarios![
     scale_sets_of_any_version_are_adopted_with_their_runners_and_given_back,
     with_namespaced_rights_an_arc_that_is_out_of_sight_is_still_noticed,
+    two_installations_work_side_by_side_beside_an_arc_for_other_namespaces;
+    in memory:
     a_strangers_pod_stops_nothing_and_an_arc_that_nobody_named_is_still_noticed,
     standing_by_for_an_arc_that_does_not_work_is_a_fault,
-    two_installations_work_side_by_side_beside_an_arc_for_other_namespaces,
 ];
 
 fn arcs_namespace(s: &Scenario) -> Result<Api> {

@@ -11,8 +11,9 @@ use crate::autoscaler::{autoscale, deploy_without_runners, wait_for_replicas};
 use crate::prelude::*;
 
 scenarios![
+    the_queue_is_the_fallback_and_its_failure_blocks_nothing { own: Some(impatient) };
+    in memory:
     the_busy_share_moves_a_pool_by_arcs_steps { own: Some(classic::values) },
-    the_queue_is_the_fallback_and_its_failure_blocks_nothing { own: Some(impatient) },
     timers_fire_and_faults_are_conditions { own: Some(classic::values) },
 ];
 

@@ -6,7 +6,8 @@ use super::wait_for_image;
 use crate::prelude::*;
 
 scenarios![
-    claims_pass_to_the_next_runner_of_their_set_and_never_multiply { own: Some(classic::values) },
+    claims_pass_to_the_next_runner_of_their_set_and_never_multiply { own: Some(classic::values) };
+    in memory:
     a_runner_on_a_dead_node_costs_its_set_no_further_claim { own: Some(classic::values) },
 ];
 

@@ -9,12 +9,13 @@ use super::wait_for_image;
 use crate::prelude::*;
 
 scenarios![
-    a_runner_that_github_has_removed_costs_no_write { own: Some(classic::values) },
-    deletion_waits_for_jobs_even_after_the_credentials_are_gone { own: Some(classic::values) },
     pools_work_and_clean_up_under_crds_without_our_status_fields {
         own: Some(classic::with_hook),
         alone: true
-    },
+    };
+    in memory:
+    a_runner_that_github_has_removed_costs_no_write { own: Some(classic::values) },
+    deletion_waits_for_jobs_even_after_the_credentials_are_gone { own: Some(classic::values) },
 ];
 
 fn deletion_waits_for_jobs_even_after_the_credentials_are_gone(s: &Scenario) -> Result<()> {

@@ -9,8 +9,9 @@ use super::{impatient, pod_starts};
 use crate::prelude::*;
 
 scenarios![
+    a_pool_that_github_or_the_hook_is_silent_about_keeps_its_size { own: Some(impatient) };
+    in memory:
     dying_images_start_few_pods_and_short_jobs_are_no_failure { own: Some(classic::values) },
-    a_pool_that_github_or_the_hook_is_silent_about_keeps_its_size { own: Some(impatient) },
     a_pod_that_outwaited_its_token_registers { own: Some(classic::values) },
 ];
 

@@ -12,9 +12,10 @@ use crate::prelude::*;
 const NEW_IMAGE: &str = "localhost/paddock-classic-runner:next";
 
 scenarios![
-    a_rollout_finishes_in_a_full_cluster { own: Some(classic::values) },
     twenty_runners_roll_and_scale_to_zero_while_jobs_arrive { own: Some(classic::values) },
-    persistent_runners_roll_though_they_are_never_idle { own: Some(classic::with_hook) },
+    persistent_runners_roll_though_they_are_never_idle { own: Some(classic::with_hook) };
+    in memory:
+    a_rollout_finishes_in_a_full_cluster { own: Some(classic::values) },
 ];
 
 /// Runs `steps` while this many one-second jobs are always waiting or running. All that began must pass.

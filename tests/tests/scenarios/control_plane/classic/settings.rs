@@ -7,9 +7,10 @@ use super::edit_runners;
 use crate::prelude::*;
 
 scenarios![
+    a_bad_spec_is_named_and_harms_only_itself { own: Some(classic::values) };
+    in memory:
     every_scope_and_mode_registers_as_its_spec_says { own: Some(with_every_setting) },
     a_pools_own_credentials_are_used_and_rotate { own: Some(classic::values) },
-    a_bad_spec_is_named_and_harms_only_itself { own: Some(classic::values) },
     the_runners_of_a_scope_share_one_conditional_listing { own: Some(classic::values) },
 ];
 

@@ -14,7 +14,8 @@ use super::{
 use crate::prelude::*;
 
 scenarios![
-    jobs_that_are_cancelled_at_random_slow_no_pool { own: Some(impatient) },
+    jobs_that_are_cancelled_at_random_slow_no_pool { own: Some(impatient) };
+    in memory:
     a_job_that_goes_as_its_runner_takes_it_is_no_failure { own: Some(impatient) },
     an_early_death_and_a_planned_end_are_no_failures { own: Some(classic::values) },
     a_runner_that_github_keeps_busy_after_its_job_holds_up_no_other,

@@ -9,10 +9,11 @@ use super::{alone, assert_never_backed_off, befall, one_of_each, wait_for_news, 
 use crate::prelude::*;
 
 scenarios![
+    a_foreground_deletion_lets_jobs_finish { own: Some(classic::values) },
+    a_busy_pod_shows_its_job_for_one_write { own: Some(classic::with_hook) };
+    in memory:
     a_dead_runner_is_replaced_while_its_node_or_github_still_holds_it { own: Some(classic::values) },
     evicted_killed_and_vanished_pods_are_named_and_replaced_without_a_pause { own: Some(classic::values) },
-    a_foreground_deletion_lets_jobs_finish { own: Some(classic::values) },
-    a_busy_pod_shows_its_job_for_one_write { own: Some(classic::with_hook) },
 ];
 
 fn force_delete(s: &Scenario, pod: &str) -> Result<()> {

@@ -10,8 +10,9 @@ use super::{alone, befall, impatient, make_job_pod_and_secret, one_of_each, wait
 use crate::prelude::*;
 
 scenarios![
+    a_steps_job_goes_with_its_runner { own: Some(impatient) };
+    in memory:
     the_sweep_removes_only_what_a_pools_own_runners_left { own: Some(tidy) },
-    a_steps_job_goes_with_its_runner { own: Some(impatient) },
     a_killed_runners_job_pods_go_while_github_still_holds_it { own: Some(impatient) },
     a_steps_job_that_comes_after_its_runner_is_swept { own: Some(tidy) },
 ];

@@ -9,10 +9,11 @@ use super::{alone, make_job_pod_and_secret, one_of_each, pool_versions, wait_for
 use crate::prelude::*;
 
 scenarios![
+    a_policy_gives_a_scale_set_job_hooks,
+    a_classic_pool_waits_out_a_quota_and_a_refused_version { own: Some(classic::values) };
+    in memory:
     a_policy_keeps_a_few_failed_pods_for_a_while_and_their_output_stays { own: Some(classic::values) },
     a_policy_sets_the_deadline_for_a_pod_that_never_starts { own: Some(classic::values) },
-    a_policy_gives_a_scale_set_job_hooks,
-    a_classic_pool_waits_out_a_quota_and_a_refused_version { own: Some(classic::values) },
 ];
 
 /// It names the pools and is older than they are, so it comes before any that a chart brings.

@@ -6,7 +6,8 @@ use paddock_tests::classic;
 use crate::prelude::*;
 
 scenarios![
-    a_removal_that_did_not_happen_deletes_no_pod { own: Some(classic::values) },
+    a_removal_that_did_not_happen_deletes_no_pod { own: Some(classic::values) };
+    in memory:
     a_wrong_id_in_a_message_deletes_no_pod,
     a_runner_that_github_does_not_list_is_judged_by_its_log { own: Some(impatient) },
 ];

@@ -14,6 +14,8 @@ use super::{
 use crate::prelude::*;
 
 scenarios![
+    ;
+    in memory:
     useless_runners_are_replaced_but_not_on_the_word_of_an_outage_or_a_listing { own: Some(impatient) },
     a_runner_that_never_comes_online_fails_and_so_does_an_unused_token { own: Some(impatient) },
     mesh_sidecars_and_a_late_network_cost_no_runner { own: Some(classic::values) },

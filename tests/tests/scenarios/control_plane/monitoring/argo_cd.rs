@@ -10,7 +10,11 @@ use super::shipped;
 use crate::autoscaler::autoscale;
 use crate::prelude::*;
 
-scenarios![argo_cd_sees_the_health_of_every_kind_that_users_write { own: Some(classic::values) }];
+scenarios![
+    ;
+    in memory:
+    argo_cd_sees_the_health_of_every_kind_that_users_write { own: Some(classic::values) },
+];
 
 fn argo_cd_sees_the_health_of_every_kind_that_users_write(s: &Scenario) -> Result<()> {
     s.allow_plain_sets()?;

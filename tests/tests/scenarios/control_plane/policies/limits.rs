@@ -10,9 +10,10 @@ use crate::policy::create_policy;
 use crate::prelude::*;
 
 scenarios![
+    the_capacity_follows_the_quota_down_and_up;
+    in memory:
     a_suspended_pool_finishes_its_jobs_and_takes_no_more { own: Some(classic::values) },
     a_timetable_moves_the_limits_of_each_kind_of_pool { own: Some(classic::values) },
-    the_capacity_follows_the_quota_down_and_up,
     jobs_without_a_node_are_left_to_other_clusters,
 ];
 

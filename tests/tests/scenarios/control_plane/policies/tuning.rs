@@ -5,7 +5,11 @@ use paddock_tests::classic;
 use crate::policy::create_policy;
 use crate::prelude::*;
 
-scenarios![rollouts_and_pauses_follow_the_policy { own: Some(classic::values) }];
+scenarios![
+    ;
+    in memory:
+    rollouts_and_pauses_follow_the_policy { own: Some(classic::values) },
+];
 
 fn rollouts_and_pauses_follow_the_policy(s: &Scenario) -> Result<()> {
     let settings =

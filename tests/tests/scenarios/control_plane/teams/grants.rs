@@ -8,10 +8,11 @@ use super::{credentials_from, wait_for_credential};
 use crate::prelude::*;
 
 scenarios![
+    pools_name_only_listed_hosts_and_runners_have_their_own_proxy_login { own: Some(with_hosts) };
+    in memory:
     both_apis_follow_a_rotation_and_a_withdrawal_lets_jobs_finish { own: Some(classic::values) },
     a_charts_secret_that_is_pruned_gives_way_to_a_shared_one,
     a_deleted_secret_soon_serves_only_clean_up { own: Some(with_short_grace) },
-    pools_name_only_listed_hosts_and_runners_have_their_own_proxy_login { own: Some(with_hosts) },
 ];
 
 /// With the fingerprint as GitHub's manual has a user compute it.

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use paddock_api::{Problem, Reason};
+
 /// A setting that cannot work. The message names the cause and the fix.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
@@ -42,6 +44,25 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     retry_after: Option<Duration>,
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let reason = match error.kind {
+            ErrorKind::CredentialRefused => Reason::CredentialRefused,
+            ErrorKind::ScopeNotFound => Reason::ScopeNotFound,
+            ErrorKind::RateLimited => Reason::RateLimited,
+            ErrorKind::Unavailable => Reason::GitHubUnavailable,
+            ErrorKind::CertificateUntrusted => Reason::CertificateUntrusted,
+            ErrorKind::Vault => Reason::VaultFailed,
+            ErrorKind::ScaleSetNotFound => Reason::ScaleSetNotFound,
+            ErrorKind::SessionConflict => Reason::SessionConflict,
+            ErrorKind::SessionExpired | ErrorKind::RunnerNameTaken | ErrorKind::Rejected => {
+                Reason::GitHubRejected
+            }
+        };
+        Self::new(reason, error)
+    }
 }
 
 impl Error {

@@ -16,7 +16,7 @@ pub fn problem(action: &str, error: &kube::Error) -> Problem {
         kube::Error::Api(status) if status.code == 403 && is_about_rights(&status.message) => Problem::new(
             Reason::MissingRight,
             format!(
-                "Cannot {action}: {}. Grant the controller that right; it retries by itself.",
+                "Cannot {action}: {}. Grant that right to the ServiceAccount; Paddock retries by itself.",
                 status.message
             ),
         ),

@@ -17,36 +17,14 @@ impl Failure {
         Self { problem: Problem::new(reason, message), retry_after: Duration::ZERO }
     }
 
-    /// `purpose` completes "the listener cannot ...".
+    /// `purpose` completes "Cannot …".
     pub(crate) fn kubernetes(purpose: &str, error: &kube::Error) -> Self {
-        let (reason, cause) = match error {
-            kube::Error::Api(status) if status.code == 403 => {
-                (Reason::MissingRight, format!("{}; grant its ServiceAccount that right", status.message))
-            }
-            kube::Error::Api(status) => {
-                (Reason::KubernetesError, format!("{}; it will try again", status.message))
-            }
-            other => (Reason::KubernetesError, format!("{other}; it will try again")),
-        };
-        Self::new(reason, format!("the listener cannot {purpose}: {cause}"))
+        Self { problem: paddock_kube::problem(purpose, error), retry_after: Duration::ZERO }
     }
 }
 
 impl From<paddock_github::Error> for Failure {
     fn from(error: paddock_github::Error) -> Self {
-        let reason = match error.kind() {
-            ErrorKind::CredentialRefused => Reason::CredentialRefused,
-            ErrorKind::ScopeNotFound => Reason::ScopeNotFound,
-            ErrorKind::RateLimited => Reason::RateLimited,
-            ErrorKind::Unavailable => Reason::GitHubUnavailable,
-            ErrorKind::CertificateUntrusted => Reason::CertificateUntrusted,
-            ErrorKind::Vault => Reason::VaultFailed,
-            ErrorKind::ScaleSetNotFound => Reason::ScaleSetNotFound,
-            ErrorKind::SessionConflict => Reason::SessionConflict,
-            ErrorKind::SessionExpired | ErrorKind::RunnerNameTaken | ErrorKind::Rejected => {
-                Reason::GitHubRejected
-            }
-        };
-        Self { retry_after: error.retry_after().unwrap_or_default(), ..Self::new(reason, &error) }
+        Self { retry_after: error.retry_after().unwrap_or_default(), problem: error.into() }
     }
 }

@@ -278,7 +278,7 @@ impl Asker {
             let pages = rest.repository_pages(&self.request.scope).await;
             self.report.answers.requests += count(usize::from(listed.is_ok())..pages);
         }
-        let listed = listed.map_err(|it| github::problem(&it))?;
+        let listed = listed?;
         let usable = listed.into_iter().filter(|it| it.can_use_runners);
         let pushes = usable.map(|it| (it.name, it.pushed_at.unwrap_or_default())).collect();
         self.report.answers.listed = Some((listing, pushes));
@@ -292,7 +292,7 @@ impl Asker {
     }
 
     async fn search(&mut self, repository: &str, origin: Origin) -> Result<(), Problem> {
-        let jobs = self.rest().await?.active_jobs(repository).await.map_err(|it| github::problem(&it))?;
+        let jobs = self.rest().await?.active_jobs(repository).await?;
         // That took a second listing of runs, and each run's pages of jobs.
         let runs: BTreeSet<_> = jobs.iter().map(|job| job.run_id).collect();
         self.report.answers.requests += 1 + count(runs.iter()) + count(jobs.iter()) / 100;
@@ -317,7 +317,7 @@ impl Asker {
     }
 
     async fn check(&mut self, repository: &str, id: JobId) -> Result<Finding, Problem> {
-        match self.rest().await?.job(repository, id).await.map_err(|it| github::problem(&it))? {
+        match self.rest().await?.job(repository, id).await? {
             Some(JobStatus::Queued | JobStatus::InProgress) => Ok(Finding::Active),
             Some(JobStatus::Waiting) => Ok(Finding::Held),
             Some(JobStatus::Completed) => Ok(Finding::Completed),

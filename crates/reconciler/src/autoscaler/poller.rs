@@ -184,7 +184,7 @@ impl Query {
         let connection = self.context.github.named(&self.request).await?;
         let mut counts = JobCounts::default();
         for repository in &self.repositories {
-            let jobs = connection.rest.active_jobs(repository).await.map_err(|it| github::problem(&it))?;
+            let jobs = connection.rest.active_jobs(repository).await?;
             for job in jobs.iter().filter(|it| !it.labels.is_empty() && self.labels.satisfy(&it.labels)) {
                 *match job.status {
                     JobStatus::Queued => &mut counts.queued,

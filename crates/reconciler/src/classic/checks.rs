@@ -48,7 +48,7 @@ async fn check(
     let cluster = &*context.cluster;
     let request = Request::of(pool.namespace_str(), pool.config())?;
     let connection = context.github.named(&request).await?;
-    connection.rest.registration_token(&request.scope).await.map_err(|error| github::problem(&error))?;
+    connection.rest.registration_token(&request.scope).await?;
 
     let runner = trial_runner(pool, revision);
     let blueprint = blueprint(cluster, &runner, pool.as_runner_set());

@@ -68,7 +68,7 @@ impl Classic {
             };
             match self.github.in_use(&request).await {
                 Ok(InUse { connection, state, problem }) => Finding {
-                    failure: connection.rest.check_health().await.err().as_ref().map(github::problem),
+                    failure: connection.rest.check_health().await.err().map(Problem::from),
                     credential: (
                         state.map(|state| self.github.status(&request, &connection, state)),
                         problem,

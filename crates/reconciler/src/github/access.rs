@@ -13,7 +13,7 @@ use paddock_github::{
 use paddock_kube::{Key, Object, OrProblem, is_name, secrets};
 
 use super::grants::{self, Grantee};
-use super::{problem, unusable};
+use super::unusable;
 use crate::cluster::Cluster;
 
 const AZURE_KEY_VAULT: &str = "azure_key_vault";
@@ -279,7 +279,7 @@ async fn read_proxy_login(
     let login = match (secrets::find(&cluster.client, namespace, name).await?, vault) {
         (Some(secret), _) => ProxyLogin::from_secret(&secrets::data(secret)),
         (None, Some(vault)) => {
-            let json = clients.vault_secret(vault, name).await.map_err(|error| problem(&error))?;
+            let json = clients.vault_secret(vault, name).await?;
             ProxyLogin::from_json(&json)
         }
         (None, None) => return Err(missing_login(namespace, name)),

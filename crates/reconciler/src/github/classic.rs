@@ -21,7 +21,7 @@ use secrecy::ExposeSecret;
 use tokio::time::Instant;
 
 use super::grants::{self, Grantee};
-use super::{Fallback, problem, unusable};
+use super::{Fallback, unusable};
 use crate::options::ClassicFlags;
 
 const REREAD_AFTER: Duration = Duration::from_secs(10);
@@ -199,7 +199,7 @@ impl ClassicConnections {
                     (known.connection, known.is_accepted, known.clean_up_only_from) =
                         (Some(it.clone()), true, None);
                 }
-                (Some(it), Some(Err(error))) => known.refusal = Some((it.clone(), problem(&error))),
+                (Some(it), Some(Err(error))) => known.refusal = Some((it.clone(), error.into())),
                 _ => {}
             }
             known.in_use(&request.namespace, named.clone(), before)
@@ -305,7 +305,7 @@ impl ClassicConnections {
 
     fn connect(&self, key: &Key, secret: Secret) -> Result<Arc<Connection>, Problem> {
         let access = self.flags.rest.access(&secrets::data(secret)).map_err(|why| unusable(key, why))?;
-        let rest = self.clients.rest(&access).map_err(|error| problem(&error))?;
+        let rest = self.clients.rest(&access)?;
         Ok(Arc::new(Connection {
             rest,
             network: runners_network(&access.network),

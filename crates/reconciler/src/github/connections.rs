@@ -16,7 +16,7 @@ use paddock_github::{Access, Client, Clients, ConfigUrl, Quota};
 use paddock_kube::{Key, Object, Recent, secrets};
 use parking_lot::Mutex;
 
-use super::{config_url, find_loss, problem, read_access};
+use super::{config_url, find_loss, read_access};
 use crate::cluster::Cluster;
 
 /// How long access that no scale set vouches for is used before it is read again.
@@ -122,7 +122,7 @@ impl Connections {
     }
 
     pub fn client(&self, access: &Access) -> Result<Client, Problem> {
-        self.clients.get(access).map_err(|error| problem(&error))
+        self.clients.get(access).map_err(Problem::from)
     }
 
     /// Like [`Self::for_runner`], but fails once the access serves only clean-up.

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{RunnerList, Source, problem};
+use super::{RunnerList, Source};
 
 /// The pause between listings, for each page, while a subscriber is eager.
 const PACE: Duration = Duration::from_secs(3);
@@ -172,7 +172,7 @@ impl Shared {
         while let Some(connects) = self.next_turn(&key, &list_poller, last, pages.count()).await {
             let asked_at = clock::now();
             let listed = match first_to_connect(connects).await {
-                Ok(rest) => rest.runners(&key.1, &mut pages).await.map_err(|error| problem(&error)),
+                Ok(rest) => rest.runners(&key.1, &mut pages).await.map_err(Problem::from),
                 Err(problem) => Err(problem),
             };
             last = Some(Instant::now());

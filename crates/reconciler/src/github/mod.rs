@@ -65,20 +65,6 @@ impl Fallback {
     }
 }
 
-pub fn problem(error: &Error) -> Problem {
-    let reason = match error.kind() {
-        ErrorKind::CredentialRefused => Reason::CredentialRefused,
-        ErrorKind::ScopeNotFound => Reason::ScopeNotFound,
-        ErrorKind::RateLimited => Reason::RateLimited,
-        ErrorKind::Unavailable => Reason::GitHubUnavailable,
-        ErrorKind::CertificateUntrusted => Reason::CertificateUntrusted,
-        ErrorKind::Vault => Reason::VaultFailed,
-        ErrorKind::ScaleSetNotFound => Reason::ScaleSetNotFound,
-        _ => Reason::GitHubRejected,
-    };
-    Problem::new(reason, error)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -11,8 +11,6 @@ use paddock_engine::runner::Presence;
 use paddock_github::{Client, ConfigUrl, ListedRunner, Runner};
 use paddock_kube::Recent;
 
-use super::problem;
-
 pub struct RunnerList {
     /// It knows nothing of what happened later.
     pub asked_at: Timestamp,
@@ -81,7 +79,7 @@ impl ScaleSetRunnerLists {
 /// A server that will not list its runners lists none, which leaves asking about a few at a time.
 async fn list(github: &Client) -> Result<Arc<RunnerList>, Problem> {
     let asked_at = clock::now();
-    let runners = match github.runners().await.map_err(|error| problem(&error)) {
+    let runners = match github.runners().await.map_err(Problem::from) {
         Err(problem) if problem.reason == Reason::GitHubRejected => {
             tracing::warn!("runners are asked about one by one, and leftovers stay: {}", problem.message);
             Vec::new()

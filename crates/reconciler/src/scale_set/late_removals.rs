@@ -26,7 +26,7 @@ use tokio::time::timeout;
 use super::ScaleSets;
 use super::registration::{Lead, users_of};
 use crate::cluster::Cluster;
-use crate::github::{ScaleSetId, problem};
+use crate::github::ScaleSetId;
 use crate::pool::digest;
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -211,7 +211,7 @@ impl LateRemovals {
         access: &Access,
         was_free: bool,
     ) -> Result<Progress, Problem> {
-        let github = context.github.clients().get(access).map_err(|error| problem(&error))?;
+        let github = context.github.clients().get(access)?;
         let Some(id) = note.lead.follow(&github).await? else { return Ok(Progress::Done) };
         let scale_set = ScaleSetId { url: access.url.clone(), id };
 
@@ -226,9 +226,7 @@ impl LateRemovals {
         } else if !users.is_empty() || context.github.is_owned(&scale_set) {
             Ok(Progress::Unfinished)
         } else {
-            remove_unless_listened_to(&github, id, &note.sessions, was_free)
-                .await
-                .map_err(|error| problem(&error))
+            remove_unless_listened_to(&github, id, &note.sessions, was_free).await.map_err(Problem::from)
         };
         self.under_way.lock().remove(&scale_set);
         outcome

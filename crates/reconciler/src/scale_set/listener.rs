@@ -204,7 +204,7 @@ async fn close_session(context: &ScaleSets, listener: &AutoscalingListener) {
     let close = async {
         let github =
             context.github.for_scale_set(&spec.autoscaling_runner_set_namespace, &spec.github, id).await?;
-        github.close_session(id, session).await.map_err(|error| github::problem(&error))
+        github.close_session(id, session).await.map_err(Problem::from)
     };
     if !matches!(tokio::time::timeout(CLOSE_SESSION_WITHIN, close).await, Ok(Ok(()))) {
         tracing::info!(listener = %listener.key(), "could not close the message session; it will lapse");

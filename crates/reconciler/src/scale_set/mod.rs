@@ -76,7 +76,7 @@ impl ScaleSets {
             let record = set.status.as_ref()?.scale_set.as_ref()?;
             let client =
                 self.github.for_scale_set(set.namespace_str(), &record.github, record.id).await.ok()?;
-            client.check_health().await.err().as_ref().map(github::problem)
+            client.check_health().await.err().map(Problem::from)
         };
         let take = |set| fails(set).map(|failure| Finding { failure, ..Finding::default() });
         self.github_health

@@ -17,7 +17,7 @@ use super::spec::{Spec, same_name};
 use super::status::Findings;
 use super::{ScaleSets, listener, pool};
 use crate::cluster::Cluster;
-use crate::github::{ScaleSetId, problem};
+use crate::github::ScaleSetId;
 
 /// ARC keeps the scale set's identity in these, and finds it there again after a return.
 const ANNOTATIONS: [&str; 3] =
@@ -105,14 +105,14 @@ async fn register(
         known => known,
     };
 
-    let found = find(&github, &wanted, known.map(|it| it.id)).await.map_err(|error| problem(&error))?;
+    let found = find(&github, &wanted, known.map(|it| it.id)).await?;
     let has_created = found.is_none();
     let found = if let Some(found) = found {
         found
     } else {
         // So that a deletion looks for it, even if we never learn its ID.
         annotate(&context.cluster, set, [None, Some(&spec.name), Some(&spec.group)]).await?;
-        github.create_scale_set(&wanted).await.map_err(|error| problem(&error))?
+        github.create_scale_set(&wanted).await?
     };
     let identity = ScaleSetId { url: spec.url.clone(), id: found.id };
     // Two objects on one scale set would fight over its session, and either would delete it.
@@ -135,7 +135,7 @@ async fn register(
         return Ok(found);
     }
     tracing::info!(object = %set.key(), id = found.id, "updating the scale set at GitHub");
-    github.update_scale_set(found.id, &wanted).await.map_err(|error| problem(&error))
+    github.update_scale_set(found.id, &wanted).await.map_err(Problem::from)
 }
 
 /// Where ARC has left the ID. Unlike the annotation it comes with its URL, and no copy of a manifest has it.
@@ -148,7 +148,7 @@ async fn group_id(github: &Client, name: &str) -> Result<Option<i64>, Problem> {
     if name.is_empty() {
         return Ok(Some(DEFAULT_GROUP_ID));
     }
-    Ok(github.runner_group(name).await.map_err(|error| problem(&error))?.map(|group| group.id))
+    Ok(github.runner_group(name).await?.map(|group| group.id))
 }
 
 async fn find(
@@ -197,7 +197,7 @@ impl Lead {
                 None => Ok(None),
             },
         };
-        Ok(found.map_err(|error| problem(&error))?.filter(|it| same_name(&it.name, name)).map(|it| it.id))
+        Ok(found?.filter(|it| same_name(&it.name, name)).map(|it| it.id))
     }
 }
 

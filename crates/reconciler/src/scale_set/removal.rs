@@ -120,7 +120,7 @@ async fn attempt(
     if lead.name.is_some() && users.iter().any(|it| it.uid_str() != set.uid_str()) {
         return Ok(());
     }
-    if github.delete_scale_set(id).await.map_err(|error| github::problem(&error))? == Removal::JobRunning {
+    if github.delete_scale_set(id).await? == Removal::JobRunning {
         return Err(Problem::new(Reason::Draining, "GitHub says that the scale set still has a job."));
     }
     tracing::info!(object = %set.key(), id, "removed the scale set at GitHub");

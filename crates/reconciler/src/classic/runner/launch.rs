@@ -130,7 +130,7 @@ impl TokenSecret {
         let connection =
             context.github.serving(&Request::of(runner.namespace_str(), runner.config())?).await?;
         let token = connection.rest.registration_token(&scope(runner.config())?).await;
-        let token = token.map_err(|error| github::problem(&error))?;
+        let token = token?;
 
         let mut data = connection.network.clone();
         data.insert(secret_key::REGISTRATION_TOKEN, token.token.expose_secret().into());

@@ -56,7 +56,7 @@ impl<P: ClassicPool> CheckedPool for P {
             (Ok(None), Some(id)) => rest.runner(&scope, id).await,
             (found, _) => found,
         };
-        Ok(match found.map_err(|error| github::problem(&error))? {
+        Ok(match found? {
             Some(found) => Some(ListEntry::from(&found).presence),
             None if id.is_some()
                 || is_spent(context, runner).await
@@ -70,11 +70,7 @@ impl<P: ClassicPool> CheckedPool for P {
 
     async fn deregister(&self, context: &Classic, id: i64) -> Result<Removal, Problem> {
         let connection = connect(context, self.namespace_str(), self.config()).await?;
-        connection
-            .rest
-            .remove_runner(&scope(self.config())?, id)
-            .await
-            .map_err(|error| github::problem(&error))
+        connection.rest.remove_runner(&scope(self.config())?, id).await.map_err(Problem::from)
     }
 
     /// The controller may not list Secrets here, so a job's are found through its pods and Jobs. Tokens have an owner.

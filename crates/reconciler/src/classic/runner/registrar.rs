@@ -103,7 +103,7 @@ impl Registrar<Runner> for ByToken {
         };
 
         // By name first, since a runner that registers again gets a new ID.
-        let listed = rest.runner_named(&scope, &name).await.map_err(|error| github::problem(&error))?;
+        let listed = rest.runner_named(&scope, &name).await?;
         // GitHub removes an ephemeral runner after its job. Once the pod has ended, a wrong answer costs no job.
         let has_worked = seen.job != engine::Job::None || seen.verdict == Some(Verdict::Worked);
         if listed.is_none() && !may_run && has_worked && !seen.mode.persistent {
@@ -127,7 +127,7 @@ impl Registrar<Runner> for ByToken {
             }
             Ok(Some(Refusal::Busy))
         };
-        remove.await.map_err(|error| github::problem(&error))
+        remove.await.map_err(Problem::from)
     }
 
     async fn sync_status(

@@ -68,18 +68,18 @@ impl Launch {
 
         let jit = match generate().await {
             Err(error) if error.kind() == ErrorKind::RunnerNameTaken => {
-                let holder = find_registration(&github, runner).await.map_err(|it| github::problem(&it))?;
+                let holder = find_registration(&github, runner).await?;
                 let stored = children::existing_secret(&context.cluster, runner).await?.map(Self::stored);
                 if let Some(stored) = stored.filter(|it| it.runner_id() == holder) {
                     return Ok(stored);
                 }
                 // The earlier reply was lost, and its config with it.
-                remove_registration(&github, runner, None, false).await.map_err(|it| github::problem(&it))?;
+                remove_registration(&github, runner, None, false).await?;
                 generate().await
             }
             outcome => outcome,
         };
-        jit.map(Self::Registered).map_err(|error| github::problem(&error))
+        jit.map(Self::Registered).map_err(Problem::from)
     }
 
     fn stored(secret: Secret) -> Self {

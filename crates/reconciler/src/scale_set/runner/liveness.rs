@@ -32,7 +32,7 @@ impl CheckedPool for EphemeralRunnerSet {
             Some(id) => github.runner(id).await,
             None => github.runner_by_name(runner.name_str()).await,
         };
-        let found = found.map_err(|error| github::problem(&error))?;
+        let found = found?;
         Ok(Some(found.map_or(Presence::Absent, |it| ListEntry::from(&it).presence)))
     }
 
@@ -46,7 +46,7 @@ impl CheckedPool for EphemeralRunnerSet {
     }
 
     async fn deregister(&self, context: &ScaleSets, id: i64) -> Result<Removal, Problem> {
-        connect(context, self).await?.remove_runner(id).await.map_err(|error| github::problem(&error))
+        connect(context, self).await?.remove_runner(id).await.map_err(Problem::from)
     }
 
     async fn sweep(&self, sweep: &mut Sweep<'_, Self>) -> Result<(), Problem> {

@@ -121,7 +121,7 @@ impl Registrar<EphemeralRunner> for Launch {
             let is_busy = github.remove_runner(id).await? == Removal::JobRunning;
             Ok(Some(if is_busy { Refusal::Busy } else { Refusal::Unanswered }))
         };
-        remove.await.map_err(|error| github::problem(&error))
+        remove.await.map_err(Problem::from)
     }
 
     async fn sync_status(

@@ -20,7 +20,7 @@ use super::background_task::BackgroundTask;
 use super::poller::repositories;
 use super::reconciler::{Evaluation, acts_on_jobs};
 use crate::classic::{Classic, blueprint};
-use crate::github::{self, Request};
+use crate::github::Request;
 
 #[derive(Default)]
 pub struct Jobs {

@@ -17,7 +17,7 @@ use super::reconciler::Evaluation;
 use super::settings::replicas;
 use crate::classic::Classic;
 use crate::cluster::{JobCounts, Readings, RunnerCounts, TargetKey};
-use crate::github::{self, Request};
+use crate::github::Request;
 
 const RETRY_AFTER: Duration = Duration::from_secs(15);
 /// So that one failure after a restart does not shrink a pool that has no scale-down delay.

@@ -6,7 +6,7 @@ use paddock_pod::unknown_fields;
 use super::pool::ClassicPool;
 use super::runner::{pod_manifest, require_container_mode_role};
 use super::{Classic, blueprint};
-use crate::github::{self, Request};
+use crate::github::Request;
 use crate::pool::{Place, PoolKind, runner_manifest};
 use crate::rbac;
 use crate::runner::children;

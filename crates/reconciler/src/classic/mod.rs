@@ -25,9 +25,7 @@ use paddock_pod::classic::Blueprint;
 use self::listed_revisions::ListedRevisions;
 use self::pool::ClassicPool;
 use crate::cluster::{Cluster, Context, Workers};
-use crate::github::{
-    self, ClassicConnections, Connection, Finding, GitHubHealth, InUse, ListPollers, Request, scope,
-};
+use crate::github::{ClassicConnections, Connection, Finding, GitHubHealth, InUse, ListPollers, Request};
 use crate::liveness;
 
 /// What the classic reconcilers share.

@@ -15,7 +15,7 @@ pub use health::{Finding, GitHubHealth};
 use jiff::Timestamp;
 pub use list_poller::{Connect, ListPollers, Subscription};
 use paddock_api::{CredentialState, Problem, Reason};
-use paddock_github::{Error, ErrorKind, UnusableAccess};
+use paddock_github::UnusableAccess;
 use paddock_kube::Key;
 pub use runner_list::{ListEntry, RunnerList, ScaleSetRunnerLists};
 

@@ -21,7 +21,7 @@ use super::registration::identify;
 use super::spec::Spec;
 use super::{ScaleSets, metadata};
 use crate::cluster::Cluster;
-use crate::github::{self, ScaleSetId, clean_up_only_from, served_by};
+use crate::github::{ScaleSetId, clean_up_only_from, served_by};
 
 /// A session that stays open only delays the next one until it lapses.
 const CLOSE_SESSION_WITHIN: Duration = Duration::from_secs(3);

@@ -36,7 +36,7 @@ use self::late_removals::LateRemovals;
 use self::listener_lease::ListenerLease;
 use self::reconciler::Reconciler;
 use crate::cluster::{Cluster, Context, Workers};
-use crate::github::{self, Connections, Finding, GitHubHealth, ScaleSetRunnerLists, served_by};
+use crate::github::{Connections, Finding, GitHubHealth, ScaleSetRunnerLists, served_by};
 use crate::liveness;
 
 /// What the reconcilers of scale sets share.

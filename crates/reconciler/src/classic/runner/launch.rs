@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use super::account;
 use crate::classic::{Classic, blueprint, claims, scope};
 use crate::cluster::Cluster;
-use crate::github::{self, Connection, Request};
+use crate::github::{Connection, Request};
 use crate::pool::PoolKind;
 use crate::runner::children;
 
@@ -129,8 +129,7 @@ impl TokenSecret {
         }
         let connection =
             context.github.serving(&Request::of(runner.namespace_str(), runner.config())?).await?;
-        let token = connection.rest.registration_token(&scope(runner.config())?).await;
-        let token = token?;
+        let token = connection.rest.registration_token(&scope(runner.config())?).await?;
 
         let mut data = connection.network.clone();
         data.insert(secret_key::REGISTRATION_TOKEN, token.token.expose_secret().into());

@@ -23,7 +23,7 @@ use super::registrar::list_poller_of;
 use crate::classic::pool::{ClassicPool, selector};
 use crate::classic::{Classic, blueprint, claims, connect, scope};
 use crate::cluster::Cluster;
-use crate::github::{self, ListEntry, RunnerList};
+use crate::github::{ListEntry, RunnerList};
 use crate::liveness::{CheckedPool, Sweep};
 use crate::pool::Members;
 use crate::runner::{leftovers, log};

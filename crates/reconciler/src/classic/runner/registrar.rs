@@ -20,7 +20,7 @@ use super::launch::{TokenSecret, keep_startable, launch};
 use super::status::{self, Listed};
 use crate::classic::{Classic, blueprint, connect, scope};
 use crate::cluster::Cluster;
-use crate::github::{self, Connect, Request, Source, Subscription};
+use crate::github::{Connect, Request, Source, Subscription};
 use crate::report;
 use crate::runner::{self, Registrar, RunnerKind, children, leftovers, log};
 
@@ -116,18 +116,15 @@ impl Registrar<Runner> for ByToken {
             Ok(allowance) => allowance,
             Err(wait) => return Ok(Some(self.pace(&wait))),
         };
-        let remove = async {
-            if rest.remove_runner_with(allowance, &scope, id).await? == Removal::Removed {
-                let still_listed = may_run && rest.runner_named(&scope, &name).await?.is_some();
-                return Ok(still_listed.then_some(Refusal::Unanswered));
-            }
-            if seen.mode.persistent && self.progress < Progress::Unlabelled {
-                rest.remove_custom_labels(&scope, id).await?;
-                self.progress = Progress::Unlabelled;
-            }
-            Ok(Some(Refusal::Busy))
-        };
-        remove.await.map_err(Problem::from)
+        if rest.remove_runner_with(allowance, &scope, id).await? == Removal::Removed {
+            let still_listed = may_run && rest.runner_named(&scope, &name).await?.is_some();
+            return Ok(still_listed.then_some(Refusal::Unanswered));
+        }
+        if seen.mode.persistent && self.progress < Progress::Unlabelled {
+            rest.remove_custom_labels(&scope, id).await?;
+            self.progress = Progress::Unlabelled;
+        }
+        Ok(Some(Refusal::Busy))
     }
 
     async fn sync_status(

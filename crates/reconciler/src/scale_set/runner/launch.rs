@@ -15,7 +15,6 @@ use serde_json::Value;
 
 use super::{find_registration, remove_registration};
 use crate::cluster::Cluster;
-use crate::github;
 use crate::runner::children;
 use crate::scale_set::ScaleSets;
 

@@ -23,7 +23,6 @@ use serde_json::Value;
 
 use self::launch::Launch;
 use crate::cluster::{Cluster, Fleet};
-use crate::github;
 use crate::runner::{self, End, JobDetails, Registrar, RunnerKind, leftovers};
 use crate::scale_set::ScaleSets;
 
@@ -104,24 +103,21 @@ impl Registrar<EphemeralRunner> for Launch {
         let access = context.github.access(runner.namespace_str(), config, scale_set).await?;
         let github = context.github.client(&access)?;
         let may_run = context.cluster.fleet.pod_of(runner).is_some_and(|pod| !pod.observe().has_ended());
-        let remove = async {
-            let id = match (self.runner_id(), runner.status.as_ref().and_then(|it| it.runner_id)) {
-                // A shared credential could remove any runner whose ID a tenant has written into a status.
-                (None, Some(id)) if access.granted.is_some() => {
-                    github.runner(id).await?.filter(|it| it.scale_set_id == scale_set).map(|it| it.id)
-                }
-                (launched, stored) => launched.or(stored),
-            };
-            if remove_registration(&github, runner, id, may_run).await? == Removal::JobRunning {
-                return Ok(Some(Refusal::Busy));
+        let id = match (self.runner_id(), runner.status.as_ref().and_then(|it| it.runner_id)) {
+            // A shared credential could remove any runner whose ID a tenant has written into a status.
+            (None, Some(id)) if access.granted.is_some() => {
+                github.runner(id).await?.filter(|it| it.scale_set_id == scale_set).map(|it| it.id)
             }
-            let Some(id) = (if may_run { find_registration(&github, runner).await? } else { None }) else {
-                return Ok(None);
-            };
-            let is_busy = github.remove_runner(id).await? == Removal::JobRunning;
-            Ok(Some(if is_busy { Refusal::Busy } else { Refusal::Unanswered }))
+            (launched, stored) => launched.or(stored),
         };
-        remove.await.map_err(Problem::from)
+        if remove_registration(&github, runner, id, may_run).await? == Removal::JobRunning {
+            return Ok(Some(Refusal::Busy));
+        }
+        let Some(id) = (if may_run { find_registration(&github, runner).await? } else { None }) else {
+            return Ok(None);
+        };
+        let is_busy = github.remove_runner(id).await? == Removal::JobRunning;
+        Ok(Some(if is_busy { Refusal::Busy } else { Refusal::Unanswered }))
     }
 
     async fn sync_status(

@@ -20,7 +20,7 @@ use paddock_kube::{Object, OrProblem, code, secrets};
 use serde_json::{Value, json};
 
 use super::chart_objects::{self, name_of, runs_as};
-use super::status::Findings;
+use super::status::StatusDraft;
 use crate::cluster::Cluster;
 
 const TOKENS_OUTLIVE_THEIR_ACCOUNT_BY: Duration = Duration::from_mins(1);
@@ -30,14 +30,14 @@ const SHARE_PREFIX: &str = "paddock-shared-accounts-";
 pub async fn tidy(
     cluster: &Cluster,
     set: &AutoscalingRunnerSet,
-    findings: &mut Findings,
+    draft: &mut StatusDraft,
 ) -> Result<bool, Problem> {
     let Some(name) = name_of(set, cleanup::KUBERNETES_MODE_SERVICE_ACCOUNT) else { return Ok(true) };
     if runs_as(set) == Some(&name) {
-        return keep(cluster, set, &name, findings).await;
+        return keep(cluster, set, &name, draft).await;
     }
     if is_needed(cluster, set, &name) {
-        warn_if_deleted(cluster, set, findings).await;
+        warn_if_deleted(cluster, set, draft).await;
         return Ok(false);
     }
     // Helm makes the account before it changes the scale set, so one that was never used may be about to be.
@@ -53,7 +53,7 @@ async fn keep(
     cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     name: &str,
-    findings: &mut Findings,
+    draft: &mut StatusDraft,
 ) -> Result<bool, Problem> {
     let accounts = accounts(cluster, set);
     let account = if_allowed(accounts.get_metadata(name).await).or_problem("read the runners' account")?;
@@ -63,7 +63,7 @@ async fn keep(
             "ServiceAccount {name} is being deleted, so Kubernetes refuses its tokens and container steps \
              fail. Remove its finalizers, and upgrade the release to make it again."
         );
-        findings.warnings.insert(0, Problem::new(Reason::AccountDeleted, message));
+        draft.warnings.insert(0, Problem::new(Reason::AccountDeleted, message));
         return Ok(false);
     }
     if !is_used(&account) {
@@ -126,11 +126,11 @@ fn share_of(set: &AutoscalingRunnerSet) -> String {
 }
 
 /// Says when running jobs will lose their rights, if somebody has deleted their account.
-pub async fn warn_if_deleted(cluster: &Cluster, set: &AutoscalingRunnerSet, findings: &mut Findings) {
+pub async fn warn_if_deleted(cluster: &Cluster, set: &AutoscalingRunnerSet, draft: &mut StatusDraft) {
     let Some(name) = name_of(set, cleanup::KUBERNETES_MODE_SERVICE_ACCOUNT) else { return };
     let users = runners_using(cluster, set, &name);
     // Accounts are not watched.
-    findings.look_again |= !users.is_empty();
+    draft.look_again |= !users.is_empty();
     if !users.iter().any(|runner| runner.status.as_ref().is_some_and(EphemeralRunnerStatus::has_job)) {
         return;
     }
@@ -143,7 +143,7 @@ pub async fn warn_if_deleted(cluster: &Cluster, set: &AutoscalingRunnerSet, find
              give the account the annotation helm.sh/resource-policy: keep in the release's values.",
             after(deleted_at.0, TOKENS_OUTLIVE_THEIR_ACCOUNT_BY)
         );
-        findings.warnings.insert(0, Problem::new(Reason::AccountDeleted, message));
+        draft.warnings.insert(0, Problem::new(Reason::AccountDeleted, message));
     }
 }
 

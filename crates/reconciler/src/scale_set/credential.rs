@@ -12,7 +12,7 @@ use paddock_github::{Access, CredentialSource};
 use paddock_kube::{Key, Object, OrProblem};
 use serde_json::json;
 
-use super::status::Findings;
+use super::status::StatusDraft;
 use super::{ScaleSets, exposure, listener};
 use crate::cluster::Cluster;
 use crate::github::{self, Fallback, clean_up_only_from};
@@ -33,20 +33,20 @@ pub async fn review(
     context: &ScaleSets,
     set: &AutoscalingRunnerSet,
     exposure: &mut ExposureCheck,
-    findings: &mut Findings,
+    draft: &mut StatusDraft,
     failure: Option<Problem>,
 ) -> Result<(), Problem> {
     if set.is_deleted() {
         return failure.map_or(Ok(()), Err);
     }
-    let failure = failure.map(|problem| with_advice_on_network(set, &findings.named, problem));
+    let failure = failure.map(|problem| with_advice_on_network(set, &draft.named, problem));
     let Some(listener) =
         listener::all_of(&context.cluster, &set.key()).into_iter().find(|it| !it.is_deleted())
     else {
-        findings.credential = None;
+        draft.credential = None;
         return failure.map_or(Ok(()), Err);
     };
-    match judge(context, set, &listener, exposure, findings).await {
+    match judge(context, set, &listener, exposure, draft).await {
         Ok(fallback) => failure.map_or(Ok(()), |problem| Err(fallback.explain(problem))),
         Err(problem) => Err(failure.unwrap_or(problem)),
     }
@@ -70,19 +70,19 @@ async fn judge(
     set: &AutoscalingRunnerSet,
     listener: &AutoscalingListener,
     exposure: &mut ExposureCheck,
-    findings: &mut Findings,
+    draft: &mut StatusDraft,
 ) -> Result<Fallback, Problem> {
     let cluster = &*context.cluster;
     let (namespace, config, now) = (set.namespace_str(), &listener.spec.github, clock::now());
     let access = context.github.access(namespace, config, listener.spec.runner_scale_set_id).await?;
-    let (is_superseded, is_new_credential_named) = match &findings.named {
+    let (is_superseded, is_new_credential_named) = match &draft.named {
         Named::Unread | Named::TakenUp => (false, false),
         Named::Unusable => (true, false),
         Named::Read(named) => (**named != access, named.credential != access.credential),
     };
     let name = config.github_config_secret.trim();
     let secret = secret_of(cluster, namespace, name, &access);
-    let mut loss = match findings.named {
+    let mut loss = match draft.named {
         Named::TakenUp => None,
         _ => github::find_loss(cluster, namespace, config, &access, &set.spec.runner_group).await?,
     };
@@ -114,10 +114,10 @@ async fn judge(
         Some(secret) => format!("Secret {secret}"),
         None => format!("vault secret {name}"),
     };
-    let known = findings.credential.take().filter(|it| it.source == source).map(|it| it.identity);
+    let known = draft.credential.take().filter(|it| it.source == source).map(|it| it.identity);
     let identity = context.github.client(&access)?.identity().or(known).unwrap_or_default();
     let shared = access.granted.is_some();
-    findings.credential =
+    draft.credential =
         Some(CredentialStatus { source, shared, identity, state, ..CredentialStatus::default() });
     Ok(Fallback {
         state,

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::credential::secret_of;
 use super::pool;
-use super::status::Findings;
+use super::status::StatusDraft;
 use crate::cluster::Cluster;
 use crate::rbac::{ExposureCheck, Subject};
 
@@ -24,16 +24,16 @@ pub async fn check(
     cluster: &Cluster,
     set: &AutoscalingRunnerSet,
     access: &Access,
-    findings: &mut Findings,
+    draft: &mut StatusDraft,
 ) -> Result<(), Problem> {
     let pod_spec = set.spec.template.as_ref().and_then(|it| it.0.get("spec")).unwrap_or(&Value::Null);
     let secret = secret_of(cluster, set.namespace_str(), set.spec.github.github_config_secret.trim(), access);
     let exposure = check.run(cluster, subject(set, pod_spec, secret)).await;
-    (findings.exposed_secrets, findings.wake_at) = (exposure.secrets, Some(exposure.recheck_at));
+    (draft.exposed_secrets, draft.wake_at) = (exposure.secrets, Some(exposure.recheck_at));
     match exposure.problem {
         Some(problem) if refuses_exposure(set) => Err(problem),
         warning => {
-            findings.warnings.extend(warning);
+            draft.warnings.extend(warning);
             Ok(())
         }
     }

@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout};
 
 use super::ScaleSets;
 use super::spec::{Spec, same_name};
-use super::status::Findings;
+use super::status::StatusDraft;
 
 /// The rest of the reconcile waits for it.
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -34,7 +34,7 @@ impl Labels {
         access: &Access,
         spec: &Spec,
         scale_set: &mut ScaleSet,
-        findings: &mut Findings,
+        draft: &mut StatusDraft,
     ) {
         let is_due = match self {
             Self::Untried => true,
@@ -53,10 +53,10 @@ impl Labels {
                 server_hint(spec, scale_set)
             )
         } else {
-            findings.look_again = true;
+            draft.look_again = true;
             "GitHub has not answered the request to change them. Paddock will try again.".to_owned()
         };
-        findings.warnings.push(Problem::new(Reason::SettingWithoutEffect, format!("{difference} {advice}")));
+        draft.warnings.push(Problem::new(Reason::SettingWithoutEffect, format!("{difference} {advice}")));
     }
 }
 

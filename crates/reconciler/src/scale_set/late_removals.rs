@@ -24,7 +24,7 @@ use tokio::sync::Notify;
 use tokio::time::timeout;
 
 use super::ScaleSets;
-use super::registration::{Lead, users_of};
+use super::registration::{ScaleSetRef, users_of};
 use crate::cluster::Cluster;
 use crate::github::ScaleSetId;
 use crate::pool::digest;
@@ -49,7 +49,8 @@ pub struct LateRemovals {
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Note {
-    lead: Lead,
+    #[serde(rename = "lead")]
+    reference: ScaleSetRef,
     access: Value,
     /// Our listener's, which GitHub could not be asked to close.
     sessions: Vec<String>,
@@ -92,10 +93,10 @@ impl LateRemovals {
         cluster: &Cluster,
         set: &impl Object,
         url: &ConfigUrl,
-        lead: &Lead,
+        reference: &ScaleSetRef,
     ) -> bool {
         let secret = secrets::api(&cluster.client, &cluster.namespace).get_opt(&self.secret_name).await;
-        secret.ok().flatten().is_some_and(|it| secrets::data(it).contains_key(&key(set, url, lead)))
+        secret.ok().flatten().is_some_and(|it| secrets::data(it).contains_key(&key(set, url, reference)))
     }
 
     pub(super) async fn add(
@@ -103,13 +104,13 @@ impl LateRemovals {
         cluster: &Cluster,
         set: &impl Object,
         access: &Access,
-        lead: Lead,
+        reference: ScaleSetRef,
         sessions: Vec<String>,
     ) -> Result<(), Problem> {
-        let key = key(set, &access.url, &lead);
+        let key = key(set, &access.url, &reference);
         let access = serde_json::from_slice(&access.to_json()).unwrap_or_default();
         let left_by = set.uid_str().to_owned();
-        let note = json!(Note { lead, access, sessions, left_by, since: clock::now() }).to_string();
+        let note = json!(Note { reference, access, sessions, left_by, since: clock::now() }).to_string();
         match self.store(cluster, key, ByteString(note.into())).await {
             // The Secret is full, forbidden or without an owner, and trying again would hold the deletion for ever.
             Err(error) if matches!(code(&error), Some(400 | 403 | 404 | 413 | 422)) => Err(Problem::new(
@@ -199,7 +200,7 @@ impl LateRemovals {
         let access = note.as_ref().and_then(|it| Access::from_json(it.access.to_string().as_bytes()).ok());
         let Some((note, access)) = note.zip(access) else { return Progress::Done };
         self.remove(context, &note, &access, was_free).await.unwrap_or_else(|problem| {
-            tracing::warn!(url = %access.url, id = note.lead.id, "a scale set is still to be removed: {}", problem.message);
+            tracing::warn!(url = %access.url, id = note.reference.id, "a scale set is still to be removed: {}", problem.message);
             Progress::Unfinished
         })
     }
@@ -212,7 +213,7 @@ impl LateRemovals {
         was_free: bool,
     ) -> Result<Progress, Problem> {
         let github = context.github.clients().get(access)?;
-        let Some(id) = note.lead.follow(&github).await? else { return Ok(Progress::Done) };
+        let Some(id) = note.reference.resolve(&github).await? else { return Ok(Progress::Done) };
         let scale_set = ScaleSetId { url: access.url.clone(), id };
 
         // Marked first, so that either this sees a new object's claim or that object sees the mark.
@@ -233,8 +234,8 @@ impl LateRemovals {
     }
 }
 
-fn key(set: &impl Object, url: &ConfigUrl, lead: &Lead) -> String {
-    digest(&(set.uid_str(), url.to_string(), lead))
+fn key(set: &impl Object, url: &ConfigUrl, reference: &ScaleSetRef) -> String {
+    digest(&(set.uid_str(), url.to_string(), reference))
 }
 
 /// A scale set has one session, so getting it twice, some time apart, shows that no other cluster has taken

@@ -18,7 +18,7 @@ use super::credential::{self, Named};
 use super::registration::Registration;
 use super::removal::Removals;
 use super::spec::{self, Spec};
-use super::status::{self, Findings};
+use super::status::{self, StatusDraft};
 use super::template_check::TemplateCheck;
 use super::{ScaleSets, account, chart_objects, exposure, listener, pool, teardown};
 use crate::adoption::crds::CrdCheck;
@@ -79,26 +79,24 @@ impl Reconcile for Reconciler {
             wary.iter().filter(|it| it.key() != *key).for_each(|it| cluster.queues.scale_sets.wake(it.key()));
         }
 
-        let mut findings = Findings::of(&set);
-        findings.has_caches = cluster.caches_filled().now_or_never().is_some();
+        let mut draft = StatusDraft::of(&set);
+        draft.has_caches = cluster.caches_filled().now_or_never().is_some();
         let adopted = adopt_pools::<EphemeralRunnerSet>(cluster, &*set, label::SCALE_SET_NAME).await;
         let outcome = if adopted.is_err() {
             adopted
         } else if set.is_deleted() {
-            teardown::tear_down(context, &set, &mut self.removals, &mut self.chart_released, &mut findings)
-                .await
+            teardown::tear_down(context, &set, &mut self.removals, &mut self.chart_released, &mut draft).await
         } else {
-            self.serve(context, &set, &mut findings).await
+            self.serve(context, &set, &mut draft).await
         };
-        let outcome =
-            credential::review(context, &set, &mut self.exposure, &mut findings, outcome.err()).await;
-        let look_again = findings
+        let outcome = credential::review(context, &set, &mut self.exposure, &mut draft, outcome.err()).await;
+        let look_again = draft
             .look_again
             .then(|| after(clock::now(), LOOK_AGAIN_AFTER))
             .into_iter()
-            .chain(findings.wake_at)
+            .chain(draft.wake_at)
             .min();
-        status::write(cluster, &set, findings, outcome.as_ref().err(), &mut self.crds).await?;
+        status::write(cluster, &set, draft, outcome.as_ref().err(), &mut self.crds).await?;
         outcome.map(|()| Next::Wait(look_again))
     }
 }
@@ -108,7 +106,7 @@ impl Reconciler {
         &mut self,
         context: &Arc<ScaleSets>,
         set: &Arc<AutoscalingRunnerSet>,
-        findings: &mut Findings,
+        draft: &mut StatusDraft,
     ) -> Result<(), Problem> {
         let cluster = &*context.cluster;
         // First, so that the chart's finalizers are released even if the spec never becomes valid.
@@ -117,41 +115,41 @@ impl Reconciler {
 
         let effective = EffectiveLimits::of(cluster, &*set);
         let spec = Spec::parse(&set)?.under(&effective);
-        findings.warnings.extend(effective.warnings());
+        draft.warnings.extend(effective.warnings());
         let own_max = set.spec.max_runners.and_then(|max| max.try_into().ok());
-        findings.warnings.extend(own_max.and_then(|max| effective.minimum_out_of_reach("maxRunners", max)));
+        draft.warnings.extend(own_max.and_then(|max| effective.minimum_out_of_reach("maxRunners", max)));
         listener::apply_limits(cluster, &set, spec.min_runners, spec.max_runners).await?;
-        findings.warnings.extend(spec::settings_without_effect(&set));
+        draft.warnings.extend(spec::settings_without_effect(&set));
         if let Some(warning) = rbac::check(cluster, &set).await? {
-            findings.warnings.insert(0, warning);
-            findings.look_again = true;
+            draft.warnings.insert(0, warning);
+            draft.look_again = true;
         }
-        if !may_proceed(cluster, findings).await? {
+        if !may_proceed(cluster, draft).await? {
             return Ok(());
         }
 
-        findings.named = Named::Unusable;
+        draft.named = Named::Unusable;
         let Inputs { access, runner_proxy } = self.inputs(context, &set, &spec).await?;
-        findings.named = Named::Read(access.clone().into());
+        draft.named = Named::Read(access.clone().into());
         let existing = pool::current(cluster, &set);
-        exposure::check(&mut self.exposure, cluster, &set, &access, findings).await?;
-        let template = self.template_check.run(cluster, &set, &spec, existing.as_deref(), findings).await;
+        exposure::check(&mut self.exposure, cluster, &set, &access, draft).await?;
+        let template = self.template_check.run(cluster, &set, &spec, existing.as_deref(), draft).await;
         if existing.is_none() {
             template.clone()?;
         }
-        let scale_set = self.registration.ensure(context, &set, &spec, &access, findings).await?;
+        let scale_set = self.registration.ensure(context, &set, &spec, &access, draft).await?;
 
         let pool = pool::ensure(cluster, &set, &spec, &scale_set, template.is_ok()).await?;
         pool::ensure_proxy_secret(cluster, &pool, runner_proxy.as_ref(), &mut self.copies.proxy).await?;
-        let listener = listener::ensure(context, &set, &spec, &pool, &findings.former_scale_sets).await?;
+        let listener = listener::ensure(context, &set, &spec, &pool, &draft.former_scale_sets).await?;
         listener::ensure_secret(cluster, &listener, &access, &mut self.copies.listener).await?;
-        findings.named = Named::TakenUp;
+        draft.named = Named::TakenUp;
         let outside = context.listener_lease.problem().or_else(|| context.github_health.problem(&*set));
-        findings.note_children(&pool, &listener, outside);
+        draft.note_children(&pool, &listener, outside);
 
-        self.removals.remove_former(context, &set, findings).await;
+        self.removals.remove_former(context, &set, draft).await;
         template?;
-        self.tidy_chart(cluster, &set, &pool, access.granted.is_some(), findings).await
+        self.tidy_chart(cluster, &set, &pool, access.granted.is_some(), draft).await
     }
 
     /// Releases what an earlier revision of the chart has left, once no runner needs it.
@@ -161,14 +159,14 @@ impl Reconciler {
         set: &AutoscalingRunnerSet,
         pool: &EphemeralRunnerSet,
         is_shared: bool,
-        findings: &mut Findings,
+        draft: &mut StatusDraft,
     ) -> Result<(), Problem> {
         let generation = set.metadata.generation;
         let version = (generation, is_shared);
         if self.chart_tidied == version {
             return Ok(());
         }
-        if self.account_tidied != generation && account::tidy(cluster, set, findings).await? {
+        if self.account_tidied != generation && account::tidy(cluster, set, draft).await? {
             self.account_tidied = generation;
         }
         if self.account_tidied == generation && pool::is_rolled_out(cluster, pool) {
@@ -176,7 +174,7 @@ impl Reconciler {
             self.chart_tidied = version;
         } else {
             // A quick rollout can end without a change in the pool's counts.
-            findings.look_again = true;
+            draft.look_again = true;
         }
         Ok(())
     }
@@ -243,13 +241,13 @@ impl Reconciler {
 
 /// Until the caches have filled, the gate cannot tell whether ARC has this scale set. So a pass that began before then
 /// waits for them, and leaves the work to the next.
-pub(super) async fn may_proceed(cluster: &Cluster, findings: &mut Findings) -> Result<bool, Problem> {
+pub(super) async fn may_proceed(cluster: &Cluster, draft: &mut StatusDraft) -> Result<bool, Problem> {
     tokio::time::timeout(CACHES_FILL_WITHIN, cluster.caches_filled()).await.map_err(|_| {
         Problem::new(
             Reason::KubernetesError,
             "The controller cannot list runners, pods or listeners. Its log says why.",
         )
     })?;
-    findings.wake_at = (!findings.has_caches).then(clock::now);
-    Ok(findings.has_caches)
+    draft.wake_at = (!draft.has_caches).then(clock::now);
+    Ok(draft.has_caches)
 }

@@ -14,7 +14,7 @@ use tokio::time::Instant;
 
 use super::labels::Labels;
 use super::spec::{Spec, same_name};
-use super::status::Findings;
+use super::status::StatusDraft;
 use super::{ScaleSets, listener, pool};
 use crate::cluster::Cluster;
 use crate::github::ScaleSetId;
@@ -44,23 +44,23 @@ impl Registration {
         set: &AutoscalingRunnerSet,
         spec: &Spec,
         access: &Access,
-        findings: &mut Findings,
+        draft: &mut StatusDraft,
     ) -> Result<ScaleSet, Problem> {
         let inputs = (access.clone(), spec.name.clone(), spec.group.clone(), spec.extra_labels.clone());
         let doubted = is_reported_missing(&context.cluster, set);
-        findings.look_again |= doubted;
+        draft.look_again |= doubted;
         let is_trusted =
             |it: &Confirmed| it.inputs == inputs && (!doubted || it.at.elapsed() < TRUST_FOR_AT_LEAST);
         let confirmed = match &mut self.0 {
             Some(confirmed) if is_trusted(confirmed) => confirmed,
             stale => {
-                let scale_set = register(context, set, spec, access, findings.scale_set.as_ref()).await?;
+                let scale_set = register(context, set, spec, access, draft.scale_set.as_ref()).await?;
                 stale.insert(Confirmed { inputs, scale_set, labels: Labels::default(), at: Instant::now() })
             }
         };
-        confirmed.labels.align(context, access, spec, &mut confirmed.scale_set, findings).await;
+        confirmed.labels.align(context, access, spec, &mut confirmed.scale_set, draft).await;
         let scale_set = confirmed.scale_set.clone();
-        findings.note_scale_set(ScaleSetRecord { id: scale_set.id, github: spec.github.clone() });
+        draft.note_scale_set(ScaleSetRecord { id: scale_set.id, github: spec.github.clone() });
         let id = scale_set.id.to_string();
         annotate(&context.cluster, set, [Some(&id), Some(&scale_set.name), Some(&scale_set.group_name)])
             .await?;
@@ -167,14 +167,14 @@ async fn find(
 /// A scale set that may exist at GitHub.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Lead {
+pub struct ScaleSetRef {
     pub id: Option<i64>,
     /// Without one, the ID is certain.
     pub name: Option<String>,
     pub group: String,
 }
 
-impl Lead {
+impl ScaleSetRef {
     pub fn certain(id: i64) -> Self {
         Self { id: Some(id), name: None, group: String::new() }
     }
@@ -183,12 +183,13 @@ impl Lead {
     pub fn unrecorded(set: &AutoscalingRunnerSet, recorded: Option<&ScaleSetRecord>) -> Option<Self> {
         let [id, name, group] = ANNOTATIONS.map(|key| set.annotation(key));
         let id = id.and_then(|id| id.parse().ok());
-        let lead = Self { id, name: Some(name?.to_owned()), group: group.unwrap_or_default().to_owned() };
-        recorded.is_none_or(|record| Some(record.id) != id).then_some(lead)
+        let reference =
+            Self { id, name: Some(name?.to_owned()), group: group.unwrap_or_default().to_owned() };
+        recorded.is_none_or(|record| Some(record.id) != id).then_some(reference)
     }
 
     /// Its ID, unless GitHub has no such set.
-    pub async fn follow(&self, github: &Client) -> Result<Option<i64>, Problem> {
+    pub async fn resolve(&self, github: &Client) -> Result<Option<i64>, Problem> {
         let Some(name) = &self.name else { return Ok(self.id) };
         let found = match self.id {
             Some(id) => github.scale_set(id).await,

@@ -10,8 +10,8 @@ use paddock_engine::time::after;
 use paddock_github::{Access, Removal};
 use paddock_kube::Object;
 
-use super::registration::{Lead, identify, users_of};
-use super::status::Findings;
+use super::registration::{ScaleSetRef, identify, users_of};
+use super::status::StatusDraft;
 use super::{ScaleSets, listener};
 use crate::cluster::Cluster;
 use crate::github::{self, ScaleSetId, config_url};
@@ -26,18 +26,18 @@ impl Removals {
         &mut self,
         context: &ScaleSets,
         set: &AutoscalingRunnerSet,
-        findings: &mut Findings,
+        draft: &mut StatusDraft,
     ) {
-        for former in std::mem::take(&mut findings.former_scale_sets) {
+        for former in std::mem::take(&mut draft.former_scale_sets) {
             if has_runners(&context.cluster, set, &former)
                 || self.remove(context, set, &former).await.is_err()
             {
-                findings.former_scale_sets.push(former);
-                findings.look_again = true;
+                draft.former_scale_sets.push(former);
+                draft.look_again = true;
             }
         }
         let in_use: Vec<_> =
-            findings.former_scale_sets.iter().chain(&findings.scale_set).filter_map(identify).collect();
+            draft.former_scale_sets.iter().chain(&draft.scale_set).filter_map(identify).collect();
         context.github.release(&set.key(), &in_use);
     }
 
@@ -48,7 +48,7 @@ impl Removals {
         set: &AutoscalingRunnerSet,
         record: &ScaleSetRecord,
     ) -> Result<(), Problem> {
-        self.remove_or_hand_over(context, set, &record.github, Lead::certain(record.id)).await
+        self.remove_or_hand_over(context, set, &record.github, ScaleSetRef::certain(record.id)).await
     }
 
     /// Removes a set that the status does not know of. Fails while it is worth trying again.
@@ -58,8 +58,8 @@ impl Removals {
         set: &AutoscalingRunnerSet,
         recorded: Option<&ScaleSetRecord>,
     ) -> Result<(), Problem> {
-        match Lead::unrecorded(set, recorded) {
-            Some(lead) => self.remove_or_hand_over(context, set, &set.spec.github, lead).await,
+        match ScaleSetRef::unrecorded(set, recorded) {
+            Some(reference) => self.remove_or_hand_over(context, set, &set.spec.github, reference).await,
             None => Ok(()),
         }
     }
@@ -69,15 +69,15 @@ impl Removals {
         context: &ScaleSets,
         set: &AutoscalingRunnerSet,
         config: &GitHubConfig,
-        lead: Lead,
+        reference: ScaleSetRef,
     ) -> Result<(), Problem> {
         let cluster = &*context.cluster;
         let Ok(url) = config_url(config) else { return Ok(()) };
-        let what = match lead.id {
+        let what = match reference.id {
             Some(id) => format!("Scale set {id} at {url}"),
             None => format!("Its scale set at {url}, if there is one,"),
         };
-        let Err(problem) = attempt(context, set, config, &lead).await else {
+        let Err(problem) = attempt(context, set, config, &reference).await else {
             self.0.remove(&what);
             return Ok(());
         };
@@ -88,10 +88,10 @@ impl Removals {
         }
 
         // A teardown may be repeated after its listener, and the copy of its access, have gone.
-        if context.late_removals.has(cluster, set, &url, &lead).await {
+        if context.late_removals.has(cluster, set, &url, &reference).await {
             return Ok(());
         }
-        let note = match hand_over(context, set, config, lead).await {
+        let note = match hand_over(context, set, config, reference).await {
             Ok(()) => {
                 format!("{what} is still there. Paddock goes on trying to remove it. {}", problem.message)
             }
@@ -110,14 +110,14 @@ async fn attempt(
     context: &ScaleSets,
     set: &AutoscalingRunnerSet,
     config: &GitHubConfig,
-    lead: &Lead,
+    reference: &ScaleSetRef,
 ) -> Result<(), Problem> {
-    let (access, lead) = reach(context, set, config, lead.clone()).await?;
+    let (access, reference) = reach(context, set, config, reference.clone()).await?;
     let github = context.github.client(&access)?;
-    let Some(id) = lead.follow(&github).await? else { return Ok(()) };
+    let Some(id) = reference.resolve(&github).await? else { return Ok(()) };
     // ARC lets two objects share a scale set, and annotations come along when a manifest is copied.
     let users = users_of(&context.cluster, &ScaleSetId::of(config, id)?);
-    if lead.name.is_some() && users.iter().any(|it| it.uid_str() != set.uid_str()) {
+    if reference.name.is_some() && users.iter().any(|it| it.uid_str() != set.uid_str()) {
         return Ok(());
     }
     if github.delete_scale_set(id).await? == Removal::JobRunning {
@@ -127,29 +127,29 @@ async fn attempt(
     Ok(())
 }
 
-/// A shared credential follows a lead that the tenant could have written only by its name, in a granted runner group.
+/// A shared credential follows a reference that the tenant could have written only by its name, in a granted runner group.
 async fn reach(
     context: &ScaleSets,
     set: &AutoscalingRunnerSet,
     config: &GitHubConfig,
-    lead: Lead,
-) -> Result<(Access, Lead), Problem> {
-    match context.github.access(set.namespace_str(), config, lead.id.unwrap_or(0)).await {
+    reference: ScaleSetRef,
+) -> Result<(Access, ScaleSetRef), Problem> {
+    match context.github.access(set.namespace_str(), config, reference.id.unwrap_or(0)).await {
         Err(problem)
             if matches!(problem.reason, Reason::SecretMissing | Reason::CredentialNotGranted)
-                && lead.name.is_some() =>
+                && reference.name.is_some() =>
         {
             let access = github::read_access(
                 &context.cluster,
                 context.github.clients(),
                 set.namespace_str(),
                 config,
-                Some(&lead.group),
+                Some(&reference.group),
             )
             .await?;
-            Ok((access, Lead { id: None, ..lead }))
+            Ok((access, ScaleSetRef { id: None, ..reference }))
         }
-        access => Ok((access?, lead)),
+        access => Ok((access?, reference)),
     }
 }
 
@@ -157,13 +157,13 @@ async fn hand_over(
     context: &ScaleSets,
     set: &AutoscalingRunnerSet,
     config: &GitHubConfig,
-    lead: Lead,
+    reference: ScaleSetRef,
 ) -> Result<(), Problem> {
-    let (access, lead) = reach(context, set, config, lead).await?;
+    let (access, reference) = reach(context, set, config, reference).await?;
     let mut listeners = listener::all_of(&context.cluster, &set.key());
-    listeners.retain(|it| Some(it.spec.runner_scale_set_id) == lead.id);
+    listeners.retain(|it| Some(it.spec.runner_scale_set_id) == reference.id);
     let sessions = listeners.iter().filter_map(|it| it.status.as_ref()?.session_id.clone()).collect();
-    context.late_removals.add(&context.cluster, set, &access, lead, sessions).await
+    context.late_removals.add(&context.cluster, set, &access, reference, sessions).await
 }
 
 fn has_runners(cluster: &Cluster, set: &AutoscalingRunnerSet, record: &ScaleSetRecord) -> bool {

@@ -15,7 +15,7 @@ use crate::report;
 
 /// What a reconcile has learnt so far.
 #[derive(Default)]
-pub struct Findings {
+pub struct StatusDraft {
     pub scale_set: Option<ScaleSetRecord>,
     pub former_scale_sets: Vec<ScaleSetRecord>,
     /// `None` until the reconcile has got as far as the children.
@@ -31,7 +31,7 @@ pub struct Findings {
     pub exposed_secrets: Vec<String>,
 }
 
-impl Findings {
+impl StatusDraft {
     pub fn of(set: &AutoscalingRunnerSet) -> Self {
         let AutoscalingRunnerSetStatus { scale_set, former_scale_sets, credential, exposed_secrets, .. } =
             set.status.clone().unwrap_or_default();
@@ -82,27 +82,27 @@ impl Findings {
 pub async fn write(
     cluster: &Cluster,
     set: &AutoscalingRunnerSet,
-    findings: Findings,
+    draft: StatusDraft,
     failure: Option<&Problem>,
     crds: &mut CrdCheck,
 ) -> Result<(), Problem> {
-    let Some(health) = failure.cloned().map(Health::NotReady).or(findings.health) else { return Ok(()) };
+    let Some(health) = failure.cloned().map(Health::NotReady).or(draft.health) else { return Ok(()) };
     let pool = super::pool::current(cluster, set).or_else(|| cluster.pools.owned_by(set).pop());
     let pool_status = pool.as_ref().and_then(|pool| pool.status.clone()).unwrap_or_default();
     let before = set.status.clone().unwrap_or_default();
 
     let status = AutoscalingRunnerSetStatus {
         observed_generation: set.metadata.generation,
-        conditions: report::conditions(cluster, set, &before.conditions, &health, &findings.warnings),
+        conditions: report::conditions(cluster, set, &before.conditions, &health, &draft.warnings),
         phase: if pool_status.phase.is_empty() { "Pending".into() } else { pool_status.phase },
         current_runners: pool_status.current_replicas,
         runners: pool_status.runners,
         runners_by_stage: pool_status.runners_by_stage,
         effective_limits: EffectiveLimits::of(cluster, set).status(),
-        scale_set: findings.scale_set,
-        former_scale_sets: findings.former_scale_sets,
-        credential: findings.credential,
-        exposed_secrets: findings.exposed_secrets,
+        scale_set: draft.scale_set,
+        former_scale_sets: draft.former_scale_sets,
+        credential: draft.credential,
+        exposed_secrets: draft.exposed_secrets,
     };
     report::write_status(cluster, &cluster.scale_sets, set, (&before, &status), |it| &it.conditions).await?;
     crds.run(cluster, &cluster.scale_sets, set, |it| Some(&it.status.as_ref()?.conditions));

@@ -6,7 +6,7 @@ use paddock_kube::{Object, OrProblem};
 
 use super::reconciler::may_proceed;
 use super::removal::Removals;
-use super::status::Findings;
+use super::status::StatusDraft;
 use super::{ScaleSets, account, chart_objects, listener, registration};
 use crate::cluster::Cluster;
 
@@ -15,34 +15,34 @@ pub async fn tear_down(
     set: &AutoscalingRunnerSet,
     removals: &mut Removals,
     chart_released: &mut bool,
-    findings: &mut Findings,
+    draft: &mut StatusDraft,
 ) -> Result<(), Problem> {
     let cluster = &*context.cluster;
-    if !may_proceed(cluster, findings).await? {
+    if !may_proceed(cluster, draft).await? {
         return Ok(());
     }
     // The listener takes no further job, and goes on hearing of those that run.
     listener::apply_limits(cluster, set, 0, 0).await?;
     if let Some(draining) = drain_pools(cluster, set).await? {
-        findings.health = Some(Health::NotReady(draining));
-        account::warn_if_deleted(cluster, set, findings).await;
+        draft.health = Some(Health::NotReady(draining));
+        account::warn_if_deleted(cluster, set, draft).await;
         return Ok(());
     }
     for listener in listener::all_of(cluster, &set.key()) {
         listener::stop(context, &listener).await?;
     }
 
-    while let Some(former) = findings.former_scale_sets.last() {
+    while let Some(former) = draft.former_scale_sets.last() {
         removals.remove(context, set, former).await?;
-        findings.former_scale_sets.pop();
+        draft.former_scale_sets.pop();
     }
-    removals.remove_unrecorded(context, set, findings.scale_set.as_ref()).await?;
-    if let Some(record) = &findings.scale_set {
+    removals.remove_unrecorded(context, set, draft.scale_set.as_ref()).await?;
+    if let Some(record) = &draft.scale_set {
         removals.remove(context, set, record).await?;
     }
     // A later attempt must not ask GitHub again, since the credential is about to go.
     let Some(set) = &registration::annotate(cluster, set, [None; 3]).await? else { return Ok(()) };
-    findings.scale_set = None;
+    draft.scale_set = None;
 
     for listener in listener::all_of(cluster, &set.key()) {
         listener::remove(context, &listener).await?;

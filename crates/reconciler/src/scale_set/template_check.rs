@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::pool;
 use super::spec::Spec;
-use super::status::Findings;
+use super::status::StatusDraft;
 use crate::cluster::Cluster;
 use crate::pool::{Place, PoolKind, runner_manifest};
 use crate::runner::children;
@@ -29,7 +29,7 @@ impl TemplateCheck {
         set: &AutoscalingRunnerSet,
         spec: &Spec,
         existing: Option<&EphemeralRunnerSet>,
-        findings: &mut Findings,
+        draft: &mut StatusDraft,
     ) -> Result<(), Problem> {
         let mut pool = pool::manifest(cluster, set, spec, existing);
         // With no UID and no patch ID, it is the same pod every time and has no real runner's name.
@@ -44,8 +44,8 @@ impl TemplateCheck {
 
         let mut unknown = unknown_outside_spec(set);
         unknown.extend(self.accepted.iter().flat_map(|(_, fields)| fields.clone()));
-        findings.warnings.extend(unknown_fields(&unknown));
-        findings.warnings.extend(overridden(cluster, &Template::of(&pool.spec.ephemeral_runner_spec)?));
+        draft.warnings.extend(unknown_fields(&unknown));
+        draft.warnings.extend(overridden(cluster, &Template::of(&pool.spec.ephemeral_runner_spec)?));
         Ok(())
     }
 }

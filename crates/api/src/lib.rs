@@ -55,7 +55,8 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
     ]
 }
 
-/// Leaves zero values out of stored objects, as ARC does.
+/// Leaves zero values out of stored objects, as ARC does. Most types ask this for all their fields at once, through
+/// `serde_with::apply`, which must come before the derives. `skip_apply` marks the exceptions.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

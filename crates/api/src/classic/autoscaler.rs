@@ -14,6 +14,7 @@ use crate::{Conditions, RawObject, is_default};
 pub const MAX_JOB_RECORDS: usize = 4200;
 
 /// Sets the `replicas` of a RunnerDeployment or a RunnerSet.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(group = "actions.summerwind.dev", version = "v1alpha1", kind = "HorizontalRunnerAutoscaler")]
 #[kube(namespaced, status = "AutoscalerStatus", derive = "PartialEq", derive = "Default")]
@@ -35,30 +36,24 @@ pub const MAX_JOB_RECORDS: usize = 4200;
 #[serde(rename_all = "camelCase")]
 pub struct HorizontalRunnerAutoscalerSpec {
     #[serde(default)]
+    #[serde_with(skip_apply)]
     pub scale_target_ref: ScaleTargetRef,
     /// Required. With webhooks, these are spare runners on top of the jobs.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub min_replicas: Option<i64>,
     /// Required.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_replicas: Option<i64>,
     /// How long after growing the pool does not shrink. Defaults to the controller's setting.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub scale_down_delay_seconds_after_scale_out: Option<i64>,
     /// One metric, or `PercentageRunnersBusy` and then the queue metric as its fallback.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub metrics: Vec<MetricSpec>,
     /// An entry with `githubEvent.workflowJob` turns on scaling by webhook.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub scale_up_triggers: Vec<ScaleUpTrigger>,
     /// Extra runners, each entry until it expires. Paddock never writes these.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub capacity_reservations: Vec<CapacityReservation>,
     /// The first entry that is active replaces `minReplicas`.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub scheduled_overrides: Vec<ScheduledOverride>,
     /// Replaces the controller's credentials. The target's are not inherited.
-    #[serde(rename = "githubAPICredentialsFrom", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "githubAPICredentialsFrom")]
     pub github_api_credentials_from: Option<CredentialsFrom>,
 }
 
@@ -86,78 +81,64 @@ pub enum ScaleTargetKind {
     RunnerSet,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MetricSpec {
     /// `PercentageRunnersBusy` or `TotalNumberOfQueuedAndInProgressWorkflowRuns`.
-    #[serde(rename = "type", default, skip_serializing_if = "is_default")]
+    #[serde(rename = "type")]
     pub type_: String,
     /// The repositories whose jobs an organization's pool counts, without their owner.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub repository_names: Vec<String>,
     /// The pool grows when at least this share of it is busy. Defaults to 0.8.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub scale_up_threshold: String,
     /// The pool shrinks when less than this share of it is busy. Defaults to 0.3.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub scale_down_threshold: String,
     /// Defaults to 1.3.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub scale_up_factor: String,
     /// Defaults to 0.7.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub scale_down_factor: String,
     /// Runners to add, instead of a factor.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub scale_up_adjustment: i64,
     /// Runners to remove, instead of a factor.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub scale_down_adjustment: i64,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ScaleUpTrigger {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub github_event: Option<GitHubEventTrigger>,
     /// Has no effect: a job counts as one runner.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub amount: Option<i64>,
     /// How long a job may go without news before GitHub is asked about it. Defaults to 10m.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub duration: String,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GitHubEventTrigger {
     /// An empty object.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub workflow_job: Option<RawObject>,
     /// Has no effect.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub check_run: Option<RawObject>,
     /// Has no effect.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<RawObject>,
     /// Has no effect.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub push: Option<RawObject>,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CapacityReservation {
     /// For the reader only.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub name: String,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub replicas: i64,
     /// Has no effect: a reservation counts from when it is written.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub effective_time: Option<Timestamp>,
     /// A reservation without one does not count.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub expiration_time: Option<Timestamp>,
 }
 
@@ -174,13 +155,12 @@ pub struct ScheduledOverride {
 }
 
 /// Repeats in UTC. A date that a month or a year lacks is skipped.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RecurrenceRule {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub frequency: Option<RecurrenceFrequency>,
     /// The latest time at which a repeat may start.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub until_time: Option<Timestamp>,
 }
 
@@ -193,50 +173,41 @@ pub enum RecurrenceFrequency {
 }
 
 /// The webhook server writes `jobs`. The controller corrects them, and writes the rest.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AutoscalerStatus {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Conditions,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub desired_replicas: Option<i64>,
     /// When `desiredReplicas` last rose.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_successful_scale_out_time: Option<Timestamp>,
     /// The pool's jobs that were queued when the queue metric was last read.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub queued_jobs: Option<i64>,
     /// The next change of the minimum.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub scheduled_overrides_summary: Option<String>,
     /// The jobs that webhooks have announced, by ID: `repository`, `seenAt`, `runner` and `endedAt`.
     // Atomic, or `managedFields` would list every field of every record. Without a schema for the records,
     // the API server takes about half as long over a write.
     #[schemars(with = "RawObject")]
     #[schemars(extend("x-kubernetes-map-type" = "atomic", "maxProperties" = MAX_JOB_RECORDS))]
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "each_job")]
+    #[serde(deserialize_with = "each_job")]
     pub jobs: BTreeMap<String, JobRecord>,
     /// Never written.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub cache_entries: Vec<RawObject>,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct JobRecord {
     /// `owner/name`.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub repository: String,
     /// When the job was first heard of.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub seen_at: Option<Timestamp>,
     /// The runner that took the job.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub runner: Option<String>,
     /// When the job stopped needing a runner of this pool.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Timestamp>,
 }
 

@@ -9,6 +9,7 @@ use super::{RunnerConfig, RunnerSpec, WorkVolumeClaimTemplate};
 use crate::{BackoffStatus, Conditions, RawObject, is_default};
 
 /// A number of identical runners, replaced a few at a time when their template changes.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(group = "actions.summerwind.dev", version = "v1alpha1", kind = "RunnerDeployment", namespaced)]
 #[kube(status = "PoolStatus", derive = "PartialEq", derive = "Default")]
@@ -42,19 +43,16 @@ use crate::{BackoffStatus, Conditions, RawObject, is_default};
 pub struct RunnerDeploymentSpec {
     /// The runners wanted, busy ones included. An autoscaler overwrites it.
     #[schemars(extend("default" = 1))]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i64>,
     /// Has no effect. ARC's autoscaler writes it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub effective_time: Option<Timestamp>,
     /// Has no effect: a pool's runners are those that it owns.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub template: RunnerTemplate,
 }
 
 /// A RunnerDeployment's runners. It has one of these, which is edited in place.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(group = "actions.summerwind.dev", version = "v1alpha1", kind = "RunnerReplicaSet", namespaced)]
 #[kube(status = "PoolStatus", derive = "PartialEq", derive = "Default")]
@@ -72,45 +70,37 @@ pub struct RunnerDeploymentSpec {
 pub struct RunnerReplicaSetSpec {
     /// The runners wanted, busy ones included. An autoscaler overwrites it.
     #[schemars(extend("default" = 1))]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i64>,
     /// Has no effect. ARC's autoscaler writes it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub effective_time: Option<Timestamp>,
     /// Has no effect: a pool's runners are those that it owns.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub template: RunnerTemplate,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunnerTemplate {
-    #[serde(default, skip_serializing_if = "is_default")]
     pub metadata: TemplateMetadata,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub spec: RunnerSpec,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TemplateMetadata {
-    #[serde(default, skip_serializing_if = "is_default")]
     pub labels: BTreeMap<String, String>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub annotations: BTreeMap<String, String>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub finalizers: Vec<String>,
     /// Has no effect.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub name: String,
     /// Has no effect.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub namespace: String,
 }
 
 /// A pool with a full pod template, and volumes that pass from one runner to the next.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(group = "actions.summerwind.dev", version = "v1alpha1", kind = "RunnerSet", namespaced)]
 #[kube(status = "PoolStatus", derive = "PartialEq", derive = "Default")]
@@ -138,104 +128,76 @@ pub struct TemplateMetadata {
 #[serde(rename_all = "camelCase")]
 pub struct RunnerSetSpec {
     #[serde(flatten)]
+    #[serde_with(skip_apply)]
     pub config: RunnerConfig,
     /// The runners wanted, busy ones included. An autoscaler overwrites it.
     #[schemars(extend("default" = 1))]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i64>,
     /// Has no effect. ARC's autoscaler writes it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub effective_time: Option<Timestamp>,
     /// Has no effect: a pool's runners are those that it owns.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<RawObject>,
     /// The runner pod, as a pod template.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<RawObject>,
     /// The pods' subdomain.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub service_name: String,
     /// The pods' ServiceAccount in `kubernetes` mode.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub service_account_name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub work_volume_claim_template: Option<WorkVolumeClaimTemplate>,
     /// Each runner gets a claim from each of these. A finished runner's claims go to the next.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub volume_claim_templates: Vec<RawObject>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub persistent_volume_claim_retention_policy: Option<ClaimRetentionPolicy>,
 
     /// Has no effect: there are no StatefulSets.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pod_management_policy: Option<String>,
     /// Has no effect: there are no StatefulSets.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub update_strategy: Option<RawObject>,
     /// Has no effect: there are no StatefulSets.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub revision_history_limit: Option<i64>,
     /// Has no effect: there are no StatefulSets.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub min_ready_seconds: Option<i64>,
     /// Has no effect: there are no StatefulSets.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ordinals: Option<RawObject>,
 }
 
 /// Each is `Retain` or `Delete`.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ClaimRetentionPolicy {
     /// For the claims of a deleted set. Defaults to `Delete`, and to `Retain` for those taken over from ARC.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub when_deleted: String,
     /// For the claims that a smaller set no longer needs. Defaults to `Retain`.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub when_scaled: String,
 }
 
 /// The status of all three kinds of pool.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PoolStatus {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Conditions,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub desired_replicas: Option<i64>,
     /// Runners that are starting or running.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i64>,
     /// Those of them that were made from the present template.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub updated_replicas: Option<i64>,
     /// Runners whose container is running.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ready_replicas: Option<i64>,
     /// The same as `readyReplicas`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub available_replicas: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub effective_limits: Option<crate::LimitsStatus>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub runners_by_stage: Option<crate::StageCounts>,
     /// Selects the pool's pods, for the `scale` subresource.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub selector: String,
     /// How many runners this pool has made. The next one's name follows from it.
     #[schemars(with = "i64")]
-    #[serde(default, skip_serializing_if = "is_default")]
     pub runners_created: u64,
     /// Present while runners fail before they get a job.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub backoff: Option<BackoffStatus>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_failure: Option<crate::LastFailure>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub credential: Option<crate::CredentialStatus>,
     /// The Secrets with a GitHub credential that this pool's jobs can read, as `NAMESPACE/NAME`; at most five.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub exposed_secrets: Vec<String>,
 }

@@ -7,6 +7,7 @@ use super::{RunnerConfig, WorkVolumeClaimTemplate};
 use crate::{Conditions, RawObject, is_default};
 
 /// One runner, which registers itself with a token.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(group = "actions.summerwind.dev", version = "v1alpha1", kind = "Runner", namespaced)]
 #[kube(status = "RunnerStatus", derive = "PartialEq", derive = "Default")]
@@ -31,39 +32,28 @@ use crate::{Conditions, RawObject, is_default};
 #[serde(rename_all = "camelCase")]
 pub struct RunnerSpec {
     #[serde(flatten)]
+    #[serde_with(skip_apply)]
     pub config: RunnerConfig,
 
     /// Those named `runner` and `docker` are completed by the controller.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub containers: Vec<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub init_containers: Vec<RawObject>,
     /// Ordinary containers, added last.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub sidecar_containers: Vec<RawObject>,
     /// For the `runner` container, unless it has its own. So too `envFrom`, `imagePullPolicy` and `resources`.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub env: Vec<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub env_from: Vec<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub image_pull_policy: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub volume_mounts: Vec<RawObject>,
     /// For the `docker` container, unless it has its own. So too its mounts and resources.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub docker_env: Vec<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub docker_volume_mounts: Vec<RawObject>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub dockerd_container_resources: Option<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub volumes: Vec<RawObject>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub work_volume_claim_template: Option<WorkVolumeClaimTemplate>,
     #[serde(flatten)]
+    #[serde_with(skip_apply)]
     pub pod: PodSettings,
 }
 
@@ -75,93 +65,64 @@ impl Runner {
 }
 
 /// Fields that mean what they mean in a pod's spec.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PodSettings {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub affinity: Option<RawObject>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub automount_service_account_token: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub dns_config: Option<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub dns_policy: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub enable_service_links: Option<bool>,
     /// Has no effect: Kubernetes refuses them in a new pod.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub ephemeral_containers: Vec<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub host_aliases: Vec<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub image_pull_secrets: Vec<RawObject>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub node_selector: Option<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub priority_class_name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub runtime_class_name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub security_context: Option<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub service_account_name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub termination_grace_period_seconds: Option<i64>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub tolerations: Vec<RawObject>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub topology_spread_constraints: Vec<RawObject>,
 }
 
 /// hookd writes `hook` and `workflow`, and `phase` and `message` along with them. The controller writes the rest.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(description = "The runner's pod, registration and job.")]
 pub struct RunnerStatus {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Conditions,
     /// `Pending`, `Running`, `Succeeded` or `Failed`. With the status hook, a runner that is up is
     /// `Registering`, `Idle`, or `Running` a job.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub phase: String,
     /// The pod's Ready condition, not GitHub's view.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub ready: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub reason: String,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub message: String,
     /// Set once GitHub has listed the runner.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub runner_id: Option<i64>,
     /// Whether the runner has a job, by the latest word from GitHub or the hook. Stays true on an ephemeral runner.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub busy: bool,
     /// The runner's pod. A runner never gets a second one.
-    #[serde(rename = "podUID", default, skip_serializing_if = "is_default")]
+    #[serde(rename = "podUID")]
     pub pod_uid: String,
     /// A lone Runner's settings when its pod was made. It stays registered by those, whatever the spec says later.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<RawObject>")]
     pub launched_with: Option<RunnerConfig>,
     /// When the runner was seen to end.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Timestamp>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     /// The status hook's last report. A job's own code can forge it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub hook: Option<HookReport>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub workflow: Option<WorkflowStatus>,
 
     /// Never written. ARC keeps the registration token here, in clear text.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub registration: Option<RawObject>,
     /// When GitHub first listed the runner. Unlike `runnerId`, this survives under ARC's CRD.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_registration_check_time: Option<Timestamp>,
 }
 
@@ -197,21 +158,16 @@ pub struct HookReport {
 }
 
 /// The job that the hook last reported.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkflowStatus {
-    #[serde(default, skip_serializing_if = "is_default")]
     pub name: String,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub repository: String,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub repository_owner: String,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub run_number: String,
-    #[serde(rename = "runID", default, skip_serializing_if = "is_default")]
+    #[serde(rename = "runID")]
     pub run_id: String,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub job: String,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub action: String,
 }

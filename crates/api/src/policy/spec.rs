@@ -11,6 +11,7 @@ use crate::is_default;
 
 /// Settings for pools in the policy's namespace. One policy governs a pool: one that names it before one that
 /// selects it by labels, and then the oldest.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(group = "paddock.run", version = "v1alpha1", kind = "RunnerPolicy", namespaced)]
 #[kube(status = "RunnerPolicyStatus", derive = "PartialEq", derive = "Default", shortname = "rpol")]
@@ -38,38 +39,26 @@ use crate::is_default;
 pub struct RunnerPolicySpec {
     /// Pools by kind and name.
     #[schemars(length(max = 500))]
-    #[serde(default, skip_serializing_if = "is_default")]
     pub pools: Vec<PoolRef>,
     /// Further pools, by their own labels. An empty selector selects every pool in the namespace.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pool_selector: Option<LabelSelector>,
 
     /// Take no new jobs, and let running ones finish. This holds even where another policy governs.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub suspend: bool,
     /// Whether an eviction has to wait for a runner's job. Defaults to true, as for a pool without a policy.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub protect_busy_runners: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub timetable: Option<Timetable>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub capacity: Option<CapacitySettings>,
 
     /// Whether a scale set's runners report their jobs to hookd. A pod template's own annotation wins.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub job_hooks: Option<bool>,
     /// How long a pod that has a node may take to start its runner container, and that container to start the
     /// runner. Defaults to the controller's setting.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub start_deadline: Option<DurationText>,
     /// How long the runner container may go on working after its only job. Defaults to the controller's setting.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub finish_deadline: Option<DurationText>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub backoff: Option<BackoffSettings>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub rollout: Option<RolloutSettings>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub keep_failed_pods: Option<KeepFailedPodsSettings>,
 }
 
@@ -114,6 +103,7 @@ pub struct Timetable {
     pub windows: Vec<TimetableWindow>,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-validations" = [{
     "rule": "!has(self.minRunners) || !has(self.maxRunners) || self.minRunners <= self.maxRunners",
@@ -126,32 +116,26 @@ pub struct Timetable {
 pub struct TimetableWindow {
     /// Shown while the window applies.
     #[schemars(length(min = 1, max = 63))]
+    #[serde_with(skip_apply)]
     pub name: String,
     /// The days on which it opens: `Mon`, `Monday` or a range such as `Mon-Fri`. Defaults to every day.
     #[schemars(length(max = 7), inner(length(max = 24)))]
-    #[serde(default, skip_serializing_if = "is_default")]
     pub days: Vec<String>,
     /// When it opens, as `HH:MM` on the local clock. Defaults to midnight.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub start: Option<ClockText>,
     /// When it closes: on the next day, unless this is later than `start`. Defaults to midnight.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub end: Option<ClockText>,
     /// The first date on which it may open, as `YYYY-MM-DD`.
     #[schemars(length(max = 10), pattern("^[0-9]{4}-[0-9]{2}-[0-9]{2}$"))]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub first_date: Option<String>,
     /// The last date on which it may open, as `YYYY-MM-DD`.
     #[schemars(length(max = 10), pattern("^[0-9]{4}-[0-9]{2}-[0-9]{2}$"))]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_date: Option<String>,
     /// Replaces the pool's minimum.
     #[schemars(range(min = 0))]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub min_runners: Option<i32>,
     /// Replaces the pool's maximum.
     #[schemars(range(min = 0))]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_runners: Option<i32>,
 }
 
@@ -163,19 +147,19 @@ pub struct TimetableWindow {
 pub struct ClockText(pub String);
 
 /// What a pool does while the cluster has no room for its runners.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CapacitySettings {
     /// While runners find no node or no quota, tell GitHub of only as many as there is room for. Scale sets only.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub fit_to_cluster: bool,
     /// How long a runner waits for room, so that a node autoscaler can act, before its pool turns not ready or
     /// takes fewer jobs. Defaults to 5m.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub grace: Option<DurationText>,
 }
 
 /// The pauses of a pool whose runners fail before they get a job. Each is twice the one before.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-validations" = [{
     "rule": "!has(self.initial) || !has(self.max) || duration(self.initial) <= duration(self.max)",
@@ -187,10 +171,8 @@ pub struct CapacitySettings {
 }]))]
 pub struct BackoffSettings {
     /// The first pause. Defaults to 5s.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub initial: Option<DurationText>,
     /// The longest pause. Defaults to 5m.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max: Option<DurationText>,
 }
 

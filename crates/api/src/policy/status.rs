@@ -5,24 +5,19 @@ use serde::{Deserialize, Serialize};
 use super::PoolRef;
 use crate::{Conditions, is_default};
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunnerPolicyStatus {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Conditions,
     /// The pools that this policy claims and that exist.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub pools: Vec<ClaimedPool>,
     /// How many of them it governs.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub governed_pools: Option<i64>,
     /// The timetable's window that applies now.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub active_window: Option<ActiveWindow>,
     /// When a window next opens or closes.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub next_change_time: Option<Timestamp>,
 }
 

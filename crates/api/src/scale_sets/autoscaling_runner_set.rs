@@ -6,6 +6,7 @@ use super::{GitHubConfig, ListenerMetrics, RunnerCounts};
 use crate::{Conditions, ExtraMetadata, RawObject, is_default};
 
 /// A pool of single-use runners that grows and shrinks with the jobs that GitHub assigns to it.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(group = "actions.github.com", version = "v1alpha1", kind = "AutoscalingRunnerSet", namespaced)]
 #[kube(status = "AutoscalingRunnerSetStatus", derive = "PartialEq", derive = "Default")]
@@ -51,93 +52,69 @@ use crate::{Conditions, ExtraMetadata, RawObject, is_default};
 #[serde(rename_all = "camelCase")]
 pub struct AutoscalingRunnerSetSpec {
     #[serde(flatten)]
+    #[serde_with(skip_apply)]
     pub github: GitHubConfig,
     /// The runner group at GitHub. Defaults to the default group.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub runner_group: String,
     /// The name at GitHub, which workflows put in `runs-on`. Defaults to this object's name.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub runner_scale_set_name: String,
     /// Further labels that `runs-on` may ask for.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub runner_scale_set_labels: Vec<String>,
     /// Idle runners to keep on top of those that jobs need. Defaults to 0.
     #[schemars(range(min = 0))]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub min_runners: Option<i64>,
     /// The most runners at once. Defaults to no limit; 0 takes no new jobs.
     #[schemars(range(min = 0))]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_runners: Option<i64>,
     /// The runner pod, as a pod template. It needs a container named `runner`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<RawObject>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub listener_metrics: Option<ListenerMetrics>,
 
     /// Metadata for the AutoscalingListener.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub autoscaling_listener: Option<ExtraMetadata>,
     /// Metadata for the listener's Secret.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub listener_config_secret_metadata: Option<ExtraMetadata>,
     /// Metadata for the EphemeralRunnerSet.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ephemeral_runner_set_metadata: Option<ExtraMetadata>,
     /// Metadata for each EphemeralRunner and its pod.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ephemeral_runner_metadata: Option<ExtraMetadata>,
     /// Metadata for each runner's Secret.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ephemeral_runner_config_secret_metadata: Option<ExtraMetadata>,
 
     /// Has no effect: one listener serves all scale sets.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub listener_template: Option<RawObject>,
     /// Has no effect: the listener has no request limit to raise.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub listener_config: Option<RawObject>,
     /// Has no effect: one listener serves all scale sets.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub listener_service_account_metadata: Option<ExtraMetadata>,
     /// Has no effect: one listener serves all scale sets.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub listener_role_metadata: Option<ExtraMetadata>,
     /// Has no effect: one listener serves all scale sets.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub listener_role_binding_metadata: Option<ExtraMetadata>,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AutoscalingRunnerSetStatus {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Conditions,
     /// `Pending`, `Running` or `Outdated`. The conditions say more.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub phase: String,
     /// Runners that are pending, running or failed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub current_runners: Option<i64>,
     #[serde(flatten)]
+    #[serde_with(skip_apply)]
     pub runners: RunnerCounts,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub runners_by_stage: Option<crate::StageCounts>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub effective_limits: Option<crate::LimitsStatus>,
 
     /// The scale set at GitHub.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub scale_set: Option<ScaleSetRecord>,
     /// Scale sets left behind by a change of `githubConfigUrl`. Each is removed once its runners are gone.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub former_scale_sets: Vec<ScaleSetRecord>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub credential: Option<crate::CredentialStatus>,
     /// The Secrets with a GitHub credential that this pool's jobs can read, as `NAMESPACE/NAME`; at most five.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub exposed_secrets: Vec<String>,
 }
 

@@ -43,56 +43,39 @@ pub struct EphemeralRunnerSpec {
 
 /// Three services write here, each its own fields: the controller, the listener (`job*` and
 /// `workflowRunId`) and hookd (`hook`, and the job's details until GitHub has given them).
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(description = "The runner's pod, registration and job.")]
 pub struct EphemeralRunnerStatus {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Conditions,
     #[schemars(with = "Option<String>")]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<RunnerPhase>,
     /// The pod's Ready condition, not GitHub's view.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub ready: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub reason: String,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub runner_id: Option<i64>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub runner_name: String,
     /// The runner's pod. A runner never gets a second one, since the first may have spent its JIT config.
-    #[serde(rename = "podUID", default, skip_serializing_if = "is_default")]
+    #[serde(rename = "podUID")]
     pub pod_uid: String,
     /// When the runner was seen to end without a known job.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Timestamp>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     /// Has no effect. ARC records failed pods here.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub failures: Option<RawObject>,
 
     /// Set once GitHub says that the runner has a job.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub job_id: String,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub job_request_id: i64,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub workflow_run_id: i64,
     /// `owner/repository`.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub job_repository_name: String,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub job_workflow_ref: String,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub job_display_name: String,
     /// What the pod's job hooks have reported. The job's own code can forge it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub hook: Option<HookStatus>,
 }
 
@@ -118,13 +101,12 @@ pub enum RunnerPhase {
     Pending,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HookStatus {
     /// When the job-started hook called.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub job_started_at: Option<Timestamp>,
     /// When the job-completed hook called. The runner still has to report the job's result.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub job_completed_at: Option<Timestamp>,
 }

@@ -7,6 +7,7 @@ use super::EphemeralRunnerSpec;
 use crate::{Conditions, ExtraMetadata, is_default};
 
 /// A number of identical runners.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(group = "actions.github.com", version = "v1alpha1", kind = "EphemeralRunnerSet", namespaced)]
 #[kube(status = "EphemeralRunnerSetStatus", derive = "PartialEq", derive = "Default")]
@@ -47,53 +48,43 @@ use crate::{Conditions, ExtraMetadata, is_default};
 #[serde(rename_all = "camelCase")]
 pub struct EphemeralRunnerSetSpec {
     /// The runners wanted, busy ones included. The listener writes it.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub replicas: i64,
     /// Counts the listener's patches. Paddock does not read it.
     #[serde(rename = "patchID", default)]
+    #[serde_with(skip_apply)]
     pub patch_id: i64,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub ephemeral_runner_spec: EphemeralRunnerSpec,
     /// Metadata for new runners.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ephemeral_runner_metadata: Option<ExtraMetadata>,
     /// Has no effect. ARC 0.15 writes it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub actionable_revision: Option<i64>,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EphemeralRunnerSetStatus {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Conditions,
     /// `Running`, or `Outdated` while GitHub refuses the runner's version.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub phase: String,
     /// Runners that are pending, running or failed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub current_replicas: Option<i64>,
     #[serde(flatten)]
+    #[serde_with(skip_apply)]
     pub runners: RunnerCounts,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub runners_by_stage: Option<crate::StageCounts>,
 
     /// How many runners this set has made. The next one's name follows from it.
-    #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(with = "i64")]
     pub runners_created: u64,
     /// Present while runners fail before they get a job.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub backoff: Option<BackoffStatus>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_failure: Option<crate::LastFailure>,
     /// Has no effect. ARC 0.15 writes it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub applied_actionable_revision: Option<i64>,
     /// Has no effect. ARC 0.15 writes it.
-    #[serde(rename = "finishedRunnerCleanupPatchID", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "finishedRunnerCleanupPatchID")]
     pub finished_runner_cleanup_patch_id: Option<i64>,
 }
 

@@ -4,47 +4,41 @@ use serde::{Deserialize, Serialize};
 use crate::is_default;
 
 /// Where GitHub is and how to reach it. Three of the four kinds carry these fields.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GitHubConfig {
     /// The URL of the repository, organization or enterprise that the runners serve.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub github_config_url: String,
     /// The Secret in the scale set's namespace, or with `vaultConfig` the vault secret, that holds the credential.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub github_config_secret: String,
     /// The proxy for Paddock's calls to GitHub and for the runner container.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub proxy: Option<ProxyConfig>,
     /// A certificate authority to trust beside the system's.
-    #[serde(rename = "githubServerTLS", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "githubServerTLS")]
     pub github_server_tls: Option<TlsConfig>,
     /// Reads the credential from a vault instead of a Secret.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub vault_config: Option<VaultConfig>,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ProxyConfig {
     /// The proxy for `http` URLs.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub http: Option<ProxyServerConfig>,
     /// The proxy for `https` URLs.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub https: Option<ProxyServerConfig>,
     /// Hosts, domains, addresses and networks to reach directly.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub no_proxy: Vec<String>,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ProxyServerConfig {
-    #[serde(default, skip_serializing_if = "is_default")]
     pub url: String,
     /// A Secret with the keys `username` and `password`.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub credential_secret_ref: String,
 }
 
@@ -75,16 +69,15 @@ pub struct ConfigMapKeyRef {
     pub optional: Option<bool>,
 }
 
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct VaultConfig {
     /// `azure_key_vault`, or empty for Kubernetes Secrets.
-    #[serde(rename = "type", default, skip_serializing_if = "is_default")]
+    #[serde(rename = "type")]
     pub type_: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub azure_key_vault: Option<AzureKeyVaultConfig>,
     /// The proxy for calls to the vault.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub proxy: Option<ProxyConfig>,
 }
 

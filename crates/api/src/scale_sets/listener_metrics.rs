@@ -6,14 +6,12 @@ use serde::{Deserialize, Serialize};
 use crate::is_default;
 
 /// The metrics to export for a scale set, by name. Replaces the default selection entirely.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ListenerMetrics {
-    #[serde(default, skip_serializing_if = "is_default")]
     pub counters: BTreeMap<String, MetricConfig>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub gauges: BTreeMap<String, MetricConfig>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub histograms: BTreeMap<String, HistogramConfig>,
 }
 

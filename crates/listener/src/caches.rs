@@ -1,17 +1,12 @@
 //! Watches the objects that make up each listener's configuration.
 
-use std::pin::pin;
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
-use futures::{Stream, StreamExt, TryStreamExt};
+use anyhow::bail;
 use k8s_openapi::api::core::v1::Secret;
-use kube::runtime::WatchStreamExt;
-use kube::runtime::reflector::{self, ObjectRef, Store};
-use kube::runtime::watcher::{self, Config, Event, watcher};
-use kube::{Api, Resource, ResourceExt};
+use paddock_api::AutoscalingListener;
 use paddock_api::names::{self, label};
-use paddock_api::{AutoscalingListener, Lenient};
+use paddock_kube::{Key, Object, Store};
 use paddock_service::Service;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
@@ -19,12 +14,10 @@ use tokio::task::JoinSet;
 use crate::config::{ListenerConfig, SetMetadata};
 
 pub(crate) struct Caches {
-    listeners: Store<AutoscalingListener>,
-    secrets: Store<Secret>,
-    /// One for each watched namespace. Metadata is enough to notice that somebody else changed a set.
-    sets: Vec<Store<SetMetadata>>,
-    /// None means all.
-    namespaces: Vec<String>,
+    listeners: Arc<Store<AutoscalingListener>>,
+    secrets: Arc<Store<Secret>>,
+    /// Metadata is enough to notice that somebody else changed a set.
+    sets: Arc<Store<SetMetadata>>,
     watches: Watches,
 }
 
@@ -36,23 +29,18 @@ struct Watches {
 
 impl Caches {
     pub(crate) fn start(service: &Service) -> Self {
+        let (client, own) = (service.client(), [service.namespace().to_owned()]);
         let mut watches = Watches::default();
-        let listeners = watcher(Api::namespaced(service.client(), service.namespace()), Config::default());
-        let listeners = watches.add(listeners.map_ok(unwrapped));
-        let labelled = Config::default().labels(label::LISTENER);
-        let secrets = watches.add(watcher(Api::namespaced(service.client(), service.namespace()), labelled));
-        let sets = match service.watched_namespaces() {
-            [] => vec![Api::all(service.client())],
-            namespaces => namespaces.iter().map(|name| Api::namespaced(service.client(), name)).collect(),
-        };
-        let sets = sets.into_iter().map(|api| watches.add(watcher(api, Config::default()))).collect();
-        Self { listeners, secrets, sets, namespaces: service.watched_namespaces().to_vec(), watches }
+        let listeners = watches.add(Store::new(&client, &own), "");
+        let secrets = watches.add(Store::new(&client, &own), label::LISTENER);
+        let sets = watches.add(Store::new(&client, service.watched_namespaces()), "");
+        Self { listeners, secrets, sets, watches }
     }
 
     /// The sets are not waited for: a right that is missing in one namespace must not stop the others.
-    pub(crate) async fn filled(&self) -> anyhow::Result<()> {
-        self.listeners.wait_until_ready().await.context("the watch of AutoscalingListeners ended")?;
-        self.secrets.wait_until_ready().await.context("the watch of Secrets ended")
+    pub(crate) async fn filled(&self) {
+        self.listeners.filled().await;
+        self.secrets.filled().await;
     }
 
     /// Returns once anything has changed since the last call.
@@ -65,54 +53,27 @@ impl Caches {
     }
 
     pub(crate) fn configs(&self) -> impl Iterator<Item = ListenerConfig> {
-        let live = self.listeners.state_filter(|listener| self.is_to_serve(listener));
-        live.into_iter().map(|listener| {
-            let secret = ObjectRef::new(&names::listener_secret(&listener.name_any()))
-                .within(&listener.namespace().unwrap_or_default());
-            let set = ObjectRef::new(&listener.spec.ephemeral_runner_set_name)
-                .within(&listener.spec.autoscaling_runner_set_namespace);
-            let set = self.sets.iter().find_map(|sets| sets.get(&set));
-            ListenerConfig { listener, secret: self.secrets.get(&secret), set }
+        self.listeners.filter(|listener| self.is_to_serve(listener)).into_iter().map(|listener| {
+            let spec = &listener.spec;
+            let secret = Key::new(listener.namespace_str(), &names::listener_secret(listener.name_str()));
+            let set = Key::new(&spec.autoscaling_runner_set_namespace, &spec.ephemeral_runner_set_name);
+            ListenerConfig { listener, secret: self.secrets.get(&secret), set: self.sets.get(&set) }
         })
     }
 
     /// ARC, whose listeners name an image, or another installation may share our namespace.
     fn is_to_serve(&self, listener: &AutoscalingListener) -> bool {
-        let namespace = &listener.spec.autoscaling_runner_set_namespace;
-        listener.metadata.deletion_timestamp.is_none()
+        !listener.is_deleted()
             && listener.spec.image.is_empty()
-            && (self.namespaces.is_empty() || self.namespaces.contains(namespace))
+            && self.sets.covers(&listener.spec.autoscaling_runner_set_namespace)
     }
 }
 
 impl Watches {
-    fn add<K>(&mut self, events: impl Stream<Item = watcher::Result<Event<K>>> + Send + 'static) -> Store<K>
-    where
-        K: Resource<DynamicType = ()> + Clone + Send + Sync + 'static,
-    {
-        let (store, writer) = reflector::store();
-        let events =
-            events.default_backoff().modify(|object| object.managed_fields_mut().clear()).reflect(writer);
-        let changed = self.changed.clone();
-        self.tasks.spawn(async move {
-            let mut events = pin!(events);
-            while let Some(event) = events.next().await {
-                match event {
-                    Ok(_) => changed.notify_one(),
-                    Err(error) => tracing::warn!(kind = %K::kind(&()), %error, "cannot watch; trying again"),
-                }
-            }
-        });
+    fn add<K: Object>(&mut self, store: Store<K>, label_selector: &'static str) -> Arc<Store<K>> {
+        let store = Arc::new(store);
+        let (watching, changed) = (Arc::clone(&store), Arc::clone(&self.changed));
+        self.tasks.spawn(async move { watching.watch(label_selector, |_| changed.notify_one()).await });
         store
-    }
-}
-
-fn unwrapped<K>(event: Event<Lenient<K>>) -> Event<K> {
-    match event {
-        Event::Apply(object) => Event::Apply(object.0),
-        Event::InitApply(object) => Event::InitApply(object.0),
-        Event::Delete(object) => Event::Delete(object.0),
-        Event::Init => Event::Init,
-        Event::InitDone => Event::InitDone,
     }
 }

@@ -6,11 +6,9 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::core::PartialObjectMeta;
 use paddock_api::names::{self, secret_key};
-use paddock_api::{AutoscalingListener, EphemeralRunnerSet, JobCounts, Reason};
+use paddock_api::{AutoscalingListener, EphemeralRunnerSet, JobCounts, Problem, Reason};
 use paddock_engine::demand::Limits;
 use paddock_github::Access;
-
-use crate::failure::Failure;
 
 pub(crate) type SetMetadata = PartialObjectMeta<EphemeralRunnerSet>;
 
@@ -41,19 +39,19 @@ impl ListenerConfig {
         JobCounts::of(&EphemeralRunnerSet { metadata, ..Default::default() }).map_or(0, |jobs| jobs.assigned)
     }
 
-    pub(crate) fn access(&self) -> Result<Access, Failure> {
+    pub(crate) fn access(&self) -> Result<Access, Problem> {
         let secret = names::listener_secret(&self.listener.name_any());
         let stored = self.stored(secret_key::LISTENER_ACCESS).ok_or_else(|| {
             let message = format!("the listener's Secret {secret} is missing; the controller writes it");
-            Failure::new(Reason::SecretMissing, message)
+            Problem::new(Reason::SecretMissing, message)
         })?;
         let access = Access::from_json(stored).map_err(|problem| {
-            Failure::new(Reason::SecretInvalid, format!("in the listener's Secret {secret}, {problem}"))
+            Problem::new(Reason::SecretInvalid, format!("in the listener's Secret {secret}, {problem}"))
         })?;
         if !access.may_reach(self.listener.spec.runner_scale_set_id, self.stored(secret_key::SCALE_SET_ID)) {
             let message =
                 format!("the listener's Secret {secret} is for another scale set; the controller updates it");
-            return Err(Failure::new(Reason::WaitingForListener, message));
+            return Err(Problem::new(Reason::WaitingForListener, message));
         }
         Ok(access)
     }
@@ -90,8 +88,5 @@ pub(crate) fn runners(number: i64) -> u32 {
 
 /// Whether `name` can name a Kubernetes object, and so can go into a path as it is.
 pub(crate) fn is_object_name(name: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    name.len() <= 253
-        && name.starts_with(is_plain)
-        && name.chars().all(|c| is_plain(c) || c == '-' || c == '.')
+    name.len() <= 253 && paddock_kube::is_name(name)
 }

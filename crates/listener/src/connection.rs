@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use paddock_api::Reason;
+use paddock_api::{Problem, Reason};
 use paddock_github::{Client, ConfigUrl, Error, ErrorKind, Session};
 use tokio::time::timeout;
 
@@ -101,10 +101,8 @@ impl<'a> Connection<'a> {
     fn target_of(&self, config: &ListenerConfig) -> Result<Target, Failure> {
         let scale_set_id = config.listener.spec.runner_scale_set_id;
         if scale_set_id <= 0 {
-            return Err(Failure::new(
-                Reason::InvalidSpec,
-                "runnerScaleSetId is not set; the controller sets it",
-            ));
+            let message = "runnerScaleSetId is not set; the controller sets it";
+            return Err(Problem::new(Reason::InvalidSpec, message).into());
         }
         let access = config.access()?;
         Ok(Target { client: self.context.github.get(&access)?, url: access.url, scale_set_id })

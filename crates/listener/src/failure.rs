@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use paddock_api::{Problem, Reason};
-use paddock_github::ErrorKind;
+use paddock_api::Problem;
 
 #[derive(Debug)]
 pub(crate) struct Failure {
@@ -12,14 +11,9 @@ pub(crate) struct Failure {
     pub(crate) retry_after: Duration,
 }
 
-impl Failure {
-    pub(crate) fn new(reason: Reason, message: impl std::fmt::Display) -> Self {
-        Self { problem: Problem::new(reason, message), retry_after: Duration::ZERO }
-    }
-
-    /// `purpose` completes "Cannot …".
-    pub(crate) fn kubernetes(purpose: &str, error: &kube::Error) -> Self {
-        Self { problem: paddock_kube::problem(purpose, error), retry_after: Duration::ZERO }
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        Self { problem, retry_after: Duration::ZERO }
     }
 }
 

@@ -6,12 +6,11 @@
 use futures::{StreamExt, stream};
 use kube::Api;
 use kube::api::{Patch, PatchParams};
-use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Lenient};
+use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Lenient, Problem};
 use paddock_github::{Client, Job, JobStage, Message};
 use serde_json::json;
 
 use crate::config::{ListenerConfig, is_object_name};
-use crate::failure::Failure;
 
 /// Leaves most of the Kubernetes client's capacity to other scale sets.
 const CONCURRENT_CALLS: usize = 16;
@@ -46,7 +45,7 @@ impl Runners {
         self.api.get_status(name).await.ok()?.0.status?.runner_id.filter(|known| *known == id)
     }
 
-    pub(crate) async fn record_starts(&self, message: &Message) -> Result<(), Failure> {
+    pub(crate) async fn record_starts(&self, message: &Message) -> Result<(), Problem> {
         let started = message.jobs_at(JobStage::Started).filter(|job| is_object_name(&job.runner_name));
         for outcome in all(started.map(|job| self.record_start(job)).collect()).await {
             match outcome {
@@ -57,7 +56,7 @@ impl Runners {
                 Err(kube::Error::Api(status)) if matches!(status.code, 400 | 413 | 422) => {
                     tracing::warn!(error = status.message, "a job's details were refused");
                 }
-                Err(error) => return Err(Failure::kubernetes("record a runner's job", &error)),
+                Err(error) => return Err(paddock_kube::problem("record a runner's job", &error)),
             }
         }
         Ok(())

@@ -57,8 +57,7 @@ async fn watch_and_lead(service: &Service, github: Clients) -> anyhow::Result<()
     // A standby fills its caches too, so that it can take over at once.
     let caches = Caches::start(service);
     let shutdown = service.shutdown();
-    let Some(filled) = shutdown.run_until_cancelled(caches.filled()).await else { return Ok(()) };
-    filled?;
+    let Some(()) = shutdown.run_until_cancelled(caches.filled()).await else { return Ok(()) };
     service.mark_ready();
 
     let context = Context {

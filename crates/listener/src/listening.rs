@@ -158,7 +158,7 @@ impl<'a> Listening<'a> {
         // After repeated failures a session proves little: it may be the polls that fail.
         let healthy = scaled.is_ok() && !self.is_failing();
         self.report(config, healthy.then_some(Health::Ready(Reason::Listening))).await;
-        scaled.map(|()| session)
+        Ok(scaled.map(|()| session)?)
     }
 
     async fn working(&mut self, config: &ListenerConfig) {

@@ -5,15 +5,15 @@ use std::time::Duration;
 use kube::Api;
 use kube::api::{ObjectMeta, Patch, PatchParams};
 use paddock_api::names::annotation;
-use paddock_api::{CompletedRunners, EphemeralRunnerSet, JobCounts, Lenient, Reason};
+use paddock_api::{CompletedRunners, EphemeralRunnerSet, JobCounts, Lenient, Problem, Reason};
 use paddock_clock as clock;
 use paddock_engine::demand::CompletedWindow;
 use paddock_engine::time::after;
+use paddock_kube::OrProblem;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, watch};
 
 use crate::config::{ListenerConfig, SetMetadata, is_object_name, runners};
-use crate::failure::Failure;
 use crate::metrics::SetMetrics;
 
 /// A job that has waited for less is not worth a write of its own.
@@ -66,7 +66,7 @@ impl<'a> Scaler<'a> {
     }
 
     /// Scales for `jobs`, a figure that no longer covers the runners in `completed`.
-    pub(crate) async fn scale(&self, jobs: Option<JobCounts>, completed: &[i64]) -> Result<(), Failure> {
+    pub(crate) async fn scale(&self, jobs: Option<JobCounts>, completed: &[i64]) -> Result<(), Problem> {
         let (mut state, now) = (self.state.lock().await, clock::now());
         state.jobs = jobs;
         for id in completed {
@@ -76,12 +76,12 @@ impl<'a> Scaler<'a> {
     }
 
     /// Scales for the last figure, under the latest limits.
-    pub(crate) async fn apply(&self) -> Result<(), Failure> {
+    pub(crate) async fn apply(&self) -> Result<(), Problem> {
         self.converge(&mut *self.state.lock().await).await
     }
 
     /// Corrects the note of the jobs. It travels with each new target, but a full pool has no new targets.
-    pub(crate) async fn note_jobs(&self) -> Result<(), Failure> {
+    pub(crate) async fn note_jobs(&self) -> Result<(), Problem> {
         let mut state = self.state.lock().await;
         let Some(jobs) = state.jobs else { return Ok(()) };
         let Some(known) = state.known.take_if(|known| misleads(known.jobs, jobs)) else { return Ok(()) };
@@ -90,13 +90,13 @@ impl<'a> Scaler<'a> {
         Ok(())
     }
 
-    async fn note(&self, config: &ListenerConfig, wanted: Known) -> Result<Known, Failure> {
+    async fn note(&self, config: &ListenerConfig, wanted: Known) -> Result<Known, Problem> {
         let patch = json!({ "metadata": { "annotations": { annotation::JOBS: wanted.jobs.to_string() } } });
         // The generation stays as it was, so that an edit which this write has overtaken is still noticed.
         self.patch(config, &patch).await.map(|_| wanted)
     }
 
-    async fn converge(&self, state: &mut State) -> Result<(), Failure> {
+    async fn converge(&self, state: &mut State) -> Result<(), Problem> {
         let config = self.configs.borrow().clone();
         self.metrics.configure(&config);
         // Taken, so that after a write that failed or was cancelled the set is read again.
@@ -125,20 +125,19 @@ impl<'a> Scaler<'a> {
         Ok(())
     }
 
-    async fn read(&self, config: &ListenerConfig) -> Result<Known, Failure> {
+    async fn read(&self, config: &ListenerConfig) -> Result<Known, Problem> {
         if !is_object_name(config.set_namespace()) || !is_object_name(config.set_name()) {
             let message = "the listener names no valid EphemeralRunnerSet; the controller sets it";
-            return Err(Failure::new(Reason::InvalidSpec, message));
+            return Err(Problem::new(Reason::InvalidSpec, message));
         }
         let api = Api::<Lenient<EphemeralRunnerSet>>::namespaced(self.client.clone(), config.set_namespace());
-        let set = api.get(config.set_name()).await;
-        let Lenient(set) = set.map_err(|error| Failure::kubernetes("read the EphemeralRunnerSet", &error))?;
+        let Lenient(set) = api.get(config.set_name()).await.or_problem("read the EphemeralRunnerSet")?;
         let (completed, replicas) = (CompletedRunners::of(&set), runners(set.spec.replicas));
         let jobs = JobCounts::of(&set).unwrap_or_default();
         Ok(Known { metadata: set.metadata, replicas, patch_id: set.spec.patch_id, completed, jobs })
     }
 
-    async fn write(&self, config: &ListenerConfig, wanted: Known) -> Result<Known, Failure> {
+    async fn write(&self, config: &ListenerConfig, wanted: Known) -> Result<Known, Problem> {
         let completed = Some(wanted.completed.to_string()).filter(|ids| !ids.is_empty());
         let annotations =
             json!({ annotation::COMPLETED_RUNNERS: completed, annotation::JOBS: wanted.jobs.to_string() });
@@ -151,10 +150,10 @@ impl<'a> Scaler<'a> {
         Ok(Known { metadata, ..wanted })
     }
 
-    async fn patch(&self, config: &ListenerConfig, patch: &Value) -> Result<ObjectMeta, Failure> {
+    async fn patch(&self, config: &ListenerConfig, patch: &Value) -> Result<ObjectMeta, Problem> {
         let api = Api::<SetMetadata>::namespaced(self.client.clone(), config.set_namespace());
         let set = api.patch(config.set_name(), &PatchParams::default(), &Patch::Merge(patch)).await;
-        Ok(set.map_err(|error| Failure::kubernetes("scale the EphemeralRunnerSet", &error))?.metadata)
+        Ok(set.or_problem("scale the EphemeralRunnerSet")?.metadata)
     }
 }
 

@@ -99,7 +99,7 @@ async fn follow(scaler: &Scaler<'_>, mut configs: watch::Receiver<ListenerConfig
 async fn note_jobs(scaler: &Scaler<'_>) {
     loop {
         sleep(NOTE_JOBS_EVERY).await;
-        if let Err(Failure { problem, .. }) = scaler.note_jobs().await {
+        if let Err(problem) = scaler.note_jobs().await {
             tracing::warn!(reason = %problem.reason, "{}", problem.message);
         }
     }

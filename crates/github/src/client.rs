@@ -1,6 +1,5 @@
 //! What all calls to the Actions service have in common.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,7 +31,7 @@ pub enum Removal {
 /// Calls GitHub for one scope. It is cheap to clone, and calls run concurrently.
 #[derive(Clone)]
 pub struct Client {
-    identity: Identity,
+    pub(crate) identity: Identity,
     pub(crate) transport: Arc<Transport>,
     pub(crate) registrations: Arc<Registrations>,
     pub(crate) tenants_window: Option<Arc<Window>>,
@@ -66,24 +65,14 @@ impl VaultIdentity {
             None => Err(r#"the value is not JSON; write it like {"github_token": "..."}"#.to_owned()),
         };
         let credential = credential.map_err(|problem| {
-            Error::new(
-                ErrorKind::Vault,
-                format!("in the vault secret {}, {problem}", self.secret_name.trim()),
-            )
+            let name = self.secret_name.trim();
+            Error::new(ErrorKind::Vault, format!("in the vault secret {name}, {problem}"))
         })?;
         Ok(secret_life(self.logins.get(&self.url, &credential, &self.transport)))
     }
 }
 
 impl Client {
-    pub(crate) fn new(
-        identity: Identity,
-        transport: Arc<Transport>,
-        registrations: Arc<Registrations>,
-    ) -> Self {
-        Self { identity, transport, registrations, tenants_window: None }
-    }
-
     /// For a tenant that shares the scope with others, who must be left some of its registrations.
     pub fn for_tenant(self, tenant: &str) -> Self {
         Self { tenants_window: Some(self.registrations.window_of(tenant)), ..self }
@@ -104,6 +93,28 @@ impl Client {
             Identity::Given(login) => login.account.clone(),
             Identity::Vault(identity) => identity.current.last()?.account.clone(),
         })
+    }
+
+    /// Calls `path` below the service's `_apis`.
+    pub(crate) async fn call(
+        &self,
+        purpose: &'static str,
+        method: Method,
+        path: &str,
+    ) -> Result<Reply, Error> {
+        self.call_with(purpose, method, path, |call| call).await
+    }
+
+    /// The same, with what `complete` adds to the call.
+    pub(crate) async fn call_with(
+        &self,
+        purpose: &'static str,
+        method: Method,
+        path: &str,
+        complete: impl Fn(Call) -> Call,
+    ) -> Result<Reply, Error> {
+        let call = |service: &_| complete(service_call(purpose, method.clone(), service, path));
+        self.send(Lane::Service, call).await
     }
 
     /// Sends the call that `call` builds from the service's base URL, with the admin token.
@@ -153,12 +164,6 @@ pub(crate) fn within_deadline<T>(
             Err(Error::new(ErrorKind::Unavailable, message))
         })
     })
-}
-
-impl fmt::Debug for Client {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Client").finish_non_exhaustive()
-    }
 }
 
 /// A call to `path` below the service's `_apis`.

@@ -101,11 +101,8 @@ impl Clients {
             }
         };
         let unused = || Registrations::new(self.0.registration_limit.load(Ordering::Relaxed));
-        Ok(Client::new(
-            identity,
-            transport,
-            self.0.registrations.get((url.clone(), access.intermediaries()), unused),
-        ))
+        let registrations = self.0.registrations.get((url.clone(), access.intermediaries()), unused);
+        Ok(Client { identity, transport, registrations, tenants_window: None })
     }
 
     /// The REST client for `access`. This makes no call, but needs a Tokio runtime.

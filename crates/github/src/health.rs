@@ -52,8 +52,7 @@ impl Account {
     async fn check_in(self: &Arc<Self>) -> Result<(), Error> {
         // An Enterprise Server without rate limits answers 404, which is an answer too.
         let url = below(&self.api, "rate_limit");
-        let call =
-            || Call::new("check in with GitHub", Method::GET, url.clone()).deadline(DEADLINE).may_be_gone();
+        let call = Call::new("check in with GitHub", Method::GET, url).deadline(DEADLINE).may_be_gone();
         match self.send_trusting(KEEP_FORBIDDEN_TOKEN_FOR, Lane::Rest, call).await {
             Ok(reply) if reply.status == StatusCode::UNAUTHORIZED => check_access(&reply, &self.api, ""),
             // A spent quota stops only some calls, and those report it.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::client::{find_named, service_call, within_deadline};
 use crate::json::Fields;
-use crate::net::{Exception, Lane, Reservation};
+use crate::net::{Call, Exception, Lane, Reservation};
 use crate::scale_sets::{SCALE_SETS, require_scale_set};
 use crate::{Client, Error, ErrorKind, Removal};
 
@@ -76,17 +76,14 @@ impl Client {
     }
 
     pub async fn runner_by_name(&self, name: &str) -> Result<Option<Runner>, Error> {
-        let call = |service: &_| {
-            service_call("look up a runner", Method::GET, service, RUNNERS).query("agentName", name)
-        };
-        find_named(&self.send(Lane::Service, call).await?, name, Runner::read)
+        let named = |call: Call| call.query("agentName", name);
+        let reply = self.call_with("look up a runner", Method::GET, RUNNERS, named).await?;
+        find_named(&reply, name, Runner::read)
     }
 
     /// `None` only if GitHub itself says that it has no such runner.
     pub async fn runner(&self, id: i64) -> Result<Option<Runner>, Error> {
-        let path = format!("{RUNNERS}/{id}");
-        let call = |service: &_| service_call("read a runner", Method::GET, service, &path);
-        let reply = self.send(Lane::Service, call).await?;
+        let reply = self.call("read a runner", Method::GET, &format!("{RUNNERS}/{id}")).await?;
         match reply.exception() {
             Some(Exception::RunnerNotFound) => Ok(None),
             _ => reply.read(Runner::read).map(Some),
@@ -95,10 +92,9 @@ impl Client {
 
     /// The runners of the whole scope. GitHub's own client never asks this, so the list may be incomplete.
     pub async fn runners(&self) -> Result<Vec<Runner>, Error> {
-        let call = |service: &_| {
-            service_call("list the runners", Method::GET, service, RUNNERS).up_to(MAX_LISTING_MIB)
-        };
-        self.send(Lane::Service, call).await?.read_each(Some("value"), Runner::read)
+        let reply =
+            self.call_with("list the runners", Method::GET, RUNNERS, |call| call.up_to(MAX_LISTING_MIB));
+        reply.await?.read_each(Some("value"), Runner::read)
     }
 
     /// The only safe test of idleness: once this says [`Removal::Removed`], the runner can get no job.
@@ -112,9 +108,7 @@ impl Client {
     }
 
     async fn remove(&self, id: i64, has_ended: bool) -> Result<Removal, Error> {
-        let path = format!("{RUNNERS}/{id}");
-        let call = |service: &_| service_call("remove a runner", Method::DELETE, service, &path);
-        let reply = self.send(Lane::Service, call).await?;
+        let reply = self.call("remove a runner", Method::DELETE, &format!("{RUNNERS}/{id}")).await?;
         match reply.exception() {
             Some(Exception::JobStillRunning) => Ok(Removal::JobRunning),
             Some(Exception::RunnerNotFound) => Ok(Removal::Removed),

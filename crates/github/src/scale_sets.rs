@@ -3,11 +3,12 @@
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use crate::client::{find_named, service_call};
+use crate::client::find_named;
 use crate::json::Fields;
-use crate::net::{Exception, Lane, Reply};
+use crate::net::{Call, Exception, Reply};
 use crate::{Client, Error, ErrorKind, Removal};
 
+const RUNNER_GROUPS: &str = "runtime/runnergroups/";
 pub(crate) const SCALE_SETS: &str = "runtime/runnerscalesets";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,36 +84,27 @@ impl ScaleSet {
 
 impl Client {
     pub async fn runner_group(&self, name: &str) -> Result<Option<RunnerGroup>, Error> {
-        let call = |service: &_| {
-            service_call("look up the runner group", Method::GET, service, "runtime/runnergroups/")
-                .query("groupName", name)
-        };
-        let reply = self.send(Lane::Service, call).await?;
+        let named = |call: Call| call.query("groupName", name);
+        let reply = self.call_with("look up the runner group", Method::GET, RUNNER_GROUPS, named).await?;
         find_named(&reply, name, |group| Some(RunnerGroup { id: group.id("id")?, name: group.text("name") }))
     }
 
     pub async fn scale_set(&self, id: i64) -> Result<Option<ScaleSet>, Error> {
-        let path = format!("{SCALE_SETS}/{id}");
-        let call = |service: &_| service_call("read the scale set", Method::GET, service, &path);
-        let reply = self.send(Lane::Service, call).await?;
+        let reply = self.call("read the scale set", Method::GET, &format!("{SCALE_SETS}/{id}")).await?;
         if is_gone(&reply) { Ok(None) } else { reply.read(ScaleSet::read).map(Some) }
     }
 
     pub async fn scale_set_by_name(&self, group_id: i64, name: &str) -> Result<Option<ScaleSet>, Error> {
-        let call = |service: &_| {
-            service_call("look up the scale set", Method::GET, service, SCALE_SETS)
-                .query("name", name)
-                .query("runnerGroupId", &group_id.to_string())
-        };
-        find_named(&self.send(Lane::Service, call).await?, name, ScaleSet::read)
+        let named = |call: Call| call.query("name", name).query("runnerGroupId", &group_id.to_string());
+        let reply = self.call_with("look up the scale set", Method::GET, SCALE_SETS, named).await?;
+        find_named(&reply, name, ScaleSet::read)
     }
 
     /// After any failure the set may exist all the same, so look it up by name before trying again.
     pub async fn create_scale_set(&self, spec: &ScaleSetSpec) -> Result<ScaleSet, Error> {
-        let call = |service: &_| {
-            service_call("create the scale set", Method::POST, service, SCALE_SETS).json(spec.to_json())
-        };
-        self.send(Lane::Service, call).await?.read(ScaleSet::read)
+        let with_spec = |call: Call| call.json(spec.to_json());
+        let reply = self.call_with("create the scale set", Method::POST, SCALE_SETS, with_spec).await?;
+        reply.read(ScaleSet::read)
     }
 
     /// Changes the name and the group, and leaves the labels.
@@ -133,16 +125,13 @@ impl Client {
 
     async fn patch_scale_set(&self, purpose: &'static str, id: i64, body: Value) -> Result<Reply, Error> {
         let path = format!("{SCALE_SETS}/{id}");
-        let call = |service: &_| service_call(purpose, Method::PATCH, service, &path).json(body.clone());
-        let reply = self.send(Lane::Service, call).await?;
+        let reply = self.call_with(purpose, Method::PATCH, &path, |call| call.json(body.clone())).await?;
         require_scale_set(&reply)?;
         Ok(reply)
     }
 
     pub async fn delete_scale_set(&self, id: i64) -> Result<Removal, Error> {
-        let path = format!("{SCALE_SETS}/{id}");
-        let call = |service: &_| service_call("delete the scale set", Method::DELETE, service, &path);
-        let reply = self.send(Lane::Service, call).await?;
+        let reply = self.call("delete the scale set", Method::DELETE, &format!("{SCALE_SETS}/{id}")).await?;
         match reply.exception() {
             Some(Exception::JobStillRunning) => Ok(Removal::JobRunning),
             _ if is_gone(&reply) => Ok(Removal::Removed),

@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::client::service_call;
 use crate::json::Fields;
-use crate::net::{Call, Exception, Lane, Reply, below};
+use crate::net::{Call, Exception, Reply, below};
 use crate::scale_sets::{SCALE_SETS, require_scale_set};
 use crate::settings::Sensitive;
 use crate::{Client, Error, ErrorKind, Message, Statistics};
@@ -55,11 +55,8 @@ fn session_id(text: &str) -> Option<String> {
 impl Client {
     pub async fn open_session(&self, scale_set_id: i64, owner: &str) -> Result<Session, Error> {
         let path = format!("{SCALE_SETS}/{scale_set_id}/sessions");
-        let call = |service: &_| {
-            service_call("open a message session", Method::POST, service, &path)
-                .json(json!({ "ownerName": owner }))
-        };
-        let reply = self.send(Lane::Service, call).await?;
+        let with_owner = |call: Call| call.json(json!({ "ownerName": owner }));
+        let reply = self.call_with("open a message session", Method::POST, &path, with_owner).await?;
         if reply.status == StatusCode::CONFLICT || reply.exception() == Some(Exception::SessionConflict) {
             let advice = "an abandoned session lapses in about 90 s; if this lasts, stop the other listener \
                           or give this scale set another name";
@@ -68,13 +65,7 @@ impl Client {
         require_scale_set(&reply)?;
         let id = reply.read(|body| Some(body.text("sessionId")))?;
         match reply.read(Grant::read) {
-            Ok(grant) => Ok(Session {
-                client: self.clone(),
-                scale_set_id,
-                grant,
-                last_message_id: 0,
-                is_resumed: false,
-            }),
+            Ok(grant) => Ok(self.session(scale_set_id, grant)),
             // A session without a queue is useless, yet would block the next one.
             Err(error) => self.close_session(scale_set_id, &id).await.and(Err(error)),
         }
@@ -83,7 +74,11 @@ impl Client {
     /// Takes up a session that is still open, whoever opened it.
     pub async fn resume_session(&self, scale_set_id: i64, session_id: &str) -> Result<Session, Error> {
         let grant = self.refresh_session(scale_set_id, session_id).await?;
-        Ok(Session { client: self.clone(), scale_set_id, grant, last_message_id: 0, is_resumed: true })
+        Ok(Session { is_resumed: true, ..self.session(scale_set_id, grant) })
+    }
+
+    fn session(&self, scale_set_id: i64, grant: Grant) -> Session {
+        Session { client: self.clone(), scale_set_id, grant, last_message_id: 0, is_resumed: false }
     }
 
     /// A session that has lapsed counts as closed.
@@ -110,9 +105,7 @@ impl Client {
         let id = session_id(id).ok_or_else(|| {
             Error::new(ErrorKind::SessionExpired, "the stored session ID is not one of GitHub's")
         })?;
-        let path = format!("{SCALE_SETS}/{scale_set_id}/sessions/{id}");
-        let reply =
-            self.send(Lane::Service, |service| service_call(purpose, method.clone(), service, &path)).await?;
+        let reply = self.call(purpose, method, &format!("{SCALE_SETS}/{scale_set_id}/sessions/{id}")).await?;
         require_session(&reply)?;
         Ok(reply)
     }
@@ -207,8 +200,7 @@ impl Session {
     /// The request IDs of the jobs on offer, for when the messages that offered them were lost.
     pub async fn offered_jobs(&self) -> Result<Vec<i64>, Error> {
         let path = format!("{SCALE_SETS}/{}/acquirablejobs", self.scale_set_id);
-        let call = |service: &_| service_call("list the jobs on offer", Method::GET, service, &path);
-        let reply = self.client.send(Lane::Service, call).await?;
+        let reply = self.client.call("list the jobs on offer", Method::GET, &path).await?;
         if reply.status == StatusCode::NO_CONTENT {
             return Ok(Vec::new());
         }

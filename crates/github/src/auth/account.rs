@@ -48,11 +48,7 @@ impl Account {
     }
 
     /// Sends a REST call as the credential. An installation token that is turned down is replaced once.
-    pub(crate) async fn send_authorized(
-        self: &Arc<Self>,
-        lane: Lane,
-        call: impl Fn() -> Call,
-    ) -> Result<Reply, Error> {
+    pub(crate) async fn send_authorized(self: &Arc<Self>, lane: Lane, call: Call) -> Result<Reply, Error> {
         self.send_trusting(PERMISSIONS_TRUSTED_FOR, lane, call).await
     }
 
@@ -61,17 +57,17 @@ impl Account {
         self: &Arc<Self>,
         trusted_for: Duration,
         lane: Lane,
-        call: impl Fn() -> Call,
+        call: Call,
     ) -> Result<Reply, Error> {
         let send = |call| async move { self.transport.send(&call, Some((&self.budget, lane))).await };
         let app = match &self.credential.0 {
-            Proof::Token(token) => return send(call().bearer(token)).await,
-            Proof::Basic(login) => return send(call().authorized("Basic", login)).await,
+            Proof::Token(token) => return send(call.bearer(token)).await,
+            Proof::Basic(login) => return send(call.authorized("Basic", login)).await,
             Proof::App(app) => app,
         };
         let token = || self.installation_token.get(|| self.clone().fetch_installation_token(app.clone()));
         let first = token().await?;
-        let reply = send(call().bearer(&first)).await?;
+        let reply = send(call.clone().bearer(&first)).await?;
         let min_age = match reply.status {
             _ if reply.is_gone() => return Ok(reply),
             StatusCode::UNAUTHORIZED => Duration::ZERO,
@@ -80,7 +76,7 @@ impl Account {
         };
         self.installation_token.discard(&first, min_age);
         let second = token().await?;
-        if Arc::ptr_eq(&first, &second) { Ok(reply) } else { send(call().bearer(&second)).await }
+        if Arc::ptr_eq(&first, &second) { Ok(reply) } else { send(call.bearer(&second)).await }
     }
 
     /// A new registration token and its life. Errors call the scope `shown_as`.
@@ -90,11 +86,9 @@ impl Account {
         shown_as: &(dyn Display + Sync),
     ) -> Result<(Sensitive, Duration), Error> {
         let url = below(&self.api, &format!("{}/actions/runners/registration-token", scope.api_path()));
-        let call = || {
-            Call::new("get a registration token", Method::POST, url.clone())
-                .header(CONTENT_TYPE, HeaderValue::from_static("application/vnd.github.v3+json"))
-                .repeatable(true)
-        };
+        let call = Call::new("get a registration token", Method::POST, url)
+            .header(CONTENT_TYPE, HeaderValue::from_static("application/vnd.github.v3+json"))
+            .repeatable(true);
         let reply = self.send_authorized(Lane::Rest, call).await?;
         check_access(&reply, shown_as, &self.runner_permission(scope))?;
         read_token(&reply)

@@ -11,6 +11,7 @@ const DEADLINE: Duration = Duration::from_secs(30);
 const MAX_REPLY_MIB: usize = 8;
 
 /// A request that can be sent more than once.
+#[derive(Clone)]
 pub(crate) struct Call {
     /// Completes "cannot ..." in an error.
     pub(super) purpose: &'static str,
@@ -28,6 +29,7 @@ pub(crate) struct Call {
     pub(super) secret: Option<Sensitive>,
 }
 
+#[derive(Clone)]
 pub(super) enum Body {
     Empty,
     Json(Value),

@@ -78,7 +78,7 @@ impl RestClient {
         // In this order, a run that starts meanwhile is seen twice rather than never.
         let mut active = BTreeSet::new();
         for (status, pages) in [("queued", queued), ("in_progress", in_progress)] {
-            let call = || actions.call("list the workflow runs", Method::GET, "runs").query("status", status);
+            let call = actions.call("list the workflow runs", Method::GET, "runs").query("status", status);
             active.extend(actions.list(pages, call).await?.into_iter().map(|RunId(id)| id));
         }
         *jobs = active.into_iter().map(|run| (run, jobs.remove(&run).unwrap_or_default())).collect();
@@ -95,7 +95,7 @@ impl RestClient {
     pub async fn job(&self, repository: &str, id: i64) -> Result<Option<JobStatus>, Error> {
         let scope = repository_scope(repository)?;
         let (actions, path) = (self.actions_of(&scope), format!("jobs/{id}"));
-        let reply = actions.send(|| actions.call("look up a job", Method::GET, &path).may_be_gone()).await?;
+        let reply = actions.send(actions.call("look up a job", Method::GET, &path).may_be_gone()).await?;
         if reply.is_gone() { Ok(None) } else { reply.read(WorkflowJob::read).map(|job| Some(job.status)) }
     }
 
@@ -112,7 +112,7 @@ async fn jobs_of_run(
     pages: &mut Pages<WorkflowJob>,
 ) -> Result<Vec<WorkflowJob>, Error> {
     let path = format!("runs/{run}/jobs");
-    actions.list(pages, || actions.call("list the jobs of a run", Method::GET, &path).may_be_gone()).await
+    actions.list(pages, actions.call("list the jobs of a run", Method::GET, &path).may_be_gone()).await
 }
 
 fn repository_scope(repository: &str) -> Result<Scope, Error> {

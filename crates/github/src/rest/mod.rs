@@ -6,7 +6,6 @@ mod repositories;
 mod runners;
 mod writes;
 
-use std::fmt;
 use std::sync::Arc;
 
 use http::header::ACCEPT;
@@ -70,15 +69,9 @@ impl Resource<'_> {
             .header(HeaderName::from_static("x-github-api-version"), HeaderValue::from_static("2022-11-28"))
     }
 
-    async fn send(&self, call: impl Fn() -> Call) -> Result<Reply, Error> {
+    async fn send(&self, call: Call) -> Result<Reply, Error> {
         let reply = within_deadline(self.account.send_authorized(self.lane, call)).await?;
         check_access(&reply, &format_args!("the {}", self.scope), &self.permission)?;
         Ok(reply)
-    }
-}
-
-impl fmt::Debug for RestClient {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RestClient").finish_non_exhaustive()
     }
 }

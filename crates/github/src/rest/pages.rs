@@ -44,11 +44,7 @@ impl<T> Pages<T> {
 
 impl Resource<'_> {
     /// Pages are asked for by number. The URLs in `Link` are not followed, because they may name any host.
-    pub(super) async fn list<T: Listed>(
-        &self,
-        pages: &mut Pages<T>,
-        call: impl Fn() -> Call,
-    ) -> Result<Vec<T>, Error> {
+    pub(super) async fn list<T: Listed>(&self, pages: &mut Pages<T>, call: Call) -> Result<Vec<T>, Error> {
         self.list_up_to(usize::MAX, pages, call).await
     }
 
@@ -56,14 +52,12 @@ impl Resource<'_> {
         &self,
         last_page: usize,
         Pages(pages): &mut Pages<T>,
-        call: impl Fn() -> Call,
+        call: Call,
     ) -> Result<Vec<T>, Error> {
         for index in 0..MAX_PAGES {
             let etag = pages.get(index).and_then(|page| page.etag.clone());
-            let conditional = || {
-                let call = call().query("per_page", PAGE_SIZE).query("page", &(index + 1).to_string());
-                etag.iter().fold(call, |call, etag| call.header(IF_NONE_MATCH, etag.clone()))
-            };
+            let call = call.clone().query("per_page", PAGE_SIZE).query("page", &(index + 1).to_string());
+            let conditional = etag.iter().fold(call, |call, etag| call.header(IF_NONE_MATCH, etag.clone()));
             let reply = self.send(conditional).await?;
             if reply.is_gone() {
                 return Ok(Vec::new());

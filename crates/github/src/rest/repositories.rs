@@ -73,7 +73,7 @@ impl RestClient {
         let account = &self.0.account;
         let permission = account.permission("repo", "read access to Metadata");
         let owner = Resource { account, scope, lane: Lane::Listing, permission };
-        let call = || owner.call_at("list the repositories", Method::GET, &path).query("sort", order);
+        let call = owner.call_at("list the repositories", Method::GET, &path).query("sort", order);
         owner.list_up_to(last_page, pages, call).await
     }
 }

@@ -81,13 +81,13 @@ impl RestClient {
     /// All runners of the scope. One can be missed if an earlier one goes between two pages.
     pub async fn runners(&self, scope: &Scope, pages: &mut Pages) -> Result<Vec<ListedRunner>, Error> {
         let runners = self.runners_of(scope, Lane::Listing);
-        runners.list(pages, || runners.call("list the runners", Method::GET, "runners")).await
+        runners.list(pages, runners.call("list the runners", Method::GET, "runners")).await
     }
 
     /// Old servers ignore the filter, and then this reads every page.
     pub async fn runner_named(&self, scope: &Scope, name: &str) -> Result<Option<ListedRunner>, Error> {
         let runners = self.runners_of(scope, Lane::Rest);
-        let call = || runners.call("look up a runner", Method::GET, "runners").query("name", name);
+        let call = runners.call("look up a runner", Method::GET, "runners").query("name", name);
         let found: Vec<ListedRunner> = runners.list(&mut Pages::default(), call).await?;
         Ok(found.into_iter().find(|runner| runner.name.eq_ignore_ascii_case(name)))
     }
@@ -95,7 +95,7 @@ impl RestClient {
     /// `None` if GitHub has removed it. Like a listing, this stops before the quota is spent.
     pub async fn runner(&self, scope: &Scope, id: i64) -> Result<Option<ListedRunner>, Error> {
         let (runners, path) = (self.runners_of(scope, Lane::Listing), format!("runners/{id}"));
-        let reply = runners.send(|| runners.call("read a runner", Method::GET, &path).may_be_gone()).await?;
+        let reply = runners.send(runners.call("read a runner", Method::GET, &path).may_be_gone()).await?;
         if reply.is_gone() { Ok(None) } else { reply.read(ListedRunner::read).map(Some) }
     }
 
@@ -117,7 +117,7 @@ impl RestClient {
     ) -> Result<Removal, Error> {
         let (runners, path) = (self.runners_of(scope, Lane::Rest), format!("runners/{id}"));
         // GitHub counts a request that fails too, so a repeat needs an allowance of its own.
-        let call = || runners.call("remove a runner", Method::DELETE, &path).may_be_gone().repeatable(false);
+        let call = runners.call("remove a runner", Method::DELETE, &path).may_be_gone().repeatable(false);
         let reply = self.0.writes.in_turn(urgency, runners.send(call)).await;
         reservation.spend();
         let reply = reply?;
@@ -133,7 +133,7 @@ impl RestClient {
     /// Leaves a runner only its default labels, so that jobs which ask for others no longer reach it.
     pub async fn remove_custom_labels(&self, scope: &Scope, id: i64) -> Result<(), Error> {
         let (runners, path) = (self.runners_of(scope, Lane::Rest), format!("runners/{id}/labels"));
-        let call = || runners.call("remove a runner's labels", Method::DELETE, &path).may_be_gone();
+        let call = runners.call("remove a runner's labels", Method::DELETE, &path).may_be_gone();
         // It follows a refused removal, so it needs no allowance of its own.
         let reply = self.0.writes.in_turn(Urgency::Urgent, runners.send(call)).await?;
         if reply.is_gone() { Ok(()) } else { reply.done() }
@@ -148,12 +148,8 @@ impl RestClient {
         let scope = Scope::new(None, Some(organization), None)
             .map_err(|problem| Error::new(ErrorKind::ScopeNotFound, problem.to_string()))?;
         let groups = self.runners_of(&scope, Lane::Listing);
-        let call = || {
-            groups
-                .call("list the runner groups", Method::GET, "runner-groups")
-                .query("visible_to_repository", repository)
-        };
-        groups.list(&mut Pages::default(), call).await
+        let call = groups.call("list the runner groups", Method::GET, "runner-groups");
+        groups.list(&mut Pages::default(), call.query("visible_to_repository", repository)).await
     }
 
     fn runners_of<'a>(&'a self, scope: &'a Scope, lane: Lane) -> Resource<'a> {

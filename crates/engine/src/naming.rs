@@ -90,14 +90,6 @@ pub fn label_value(text: &str) -> String {
     value.trim_matches(['-', '_', '.']).to_owned()
 }
 
-/// An object's name as a label value. Long names that begin alike stay apart.
-pub fn unique_label_value(name: &str) -> String {
-    if name.len() <= MAX_LABEL_CHARS {
-        return name.to_owned();
-    }
-    child(name, &format!("-{}", arc_digest(name)), MAX_LABEL_CHARS)
-}
-
 fn child(parent: &str, suffix: &str, max_chars: usize) -> String {
     let prefix: String = parent.chars().take(max_chars.saturating_sub(suffix.len())).collect();
     format!("{}{suffix}", prefix.trim_end_matches('.'))
@@ -198,7 +190,7 @@ mod tests {
             for derived in [distinct(&pool, "uid"), claim("cache", &pool, 99), proxy_secret(&pool, "ci"), config, work_claim] {
                 prop_assert!(is_object_name(&derived), "{derived}");
             }
-            prop_assert!(is_label(&label_value(&pool)) && is_label(&unique_label_value(&pool)));
+            prop_assert!(is_label(&label_value(&pool)));
         }
 
         #[test]

@@ -37,13 +37,12 @@ impl LaunchFailure {
 /// Since when a healthy runner's first status has been put off, or `None` if it is due.
 pub fn first_status_may_wait_since(runner: &Runner, is_in_burst: bool, now: Timestamp) -> Option<Timestamp> {
     let (since, delay) = match runner.pod?.state {
-        State::Ended(_) => return None,
         State::Unscheduled { since } | State::Starting { since } | State::Running { since }
             if is_in_burst =>
         {
             (since, YIELD_TO_BURST_FOR)
         }
-        State::Running { .. } => return None,
+        State::Running { .. } | State::Ended(_) => return None,
         State::Unscheduled { since } | State::Starting { since } => (since, AWAIT_START_FOR),
     };
     (now < after(since, delay)).then_some(since)

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use paddock_api::{
-    ActiveWindow, ClaimedPool, Health, PoolRef, Problem, Reason, RunnerPolicy, RunnerPolicyStatus,
-};
+use paddock_api::{ActiveWindow, ClaimedPool, Health, PoolRef, Problem, Reason, RunnerPolicyStatus};
 use paddock_clock as clock;
 use paddock_engine::timetable::Window;
 use paddock_kube::Key;
@@ -60,16 +58,26 @@ impl Reconcile for Reconciler {
         let rivalry = rivalry(policy, &selected);
         let is_idle = governed.is_empty() && !policy.suspend;
         let problem = (policy.problem())
-            .or_else(|| missing(selection.named(), &selected))
+            .or_else(|| missing(&selection.named, &selected))
             .or_else(|| rivalry.clone().filter(|_| is_idle));
+        let health = problem.map_or(Health::Ready(Reason::Applied), Health::NotReady);
+        let before = object.status.clone().unwrap_or_default();
         let status = RunnerPolicyStatus {
+            observed_generation: object.metadata.generation,
+            conditions: report::conditions(
+                cluster,
+                &*object,
+                &before.conditions,
+                &health,
+                rivalry.as_slice(),
+            ),
             pools: selected.iter().map(|it| it.entry(policy)).collect(),
             governed_pools: governed.len().try_into().ok(),
             active_window: window.map(describe),
             next_change_time: changes_at,
-            ..RunnerPolicyStatus::default()
         };
-        write_status(cluster, &object, status, problem, rivalry.as_slice()).await?;
+        report::write_status(cluster, &policies.objects, &object, (&before, &status), |it| &it.conditions)
+            .await?;
         Ok(Next::Wait(changes_at))
     }
 }
@@ -148,19 +156,4 @@ fn some_of(mut items: impl Iterator<Item = String>, separator: &str) -> Option<S
 
 fn describe(Window { name, min, max, .. }: Window) -> ActiveWindow {
     ActiveWindow { name, min_runners: min.map(Into::into), max_runners: max.map(Into::into) }
-}
-
-async fn write_status(
-    cluster: &Cluster,
-    object: &RunnerPolicy,
-    mut status: RunnerPolicyStatus,
-    problem: Option<Problem>,
-    warnings: &[Problem],
-) -> Result<(), Problem> {
-    let before = object.status.clone().unwrap_or_default();
-    let health = problem.map_or(Health::Ready(Reason::Applied), Health::NotReady);
-    status.observed_generation = object.metadata.generation;
-    status.conditions = report::conditions(cluster, object, &before.conditions, &health, warnings);
-    report::write_status(cluster, &cluster.policies.objects, object, (&before, &status), |it| &it.conditions)
-        .await
 }

@@ -17,23 +17,14 @@ pub struct Unadopted {
     pub uid: String,
 }
 
-/// Looks for unadopted objects in whole caches, or under one key.
-#[derive(Clone, Copy)]
-pub struct Search<'a>(pub Option<&'a Key>);
-
-impl Search<'_> {
-    pub fn is_everywhere(self) -> bool {
-        self.0.is_none()
-    }
-
-    pub fn among<K: Object>(self, store: &Store<K>, is_wanted: impl Fn(&K) -> bool) -> Vec<Unadopted> {
-        let found = match self.0 {
-            Some(key) => store.get(key).filter(|it| is_wanted(it)).into_iter().collect(),
-            None => store.filter(is_wanted),
-        };
-        let unadopted = |it: &K| Unadopted { namespace: it.namespace_str().into(), uid: it.uid_str().into() };
-        found.iter().map(|it| unadopted(it)).collect()
-    }
+/// The objects that are wanted in the whole cache, or only under `key`.
+pub fn search<K: Object>(store: &Store<K>, key: Option<&Key>, is_wanted: fn(&K) -> bool) -> Vec<Unadopted> {
+    let found = match key {
+        Some(key) => store.get(key).filter(|it| is_wanted(it)).into_iter().collect(),
+        None => store.filter(is_wanted),
+    };
+    let unadopted = |it: &K| Unadopted { namespace: it.namespace_str().into(), uid: it.uid_str().into() };
+    found.iter().map(|it| unadopted(it)).collect()
 }
 
 /// Whether it is in a namespace where only ARC would make something that looks like ARC's.

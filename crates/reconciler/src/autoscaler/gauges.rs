@@ -97,7 +97,7 @@ pub fn gather(context: &Classic) -> Vec<MetricFamily> {
     families.extend(DEPLOYMENTS.sampled(deployments));
     families.extend(SETS.sampled(sets.iter().map(|it| (identity(&**it), it.spec.replicas.unwrap_or(1)))));
 
-    if let Some(quota) = context.github.clients().rate_limit() {
+    if let Some(quota) = context.github.clients.rate_limit() {
         for (metric, value) in [(LIMIT, quota.limit), (REMAINING, quota.remaining)] {
             families.extend(metric.sampled([([], value.into())]));
         }

@@ -14,9 +14,9 @@ use paddock_kube::Object;
 
 use super::background_task::BackgroundTask;
 use super::reconciler::Evaluation;
-use super::settings::replicas;
 use crate::classic::Classic;
 use crate::cluster::{JobCounts, Readings, RunnerCounts, TargetKey};
+use crate::effective_limits::runners;
 use crate::github::Request;
 
 const RETRY_AFTER: Duration = Duration::from_secs(15);
@@ -116,14 +116,11 @@ impl Poller {
             Reading::Suggests(suggested) => self.suggest(suggested),
             Reading::NeedsQueue => {
                 let pool = target.pool(&context.cluster)?;
-                let query = Query {
-                    context: Arc::clone(context),
-                    request: Request::of(autoscaler.namespace_str(), target.config())?
-                        .with(settings.credentials.as_ref()),
-                    repositories: countable(&pool, &settings.repository_names)?,
-                    labels: pool.labels,
-                };
-                self.counting = BackgroundTask::start(context, autoscaler.key(), query.count_jobs());
+                let request = Request::of(autoscaler.namespace_str(), target.config())?
+                    .with(autoscaler.spec.github_api_credentials_from.as_ref());
+                let repositories = countable(&pool, &settings.repository_names)?;
+                let counting = count_jobs(Arc::clone(context), request, repositories, pool.labels);
+                self.counting = BackgroundTask::start(context, autoscaler.key(), counting);
             }
         }
         Ok(())
@@ -136,7 +133,7 @@ fn count_runners(evaluation: &Evaluation) -> RunnerCounts {
         count(runners.filter(|it| it.status.as_ref().is_some_and(has)))
     };
     RunnerCounts {
-        desired: replicas(evaluation.target.replicas()),
+        desired: runners(evaluation.target.replicas()),
         total: count(evaluation.live.iter()),
         registered: with(false, |status| status.runner_id.is_some()),
         busy: with(false, |status| status.busy),
@@ -148,7 +145,7 @@ fn count_runners(evaluation: &Evaluation) -> RunnerCounts {
 fn listing_works(evaluation: &Evaluation) -> Result<(), Problem> {
     let Evaluation { context, autoscaler, target, .. } = *evaluation;
     let Ok(request) = Request::of(autoscaler.namespace_str(), target.config()) else { return Ok(()) };
-    context.list_pollers.failure(&request.source(), &request.scope).map_or(Ok(()), Err)
+    context.list_pollers.failure(&request.listing()).map_or(Ok(()), Err)
 }
 
 /// The repositories that a pool is known to serve, as `owner/name`.
@@ -172,30 +169,26 @@ fn countable(pool: &Pool, names: &[String]) -> Result<Vec<String>, Problem> {
     })
 }
 
-struct Query {
+async fn count_jobs(
     context: Arc<Classic>,
     request: Request,
     repositories: Vec<String>,
     labels: Labels,
-}
-
-impl Query {
-    async fn count_jobs(self) -> Result<JobCounts, Problem> {
-        let connection = self.context.github.named(&self.request).await?;
-        let mut counts = JobCounts::default();
-        for repository in &self.repositories {
-            let jobs = connection.rest.active_jobs(repository).await?;
-            for job in jobs.iter().filter(|it| !it.labels.is_empty() && self.labels.satisfy(&it.labels)) {
-                *match job.status {
-                    JobStatus::Queued => &mut counts.queued,
-                    JobStatus::InProgress => &mut counts.in_progress,
-                    JobStatus::Completed => &mut counts.completed,
-                    JobStatus::Waiting => &mut counts.waiting,
-                } += 1;
-            }
+) -> Result<JobCounts, Problem> {
+    let connection = context.github.named(&request).await?;
+    let mut counts = JobCounts::default();
+    for repository in &repositories {
+        let jobs = connection.rest.active_jobs(repository).await?;
+        for job in jobs.iter().filter(|it| !it.labels.is_empty() && labels.satisfy(&it.labels)) {
+            *match job.status {
+                JobStatus::Queued => &mut counts.queued,
+                JobStatus::InProgress => &mut counts.in_progress,
+                JobStatus::Completed => &mut counts.completed,
+                JobStatus::Waiting => &mut counts.waiting,
+            } += 1;
         }
-        Ok(counts)
     }
+    Ok(counts)
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use kube::{Resource, ResourceExt};
+use kube::Resource;
 use paddock_api::{AutoscalerStatus, Health, HorizontalRunnerAutoscaler, Problem, Reason, Runner};
 use paddock_clock as clock;
 use paddock_engine::autoscale::metric::Metrics;
@@ -15,10 +15,11 @@ use paddock_kube::{Key, Object};
 
 use super::jobs::Jobs;
 use super::poller::Poller;
-use super::settings::{Settings, replicas};
+use super::settings::Settings;
 use super::target::Target;
 use crate::classic::Classic;
 use crate::cluster::{Cluster, Next, Outcome, Reconcile, TargetKey};
+use crate::effective_limits::runners;
 use crate::report;
 use crate::runner::RunnerKind;
 
@@ -45,7 +46,7 @@ impl Evaluation<'_> {
     pub fn previous(&self) -> Option<Decision> {
         let status = self.autoscaler.status.as_ref()?;
         let scaled_out_at = status.last_successful_scale_out_time;
-        Some(Decision { replicas: replicas(status.desired_replicas?), scaled_out_at })
+        Some(Decision { replicas: runners(status.desired_replicas?), scaled_out_at })
     }
 
     pub fn scale_down_delay(&self) -> Duration {
@@ -95,7 +96,14 @@ impl Reconcile for Reconciler {
             autoscalers.outcomes.lock().remove(key);
             draft.faults.insert(0, problem.clone());
         }
-        write_status(cluster, &autoscaler, &before, draft).await?;
+        let Draft { mut status, faults, warnings } = draft;
+        let health = faults.into_iter().next().map_or(Health::Ready(Reason::Scaling), Health::NotReady);
+        status.observed_generation = autoscaler.metadata.generation;
+        status.conditions = report::conditions(cluster, &*autoscaler, &before.conditions, &health, &warnings);
+        report::write_status(cluster, &autoscalers.store, &autoscaler, (&before, &status), |it| {
+            &it.conditions
+        })
+        .await?;
         match outcome {
             // Only a change of the autoscaler or its target helps, and either wakes it.
             Err(Problem { reason: Reason::InvalidSpec | Reason::TargetNotFound, .. }) => Ok(Next::Wait(None)),
@@ -239,17 +247,4 @@ fn without_jobs(autoscaler: &HorizontalRunnerAutoscaler) -> AutoscalerStatus {
         scheduled_overrides_summary: status.scheduled_overrides_summary.clone(),
         ..AutoscalerStatus::default()
     }
-}
-
-async fn write_status(
-    cluster: &Cluster,
-    autoscaler: &HorizontalRunnerAutoscaler,
-    before: &AutoscalerStatus,
-    Draft { mut status, faults, warnings }: Draft,
-) -> Result<(), Problem> {
-    let health = faults.into_iter().next().map_or(Health::Ready(Reason::Scaling), Health::NotReady);
-    status.observed_generation = autoscaler.metadata.generation;
-    status.conditions = report::conditions(cluster, autoscaler, &before.conditions, &health, &warnings);
-    let store = &cluster.classic.autoscalers.store;
-    report::write_status(cluster, store, autoscaler, (before, &status), |it| &it.conditions).await
 }

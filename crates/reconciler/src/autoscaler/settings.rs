@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use jiff::fmt::friendly::SpanParser;
 use paddock_api::{
-    CredentialsFrom, HorizontalRunnerAutoscalerSpec as Spec, MetricSpec, Problem, Reason,
-    RecurrenceFrequency, ScaleUpTrigger, ScheduledOverride,
+    HorizontalRunnerAutoscalerSpec as Spec, MetricSpec, Problem, Reason, RecurrenceFrequency, ScaleUpTrigger,
+    ScheduledOverride,
 };
 use paddock_engine::autoscale::Reservation;
 use paddock_engine::autoscale::metric::{BusyRule, Change, Metrics};
 use paddock_engine::autoscale::schedule::{Frequency, Override};
+
+use crate::effective_limits::runners;
 
 const BUSY: &str = "PercentageRunnersBusy";
 const QUEUE: &str = "TotalNumberOfQueuedAndInProgressWorkflowRuns";
@@ -27,7 +29,6 @@ pub struct Settings {
     pub patience: Option<Duration>,
     pub reservations: Vec<Reservation>,
     pub overrides: Vec<Override>,
-    pub credentials: Option<CredentialsFrom>,
     /// What was left out, or replaced by its default.
     pub faults: Vec<Problem>,
     pub warnings: Vec<Problem>,
@@ -45,7 +46,7 @@ impl Settings {
         let overrides = overrides.filter_map(|it| it.map_err(|fault| faults.push(fault)).ok()).collect();
         let patience = spec.job_trigger().map(patience);
         let reservations = spec.capacity_reservations.iter().filter_map(|it| {
-            Some(Reservation { replicas: replicas(it.replicas), expires_at: it.expiration_time? })
+            Some(Reservation { replicas: runners(it.replicas), expires_at: it.expiration_time? })
         });
         let names =
             spec.metrics.iter().flat_map(|it| &it.repository_names).map(|it| it.trim().to_lowercase());
@@ -54,8 +55,8 @@ impl Settings {
         repository_names.dedup();
         Ok(Self {
             // As in ARC.
-            min: if min < 0 { 1 } else { replicas(min) },
-            max: replicas(max),
+            min: if min < 0 { 1 } else { runners(min) },
+            max: runners(max),
             scale_down_delay: (spec.scale_down_delay_seconds_after_scale_out)
                 .map(|seconds| Duration::from_secs(seconds.try_into().unwrap_or(0))),
             metrics: metrics(&spec.metrics),
@@ -63,16 +64,10 @@ impl Settings {
             patience: patience.map(|it| it.map_err(|fault| faults.push(fault)).unwrap_or(DEFAULT_PATIENCE)),
             reservations: reservations.collect(),
             overrides,
-            credentials: spec.github_api_credentials_from.clone(),
             faults,
             warnings: warnings(spec),
         })
     }
-}
-
-/// Within what Kubernetes allows for `replicas`.
-pub fn replicas(number: i64) -> u32 {
-    number.clamp(0, i32::MAX.into()).try_into().unwrap_or_default()
 }
 
 fn invalid(message: impl std::fmt::Display) -> Problem {
@@ -116,7 +111,7 @@ fn change(direction: &str, factor: &str, adjustment: i64) -> Result<Option<Chang
     match (number(&format!("{direction}Factor"), factor)?, adjustment) {
         (factor, 0) => Ok(factor.map(Change::Factor)),
         (_, ..0) => Err(invalid(format!("{direction}Adjustment is negative. Give a number of runners."))),
-        (None, _) => Ok(Some(Change::Runners(replicas(adjustment)))),
+        (None, _) => Ok(Some(Change::Runners(runners(adjustment)))),
         (Some(_), _) => Err(invalid(format!("Set only one of {direction}Factor and {direction}Adjustment."))),
     }
 }
@@ -137,7 +132,7 @@ fn read_override((index, spec): (usize, &ScheduledOverride)) -> Result<Override,
     let entry = Override {
         start: spec.start_time,
         end: spec.end_time,
-        min: spec.min_replicas.map(replicas),
+        min: spec.min_replicas.map(runners),
         frequency: rule.frequency.map(|frequency| match frequency {
             RecurrenceFrequency::Daily => Frequency::Daily,
             RecurrenceFrequency::Weekly => Frequency::Weekly,

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use kube::ResourceExt;
 use paddock_api::{
     Problem, Reason, Runner, RunnerConfig, RunnerDeployment, RunnerReplicaSet, RunnerSet, ScaleTargetKind,
 };
 use paddock_engine::autoscale::route::Pool;
-use paddock_kube::{Object, OrProblem};
+use paddock_kube::OrProblem;
 use serde_json::json;
 
 use crate::cluster::{ClassicObjects, Cluster, TargetKey};
 use crate::effective_limits::EffectiveLimits;
+use crate::pool::newest;
 
 pub enum Target {
     /// With the set whose template it serves, once it has one.
@@ -23,9 +23,8 @@ impl Target {
     pub fn find(classic: &ClassicObjects, target: &TargetKey) -> Result<Self, Problem> {
         let found = match target.kind {
             ScaleTargetKind::RunnerDeployment => classic.deployments.get(&target.key).map(|deployment| {
-                let sets =
-                    classic.replica_sets.owned_by(&*deployment).into_iter().filter(|it| !it.is_deleted());
-                Self::Deployment(deployment, sets.max_by_key(|it| (it.creation_timestamp(), it.name_any())))
+                let set = newest(classic.replica_sets.owned_by(&*deployment));
+                Self::Deployment(deployment, set)
             }),
             ScaleTargetKind::RunnerSet => classic.runner_sets.get(&target.key).map(Self::Set),
         };

@@ -23,12 +23,26 @@ impl Checks {
         pool: &impl ClassicPool,
         has_runners: bool,
     ) -> Result<Vec<Problem>, Problem> {
-        rbac::check_classic(&context.cluster, pool.namespace_str()).await?;
+        let cluster = &*context.cluster;
+        rbac::check_classic(cluster, pool.namespace_str()).await?;
         let revision = pool.revision();
         if let Some((_, warnings)) = self.0.as_ref().filter(|(passed, _)| *passed == revision) {
             return Ok(warnings.clone());
         }
-        let warnings = check(context, pool, &revision, has_runners).await?;
+
+        let request = Request::of(pool.namespace_str(), pool.config())?;
+        let connection = context.github.named(&request).await?;
+        connection.rest.registration_token(&request.scope).await?;
+
+        let runner = trial_runner(pool, &revision);
+        let blueprint = blueprint(cluster, &runner, pool.as_runner_set());
+        if blueprint.needs_service_account() {
+            require_container_mode_role(cluster)?;
+        }
+        let pod = pod_manifest(&blueprint, &connection, None)?;
+        let unknown = children::try_pod(cluster, runner.clone(), pod, has_runners).await?;
+        let warnings: Vec<_> =
+            unknown_fields(&unknown).into_iter().chain(blueprint.settings_without_effect()).collect();
         self.0 = Some((revision, warnings.clone()));
         Ok(warnings)
     }
@@ -37,25 +51,4 @@ impl Checks {
 /// No real runner ever gets this far in the sequence, so the name is free.
 pub fn trial_runner(pool: &impl ClassicPool, revision: &str) -> Runner {
     runner_manifest(pool, revision, Place { sequence: u64::MAX, slot: 0 })
-}
-
-async fn check(
-    context: &Classic,
-    pool: &impl ClassicPool,
-    revision: &str,
-    has_runners: bool,
-) -> Result<Vec<Problem>, Problem> {
-    let cluster = &*context.cluster;
-    let request = Request::of(pool.namespace_str(), pool.config())?;
-    let connection = context.github.named(&request).await?;
-    connection.rest.registration_token(&request.scope).await?;
-
-    let runner = trial_runner(pool, revision);
-    let blueprint = blueprint(cluster, &runner, pool.as_runner_set());
-    if blueprint.needs_service_account() {
-        require_container_mode_role(cluster)?;
-    }
-    let pod = pod_manifest(&blueprint, &connection, None)?;
-    let unknown = children::try_pod(cluster, runner.clone(), pod, has_runners).await?;
-    Ok(unknown_fields(&unknown).into_iter().chain(blueprint.settings_without_effect()).collect())
 }

@@ -1,6 +1,7 @@
 //! A RunnerSet's claims. They belong to a slot, not to a runner, so the slot's next runner finds the data.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -30,6 +31,20 @@ pub fn of(set: &RunnerSet, runner: &Runner) -> Result<Vec<(String, String)>, Pro
     set.spec.volume_claim_templates.iter().map(claim).collect()
 }
 
+/// The runner's RunnerSet, if that gives it claims.
+pub fn set_of(cluster: &Cluster, runner: &Runner) -> Option<Arc<RunnerSet>> {
+    cluster.classic.runner_sets.owner_of(runner).filter(|set| !set.spec.volume_claim_templates.is_empty())
+}
+
+pub fn slot_of(claim: &ObjectMeta) -> Option<usize> {
+    claim.labels.as_ref()?.get(label::SLOT)?.parse().ok()
+}
+
+/// Selects the set's claims.
+pub fn by_set(set: &RunnerSet) -> ListParams {
+    ListParams::default().labels(&selector(label::RUNNER_SET_NAME, set))
+}
+
 pub fn volume_name(template: &RawObject) -> Option<&str> {
     template.0.get("metadata")?.get("name")?.as_str().filter(|it| is_name(it))
 }
@@ -40,7 +55,7 @@ pub async fn provide(
     set: &RunnerSet,
     runner: &Runner,
 ) -> Result<Vec<(String, String)>, Problem> {
-    if !set.spec.volume_claim_templates.is_empty() && is_slot_held_by_another(cluster, runner) {
+    if is_slot_held_by_another(cluster, runner) {
         let message = "A runner of an earlier RunnerSet of this name still has this runner's claims.";
         return Err(Problem::new(Reason::Draining, message));
     }
@@ -56,9 +71,7 @@ pub async fn provide(
                 let claim = manifest(set, template, name, slot)?;
                 api.create(&PostParams::default(), &claim).await.map_err(|error| refusal("claim", &error))?;
             }
-            Some(claim) if is_going(&claim, set) => {
-                return Err(unusable("is still being deleted"));
-            }
+            Some(claim) if is_going(&claim, set) => return Err(unusable("is still being deleted")),
             Some(claim) => {
                 let owner = claim.labels.unwrap_or_default().remove(label::RUNNER_SET_NAME);
                 if owner != Some(label_value(set.name_str())) {
@@ -135,18 +148,13 @@ pub fn goes_with(set: &RunnerSet, is_from_arc: bool) -> bool {
 
 /// Makes the set an owner of just those of its claims that are to go with it.
 pub async fn apply_retention(cluster: &Cluster, set: &RunnerSet) -> Result<(), Problem> {
-    let (api, ours) =
-        (api(cluster, set), ListParams::default().labels(&selector(label::RUNNER_SET_NAME, set)));
-    for claim in api.list_metadata(&ours).await.or_problem("list the set's claims")? {
+    let api = api(cluster, set);
+    for claim in api.list_metadata(&by_set(set)).await.or_problem("list the set's claims")? {
         let Some(owners) = corrected_owners(set, &claim.metadata) else { continue };
         let metadata = json!({ "resourceVersion": claim.resource_version(), "ownerReferences": owners });
-        api.patch_metadata(
-            &claim.name_any(),
-            &PatchParams::default(),
-            &Patch::Merge(json!({ "metadata": metadata })),
-        )
-        .await
-        .or_problem("apply whenDeleted to a claim")?;
+        let patch = Patch::Merge(json!({ "metadata": metadata }));
+        let patched = api.patch_metadata(&claim.name_any(), &PatchParams::default(), &patch).await;
+        patched.or_problem("apply whenDeleted to a claim")?;
     }
     Ok(())
 }
@@ -164,9 +172,7 @@ fn corrected_owners(set: &RunnerSet, claim: &ObjectMeta) -> Option<Vec<OwnerRefe
 
 /// For a claim with the set's label. Long names are cut to fit that, so it may be another set's.
 fn is_ours(set: &RunnerSet, claim: &ObjectMeta) -> bool {
-    let Some(slot) = claim.labels.as_ref().and_then(|it| it.get(label::SLOT)?.parse().ok()) else {
-        return false;
-    };
+    let Some(slot) = slot_of(claim) else { return false };
     let mut volumes = set.spec.volume_claim_templates.iter().filter_map(volume_name);
     match claim.owner_references.as_deref().unwrap_or_default() {
         [] => {
@@ -199,13 +205,10 @@ impl Pruner {
         if !deletes_when_scaled(set) || self.pruned.as_ref() == Some(&state) {
             return Ok(());
         }
-        let (api, ours) =
-            (api(cluster, set), ListParams::default().labels(&selector(label::RUNNER_SET_NAME, set)));
-        for claim in api.list_metadata(&ours).await.or_problem("list the set's claims")? {
-            let slot = claim.labels().get(label::SLOT).and_then(|it| it.parse().ok());
-            if is_ours(set, &claim.metadata)
-                && slot.is_some_and(|slot| slot >= size && !state.1.contains(&slot))
-            {
+        let api = api(cluster, set);
+        for claim in api.list_metadata(&by_set(set)).await.or_problem("list the set's claims")? {
+            let is_spare = slot_of(&claim.metadata).is_some_and(|it| it >= size && !state.1.contains(&it));
+            if is_spare && is_ours(set, &claim.metadata) {
                 api.delete_opt(&claim.name_any(), &DeleteParams::default())
                     .await
                     .or_problem("delete a claim")?;

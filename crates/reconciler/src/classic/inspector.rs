@@ -153,7 +153,7 @@ fn overdue<'a>(
 
 fn listing_failure(context: &Classic, pool: &impl ClassicPool) -> Option<Problem> {
     let request = Request::of(pool.namespace_str(), pool.config()).ok()?;
-    let Problem { reason, message } = context.list_pollers.failure(&request.source(), &request.scope)?;
+    let Problem { reason, message } = context.list_pollers.failure(&request.listing())?;
     Some(Problem::new(
         reason,
         format!("GitHub's runners cannot be listed, so ours are left as they are. {message}"),

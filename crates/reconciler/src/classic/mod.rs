@@ -19,13 +19,13 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::join;
 use paddock_api::{Problem, Runner, RunnerConfig, RunnerReplicaSet, RunnerSet};
-use paddock_github::Clients;
+use paddock_github::{Clients, RestClient, Scope};
 use paddock_pod::classic::Blueprint;
 
 use self::listed_revisions::ListedRevisions;
 use self::pool::ClassicPool;
 use crate::cluster::{Cluster, Context, Workers};
-use crate::github::{ClassicConnections, Connection, Finding, GitHubHealth, InUse, ListPollers, Request};
+use crate::github::{ClassicConnections, Finding, GitHubHealth, InUse, ListPollers, Request};
 use crate::liveness;
 
 /// What the classic reconcilers share.
@@ -104,8 +104,9 @@ async fn connect(
     context: &Classic,
     namespace: &str,
     config: &RunnerConfig,
-) -> Result<Arc<Connection>, Problem> {
-    Ok(context.github.in_use(&Request::of(namespace, config)?).await?.connection)
+) -> Result<(RestClient, Scope), Problem> {
+    let request = Request::of(namespace, config)?;
+    Ok((context.github.in_use(&request).await?.connection.rest.clone(), request.scope))
 }
 
 pub fn blueprint<'a>(cluster: &'a Cluster, runner: &'a Runner, set: Option<&'a RunnerSet>) -> Blueprint<'a> {

@@ -2,6 +2,7 @@
 
 use crate::pool::count_by_stage;
 use kube::ResourceExt;
+use kube::core::object::HasStatus;
 use paddock_api::names::label;
 use paddock_api::{Health, PoolStatus, Problem, Reason, Runner, RunnerConfig, RunnerSet};
 use paddock_engine::naming::label_value;
@@ -15,7 +16,7 @@ use crate::cluster::{ClassicObjects, Cluster};
 use crate::pool::{Inspection, Members, Place, PoolKind, Record};
 use crate::runner::RunnerKind;
 
-pub trait ClassicPool: Object {
+pub trait ClassicPool: Object + Default + HasStatus<Status = PoolStatus> {
     /// The label that has the pool's name on its runners and their pods.
     const NAME_LABEL: &str;
 
@@ -29,8 +30,6 @@ pub trait ClassicPool: Object {
 
     fn runner(&self, place: Place) -> Runner;
 
-    fn pool_status(&self) -> Option<&PoolStatus>;
-
     fn as_runner_set(&self) -> Option<&RunnerSet> {
         None
     }
@@ -38,7 +37,6 @@ pub trait ClassicPool: Object {
 
 impl<P: ClassicPool> PoolKind for P {
     type Runner = Runner;
-    type Status = PoolStatus;
     type Inspector = Inspector;
 
     fn store(cluster: &Cluster) -> &Store<Self> {
@@ -86,13 +84,9 @@ impl<P: ClassicPool> PoolKind for P {
         runner
     }
 
-    fn status(&self) -> Option<&PoolStatus> {
-        self.pool_status()
-    }
-
     fn record(&self) -> Record {
         let PoolStatus { conditions, runners_created, backoff, credential, exposed_secrets, .. } =
-            self.pool_status().cloned().unwrap_or_default();
+            self.status().cloned().unwrap_or_default();
         Record { conditions, runners_created, backoff, credential, exposed_secrets }
     }
 
@@ -128,7 +122,7 @@ impl<P: ClassicPool> PoolKind for P {
             backoff: record.backoff,
             credential: record.credential,
             exposed_secrets: record.exposed_secrets,
-            ..self.pool_status().cloned().unwrap_or_default()
+            ..self.status().cloned().unwrap_or_default()
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::pool::revision;
 use kube::api::ObjectMeta;
 use paddock_api::names::label;
-use paddock_api::{PoolStatus, Runner, RunnerConfig, RunnerReplicaSet, TemplateMetadata};
+use paddock_api::{Runner, RunnerConfig, RunnerReplicaSet, TemplateMetadata};
 use paddock_engine::naming;
 use paddock_kube::{Object, Store};
 
@@ -47,9 +47,5 @@ impl ClassicPool for RunnerReplicaSet {
             ..ObjectMeta::default()
         };
         Runner { metadata, spec: self.spec.template.spec.clone(), status: None }
-    }
-
-    fn pool_status(&self) -> Option<&PoolStatus> {
-        self.status.as_ref()
     }
 }

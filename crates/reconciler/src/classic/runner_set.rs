@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use paddock_api::names::{annotation, label};
-use paddock_api::{PoolStatus, Runner, RunnerConfig, RunnerSet, RunnerSpec};
+use paddock_api::{Runner, RunnerConfig, RunnerSet, RunnerSpec};
 use paddock_engine::naming;
 use paddock_kube::{Object, Store};
 
@@ -51,10 +51,6 @@ impl ClassicPool for RunnerSet {
         let mut runner = Runner { metadata, spec, status: None };
         runner.annotations_mut().insert(annotation::SLOT.into(), place.slot.to_string());
         runner
-    }
-
-    fn pool_status(&self) -> Option<&PoolStatus> {
-        self.status.as_ref()
     }
 
     fn as_runner_set(&self) -> Option<&RunnerSet> {

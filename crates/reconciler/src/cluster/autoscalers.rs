@@ -6,7 +6,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
-use kube::Client;
 use paddock_api::{HorizontalRunnerAutoscaler, Runner, ScaleTargetKind};
 use paddock_kube::{Key, Object, Store};
 use parking_lot::Mutex;
@@ -65,10 +64,6 @@ impl TargetKey {
         let target = &autoscaler.spec.scale_target_ref;
         Self { kind: target.kind, key: Key::new(autoscaler.namespace_str(), target.name.trim()) }
     }
-
-    pub fn is_target_of(&self, autoscaler: &HorizontalRunnerAutoscaler) -> bool {
-        autoscaler.namespace_str() == self.key.namespace && Self::of(autoscaler) == *self
-    }
 }
 
 impl fmt::Display for TargetKey {
@@ -78,12 +73,8 @@ impl fmt::Display for TargetKey {
 }
 
 impl Autoscalers {
-    pub(super) fn new(client: &Client, watched: &[String]) -> Self {
-        Self { store: Store::new(client, watched), outcomes: Mutex::default() }
-    }
-
     pub fn aimed_at(&self, target: &TargetKey) -> Vec<Arc<HorizontalRunnerAutoscaler>> {
-        self.store.filter_in(&target.key.namespace, |it| !it.is_deleted() && target.is_target_of(it))
+        self.store.filter_in(&target.key.namespace, |it| !it.is_deleted() && TargetKey::of(it) == *target)
     }
 
     /// Two autoscalers would overwrite each other's `replicas` as fast as they can, so only the oldest acts.

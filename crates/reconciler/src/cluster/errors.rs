@@ -6,14 +6,16 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use paddock_api::Problem;
+use paddock_engine::time::after;
 use paddock_kube::Key;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use super::Cluster;
+use super::{Cluster, retry_delay};
 
 /// Two failures that are closer together than this are one blip.
 const REPEATS_AFTER: Duration = Duration::from_secs(3);
@@ -101,6 +103,11 @@ pub struct ErrorStreak {
 impl ErrorStreak {
     pub fn failures(&self) -> u32 {
         self.failures
+    }
+
+    /// When to try again, if the last attempt failed.
+    pub fn retry_at(&self) -> Option<Timestamp> {
+        (self.failures > 0).then(|| after(paddock_clock::now(), retry_delay(self.failures)))
     }
 
     /// Takes note of one attempt for the object of this `key`, and logs a failure.

@@ -29,19 +29,6 @@ pub enum Reach {
     Missed(Option<Problem>),
 }
 
-impl Reach {
-    pub fn is_reached(&self) -> bool {
-        *self == Self::Reached
-    }
-
-    pub fn problem(&self) -> Option<Problem> {
-        match self {
-            Self::Reached => None,
-            Self::Missed(problem) => problem.clone(),
-        }
-    }
-}
-
 impl EvictionState {
     pub(super) fn new(client: &Client, watched: &[String], has_webhook: bool) -> Self {
         let (reach, cordons) = Default::default();
@@ -61,7 +48,7 @@ impl EvictionState {
     }
 
     pub fn is_webhook_reachable(&self) -> Option<bool> {
-        self.reach.lock().as_ref().map(Reach::is_reached)
+        self.reach.lock().as_ref().map(|it| *it == Reach::Reached)
     }
 
     /// `None` while that is not known.
@@ -71,6 +58,7 @@ impl EvictionState {
 
     /// For the conditions of every protected pool.
     pub fn problem(&self) -> Option<Problem> {
-        self.reach.lock().as_ref()?.problem()
+        let Some(Reach::Missed(problem)) = self.reach.lock().clone() else { return None };
+        problem
     }
 }

@@ -7,7 +7,7 @@ use paddock_api::Reason;
 use paddock_kube::{Object, Store};
 use parking_lot::Mutex;
 
-use super::Cluster;
+use super::{ClassicObjects, Cluster};
 
 /// The values of the labels `namespace`, `kind` and `name`.
 pub type Subject = [String; 3];
@@ -40,28 +40,20 @@ impl FailureCounts {
         follow_pools(cluster, &mut of_runners);
         of_runners.clone()
     }
-
-    pub fn count_step(&self, reason: Reason) {
-        *self.of_steps.lock().entry(reason).or_default() += 1;
-    }
 }
 
+/// Leaves an entry for each pool that a user has written, and no other.
 fn follow_pools(cluster: &Cluster, counts: &mut HashMap<Subject, Counts>) {
-    let pools = HashSet::<_>::from_iter(subjects(cluster));
+    fn of<K: Object>(store: &Store<K>) -> Vec<Subject> {
+        store.filter(is_users).iter().map(|it| subject(&**it)).collect()
+    }
+    let ClassicObjects { deployments, replica_sets, runner_sets, .. } = &cluster.classic;
+    let pools = [of(&cluster.scale_sets), of(deployments), of(replica_sets), of(runner_sets)];
+    let pools = HashSet::<_>::from_iter(pools.concat());
     counts.retain(|pool, _| pools.contains(pool));
     for pool in pools {
         counts.entry(pool).or_default();
     }
-}
-
-/// Every pool that a user has written.
-fn subjects(cluster: &Cluster) -> Vec<Subject> {
-    fn of<K: Object>(store: &Store<K>) -> Vec<Subject> {
-        store.filter(is_users).iter().map(|it| subject(&**it)).collect()
-    }
-    let classic = &cluster.classic;
-    [of(&cluster.scale_sets), of(&classic.deployments), of(&classic.replica_sets), of(&classic.runner_sets)]
-        .concat()
 }
 
 pub fn subject<K: Object>(object: &K) -> Subject {

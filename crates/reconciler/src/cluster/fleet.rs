@@ -94,20 +94,14 @@ impl<K: Object> Fleet<K> {
         self.lifecycle.wake(runner);
     }
 
-    pub fn wake_reaper(&self, pod: Key) {
-        self.reaper.wake(pod);
-    }
-
     pub async fn filled(&self) {
         self.runners.filled().await;
         self.pods.filled().await;
     }
 
     pub fn set_offline(&self, runner: Key, is_offline: bool) {
-        if self
-            .notes
-            .update(runner.clone(), |it| it.is_offline = is_offline && self.runners.get(&runner).is_some())
-        {
+        let note = |it: &mut Notes| it.is_offline = is_offline && self.runners.get(&runner).is_some();
+        if self.notes.update(runner.clone(), note) {
             self.wake(runner);
         }
     }

@@ -15,13 +15,14 @@ mod reconcile;
 mod wake;
 
 use k8s_openapi::api::core::v1::Pod;
-use kube::Client;
+use kube::{Api, Client};
 use paddock_api::{
     AutoscalingListener, AutoscalingRunnerSet, EphemeralRunner, EphemeralRunnerSet, Problem, Reason, Runner,
     RunnerDeployment, RunnerReplicaSet, RunnerSet,
 };
-use paddock_kube::{Key, Store};
+use paddock_kube::{Key, Object, Store};
 use paddock_service::Events;
+use parking_lot::Mutex;
 
 pub use self::autoscalers::{Autoscalers, JobCounts, Outcome, Readings, RunnerCounts, TargetKey};
 pub use self::errors::{ErrorStreak, Impact, RepeatedErrors};
@@ -91,7 +92,7 @@ impl Cluster {
                 replica_sets: Store::new(&client, watched),
                 runner_sets: Store::new(&client, watched),
                 fleet: Fleet::new(&client, watched),
-                autoscalers: Autoscalers::new(&client, watched),
+                autoscalers: Autoscalers { store: Store::new(&client, watched), outcomes: Mutex::default() },
             },
             policies: Policies::new(&client, watched),
             arc: ArcObjects {
@@ -109,6 +110,11 @@ impl Cluster {
             client,
             settings,
         }
+    }
+
+    /// For a kind that is not cached, or an answer that must not come from a cache.
+    pub fn api<K: Object>(&self, namespace: &str) -> Api<K> {
+        Api::namespaced(self.client.clone(), namespace)
     }
 
     /// Those that scale sets need.
@@ -142,7 +148,7 @@ impl Cluster {
     /// Logs a failure. A refused call also makes the namespace's pools check and report their permissions.
     pub fn report(&self, key: &Key, problem: &Problem) {
         tracing::warn!(object = %key, reason = %problem.reason, "{}", problem.message);
-        self.failures.count_step(problem.reason);
+        *self.failures.of_steps.lock().entry(problem.reason).or_default() += 1;
         if problem.reason == Reason::MissingRight && self.permissions.doubt(&key.namespace) {
             self.wake_pools_in(&key.namespace);
         }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::Resource;
 use paddock_engine::runner::Deadlines;
 use paddock_kube::{Object, Store};
 use paddock_pod::RunnerPod;
@@ -30,6 +32,17 @@ impl Cluster {
                     .owner_of(&*classic.replica_sets.owner_of(object)?)
                     .map(TopLevelPool::Deployment),
             },
+        }
+    }
+
+    /// The object that the user created, where Events about this runner belong.
+    pub fn top_level_owner_of(&self, runner: &impl Object) -> ObjectReference {
+        let lone_replica_set = || Some(self.classic.replica_sets.owner_of(runner)?.object_ref(&()));
+        match self.top_level_pool_of(runner) {
+            Some(TopLevelPool::ScaleSet(set)) => set.object_ref(&()),
+            Some(TopLevelPool::Deployment(deployment)) => deployment.object_ref(&()),
+            Some(TopLevelPool::RunnerSet(set)) => set.object_ref(&()),
+            None => lone_replica_set().unwrap_or_else(|| runner.object_ref(&())),
         }
     }
 

@@ -129,8 +129,8 @@ fn top_level_owner_of_pod(context: &Evictions, pod: &Key) -> Option<ObjectRefere
     let cluster = &*context.cluster;
     let runner = cluster.evictions.job_pods.get(pod).and_then(|pod| runner_of_job_pod(&pod));
     let key = runner.as_ref().unwrap_or(pod);
-    let of_scale_set = cluster.fleet.runners.get(key).map(|it| it.top_level_owner(cluster));
-    of_scale_set.or_else(|| Some(cluster.classic.fleet.runners.get(key)?.top_level_owner(cluster)))
+    let of_scale_set = cluster.fleet.runners.get(key).map(|it| cluster.top_level_owner_of(&*it));
+    of_scale_set.or_else(|| Some(cluster.top_level_owner_of(&*cluster.classic.fleet.runners.get(key)?)))
 }
 
 /// Every replica's part, so that no change of leader leaves evictions unanswered. It ends only on failure.

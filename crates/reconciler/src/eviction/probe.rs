@@ -83,20 +83,19 @@ fn problem(why: &str) -> Problem {
 }
 
 fn note(cluster: &Cluster, reach: &Reach) {
-    let evictions = &cluster.evictions;
-    let before = evictions.reach.lock().replace(reach.clone());
+    let before = cluster.evictions.reach.lock().replace(reach.clone());
     if before.as_ref() == Some(reach) {
         return;
     }
-    if let Some(problem) = reach.problem() {
-        tracing::warn!("{}", problem.message);
-    } else if reach.is_reached() {
-        tracing::info!("evictions reach the webhook");
+    match reach {
+        Reach::Reached => tracing::info!("evictions reach the webhook"),
+        Reach::Missed(Some(problem)) => tracing::warn!("{}", problem.message),
+        Reach::Missed(None) => {}
     }
     for key in budgets::keys(cluster) {
         cluster.queues.budgets.wake(key);
     }
-    if before.is_some() || !reach.is_reached() {
+    if before.is_some() || *reach != Reach::Reached {
         cluster.top_level_pools(|_| true).for_each(|pool| cluster.wake_top_level_pool(&pool));
     }
 }

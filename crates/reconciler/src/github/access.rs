@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
-use kube::Api;
 use paddock_api::{ConfigMapKeyRef, GitHubConfig, Problem, ProxyConfig, ProxyServerConfig, Reason};
 use paddock_engine::credential::Loss;
 use paddock_github::{
@@ -18,72 +17,209 @@ use crate::cluster::Cluster;
 
 const AZURE_KEY_VAULT: &str = "azure_key_vault";
 
-/// A shared credential is used only for a `runner_group`, which the caller must then keep to.
-pub async fn read_access(
-    cluster: &Cluster,
-    clients: &Clients,
-    namespace: &str,
-    config: &GitHubConfig,
-    runner_group: Option<&str>,
-) -> Result<Access, Problem> {
-    let (url, name) = (config_url(config)?, config.github_config_secret.trim());
-    let usage = runner_group.map(|group| Usage { tenant: namespace, url: &url, group });
-    if name.is_empty() {
-        let message =
-            "githubConfigSecret is empty. Name the Secret that holds the token or the GitHub App's key.";
-        return Err(Problem::new(Reason::SecretMissing, message));
-    }
-    let vault = read_vault(cluster, clients, namespace, config).await?;
-    let (credential, shared) = match vault.clone() {
-        Some(vault) => {
-            let certificates = granted_certificates(cluster, namespace, &vault, usage).await?;
-            (CredentialSource::KeyVault { vault, secret_name: name.to_owned() }, certificates)
-        }
-        None => read_credential(cluster, namespace, name, usage).await?,
-    };
-
-    let access = if let Some((secret, usage)) = shared.zip(usage) {
-        // The pool's own proxy and CA would let it read the credential on its way.
-        let granted = Granted { by: secret.name_str().to_owned(), runner_group: usage.group.to_owned() };
-        let key = secret.key();
-        let Network { proxy, ca, .. } =
-            Network::from_secret(&secrets::data(secret)).map_err(|why| unusable(&key, why))?;
-        Access { url, credential, proxy, ca, granted: Some(granted) }
-    } else {
-        let proxy = read_proxy(cluster, clients, namespace, config.proxy.as_ref(), vault.as_ref()).await?;
-        let ca = match ca_reference(config) {
-            Some(reference) => Some(read_ca(cluster, namespace, reference).await?),
-            None => None,
-        };
-        Access { url, credential, proxy, ca, granted: None }
-    };
-    grants::check_hosts(&cluster.settings.github_hosts, access.chosen_addresses())?;
-    Ok(access)
+/// Reads for the specs of one namespace.
+pub struct AccessReader<'a> {
+    pub(super) cluster: &'a Cluster,
+    pub(super) clients: &'a Clients,
+    pub(super) namespace: &'a str,
 }
 
-/// The proxy of the spec, with the login in the Secret `own_login` if there is one.
-pub async fn read_runner_proxy(
-    cluster: &Cluster,
-    clients: &Clients,
-    namespace: &str,
-    config: &GitHubConfig,
-    access: &Access,
-    own_login: Option<&str>,
-) -> Result<Option<Proxy>, Problem> {
-    if access.granted.is_none() && own_login.is_none() {
-        return Ok(access.proxy.clone());
-    }
-    let mut proxy = config.proxy.clone();
-    for server in proxy.iter_mut().flat_map(|it| it.http.iter_mut().chain(&mut it.https)) {
-        if let Some(name) = own_login {
-            name.clone_into(&mut server.credential_secret_ref);
+impl AccessReader<'_> {
+    /// A shared credential is used only for a `runner_group`, which the caller must then keep to.
+    pub async fn read_access(
+        &self,
+        config: &GitHubConfig,
+        runner_group: Option<&str>,
+    ) -> Result<Access, Problem> {
+        let Self { cluster, namespace, .. } = *self;
+        let (url, name) = (config_url(config)?, config.github_config_secret.trim());
+        let usage = runner_group.map(|group| Usage { tenant: namespace, url: &url, group });
+        if name.is_empty() {
+            let message =
+                "githubConfigSecret is empty. Name the Secret that holds the token or the GitHub App's key.";
+            return Err(Problem::new(Reason::SecretMissing, message));
         }
+        let vault = self.read_vault(config).await?;
+        let (credential, shared) = match vault.clone() {
+            Some(vault) => {
+                let certificates = self.granted_certificates(&vault, usage).await?;
+                (CredentialSource::KeyVault { vault, secret_name: name.to_owned() }, certificates)
+            }
+            None => self.read_credential(name, usage).await?,
+        };
+
+        let access = if let Some((secret, usage)) = shared.zip(usage) {
+            // The pool's own proxy and CA would let it read the credential on its way.
+            let granted = Granted { by: secret.name_str().to_owned(), runner_group: usage.group.to_owned() };
+            let key = secret.key();
+            let Network { proxy, ca, .. } =
+                Network::from_secret(&secrets::data(secret)).map_err(|why| unusable(&key, why))?;
+            Access { url, credential, proxy, ca, granted: Some(granted) }
+        } else {
+            let proxy = self.read_proxy(config.proxy.as_ref(), vault.as_ref()).await?;
+            let ca = match ca_reference(config) {
+                Some(reference) => Some(self.read_ca(reference).await?),
+                None => None,
+            };
+            Access { url, credential, proxy, ca, granted: None }
+        };
+        grants::check_hosts(&cluster.settings.github_hosts, access.chosen_addresses())?;
+        Ok(access)
     }
-    let vault = match &access.credential {
-        CredentialSource::KeyVault { vault, .. } => Some(vault),
-        CredentialSource::Given(_) => None,
-    };
-    read_proxy(cluster, clients, namespace, proxy.as_ref(), vault).await
+
+    /// The proxy of the spec, with the login in the Secret `own_login` if there is one.
+    pub async fn read_runner_proxy(
+        &self,
+        config: &GitHubConfig,
+        access: &Access,
+        own_login: Option<&str>,
+    ) -> Result<Option<Proxy>, Problem> {
+        if access.granted.is_none() && own_login.is_none() {
+            return Ok(access.proxy.clone());
+        }
+        let mut proxy = config.proxy.clone();
+        for server in proxy.iter_mut().flat_map(|it| it.http.iter_mut().chain(&mut it.https)) {
+            if let Some(name) = own_login {
+                name.clone_into(&mut server.credential_secret_ref);
+            }
+        }
+        let vault = match &access.credential {
+            CredentialSource::KeyVault { vault, .. } => Some(vault),
+            CredentialSource::Given(_) => None,
+        };
+        self.read_proxy(proxy.as_ref(), vault).await
+    }
+
+    /// Returns the Secret too if it is a shared one. The pool's own of the same name wins, unless it is being deleted.
+    async fn read_credential(
+        &self,
+        name: &str,
+        usage: Option<Usage<'_>>,
+    ) -> Result<(CredentialSource, Option<Secret>), Problem> {
+        let Self { cluster, namespace, .. } = *self;
+        let parse = |secret: Secret| {
+            let key = secret.key();
+            let credential = Credential::from_secret(&secrets::data(secret)).map(CredentialSource::Given);
+            credential.map_err(|why| Problem::new(Reason::SecretInvalid, format!("Secret {key}: {why}")))
+        };
+        let own = secrets::find(&cluster.client, namespace, name).await?;
+        let shared = match &own {
+            Some(own) if !own.is_deleted() => None,
+            _ => secrets::find(&cluster.client, &cluster.namespace, name).await?,
+        };
+        let (shared, usage) = match (shared.filter(|it| grants::is_visible(it, namespace)).zip(usage), own) {
+            (Some(shared), _) => shared,
+            (None, Some(own)) => return Ok((parse(own)?, None)),
+            (None, None) => {
+                let home = &cluster.namespace;
+                return Err(grants::missing("githubConfigSecret", name, home, Grantee::ScaleSet, namespace));
+            }
+        };
+        grants::check(&shared, Grantee::ScaleSet, usage)?;
+        Ok((parse(shared.clone())?, Some(shared)))
+    }
+
+    /// The Secret that the vault's certificate is mounted from, if the operator has listed it.
+    async fn granted_certificates(
+        &self,
+        vault: &KeyVault,
+        usage: Option<Usage<'_>>,
+    ) -> Result<Option<Secret>, Problem> {
+        let Self { cluster, namespace, .. } = *self;
+        let Some(name) = certificates_secret(cluster, vault)? else { return Ok(None) };
+        let secret = secrets::find(&cluster.client, &cluster.namespace, name).await?;
+        let Some((secret, usage)) = secret.filter(|it| grants::is_visible(it, namespace)).zip(usage) else {
+            return Err(grants::not_shared("The vault's certificate", namespace));
+        };
+        grants::check(&secret, Grantee::ScaleSet, usage)?;
+        Ok(Some(secret))
+    }
+
+    async fn read_vault(&self, config: &GitHubConfig) -> Result<Option<KeyVault>, Problem> {
+        let Some(vault) = config.vault_config.as_ref().filter(|it| !it.type_.trim().is_empty()) else {
+            return Ok(None);
+        };
+        let is_azure = vault.type_.trim().eq_ignore_ascii_case(AZURE_KEY_VAULT);
+        let Some(azure) = vault.azure_key_vault.as_ref().filter(|_| is_azure) else {
+            let message =
+                format!("vaultConfig needs the type {AZURE_KEY_VAULT} and the settings under azureKeyVault.");
+            return Err(Problem::new(Reason::InvalidSpec, message));
+        };
+        let proxy = self.read_proxy(vault.proxy.as_ref(), None).await?;
+        // Before the vault is asked for a proxy's login.
+        grants::check_hosts(&self.cluster.settings.github_hosts, proxy.iter().flat_map(Proxy::addresses))?;
+        KeyVault::new(&azure.url, &azure.tenant_id, &azure.client_id, &azure.certificate_path, proxy)
+            .map(Some)
+            .map_err(|why| Problem::new(Reason::InvalidSpec, format!("vaultConfig.azureKeyVault: {why}")))
+    }
+
+    async fn read_proxy(
+        &self,
+        config: Option<&ProxyConfig>,
+        vault: Option<&KeyVault>,
+    ) -> Result<Option<Proxy>, Problem> {
+        let Some(config) = config else { return Ok(None) };
+        Ok(Some(Proxy {
+            http: self.read_proxy_server(config.http.as_ref(), vault).await?,
+            https: self.read_proxy_server(config.https.as_ref(), vault).await?,
+            no_proxy: config.no_proxy.clone(),
+        }))
+    }
+
+    async fn read_proxy_server(
+        &self,
+        config: Option<&ProxyServerConfig>,
+        vault: Option<&KeyVault>,
+    ) -> Result<Option<ProxyServer>, Problem> {
+        let Some(config) = config else { return Ok(None) };
+        let login = match config.credential_secret_ref.trim() {
+            "" => None,
+            name => Some(self.read_proxy_login(name, vault).await?),
+        };
+        let server = ProxyServer::new(&config.url, login);
+        server.map(Some).map_err(|why| Problem::new(Reason::InvalidProxy, format!("proxy: {why}")))
+    }
+
+    /// From the Secret of that name, or else from the vault.
+    async fn read_proxy_login(&self, name: &str, vault: Option<&KeyVault>) -> Result<ProxyLogin, Problem> {
+        let Self { cluster, namespace, .. } = *self;
+        let login = match (secrets::find(&cluster.client, namespace, name).await?, vault) {
+            (Some(secret), _) => ProxyLogin::from_secret(&secrets::data(secret)),
+            (None, Some(vault)) => {
+                let json = self.clients.vault_secret(vault, name).await?;
+                ProxyLogin::from_json(&json)
+            }
+            (None, None) => return Err(missing_login(namespace, name)),
+        };
+        login.map_err(|why| Problem::new(Reason::SecretInvalid, format!("Secret {namespace}/{name}: {why}")))
+    }
+
+    async fn read_ca(&self, reference: &ConfigMapKeyRef) -> Result<CaBundle, Problem> {
+        let Self { cluster, namespace, .. } = *self;
+        let (name, key) = (reference.name.trim(), reference.key.trim());
+        let invalid = |why: String| {
+            Problem::new(
+                Reason::InvalidCertificate,
+                format!("githubServerTLS: ConfigMap {namespace}/{name}: {why}"),
+            )
+        };
+        let config_maps = cluster.api::<ConfigMap>(namespace);
+        let found = if is_name(name) {
+            config_maps.get_opt(name).await.or_problem("read the CA's ConfigMap")?
+        } else {
+            None
+        };
+        let config_map =
+            found.ok_or_else(|| invalid("it does not exist. Create it with the CA's certificate.".into()))?;
+
+        let binary = config_map.binary_data.into_iter().flatten();
+        let mut entries = config_map.data.unwrap_or_default();
+        entries.extend(binary.map(|(key, bytes)| (key, String::from_utf8_lossy(&bytes.0).into_owned())));
+        let pem = entries
+            .get(key)
+            .ok_or_else(|| invalid(format!("it has no key {key:?}, only {:?}.", entries.keys())))?;
+        CaBundle::from_pem(pem).map_err(|why| invalid(why.to_string()))
+    }
 }
 
 /// Whether an access that was read from `config` earlier has lost its Secret or its grant since.
@@ -123,7 +259,7 @@ pub fn config_url(config: &GitHubConfig) -> Result<ConfigUrl, Problem> {
     url.map_err(|why| Problem::new(Reason::InvalidConfigUrl, format!("githubConfigUrl: {why}")))
 }
 
-/// The Secrets and ConfigMaps that [`read_access`] may read.
+/// The Secrets and ConfigMaps that [`AccessReader`] may read.
 pub fn referenced_objects(cluster: &Cluster, namespace: &str, config: &GitHubConfig) -> Vec<Key> {
     let proxies =
         config.proxy.iter().chain(config.vault_config.iter().filter_map(|vault| vault.proxy.as_ref()));
@@ -137,56 +273,6 @@ pub fn referenced_objects(cluster: &Cluster, namespace: &str, config: &GitHubCon
         .chain([&config.github_config_secret])
         .map(|name| Key::new(&cluster.namespace, name.trim()));
     own.chain(shared).collect()
-}
-
-/// Returns the Secret too if it is a shared one. The pool's own of the same name wins, unless it is being deleted.
-async fn read_credential(
-    cluster: &Cluster,
-    namespace: &str,
-    name: &str,
-    usage: Option<Usage<'_>>,
-) -> Result<(CredentialSource, Option<Secret>), Problem> {
-    let parse = |secret: Secret| {
-        let key = secret.key();
-        let credential = Credential::from_secret(&secrets::data(secret)).map(CredentialSource::Given);
-        credential.map_err(|why| Problem::new(Reason::SecretInvalid, format!("Secret {key}: {why}")))
-    };
-    let own = secrets::find(&cluster.client, namespace, name).await?;
-    let shared = match &own {
-        Some(own) if !own.is_deleted() => None,
-        _ => secrets::find(&cluster.client, &cluster.namespace, name).await?,
-    };
-    let (shared, usage) = match (shared.filter(|it| grants::is_visible(it, namespace)).zip(usage), own) {
-        (Some(shared), _) => shared,
-        (None, Some(own)) => return Ok((parse(own)?, None)),
-        (None, None) => {
-            return Err(grants::missing(
-                "githubConfigSecret",
-                name,
-                &cluster.namespace,
-                Grantee::ScaleSet,
-                namespace,
-            ));
-        }
-    };
-    grants::check(&shared, Grantee::ScaleSet, usage)?;
-    Ok((parse(shared.clone())?, Some(shared)))
-}
-
-/// The Secret that the vault's certificate is mounted from, if the operator has listed it.
-async fn granted_certificates(
-    cluster: &Cluster,
-    namespace: &str,
-    vault: &KeyVault,
-    usage: Option<Usage<'_>>,
-) -> Result<Option<Secret>, Problem> {
-    let Some(name) = certificates_secret(cluster, vault)? else { return Ok(None) };
-    let secret = secrets::find(&cluster.client, &cluster.namespace, name).await?;
-    let Some((secret, usage)) = secret.filter(|it| grants::is_visible(it, namespace)).zip(usage) else {
-        return Err(grants::not_shared("The vault's certificate", namespace));
-    };
-    grants::check(&secret, Grantee::ScaleSet, usage)?;
-    Ok(Some(secret))
 }
 
 /// Links are followed, so that no other spelling of a path gets around its grant.
@@ -213,112 +299,8 @@ fn is_plain(path: &Path) -> bool {
         && path.iter().all(|it| it != "..")
 }
 
-async fn read_vault(
-    cluster: &Cluster,
-    clients: &Clients,
-    namespace: &str,
-    config: &GitHubConfig,
-) -> Result<Option<KeyVault>, Problem> {
-    let Some(vault) = config.vault_config.as_ref().filter(|it| !it.type_.trim().is_empty()) else {
-        return Ok(None);
-    };
-    let azure =
-        vault.azure_key_vault.as_ref().filter(|_| vault.type_.trim().eq_ignore_ascii_case(AZURE_KEY_VAULT));
-    let Some(azure) = azure else {
-        let message =
-            format!("vaultConfig needs the type {AZURE_KEY_VAULT} and the settings under azureKeyVault.");
-        return Err(Problem::new(Reason::InvalidSpec, message));
-    };
-    let proxy = read_proxy(cluster, clients, namespace, vault.proxy.as_ref(), None).await?;
-    // Before the vault is asked for a proxy's login.
-    grants::check_hosts(&cluster.settings.github_hosts, proxy.iter().flat_map(Proxy::addresses))?;
-    KeyVault::new(&azure.url, &azure.tenant_id, &azure.client_id, &azure.certificate_path, proxy)
-        .map(Some)
-        .map_err(|why| Problem::new(Reason::InvalidSpec, format!("vaultConfig.azureKeyVault: {why}")))
-}
-
-async fn read_proxy(
-    cluster: &Cluster,
-    clients: &Clients,
-    namespace: &str,
-    config: Option<&ProxyConfig>,
-    vault: Option<&KeyVault>,
-) -> Result<Option<Proxy>, Problem> {
-    let Some(config) = config else { return Ok(None) };
-    Ok(Some(Proxy {
-        http: read_proxy_server(cluster, clients, namespace, config.http.as_ref(), vault).await?,
-        https: read_proxy_server(cluster, clients, namespace, config.https.as_ref(), vault).await?,
-        no_proxy: config.no_proxy.clone(),
-    }))
-}
-
-async fn read_proxy_server(
-    cluster: &Cluster,
-    clients: &Clients,
-    namespace: &str,
-    config: Option<&ProxyServerConfig>,
-    vault: Option<&KeyVault>,
-) -> Result<Option<ProxyServer>, Problem> {
-    let Some(config) = config else { return Ok(None) };
-    let login = match config.credential_secret_ref.trim() {
-        "" => None,
-        name => Some(read_proxy_login(cluster, clients, namespace, name, vault).await?),
-    };
-    let server = ProxyServer::new(&config.url, login);
-    server.map(Some).map_err(|why| Problem::new(Reason::InvalidProxy, format!("proxy: {why}")))
-}
-
-/// From the Secret of that name, or else from the vault.
-async fn read_proxy_login(
-    cluster: &Cluster,
-    clients: &Clients,
-    namespace: &str,
-    name: &str,
-    vault: Option<&KeyVault>,
-) -> Result<ProxyLogin, Problem> {
-    let login = match (secrets::find(&cluster.client, namespace, name).await?, vault) {
-        (Some(secret), _) => ProxyLogin::from_secret(&secrets::data(secret)),
-        (None, Some(vault)) => {
-            let json = clients.vault_secret(vault, name).await?;
-            ProxyLogin::from_json(&json)
-        }
-        (None, None) => return Err(missing_login(namespace, name)),
-    };
-    login.map_err(|why| Problem::new(Reason::SecretInvalid, format!("Secret {namespace}/{name}: {why}")))
-}
-
 fn ca_reference(config: &GitHubConfig) -> Option<&ConfigMapKeyRef> {
     config.github_server_tls.as_ref()?.certificate_from.as_ref()?.config_map_key_ref.as_ref()
-}
-
-async fn read_ca(
-    cluster: &Cluster,
-    namespace: &str,
-    reference: &ConfigMapKeyRef,
-) -> Result<CaBundle, Problem> {
-    let (name, key) = (reference.name.trim(), reference.key.trim());
-    let invalid = |why: String| {
-        Problem::new(
-            Reason::InvalidCertificate,
-            format!("githubServerTLS: ConfigMap {namespace}/{name}: {why}"),
-        )
-    };
-    let config_maps = Api::<ConfigMap>::namespaced(cluster.client.clone(), namespace);
-    let found = if is_name(name) {
-        config_maps.get_opt(name).await.or_problem("read the CA's ConfigMap")?
-    } else {
-        None
-    };
-    let config_map =
-        found.ok_or_else(|| invalid("it does not exist. Create it with the CA's certificate.".into()))?;
-
-    let binary = config_map.binary_data.into_iter().flatten();
-    let mut entries = config_map.data.unwrap_or_default();
-    entries.extend(binary.map(|(key, bytes)| (key, String::from_utf8_lossy(&bytes.0).into_owned())));
-    let pem = entries
-        .get(key)
-        .ok_or_else(|| invalid(format!("it has no key {key:?}, only {:?}.", entries.keys())))?;
-    CaBundle::from_pem(pem).map_err(|why| invalid(why.to_string()))
 }
 
 /// What is not a name may be a token that was pasted in its place, so it is not repeated.

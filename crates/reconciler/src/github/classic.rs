@@ -40,12 +40,10 @@ pub struct Request {
 
 impl Request {
     pub fn of(namespace: &str, config: &RunnerConfig) -> Result<Self, Problem> {
-        let request = Self {
-            namespace: namespace.to_owned(),
-            secret: None,
-            scope: scope(config)?,
-            group: config.group.clone(),
-        };
+        let RunnerConfig { enterprise, organization, repository, group, .. } = config;
+        let scope = Scope::new(enterprise.as_deref(), organization.as_deref(), repository.as_deref());
+        let scope = scope.map_err(|why| Problem::new(Reason::InvalidSpec, why))?;
+        let request = Self { namespace: namespace.to_owned(), secret: None, scope, group: group.clone() };
         Ok(request.with(config.github_api_credentials_from.as_ref()))
     }
 
@@ -54,8 +52,11 @@ impl Request {
         Self { secret: from.and_then(CredentialsFrom::secret_name).map(str::to_owned), ..self }
     }
 
-    pub fn source(&self) -> Source {
-        Source(self.secret.as_ref().map(|name| Key::new(&self.namespace, name)))
+    pub fn listing(&self) -> ListingKey {
+        ListingKey {
+            secret: self.secret.as_ref().map(|name| Key::new(&self.namespace, name)),
+            scope: self.scope.clone(),
+        }
     }
 
     fn check_grant(&self, secret: &Secret, access: &RestAccess) -> Result<(), Problem> {
@@ -66,15 +67,13 @@ impl Request {
     }
 }
 
-pub fn scope(config: &RunnerConfig) -> Result<Scope, Problem> {
-    let RunnerConfig { enterprise, organization, repository, .. } = config;
-    let scope = Scope::new(enterprise.as_deref(), organization.as_deref(), repository.as_deref());
-    scope.map_err(|why| Problem::new(Reason::InvalidSpec, why))
-}
-
-/// The Secret as a pool names it, or else the installation's. Pools of one source share their listings.
+/// Pools share a listing of runners if they have this in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Source(pub(super) Option<Key>);
+pub struct ListingKey {
+    /// As the pool names it. Without one, the installation's.
+    pub(super) secret: Option<Key>,
+    pub(super) scope: Scope,
+}
 
 pub struct Connection {
     pub rest: RestClient,
@@ -97,12 +96,13 @@ pub struct InUse {
 pub struct ClassicConnections {
     client: kube::Client,
     home: String,
-    clients: Clients,
+    pub clients: Clients,
     flags: ClassicFlags,
     hosts: Vec<Host>,
     deleted_secret_grace: Duration,
     secrets: Recent<Key, Result<Option<Arc<Stored>>, Problem>>,
-    known: Mutex<HashMap<Request, Known>>,
+    /// With when each was last used.
+    known: Mutex<HashMap<Request, (Instant, Known)>>,
 }
 
 /// A Secret, and what it gives to anybody who may use it.
@@ -111,8 +111,8 @@ struct Stored {
     connection: Result<Arc<Connection>, Problem>,
 }
 
+#[derive(Default)]
 struct Known {
-    used_at: Instant,
     is_failing: bool,
     connection: Option<Arc<Connection>>,
     /// Once it is, it gives way only to another that GitHub has accepted.
@@ -144,10 +144,6 @@ impl ClassicConnections {
             secrets,
             known,
         })
-    }
-
-    pub fn clients(&self) -> &Clients {
-        &self.clients
     }
 
     /// The connection that the request names now, if it may use it.
@@ -229,24 +225,16 @@ impl ClassicConnections {
 
     /// What is left to the credential that the request last used.
     pub fn quota(&self, request: &Request) -> Option<Quota> {
-        self.known.lock().get(request)?.connection.as_ref()?.rest.quota()
+        self.known.lock().get(request)?.1.connection.as_ref()?.rest.quota()
     }
 
     fn update<T>(&self, request: &Request, change: impl FnOnce(&mut Known) -> T) -> T {
         let (mut all, now) = (self.known.lock(), Instant::now());
         if !all.contains_key(request) {
-            all.retain(|_, known| known.used_at.elapsed() < FORGET_AFTER);
+            all.retain(|_, (used_at, _)| used_at.elapsed() < FORGET_AFTER);
         }
-        let unused = || Known {
-            used_at: now,
-            is_failing: false,
-            connection: None,
-            is_accepted: false,
-            refusal: None,
-            clean_up_only_from: None,
-        };
-        let known = all.entry(request.clone()).or_insert_with(unused);
-        known.used_at = now;
+        let (used_at, known) = all.entry(request.clone()).or_insert_with(|| (now, Known::default()));
+        *used_at = now;
         change(known)
     }
 

@@ -16,7 +16,8 @@ use paddock_github::{Access, Client, Clients, ConfigUrl, Quota};
 use paddock_kube::{Key, Object, Recent, secrets};
 use parking_lot::Mutex;
 
-use super::{config_url, find_loss, read_access};
+use super::access::AccessReader;
+use super::{config_url, find_loss};
 use crate::cluster::Cluster;
 
 /// How long access that no scale set vouches for is used before it is read again.
@@ -62,8 +63,8 @@ impl Connections {
         }
     }
 
-    pub fn clients(&self) -> &Clients {
-        &self.clients
+    pub fn reader<'a>(&'a self, namespace: &'a str) -> AccessReader<'a> {
+        AccessReader { cluster: &self.cluster, clients: &self.clients, namespace }
     }
 
     /// Makes the scale set `owner`'s, and `access` the way to reach it. Returns the other owner, if it has one.
@@ -121,11 +122,11 @@ impl Connections {
             .min_by_key(|it| it.remaining)
     }
 
-    pub fn client(&self, access: &Access) -> Result<Client, Problem> {
-        self.clients.get(access).map_err(Problem::from)
+    pub fn client(&self, access: &Access) -> Result<Client, paddock_github::Error> {
+        self.clients.get(access)
     }
 
-    /// Like [`Self::for_runner`], but fails once the access serves only clean-up.
+    /// Like [`Self::for_scale_set`], but fails once the access serves only clean-up.
     pub async fn for_new_runner(&self, runner: &EphemeralRunner) -> Result<Client, Problem> {
         let (namespace, id) = (runner.namespace_str(), runner.spec.runner_scale_set_id);
         let access = self.access(namespace, &runner.spec.github, id).await?;
@@ -156,17 +157,13 @@ impl Connections {
         Ok(if is_scope_shared { client.for_tenant(namespace) } else { client })
     }
 
-    pub async fn for_runner(&self, runner: &EphemeralRunner) -> Result<Client, Problem> {
-        self.for_scale_set(runner.namespace_str(), &runner.spec.github, runner.spec.runner_scale_set_id).await
-    }
-
     pub async fn for_scale_set(
         &self,
         namespace: &str,
         config: &GitHubConfig,
         id: i64,
     ) -> Result<Client, Problem> {
-        self.client(&self.access(namespace, config, id).await?)
+        Ok(self.client(&self.access(namespace, config, id).await?)?)
     }
 
     /// The access that last worked for the scale set, or else the namespace's own that `config` gives.
@@ -180,7 +177,7 @@ impl Connections {
         let read = || async {
             match self.proven(namespace, &scale_set).await? {
                 Some(access) => Ok(access),
-                None => read_access(&self.cluster, &self.clients, namespace, config, None).await,
+                None => self.reader(namespace).read_access(config, None).await,
             }
         };
         self.unowned.try_get((namespace.to_owned(), scale_set.clone()), REREAD_AFTER, read).await

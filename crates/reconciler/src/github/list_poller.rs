@@ -9,12 +9,12 @@ use jiff::Timestamp;
 use paddock_api::{Problem, Reason};
 use paddock_clock as clock;
 use paddock_engine::time::after;
-use paddock_github::{ListedRunner, Pages, RestClient, Scope};
+use paddock_github::{ListedRunner, Pages, RestClient};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{RunnerList, Source};
+use super::{ListingKey, RunnerList};
 
 /// The pause between listings, for each page, while a subscriber is eager.
 const PACE: Duration = Duration::from_secs(3);
@@ -40,7 +40,7 @@ pub struct ListPollers(Arc<Shared>);
 
 struct Shared {
     pace: Duration,
-    list_pollers: Mutex<HashMap<(Source, Scope), Arc<ListPoller>>>,
+    list_pollers: Mutex<HashMap<ListingKey, Arc<ListPoller>>>,
     failure_changed: Notify,
 }
 
@@ -97,14 +97,13 @@ impl ListPollers {
     /// `wake` runs when the runner's entry changes, and after every listing while the subscriber is eager.
     pub fn subscribe(
         &self,
-        source: Source,
-        scope: Scope,
+        key: ListingKey,
         runner_name: &str,
         connect: Connect,
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Subscription {
         let mut list_pollers = self.0.list_pollers.lock();
-        let list_poller = list_pollers.entry((source, scope)).or_insert_with_key(|key| {
+        let list_poller = list_pollers.entry(key).or_insert_with_key(|key| {
             let list_poller = Arc::<ListPoller>::default();
             tokio::spawn(self.0.clone().poll(key.clone(), list_poller.clone()));
             list_poller
@@ -122,14 +121,13 @@ impl ListPollers {
     /// The whole listing. It waits for a new one if the last is older than `max_age` for each of its pages.
     pub async fn runner_list(
         &self,
-        source: Source,
-        scope: Scope,
+        key: ListingKey,
         connect: Connect,
         max_age: Duration,
     ) -> Result<RunnerList, Problem> {
         let listed = Arc::new(Notify::new());
         let on_listing = Arc::clone(&listed);
-        let subscription = self.subscribe(source, scope, "", connect, move || on_listing.notify_one());
+        let subscription = self.subscribe(key, "", connect, move || on_listing.notify_one());
         let is_recent = |it: &Listing| clock::now() < after(it.asked_at, max_age.saturating_mul(it.pages));
         if !subscription.list_poller.state.lock().listing.as_ref().is_some_and(is_recent) {
             subscription.set_eager(true);
@@ -148,13 +146,13 @@ impl ListPollers {
     }
 
     /// Why the scope cannot be listed, if that is more than a blip.
-    pub fn failure(&self, source: &Source, scope: &Scope) -> Option<Problem> {
-        self.0.list_pollers.lock().get(&(source.clone(), scope.clone()))?.state.lock().failure()
+    pub fn failure(&self, key: &ListingKey) -> Option<Problem> {
+        self.0.list_pollers.lock().get(key)?.state.lock().failure()
     }
 
     /// How long the scope has gone without a listing, while any runner wants one.
-    pub fn unlisted_for(&self, source: &Source, scope: &Scope) -> Option<Duration> {
-        let list_poller = self.0.list_pollers.lock().get(&(source.clone(), scope.clone()))?.clone();
+    pub fn unlisted_for(&self, key: &ListingKey) -> Option<Duration> {
+        let list_poller = self.0.list_pollers.lock().get(key)?.clone();
         let state = list_poller.state.lock();
         state.listed_at.filter(|_| !state.subscribers.is_empty()).map(|at| at.elapsed())
     }
@@ -166,13 +164,13 @@ impl ListPollers {
 }
 
 impl Shared {
-    async fn poll(self: Arc<Self>, key: (Source, Scope), list_poller: Arc<ListPoller>) {
+    async fn poll(self: Arc<Self>, key: ListingKey, list_poller: Arc<ListPoller>) {
         let mut pages = Pages::default();
         let mut last = None;
         while let Some(connects) = self.next_turn(&key, &list_poller, last, pages.count()).await {
             let asked_at = clock::now();
             let listed = match first_to_connect(connects).await {
-                Ok(rest) => rest.runners(&key.1, &mut pages).await.map_err(Problem::from),
+                Ok(rest) => rest.runners(&key.scope, &mut pages).await.map_err(Problem::from),
                 Err(problem) => Err(problem),
             };
             last = Some(Instant::now());
@@ -196,7 +194,7 @@ impl Shared {
     /// Waits until a listing is due. Once nobody has subscribed for a while, it removes the poller instead.
     async fn next_turn(
         &self,
-        key: &(Source, Scope),
+        key: &ListingKey,
         list_poller: &ListPoller,
         last: Option<Instant>,
         pages: usize,

@@ -8,8 +8,8 @@ mod health;
 mod list_poller;
 mod runner_list;
 
-pub use access::{config_url, find_loss, read_access, read_runner_proxy, referenced_objects};
-pub use classic::{ClassicConnections, Connection, InUse, Request, Source, scope};
+pub use access::{config_url, find_loss, referenced_objects};
+pub use classic::{ClassicConnections, Connection, InUse, ListingKey, Request};
 pub use connections::{Connections, ScaleSetId, clean_up_only_from, served_by};
 pub use health::{Finding, GitHubHealth};
 use jiff::Timestamp;
@@ -17,7 +17,7 @@ pub use list_poller::{Connect, ListPollers, Subscription};
 use paddock_api::{CredentialState, Problem, Reason};
 use paddock_github::UnusableAccess;
 use paddock_kube::Key;
-pub use runner_list::{ListEntry, RunnerList, ScaleSetRunnerLists};
+pub use runner_list::{ListEntry, RunnerList};
 
 fn unusable(secret: &Key, why: UnusableAccess) -> Problem {
     match why {

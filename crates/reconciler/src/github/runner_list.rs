@@ -2,14 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_api::{Problem, Reason};
 use paddock_clock as clock;
 use paddock_engine::runner::Presence;
-use paddock_github::{Client, ConfigUrl, ListedRunner, Runner};
-use paddock_kube::Recent;
+use paddock_github::{Client, ListedRunner, Runner};
 
 pub struct RunnerList {
     /// It knows nothing of what happened later.
@@ -28,6 +26,19 @@ pub struct ListEntry {
 impl RunnerList {
     pub(super) fn new<'a>(asked_at: Timestamp, entries: impl Iterator<Item = (&'a str, ListEntry)>) -> Self {
         Self { asked_at, entries: entries.map(|(name, entry)| (name.to_ascii_lowercase(), entry)).collect() }
+    }
+
+    /// A server that will not list its runners lists none, which leaves asking about a few at a time.
+    pub async fn of_scale_sets(github: &Client) -> Result<Arc<Self>, Problem> {
+        let asked_at = clock::now();
+        let runners = match github.runners().await.map_err(Problem::from) {
+            Err(problem) if problem.reason == Reason::GitHubRejected => {
+                tracing::warn!("runners are asked about one by one, and leftovers stay: {}", problem.message);
+                Vec::new()
+            }
+            listed => listed?,
+        };
+        Ok(Arc::new(Self::new(asked_at, runners.iter().map(|it| (it.name.as_str(), it.into())))))
     }
 
     pub fn presence(&self, name: &str) -> Presence {
@@ -56,35 +67,4 @@ impl From<&ListedRunner> for ListEntry {
         };
         Self { id: runner.id, presence, scale_set_id: None }
     }
-}
-
-type Answer = Result<Arc<RunnerList>, Problem>;
-
-/// The last listing of each scope that has scale sets. By namespace too, so that none lives on another's credential.
-#[derive(Default)]
-pub struct ScaleSetRunnerLists(Recent<(String, ConfigUrl), Answer>);
-
-impl ScaleSetRunnerLists {
-    pub async fn get(
-        &self,
-        namespace: &str,
-        url: ConfigUrl,
-        github: &Client,
-        max_age: Duration,
-    ) -> Result<Arc<RunnerList>, Problem> {
-        self.0.get((namespace.to_owned(), url), max_age, list(github)).await
-    }
-}
-
-/// A server that will not list its runners lists none, which leaves asking about a few at a time.
-async fn list(github: &Client) -> Result<Arc<RunnerList>, Problem> {
-    let asked_at = clock::now();
-    let runners = match github.runners().await.map_err(Problem::from) {
-        Err(problem) if problem.reason == Reason::GitHubRejected => {
-            tracing::warn!("runners are asked about one by one, and leftovers stay: {}", problem.message);
-            Vec::new()
-        }
-        listed => listed?,
-    };
-    Ok(Arc::new(RunnerList::new(asked_at, runners.iter().map(|it| (it.name.as_str(), it.into())))))
 }

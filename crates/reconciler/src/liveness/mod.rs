@@ -79,19 +79,13 @@ pub async fn run<P: CheckedPool>(context: &Arc<ContextOf<P>>, workers: &Workers)
     }
 }
 
+#[derive(Default)]
 struct LivenessCheck<P> {
     next_round: Timestamp,
     trackers: Trackers,
     errors: ErrorStreak,
     sweeper: Sweeper,
     kind: PhantomData<P>,
-}
-
-impl<P> Default for LivenessCheck<P> {
-    fn default() -> Self {
-        let (next_round, trackers, errors, sweeper, kind) = Default::default();
-        Self { next_round, trackers, errors, sweeper, kind }
-    }
 }
 
 impl<P: CheckedPool> Reconcile for LivenessCheck<P> {

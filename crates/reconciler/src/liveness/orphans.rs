@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use kube::Api;
 use kube::api::{ListParams, ObjectMeta};
 use paddock_api::Problem;
 use paddock_kube::{Key, Object, OrProblem};
@@ -47,7 +46,7 @@ pub async fn list<K: Object, T>(
     selector: &str,
     keep: impl Fn(ObjectMeta) -> Option<T>,
 ) -> Result<Vec<T>, Problem> {
-    let api = Api::<K>::namespaced(cluster.client.clone(), namespace);
+    let api = cluster.api::<K>(namespace);
     let (mut params, mut kept) = (ListParams::default().labels(selector).limit(PAGE_SIZE), Vec::new());
     loop {
         let page =

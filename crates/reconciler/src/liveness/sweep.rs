@@ -4,9 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::ObjectReference;
 use kube::api::{DeleteParams, ObjectMeta, Preconditions};
-use kube::{Api, ResourceExt};
 use paddock_api::names::label;
 use paddock_api::{Problem, Reason};
 use paddock_clock as clock;
@@ -132,7 +130,7 @@ impl<P: CheckedPool> Sweep<'_, P> {
     }
 
     async fn delete<K: Object>(&mut self, object: &ObjectMeta) -> Result<(), Problem> {
-        let api = Api::<K>::namespaced(self.cluster.client.clone(), self.pool.namespace_str());
+        let api = self.cluster.api::<K>(self.pool.namespace_str());
         let (kind, name) = (K::kind(&()), object.name.as_deref().unwrap_or_default());
         let this_one = Preconditions { uid: object.uid.clone(), resource_version: None };
         match api.delete(name, &DeleteParams::background().preconditions(this_one)).await {
@@ -151,17 +149,7 @@ impl<P: CheckedPool> Sweep<'_, P> {
         }
         let note = format!("Removed what earlier runners had left: {}.", self.removed.join(", "));
         tracing::info!(pool = %self.pool.key(), "{note}");
-        let top_level_owner = self.pool.owner().map_or_else(
-            || self.pool.object_ref(&()),
-            |owner| ObjectReference {
-                api_version: Some(owner.api_version.clone()),
-                kind: Some(owner.kind.clone()),
-                name: Some(owner.name.clone()),
-                namespace: self.pool.namespace(),
-                uid: Some(owner.uid.clone()),
-                ..ObjectReference::default()
-            },
-        );
+        let top_level_owner = self.pool.owner_reference().unwrap_or_else(|| self.pool.object_ref(&()));
         self.cluster.events.normal(top_level_owner, Reason::Swept, note);
     }
 }

@@ -90,9 +90,8 @@ pub fn gather(context: &Sources) -> Vec<MetricFamily> {
         let waiting =
             [("refused", refused), ("unschedulable", unschedulable), ("starting", starting), ("idle", idle)];
         let others = [("busy", busy), ("failed", failed), ("leaving", leaving), ("stranded", stranded)];
-        Vec::from_iter(
-            waiting.into_iter().chain(others).map(|(state, count)| (with_label(&pool.subject, state), count)),
-        )
+        let states = waiting.into_iter().chain(others);
+        states.map(|(state, count)| (with_label(&pool.subject, state), count)).collect::<Vec<_>>()
     };
     let mut families = RUNNERS.sampled(pools.iter().flat_map(by_state));
     for (metric, read) in GAUGES {
@@ -106,23 +105,17 @@ fn pools(context: &Sources) -> Vec<Pool> {
     let classic = &cluster.classic;
     let scale_sets = cluster.scale_sets.filter(is_users).into_iter().map(|set| scale_set(context, &set));
     let deployments = classic.deployments.filter(is_users).into_iter().map(|it| {
-        let pool = Pool::of(cluster, &*it, &classic.replica_sets.owned_by(&*it));
-        pool.classic(context, &*it, &it.spec.template.spec.config).scaled(
-            cluster,
-            ScaleTargetKind::RunnerDeployment,
-            &*it,
-        )
+        let (parts, config) = (classic.replica_sets.owned_by(&*it), &it.spec.template.spec.config);
+        let pool = Pool::of(cluster, &*it, &parts).classic(context, &*it, config);
+        pool.scaled(cluster, ScaleTargetKind::RunnerDeployment, &*it)
     });
     let runner_sets = classic.runner_sets.filter(is_users).into_iter().map(|it| {
         let pool = Pool::of(cluster, &*it, std::slice::from_ref(&it));
         pool.classic(context, &*it, &it.spec.config).scaled(cluster, ScaleTargetKind::RunnerSet, &*it)
     });
     let replica_sets = classic.replica_sets.filter(is_users).into_iter().map(|it| {
-        Pool::of(cluster, &*it, std::slice::from_ref(&it)).classic(
-            context,
-            &*it,
-            &it.spec.template.spec.config,
-        )
+        let pool = Pool::of(cluster, &*it, std::slice::from_ref(&it));
+        pool.classic(context, &*it, &it.spec.template.spec.config)
     });
     scale_sets.chain(deployments).chain(runner_sets).chain(replica_sets).collect()
 }
@@ -132,15 +125,14 @@ fn scale_set(context: &Sources, set: &AutoscalingRunnerSet) -> Pool {
     let parts = cluster.pools.owned_by(set);
     let pool = Pool::of(cluster, set, &parts);
 
-    let jobs =
-        parts.iter().filter(|part| !part.is_deleted()).find_map(|part| JobCounts::of_served(set, part));
+    let mut live = parts.iter().filter(|part| !part.is_deleted());
     // ARC's listener leaves no note of the jobs, but its target is those that it has, plus the minimum.
     let jobs = if context.takeover.holds(ApiGroup::ScaleSets, set.namespace_str()) {
-        let target: i64 = parts.iter().filter(|it| !it.is_deleted()).map(|it| it.spec.replicas).sum();
+        let target: i64 = live.map(|it| it.spec.replicas).sum();
         let assigned = target.saturating_sub(set.spec.min_runners.unwrap_or(0)).try_into().unwrap_or(0);
         Some(JobCounts { assigned, ..JobCounts::default() })
     } else {
-        jobs
+        live.find_map(|part| JobCounts::of_served(set, part))
     };
     Pool {
         max: max_runners(cluster, set),
@@ -165,7 +157,7 @@ impl Pool {
 
     fn classic(self, context: &Sources, pool: &impl Object, config: &RunnerConfig) -> Self {
         let Ok(request) = Request::of(pool.namespace_str(), config) else { return self };
-        let unlisted_for = context.classic.list_pollers.unlisted_for(&request.source(), &request.scope);
+        let unlisted_for = context.classic.list_pollers.unlisted_for(&request.listing());
         Self { unlisted_for, quota: context.classic.github.quota(&request), ..self }
     }
 

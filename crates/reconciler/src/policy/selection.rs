@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
-use kube::core::Selector;
+use kube::core::{Selector, SelectorExt};
 use paddock_api::{PoolRef, RunnerPolicy};
 use paddock_kube::Object;
 
@@ -16,7 +16,7 @@ pub struct Selection {
     /// The UID and generation that it was read from.
     version: (Option<String>, Option<i64>),
     created: Option<Timestamp>,
-    named: Vec<PoolRef>,
+    pub named: Vec<PoolRef>,
     selector: Option<Selector>,
 }
 
@@ -40,10 +40,6 @@ impl Selection {
 
     pub fn is_of(&self, object: &RunnerPolicy) -> bool {
         self.version == (object.uid(), object.metadata.generation)
-    }
-
-    pub fn named(&self) -> &[PoolRef] {
-        &self.named
     }
 
     pub fn covers(&self, pool: &TopLevelPool) -> bool {

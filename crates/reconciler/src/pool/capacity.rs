@@ -11,7 +11,7 @@ use paddock_engine::pool::capacity::{CapacityLimit, Placement, review};
 use paddock_kube::OrProblem;
 use serde_json::json;
 
-use super::{Members, PoolKind};
+use super::{Due, Pass, PoolKind};
 use crate::cluster::Cluster;
 use crate::effective_limits::stored_capacity;
 use crate::runner::RunnerKind;
@@ -25,10 +25,9 @@ impl CapacityEstimator {
     /// The limit that holds now, if any, and when to look again.
     pub async fn estimate<P: PoolKind>(
         &mut self,
-        cluster: &Cluster,
-        pool: &P,
-        members: &Members<P::Runner>,
-    ) -> Result<(Option<CapacityLimit>, Option<Timestamp>), Problem> {
+        pass: &Pass<'_, P>,
+    ) -> Result<(Option<CapacityLimit>, Due), Problem> {
+        let Pass { cluster, pool, members } = *pass;
         let stored = stored_capacity(pool).map(|it| it as usize);
         let before = stored.map(|capacity| CapacityLimit { capacity, eased_at: self.eased_at });
         let (room, wake_at) = members.effective.room_grace().map_or((None, None), |grace| {

@@ -1,6 +1,7 @@
 //! What differs between the kinds of pool: where the target comes from, and which fields carry the status.
 
 use jiff::Timestamp;
+use kube::core::object::HasStatus;
 use paddock_api::{BackoffStatus, Conditions, CredentialStatus, Health, Problem, Reason};
 use paddock_engine::runner::Runner;
 use paddock_kube::{Object, Store};
@@ -13,9 +14,8 @@ use crate::runner::RunnerKind;
 /// What the API of a kind of pool needs to call GitHub.
 pub type ContextOf<P> = <<P as PoolKind>::Runner as RunnerKind>::Context;
 
-pub trait PoolKind: Object {
+pub trait PoolKind: Object + Default + HasStatus<Status: Serialize + PartialEq + Send + Sync> {
     type Runner: RunnerKind;
-    type Status: Serialize + PartialEq + Send + Sync;
     /// What [`Self::inspect`] and [`Self::linger`] remember.
     type Inspector: Default + Send + Sync;
 
@@ -52,8 +52,6 @@ pub trait PoolKind: Object {
 
     /// The pool adds the namespace, the owner, the finalizers and its own annotations.
     fn new_runner(&self, place: Place) -> Self::Runner;
-
-    fn status(&self) -> Option<&Self::Status>;
 
     fn record(&self) -> Record;
 

@@ -22,19 +22,19 @@ pub use orphans::{adopt_pools, is_orphan, newest};
 use paddock_api::{Health, Problem, Reason};
 use paddock_clock as clock;
 use paddock_engine::pool::{Losses, Plan, Pool, plan};
-use paddock_engine::time::after;
 use paddock_kube::{Key, OrProblem, is_refusal, problem};
 pub use revision::digest;
 
 use self::capacity::CapacityEstimator;
 use self::new_runners::NewRunners;
 use self::status::{Failing, StatusWriter};
-use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Next, Reconcile, retry_delay};
+use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Next, Reconcile};
 use crate::report;
 use crate::runner::RunnerKind;
 
 const WRITES_AT_ONCE: usize = 32;
 
+#[derive(Default)]
 pub struct Reconciler<P: PoolKind> {
     uid: String,
     inspector: P::Inspector,
@@ -48,11 +48,15 @@ pub struct Reconciler<P: PoolKind> {
     status: StatusWriter,
 }
 
-impl<P: PoolKind> Default for Reconciler<P> {
-    fn default() -> Self {
-        Self::restored("", Record::default())
-    }
+/// What one pass over a pool sees.
+pub struct Pass<'a, P: PoolKind> {
+    cluster: &'a Cluster,
+    pool: &'a P,
+    members: &'a Members<P::Runner>,
 }
+
+/// When to look again.
+type Due = Option<Timestamp>;
 
 impl<P: PoolKind> Reconcile for Reconciler<P> {
     type Context = ContextOf<P>;
@@ -66,7 +70,9 @@ impl<P: PoolKind> Reconcile for Reconciler<P> {
         let protected = protected.or_problem("protect a pool")?;
         let Some(pool) = protected.as_deref() else { return Ok(Next::Wait(None)) };
         if self.uid != pool.uid_str() {
-            *self = Self::restored(pool.uid_str(), pool.record());
+            let Record { runners_created, backoff, .. } = pool.record();
+            let (new_runners, failing) = (NewRunners::after(runners_created), backoff.map(Failing));
+            *self = Self { uid: pool.uid_str().into(), new_runners, failing, ..Self::default() };
         }
         let gathered = self.gather_runners(cluster, pool).await;
         if orphans::is_superseded(cluster, pool) {
@@ -77,10 +83,14 @@ impl<P: PoolKind> Reconcile for Reconciler<P> {
         self.new_runners.saw(&members.states);
         let (is_backing_off, made) = (self.failing.is_some(), self.new_runners.made());
         self.losses.review(&mut members.states, is_backing_off, made, clock::now());
+        let pass = &Pass { cluster, pool, members: &members };
         let next = if pool.is_deleted() {
-            self.drain(context, pool, &members).await
+            self.drain(context, pass).await
         } else {
-            self.serve(context, pool, &members, gathered.clone().err()).await
+            let mut inspection = pool.inspect(context, &mut self.inspector, &members).await;
+            // Runners that could not be gathered would go uncounted.
+            inspection.blocker = inspection.blocker.or(gathered.clone().err());
+            self.serve(pass, inspection).await
         };
         rest(members.runners.len()).await;
         Ok(Next::Wait(next?.into_iter().chain(gathered?).min()))
@@ -92,47 +102,24 @@ impl<P: PoolKind> Reconcile for Reconciler<P> {
 }
 
 impl<P: PoolKind> Reconciler<P> {
-    fn restored(uid: &str, record: Record) -> Self {
-        Self {
-            uid: uid.to_owned(),
-            inspector: P::Inspector::default(),
-            new_runners: NewRunners::after(record.runners_created),
-            has_gathered: false,
-            gathering_errors: ErrorStreak::default(),
-            losses: Losses::default(),
-            failing: record.backoff.map(Failing),
-            surplus_since: None,
-            capacity_estimator: CapacityEstimator::default(),
-            status: StatusWriter::default(),
-        }
-    }
-
-    /// Returns when to try again. A runner that admission will not let us adopt must not stop the pool.
-    async fn gather_runners(&mut self, cluster: &Cluster, pool: &P) -> Result<Option<Timestamp>, Problem> {
+    /// A runner that admission will not let us adopt must not stop the pool.
+    async fn gather_runners(&mut self, cluster: &Cluster, pool: &P) -> Result<Due, Problem> {
         let refusal = match orphans::gather_runners(cluster, pool, !self.has_gathered).await {
             Err(error) if !is_refusal(&error) => return Err(problem("adopt a runner", &error)),
             outcome => outcome.or_problem("adopt a runner").err(),
         };
         self.has_gathered |= refusal.is_none();
         note_side_error(&mut self.gathering_errors, cluster, pool, refusal.as_ref());
-        Ok(refusal.map(|_| after(clock::now(), retry_delay(self.gathering_errors.failures()))))
+        Ok(self.gathering_errors.retry_at())
     }
 
-    /// Returns when to look again, as do `scale` and `drain`.
-    async fn serve(
-        &mut self,
-        context: &ContextOf<P>,
-        pool: &P,
-        members: &Members<P::Runner>,
-        uncounted: Option<Problem>,
-    ) -> Result<Option<Timestamp>, Problem> {
-        let cluster = context.cluster();
+    async fn serve(&mut self, pass: &Pass<'_, P>, inspection: Inspection) -> Result<Due, Problem> {
+        let Pass { cluster, pool, members } = *pass;
         let Inspection { blocker, problem, warnings, wake_at, stops, credential, exposed_secrets } =
-            pool.inspect(context, &mut self.inspector, members).await;
-        let blocker = blocker.or(uncounted);
+            inspection;
         let nodes = members.lack_of_nodes(cluster);
         let warnings = [members.effective.warnings(), warnings, Vec::from_iter(nodes.warning)].concat();
-        let scaled = self.scale(cluster, pool, members, blocker.is_some(), stops).await;
+        let scaled = self.scale(pass, blocker.is_some(), stops).await;
         let outcome = blocker.map_or(scaled, Err);
 
         let problem = (outcome.clone().err())
@@ -141,21 +128,15 @@ impl<P: PoolKind> Reconciler<P> {
             .or(nodes.problem)
             .or(problem);
         let record = Record { credential, exposed_secrets, ..pool.record() };
-        let status_due = self.write_status(cluster, pool, members, record, problem, &warnings).await?;
+        let status_due = self.write_status(pass, record, problem, &warnings).await?;
         Ok([outcome?, wake_at, nodes.changes_at, status_due].into_iter().flatten().min())
     }
 
-    async fn scale(
-        &mut self,
-        cluster: &Cluster,
-        pool: &P,
-        members: &Members<P::Runner>,
-        blocked: bool,
-        stops: bool,
-    ) -> Result<Option<Timestamp>, Problem> {
+    async fn scale(&mut self, pass: &Pass<'_, P>, blocked: bool, stops: bool) -> Result<Due, Problem> {
+        let Pass { cluster, members, .. } = *pass;
         let now = clock::now();
         self.failing = Failing::review(cluster, self.failing.take(), members, self.new_runners.made(), now);
-        let (room, estimate_due) = self.capacity_estimator.estimate(cluster, pool, members).await?;
+        let (room, estimate_due) = self.capacity_estimator.estimate(pass).await?;
 
         let target = if stops { 0 } else { room.map_or(members.target, |it| it.target(members.target)) };
         let Plan { create, retire, surplus_since, wake_at } = plan(
@@ -173,25 +154,18 @@ impl<P: PoolKind> Reconciler<P> {
         self.surplus_since = surplus_since;
 
         let retiring = retire.iter().filter_map(|index| members.runners.get(*index).cloned()).collect();
-        let (created, retired) = tokio::join!(
-            self.new_runners.create(cluster, pool, members, create),
-            delete_runners(cluster, retiring)
-        );
+        let (created, retired) =
+            tokio::join!(self.new_runners.create(pass, create), delete_runners(cluster, retiring));
         created.and(retired).map(|()| wake_at.into_iter().chain(estimate_due).min())
     }
 
     /// Deleting a runner asks GitHub first, so the busy ones finish their jobs.
-    async fn drain(
-        &mut self,
-        context: &ContextOf<P>,
-        pool: &P,
-        members: &Members<P::Runner>,
-    ) -> Result<Option<Timestamp>, Problem> {
-        let cluster = context.cluster();
+    async fn drain(&mut self, context: &ContextOf<P>, pass: &Pass<'_, P>) -> Result<Due, Problem> {
+        let Pass { cluster, pool, members } = *pass;
         if let Some(until) = pool.linger(context, &mut self.inspector, members) {
             let waiting =
                 Problem::new(Reason::Draining, "Waiting for GitHub to report how the last jobs ended.");
-            self.write_status(cluster, pool, members, pool.record(), Some(waiting), &[]).await?;
+            self.write_status(pass, pool.record(), Some(waiting), &[]).await?;
             return Ok(Some(until));
         }
         if members.runners.is_empty() {
@@ -201,19 +175,18 @@ impl<P: PoolKind> Reconciler<P> {
         }
         let outcome = delete_runners(cluster, members.runners.clone()).await;
         let problem = outcome.clone().err().unwrap_or_else(|| members.draining());
-        let status_due = self.write_status(cluster, pool, members, pool.record(), Some(problem), &[]).await?;
+        let status_due = self.write_status(pass, pool.record(), Some(problem), &[]).await?;
         outcome.map(|()| status_due)
     }
 
     async fn write_status(
         &mut self,
-        cluster: &Cluster,
-        pool: &P,
-        members: &Members<P::Runner>,
+        pass: &Pass<'_, P>,
         record: Record,
         problem: Option<Problem>,
         warnings: &[Problem],
-    ) -> Result<Option<Timestamp>, Problem> {
+    ) -> Result<Due, Problem> {
+        let Pass { cluster, pool, members } = *pass;
         let health = problem.map_or_else(|| pool.health(members), Health::NotReady);
         let record = Record {
             conditions: report::conditions(cluster, pool, &record.conditions, &health, warnings),
@@ -221,7 +194,7 @@ impl<P: PoolKind> Reconciler<P> {
             backoff: self.failing.clone().map(|failing| failing.0),
             ..record
         };
-        self.status.write(cluster, pool, record, members).await
+        self.status.write(pass, record).await
     }
 }
 

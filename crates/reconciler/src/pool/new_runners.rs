@@ -9,7 +9,7 @@ use paddock_api::names::annotation;
 use paddock_engine::pool::Member;
 use paddock_kube::{Object, OrProblem};
 
-use super::{Members, Place, PoolKind, WRITES_AT_ONCE, slot};
+use super::{Pass, Place, PoolKind, WRITES_AT_ONCE, slot};
 use crate::cluster::Cluster;
 use crate::runner::RunnerKind;
 
@@ -18,6 +18,7 @@ const BATCH: usize = 256;
 /// Somebody else has written such a number, and counting on from it would overflow.
 const IMPLAUSIBLE_SEQUENCE: u64 = 1 << 48;
 
+#[derive(Default)]
 pub struct NewRunners {
     next_sequence: u64,
     /// The slots of creates that failed and may yet have happened, by sequence. They are tried again first.
@@ -26,10 +27,7 @@ pub struct NewRunners {
 
 impl NewRunners {
     pub fn after(made: u64) -> Self {
-        Self {
-            next_sequence: if made < IMPLAUSIBLE_SEQUENCE { made } else { 0 },
-            unconfirmed: BTreeMap::new(),
-        }
+        Self { next_sequence: if made < IMPLAUSIBLE_SEQUENCE { made } else { 0 }, ..Self::default() }
     }
 
     pub fn made(&self) -> u64 {
@@ -43,13 +41,8 @@ impl NewRunners {
         }
     }
 
-    pub async fn create<P: PoolKind>(
-        &mut self,
-        cluster: &Cluster,
-        pool: &P,
-        members: &Members<P::Runner>,
-        count: usize,
-    ) -> Result<(), Problem> {
+    pub async fn create<P: PoolKind>(&mut self, pass: &Pass<'_, P>, count: usize) -> Result<(), Problem> {
+        let Pass { cluster, pool, members } = *pass;
         if count == 0 || self.has_unseen_runner(cluster, pool, count).await? {
             return Ok(());
         }

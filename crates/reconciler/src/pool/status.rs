@@ -1,6 +1,6 @@
 //! A pool's back-off, and when its status is written.
 
-use super::revision;
+use super::{Due, Pass, revision};
 use paddock_engine::pool::PROOF_OF_HEALTH;
 use paddock_kube::Precondition;
 use std::time::Duration;
@@ -84,13 +84,8 @@ pub struct StatusWriter {
 
 impl StatusWriter {
     /// Returns when to try again, if the write was put off.
-    pub async fn write<P: PoolKind>(
-        &mut self,
-        cluster: &Cluster,
-        pool: &P,
-        record: Record,
-        members: &Members<P::Runner>,
-    ) -> Result<Option<Timestamp>, Problem> {
+    pub async fn write<P: PoolKind>(&mut self, pass: &Pass<'_, P>, record: Record) -> Result<Due, Problem> {
+        let Pass { cluster, pool, members } = *pass;
         let (before, conditions, now) = (pool.record(), record.conditions.clone(), clock::now());
         let same_news = before.backoff == record.backoff
             && before.credential == record.credential

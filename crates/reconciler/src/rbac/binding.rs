@@ -4,7 +4,7 @@
 
 use k8s_openapi::api::rbac::v1::RoleBinding;
 use kube::api::{Patch, PatchParams, PostParams};
-use kube::{Api, Resource, ResourceExt};
+use kube::{Resource, ResourceExt};
 use paddock_api::AutoscalingRunnerSet;
 use paddock_kube::Object;
 use serde_json::json;
@@ -18,7 +18,7 @@ pub async fn share(
     role: &str,
     create: bool,
 ) -> kube::Result<()> {
-    let bindings = Api::<RoleBinding>::namespaced(cluster.client.clone(), set.namespace_str());
+    let bindings = cluster.api::<RoleBinding>(set.namespace_str());
     let name = format!("{role}-for-scale-sets");
     let metadata = json!({ "name": name, "ownerReferences": [set.owner_ref(&())] });
 

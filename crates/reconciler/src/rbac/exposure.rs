@@ -7,7 +7,6 @@ use futures::future::try_join_all;
 use jiff::Timestamp;
 use k8s_openapi::api::authorization::v1::LocalSubjectAccessReview;
 use k8s_openapi::api::core::v1::ServiceAccount;
-use kube::Api;
 use kube::api::PostParams;
 use paddock_api::{CredentialsFrom, JobAccess, Problem, Reason};
 use paddock_clock as clock;
@@ -82,10 +81,7 @@ impl ExposureCheck {
                 Reviewed { subject, readable, due: after(now, wait) }
             }
         };
-        let (secrets, problem) = match reviewed.exposed(cluster).await {
-            Ok(found) => found,
-            Err(problem) => (Vec::new(), Some(problem)),
-        };
+        let (secrets, problem) = reviewed.exposed(cluster).await.unwrap_or_else(|it| (Vec::new(), Some(it)));
         if problem
             .as_ref()
             .is_some_and(|it| reviewed.subject.is_refused || it.reason != Reason::CredentialExposed)
@@ -133,8 +129,7 @@ async fn withholds_token(cluster: &Cluster, jobs: &JobAccess) -> Result<bool, Pr
     let Some(name) = jobs.account.as_ref().filter(|it| jobs.account_decides_on_token && is_name(it)) else {
         return Ok(false);
     };
-    let account =
-        Api::<ServiceAccount>::namespaced(cluster.client.clone(), &jobs.namespace).get_opt(name).await;
+    let account = cluster.api::<ServiceAccount>(&jobs.namespace).get_opt(name).await;
     let account = account.or_problem("read the runners' ServiceAccount")?;
     Ok(account.is_some_and(|it| it.automount_service_account_token == Some(false)))
 }
@@ -142,7 +137,7 @@ async fn withholds_token(cluster: &Cluster, jobs: &JobAccess) -> Result<bool, Pr
 async fn allows_any(cluster: &Cluster, reviews: Vec<LocalSubjectAccessReview>) -> Result<bool, Problem> {
     let ask = async |review: LocalSubjectAccessReview| {
         let namespace = review.metadata.namespace.as_deref().unwrap_or_default();
-        let api = Api::<LocalSubjectAccessReview>::namespaced(cluster.client.clone(), namespace);
+        let api = cluster.api::<LocalSubjectAccessReview>(namespace);
         api.create(&PostParams::default(), &review).await
     };
     let answers = try_join_all(reviews.into_iter().map(ask)).await.or_problem("review what jobs may read")?;

@@ -11,8 +11,8 @@ use k8s_openapi::api::authorization::v1::{
     ResourceAttributes, ResourceRule, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec,
     SelfSubjectRulesReview, SelfSubjectRulesReviewSpec,
 };
+use kube::Api;
 use kube::api::PostParams;
-use kube::{Api, Client};
 use paddock_api::{AutoscalingRunnerSet, Problem, Reason};
 use paddock_kube::{Object, OrProblem};
 use paddock_pod::Template;
@@ -36,15 +36,10 @@ pub async fn check(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<Opti
     if cluster.permissions.is_verified(namespace, set.uid_str()) {
         return Ok(None);
     }
-    let home = Review::of(&cluster.client, &cluster.namespace).await?;
-    if let Some(problem) = home.explain(cluster, needs::each(needs::AT_HOME), FOR_SCALE_SETS).await? {
-        return Err(problem);
-    }
+    Review::of(cluster, &cluster.namespace).await?.require(needs::AT_HOME, FOR_SCALE_SETS).await?;
     let review = review_after_binding(cluster, set).await?;
-    if let Some(problem) = review.explain(cluster, needs::each(needs::ESSENTIAL), FOR_SCALE_SETS).await? {
-        return Err(problem);
-    }
-    let warning = review.explain(cluster, useful(set), FOR_SCALE_SETS).await?;
+    review.require(needs::ESSENTIAL, FOR_SCALE_SETS).await?;
+    let warning = review.explain(useful(set), FOR_SCALE_SETS).await?;
     if warning.is_none() {
         cluster.permissions.note_verified(namespace, set.uid_str());
     }
@@ -54,8 +49,7 @@ pub async fn check(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<Opti
 /// The classic pools of a namespace all need the same, and share one check.
 pub async fn check_classic(cluster: &Cluster, namespace: &str) -> Result<(), Problem> {
     if !cluster.permissions.is_verified(namespace, CLASSIC_POOLS) {
-        let review = Review::of(&cluster.client, namespace).await?;
-        review.explain(cluster, needs::each(needs::CLASSIC), FOR_CLASSIC).await?.map_or(Ok(()), Err)?;
+        Review::of(cluster, namespace).await?.require(needs::CLASSIC, FOR_CLASSIC).await?;
         cluster.permissions.note_verified(namespace, CLASSIC_POOLS);
     }
     Ok(())
@@ -67,16 +61,17 @@ fn useful(set: &AutoscalingRunnerSet) -> impl Iterator<Item = Permission> + use<
 }
 
 /// ARC's chart grants too little, but it lets the controller bind its own ClusterRole in that namespace.
-async fn review_after_binding(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<Review, Problem> {
-    let mut review = Review::of(&cluster.client, set.namespace_str()).await?;
+async fn review_after_binding<'a>(
+    cluster: &'a Cluster,
+    set: &'a AutoscalingRunnerSet,
+) -> Result<Review<'a>, Problem> {
+    let mut review = Review::of(cluster, set.namespace_str()).await?;
     let role = cluster.settings.runner_namespace_role.as_deref().filter(|_| review.lists(needs::BIND_ROLES));
     let Some(role) = role else { return Ok(review) };
 
     let complete = |review: &Review| useful(set).all(|permission| review.lists(permission));
-    match binding::share(cluster, set, role, !complete(&review))
-        .await
-        .or_problem("bind the runner namespace role")
-    {
+    let shared = binding::share(cluster, set, role, !complete(&review)).await;
+    match shared.or_problem("bind the runner namespace role") {
         // The check that follows names what is missing as a result.
         Err(problem) if problem.reason == Reason::MissingRight => tracing::warn!("{}", problem.message),
         outcome => outcome?,
@@ -84,28 +79,30 @@ async fn review_after_binding(cluster: &Cluster, set: &AutoscalingRunnerSet) -> 
     for pause in BINDING_TAKES_EFFECT_IN {
         if !complete(&review) {
             tokio::time::sleep(pause).await;
-            review = Review::of(&cluster.client, set.namespace_str()).await?;
+            review = Review::of(cluster, set.namespace_str()).await?;
         }
     }
     Ok(review)
 }
 
 /// What the API server says the controller may do in one namespace.
-struct Review {
-    namespace: String,
+struct Review<'a> {
+    cluster: &'a Cluster,
+    namespace: &'a str,
     rules: Vec<ResourceRule>,
 }
 
-impl Review {
-    async fn of(client: &Client, namespace: &str) -> Result<Self, Problem> {
+impl<'a> Review<'a> {
+    async fn of(cluster: &'a Cluster, namespace: &'a str) -> Result<Self, Problem> {
         let spec = SelfSubjectRulesReviewSpec { namespace: Some(namespace.to_owned()) };
         let question = SelfSubjectRulesReview { spec, ..SelfSubjectRulesReview::default() };
-        let answer = Api::<SelfSubjectRulesReview>::all(client.clone())
-            .create(&PostParams::default(), &question)
-            .await;
-        let rules =
-            answer.or_problem("review the controller's rights")?.status.unwrap_or_default().resource_rules;
-        Ok(Self { namespace: namespace.to_owned(), rules })
+        let answer = Api::all(cluster.client.clone()).create(&PostParams::default(), &question).await;
+        let status = answer.or_problem("review the controller's rights")?.status.unwrap_or_default();
+        Ok(Self { cluster, namespace, rules: status.resource_rules })
+    }
+
+    async fn require(&self, rules: needs::Rules, advice: &str) -> Result<(), Problem> {
+        self.explain(needs::each(rules), advice).await?.map_or(Ok(()), Err)
     }
 
     fn lists(&self, permission: Permission) -> bool {
@@ -115,16 +112,14 @@ impl Review {
     /// Names those of `permissions` that are missing.
     async fn explain(
         &self,
-        cluster: &Cluster,
         permissions: impl Iterator<Item = Permission>,
         advice: &str,
     ) -> Result<Option<Problem>, Problem> {
         let unlisted: Vec<_> = permissions.filter(|permission| !self.lists(*permission)).collect();
-        let allowed =
-            try_join_all(unlisted.iter().map(|permission| self.ask(&cluster.client, *permission))).await?;
+        let allowed = try_join_all(unlisted.iter().map(|permission| self.ask(*permission))).await?;
         let missing: Vec<_> =
             unlisted.iter().zip(allowed).filter(|(_, ok)| !ok).map(|(it, _)| it.to_string()).collect();
-        let (home, account) = (&cluster.namespace, &cluster.settings.service_account);
+        let (home, account) = (&self.cluster.namespace, &self.cluster.settings.service_account);
         Ok((!missing.is_empty()).then(|| {
             let message = format!(
                 "ServiceAccount {home}/{account} lacks these rights in namespace {}: {}. {advice}",
@@ -136,11 +131,11 @@ impl Review {
     }
 
     /// Authorizers other than RBAC cannot list their rules, so an unlisted right may still be granted.
-    async fn ask(&self, client: &Client, permission: Permission) -> Result<bool, Problem> {
+    async fn ask(&self, permission: Permission) -> Result<bool, Problem> {
         let (resource, subresource) =
             permission.resource.split_once('/').unwrap_or((permission.resource, ""));
         let attributes = ResourceAttributes {
-            namespace: Some(self.namespace.clone()),
+            namespace: Some(self.namespace.into()),
             group: Some(permission.group.into()),
             resource: Some(resource.into()),
             subresource: Some(subresource.into()),
@@ -150,9 +145,7 @@ impl Review {
         let spec =
             SelfSubjectAccessReviewSpec { resource_attributes: Some(attributes), ..Default::default() };
         let question = SelfSubjectAccessReview { spec, ..SelfSubjectAccessReview::default() };
-        let answer = Api::<SelfSubjectAccessReview>::all(client.clone())
-            .create(&PostParams::default(), &question)
-            .await;
+        let answer = Api::all(self.cluster.client.clone()).create(&PostParams::default(), &question).await;
         Ok(answer.or_problem("review the controller's rights")?.status.is_some_and(|status| status.allowed))
     }
 }

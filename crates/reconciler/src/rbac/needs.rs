@@ -8,7 +8,7 @@ const ACTIONS: &str = "actions.github.com";
 const SUMMERWIND: &str = "actions.summerwind.dev";
 const RBAC: &str = "rbac.authorization.k8s.io";
 
-type Rules = &'static [(&'static str, &'static str, &'static [&'static str])];
+pub type Rules = &'static [(&'static str, &'static str, &'static [&'static str])];
 
 /// In a scale set's namespace. Without one of these, runners cannot be started or cleaned up.
 pub const ESSENTIAL: Rules = &[

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
 use kube::api::{DeleteParams, PostParams, Preconditions};
-use kube::{Api, ResourceExt};
 use paddock_api::{Problem, Reason};
 use paddock_kube::{Object, OrProblem, code, is_refusal, secrets};
 use paddock_pod::{RunnerPod, exceeds_quota, refusal, try_out};
@@ -21,10 +21,8 @@ pub async fn create_secret(
     runner: &impl RunnerKind,
     secret: &Secret,
 ) -> Result<String, Problem> {
-    let stored = match secrets::api(&cluster.client, runner.namespace_str())
-        .create(&PostParams::default(), secret)
-        .await
-    {
+    let secrets = secrets::api(&cluster.client, runner.namespace_str());
+    let stored = match secrets.create(&PostParams::default(), secret).await {
         Err(error) if code(&error) == Some(409) => {
             let earlier =
                 existing_secret(cluster, runner).await?.ok_or_else(|| name_taken("Secret", runner))?;
@@ -32,9 +30,7 @@ pub async fn create_secret(
         }
         created => created,
     };
-    stored
-        .map(|secret| secret.uid_str().to_owned())
-        .map_err(|error| refused(cluster, runner, "Secret", &error))
+    Ok(stored.map_err(|error| refused(cluster, runner, "Secret", &error))?.uid_str().to_owned())
 }
 
 pub async fn existing_secret(cluster: &Cluster, runner: &impl Object) -> Result<Option<Secret>, Problem> {
@@ -95,7 +91,7 @@ fn with_idle_hint(cluster: &Cluster, runner: &impl Object, manifest: &Value) -> 
 
 /// A create whose reply was lost may have made a pod that the cache has yet to show, and that may still register.
 pub async fn require_no_unseen_pod(cluster: &Cluster, runner: &impl Object) -> Result<(), Problem> {
-    let pods = Api::<RunnerPod>::namespaced(cluster.client.clone(), runner.namespace_str());
+    let pods = cluster.api::<RunnerPod>(runner.namespace_str());
     match pods.get_opt(runner.name_str()).await.or_problem("look for a runner's pod")? {
         Some(pod) if pod.belongs_to(runner) => {
             Err(Problem::new(Reason::Draining, "Waiting for the watch to show this runner's pod."))
@@ -116,7 +112,7 @@ pub async fn delete_pod_as_seen(
         preconditions: Some(Preconditions { uid: pod.uid(), resource_version: pod.resource_version() }),
         ..DeleteParams::default()
     };
-    let pods = Api::<RunnerPod>::namespaced(cluster.client.clone(), pod.namespace_str());
+    let pods = cluster.api::<RunnerPod>(pod.namespace_str());
     match pods.delete(pod.name_str(), &params).await {
         Err(error) if matches!(code(&error), Some(404 | 409)) => {}
         outcome => drop(outcome.or_problem("delete a runner's pod")?),

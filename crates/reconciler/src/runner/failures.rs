@@ -67,8 +67,17 @@ pub async fn note_kill<K: RunnerKind>(cluster: &Cluster, runner: &K, pod: &Runne
     store(cluster, runner, failure).await;
 }
 
-async fn store<K: RunnerKind>(cluster: &Cluster, runner: &K, failure: LastFailure) {
-    let written = runner.merge_pool_status(cluster, json!({ "status": { "lastFailure": failure } })).await;
+async fn store(cluster: &Cluster, runner: &impl Object, failure: LastFailure) {
+    let patch = json!({ "status": { "lastFailure": failure } });
+    let written = if let Some(pool) = cluster.pools.owner_of(runner) {
+        cluster.pools.merge_status(&pool, patch).await
+    } else if let Some(pool) = cluster.classic.replica_sets.owner_of(runner) {
+        cluster.classic.replica_sets.merge_status(&pool, patch).await
+    } else if let Some(pool) = cluster.classic.runner_sets.owner_of(runner) {
+        cluster.classic.runner_sets.merge_status(&pool, patch).await
+    } else {
+        return;
+    };
     if let Err(problem) = written.or_problem("keep a failed runner's output") {
         cluster.report(&runner.key(), &problem);
     }

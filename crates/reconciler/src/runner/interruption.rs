@@ -28,7 +28,7 @@ pub fn report<K: RunnerKind>(cluster: &Cluster, runner: &K, seen: &Runner) -> bo
 
 /// `cause` completes "The pod …".
 pub fn announce(cluster: &Cluster, runner: &impl RunnerKind, had_job: bool, cause: &str) {
-    let (regarding, pod) = (runner.top_level_owner(cluster), runner.name_str());
+    let (regarding, pod) = (cluster.top_level_owner_of(runner), runner.name_str());
     tracing::info!(runner = %runner.key(), "a runner's pod {cause}");
     if had_job {
         let note = job_cut_short(runner, cause);

@@ -4,7 +4,7 @@ use paddock_kube::Precondition;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::ObjectReference;
+use kube::core::object::HasStatus;
 use paddock_api::Problem;
 use paddock_engine::pod::Verdict;
 use paddock_engine::pool::Origin;
@@ -12,13 +12,11 @@ use paddock_engine::runner::{Refusal, Runner};
 use paddock_kube::{Object, OrProblem};
 use paddock_pod::{RunnerPod, Template};
 use serde::Serialize;
-use serde_json::Value;
 
 use super::{JobDetails, failures};
 use crate::cluster::{Cluster, Context, Fleet};
 
-pub trait RunnerKind: Object + Serialize {
-    type Status: Serialize + Send + Sync;
+pub trait RunnerKind: Object + Default + Serialize + HasStatus<Status: Serialize + Send + Sync> {
     /// What its API needs to call GitHub.
     type Context: Context;
     type Registrar: Registrar<Self>;
@@ -40,18 +38,9 @@ pub trait RunnerKind: Object + Serialize {
     /// What its status says is wrong with it.
     fn fault(&self) -> Option<Problem>;
 
-    fn status(&self) -> Option<&Self::Status>;
-
     fn job_details(&self) -> JobDetails<'_>;
 
     fn ended(&self, end: End) -> Self::Status;
-
-    /// Does nothing if it has no pool.
-    fn merge_pool_status(
-        &self,
-        cluster: &Cluster,
-        patch: Value,
-    ) -> impl Future<Output = kube::Result<()>> + Send;
 
     /// Makes what the pod's job needs outlast a foreground deletion of the runner.
     fn guard_dependents(
@@ -61,9 +50,6 @@ pub trait RunnerKind: Object + Serialize {
     ) -> impl Future<Output = Result<(), Problem>> + Send {
         async { Ok(()) }
     }
-
-    /// The object that the user created, where Events about this runner belong.
-    fn top_level_owner(&self, cluster: &Cluster) -> ObjectReference;
 }
 
 /// One runner's dealings with GitHub, and its memory of them.
@@ -94,9 +80,9 @@ pub trait Registrar<K: RunnerKind>: Default + Send + Sync {
 
     fn delete_leftovers(
         &mut self,
-        context: &K::Context,
+        cluster: &Cluster,
         runner: &K,
-    ) -> impl Future<Output = Result<(), Problem>> + Send;
+    ) -> impl Future<Output = kube::Result<()>> + Send;
 
     /// Whether a listing, which will also show when that ends, has the runner busy.
     fn is_listed_busy(&self) -> bool {
@@ -131,7 +117,7 @@ impl End {
             K::fleet(cluster).runners.patch_status(runner, runner.status(), &status, Precondition::None);
         written.await.or_problem("record a runner's end")?;
         if let Some(reason) = failure {
-            cluster.failures.count_runner(cluster, runner.top_level_owner(cluster), reason);
+            cluster.failures.count_runner(cluster, cluster.top_level_owner_of(runner), reason);
         }
         Ok(())
     }

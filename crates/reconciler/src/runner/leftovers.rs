@@ -2,7 +2,6 @@
 
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Pod;
-use kube::Api;
 use kube::api::{DeleteParams, ListParams};
 use paddock_api::names::label;
 use paddock_engine::naming::label_value;
@@ -55,7 +54,7 @@ async fn delete_selected<K: Object>(
     runner: &impl Object,
     selector: &ListParams,
 ) -> kube::Result<Vec<String>> {
-    let api = Api::<K>::namespaced(cluster.client.clone(), runner.namespace_str());
+    let api = cluster.api::<K>(runner.namespace_str());
     let promptly =
         DeleteParams::background().grace_period(SHORT_GRACE.as_secs().try_into().unwrap_or_default());
     let names: Vec<_> =

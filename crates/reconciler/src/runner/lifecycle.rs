@@ -21,6 +21,7 @@ use super::unwatched::PodPoller;
 use super::{End, Registrar, RunnerKind, children, drain, failures, interruption, log, note_side_error};
 use crate::cluster::{Cluster, Context, ErrorStreak, Next, Reconcile, retry_delay};
 
+#[derive(Default)]
 pub struct Lifecycle<K: RunnerKind> {
     registrar: K::Registrar,
     memory: Memory,
@@ -52,19 +53,9 @@ struct Memory {
     /// Why the runner can neither start nor go.
     obstacle: Option<Problem>,
     gc_guard: GcGuard,
-    early_clean_up: EarlyCleanUp,
-}
-
-#[derive(Default)]
-struct EarlyCleanUp {
-    is_done: bool,
-    errors: ErrorStreak,
-}
-
-impl<K: RunnerKind> Default for Lifecycle<K> {
-    fn default() -> Self {
-        Self { registrar: K::Registrar::default(), memory: Memory::default() }
-    }
+    /// Whether its leftovers have been deleted ahead of its own deletion.
+    is_cleaned_up: bool,
+    clean_up_errors: ErrorStreak,
 }
 
 impl<K: RunnerKind> Reconcile for Lifecycle<K> {
@@ -80,7 +71,8 @@ impl<K: RunnerKind> Reconcile for Lifecycle<K> {
     }
 
     fn top_level_owner(context: &K::Context, key: &Key) -> Option<ObjectReference> {
-        Some(K::fleet(context.cluster()).runners.get(key)?.top_level_owner(context.cluster()))
+        let cluster = context.cluster();
+        Some(cluster.top_level_owner_of(&*K::fleet(cluster).runners.get(key)?))
     }
 }
 
@@ -128,10 +120,13 @@ impl<K: RunnerKind> Lifecycle<K> {
                 }
                 Step::StopPod => return delete_unvouched_pod(cluster, runner, &seen, None).await,
                 Step::AbandonPod => {
-                    abandon_pod(cluster, runner).await?;
-                    return self.release(context, runner).await;
+                    if let Some(pod) = fleet.pod_of(runner) {
+                        let deleted = fleet.pods.delete_within(&pod, Duration::ZERO).await;
+                        deleted.or_problem("delete a runner's pod")?;
+                    }
+                    return self.release(cluster, runner).await;
                 }
-                Step::Release => return self.release(context, runner).await,
+                Step::Release => return self.release(cluster, runner).await,
                 Step::Wait(until) => {
                     let due = self.sync_status(context, runner, &seen).await?;
                     return Ok(Next::Wait(until.into_iter().chain(due).min()));
@@ -183,10 +178,10 @@ impl<K: RunnerKind> Lifecycle<K> {
         let cluster = context.cluster();
         // Its failure holds up nothing else.
         let failure = self.memory.labeller.update(cluster, runner, seen).await.err();
-        let errors = &mut self.memory.labelling_errors;
-        note_side_error(errors, cluster, runner, failure.as_ref());
-        let relabel_at = failure.map(|_| after(clock::now(), retry_delay(errors.failures())));
-        let clean_up_at = self.delete_leftovers_early(context, runner, seen).await;
+        note_side_error(&mut self.memory.labelling_errors, cluster, runner, failure.as_ref());
+        let relabel_at = self.memory.labelling_errors.retry_at();
+        let is_due = seen.outlasts_its_pod() && !self.memory.is_cleaned_up;
+        let clean_up_at = if is_due { self.delete_leftovers_early(cluster, runner).await } else { None };
         let guard_at = self.memory.gc_guard.hold(cluster, runner).await;
         let is_offline = seen.deleted_at.is_none() && K::fleet(cluster).notes.of(&runner.key()).is_offline;
         let obstacle = (is_offline.then(|| offline(cluster, runner)))
@@ -268,40 +263,30 @@ impl<K: RunnerKind> Lifecycle<K> {
             runner.key()
         );
         tracing::warn!("{note}");
-        cluster.events.warning(runner.top_level_owner(cluster), Reason::LeftAtGitHub, note);
+        cluster.events.warning(cluster.top_level_owner_of(runner), Reason::LeftAtGitHub, note);
         self.memory.registration = Registration::Abandoned;
     }
 
     /// A job's pods must not run on for as long as the runner's object stays. Returns when to try again.
-    async fn delete_leftovers_early(
-        &mut self,
-        context: &K::Context,
-        runner: &K,
-        seen: &Runner,
-    ) -> Option<Timestamp> {
-        let clean_up = &mut self.memory.early_clean_up;
-        if !seen.outlasts_its_pod() || clean_up.is_done {
-            return None;
-        }
-        let failure = self.registrar.delete_leftovers(context, runner).await.err();
-        note_side_error(&mut clean_up.errors, context.cluster(), runner, failure.as_ref());
-        clean_up.is_done = failure.is_none();
-        failure.map(|_| after(clock::now(), retry_delay(clean_up.errors.failures())))
+    async fn delete_leftovers_early(&mut self, cluster: &Cluster, runner: &K) -> Option<Timestamp> {
+        let failure = self.delete_leftovers(cluster, runner).await.err();
+        note_side_error(&mut self.memory.clean_up_errors, cluster, runner, failure.as_ref());
+        self.memory.is_cleaned_up = failure.is_none();
+        self.memory.clean_up_errors.retry_at()
     }
 
-    async fn release(&mut self, context: &K::Context, runner: &K) -> Result<Next, Problem> {
-        match self.registrar.delete_leftovers(context, runner).await {
+    async fn delete_leftovers(&mut self, cluster: &Cluster, runner: &K) -> Result<(), Problem> {
+        self.registrar.delete_leftovers(cluster, runner).await.or_problem("delete what a runner left")
+    }
+
+    async fn release(&mut self, cluster: &Cluster, runner: &K) -> Result<Next, Problem> {
+        match self.delete_leftovers(cluster, runner).await {
             // Our rights go when a namespace is deleted, and waiting for them would hold it for ever.
-            Err(problem) if problem.reason == Reason::MissingRight => {
-                context.cluster().report(&runner.key(), &problem);
-            }
+            Err(problem) if problem.reason == Reason::MissingRight => cluster.report(&runner.key(), &problem),
             outcome => outcome?,
         }
-        K::fleet(context.cluster())
-            .runners
-            .remove_finalizers(runner, K::FINALIZERS)
-            .await
-            .or_problem("release a runner")?;
+        let runners = &K::fleet(cluster).runners;
+        runners.remove_finalizers(runner, K::FINALIZERS).await.or_problem("release a runner")?;
         tracing::debug!(runner = %runner.key(), "cleaned up");
         Ok(Next::Wait(None))
     }
@@ -368,10 +353,4 @@ async fn delete_unvouched_pod<K: RunnerKind>(
         children::delete_pod_as_seen(cluster, &pod, grace).await?;
     }
     Ok(Next::Wait(None))
-}
-
-async fn abandon_pod<K: RunnerKind>(cluster: &Cluster, runner: &K) -> Result<(), Problem> {
-    let fleet = K::fleet(cluster);
-    let Some(pod) = fleet.pod_of(runner) else { return Ok(()) };
-    fleet.pods.delete_within(&pod, Duration::ZERO).await.or_problem("delete a runner's pod")
 }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use futures::{AsyncRead, AsyncReadExt};
 use k8s_openapi::api::core::v1::Pod;
-use kube::Api;
 use kube::api::LogParams;
 use paddock_kube::Object;
 
@@ -46,7 +45,7 @@ async fn read(
         limit_bytes: Some(MAX_BYTES.into()),
         ..LogParams::default()
     };
-    let pods = Api::<Pod>::namespaced(cluster.client.clone(), pod.namespace_str());
+    let pods = cluster.api::<Pod>(pod.namespace_str());
     let read = async { text(Box::pin(pods.log_stream(pod.name_str(), &params).await.ok()?)).await };
     tokio::time::timeout(DEADLINE, read).await.ok()?
 }

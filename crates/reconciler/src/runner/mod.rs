@@ -1,7 +1,6 @@
 //! The life of a runner of either API.
 
 pub mod children;
-mod drain;
 mod failures;
 mod gc_guard;
 pub mod hints;
@@ -18,20 +17,21 @@ mod watch;
 
 use std::sync::Arc;
 
-pub use drain::{drain, is_protected};
 use jiff::Timestamp;
 pub use kind::{End, Registrar, RunnerKind};
 pub use labels::JobDetails;
 use lifecycle::Lifecycle;
+use paddock_api::names::annotation;
 use paddock_api::{Health, Problem, Reason};
 use paddock_engine::pod::State;
-use paddock_engine::runner::Runner;
+use paddock_engine::runner::{Drain, Runner};
 use paddock_kube::Object;
 use paddock_pod::RunnerPod;
 use reaper::Reaper;
 pub use watch::watch;
 
 use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Workers};
+use crate::ownership::is_unadopted;
 
 pub async fn run<K: RunnerKind>(api: &Arc<K::Context>, workers: &Workers) -> anyhow::Result<()> {
     let fleet = K::fleet(api.cluster());
@@ -70,10 +70,10 @@ pub fn reason_and_message(health: &Health) -> (String, String) {
 fn note_side_error(
     streak: &mut ErrorStreak,
     cluster: &Cluster,
-    runner: &impl RunnerKind,
-    failure: Option<&Problem>,
+    runner: &impl Object,
+    error: Option<&Problem>,
 ) {
-    streak.note(cluster, &runner.key(), failure, Impact::Degrades, || Some(runner.top_level_owner(cluster)));
+    streak.note(cluster, &runner.key(), error, Impact::Degrades, || Some(cluster.top_level_owner_of(runner)));
 }
 
 /// Such a runner is no capacity, though its container runs.
@@ -89,4 +89,16 @@ pub fn finishing_since(runner: &impl Object, reason: &str) -> Option<Timestamp> 
 /// Reads those fields back. Unlike conditions, they survive under ARC's CRDs.
 pub fn fault(reason: &str, message: &str) -> Option<Problem> {
     Reason::parse(reason).filter(|reason| !reason.is_progress()).map(|reason| Problem::new(reason, message))
+}
+
+/// Why a runner's pod is to leave its node, if it is.
+pub fn drain(cluster: &Cluster, runner: &impl RunnerKind, pod: &RunnerPod) -> Option<Drain> {
+    let evicting = pod.annotation(annotation::EVICTION_REQUESTED).map(|_| Drain::Evicting);
+    let drain = evicting.or_else(|| cluster.evictions.is_cordoned_off(pod).then_some(Drain::Cordoned));
+    drain.filter(|_| is_protected(cluster, runner))
+}
+
+/// Until it is adopted, a runner is ARC's business.
+pub fn is_protected(cluster: &Cluster, runner: &impl RunnerKind) -> bool {
+    !cluster.policy_of(runner).allow_evictions && !is_unadopted(runner)
 }

@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::{Pod, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::api::ObjectMeta;
-use kube::{Api, Resource, ResourceExt};
+use kube::{Resource, ResourceExt};
 use paddock_api::secret_references;
 use paddock_clock as clock;
 use paddock_engine::log_tail::{last_output, log_tail};
@@ -106,7 +106,7 @@ async fn secret_values_within(
 
 async fn secret_values(cluster: &Cluster, pod: &impl Object) -> Result<Vec<String>, String> {
     let (namespace, pod_name) = (pod.namespace_str(), pod.name_str());
-    let pod = Api::<WholePod>::namespaced(cluster.client.clone(), namespace).get(pod_name).await;
+    let pod = cluster.api::<WholePod>(namespace).get(pod_name).await;
     let pod = pod.map_err(|_| "the pod could not be read")?;
     let (api, references) = (secrets::api(&cluster.client, namespace), secret_references(&pod.spec));
     let (api, references, created) = (&api, &references, pod.metadata.creation_timestamp.as_ref());

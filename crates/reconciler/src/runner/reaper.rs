@@ -4,7 +4,6 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ObjectReference};
-use kube::Api;
 use paddock_api::names::annotation;
 use paddock_api::{Problem, Reason};
 use paddock_clock as clock;
@@ -18,13 +17,8 @@ use super::output::Output;
 use super::{End, Lifecycle, RunnerKind, children, failures, log};
 use crate::cluster::{Cluster, Context, Next, Reconcile};
 
+#[derive(Default)]
 pub struct Reaper<K>(PhantomData<K>);
-
-impl<K> Default for Reaper<K> {
-    fn default() -> Self {
-        Self(PhantomData)
-    }
-}
 
 impl<K: RunnerKind> Reconcile for Reaper<K> {
     type Context = K::Context;
@@ -91,7 +85,7 @@ async fn collect<K: RunnerKind>(cluster: &Cluster, pod: &RunnerPod) -> Result<Ne
         (Some(_), _) => pods.delete_within(pod, SHORT_GRACE).await.or_problem("delete a kept pod")?,
         (None, Some(uid)) => {
             // The cache of runners may lag behind that of pods.
-            let runners = Api::<K>::namespaced(cluster.client.clone(), pod.namespace_str());
+            let runners = cluster.api::<K>(pod.namespace_str());
             let runner = runners.get_metadata_opt(pod.name_str()).await.or_problem("read a pod's runner")?;
             if runner.is_none_or(|it| it.uid_str() != uid) {
                 children::delete_pod_as_seen(cluster, pod, Some(SHORT_GRACE)).await?;

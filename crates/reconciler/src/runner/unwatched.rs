@@ -63,7 +63,7 @@ impl PodPoller {
         let failure = put_label_back::<K>(cluster, &pod).await.err();
         note_side_error(&mut self.errors, cluster, runner, failure.as_ref());
         self.not_before = Some(after(clock::now(), retry_delay(self.errors.failures())));
-        fleet.wake_reaper(key);
+        fleet.reaper.wake(key);
         Ok(true)
     }
 }

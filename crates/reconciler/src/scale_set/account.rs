@@ -41,7 +41,7 @@ pub async fn tidy(
         return Ok(false);
     }
     // Helm makes the account before it changes the scale set, so one that was never used may be about to be.
-    let account = if_allowed(accounts(cluster, set).get_metadata(&name).await);
+    let account = if_allowed(cluster.api::<ServiceAccount>(set.namespace_str()).get_metadata(&name).await);
     if account.or_problem("read the runners' account")?.is_some_and(|it| is_used(&it)) {
         delete(cluster, set).await?;
     }
@@ -55,7 +55,7 @@ async fn keep(
     name: &str,
     draft: &mut StatusDraft,
 ) -> Result<bool, Problem> {
-    let accounts = accounts(cluster, set);
+    let accounts = cluster.api::<ServiceAccount>(set.namespace_str());
     let account = if_allowed(accounts.get_metadata(name).await).or_problem("read the runners' account")?;
     let Some(account) = account else { return Ok(true) };
     if account.metadata.deletion_timestamp.is_some() {
@@ -78,10 +78,6 @@ fn is_used(account: &PartialObjectMeta<ServiceAccount>) -> bool {
     account.annotations().contains_key(annotation::USED)
 }
 
-fn accounts(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Api<ServiceAccount> {
-    Api::namespaced(cluster.client.clone(), set.namespace_str())
-}
-
 /// For a deleted set whose last runner has gone. It must still exist, since that keeps a new release of its name out.
 pub async fn dispose(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<(), Problem> {
     let secrets = secrets::api(&cluster.client, set.namespace_str());
@@ -94,7 +90,7 @@ pub async fn dispose(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Result<()
     if parts.is_empty() || (sharers.is_empty() && is_needed(cluster, set, &name)) {
         return Ok(());
     }
-    let roles = Api::<Role>::namespaced(cluster.client.clone(), set.namespace_str());
+    let roles = cluster.api::<Role>(set.namespace_str());
     let manager = if_allowed(roles.get_metadata(&manager).await).or_problem("read the manager Role")?;
     // Where only the scale set was deleted, it may come back. The garbage collector takes these with the rest.
     let mut owners = Vec::from_iter(manager.filter(|it| !it.is_deleted()).and_then(|it| it.owner_ref(&())));
@@ -134,7 +130,7 @@ pub async fn warn_if_deleted(cluster: &Cluster, set: &AutoscalingRunnerSet, draf
     if !users.iter().any(|runner| runner.status.as_ref().is_some_and(EphemeralRunnerStatus::has_job)) {
         return;
     }
-    let account = accounts(cluster, set).get_metadata(&name).await;
+    let account = cluster.api::<ServiceAccount>(set.namespace_str()).get_metadata(&name).await;
     let deleted_at = account.ok().and_then(|it| it.metadata.deletion_timestamp);
     if let Some(deleted_at) = deleted_at {
         let message = format!(
@@ -155,17 +151,16 @@ fn is_needed(cluster: &Cluster, set: &AutoscalingRunnerSet, name: &str) -> bool 
 fn sharers(cluster: &Cluster, set: &AutoscalingRunnerSet, name: &str) -> Vec<Arc<AutoscalingRunnerSet>> {
     let runners = runners_using(cluster, set, name);
     let pools: Vec<_> = runners.iter().filter_map(|runner| cluster.pools.owner_of(&**runner)).collect();
-    cluster.scale_sets.filter(|other| {
-        other.namespace_str() == set.namespace_str()
-            && ((!other.is_deleted() && runs_as(other) == Some(name))
-                || pools.iter().any(|pool| pool.owner_key() == Some(other.key())))
+    cluster.scale_sets.filter_in(set.namespace_str(), |other| {
+        (!other.is_deleted() && runs_as(other) == Some(name))
+            || pools.iter().any(|pool| pool.owner_key() == Some(other.key()))
     })
 }
 
 fn runners_using(cluster: &Cluster, set: &AutoscalingRunnerSet, name: &str) -> Vec<Arc<EphemeralRunner>> {
-    cluster.fleet.runners.filter(|runner| {
+    cluster.fleet.runners.filter_in(set.namespace_str(), |runner| {
         let account = runner.spec.pod_spec.as_ref().and_then(|spec| spec.0.get("serviceAccountName"));
-        runner.namespace_str() == set.namespace_str() && account.is_some_and(|it| it == name)
+        account.is_some_and(|it| it == name)
     })
 }
 

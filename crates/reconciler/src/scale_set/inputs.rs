@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
-use kube::Api;
 use kube::core::PartialObjectMeta;
 use kube::runtime::{WatchStreamExt, watcher};
 use paddock_api::AutoscalingRunnerSet;
@@ -81,7 +80,7 @@ fn start<K: Object>(context: &Arc<ScaleSets>, namespace: &str) -> AbortOnDropHan
 }
 
 async fn watch<K: Object>(context: Arc<ScaleSets>, namespace: String) {
-    let api = Api::<PartialObjectMeta<K>>::namespaced(context.cluster.client.clone(), &namespace);
+    let api = context.cluster.api::<PartialObjectMeta<K>>(&namespace);
     let not_made_per_job =
         format!("!{},!{},!{}", label::JIT_CONFIG, label::REGISTRATION_TOKEN, label::RUNNER_POD);
     let mut events =

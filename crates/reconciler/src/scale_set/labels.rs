@@ -32,7 +32,7 @@ impl Labels {
         &mut self,
         context: &ScaleSets,
         access: &Access,
-        spec: &Spec,
+        spec: &Spec<'_>,
         scale_set: &mut ScaleSet,
         draft: &mut StatusDraft,
     ) {
@@ -60,10 +60,10 @@ impl Labels {
     }
 }
 
-async fn relabel(context: &ScaleSets, access: &Access, spec: &Spec, scale_set: &mut ScaleSet) -> Labels {
+async fn relabel(context: &ScaleSets, access: &Access, spec: &Spec<'_>, scale_set: &mut ScaleSet) -> Labels {
     let (name, extra_labels) = (spec.name.clone(), spec.extra_labels.clone());
     let (id, wanted) = (scale_set.id, ScaleSetSpec { name, group_id: scale_set.group_id, extra_labels });
-    let attempt = async { context.github.clients().get(access)?.relabel_scale_set(id, &wanted).await };
+    let attempt = async { context.github.client(access)?.relabel_scale_set(id, &wanted).await };
     match timeout(DEADLINE, attempt).await {
         Ok(Ok(Relabelling::Accepted(relabelled))) => {
             scale_set.labels = relabelled.labels;

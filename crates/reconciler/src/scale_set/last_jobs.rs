@@ -55,13 +55,8 @@ impl LastJobs {
 }
 
 fn is_listened_for(context: &ScaleSets, pool: &EphemeralRunnerSet) -> bool {
-    let listeners = pool.owner_key().map(|set| listener::all_of(&context.cluster, &set)).unwrap_or_default();
-    context.listener_lease.problem().is_none()
-        && listeners.iter().any(|it| {
-            !it.is_deleted()
-                && it.spec.ephemeral_runner_set_name == pool.name_str()
-                && it.status.as_ref().is_some_and(|status| status.conditions.is_ready())
-        })
+    let listeners = pool.owner_key().map(|set| listener::listening_for(context, &set)).unwrap_or_default();
+    listeners.iter().any(|it| it.spec.ephemeral_runner_set_name == pool.name_str())
 }
 
 #[cfg(test)]

@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::api::rbac::v1::Role;
+use kube::Resource;
 use kube::api::{ObjectMeta, Patch, PatchParams, PostParams};
-use kube::{Api, Resource};
 use paddock_api::{Problem, Reason};
 use paddock_clock as clock;
 use paddock_engine::time::{after, doubling};
@@ -129,7 +129,7 @@ impl LateRemovals {
             Err(error) if code(&error) == Some(404) => {}
             patched => return patched.map(drop),
         }
-        let roles = Api::<Role>::namespaced(cluster.client.clone(), &cluster.namespace);
+        let roles = cluster.api::<Role>(&cluster.namespace);
         let owner_references = roles.get(&self.role_name).await?.owner_ref(&()).map(|role| vec![role]);
         let metadata =
             ObjectMeta { name: Some(self.secret_name.clone()), owner_references, ..ObjectMeta::default() };
@@ -212,7 +212,7 @@ impl LateRemovals {
         access: &Access,
         was_free: bool,
     ) -> Result<Progress, Problem> {
-        let github = context.github.clients().get(access)?;
+        let github = context.github.client(access)?;
         let Some(id) = note.reference.resolve(&github).await? else { return Ok(Progress::Done) };
         let scale_set = ScaleSetId { url: access.url.clone(), id };
 

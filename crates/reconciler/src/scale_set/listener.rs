@@ -31,11 +31,15 @@ pub fn all_of(cluster: &Cluster, set: &Key) -> Vec<Arc<AutoscalingListener>> {
     serving(cluster, |namespace, name| name == set.name && namespace == set.namespace)
 }
 
-/// The one that holds the set's session, if any does.
-pub fn listening_for(context: &ScaleSets, set: &Key) -> Option<Arc<AutoscalingListener>> {
-    let is_ready = |it: &AutoscalingListener| it.status.as_ref().is_some_and(|it| it.conditions.is_ready());
-    let mut listeners = all_of(&context.cluster, set).into_iter();
-    listeners.find(|it| !it.is_deleted() && is_ready(it) && context.listener_lease.problem().is_none())
+/// Those that hold a session of the set.
+pub fn listening_for(context: &ScaleSets, set: &Key) -> Vec<Arc<AutoscalingListener>> {
+    let mut listeners = all_of(&context.cluster, set);
+    listeners.retain(|it| !it.is_deleted() && is_ready(it) && context.listener_lease.problem().is_none());
+    listeners
+}
+
+fn is_ready(listener: &AutoscalingListener) -> bool {
+    listener.status.as_ref().is_some_and(|status| status.conditions.is_ready())
 }
 
 /// Ours only. ARC's, which have an image, are in the same cache if we share its namespace.
@@ -71,13 +75,13 @@ pub async fn apply_limits(
 
 pub async fn ensure(
     context: &ScaleSets,
-    set: &AutoscalingRunnerSet,
-    spec: &Spec,
+    spec: &Spec<'_>,
     pool: &EphemeralRunnerSet,
     former_scale_sets: &[ScaleSetRecord],
 ) -> Result<Arc<AutoscalingListener>, Problem> {
+    let set = spec.set;
     let cluster = &*context.cluster;
-    let mut wanted = manifest(cluster, set, spec, pool);
+    let mut wanted = manifest(cluster, spec, pool);
     for stale in all_of(cluster, &set.key()).iter().filter(|it| it.is_deleted() || it.key() != wanted.key()) {
         // Its Secret may be all that is left of the credential for a former URL.
         let served = ScaleSetId::of(&stale.spec.github, stale.spec.runner_scale_set_id).ok();
@@ -87,15 +91,11 @@ pub async fn ensure(
             remove(context, stale).await?;
         }
     }
-    let listener = match cluster.listeners.get(&wanted.key()) {
+    let (listeners, key) = (&cluster.listeners, wanted.key());
+    let listener = match listeners.get(&key) {
         Some(listener) => listener,
-        None => cluster
-            .listeners
-            .create(&wanted.key(), &wanted)
-            .await
-            .or_problem("create the AutoscalingListener")?,
+        None => listeners.create(&key, &wanted).await.or_problem("create the AutoscalingListener")?,
     };
-    let key = wanted.key();
     let unusable =
         |why: &str| Problem::new(Reason::WaitingForListener, format!("AutoscalingListener {key} {why}."));
     if served_by(&listener) != set.key() {
@@ -106,31 +106,22 @@ pub async fn ensure(
     }
     let listener = match update(&*listener, &wanted, "spec", |it| json!(it.spec)) {
         Some(patch) => {
-            cluster.listeners.patch(&listener, patch).await.or_problem("update the AutoscalingListener")?
+            listeners.patch(&listener, patch).await.or_problem("update the AutoscalingListener")?
         }
         None => Some(listener),
     };
     listener.filter(|listener| !listener.is_deleted()).ok_or_else(|| unusable("is being replaced"))
 }
 
-fn manifest(
-    cluster: &Cluster,
-    set: &AutoscalingRunnerSet,
-    spec: &Spec,
-    pool: &EphemeralRunnerSet,
-) -> AutoscalingListener {
-    let extra = set.spec.autoscaling_listener.as_ref();
+fn manifest(cluster: &Cluster, spec: &Spec, pool: &EphemeralRunnerSet) -> AutoscalingListener {
+    let set = spec.set;
+    let (url, extra) = (&spec.github.github_config_url, set.spec.autoscaling_listener.as_ref());
     let mut listener = AutoscalingListener {
         metadata: ObjectMeta {
-            name: Some(naming::listener(
-                set.name_str(),
-                set.namespace_str(),
-                &spec.group,
-                &spec.github.github_config_url,
-            )),
+            name: Some(naming::listener(set.name_str(), set.namespace_str(), &spec.group, url)),
             namespace: Some(cluster.namespace.clone()),
             finalizers: Some(vec![finalizer::AUTOSCALING_LISTENER.into()]),
-            ..metadata::for_child(cluster, set, spec, "runner-scale-set-listener", extra)
+            ..metadata::for_child(cluster, spec, "runner-scale-set-listener", extra)
         },
         spec: AutoscalingListenerSpec {
             github: spec.github.clone(),
@@ -159,7 +150,7 @@ pub async fn ensure_secret(
     access: &Access,
     applied: &mut Option<Secret>,
 ) -> Result<(), Problem> {
-    if !listener.status.as_ref().is_some_and(|status| status.conditions.is_ready()) {
+    if !is_ready(listener) {
         *applied = None;
     }
     let mut metadata = listener.spec.config_secret_metadata.clone().unwrap_or_default();

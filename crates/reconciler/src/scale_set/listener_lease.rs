@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use k8s_openapi::api::coordination::v1::Lease;
-use kube::Api;
 use kube::runtime::{WatchStreamExt, watcher};
 use paddock_api::{Problem, Reason};
 
@@ -34,7 +33,7 @@ impl ListenerLease {
 
     /// Times renewals by our own clock, which the listener's may differ from.
     pub async fn follow(&self, cluster: &Cluster) {
-        let leases = Api::<Lease>::namespaced(cluster.client.clone(), &cluster.namespace);
+        let leases = cluster.api::<Lease>(&cluster.namespace);
         let this_one = watcher::Config::default().fields(&format!("metadata.name={}", self.lease));
         let renewals = watcher(leases, this_one).default_backoff().filter_map(|event| async {
             let watcher::Event::Apply(lease) = event.ok()? else { return None };

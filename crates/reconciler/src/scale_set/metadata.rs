@@ -2,8 +2,8 @@
 
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
+use paddock_api::ExtraMetadata;
 use paddock_api::names::label;
-use paddock_api::{AutoscalingRunnerSet, ExtraMetadata};
 use paddock_engine::naming::label_value;
 use paddock_kube::Object;
 use paddock_pod::is_tracking;
@@ -13,11 +13,11 @@ use crate::cluster::Cluster;
 
 pub fn for_child(
     cluster: &Cluster,
-    set: &AutoscalingRunnerSet,
     spec: &Spec,
     component: &str,
     extra: Option<&ExtraMetadata>,
 ) -> ObjectMeta {
+    let set = spec.set;
     let own = [
         (label::PART_OF, "gha-runner-scale-set".to_owned()),
         (label::COMPONENT, component.to_owned()),

@@ -27,16 +27,16 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::join;
-use paddock_api::{AutoscalingRunnerSet, EphemeralRunner, EphemeralRunnerSet};
-use paddock_github::Clients;
-use paddock_kube::{Key, Object};
+use paddock_api::{AutoscalingRunnerSet, EphemeralRunner, EphemeralRunnerSet, Problem};
+use paddock_github::{Clients, ConfigUrl};
+use paddock_kube::{Key, Object, Recent};
 
 use self::inputs::InputWatches;
 use self::late_removals::LateRemovals;
 use self::listener_lease::ListenerLease;
 use self::reconciler::Reconciler;
 use crate::cluster::{Cluster, Context, Workers};
-use crate::github::{Connections, Finding, GitHubHealth, ScaleSetRunnerLists, served_by};
+use crate::github::{Connections, Finding, GitHubHealth, RunnerList, served_by};
 use crate::liveness;
 
 /// What the reconcilers of scale sets share.
@@ -45,7 +45,8 @@ pub struct ScaleSets {
     pub github: Connections,
     pub listener_lease: ListenerLease,
     github_health: GitHubHealth,
-    runner_lists: ScaleSetRunnerLists,
+    /// The last listing of each scope. By namespace too, so that none lives on another's credential.
+    runner_lists: Recent<(String, ConfigUrl), Result<Arc<RunnerList>, Problem>>,
     inputs: InputWatches,
     late_removals: LateRemovals,
 }
@@ -63,7 +64,7 @@ impl ScaleSets {
             github: Connections::new(Arc::clone(&cluster), clients),
             listener_lease: ListenerLease::new(name_of("listener")),
             github_health: GitHubHealth::default(),
-            runner_lists: ScaleSetRunnerLists::default(),
+            runner_lists: Recent::default(),
             inputs: InputWatches::default(),
             late_removals: LateRemovals::new(&name_of("controller")),
             cluster,

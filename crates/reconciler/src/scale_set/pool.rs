@@ -40,12 +40,8 @@ pub fn finalizer_for(set: &AutoscalingRunnerSet) -> &'static str {
 }
 
 /// The pool as the spec has it, but for the scale set's ID.
-pub fn manifest(
-    cluster: &Cluster,
-    set: &AutoscalingRunnerSet,
-    spec: &Spec,
-    existing: Option<&EphemeralRunnerSet>,
-) -> EphemeralRunnerSet {
+pub fn manifest(cluster: &Cluster, spec: &Spec, existing: Option<&EphemeralRunnerSet>) -> EphemeralRunnerSet {
+    let set = spec.set;
     let name = existing.map_or_else(|| free_name(cluster, set), ResourceExt::name_any);
     let template_part = |part: &str| match without_nulls(set.spec.template.as_ref()?.0.get(part)?) {
         Value::Object(fields) => Some(RawObject::from(fields)),
@@ -60,19 +56,14 @@ pub fn manifest(
         pod_metadata: template_part("metadata"),
         pod_spec: template_part("spec"),
     };
+    let extra = set.spec.ephemeral_runner_set_metadata.as_ref();
     EphemeralRunnerSet {
         metadata: ObjectMeta {
             name: Some(name),
             namespace: set.namespace(),
             owner_references: set.as_owner(),
             finalizers: Some(vec![finalizer_for(set).into()]),
-            ..metadata::for_child(
-                cluster,
-                set,
-                spec,
-                "runner-set",
-                set.spec.ephemeral_runner_set_metadata.as_ref(),
-            )
+            ..metadata::for_child(cluster, spec, "runner-set", extra)
         },
         spec: EphemeralRunnerSetSpec {
             ephemeral_runner_spec: runner,
@@ -95,13 +86,13 @@ fn free_name(cluster: &Cluster, set: &AutoscalingRunnerSet) -> String {
 /// Without `with_template`, the pool keeps the pod template that it has.
 pub async fn ensure(
     cluster: &Cluster,
-    set: &AutoscalingRunnerSet,
-    spec: &Spec,
+    spec: &Spec<'_>,
     scale_set: &ScaleSet,
     with_template: bool,
 ) -> Result<Arc<EphemeralRunnerSet>, Problem> {
+    let set = spec.set;
     let existing = current(cluster, set);
-    let mut wanted = manifest(cluster, set, spec, existing.as_deref());
+    let mut wanted = manifest(cluster, spec, existing.as_deref());
     wanted.spec.ephemeral_runner_spec.runner_scale_set_id = scale_set.id;
     wanted.annotations_mut().insert(annotation::SCALE_SET_NAME.into(), scale_set.name.clone());
     wanted.annotations_mut().insert(annotation::RUNNER_GROUP_NAME.into(), scale_set.group_name.clone());

@@ -40,7 +40,9 @@ pub struct Reconciler {
     exposure: ExposureCheck,
     template_check: TemplateCheck,
     registration: Registration,
-    copies: SecretCopies,
+    /// The Secrets that were last written, which saves reading them on every pass.
+    proxy_secret: Option<Secret>,
+    listener_secret: Option<Secret>,
     removals: Removals,
     crds: CrdCheck,
     /// The generation for which the Kubernetes-mode account has been dealt with.
@@ -55,13 +57,6 @@ pub struct Reconciler {
 struct Inputs {
     access: Access,
     runner_proxy: Option<Proxy>,
-}
-
-/// The Secrets that were last written, which saves reading them on every pass.
-#[derive(Default)]
-struct SecretCopies {
-    proxy: Option<Secret>,
-    listener: Option<Secret>,
 }
 
 impl Reconcile for Reconciler {
@@ -90,14 +85,10 @@ impl Reconcile for Reconciler {
             self.serve(context, &set, &mut draft).await
         };
         let outcome = credential::review(context, &set, &mut self.exposure, &mut draft, outcome.err()).await;
-        let look_again = draft
-            .look_again
-            .then(|| after(clock::now(), LOOK_AGAIN_AFTER))
-            .into_iter()
-            .chain(draft.wake_at)
-            .min();
+        let look_again = draft.look_again.then(|| after(clock::now(), LOOK_AGAIN_AFTER));
+        let wake_at = look_again.into_iter().chain(draft.wake_at).min();
         status::write(cluster, &set, draft, outcome.as_ref().err(), &mut self.crds).await?;
-        outcome.map(|()| Next::Wait(look_again))
+        outcome.map(|()| Next::Wait(wake_at))
     }
 }
 
@@ -129,20 +120,20 @@ impl Reconciler {
         }
 
         draft.named = Named::Unusable;
-        let Inputs { access, runner_proxy } = self.inputs(context, &set, &spec).await?;
+        let Inputs { access, runner_proxy } = self.inputs(context, &spec).await?;
         draft.named = Named::Read(access.clone().into());
         let existing = pool::current(cluster, &set);
         exposure::check(&mut self.exposure, cluster, &set, &access, draft).await?;
-        let template = self.template_check.run(cluster, &set, &spec, existing.as_deref(), draft).await;
+        let template = self.template_check.run(cluster, &spec, existing.as_deref(), draft).await;
         if existing.is_none() {
             template.clone()?;
         }
-        let scale_set = self.registration.ensure(context, &set, &spec, &access, draft).await?;
+        let scale_set = self.registration.ensure(context, &spec, &access, draft).await?;
 
-        let pool = pool::ensure(cluster, &set, &spec, &scale_set, template.is_ok()).await?;
-        pool::ensure_proxy_secret(cluster, &pool, runner_proxy.as_ref(), &mut self.copies.proxy).await?;
-        let listener = listener::ensure(context, &set, &spec, &pool, &draft.former_scale_sets).await?;
-        listener::ensure_secret(cluster, &listener, &access, &mut self.copies.listener).await?;
+        let pool = pool::ensure(cluster, &spec, &scale_set, template.is_ok()).await?;
+        pool::ensure_proxy_secret(cluster, &pool, runner_proxy.as_ref(), &mut self.proxy_secret).await?;
+        let listener = listener::ensure(context, &spec, &pool, &draft.former_scale_sets).await?;
+        listener::ensure_secret(cluster, &listener, &access, &mut self.listener_secret).await?;
         draft.named = Named::TakenUp;
         let outside = context.listener_lease.problem().or_else(|| context.github_health.problem(&*set));
         draft.note_children(&pool, &listener, outside);
@@ -180,12 +171,8 @@ impl Reconciler {
     }
 
     /// Reads the Secrets and the ConfigMap again only when the spec or one of them has changed.
-    async fn inputs(
-        &mut self,
-        context: &Arc<ScaleSets>,
-        set: &AutoscalingRunnerSet,
-        spec: &Spec,
-    ) -> Result<Inputs, Problem> {
+    async fn inputs(&mut self, context: &Arc<ScaleSets>, spec: &Spec<'_>) -> Result<Inputs, Problem> {
+        let set = spec.set;
         let cluster = &*context.cluster;
         let (namespace, config) = (set.namespace_str(), &set.spec.github);
         let runner_login =
@@ -198,25 +185,16 @@ impl Reconciler {
                 .filter(|it| !it.name.is_empty()),
         );
         if context.inputs.take_changes(context, set, objects) {
-            (self.inputs, self.copies.proxy) = (None, None);
+            (self.inputs, self.proxy_secret) = (None, None);
         }
         if let Some((_, inputs)) =
             self.inputs.as_ref().filter(|(generation, _)| *generation == set.metadata.generation)
         {
             return Ok(inputs.clone());
         }
-        let access =
-            github::read_access(cluster, context.github.clients(), namespace, config, Some(&spec.group))
-                .await?;
-        let runner_proxy = github::read_runner_proxy(
-            cluster,
-            context.github.clients(),
-            namespace,
-            config,
-            &access,
-            runner_login,
-        )
-        .await?;
+        let reader = context.github.reader(namespace);
+        let access = reader.read_access(config, Some(&spec.group)).await?;
+        let runner_proxy = reader.read_runner_proxy(config, &access, runner_login).await?;
         Ok(self.inputs.insert((set.metadata.generation, Inputs { access, runner_proxy })).1.clone())
     }
 

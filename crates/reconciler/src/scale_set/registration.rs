@@ -41,11 +41,11 @@ impl Registration {
     pub async fn ensure(
         &mut self,
         context: &ScaleSets,
-        set: &AutoscalingRunnerSet,
-        spec: &Spec,
+        spec: &Spec<'_>,
         access: &Access,
         draft: &mut StatusDraft,
     ) -> Result<ScaleSet, Problem> {
+        let set = spec.set;
         let inputs = (access.clone(), spec.name.clone(), spec.group.clone(), spec.extra_labels.clone());
         let doubted = is_reported_missing(&context.cluster, set);
         draft.look_again |= doubted;
@@ -54,7 +54,7 @@ impl Registration {
         let confirmed = match &mut self.0 {
             Some(confirmed) if is_trusted(confirmed) => confirmed,
             stale => {
-                let scale_set = register(context, set, spec, access, draft.scale_set.as_ref()).await?;
+                let scale_set = register(context, spec, access, draft.scale_set.as_ref()).await?;
                 stale.insert(Confirmed { inputs, scale_set, labels: Labels::default(), at: Instant::now() })
             }
         };
@@ -79,11 +79,11 @@ fn is_reported_missing(cluster: &Cluster, set: &AutoscalingRunnerSet) -> bool {
 
 async fn register(
     context: &ScaleSets,
-    set: &AutoscalingRunnerSet,
-    spec: &Spec,
+    spec: &Spec<'_>,
     access: &Access,
     recorded: Option<&ScaleSetRecord>,
 ) -> Result<ScaleSet, Problem> {
+    let set = spec.set;
     let github = context.github.client(access)?;
     let group_id = group_id(&github, &spec.group).await?.ok_or_else(|| {
         let message = format!(
@@ -105,7 +105,13 @@ async fn register(
         known => known,
     };
 
-    let found = find(&github, &wanted, known.map(|it| it.id)).await?;
+    let mut found = match known {
+        Some(known) => github.scale_set(known.id).await?,
+        None => None,
+    };
+    if found.is_none() {
+        found = github.scale_set_by_name(group_id, &wanted.name).await?;
+    }
     let has_created = found.is_none();
     let found = if let Some(found) = found {
         found
@@ -135,7 +141,7 @@ async fn register(
         return Ok(found);
     }
     tracing::info!(object = %set.key(), id = found.id, "updating the scale set at GitHub");
-    github.update_scale_set(found.id, &wanted).await.map_err(Problem::from)
+    Ok(github.update_scale_set(found.id, &wanted).await?)
 }
 
 /// Where ARC has left the ID. Unlike the annotation it comes with its URL, and no copy of a manifest has it.
@@ -149,19 +155,6 @@ async fn group_id(github: &Client, name: &str) -> Result<Option<i64>, Problem> {
         return Ok(Some(DEFAULT_GROUP_ID));
     }
     Ok(github.runner_group(name).await?.map(|group| group.id))
-}
-
-async fn find(
-    github: &Client,
-    wanted: &ScaleSetSpec,
-    known_id: Option<i64>,
-) -> Result<Option<ScaleSet>, paddock_github::Error> {
-    if let Some(id) = known_id
-        && let Some(found) = github.scale_set(id).await?
-    {
-        return Ok(Some(found));
-    }
-    github.scale_set_by_name(wanted.group_id, &wanted.name).await
 }
 
 /// A scale set that may exist at GitHub.

@@ -7,14 +7,14 @@ use kube::Resource;
 use paddock_api::{AutoscalingRunnerSet, GitHubConfig, Problem, Reason, ScaleSetRecord};
 use paddock_clock as clock;
 use paddock_engine::time::after;
-use paddock_github::{Access, Removal};
+use paddock_github::Access;
 use paddock_kube::Object;
 
 use super::registration::{ScaleSetRef, identify, users_of};
 use super::status::StatusDraft;
 use super::{ScaleSets, listener};
 use crate::cluster::Cluster;
-use crate::github::{self, ScaleSetId, config_url};
+use crate::github::{ScaleSetId, config_url};
 
 /// When each removal first failed.
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl Removals {
     ) {
         for former in std::mem::take(&mut draft.former_scale_sets) {
             if has_runners(&context.cluster, set, &former)
-                || self.remove(context, set, &former).await.is_err()
+                || self.remove(Removal::recorded(context, set, &former)).await.is_err()
             {
                 draft.former_scale_sets.push(former);
                 draft.look_again = true;
@@ -42,42 +42,15 @@ impl Removals {
     }
 
     /// Fails while it is worth trying again.
-    pub async fn remove(
-        &mut self,
-        context: &ScaleSets,
-        set: &AutoscalingRunnerSet,
-        record: &ScaleSetRecord,
-    ) -> Result<(), Problem> {
-        self.remove_or_hand_over(context, set, &record.github, ScaleSetRef::certain(record.id)).await
-    }
-
-    /// Removes a set that the status does not know of. Fails while it is worth trying again.
-    pub async fn remove_unrecorded(
-        &mut self,
-        context: &ScaleSets,
-        set: &AutoscalingRunnerSet,
-        recorded: Option<&ScaleSetRecord>,
-    ) -> Result<(), Problem> {
-        match ScaleSetRef::unrecorded(set, recorded) {
-            Some(reference) => self.remove_or_hand_over(context, set, &set.spec.github, reference).await,
-            None => Ok(()),
-        }
-    }
-
-    async fn remove_or_hand_over(
-        &mut self,
-        context: &ScaleSets,
-        set: &AutoscalingRunnerSet,
-        config: &GitHubConfig,
-        reference: ScaleSetRef,
-    ) -> Result<(), Problem> {
+    pub async fn remove(&mut self, removal: Removal<'_>) -> Result<(), Problem> {
+        let Removal { context, set, config, ref reference } = removal;
         let cluster = &*context.cluster;
         let Ok(url) = config_url(config) else { return Ok(()) };
         let what = match reference.id {
             Some(id) => format!("Scale set {id} at {url}"),
             None => format!("Its scale set at {url}, if there is one,"),
         };
-        let Err(problem) = attempt(context, set, config, &reference).await else {
+        let Err(problem) = removal.attempt().await else {
             self.0.remove(&what);
             return Ok(());
         };
@@ -88,10 +61,10 @@ impl Removals {
         }
 
         // A teardown may be repeated after its listener, and the copy of its access, have gone.
-        if context.late_removals.has(cluster, set, &url, &reference).await {
+        if context.late_removals.has(cluster, set, &url, reference).await {
             return Ok(());
         }
-        let note = match hand_over(context, set, config, reference).await {
+        let note = match removal.hand_over().await {
             Ok(()) => {
                 format!("{what} is still there. Paddock goes on trying to remove it. {}", problem.message)
             }
@@ -106,64 +79,69 @@ impl Removals {
     }
 }
 
-async fn attempt(
-    context: &ScaleSets,
-    set: &AutoscalingRunnerSet,
-    config: &GitHubConfig,
-    reference: &ScaleSetRef,
-) -> Result<(), Problem> {
-    let (access, reference) = reach(context, set, config, reference.clone()).await?;
-    let github = context.github.client(&access)?;
-    let Some(id) = reference.resolve(&github).await? else { return Ok(()) };
-    // ARC lets two objects share a scale set, and annotations come along when a manifest is copied.
-    let users = users_of(&context.cluster, &ScaleSetId::of(config, id)?);
-    if reference.name.is_some() && users.iter().any(|it| it.uid_str() != set.uid_str()) {
-        return Ok(());
-    }
-    if github.delete_scale_set(id).await? == Removal::JobRunning {
-        return Err(Problem::new(Reason::Draining, "GitHub says that the scale set still has a job."));
-    }
-    tracing::info!(object = %set.key(), id, "removed the scale set at GitHub");
-    Ok(())
+/// One scale set to remove, on behalf of its AutoscalingRunnerSet.
+pub struct Removal<'a> {
+    context: &'a ScaleSets,
+    set: &'a AutoscalingRunnerSet,
+    config: &'a GitHubConfig,
+    reference: ScaleSetRef,
 }
 
-/// A shared credential follows a reference that the tenant could have written only by its name, in a granted runner group.
-async fn reach(
-    context: &ScaleSets,
-    set: &AutoscalingRunnerSet,
-    config: &GitHubConfig,
-    reference: ScaleSetRef,
-) -> Result<(Access, ScaleSetRef), Problem> {
-    match context.github.access(set.namespace_str(), config, reference.id.unwrap_or(0)).await {
-        Err(problem)
-            if matches!(problem.reason, Reason::SecretMissing | Reason::CredentialNotGranted)
-                && reference.name.is_some() =>
-        {
-            let access = github::read_access(
-                &context.cluster,
-                context.github.clients(),
-                set.namespace_str(),
-                config,
-                Some(&reference.group),
-            )
-            .await?;
-            Ok((access, ScaleSetRef { id: None, ..reference }))
+impl<'a> Removal<'a> {
+    pub fn recorded(
+        context: &'a ScaleSets,
+        set: &'a AutoscalingRunnerSet,
+        record: &'a ScaleSetRecord,
+    ) -> Self {
+        Self { context, set, config: &record.github, reference: ScaleSetRef::certain(record.id) }
+    }
+
+    /// For a set that the status does not know of.
+    pub fn unrecorded(context: &'a ScaleSets, set: &'a AutoscalingRunnerSet, reference: ScaleSetRef) -> Self {
+        Self { context, set, config: &set.spec.github, reference }
+    }
+
+    async fn attempt(&self) -> Result<(), Problem> {
+        let Self { context, set, config, .. } = *self;
+        let (access, reference) = self.reach().await?;
+        let github = context.github.client(&access)?;
+        let Some(id) = reference.resolve(&github).await? else { return Ok(()) };
+        // ARC lets two objects share a scale set, and annotations come along when a manifest is copied.
+        let users = users_of(&context.cluster, &ScaleSetId::of(config, id)?);
+        if reference.name.is_some() && users.iter().any(|it| it.uid_str() != set.uid_str()) {
+            return Ok(());
         }
-        access => Ok((access?, reference)),
+        if github.delete_scale_set(id).await? == paddock_github::Removal::JobRunning {
+            return Err(Problem::new(Reason::Draining, "GitHub says that the scale set still has a job."));
+        }
+        tracing::info!(object = %set.key(), id, "removed the scale set at GitHub");
+        Ok(())
     }
-}
 
-async fn hand_over(
-    context: &ScaleSets,
-    set: &AutoscalingRunnerSet,
-    config: &GitHubConfig,
-    reference: ScaleSetRef,
-) -> Result<(), Problem> {
-    let (access, reference) = reach(context, set, config, reference).await?;
-    let mut listeners = listener::all_of(&context.cluster, &set.key());
-    listeners.retain(|it| Some(it.spec.runner_scale_set_id) == reference.id);
-    let sessions = listeners.iter().filter_map(|it| it.status.as_ref()?.session_id.clone()).collect();
-    context.late_removals.add(&context.cluster, set, &access, reference, sessions).await
+    /// A shared credential follows a reference that the tenant could have written only by its name, in a granted runner group.
+    async fn reach(&self) -> Result<(Access, ScaleSetRef), Problem> {
+        let (github, namespace) = (&self.context.github, self.set.namespace_str());
+        let reference = self.reference.clone();
+        match github.access(namespace, self.config, reference.id.unwrap_or(0)).await {
+            Err(Problem { reason: Reason::SecretMissing | Reason::CredentialNotGranted, .. })
+                if reference.name.is_some() =>
+            {
+                let access =
+                    github.reader(namespace).read_access(self.config, Some(&reference.group)).await?;
+                Ok((access, ScaleSetRef { id: None, ..reference }))
+            }
+            access => Ok((access?, reference)),
+        }
+    }
+
+    async fn hand_over(&self) -> Result<(), Problem> {
+        let cluster = &*self.context.cluster;
+        let (access, reference) = self.reach().await?;
+        let mut listeners = listener::all_of(cluster, &self.set.key());
+        listeners.retain(|it| Some(it.spec.runner_scale_set_id) == reference.id);
+        let sessions = listeners.iter().filter_map(|it| it.status.as_ref()?.session_id.clone()).collect();
+        self.context.late_removals.add(cluster, self.set, &access, reference, sessions).await
+    }
 }
 
 fn has_runners(cluster: &Cluster, set: &AutoscalingRunnerSet, record: &ScaleSetRecord) -> bool {

@@ -22,7 +22,6 @@ use crate::pool::{Inspection, Members, Place, PoolKind, Record};
 
 impl PoolKind for EphemeralRunnerSet {
     type Runner = EphemeralRunner;
-    type Status = EphemeralRunnerSetStatus;
     type Inspector = LastJobs;
 
     const FINALIZERS: &[&str] = &[finalizer::EPHEMERAL_RUNNER_SET, finalizer::EPHEMERAL_RUNNER];
@@ -84,10 +83,6 @@ impl PoolKind for EphemeralRunnerSet {
         EphemeralRunner { metadata, spec: self.spec.ephemeral_runner_spec.clone(), status: None }
     }
 
-    fn status(&self) -> Option<&Self::Status> {
-        self.status.as_ref()
-    }
-
     fn record(&self) -> Record {
         let EphemeralRunnerSetStatus { conditions, runners_created, backoff, .. } =
             self.status.clone().unwrap_or_default();
@@ -133,10 +128,8 @@ impl PoolKind for EphemeralRunnerSet {
         if proxy_secret.is_empty() {
             return Ok(());
         }
-        match secrets::delete_owned(&cluster.client, proxy_secret, self)
-            .await
-            .or_problem("delete the proxy Secret")
-        {
+        let deleted = secrets::delete_owned(&cluster.client, proxy_secret, self).await;
+        match deleted.or_problem("delete the proxy Secret") {
             // The garbage collector takes it instead.
             Err(problem) if problem.reason == Reason::MissingRight => Ok(()),
             outcome => outcome,

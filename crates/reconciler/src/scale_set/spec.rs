@@ -10,7 +10,9 @@ use crate::effective_limits::EffectiveLimits;
 use crate::github::config_url;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Spec {
+pub struct Spec<'a> {
+    /// The object that it was read from.
+    pub set: &'a AutoscalingRunnerSet,
     pub url: ConfigUrl,
     /// With the URL in its usual form.
     pub github: GitHubConfig,
@@ -22,8 +24,8 @@ pub struct Spec {
     pub max_runners: i64,
 }
 
-impl Spec {
-    pub fn parse(set: &AutoscalingRunnerSet) -> Result<Self, Problem> {
+impl<'a> Spec<'a> {
+    pub fn parse(set: &'a AutoscalingRunnerSet) -> Result<Self, Problem> {
         let url = config_url(&set.spec.github)?;
         let limit = |value: Option<i64>, default| i64::from(runners(value.unwrap_or(default)));
         let (min_runners, max_runners) =
@@ -43,6 +45,7 @@ impl Spec {
             extra_labels.extend((!known).then(|| label.to_owned()));
         }
         Ok(Self {
+            set,
             github: GitHubConfig { github_config_url: url.to_string(), ..set.spec.github.clone() },
             url,
             name: name.to_owned(),
@@ -92,19 +95,19 @@ mod tests {
 
     use super::*;
 
-    fn parse(spec: &Value) -> Result<Spec, Problem> {
-        Spec::parse(&serde_json::from_value(json!({ "metadata": { "name": "ci" }, "spec": spec })).unwrap())
+    fn set(spec: &Value) -> AutoscalingRunnerSet {
+        serde_json::from_value(json!({ "metadata": { "name": "ci" }, "spec": spec })).unwrap()
     }
 
     #[test]
     fn what_people_type_is_tidied() {
-        let spec = parse(&json!({
+        let set = set(&json!({
             "githubConfigUrl": " https://github.com/acme/web.git/\n",
             "runnerGroup": "Platform ",
             "runnerScaleSetLabels": ["gpu ", "GPU", "", "CI", "large"],
             "maxRunners": 99_999_999_999_i64,
-        }))
-        .unwrap();
+        }));
+        let spec = Spec::parse(&set).unwrap();
         assert_eq!(spec.github.github_config_url, "https://github.com/acme/web");
         assert_eq!((spec.name.as_str(), spec.group.as_str()), ("ci", "Platform"));
         assert_eq!(spec.extra_labels, ["gpu", "large"]);
@@ -114,6 +117,6 @@ mod tests {
     #[test]
     fn a_minimum_above_the_maximum_is_caught_under_arcs_crds_too() {
         let spec = json!({ "githubConfigUrl": "https://github.com/acme", "minRunners": 1, "maxRunners": 0 });
-        assert_eq!(parse(&spec).unwrap_err().reason, Reason::InvalidSpec);
+        assert_eq!(Spec::parse(&set(&spec)).unwrap_err().reason, Reason::InvalidSpec);
     }
 }

@@ -57,11 +57,9 @@ impl StatusDraft {
                 "The listener has not reported on this scale set yet. If that lasts, check its pod.";
             Problem::new(Reason::WaitingForListener, message)
         };
-        let of_listener = match listener
-            .status
-            .as_ref()
-            .filter(|it| it.observed_generation == listener.metadata.generation)
-        {
+        let current =
+            listener.status.as_ref().filter(|it| it.observed_generation == listener.metadata.generation);
+        let of_listener = match current {
             Some(status) if status.conditions.is_ready() => None,
             status => Some(status.and_then(|it| it.conditions.problem()).unwrap_or_else(waiting)),
         };

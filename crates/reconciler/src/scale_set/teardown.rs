@@ -5,7 +5,8 @@ use paddock_api::{AutoscalingRunnerSet, Health, Problem, Reason};
 use paddock_kube::{Object, OrProblem};
 
 use super::reconciler::may_proceed;
-use super::removal::Removals;
+use super::registration::ScaleSetRef;
+use super::removal::{Removal, Removals};
 use super::status::StatusDraft;
 use super::{ScaleSets, account, chart_objects, listener, registration};
 use crate::cluster::Cluster;
@@ -33,12 +34,14 @@ pub async fn tear_down(
     }
 
     while let Some(former) = draft.former_scale_sets.last() {
-        removals.remove(context, set, former).await?;
+        removals.remove(Removal::recorded(context, set, former)).await?;
         draft.former_scale_sets.pop();
     }
-    removals.remove_unrecorded(context, set, draft.scale_set.as_ref()).await?;
+    if let Some(reference) = ScaleSetRef::unrecorded(set, draft.scale_set.as_ref()) {
+        removals.remove(Removal::unrecorded(context, set, reference)).await?;
+    }
     if let Some(record) = &draft.scale_set {
-        removals.remove(context, set, record).await?;
+        removals.remove(Removal::recorded(context, set, record)).await?;
     }
     // A later attempt must not ask GitHub again, since the credential is about to go.
     let Some(set) = &registration::annotate(cluster, set, [None; 3]).await? else { return Ok(()) };

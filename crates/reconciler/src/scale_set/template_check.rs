@@ -26,12 +26,12 @@ impl TemplateCheck {
     pub async fn run(
         &mut self,
         cluster: &Cluster,
-        set: &AutoscalingRunnerSet,
-        spec: &Spec,
+        spec: &Spec<'_>,
         existing: Option<&EphemeralRunnerSet>,
         draft: &mut StatusDraft,
     ) -> Result<(), Problem> {
-        let mut pool = pool::manifest(cluster, set, spec, existing);
+        let set = spec.set;
+        let mut pool = pool::manifest(cluster, spec, existing);
         // With no UID and no patch ID, it is the same pod every time and has no real runner's name.
         pool.spec.patch_id = 0;
         let runner = runner_manifest(&pool, &pool.revision(), Place::default());

@@ -6,9 +6,9 @@ use paddock_api::Problem;
 use paddock_kube::{Key, Object};
 
 use super::Takeover;
+use crate::adoption::Unadopted;
 use crate::adoption::probe::{self, Reply};
 use crate::adoption::standby::Notice;
-use crate::adoption::{Search, Unadopted};
 use crate::classic::adoption as classic;
 use crate::cluster::{ClassicObjects, Cluster};
 use crate::scale_set::adoption as scale_sets;
@@ -64,18 +64,11 @@ impl ApiGroup {
         }
     }
 
-    pub(super) fn unadopted_objects(self, cluster: &Cluster) -> Vec<Unadopted> {
-        self.search(cluster, Search(None))
-    }
-
-    pub(super) fn unadopted_at(self, cluster: &Cluster, key: &Key) -> impl Iterator<Item = String> {
-        self.search(cluster, Search(Some(key))).into_iter().map(|unadopted| unadopted.uid)
-    }
-
-    fn search(self, cluster: &Cluster, search: Search) -> Vec<Unadopted> {
+    /// All of them, or only those under `key`.
+    pub(super) fn unadopted_objects(self, cluster: &Cluster, key: Option<&Key>) -> Vec<Unadopted> {
         match self {
-            Self::ScaleSets => scale_sets::unadopted_objects(cluster, search),
-            Self::Classic => classic::unadopted_objects(cluster, search),
+            Self::ScaleSets => scale_sets::unadopted_objects(cluster, key),
+            Self::Classic => classic::unadopted_objects(cluster, key),
         }
     }
 

@@ -12,8 +12,8 @@ use paddock_clock as clock;
 use paddock_engine::time::after;
 use paddock_kube::{Key, Object};
 
-use super::ApiGroup;
 use super::suspicion::{Sign, Signs};
+use super::{AdoptionScope, ApiGroup};
 use crate::adoption::is_believed;
 use crate::cluster::Cluster;
 
@@ -30,24 +30,24 @@ pub async fn watch(cluster: &Cluster, changed: impl Fn(&Pod)) {
 }
 
 /// A pod that serves this API here, from a namespace where ARC is believed to live.
-pub fn serving(cluster: &Cluster, api: ApiGroup, namespace: &str) -> Option<Key> {
-    let believed = claiming(cluster, api, namespace).filter(|pod| is_believed(cluster, &**pod));
+pub(super) fn serving(cluster: &Cluster, scope: &AdoptionScope) -> Option<Key> {
+    let believed = claiming(cluster, scope).filter(|pod| is_believed(cluster, &**pod));
     believed.map(|pod| pod.key()).min()
 }
 
 /// The other pods that claim to. One that has started, restarted or become ready is worth another probe.
-pub fn suspects(cluster: &Cluster, api: ApiGroup, namespace: &str) -> Signs {
+pub(super) fn suspects(cluster: &Cluster, scope: &AdoptionScope) -> Signs {
     let sign = |pod: Arc<Pod>| {
         let containers = pod.status.iter().flat_map(|it| it.container_statuses.iter().flatten());
         let running = containers.filter(|it| it.state.as_ref().is_some_and(|it| it.running.is_some()));
         let running: Vec<_> = running.map(|it| (it.restart_count, it.ready)).collect();
         Sign { state: format!("{} {running:?}", pod.uid_str()), is_running: !running.is_empty() }
     };
-    claiming(cluster, api, namespace).filter(|pod| !is_believed(cluster, &**pod)).map(sign).collect()
+    claiming(cluster, scope).filter(|pod| !is_believed(cluster, &**pod)).map(sign).collect()
 }
 
-fn claiming(cluster: &Cluster, api: ApiGroup, namespace: &str) -> impl Iterator<Item = Arc<Pod>> {
-    let serves = move |pod: &Pod| may_run(pod, clock::now()) && serves(pod, api, namespace);
+fn claiming(cluster: &Cluster, scope: &AdoptionScope) -> impl Iterator<Item = Arc<Pod>> {
+    let serves = move |pod: &Pod| may_run(pod, clock::now()) && serves(pod, scope.api, &scope.namespace);
     cluster.arc.controllers.iter().flat_map(move |pods| pods.filter(serves))
 }
 

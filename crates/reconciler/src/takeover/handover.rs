@@ -89,7 +89,7 @@ impl Handover {
             return self.stand_by(context, scope, None).await;
         }
         if self.is_arc_active(context, scope).await? {
-            return self.stand_by(context, scope, believed_pod(cluster, scope)).await;
+            return self.stand_by(context, scope, controllers::serving(cluster, scope)).await;
         }
         if self.evidence != Evidence::None {
             let before = unadopted_objects(cluster, scope);
@@ -106,7 +106,7 @@ impl Handover {
 
     async fn is_arc_active(&mut self, context: &Takeover, scope: &AdoptionScope) -> Result<bool, Problem> {
         let cluster = &*context.cluster;
-        if believed_pod(cluster, scope).is_none() {
+        if controllers::serving(cluster, scope).is_none() {
             let (so_far, suspects) = (self.evidence, suspects(cluster, scope));
             let is_unasked = context.suspicion.probe_at(scope, &suspects).is_some();
             match so_far {
@@ -126,7 +126,7 @@ impl Handover {
                 }
             }
         }
-        let has_pod = believed_pod(cluster, scope).is_some();
+        let has_pod = controllers::serving(cluster, scope).is_some();
         if has_pod {
             self.evidence = Evidence::Pod;
         }
@@ -189,7 +189,7 @@ impl Handover {
         }
         self.check_at = None;
         let pod_has_gone = async {
-            while believed_pod(cluster, scope).is_some() {
+            while controllers::serving(cluster, scope).is_some() {
                 tokio::time::sleep(REST).await;
             }
         };
@@ -239,15 +239,7 @@ async fn clear_suspects(context: &Takeover, scope: &AdoptionScope) -> Result<Opt
     Ok(Some(Next::Wait(Some(now))))
 }
 
-fn believed_pod(cluster: &Cluster, scope: &AdoptionScope) -> Option<Key> {
-    controllers::serving(cluster, scope.api, &scope.namespace)
-}
-
 fn unadopted_objects(cluster: &Cluster, scope: &AdoptionScope) -> HashSet<String> {
-    let here = scope
-        .api
-        .unadopted_objects(cluster)
-        .into_iter()
-        .filter(|unadopted| unadopted.namespace == scope.namespace);
-    here.map(|unadopted| unadopted.uid).collect()
+    let all = scope.api.unadopted_objects(cluster, None).into_iter();
+    all.filter(|it| it.namespace == scope.namespace).map(|it| it.uid).collect()
 }

@@ -81,7 +81,7 @@ impl Takeover {
 
     /// Unlike the gate, a standby knows this too.
     pub fn sees_arc(&self, api: ApiGroup, namespace: &str) -> bool {
-        controllers::serving(&self.cluster, api, namespace).is_some()
+        controllers::serving(&self.cluster, &AdoptionScope::new(api, namespace)).is_some()
     }
 
     /// Whether the gate has closed for this API's objects in this namespace.
@@ -125,7 +125,7 @@ impl Takeover {
             }
             return false;
         }
-        let suspects = controllers::suspects(&self.cluster, *api, namespace);
+        let suspects = controllers::suspects(&self.cluster, scope);
         if is_served && self.suspicion.probe_at(scope, &suspects).is_some() {
             self.handovers.wake(scope.key());
         }
@@ -154,7 +154,7 @@ impl AdoptionScope {
 
 /// The pods and listeners that claim the scope for ARC, and are not believed.
 fn suspects(cluster: &Cluster, scope: &AdoptionScope) -> Signs {
-    let mut signs = controllers::suspects(cluster, scope.api, &scope.namespace);
+    let mut signs = controllers::suspects(cluster, scope);
     let is_suspect = |it: &AutoscalingListener| {
         AdoptionScope::of(it) == *scope
             && scale_set::adoption::is_arcs(cluster, it)
@@ -176,7 +176,8 @@ impl Gate for GroupGate {
     fn admits(&self, key: &Key) -> bool {
         let (Self { takeover, api }, scope) = (self, AdoptionScope::new(self.api, &key.namespace));
         survey(takeover, *api);
-        if !takeover.is_open(&scope, api.unadopted_at(&takeover.cluster, key)) {
+        let unadopted = api.unadopted_objects(&takeover.cluster, Some(key));
+        if !takeover.is_open(&scope, unadopted.into_iter().map(|it| it.uid)) {
             return false;
         }
         // Our own reconciler must not answer a probe. The handover removes one that an earlier process has left.
@@ -197,7 +198,7 @@ fn survey(context: &Takeover, api: ApiGroup) {
     let Some(once) = context.surveyed.get(api as usize) else { return };
     if !once.is_completed() && api.filled(&context.cluster).now_or_never().is_some() {
         once.call_once(|| {
-            for unadopted in api.unadopted_objects(&context.cluster) {
+            for unadopted in api.unadopted_objects(&context.cluster, None) {
                 context.hold(&AdoptionScope::new(api, &unadopted.namespace));
             }
         });

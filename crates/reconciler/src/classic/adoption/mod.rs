@@ -8,22 +8,22 @@ mod volumes;
 
 use paddock_api::Problem;
 use paddock_api::names::{annotation, label};
-use paddock_kube::Object;
+use paddock_kube::{Key, Object};
 use serde_json::json;
 pub use stateful_sets::finish_replacing_stateful_sets;
 
 use crate::adoption::inherit::{spare_neighbours, unmark_all};
 use crate::adoption::probe::{self, Reply};
 use crate::adoption::standby::Notice;
-use crate::adoption::{Search, Unadopted};
+use crate::adoption::{Unadopted, search};
 use crate::cluster::Cluster;
 use crate::ownership::is_unadopted;
 
-pub fn unadopted_objects(cluster: &Cluster, search: Search) -> Vec<Unadopted> {
+pub fn unadopted_objects(cluster: &Cluster, key: Option<&Key>) -> Vec<Unadopted> {
     let classic = &cluster.classic;
-    let sets = search.among(&classic.replica_sets, is_unadopted);
-    let runners = search.among(&classic.fleet.runners, |it| is_unadopted(it) || runners::holds_token(it));
-    let pods = search.among(&classic.fleet.pods, |it| pods::is_held(it) || stateful_sets::is_theirs(it));
+    let sets = search(&classic.replica_sets, key, is_unadopted);
+    let runners = search(&classic.fleet.runners, key, |it| is_unadopted(it) || runners::holds_token(it));
+    let pods = search(&classic.fleet.pods, key, |it| pods::is_held(it) || stateful_sets::is_theirs(it));
     sets.into_iter().chain(runners).chain(pods).collect()
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::ObjectMeta;
-use kube::{Api, Resource, ResourceExt};
+use kube::{Resource, ResourceExt};
 use paddock_api::names::{RUNNER_CONTAINER, annotation, finalizer};
 use paddock_api::{CredentialsFrom, Problem, RawObject, Runner, RunnerConfig, RunnerSpec, SecretRef};
 use paddock_kube::{Object, each, is_refusal};
@@ -55,7 +55,7 @@ async fn create_cleanup_runner(cluster: &Cluster, pod: &RunnerPod) -> kube::Resu
     if !is_going || runners.get(&pod.key()).is_some_and(|runner| !is_cleanup_runner(&runner)) {
         return Ok(None);
     }
-    let api = Api::<Pod>::namespaced(cluster.client.clone(), pod.namespace_str());
+    let api = cluster.api::<Pod>(pod.namespace_str());
     let Some(cleanup_runner) = api.get_opt(pod.name_str()).await?.as_ref().and_then(cleanup_runner) else {
         return Ok(None);
     };

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use kube::Api;
 use paddock_api::Runner;
 use paddock_api::names::{annotation, label};
 use paddock_clock as clock;
@@ -52,7 +51,7 @@ pub async fn find_pod(
     if let Some(pod) = pods.get(key) {
         return Ok(is_ours(&pod).then_some(pod));
     }
-    let api = Api::<RunnerPod>::namespaced(cluster.client.clone(), &key.namespace);
+    let api = cluster.api::<RunnerPod>(&key.namespace);
     let Some(pod) = api.get_opt(&key.name).await?.filter(is_ours) else { return Ok(None) };
     pods.patch(&pod, json!({ "metadata": { "labels": { label::CLASSIC_RUNNER: "" } } })).await
 }

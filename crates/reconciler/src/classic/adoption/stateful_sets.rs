@@ -4,7 +4,7 @@
 
 use k8s_openapi::api::apps::v1::StatefulSet;
 use kube::api::{DeleteParams, ListParams};
-use kube::{Api, Resource, ResourceExt};
+use kube::{Resource, ResourceExt};
 use paddock_api::names::{RUNNER_CONTAINER, annotation, label};
 use paddock_api::{Problem, Reason, RunnerSet};
 use paddock_engine::naming::label_value;
@@ -51,7 +51,7 @@ pub async fn finish_replacing_stateful_sets(cluster: &Cluster, set: &RunnerSet) 
 
 /// Each step can be repeated, and the runners are marked last, so an interrupted run is noticed.
 pub async fn replace_stateful_sets(cluster: &Cluster, set: &RunnerSet) -> kube::Result<()> {
-    let api = Api::<StatefulSet>::namespaced(cluster.client.clone(), set.namespace_str());
+    let api = cluster.api::<StatefulSet>(set.namespace_str());
     let mut wrappers = api.list(&ListParams::default().labels(label::RUNNER_TEMPLATE_HASH)).await?.items;
     wrappers.retain(|it| it.is_owned_by(set) && !it.is_deleted());
     // The newest get the lowest slots, which a pool gives up last.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kube::api::{DynamicObject, ListParams, Patch, PatchParams};
+use kube::api::{DynamicObject, Patch, PatchParams};
 use kube::{Resource, ResourceExt};
 use paddock_api::RunnerSet;
 use paddock_api::names::label;
@@ -11,7 +11,6 @@ use paddock_kube::each;
 use serde_json::json;
 
 use crate::classic::claims;
-use crate::classic::pool::selector;
 use crate::cluster::Cluster;
 use crate::pool::slot;
 
@@ -34,8 +33,7 @@ impl Slots {
         for runner in cluster.classic.fleet.runners.owned_by(set) {
             slots.by_pod.extend(slot(&*runner).map(|slot| (runner.name_any(), slot)));
         }
-        let of_set = ListParams::default().labels(&selector(label::RUNNER_SET_NAME, set));
-        let stored = claims::api(cluster, set).list(&of_set).await?;
+        let stored = claims::api(cluster, set).list(&claims::by_set(set)).await?;
         for claim in stored.iter().filter(|claim| claim.metadata.deletion_timestamp.is_none()) {
             slots.note(claim, set);
         }
@@ -45,7 +43,7 @@ impl Slots {
 
     fn note(&mut self, stored: &DynamicObject, set: &RunnerSet) {
         let claim = Claim::parse(&stored.name_any(), set);
-        match stored.labels().get(label::SLOT).and_then(|it| it.parse().ok()) {
+        match claims::slot_of(&stored.metadata) {
             Some(slot) => {
                 self.taken.insert(slot);
                 self.by_pod.extend(claim.map(|claim| (claim.pod, slot)));
@@ -74,11 +72,8 @@ impl Slots {
             // A StatefulSet that owned the claim would take it along.
             let owners = claims::goes_with(set, true).then(|| [set.owner_ref(&())]);
             let patch = Patch::Merge(json!({ "metadata": { "labels": labels, "ownerReferences": owners } }));
-            async move {
-                api.patch_metadata(&format!("{volume}-{pod}"), &PatchParams::default(), &patch)
-                    .await
-                    .map(drop)
-            }
+            let name = format!("{volume}-{pod}");
+            async move { api.patch_metadata(&name, &PatchParams::default(), &patch).await.map(drop) }
         });
         each(adoptions).await
     }

@@ -94,7 +94,7 @@ async fn tie_directly(cluster: &Cluster, runner: &Runner, patch: &Patch<Value>) 
 }
 
 async fn create<K: Object + Serialize>(cluster: &Cluster, object: &K) -> Result<(), Problem> {
-    let api = Api::<K>::namespaced(cluster.client.clone(), object.namespace_str());
+    let api = cluster.api::<K>(object.namespace_str());
     match api.create(&PostParams::default(), object).await {
         Err(error) if code(&error) != Some(409) => Err(refusal(&K::kind(&()), &error)),
         _ => Ok(()),

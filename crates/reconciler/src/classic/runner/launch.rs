@@ -17,7 +17,7 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::account;
-use crate::classic::{Classic, blueprint, claims, scope};
+use crate::classic::{Classic, blueprint, claims};
 use crate::cluster::Cluster;
 use crate::github::{Connection, Request};
 use crate::pool::PoolKind;
@@ -76,8 +76,7 @@ pub async fn keep_startable(
     }
     let renew_at = secret.keep_fresh(context, runner).await?;
     // Kubernetes protects a claim from deletion only once its pod has a node.
-    match cluster.classic.runner_sets.owner_of(runner).filter(|it| !it.spec.volume_claim_templates.is_empty())
-    {
+    match claims::set_of(cluster, runner) {
         Some(set) if matches!(state, State::Unscheduled { .. }) => {
             claims::provide(cluster, &set, runner).await?;
             Ok(renew_at.min(after(clock::now(), CHECK_CLAIMS_EVERY)))
@@ -127,21 +126,18 @@ impl TokenSecret {
         if let Some(renew_at) = self.renew_at.filter(|time| *time > clock::now()) {
             return Ok(renew_at);
         }
-        let connection =
-            context.github.serving(&Request::of(runner.namespace_str(), runner.config())?).await?;
-        let token = connection.rest.registration_token(&scope(runner.config())?).await?;
+        let request = Request::of(runner.namespace_str(), runner.config())?;
+        let connection = context.github.serving(&request).await?;
+        let token = connection.rest.registration_token(&request.scope).await?;
 
         let mut data = connection.network.clone();
         data.insert(secret_key::REGISTRATION_TOKEN, token.token.expose_secret().into());
         data.extend(self.has_placeholder.then(|| (secret_key::TOKEN_PLACEHOLDER, TOKEN_PLACEHOLDER.into())));
         let secret = secrets::new(runner.name_str(), runner, metadata(runner, token.expires_at), data);
+        let cluster = &*context.cluster;
         match self.uid {
-            Some(_) => {
-                secrets::apply(&context.cluster.client, &secret)
-                    .await
-                    .or_problem("renew a runner's token")?;
-            }
-            None => self.uid = Some(children::create_secret(&context.cluster, runner, &secret).await?),
+            Some(_) => secrets::apply(&cluster.client, &secret).await.or_problem("renew a runner's token")?,
+            None => self.uid = Some(children::create_secret(cluster, runner, &secret).await?),
         }
         let now = clock::now();
         Ok(*self.renew_at.insert(after(now, (until(token.expires_at, now) / 2).max(RENEW_AT_MOST_EVERY))))

@@ -19,11 +19,11 @@ use paddock_engine::runner_log::{
 use paddock_github::Removal;
 use paddock_kube::{Object, OrProblem, secrets};
 
-use super::registrar::list_poller_of;
+use super::registrar::connector;
 use crate::classic::pool::{ClassicPool, selector};
-use crate::classic::{Classic, blueprint, claims, connect, scope};
+use crate::classic::{Classic, blueprint, claims, connect};
 use crate::cluster::Cluster;
-use crate::github::{ListEntry, RunnerList};
+use crate::github::{ListEntry, Request, RunnerList};
 use crate::liveness::{CheckedPool, Sweep};
 use crate::pool::Members;
 use crate::runner::{leftovers, log};
@@ -34,8 +34,9 @@ impl<P: ClassicPool> CheckedPool for P {
         context: &Arc<Classic>,
         max_age: Duration,
     ) -> Result<Arc<RunnerList>, Problem> {
-        let (source, scope, connect) = list_poller_of(context, self.namespace_str(), self.config())?;
-        context.list_pollers.runner_list(source, scope, connect, max_age).await.map(Arc::new)
+        let request = Request::of(self.namespace_str(), self.config())?;
+        let (key, connect) = (request.listing(), connector(context, request));
+        context.list_pollers.runner_list(key, connect, max_age).await.map(Arc::new)
     }
 
     fn name_at_github(&self, cluster: &Cluster, runner: &Runner) -> String {
@@ -46,10 +47,7 @@ impl<P: ClassicPool> CheckedPool for P {
         let cluster = &*context.cluster;
         let set = cluster.classic.runner_sets.owner_of(runner);
         let name = blueprint(cluster, runner, set.as_deref()).registered_name();
-        let (rest, scope) = (
-            connect(context, runner.namespace_str(), runner.config()).await?.rest.clone(),
-            scope(runner.config())?,
-        );
+        let (rest, scope) = connect(context, runner.namespace_str(), runner.config()).await?;
         let id = runner.status.as_ref().and_then(|it| it.runner_id);
         // By name first, since a runner that registers again gets a new ID.
         let found = match (rest.runner_named(&scope, &name).await, id) {
@@ -69,8 +67,8 @@ impl<P: ClassicPool> CheckedPool for P {
     }
 
     async fn deregister(&self, context: &Classic, id: i64) -> Result<Removal, Problem> {
-        let connection = connect(context, self.namespace_str(), self.config()).await?;
-        connection.rest.remove_runner(&scope(self.config())?, id).await.map_err(Problem::from)
+        let (rest, scope) = connect(context, self.namespace_str(), self.config()).await?;
+        Ok(rest.remove_runner(&scope, id).await?)
     }
 
     /// The controller may not list Secrets here, so a job's are found through its pods and Jobs. Tokens have an owner.
@@ -129,9 +127,7 @@ async fn can_never_register(cluster: &Cluster, runner: &Runner) -> Result<bool, 
 /// Whether Paddock made the claim for this set, from a template that the set no longer has.
 fn is_of_dropped_template(set: &RunnerSet, claim: &ObjectMeta) -> bool {
     let name = claim.name.as_deref().unwrap_or_default();
-    let Some(slot) = claim.labels.as_ref().and_then(|it| it.get(label::SLOT)?.parse().ok()) else {
-        return false;
-    };
+    let Some(slot) = claims::slot_of(claim) else { return false };
     let is_made_from = |template: &str| naming::claim(template, set.name_str(), slot) == name;
     let mut templates = name.match_indices('-').filter_map(|(end, _)| name.get(..end));
     let mut present =

@@ -3,29 +3,27 @@
 mod account;
 mod launch;
 mod liveness;
-mod observe;
 mod registrar;
 mod status;
 
 pub use account::require_container_mode_role;
-use k8s_openapi::api::core::v1::ObjectReference;
-use kube::Resource;
 pub use launch::pod_manifest;
 use paddock_api::names::{finalizer, label};
-use paddock_api::{Problem, Runner, RunnerStatus};
+use paddock_api::{Health, Problem, Reason, Runner, RunnerStatus, runner_phase as phase};
+use paddock_engine::pod::Verdict;
 use paddock_engine::pool::Origin;
 use paddock_engine::runner as engine;
+use paddock_engine::runner::{Job, Refusal, Registration, RunnerMode};
+use paddock_kube::Object;
 use paddock_pod::{RunnerPod, Template};
-use serde_json::Value;
 
 use self::registrar::ByToken;
-use super::blueprint;
+use super::{blueprint, claims};
 use crate::classic::Classic;
 use crate::cluster::{Cluster, Fleet};
-use crate::runner::{self, End, JobDetails, RunnerKind, fault};
+use crate::runner::{self, End, JobDetails, RunnerKind, fault, finishing_since};
 
 impl RunnerKind for Runner {
-    type Status = RunnerStatus;
     type Context = Classic;
     type Registrar = ByToken;
 
@@ -37,7 +35,36 @@ impl RunnerKind for Runner {
     }
 
     fn observe(&self, cluster: &Cluster) -> engine::Runner {
-        observe::observe(cluster, self)
+        let no_status = RunnerStatus::default();
+        let status = self.status.as_ref().unwrap_or(&no_status);
+        let is_pooled = self.owner().is_some_and(|it| matches!(&*it.kind, "RunnerReplicaSet" | "RunnerSet"));
+        let mode = RunnerMode { persistent: !self.config().is_ephemeral(), standalone: !is_pooled };
+        let pod = cluster.classic.fleet.pod_of(self).map(|pod| pod.observe());
+        let had_its_job = !mode.persistent && status.hook.as_ref().is_some_and(|hook| hook.had_job);
+        let was_up = [phase::REGISTERING, phase::IDLE, phase::RUNNING].contains(&status.phase.as_str());
+        let deleted_at = self.metadata.deletion_timestamp.as_ref().map(|time| time.0);
+        let is_held = pod.is_none() && status.busy && status.reason == Reason::Draining.as_str();
+        // One with claims keeps its place to the end, because another beside it would need claims of its own.
+        let held_since = deleted_at.filter(|_| is_held && claims::set_of(cluster, self).is_none());
+        engine::Runner {
+            deleted_at,
+            // The pool cannot see the memory of the runner's task, so this rebuilds GitHub's refusal from the status.
+            registration: held_since
+                .map(|at| Registration::Presumed.kept(Refusal::Busy, None, at))
+                .unwrap_or_default(),
+            pod,
+            had_pod: pod.is_some() || was_up || !status.pod_uid.is_empty(),
+            job: if status.busy || had_its_job { Job::Taken } else { Job::None },
+            verdict: match status.phase.as_str() {
+                phase::SUCCEEDED => Some(Verdict::Worked),
+                phase::FAILED => Some(Verdict::Failed),
+                _ => None,
+            },
+            replaceable: self.is_deleted() && cluster.classic.still_counts(self),
+            mode,
+            finishing_since: finishing_since(self, &status.reason),
+            ..engine::Runner::default()
+        }
     }
 
     fn template(&self, cluster: &Cluster) -> Option<Template> {
@@ -53,10 +80,6 @@ impl RunnerKind for Runner {
         self.status.as_ref().and_then(|status| fault(&status.reason, &status.message))
     }
 
-    fn status(&self) -> Option<&RunnerStatus> {
-        self.status.as_ref()
-    }
-
     /// Only the status hook tells which job a classic runner has.
     fn job_details(&self) -> JobDetails<'_> {
         let workflow = self.status.as_ref().and_then(|status| status.workflow.as_ref());
@@ -67,31 +90,17 @@ impl RunnerKind for Runner {
         })
     }
 
-    async fn merge_pool_status(&self, cluster: &Cluster, patch: Value) -> kube::Result<()> {
-        let classic = &cluster.classic;
-        match (classic.replica_sets.owner_of(self), classic.runner_sets.owner_of(self)) {
-            (Some(pool), _) => classic.replica_sets.merge_status(&pool, patch).await,
-            (_, Some(pool)) => classic.runner_sets.merge_status(&pool, patch).await,
-            _ => Ok(()),
+    fn ended(&self, end: End) -> Self::Status {
+        RunnerStatus {
+            phase: if end.verdict == Verdict::Worked { phase::SUCCEEDED } else { phase::FAILED }.into(),
+            ready: false,
+            ended_at: Some(paddock_clock::now()),
+            exit_code: end.exit_code,
+            ..status::with_conditions(self, &Health::NotReady(end.explanation))
         }
-    }
-
-    fn ended(&self, end: End) -> RunnerStatus {
-        status::ended(self, end)
     }
 
     async fn guard_dependents(&self, cluster: &Cluster, pod: &RunnerPod) -> Result<(), Problem> {
         account::guard(cluster, self, pod).await
-    }
-
-    fn top_level_owner(&self, cluster: &Cluster) -> ObjectReference {
-        let classic = &cluster.classic;
-        if let Some(set) = classic.replica_sets.owner_of(self) {
-            return classic
-                .deployments
-                .owner_of(&*set)
-                .map_or_else(|| set.object_ref(&()), |it| it.object_ref(&()));
-        }
-        classic.runner_sets.owner_of(self).map_or_else(|| self.object_ref(&()), |set| set.object_ref(&()))
     }
 }

@@ -7,20 +7,20 @@ use futures::FutureExt;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use paddock_api::names::RUNNER_CONTAINER;
-use paddock_api::{Conditions, Problem, Reason, Runner, RunnerConfig};
+use paddock_api::{Conditions, Problem, Reason, Runner};
 use paddock_clock as clock;
 use paddock_engine::pod::{State, Verdict};
 use paddock_engine::runner::{self as engine, Refusal, RunnerMode};
 use paddock_engine::runner_log::{shows_job, shows_job_under_way};
 use paddock_engine::time::after;
-use paddock_github::{Removal, Scope, Urgency};
+use paddock_github::{Removal, Urgency};
 use paddock_kube::{Object, OrProblem};
 
 use super::launch::{TokenSecret, keep_startable, launch};
 use super::status::{self, Listed};
-use crate::classic::{Classic, blueprint, connect, scope};
+use crate::classic::{Classic, blueprint, connect};
 use crate::cluster::Cluster;
-use crate::github::{Connect, Request, Source, Subscription};
+use crate::github::{Connect, Request, Subscription};
 use crate::report;
 use crate::runner::{self, Registrar, RunnerKind, children, leftovers, log};
 
@@ -89,10 +89,9 @@ impl Registrar<Runner> for ByToken {
             withdrawn.or_problem("withdraw a runner's token")?;
             self.progress = Progress::TokenWithdrawn;
         }
-        let connection = connect(context, runner.namespace_str(), runner.config()).await?;
-        let scope = scope(runner.config())?;
+        let (rest, scope) = connect(context, runner.namespace_str(), runner.config()).await?;
         let name = self.traits(cluster, runner).name_at_github;
-        let (rest, may_run) = (&connection.rest, seen.pod.is_some_and(|pod| !pod.has_ended()));
+        let may_run = seen.pod.is_some_and(|pod| !pod.has_ended());
         let drain = cluster.classic.fleet.pod_of(runner).and_then(|pod| runner::drain(cluster, runner, &pod));
         let urgency = if drain.is_some() { Urgency::Urgent } else { Urgency::Routine };
         let known_id = runner.status.as_ref().and_then(|it| it.runner_id);
@@ -159,19 +158,15 @@ impl Registrar<Runner> for ByToken {
         }
     }
 
-    async fn delete_leftovers(&mut self, context: &Classic, runner: &Runner) -> Result<(), Problem> {
-        let cluster = &*context.cluster;
+    async fn delete_leftovers(&mut self, cluster: &Cluster, runner: &Runner) -> kube::Result<()> {
         let uses_container_hooks = self.traits(cluster, runner).uses_container_hooks;
-        let delete_all = async {
-            leftovers::delete_secret(cluster, runner, self.secret.uid.as_deref()).await?;
-            if uses_container_hooks {
-                leftovers::delete_made_by_container_hooks::<Pod>(cluster, runner).await?;
-                leftovers::delete_job_secrets(cluster, runner.namespace_str(), runner.name_str()).await?;
-                leftovers::delete_step_jobs(cluster, runner).await?;
-            }
-            Ok(())
-        };
-        delete_all.await.or_problem("delete what a runner left")
+        leftovers::delete_secret(cluster, runner, self.secret.uid.as_deref()).await?;
+        if uses_container_hooks {
+            leftovers::delete_made_by_container_hooks::<Pod>(cluster, runner).await?;
+            leftovers::delete_job_secrets(cluster, runner.namespace_str(), runner.name_str()).await?;
+            leftovers::delete_step_jobs(cluster, runner).await?;
+        }
+        Ok(())
     }
 
     fn is_listed_busy(&self) -> bool {
@@ -287,26 +282,19 @@ async fn judge_by_log(
 }
 
 fn subscribe(context: &Arc<Classic>, runner: &Runner, name: &str) -> Result<Subscription, Problem> {
-    let (source, scope, connect) = list_poller_of(context, runner.namespace_str(), runner.config())?;
+    let request = Request::of(runner.namespace_str(), runner.config())?;
     let (for_wake, key) = (Arc::clone(context), runner.key());
     let wake = move || for_wake.cluster.classic.fleet.wake(key.clone());
-    Ok(context.list_pollers.subscribe(source, scope, name, connect, wake))
+    Ok(context.list_pollers.subscribe(request.listing(), name, connector(context, request), wake))
 }
 
-/// Which list poller has the runners of these settings, and how it reaches GitHub.
-pub fn list_poller_of(
-    context: &Arc<Classic>,
-    namespace: &str,
-    config: &RunnerConfig,
-) -> Result<(Source, Scope, Connect), Problem> {
-    let request = Request::of(namespace, config)?;
-    let (source, scope) = (request.source(), request.scope.clone());
+/// How the list poller reaches GitHub on behalf of this request.
+pub fn connector(context: &Arc<Classic>, request: Request) -> Connect {
     let shared = Arc::new((Arc::clone(context), request));
-    let rest = move || {
+    Arc::new(move || {
         let shared = Arc::clone(&shared);
         async move { shared.0.github.for_listing(&shared.1).await.map(|it| it.rest.clone()) }.boxed()
-    };
-    Ok((source, scope, Arc::new(rest)))
+    })
 }
 
 fn has_yet_to_start(state: State) -> bool {

@@ -3,13 +3,13 @@
 use jiff::Timestamp;
 use paddock_api::{Health, Problem, Runner, RunnerStatus, runner_phase as phase};
 use paddock_clock as clock;
-use paddock_engine::pod::{State, Verdict};
+use paddock_engine::pod::State;
 use paddock_engine::runner::{self as engine, Hint, is_busy};
 use paddock_kube::{Object, OrProblem, Precondition};
 
 use crate::cluster::Cluster;
 use crate::report;
-use crate::runner::{End, health, reason_and_message};
+use crate::runner::{health, reason_and_message};
 
 /// The runner as GitHub listed it online.
 #[derive(Clone, Copy)]
@@ -80,18 +80,8 @@ fn hook_phase(status: &RunnerStatus, busy: Option<bool>) -> &'static str {
     }
 }
 
-pub fn ended(runner: &Runner, end: End) -> RunnerStatus {
-    RunnerStatus {
-        phase: if end.verdict == Verdict::Worked { phase::SUCCEEDED } else { phase::FAILED }.into(),
-        ready: false,
-        ended_at: Some(clock::now()),
-        exit_code: end.exit_code,
-        ..with_conditions(runner, &Health::NotReady(end.explanation))
-    }
-}
-
 /// The hook's message stands unless there is, or just was, something the matter.
-fn with_conditions(runner: &Runner, health: &Health) -> RunnerStatus {
+pub fn with_conditions(runner: &Runner, health: &Health) -> RunnerStatus {
     let (before, generation) = (runner.status.clone().unwrap_or_default(), runner.metadata.generation);
     let (reason, message) = reason_and_message(health);
     let message =

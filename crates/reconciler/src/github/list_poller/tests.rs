@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use futures::FutureExt;
 use paddock_api::Reason;
 use paddock_clock as clock;
-use paddock_github::{Clients, RestFlags};
+use paddock_github::{Clients, RestFlags, Scope};
 use paddock_sim::{Effect, Endpoint, Fault, Options, Simulator};
 
 use super::*;
@@ -71,20 +71,14 @@ async fn runners_share_one_listing_that_reports_an_outage_and_ends_with_them() {
     let keys = [("github_enterprise_url", github.url()), ("github_token", github.token())];
     let access = RestFlags::default().access(&keys.map(|(key, value)| (key.into(), value.into())).into());
     let rest = Clients::new("test").rest(&access.unwrap()).unwrap();
-    let (source, scope) = (Source(None), Scope::new(None, Some("acme"), None).unwrap());
+    let key = ListingKey { secret: None, scope: Scope::new(None, Some("acme"), None).unwrap() };
     let (list_pollers, wakes) =
         (ListPollers::at_pace(Duration::from_millis(10)), Arc::new(AtomicUsize::new(0)));
     let subscribe = |index| {
         let (rest, wakes) = (rest.clone(), wakes.clone());
         let connect = move || std::future::ready(Ok(rest.clone())).boxed();
         let wake = move || _ = wakes.fetch_add(1, Ordering::Relaxed);
-        list_pollers.subscribe(
-            source.clone(),
-            scope.clone(),
-            &format!("runner-{index}"),
-            Arc::new(connect),
-            wake,
-        )
+        list_pollers.subscribe(key.clone(), &format!("runner-{index}"), Arc::new(connect), wake)
     };
 
     let subscriptions: Vec<_> = (0..50).map(subscribe).inspect(|it| it.set_eager(true)).collect();
@@ -96,11 +90,11 @@ async fn runners_share_one_listing_that_reports_an_outage_and_ends_with_them() {
 
     github.control().fault(Fault::always(Endpoint::ListRunners, Effect::status(403))).await.unwrap();
     list_pollers.failure_changed().await;
-    assert_eq!(list_pollers.failure(&source, &scope).unwrap().reason, Reason::CredentialRefused);
+    assert_eq!(list_pollers.failure(&key).unwrap().reason, Reason::CredentialRefused);
     let failing_since = clock::now();
     github.control().clear_faults().await.unwrap();
     list_pollers.failure_changed().await;
-    assert_eq!(list_pollers.failure(&source, &scope), None);
+    assert_eq!(list_pollers.failure(&key), None);
     eventually(|| subscriptions[0].latest().unwrap().asked_at > failing_since).await;
 
     drop(subscriptions);

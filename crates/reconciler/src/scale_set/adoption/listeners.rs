@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
+use kube::ResourceExt;
 use kube::api::DeleteParams;
-use kube::{Api, ResourceExt};
 use paddock_api::names::{finalizer, label};
 use paddock_api::{AutoscalingListener, AutoscalingRunnerSet, Problem, Reason};
 use paddock_engine::naming;
@@ -37,10 +37,8 @@ pub async fn retire(
 
     let mut names: BTreeSet<_> = listeners.iter().map(|listener| listener.name_any()).collect();
     names.extend(sets.iter().flat_map(|set| usual_names(set)));
-    match each(names.iter().map(|name| delete_rights(cluster, namespace, name)))
-        .await
-        .or_problem("delete the Role of ARC's listener")
-    {
+    let deleted = each(names.iter().map(|name| delete_rights(cluster, namespace, name))).await;
+    match deleted.or_problem("delete the Role of ARC's listener") {
         // The scale set will name the rights that are missing.
         Err(problem) if problem.reason == Reason::MissingRight => {
             tracing::warn!(namespace, "{}", problem.message);
@@ -76,7 +74,7 @@ async fn delete_rights(cluster: &Cluster, namespace: &str, name: &str) -> kube::
 }
 
 async fn delete_if_arcs<K: Object>(cluster: &Cluster, namespace: &str, name: &str) -> kube::Result<()> {
-    let api = Api::<K>::namespaced(cluster.client.clone(), namespace);
+    let api = cluster.api::<K>(namespace);
     if api.get_metadata_opt(name).await?.is_some_and(|it| it.labels().contains_key(label::ARC_LISTENER_NAME))
     {
         api.delete_opt(name, &DeleteParams::default()).await?;

@@ -6,22 +6,22 @@ mod pools;
 pub use listeners::is_arcs;
 use paddock_api::Problem;
 use paddock_api::names::annotation;
-use paddock_kube::Object;
+use paddock_kube::{Key, Object};
 use serde_json::json;
 
 use super::listener;
 use crate::adoption::inherit::{spare_neighbours, unmark_all};
 use crate::adoption::probe::{self, Reply};
 use crate::adoption::standby::Notice;
-use crate::adoption::{Search, Unadopted, is_believed};
+use crate::adoption::{Unadopted, is_believed, search};
 use crate::cluster::Cluster;
 use crate::ownership::is_unadopted;
 use crate::scale_set::ScaleSets;
 
-pub fn unadopted_objects(cluster: &Cluster, search: Search) -> Vec<Unadopted> {
-    let mut unadopted_objects = search.among(&cluster.pools, is_unadopted);
-    unadopted_objects.extend(search.among(&cluster.fleet.runners, is_unadopted));
-    if search.is_everywhere() {
+pub fn unadopted_objects(cluster: &Cluster, key: Option<&Key>) -> Vec<Unadopted> {
+    let mut unadopted_objects = search(&cluster.pools, key, is_unadopted);
+    unadopted_objects.extend(search(&cluster.fleet.runners, key, is_unadopted));
+    if key.is_none() {
         let believed = cluster.arc.listeners.filter(|it| is_arcs(cluster, it) && is_believed(cluster, it));
         unadopted_objects.extend(believed.iter().map(|listener| Unadopted {
             namespace: listener.spec.autoscaling_runner_set_namespace.clone(),

@@ -46,7 +46,7 @@ async fn normalize_template(
     let stored = &pool.spec.ephemeral_runner_spec;
     let wanted = EphemeralRunnerSpec {
         runner_scale_set_id: stored.runner_scale_set_id,
-        ..pool::manifest(cluster, set, &spec, Some(&pool)).spec.ephemeral_runner_spec
+        ..pool::manifest(cluster, &spec, Some(&pool)).spec.ephemeral_runner_spec
     };
     // ARC names the proxy Secret on each runner only.
     let completed =

@@ -23,11 +23,13 @@ impl CheckedPool for EphemeralRunnerSet {
         max_age: Duration,
     ) -> Result<Arc<RunnerList>, Problem> {
         let url = github::config_url(&self.spec.ephemeral_runner_spec.github)?;
-        context.runner_lists.get(self.namespace_str(), url, &connect(context, self).await?, max_age).await
+        let (key, github) = ((self.namespace_str().to_owned(), url), connect(context, self).await?);
+        context.runner_lists.get(key, max_age, RunnerList::of_scale_sets(&github)).await
     }
 
     async fn ask(context: &ScaleSets, runner: &EphemeralRunner) -> Result<Option<Presence>, Problem> {
-        let github = context.github.for_runner(runner).await?;
+        let (config, scale_set) = (&runner.spec.github, runner.spec.runner_scale_set_id);
+        let github = context.github.for_scale_set(runner.namespace_str(), config, scale_set).await?;
         let found = match runner.status.as_ref().and_then(|it| it.runner_id) {
             Some(id) => github.runner(id).await,
             None => github.runner_by_name(runner.name_str()).await,
@@ -39,7 +41,7 @@ impl CheckedPool for EphemeralRunnerSet {
     fn is_assigned(&self, context: &ScaleSets, entry: &ListEntry) -> bool {
         let listens = || {
             let set = context.cluster.scale_sets.owner_of(self);
-            set.is_some_and(|set| listener::listening_for(context, &set.key()).is_some())
+            set.is_some_and(|set| !listener::listening_for(context, &set.key()).is_empty())
         };
         entry.scale_set_id == Some(self.spec.ephemeral_runner_spec.runner_scale_set_id) && listens()
     }

@@ -5,21 +5,20 @@ mod liveness;
 mod observe;
 mod status;
 
-use paddock_api::CompletedRunners;
+use paddock_api::{CompletedRunners, EphemeralRunnerStatus, Health, Problem, RunnerPhase};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{ObjectReference, Pod, Secret};
-use kube::Resource;
+use k8s_openapi::api::core::v1::{Pod, Secret};
 pub use observe::observe;
+use paddock_api::EphemeralRunner;
 use paddock_api::names::{finalizer, label};
-use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Problem};
+use paddock_engine::pod::Verdict;
 use paddock_engine::pool::Origin;
 use paddock_engine::runner::{Refusal, Runner};
 use paddock_github::{Client, Removal};
-use paddock_kube::{Object, OrProblem};
+use paddock_kube::Object;
 use paddock_pod::Template;
-use serde_json::Value;
 
 use self::launch::Launch;
 use crate::cluster::{Cluster, Fleet};
@@ -27,7 +26,6 @@ use crate::runner::{self, End, JobDetails, Registrar, RunnerKind, leftovers};
 use crate::scale_set::ScaleSets;
 
 impl RunnerKind for EphemeralRunner {
-    type Status = EphemeralRunnerStatus;
     type Context = ScaleSets;
     type Registrar = Launch;
 
@@ -62,10 +60,6 @@ impl RunnerKind for EphemeralRunner {
         self.status.as_ref().and_then(|status| runner::fault(&status.reason, &status.message))
     }
 
-    fn status(&self) -> Option<&Self::Status> {
-        self.status.as_ref()
-    }
-
     fn job_details(&self) -> JobDetails<'_> {
         self.status.as_ref().map_or_else(JobDetails::default, |status| JobDetails {
             repository: &status.job_repository_name,
@@ -74,18 +68,19 @@ impl RunnerKind for EphemeralRunner {
         })
     }
 
-    async fn merge_pool_status(&self, cluster: &Cluster, patch: Value) -> kube::Result<()> {
-        let Some(pool) = cluster.pools.owner_of(self) else { return Ok(()) };
-        cluster.pools.merge_status(&pool, patch).await
-    }
-
     fn ended(&self, end: End) -> Self::Status {
-        status::ended(self, end)
-    }
-
-    fn top_level_owner(&self, cluster: &Cluster) -> ObjectReference {
-        let scale_set = cluster.pools.owner_of(self).and_then(|pool| cluster.scale_sets.owner_of(&*pool));
-        scale_set.map_or_else(|| self.object_ref(&()), |set| set.object_ref(&()))
+        let phase = match end.verdict {
+            Verdict::Worked => RunnerPhase::Succeeded,
+            Verdict::Failed => RunnerPhase::Failed,
+            Verdict::Outdated => RunnerPhase::Outdated,
+        };
+        EphemeralRunnerStatus {
+            phase: Some(phase),
+            ready: false,
+            ended_at: Some(paddock_clock::now()),
+            exit_code: end.exit_code,
+            ..status::with_conditions(self, &Health::NotReady(end.explanation))
+        }
     }
 }
 
@@ -130,22 +125,14 @@ impl Registrar<EphemeralRunner> for Launch {
         status::update(&context.cluster, runner, seen, self.runner_id(), obstacle).await
     }
 
-    async fn delete_leftovers(
-        &mut self,
-        context: &ScaleSets,
-        runner: &EphemeralRunner,
-    ) -> Result<(), Problem> {
-        let cluster = &*context.cluster;
-        let delete_all = async {
-            leftovers::delete_secret(cluster, runner, self.secret_uid()).await?;
-            if Template::of(&runner.spec).is_ok_and(|it| it.uses_container_hooks()) {
-                leftovers::delete_made_by_container_hooks::<Pod>(cluster, runner).await?;
-                leftovers::delete_made_by_container_hooks::<Secret>(cluster, runner).await?;
-                leftovers::delete_step_jobs(cluster, runner).await?;
-            }
-            Ok(())
-        };
-        delete_all.await.or_problem("delete what a runner left")
+    async fn delete_leftovers(&mut self, cluster: &Cluster, runner: &EphemeralRunner) -> kube::Result<()> {
+        leftovers::delete_secret(cluster, runner, self.secret_uid()).await?;
+        if Template::of(&runner.spec).is_ok_and(|it| it.uses_container_hooks()) {
+            leftovers::delete_made_by_container_hooks::<Pod>(cluster, runner).await?;
+            leftovers::delete_made_by_container_hooks::<Secret>(cluster, runner).await?;
+            leftovers::delete_step_jobs(cluster, runner).await?;
+        }
+        Ok(())
     }
 }
 

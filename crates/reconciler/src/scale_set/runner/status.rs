@@ -7,13 +7,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Health, Problem, RunnerPhase};
 use paddock_clock as clock;
-use paddock_engine::pod::{State, Verdict};
+use paddock_engine::pod::State;
 use paddock_engine::runner::Runner;
 use paddock_engine::time::{after, until};
 use paddock_kube::{Object, OrProblem};
 
 use crate::cluster::Cluster;
-use crate::runner::{End, health, reason_and_message};
+use crate::runner::{health, reason_and_message};
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
@@ -77,22 +77,7 @@ fn pause(waited: Duration) -> Duration {
     clock::jitter(LOOK_AGAIN_AFTER.max(waited / 8), 0.5..1.5)
 }
 
-pub fn ended(runner: &EphemeralRunner, end: End) -> EphemeralRunnerStatus {
-    let phase = match end.verdict {
-        Verdict::Worked => RunnerPhase::Succeeded,
-        Verdict::Failed => RunnerPhase::Failed,
-        Verdict::Outdated => RunnerPhase::Outdated,
-    };
-    EphemeralRunnerStatus {
-        phase: Some(phase),
-        ready: false,
-        ended_at: Some(clock::now()),
-        exit_code: end.exit_code,
-        ..with_conditions(runner, &Health::NotReady(end.explanation))
-    }
-}
-
-fn with_conditions(runner: &EphemeralRunner, health: &Health) -> EphemeralRunnerStatus {
+pub fn with_conditions(runner: &EphemeralRunner, health: &Health) -> EphemeralRunnerStatus {
     let (before, generation) = (runner.status.clone().unwrap_or_default(), runner.metadata.generation);
     let (reason, message) = reason_and_message(health);
     let conditions = before.conditions.updated(health, None, generation, clock::now());

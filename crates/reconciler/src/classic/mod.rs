@@ -19,15 +19,13 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::join;
 use paddock_api::{Problem, Runner, RunnerConfig, RunnerReplicaSet, RunnerSet};
-use paddock_github::Clients;
+use paddock_github::{Clients, RestClient, Scope};
 use paddock_pod::classic::Blueprint;
 
 use self::listed_revisions::ListedRevisions;
 use self::pool::ClassicPool;
 use crate::cluster::{Cluster, Context, Workers};
-use crate::github::{
-    self, ClassicConnections, Connection, Finding, GitHubHealth, InUse, ListPollers, Request, scope,
-};
+use crate::github::{ClassicConnections, Finding, GitHubHealth, InUse, ListPollers, Request};
 use crate::liveness;
 
 /// What the classic reconcilers share.
@@ -68,7 +66,7 @@ impl Classic {
             };
             match self.github.in_use(&request).await {
                 Ok(InUse { connection, state, problem }) => Finding {
-                    failure: connection.rest.check_health().await.err().as_ref().map(github::problem),
+                    failure: connection.rest.check_health().await.err().map(Problem::from),
                     credential: (
                         state.map(|state| self.github.status(&request, &connection, state)),
                         problem,
@@ -106,8 +104,9 @@ async fn connect(
     context: &Classic,
     namespace: &str,
     config: &RunnerConfig,
-) -> Result<Arc<Connection>, Problem> {
-    Ok(context.github.in_use(&Request::of(namespace, config)?).await?.connection)
+) -> Result<(RestClient, Scope), Problem> {
+    let request = Request::of(namespace, config)?;
+    Ok((context.github.in_use(&request).await?.connection.rest.clone(), request.scope))
 }
 
 pub fn blueprint<'a>(cluster: &'a Cluster, runner: &'a Runner, set: Option<&'a RunnerSet>) -> Blueprint<'a> {

@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout};
 
 use super::ScaleSets;
 use super::spec::{Spec, same_name};
-use super::status::Findings;
+use super::status::StatusDraft;
 
 /// The rest of the reconcile waits for it.
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -32,9 +32,9 @@ impl Labels {
         &mut self,
         context: &ScaleSets,
         access: &Access,
-        spec: &Spec,
+        spec: &Spec<'_>,
         scale_set: &mut ScaleSet,
-        findings: &mut Findings,
+        draft: &mut StatusDraft,
     ) {
         let is_due = match self {
             Self::Untried => true,
@@ -53,17 +53,17 @@ impl Labels {
                 server_hint(spec, scale_set)
             )
         } else {
-            findings.look_again = true;
+            draft.look_again = true;
             "GitHub has not answered the request to change them. Paddock will try again.".to_owned()
         };
-        findings.warnings.push(Problem::new(Reason::SettingWithoutEffect, format!("{difference} {advice}")));
+        draft.warnings.push(Problem::new(Reason::SettingWithoutEffect, format!("{difference} {advice}")));
     }
 }
 
-async fn relabel(context: &ScaleSets, access: &Access, spec: &Spec, scale_set: &mut ScaleSet) -> Labels {
+async fn relabel(context: &ScaleSets, access: &Access, spec: &Spec<'_>, scale_set: &mut ScaleSet) -> Labels {
     let (name, extra_labels) = (spec.name.clone(), spec.extra_labels.clone());
     let (id, wanted) = (scale_set.id, ScaleSetSpec { name, group_id: scale_set.group_id, extra_labels });
-    let attempt = async { context.github.clients().get(access)?.relabel_scale_set(id, &wanted).await };
+    let attempt = async { context.github.client(access)?.relabel_scale_set(id, &wanted).await };
     match timeout(DEADLINE, attempt).await {
         Ok(Ok(Relabelling::Accepted(relabelled))) => {
             scale_set.labels = relabelled.labels;

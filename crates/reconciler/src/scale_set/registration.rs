@@ -14,10 +14,10 @@ use tokio::time::Instant;
 
 use super::labels::Labels;
 use super::spec::{Spec, same_name};
-use super::status::Findings;
+use super::status::StatusDraft;
 use super::{ScaleSets, listener, pool};
 use crate::cluster::Cluster;
-use crate::github::{ScaleSetId, problem};
+use crate::github::ScaleSetId;
 
 /// ARC keeps the scale set's identity in these, and finds it there again after a return.
 const ANNOTATIONS: [&str; 3] =
@@ -41,26 +41,26 @@ impl Registration {
     pub async fn ensure(
         &mut self,
         context: &ScaleSets,
-        set: &AutoscalingRunnerSet,
-        spec: &Spec,
+        spec: &Spec<'_>,
         access: &Access,
-        findings: &mut Findings,
+        draft: &mut StatusDraft,
     ) -> Result<ScaleSet, Problem> {
+        let set = spec.set;
         let inputs = (access.clone(), spec.name.clone(), spec.group.clone(), spec.extra_labels.clone());
         let doubted = is_reported_missing(&context.cluster, set);
-        findings.look_again |= doubted;
+        draft.look_again |= doubted;
         let is_trusted =
             |it: &Confirmed| it.inputs == inputs && (!doubted || it.at.elapsed() < TRUST_FOR_AT_LEAST);
         let confirmed = match &mut self.0 {
             Some(confirmed) if is_trusted(confirmed) => confirmed,
             stale => {
-                let scale_set = register(context, set, spec, access, findings.scale_set.as_ref()).await?;
+                let scale_set = register(context, spec, access, draft.scale_set.as_ref()).await?;
                 stale.insert(Confirmed { inputs, scale_set, labels: Labels::default(), at: Instant::now() })
             }
         };
-        confirmed.labels.align(context, access, spec, &mut confirmed.scale_set, findings).await;
+        confirmed.labels.align(context, access, spec, &mut confirmed.scale_set, draft).await;
         let scale_set = confirmed.scale_set.clone();
-        findings.note_scale_set(ScaleSetRecord { id: scale_set.id, github: spec.github.clone() });
+        draft.note_scale_set(ScaleSetRecord { id: scale_set.id, github: spec.github.clone() });
         let id = scale_set.id.to_string();
         annotate(&context.cluster, set, [Some(&id), Some(&scale_set.name), Some(&scale_set.group_name)])
             .await?;
@@ -79,11 +79,11 @@ fn is_reported_missing(cluster: &Cluster, set: &AutoscalingRunnerSet) -> bool {
 
 async fn register(
     context: &ScaleSets,
-    set: &AutoscalingRunnerSet,
-    spec: &Spec,
+    spec: &Spec<'_>,
     access: &Access,
     recorded: Option<&ScaleSetRecord>,
 ) -> Result<ScaleSet, Problem> {
+    let set = spec.set;
     let github = context.github.client(access)?;
     let group_id = group_id(&github, &spec.group).await?.ok_or_else(|| {
         let message = format!(
@@ -105,14 +105,20 @@ async fn register(
         known => known,
     };
 
-    let found = find(&github, &wanted, known.map(|it| it.id)).await.map_err(|error| problem(&error))?;
+    let mut found = match known {
+        Some(known) => github.scale_set(known.id).await?,
+        None => None,
+    };
+    if found.is_none() {
+        found = github.scale_set_by_name(group_id, &wanted.name).await?;
+    }
     let has_created = found.is_none();
     let found = if let Some(found) = found {
         found
     } else {
         // So that a deletion looks for it, even if we never learn its ID.
         annotate(&context.cluster, set, [None, Some(&spec.name), Some(&spec.group)]).await?;
-        github.create_scale_set(&wanted).await.map_err(|error| problem(&error))?
+        github.create_scale_set(&wanted).await?
     };
     let identity = ScaleSetId { url: spec.url.clone(), id: found.id };
     // Two objects on one scale set would fight over its session, and either would delete it.
@@ -135,7 +141,7 @@ async fn register(
         return Ok(found);
     }
     tracing::info!(object = %set.key(), id = found.id, "updating the scale set at GitHub");
-    github.update_scale_set(found.id, &wanted).await.map_err(|error| problem(&error))
+    Ok(github.update_scale_set(found.id, &wanted).await?)
 }
 
 /// Where ARC has left the ID. Unlike the annotation it comes with its URL, and no copy of a manifest has it.
@@ -148,33 +154,20 @@ async fn group_id(github: &Client, name: &str) -> Result<Option<i64>, Problem> {
     if name.is_empty() {
         return Ok(Some(DEFAULT_GROUP_ID));
     }
-    Ok(github.runner_group(name).await.map_err(|error| problem(&error))?.map(|group| group.id))
-}
-
-async fn find(
-    github: &Client,
-    wanted: &ScaleSetSpec,
-    known_id: Option<i64>,
-) -> Result<Option<ScaleSet>, paddock_github::Error> {
-    if let Some(id) = known_id
-        && let Some(found) = github.scale_set(id).await?
-    {
-        return Ok(Some(found));
-    }
-    github.scale_set_by_name(wanted.group_id, &wanted.name).await
+    Ok(github.runner_group(name).await?.map(|group| group.id))
 }
 
 /// A scale set that may exist at GitHub.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Lead {
+pub struct ScaleSetRef {
     pub id: Option<i64>,
     /// Without one, the ID is certain.
     pub name: Option<String>,
     pub group: String,
 }
 
-impl Lead {
+impl ScaleSetRef {
     pub fn certain(id: i64) -> Self {
         Self { id: Some(id), name: None, group: String::new() }
     }
@@ -183,12 +176,13 @@ impl Lead {
     pub fn unrecorded(set: &AutoscalingRunnerSet, recorded: Option<&ScaleSetRecord>) -> Option<Self> {
         let [id, name, group] = ANNOTATIONS.map(|key| set.annotation(key));
         let id = id.and_then(|id| id.parse().ok());
-        let lead = Self { id, name: Some(name?.to_owned()), group: group.unwrap_or_default().to_owned() };
-        recorded.is_none_or(|record| Some(record.id) != id).then_some(lead)
+        let reference =
+            Self { id, name: Some(name?.to_owned()), group: group.unwrap_or_default().to_owned() };
+        recorded.is_none_or(|record| Some(record.id) != id).then_some(reference)
     }
 
     /// Its ID, unless GitHub has no such set.
-    pub async fn follow(&self, github: &Client) -> Result<Option<i64>, Problem> {
+    pub async fn resolve(&self, github: &Client) -> Result<Option<i64>, Problem> {
         let Some(name) = &self.name else { return Ok(self.id) };
         let found = match self.id {
             Some(id) => github.scale_set(id).await,
@@ -197,7 +191,7 @@ impl Lead {
                 None => Ok(None),
             },
         };
-        Ok(found.map_err(|error| problem(&error))?.filter(|it| same_name(&it.name, name)).map(|it| it.id))
+        Ok(found?.filter(|it| same_name(&it.name, name)).map(|it| it.id))
     }
 }
 

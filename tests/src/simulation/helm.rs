@@ -11,7 +11,10 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::Simulation;
-use crate::cluster::kinds::*;
+use crate::cluster::kinds::{
+    CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CONFIG_MAPS, DEPLOYMENTS, POLICIES, ROLE_BINDINGS, ROLES,
+    SCALE_SETS, SECRETS, SERVICE_ACCOUNTS,
+};
 use crate::cluster::{Api, Kind};
 use crate::helm::Release;
 use crate::process::{Run, command};

@@ -119,7 +119,7 @@ impl World<'_> {
             }
             "runnerpolicies" => self.monitor.surge.set(number("/spec/rollout/maxSurge").unwrap_or(0)),
             _ if resource == of_user => {
-                self.monitor.ceiling.set(number("/spec/maxRunners").unwrap_or(usize::MAX))
+                self.monitor.ceiling.set(number("/spec/maxRunners").unwrap_or(usize::MAX));
             }
             _ if resource == pools => {
                 self.monitor.target.set(number("/spec/replicas").unwrap_or(0));
@@ -168,7 +168,7 @@ impl World<'_> {
             (&write.key.name, |it: &DynamicObject| it.metadata.deletion_timestamp.is_some());
         match write.after.as_deref() {
             Some(pod) if has_ended(pod) && !is_deleted(pod) => {
-                _ = self.monitor.ended.entry(name.clone()).or_insert_with(Instant::now)
+                _ = self.monitor.ended.entry(name.clone()).or_insert_with(Instant::now);
             }
             _ => _ = self.monitor.ended.remove(name),
         }

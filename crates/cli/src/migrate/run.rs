@@ -93,7 +93,7 @@ impl Run<'_> {
             match edit {
                 Edit::Patch { target, patch, .. } => self.patch(target, patch).await?,
                 Edit::PatchStatus { target, patch, .. } => {
-                    self.cluster.patch_status(FIELD_MANAGER, target, patch).await?
+                    self.cluster.patch_status(FIELD_MANAGER, target, patch).await?;
                 }
                 Edit::Put(object) => self.cluster.apply(FIELD_MANAGER, object).await?,
                 Edit::PutAsHelm(object) => self.cluster.apply("helm", object).await?,
@@ -127,7 +127,7 @@ impl Run<'_> {
             let disown = json!({"metadata": {"managedFields": managers, "resourceVersion": version}});
             match self.cluster.patch(FIELD_MANAGER, target, &disown).await {
                 Err(error) if error.is::<Conflict>() => {
-                    patched = self.cluster.get(target).await?.map(|it| it.json)
+                    patched = self.cluster.get(target).await?.map(|it| it.json);
                 }
                 outcome => return outcome.map(drop),
             }

@@ -124,7 +124,10 @@ fn documents(record: &Record) -> impl Iterator<Item = (&str, Value)> {
 /// The tokens and keys in a manifest, if it is a Secret's.
 fn secrets_of(object: &Value) -> Vec<String> {
     let value = |key: &str| {
-        let encoded = object["data"][key].as_str().and_then(|it| BASE64_STANDARD.decode(it.trim()).ok());
+        let encoded = object
+            .get("data")
+            .and_then(|it| it.get(key)?.as_str())
+            .and_then(|it| BASE64_STANDARD.decode(it.trim()).ok());
         let plain = || object["stringData"].get(key)?.as_str().map(str::to_owned);
         let text = encoded.map(|it| String::from_utf8_lossy(&it).into_owned()).or_else(plain)?;
         Some(text.trim().to_owned()).filter(|it| !it.is_empty() && object["kind"] == kind::SECRET.name)

@@ -55,14 +55,16 @@ pub(super) fn apply_defaults(schema: &JSONSchemaProps, value: &mut Value) {
             }
         }
         (Value::Array(items), Some(JSONSchemaPropsOrArray::Schema(of_each))) => {
-            items.iter_mut().for_each(|item| apply_defaults(of_each, item));
+            for item in items {
+                apply_defaults(of_each, item);
+            }
         }
         _ => {}
     }
 }
 
 /// Notes who has created the object, and who has written which field of its `spec` or `data`. Nobody loses a field.
-pub(super) fn note_manager(manager: &str, now: Time, old: Option<&DynamicObject>, new: &mut DynamicObject) {
+pub(super) fn note_manager(manager: &str, now: &Time, old: Option<&DynamicObject>, new: &mut DynamicObject) {
     let mut written = json!({});
     for part in ["spec", "data"] {
         for (name, value) in new.data.get(part).and_then(Value::as_object).into_iter().flatten() {

@@ -68,9 +68,9 @@ pub(super) fn start(shared: &Arc<Shared>, request: Request) -> Result<Body> {
 impl Watch {
     async fn next(&mut self) -> Step {
         let shared = self.shared.clone();
-        let changes = shared.changed_kinds.get(&self.request.resource).unwrap_or(&shared.changed);
+        let of_kind = shared.changed_kinds.get(&self.request.resource).unwrap_or(&shared.changed);
         loop {
-            let changed = changes.notified();
+            let changed = of_kind.notified();
             if shared.breaks.load(Ordering::Relaxed) != self.breaks {
                 return Step::Broken;
             }

@@ -61,7 +61,7 @@ impl Store {
             set_status(&mut object, (resource == "pods").then(|| json!({ "phase": "Pending" })).as_ref());
         }
         normalize(&kind, &mut object);
-        note_manager(writer.user, time(self.now().as_second()), None, &mut object);
+        note_manager(writer.user, &time(self.now().as_second()), None, &mut object);
         Ok(self.put(writer, &key, object))
     }
 
@@ -102,7 +102,7 @@ impl Store {
         normalize(&kind, &mut new);
         if desired_state(&new).ne(desired_state(&old)) {
             next_generation(&mut new);
-            note_manager(writer.user, time(self.now().as_second()), Some(&old), &mut new);
+            note_manager(writer.user, &time(self.now().as_second()), Some(&old), &mut new);
         }
         if is_released(&new) {
             self.remove(writer, key);

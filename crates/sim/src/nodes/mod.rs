@@ -75,9 +75,9 @@ impl Nodes {
     /// Nodes for a simulation, which have no Node objects. Their runners reach only `github`.
     pub fn in_process(server: &ApiServer, github: InProcess, options: &NodeOptions) -> Result<Self> {
         let (logs, mut tasks) = (Logs::default(), JoinSet::new());
-        let served = logs.clone();
+        let kept = logs.clone();
         server.serve_logs(move |pod, container| {
-            served.text(&(pod.namespace.clone(), pod.name.clone(), container.into()))
+            kept.text(&(pod.namespace.clone(), pod.name.clone(), container.into()))
         });
         tasks.spawn(watch_pods(Cluster::new(server.client("kubelet"), options, logs, Some(github))?));
         Ok(Self { _tasks: tasks })

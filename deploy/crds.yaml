@@ -812,6 +812,50 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              effectiveLimits:
+                description: The limits that hold now, whichever object sets them.
+                nullable: true
+                properties:
+                  limitedBy:
+                    default: Spec
+                    description: |-
+                      What sets `maxRunners`: the `Spec` of the pool or of its autoscaler, a `Timetable`, the `Capacity` that its runners
+                      have found in the cluster, or a `Suspension`.
+                    enum:
+                    - Spec
+                    - Timetable
+                    - Capacity
+                    - Suspension
+                    type: string
+                  maxRunners:
+                    description: Absent if there is no limit.
+                    format: int64
+                    nullable: true
+                    type: integer
+                  minRunners:
+                    default: 0
+                    description: The runners that are kept when there is no job.
+                    format: int64
+                    type: integer
+                  nextChangeTime:
+                    description: When a window next opens or closes.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  policy:
+                    description: The RunnerPolicy that governs the pool.
+                    nullable: true
+                    type: string
+                  suspendedBy:
+                    description: The RunnerPolicy that suspends the pool, which need
+                      not be the one that governs it.
+                    nullable: true
+                    type: string
+                  window:
+                    description: The window of that policy's timetable that is open.
+                    nullable: true
+                    type: string
+                type: object
               exposedSecrets:
                 description: The Secrets with a GitHub credential that this pool's
                   jobs can read, as `NAMESPACE/NAME`; at most five.
@@ -980,6 +1024,47 @@ spec:
                 description: '`Pending`, `Running` or `Outdated`. The conditions say
                   more.'
                 type: string
+              runnersByStage:
+                description: A pool's runners by stage. Each is in exactly one count,
+                  and a count of 0 is left out.
+                nullable: true
+                properties:
+                  busy:
+                    description: They run a job.
+                    format: int64
+                    type: integer
+                  failed:
+                    description: They failed before they had a job, and are about
+                      to be replaced.
+                    format: int64
+                    type: integer
+                  idle:
+                    description: They wait for a job.
+                    format: int64
+                    type: integer
+                  leaving:
+                    description: They will take no job, and are being removed.
+                    format: int64
+                    type: integer
+                  refused:
+                    description: GitHub or the API server refuses to launch them.
+                    format: int64
+                    type: integer
+                  starting:
+                    description: They cannot take a job yet, or GitHub shows them
+                      offline.
+                    format: int64
+                    type: integer
+                  stranded:
+                    description: They are slow to go, and no longer count against
+                      the pool's maximum.
+                    format: int64
+                    type: integer
+                  unschedulable:
+                    description: Their pods have found no node for a while.
+                    format: int64
+                    type: integer
+                type: object
               runningEphemeralRunners:
                 format: int64
                 nullable: true
@@ -1841,6 +1926,47 @@ spec:
                 description: '`Running`, or `Outdated` while GitHub refuses the runner''s
                   version.'
                 type: string
+              runnersByStage:
+                description: A pool's runners by stage. Each is in exactly one count,
+                  and a count of 0 is left out.
+                nullable: true
+                properties:
+                  busy:
+                    description: They run a job.
+                    format: int64
+                    type: integer
+                  failed:
+                    description: They failed before they had a job, and are about
+                      to be replaced.
+                    format: int64
+                    type: integer
+                  idle:
+                    description: They wait for a job.
+                    format: int64
+                    type: integer
+                  leaving:
+                    description: They will take no job, and are being removed.
+                    format: int64
+                    type: integer
+                  refused:
+                    description: GitHub or the API server refuses to launch them.
+                    format: int64
+                    type: integer
+                  starting:
+                    description: They cannot take a job yet, or GitHub shows them
+                      offline.
+                    format: int64
+                    type: integer
+                  stranded:
+                    description: They are slow to go, and no longer count against
+                      the pool's maximum.
+                    format: int64
+                    type: integer
+                  unschedulable:
+                    description: Their pods have found no node for a while.
+                    format: int64
+                    type: integer
+                type: object
               runnersCreated:
                 description: How many runners this set has made. The next one's name
                   follows from it.

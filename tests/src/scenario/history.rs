@@ -75,15 +75,15 @@ impl History {
         let (record, mut watches) = (Arc::<Mutex<Record>>::default(), JoinSet::new());
         let kinds =
             [SCALE_SETS, POOLS, RUNNERS, PODS, SECRETS, CLAIMS, EVENTS].into_iter().chain(ALL_CLASSIC);
-        let watched = kinds.map(|kind| (runners, kind)).chain([(system, LISTENERS)]);
+        let subjects = kinds.map(|kind| (runners, kind)).chain([(system, LISTENERS)]);
         if let Some(simulation) = simulation::current() {
-            let watched = watched.map(|(api, kind)| (api.namespace().to_owned(), kind)).collect();
-            watches.spawn(follow_writes(simulation.api.clone(), followed, record.clone()));
+            let subjects = subjects.map(|(api, kind)| (api.namespace().to_owned(), kind)).collect();
+            watches.spawn(follow_writes(simulation.api.clone(), subjects, record.clone()));
             watches.spawn(count_registrations(github.control().clone(), record.clone()));
             return Ok(Self { record, _watches: watches });
         }
         let runtime = runtime()?;
-        for (api, kind) in watched {
+        for (api, kind) in subjects {
             // Version 0 starts from the API server's cache. The default waits for a signal that older etcds
             // never send.
             let first = runtime.block_on(watch_from(api, kind, 0))?;
@@ -147,7 +147,7 @@ impl History {
 }
 
 /// `followed` has namespaces and kinds.
-async fn follow_writes(server: ApiServer, followed: Vec<(String, Kind)>, record: Arc<Mutex<Record>>) {
+async fn follow_writes(server: ApiServer, subjects: Vec<(String, Kind)>, record: Arc<Mutex<Record>>) {
     let mut version = 0;
     loop {
         let write = server.next_write(version).await;
@@ -155,7 +155,7 @@ async fn follow_writes(server: ApiServer, followed: Vec<(String, Kind)>, record:
         let is_it = |(namespace, kind): &&(String, Kind)| {
             *namespace == write.key.namespace && kind.plural == write.key.resource
         };
-        let Some((_, kind)) = watched.iter().find(is_it) else { continue };
+        let Some((_, kind)) = subjects.iter().find(is_it) else { continue };
         let (verb, object) = match (write.before, write.after) {
             (None, after) => (Verb::Added, after),
             (before, None) => (Verb::Deleted, before),

@@ -371,6 +371,45 @@ spec:
               phase:
                 description: "`Running`, or `Outdated` while GitHub refuses the runner's version."
                 type: string
+              runnersByStage:
+                description: >-
+                  A pool's runners by stage. Each is in exactly one count, and a count of 0 is
+                  left out.
+                nullable: true
+                properties:
+                  busy:
+                    description: They run a job.
+                    format: int64
+                    type: integer
+                  failed:
+                    description: They failed before they had a job, and are about to be replaced.
+                    format: int64
+                    type: integer
+                  idle:
+                    description: They wait for a job.
+                    format: int64
+                    type: integer
+                  leaving:
+                    description: They will take no job, and are being removed.
+                    format: int64
+                    type: integer
+                  refused:
+                    description: GitHub or the API server refuses to launch them.
+                    format: int64
+                    type: integer
+                  starting:
+                    description: They cannot take a job yet, or GitHub shows them offline.
+                    format: int64
+                    type: integer
+                  stranded:
+                    description: They are slow to go, and no longer count against the pool's maximum.
+                    format: int64
+                    type: integer
+                  unschedulable:
+                    description: Their pods have found no node for a while.
+                    format: int64
+                    type: integer
+                type: object
               runnersCreated:
                 description: How many runners this set has made. The next one's name follows from it.
                 format: int64

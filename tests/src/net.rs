@@ -51,7 +51,7 @@ pub struct Reply {
 /// In a simulation, every request goes to its API server.
 pub fn send(request: RequestBuilder) -> Result<Reply> {
     if let Some(simulation) = simulation::current() {
-        return simulation.send(request.build()?);
+        return simulation.send(request.build()?).map(|(status, body)| Reply { status, body });
     }
     runtime()?.block_on(async {
         let response = request.timeout(Duration::from_mins(1)).send().await?;

@@ -3,6 +3,7 @@
 //! A real node runs its pods. With simulated nodes, each service is a local process instead, with the
 //! arguments, variables and ServiceAccount of its Deployment. In a simulation it is a task.
 
+use crate::Component;
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::net::SocketAddr;
@@ -29,37 +30,6 @@ use crate::{checkout, eventually, net};
 const ACCOUNT: &str = "/spec/template/spec/serviceAccountName";
 const ARGUMENTS: &str = "/spec/template/spec/containers/0/args";
 const TOKEN_SECONDS: u32 = 365 * 24 * 3600;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Component {
-    Controller,
-    Listener,
-    Hookd,
-    Webhook,
-}
-
-impl Component {
-    /// Those of a default installation.
-    pub const ALL: [Self; 3] = [Self::Controller, Self::Listener, Self::Hookd];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Controller => "controller",
-            Self::Listener => "listener",
-            Self::Hookd => "hookd",
-            Self::Webhook => "webhook",
-        }
-    }
-
-    /// The names of its pods, when they are local processes.
-    pub(crate) fn replica_names(self) -> [String; 2] {
-        [self.name().to_owned(), format!("{}-second", self.name())]
-    }
-
-    pub(crate) fn binary(self) -> Result<PathBuf> {
-        Ok(checkout::binaries()?.join(format!("paddock-{}", self.name())))
-    }
-}
 
 pub struct Paddock {
     /// Its own namespace.

@@ -74,6 +74,13 @@ pub async fn resume(connection: &Connection, pools: Pools) -> anyhow::Result<Ver
             );
             let edit = kubectl(&["edit", &format!("runnerpolicy/{policy}"), "-n", &pool.id.namespace]);
             Fix::new("Take suspend out of it:").run([edit]).onto(&mut page, Line::from("  "));
+        } else if pool.is_suspended() && suspension(&pool.metadata).is_none() {
+            all_resumed = false;
+            page.line(
+                Mark::Failed
+                    .lead()
+                    .plain(format!("{} is still suspended. Its warning says by what.", pool.id)),
+            );
         } else {
             let news = if suspension(&pool.metadata).is_some() { "is resumed" } else { "was not suspended" };
             page.line(Mark::Passed.lead().plain(format!("{} {news}.", pool.id)));

@@ -1,5 +1,6 @@
 //! The API server's own record of what ServiceAccounts asked of it, and of simulated nodes' reports on pods.
 
+use std::cell::RefCell;
 use std::fmt;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
@@ -11,6 +12,11 @@ use paddock_sim::api_server;
 use serde::Deserialize;
 
 use crate::simulation;
+
+thread_local! {
+    /// The requests of the simulation that has this thread.
+    static SIMULATED: RefCell<Vec<Request>> = RefCell::default();
+}
 
 pub(super) const POLICY: &str = "
 apiVersion: audit.k8s.io/v1
@@ -47,7 +53,9 @@ pub struct Request {
 impl Audit {
     pub(super) fn from_now(file: PathBuf) -> Result<Self> {
         if let Some(simulation) = simulation::current() {
-            simulation.keep_requests();
+            simulation.api.on_answer(|request, refusal| {
+                SIMULATED.with_borrow_mut(|it| it.extend(Request::simulated(request, refusal)));
+            });
             return Ok(Self { start: 0, file });
         }
         Ok(Self { start: file.metadata()?.len(), file })
@@ -55,9 +63,9 @@ impl Audit {
 
     /// The requests of the ServiceAccounts in a namespace.
     pub fn requests_from(&self, namespace: &str) -> Result<Vec<Request>> {
-        if let Some(simulation) = simulation::current() {
-            return Ok(simulation
-                .requests()
+        if simulation::current().is_some() {
+            return Ok(SIMULATED
+                .with_borrow(Clone::clone)
                 .into_iter()
                 .filter(|it| it.user_namespace == namespace)
                 .collect());
@@ -140,10 +148,7 @@ impl Request {
         }
     }
 
-    pub(crate) fn simulated(
-        request: &api_server::Request,
-        refusal: Option<&api_server::Error>,
-    ) -> Option<Self> {
+    fn simulated(request: &api_server::Request, refusal: Option<&api_server::Error>) -> Option<Self> {
         let api_server::Request { user, verb, resource, subresource, namespace, name, .. } = request;
         let (user_namespace, user) = user.strip_prefix("system:serviceaccount:")?.split_once(':')?;
         Some(Self {

@@ -3,7 +3,6 @@
 //! Everything runs on the thread that starts it, and only while that thread waits for something. Nothing else has a
 //! say in the order of events, so one seed gives one trace.
 
-mod helm;
 mod service;
 
 use std::cell::RefCell;
@@ -23,8 +22,6 @@ use tokio::runtime::{Builder, Runtime};
 use tracing::subscriber::DefaultGuard;
 
 pub use self::service::Replica;
-use crate::cluster::Request;
-use crate::net::Reply;
 
 /// A Wednesday morning in 2030.
 const EPOCH: Timestamp = Timestamp::constant(1_899_021_600, 0);
@@ -41,8 +38,7 @@ pub struct Simulation {
     pub github: Arc<Simulator>,
     network: InProcess,
     log: Log,
-    requests: Arc<Mutex<Vec<Request>>>,
-    releases: helm::Releases,
+
     _nodes: Nodes,
     runtime: Runtime,
 }
@@ -79,8 +75,8 @@ impl Simulation {
         let (github, network) = Simulator::in_process(TOKEN, settings)?;
         let nodes = NodeOptions { windows_count: 1, ..NodeOptions::default() };
         let nodes = Nodes::in_process(&api, network.clone(), &nodes)?;
-        let (log, requests, releases) = Default::default();
-        Ok(Self { api, github: github.into(), network, log, requests, releases, _nodes: nodes, runtime })
+
+        Ok(Self { api, github: github.into(), network, log: Log::default(), _nodes: nodes, runtime })
     }
 
     pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
@@ -106,19 +102,8 @@ impl Simulation {
         self.log.0.lock().clone()
     }
 
-    /// Keeps the requests of ServiceAccounts from now on, as an audit log does.
-    pub(crate) fn keep_requests(&self) {
-        let requests = self.requests.clone();
-        self.api
-            .on_answer(move |request, refusal| requests.lock().extend(Request::simulated(request, refusal)));
-    }
-
-    pub(crate) fn requests(&self) -> Vec<Request> {
-        self.requests.lock().clone()
-    }
-
     /// Sends a request to the API server. Its bearer token is the name of the user.
-    pub(crate) fn send(&self, request: reqwest::Request) -> Result<Reply> {
+    pub(crate) fn send(&self, request: reqwest::Request) -> Result<(http::StatusCode, String)> {
         let authorization =
             request.headers().get(http::header::AUTHORIZATION).and_then(|it| it.to_str().ok());
         let client = self.api.client(authorization.unwrap_or_default().trim_start_matches("Bearer "));
@@ -126,7 +111,7 @@ impl Simulation {
             http::Request::try_from(request)?.map(|body| body.as_bytes().unwrap_or_default().to_vec().into());
         self.block_on(async {
             let (head, body) = client.send(request).await?.into_parts();
-            Ok(Reply { status: head.status, body: String::from_utf8(body.collect_bytes().await?.into())? })
+            Ok((head.status, String::from_utf8(body.collect_bytes().await?.into())?))
         })
     }
 }

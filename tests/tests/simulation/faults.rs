@@ -68,7 +68,8 @@ fn pick<T, const N: usize>(choices: [T; N]) -> T {
 }
 
 impl World<'_> {
-    pub async fn cause_a_fault(&mut self) -> Result<()> {
+    /// Only while the API server and the services are `spared` must a finished pod go within seconds.
+    pub async fn cause_a_fault(&mut self, spared: bool) -> Result<()> {
         if fastrand::u8(..3) == 0 {
             self.queue_jobs(fastrand::u32(1..3), pick([0, 1, 5, 20, 90, 200])).await?;
         }
@@ -86,6 +87,7 @@ impl World<'_> {
                 room,
             )?,
             6..=9 => self.trouble_github().await?,
+            10..=13 | 17..=22 if spared => self.trouble_github().await?,
             10 | 11 => {
                 let mishaps = pick([0, 10, 40]);
                 tracing::warn!(mishaps, "the API server's mishaps change");

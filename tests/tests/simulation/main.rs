@@ -33,7 +33,7 @@ fn simulate(seed: u64) -> Result<Vec<Write>> {
     let mode = MODES[usize::try_from(seed % 3)?];
     let writes = World::simulate(seed, mode, async |world| {
         for _ in 0..FAULTS_IN_A_RUN {
-            world.cause_a_fault().await?;
+            world.cause_a_fault(seed % 5 == 4).await?;
             let longest = if fastrand::u8(..20) == 0 { 200_000 } else { 12_000 };
             world.run_for(Duration::from_millis(fastrand::u64(1..longest))).await?;
         }

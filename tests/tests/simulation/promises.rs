@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use kube::ResourceExt;
 use kube::api::DynamicObject;
 use paddock_api::names::annotation;
 use paddock_sim::api_server::Write;
 use paddock_sim::{Conclusion, JobStatus};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::faults::LONGEST_LAG;
@@ -31,8 +31,12 @@ pub struct Monitor {
     pub version: usize,
     target: Lately,
     ceiling: Lately,
-    /// The surge that a policy sets, if one does.
+    /// The surge that the policy sets, or `usize::MAX` if it sets none.
     surge: Lately,
+    /// 1 while the policy does not suspend the pool.
+    open: Lately,
+    /// The runners that Paddock has seen listed at GitHub.
+    listed: BTreeSet<String>,
     /// 1 while there are runners of two templates.
     rolling: Lately,
     /// By name, when a runner or its pod was deleted.
@@ -65,10 +69,14 @@ impl Lately {
         }
     }
 
-    /// The highest that the controller may still believe.
-    fn highest(&self) -> usize {
+    /// Those that the controller may still believe.
+    fn recent(&self) -> impl Iterator<Item = usize> {
         let first = self.0.iter().rposition(|(since, _)| since.elapsed() >= STALE_FOR).unwrap_or(0);
-        self.0[first..].iter().map(|(_, number)| *number).max().unwrap_or(0)
+        self.0[first..].iter().map(|(_, number)| *number)
+    }
+
+    fn highest(&self) -> usize {
+        self.recent().max().unwrap_or(0)
     }
 }
 
@@ -117,7 +125,12 @@ impl World<'_> {
                     "the budget of {name} is made in a loop"
                 );
             }
-            "runnerpolicies" => self.monitor.surge.set(number("/spec/rollout/maxSurge").unwrap_or(0)),
+            "runnerpolicies" => {
+                self.monitor.surge.set(number("/spec/rollout/maxSurge").unwrap_or(usize::MAX));
+                self.monitor.open.set(usize::from(
+                    write.after.as_ref().is_some_and(|it| it.data["spec"]["suspend"] != true),
+                ));
+            }
             _ if resource == of_user => {
                 self.monitor.ceiling.set(number("/spec/maxRunners").unwrap_or(usize::MAX));
             }
@@ -140,6 +153,9 @@ impl World<'_> {
         if write.after.as_ref().is_some_and(|it| it.data["status"]["reason"] == "Finishing") {
             monitor.finishing.insert(write.key.name.clone());
         }
+        if write.after.as_ref().is_some_and(|it| !it.data["status"]["runnerId"].is_null()) {
+            monitor.listed.insert(write.key.name.clone());
+        }
         let revisions: BTreeSet<_> =
             runners.iter().map(|it| it.annotations().get(annotation::REVISION)).collect();
         monitor.rolling.set(usize::from(revisions.len() > 1));
@@ -153,8 +169,10 @@ impl World<'_> {
         let size = runners.len()
             - runners.iter().map(|it| it.name_any()).filter(is_stranded).count().min(MOST_STRANDED);
         let target = monitor.target.highest();
-        let surge = monitor.rolling.highest() * monitor.surge.highest().max(target.div_ceil(4));
-        let bound = (target + surge).min(monitor.ceiling.highest());
+        let surge =
+            monitor.surge.recent().map(|it| if it == usize::MAX { target.div_ceil(4) } else { it }).max();
+        let surge = monitor.rolling.highest() * surge.unwrap_or(0);
+        let bound = (target + surge).min(monitor.ceiling.highest()) * monitor.open.highest();
         ensure!(
             size <= bound,
             "the pool is not bounded: {} makes {size} runners where {bound} may be",
@@ -202,9 +220,12 @@ impl World<'_> {
         Ok(())
     }
 
-    /// No job is cut short. The one exception is a classic runner of which GitHub denies that it exists.
+    /// No job is cut short. The one exception is a classic runner that GitHub has never listed.
     async fn check_no_job_on(&mut self, pod: &str) -> Result<()> {
-        if self.mode != Mode::ScaleSet && self.monitor.denial.highest() > 0 {
+        if self.mode != Mode::ScaleSet
+            && self.monitor.denial.highest() > 0
+            && !self.monitor.listed.contains(pod)
+        {
             self.monitor.excuse(pod);
         }
         let jobs = self.github().state().await?.jobs;
@@ -264,6 +285,13 @@ impl World<'_> {
                 pod.name_any()
             );
         }
+        let status = &self.simulation.api.get(&self.key()).context("the pool has gone")?.data["status"];
+        let max = if self.mode == Mode::ScaleSet { self.max } else { self.min };
+        let limits = json!({"minRunners": self.min, "maxRunners": max, "limitedBy": "Spec", "policy": POOL});
+        ensure!(
+            status["effectiveLimits"] == limits && status["runnersByStage"] == json!({"idle": self.min}),
+            "the status is {status}"
+        );
         for object in [self.objects(self.mode.resources()[0]), self.objects(pools)].concat() {
             let status = &object.data["status"];
             let is_ready = status["conditions"]

@@ -126,8 +126,8 @@ impl Case<'_> {
         if let Some(policy) = &pool.limits.suspended_by {
             return Some(suspended(format!("RunnerPolicy {policy} suspends it, so it takes no new jobs.")));
         }
-        let was_suspended = (pool.limits.limited_by == LimitedBy::Suspension).then_some("");
-        if let Some(note) = suspension(&pool.metadata).or(was_suspended) {
+
+        if let Some(note) = suspension(&pool.metadata).or(pool.is_suspended().then_some("")) {
             let note = if note.is_empty() || note.eq_ignore_ascii_case("true") {
                 String::new()
             } else {

@@ -10,6 +10,7 @@ mod query;
 mod runner;
 mod scale_set;
 
+use paddock_api::{LimitedBy, Reason};
 use paddock_api::{LimitsStatus, StageCounts};
 use std::collections::BTreeMap;
 
@@ -168,6 +169,12 @@ impl Pool {
         stages.into_iter().fold(0, i64::saturating_add).try_into().unwrap_or(0)
     }
 
+    /// The warning still tells where the CRD drops the limits.
+    pub fn is_suspended(&self) -> bool {
+        self.limits.limited_by == LimitedBy::Suspension
+            || self.conditions.warning().is_some_and(|it| it.reason == Reason::Suspended)
+    }
+
     pub fn waiting_jobs(&self) -> usize {
         self.waiting.map_or(0, |waiting| waiting.jobs)
     }
@@ -179,7 +186,7 @@ impl Pool {
 
     /// Whether it starts no runner because its jobs can read a credential.
     pub fn is_stopped_by_exposure(&self) -> bool {
-        self.conditions.problem().is_some_and(|it| it.reason == paddock_api::Reason::CredentialExposed)
+        self.conditions.problem().is_some_and(|it| it.reason == Reason::CredentialExposed)
     }
 
     /// The Secret in Paddock's namespace that stands in for the one that `named` names, if the pool uses one.

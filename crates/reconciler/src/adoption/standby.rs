@@ -67,7 +67,9 @@ impl<'a> Notice<'a> {
                     now,
                 ),
             };
-            let patch = json!({ "status": { "conditions": conditions, "observedGeneration": null } });
+            let patch = json!({ "status": {
+                "conditions": conditions, "observedGeneration": null, "effectiveLimits": null, "runnersByStage": null,
+            } });
             spare_neighbours(cluster, &*object, store.merge_status(&object, patch).await)?;
             cluster.events.warning(object.object_ref(&()), Reason::StandingBy, &self.warning.message);
             self.told.insert(object.uid_str().to_owned());

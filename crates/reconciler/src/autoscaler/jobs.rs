@@ -183,7 +183,7 @@ impl Jobs {
 
 /// The pool's own credential is sure to be for the right server.
 fn request(evaluation: &Evaluation) -> Result<Request, Problem> {
-    let own = evaluation.autoscaler.spec.github_api_credentials_from.as_ref();
+    let own = evaluation.settings.credentials.as_ref();
     let config = evaluation.target.config();
     Ok(Request::of(evaluation.autoscaler.namespace_str(), config)?
         .with(own.or(config.github_api_credentials_from.as_ref())))

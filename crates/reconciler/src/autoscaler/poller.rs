@@ -117,7 +117,7 @@ impl Poller {
             Reading::NeedsQueue => {
                 let pool = target.pool(&context.cluster)?;
                 let request = Request::of(autoscaler.namespace_str(), target.config())?
-                    .with(autoscaler.spec.github_api_credentials_from.as_ref());
+                    .with(settings.credentials.as_ref());
                 let repositories = countable(&pool, &settings.repository_names)?;
                 let counting = count_jobs(Arc::clone(context), request, repositories, pool.labels);
                 self.counting = BackgroundTask::start(context, autoscaler.key(), counting);

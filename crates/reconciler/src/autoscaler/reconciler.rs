@@ -26,6 +26,8 @@ use crate::runner::RunnerKind;
 #[derive(Default)]
 pub struct Reconciler {
     uid: String,
+    /// The generation whose limits the pools have been woken for.
+    generation: Option<i64>,
     poller: Poller,
     jobs: Jobs,
 }
@@ -80,9 +82,9 @@ impl Reconcile for Reconciler {
         let cluster = &*context.cluster;
         let autoscalers = &cluster.classic.autoscalers;
         let Some(autoscaler) = autoscalers.store.get(key).filter(|it| !it.is_deleted()) else {
-            let outcome = autoscalers.outcomes.lock().remove(key);
-            // From now on the pool applies its timetable's minimum itself.
-            cluster.wake_classic_pools(|pool| outcome.is_some() && pool.namespace == key.namespace);
+            autoscalers.outcomes.lock().remove(key);
+            // From now on the pool has its own limits, and applies its timetable's minimum itself.
+            cluster.wake_classic_pools(|pool| pool.namespace == key.namespace);
             return Ok(Next::Forget);
         };
         if self.uid != autoscaler.uid_str() {
@@ -92,9 +94,15 @@ impl Reconcile for Reconciler {
         let before = without_jobs(&autoscaler);
         let mut draft = Draft { status: before.clone(), ..Draft::default() };
         let outcome = self.evaluate(context, &autoscaler, &mut draft).await;
+        let mut has_changed =
+            std::mem::replace(&mut self.generation, autoscaler.metadata.generation) != self.generation;
         if let Err(problem) = &outcome {
-            autoscalers.outcomes.lock().remove(key);
+            has_changed |= autoscalers.outcomes.lock().remove(key).is_some();
             draft.faults.insert(0, problem.clone());
+        }
+        if has_changed {
+            // It may have had another target.
+            cluster.wake_classic_pools(|pool| pool.namespace == key.namespace);
         }
         let Draft { mut status, faults, warnings } = draft;
         let health = faults.into_iter().next().map_or(Health::Ready(Reason::Scaling), Health::NotReady);

@@ -1,5 +1,6 @@
 //! Checks an autoscaler's spec. A fault in one source of demand leaves the others working.
 
+use paddock_api::CredentialsFrom;
 use std::time::Duration;
 
 use jiff::fmt::friendly::SpanParser;
@@ -32,6 +33,7 @@ pub struct Settings {
     /// What was left out, or replaced by its default.
     pub faults: Vec<Problem>,
     pub warnings: Vec<Problem>,
+    pub credentials: Option<CredentialsFrom>,
 }
 
 impl Settings {
@@ -54,6 +56,7 @@ impl Settings {
         repository_names.sort();
         repository_names.dedup();
         Ok(Self {
+            credentials: spec.github_api_credentials_from.clone(),
             // As in ARC.
             min: if min < 0 { 1 } else { runners(min) },
             max: runners(max),

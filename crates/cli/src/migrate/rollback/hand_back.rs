@@ -64,12 +64,13 @@ pub fn scale_sets(survey: &Survey, setup: &Setup) -> Work {
     edits.into_iter().collect()
 }
 
-/// Nobody would update them, and Helm, Flux and Argo CD wait on them.
+/// Nobody would update them. Helm, Flux and Argo CD wait on the conditions, and `paddock status` shows the rest.
 fn clear_conditions(object: &Object) -> Option<Edit> {
-    let patch = json!({"status": {"conditions": null, "observedGeneration": null}});
-    let is_set =
-        ["/status/conditions", "/status/observedGeneration"].iter().any(|it| !object.at(it).is_null());
-    is_set.then(|| Edit::patch_status(object, "clear Paddock's conditions", patch))
+    let fields = ["conditions", "observedGeneration", "effectiveLimits", "runnersByStage"];
+    let set = fields.into_iter().filter(|it| !object.at(&format!("/status/{it}")).is_null());
+    let nulls: serde_json::Map<_, _> = set.map(|it| (it.to_owned(), Value::Null)).collect();
+    (!nulls.is_empty())
+        .then(|| Edit::patch_status(object, "clear Paddock's conditions", json!({"status": nulls})))
 }
 
 /// So that a later takeover looks at it afresh.

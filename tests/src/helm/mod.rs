@@ -1,5 +1,7 @@
 //! Helm releases.
 
+mod simulated;
+
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -21,7 +23,7 @@ impl Release {
     /// Installs or upgrades it.
     pub fn apply(&self, cluster: &Cluster, values: &Value, wait: bool) -> Result<()> {
         if let Some(simulation) = simulation::current() {
-            return simulation.apply_release(&cluster.api, self, values);
+            return simulated::apply(&simulation.api, &cluster.api, self, values);
         }
         let mut helm = cluster.command("helm");
         helm.args(["upgrade", "--install", "--values=-", "--namespace", &self.namespace, &self.name]);
@@ -30,7 +32,7 @@ impl Release {
 
     pub fn uninstall(&self, cluster: &Cluster, wait: bool) -> Result<()> {
         if let Some(simulation) = simulation::current() {
-            return simulation.uninstall_release(self, wait);
+            return simulated::uninstall(&simulation.api, self, wait);
         }
         let mut helm = cluster.command("helm");
         helm.args(["uninstall", "--ignore-not-found", "--namespace", &self.namespace, &self.name]);

@@ -1,24 +1,25 @@
 //! Releases in a simulation: Helm renders the chart, and its objects are stored from here.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
-use paddock_sim::api_server::Key;
+use paddock_sim::api_server::{ApiServer, Key};
 use parking_lot::Mutex;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::Simulation;
+use super::{Release, merged};
 use crate::cluster::kinds::{
     CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CONFIG_MAPS, DEPLOYMENTS, POLICIES, ROLE_BINDINGS, ROLES,
     SCALE_SETS, SECRETS, SERVICE_ACCOUNTS,
 };
 use crate::cluster::{Api, Kind};
-use crate::helm::Release;
+
 use crate::process::{Run, command};
-use crate::{eventually, merged, net};
+use crate::{eventually, net};
 
 /// The kinds that have an effect in a simulation, in the order in which Helm installs them.
 const KINDS: [(&str, Kind); 10] = [
@@ -37,46 +38,44 @@ const KINDS: [(&str, Kind); 10] = [
 /// By the place of the kind in [`KINDS`].
 type Manifests = BTreeMap<(usize, Key), Value>;
 
-/// By namespace and name.
-#[derive(Default)]
-pub(super) struct Releases(Mutex<HashMap<(String, String), Manifests>>);
+thread_local! {
+    /// By namespace and name. A simulation has its thread to itself.
+    static RELEASES: RefCell<HashMap<(String, String), Manifests>> = RefCell::default();
+}
 
-impl Simulation {
-    pub(crate) fn apply_release(&self, api: &Api, release: &Release, values: &Value) -> Result<()> {
-        let (manifests, api) = (render(release, values)?, api.with_token("helm"));
-        let mut before =
-            self.releases.0.lock().insert(identity(release), manifests.clone()).unwrap_or_default();
-        for ((place, key), manifest) in manifests {
-            let (api, kind) = (api.within(&key.namespace), KINDS[place].1);
-            let change =
-                paddock_kube::diff(&before.remove(&(place, key.clone())).unwrap_or_default(), &manifest);
-            if self.api.get(&key).is_none() {
-                net::send(api.request(Method::POST, kind, "").json(&manifest))?.text()?;
-            } else if let Some(change) = change {
-                api.patch(kind, &key.name, &change)?;
-            }
+pub fn apply(server: &ApiServer, api: &Api, release: &Release, values: &Value) -> Result<()> {
+    let (manifests, api) = (render(release, values)?, api.with_token("helm"));
+    let mut before =
+        RELEASES.with_borrow_mut(|it| it.insert(identity(release), manifests.clone())).unwrap_or_default();
+    for ((place, key), manifest) in manifests {
+        let (api, kind) = (api.within(&key.namespace), KINDS[place].1);
+        let change = paddock_kube::diff(&before.remove(&(place, key.clone())).unwrap_or_default(), &manifest);
+        if server.get(&key).is_none() {
+            net::send(api.request(Method::POST, kind, "").json(&manifest))?.text()?;
+        } else if let Some(change) = change {
+            api.patch(kind, &key.name, &change)?;
         }
-        self.delete_objects(before).map(drop)
     }
+    delete_objects(server, before).map(drop)
+}
 
-    pub(crate) fn uninstall_release(&self, release: &Release, wait: bool) -> Result<()> {
-        let manifests = self.releases.0.lock().remove(&identity(release)).unwrap_or_default();
-        let deleted = self.delete_objects(manifests)?;
-        eventually(|| {
-            let left: Vec<_> = deleted.iter().filter(|key| self.api.get(key).is_some()).collect();
-            ensure!(!wait || left.is_empty(), "the release still has {left:?}");
-            Ok(())
-        })
-    }
+pub fn uninstall(server: &ApiServer, release: &Release, wait: bool) -> Result<()> {
+    let manifests = RELEASES.with_borrow_mut(|it| it.remove(&identity(release))).unwrap_or_default();
+    let deleted = delete_objects(server, manifests)?;
+    eventually(|| {
+        let left: Vec<_> = deleted.iter().filter(|key| server.get(key).is_some()).collect();
+        ensure!(!wait || left.is_empty(), "the release still has {left:?}");
+        Ok(())
+    })
+}
 
-    fn delete_objects(&self, manifests: Manifests) -> Result<Vec<Key>> {
-        let is_kept = |it: &Value| it["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep";
-        let doomed =
-            manifests.into_iter().rev().filter(|((_, key), it)| !is_kept(it) && self.api.get(key).is_some());
-        let doomed: Vec<_> = doomed.map(|((_, key), _)| key).collect();
-        doomed.iter().try_for_each(|key| self.api.delete(key, &DeleteOptions::default()))?;
-        Ok(doomed)
-    }
+fn delete_objects(server: &ApiServer, manifests: Manifests) -> Result<Vec<Key>> {
+    let is_kept = |it: &Value| it["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep";
+    let doomed =
+        manifests.into_iter().rev().filter(|((_, key), it)| !is_kept(it) && server.get(key).is_some());
+    let doomed: Vec<_> = doomed.map(|((_, key), _)| key).collect();
+    doomed.iter().try_for_each(|key| server.delete(key, &DeleteOptions::default()))?;
+    Ok(doomed)
 }
 
 fn identity(release: &Release) -> (String, String) {

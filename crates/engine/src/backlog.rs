@@ -2,7 +2,7 @@
 //!
 //! GitHub's count says how many wait. Job messages only add since when, so a lost one is soon made up for.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -16,7 +16,7 @@ const UNDISPATCHED_AFTER: Duration = Duration::from_mins(2);
 
 #[derive(Debug, Default)]
 pub struct Backlog {
-    named: HashMap<JobKey, Timestamp>,
+    named: BTreeMap<JobKey, Timestamp>,
     waiting: u32,
     /// Since when GitHub has counted more jobs than messages named.
     unnamed_since: Option<Timestamp>,
@@ -43,7 +43,7 @@ impl Backlog {
         let room = usize::try_from(waiting).unwrap_or(usize::MAX);
         if self.named.len() > room {
             // Jobs start roughly in order, so those whose start went unheard are the oldest.
-            let mut newest_first: Vec<_> = self.named.drain().collect();
+            let mut newest_first: Vec<_> = std::mem::take(&mut self.named).into_iter().collect();
             newest_first.sort_unstable_by_key(|(_, since)| std::cmp::Reverse(*since));
             self.named.extend(newest_first.into_iter().take(room));
         }

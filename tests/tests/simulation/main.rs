@@ -21,7 +21,7 @@ const USUAL_SEEDS: u64 = 200;
 const FAULTS_IN_A_RUN: usize = 24;
 /// Every so many seeds, one runs a second time and must make the same writes at the same times.
 const REPEAT_EVERY: u64 = 10;
-const FAILURES_SHOWN: usize = 10;
+const FAILURES_SHOWN: usize = 3;
 const HOUR: Duration = Duration::from_hours(1);
 
 fn variable(name: &str) -> Option<u64> {

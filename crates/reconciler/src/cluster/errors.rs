@@ -2,7 +2,7 @@
 //!
 //! Whatever retries a step keeps an [`ErrorStreak`] for it. The queue does so for each reconciler as a whole.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -44,7 +44,7 @@ struct Shared {
 struct State {
     errors: BTreeMap<Id, Problem>,
     published: u64,
-    changed_namespaces: HashSet<String>,
+    changed_namespaces: BTreeSet<String>,
 }
 
 impl RepeatedErrors {
@@ -55,7 +55,7 @@ impl RepeatedErrors {
     }
 
     /// Waits until errors have come or gone, and returns their namespaces.
-    pub async fn changed(&self) -> HashSet<String> {
+    pub async fn changed(&self) -> BTreeSet<String> {
         self.0.changed.notified().await;
         std::mem::take(&mut self.0.state.lock().changed_namespaces)
     }

@@ -1,6 +1,6 @@
 //! What GitHub lists in a scope, in terms that both APIs share.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -13,7 +13,7 @@ pub struct RunnerList {
     /// It knows nothing of what happened later.
     pub asked_at: Timestamp,
     /// By name in lower case.
-    entries: HashMap<String, ListEntry>,
+    entries: BTreeMap<String, ListEntry>,
 }
 
 #[derive(Clone, Copy)]

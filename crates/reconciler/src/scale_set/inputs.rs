@@ -2,7 +2,7 @@
 //!
 //! There is one watch for each namespace that has a scale set, and one for Paddock's own. Each sees metadata only.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use futures::StreamExt;
@@ -23,7 +23,7 @@ pub struct InputWatches(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    sets: HashMap<Key, Interest>,
+    sets: BTreeMap<Key, Interest>,
     secrets: HashMap<String, AbortOnDropHandle<()>>,
     config_maps: HashMap<String, AbortOnDropHandle<()>>,
 }

@@ -1,6 +1,5 @@
 //! An AutoscalingRunnerSet as a pool.
 
-use kube::ResourceExt;
 use paddock_api::names::RUNNER_CONTAINER;
 use paddock_api::{
     AutoscalingRunnerSet, CompletedRunners, EphemeralRunner, JobCounts, LimitsStatus, RawObject,

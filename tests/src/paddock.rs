@@ -3,7 +3,6 @@
 //! A real node runs its pods. With simulated nodes, each service is a local process instead, with the
 //! arguments, variables and ServiceAccount of its Deployment. In a simulation it is a task.
 
-use crate::Component;
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::net::SocketAddr;
@@ -25,7 +24,7 @@ use crate::cluster::{Api, Cluster, Nodes, Object};
 use crate::helm::{Release, merged};
 use crate::process::{Process, command, last_lines};
 use crate::simulation::{self, Replica};
-use crate::{checkout, eventually, net};
+use crate::{Component, checkout, eventually, net};
 
 const ACCOUNT: &str = "/spec/template/spec/serviceAccountName";
 const ARGUMENTS: &str = "/spec/template/spec/containers/0/args";

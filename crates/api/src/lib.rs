@@ -20,15 +20,14 @@ mod reason;
 mod scale_sets;
 mod windows;
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::CustomResourceExt;
-
 pub use classic::*;
 pub use completed_runners::CompletedRunners;
 pub use conditions::{Conditions, Health, Problem};
 pub use credential::{CredentialState, CredentialStatus, shared_groups};
 pub use job_access::{JobAccess, SecretReference, secret_references};
 pub use job_counts::JobCounts;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
 pub use last_failure::LastFailure;
 pub use lenient::{Lenient, unreadable_field};
 pub use metadata::ExtraMetadata;

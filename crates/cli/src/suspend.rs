@@ -44,7 +44,8 @@ pub async fn suspend(connection: &Connection, options: SuspendOptions) -> anyhow
     );
     let cluster = connection.connect().await?;
     for pool in options.pools.find(&cluster).await? {
-        annotate(&cluster, &pool, reason.or(suspension(&pool.metadata)).or(Some("true"))).await?;
+        let reason = reason.or(suspension(&pool.metadata)).filter(|it| !it.is_empty());
+        annotate(&cluster, &pool, reason.or(Some("true"))).await?;
         let running = match pool.count(State::Busy) {
             0 => String::new(),
             busy => format!(", and lets its {} finish", count(busy, "running job")),

@@ -19,6 +19,14 @@ const DISPUTE_FOR: Duration = Duration::from_mins(5);
 /// How long a count stands that no refresh confirms, before a new session is asked for one.
 pub const RECOUNT_AFTER: Duration = Duration::from_mins(5);
 
+/// What ARC sends GitHub as the capacity of a set that has no maximum.
+pub const UNLIMITED: u32 = i32::MAX.unsigned_abs();
+
+/// A number of runners from a spec, within what GitHub takes.
+pub fn runners(number: i64) -> u32 {
+    number.max(0).try_into().unwrap_or(UNLIMITED).min(UNLIMITED)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// Spare runners, on top of those for jobs.

@@ -1,11 +1,11 @@
 //! One kind of object: reads come from the cache, and writes go to the API server and then the cache.
 
-use futures::stream::FuturesUnordered;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
 use futures::future::join_all;
+use futures::stream::FuturesUnordered;
 use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::Request;
 use kube::runtime::{WatchStreamExt, watcher};

@@ -7,7 +7,7 @@ use kube::ResourceExt;
 use kube::core::PartialObjectMeta;
 use paddock_api::names::{self, secret_key};
 use paddock_api::{AutoscalingListener, EphemeralRunnerSet, JobCounts, Problem, Reason};
-use paddock_engine::demand::Limits;
+use paddock_engine::demand::{Limits, runners};
 use paddock_github::Access;
 
 pub(crate) type SetMetadata = PartialObjectMeta<EphemeralRunnerSet>;
@@ -79,11 +79,6 @@ impl ListenerConfig {
     fn stored(&self, key: &str) -> Option<&[u8]> {
         Some(&self.secret.as_ref()?.data.as_ref()?.get(key)?.0)
     }
-}
-
-/// A number of runners from an object's spec.
-pub(crate) fn runners(number: i64) -> u32 {
-    u32::try_from(number.max(0)).unwrap_or(u32::MAX)
 }
 
 /// Whether `name` can name a Kubernetes object, and so can go into a path as it is.

@@ -7,13 +7,13 @@ use kube::api::{ObjectMeta, Patch, PatchParams};
 use paddock_api::names::annotation;
 use paddock_api::{CompletedRunners, EphemeralRunnerSet, JobCounts, Lenient, Problem, Reason};
 use paddock_clock as clock;
-use paddock_engine::demand::CompletedWindow;
+use paddock_engine::demand::{CompletedWindow, runners};
 use paddock_engine::time::after;
 use paddock_kube::OrProblem;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, watch};
 
-use crate::config::{ListenerConfig, SetMetadata, is_object_name, runners};
+use crate::config::{ListenerConfig, SetMetadata, is_object_name};
 use crate::metrics::SetMetrics;
 
 /// A job that has waited for less is not worth a write of its own.

@@ -1,23 +1,18 @@
 //! What limits a pool at this moment: a suspension, a window of its timetable, a lack of room.
 
-use paddock_api::{LimitedBy, LimitsStatus};
-use paddock_engine::demand::Limits;
-use paddock_engine::limits::Limiter;
 use std::sync::Arc;
 use std::time::Duration;
 
 use paddock_api::names::annotation;
-use paddock_api::{Problem, Reason, RunnerSet, suspension};
+use paddock_api::{LimitedBy, LimitsStatus, Problem, Reason, RunnerSet, suspension};
 use paddock_clock as clock;
-use paddock_engine::limits::{Constraints, ReplicaSource};
+use paddock_engine::demand::{Limits, UNLIMITED, runners};
+use paddock_engine::limits::{Constraints, Limiter, ReplicaSource};
 use paddock_kube::Object;
 
 use crate::cluster::{Cluster, TargetKey};
 use crate::policy::Policy;
 use crate::top_level_pool::TopLevelPool;
-
-/// What ARC sends GitHub as the capacity of a set that has no maximum.
-const UNLIMITED: u32 = i32::MAX.unsigned_abs();
 
 #[derive(Default)]
 pub struct EffectiveLimits {
@@ -108,9 +103,7 @@ impl EffectiveLimits {
         let suspended = self.suspension.as_ref().map(|it| {
             let how = match it {
                 Suspension::ByPolicy(name) => format!("by RunnerPolicy {name}"),
-                Suspension::ByUser(why) if why.is_empty() || why.eq_ignore_ascii_case("true") => {
-                    "until `paddock resume`".into()
-                }
+                Suspension::ByUser(why) if why.is_empty() => "until `paddock resume`".into(),
                 Suspension::ByUser(why) => format!("({why:.200}) until `paddock resume`"),
             };
             (Reason::Suspended, format!("Taking no new jobs: suspended {how}."))
@@ -162,11 +155,6 @@ fn own_limits(cluster: &Cluster, pool: &TopLevelPool) -> (ReplicaSource, Limits)
     let evaluated = autoscalers.outcomes.lock().get(&autoscaler.key()).map(|it| it.limits);
     let (min, max) = (autoscaler.spec.min_replicas, autoscaler.spec.max_replicas);
     (ReplicaSource::Autoscaler, evaluated.unwrap_or(limits(min.unwrap_or(replicas), max.unwrap_or(replicas))))
-}
-
-/// A number of runners from a spec, within what GitHub takes.
-pub fn runners(number: i64) -> u32 {
-    number.max(0).try_into().unwrap_or(UNLIMITED).min(UNLIMITED)
 }
 
 /// Any policy that selects a pool can suspend it, so that one can stop a namespace whose pools have their own.

@@ -49,9 +49,9 @@ mod properties;
 #[cfg(test)]
 mod stored;
 
-use futures::future::BoxFuture;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use paddock_github::Clients;
 use paddock_service::Service;
 use tokio_util::sync::CancellationToken;

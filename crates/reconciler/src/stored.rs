@@ -3,7 +3,6 @@
 //! The fixture is from a cluster that ran that commit with a busy and an idle runner in each kind of pool. Credentials
 //! and most of each pod's spec were taken out.
 
-use crate::pool::revision;
 use k8s_openapi::api::core::v1::Secret;
 use paddock_api::names::{annotation, secret_key};
 use paddock_api::*;
@@ -14,7 +13,7 @@ use paddock_pod::RunnerPod;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::pool::PoolKind;
+use crate::pool::{PoolKind, revision};
 
 const FIXTURE: &str = include_str!("../../../tests/fixtures/stored-by-c9a34b5.json");
 

@@ -17,7 +17,6 @@ use crate::cluster::kinds::{
     SCALE_SETS, SECRETS, SERVICE_ACCOUNTS,
 };
 use crate::cluster::{Api, Kind};
-
 use crate::process::{Run, command};
 use crate::{eventually, net};
 

@@ -112,9 +112,8 @@ pub(super) fn pools_are_bounded(changes: &[&Change], most_registrations: usize) 
 
 #[cfg(test)]
 mod tests {
-    use tokio::time::Instant;
-
     use serde_json::json;
+    use tokio::time::Instant;
 
     use super::*;
     use crate::merged;

@@ -47,7 +47,9 @@ fn follows_kstatus(object: &Object) -> Result<()> {
     if object.condition("Warning").is_some_and(|it| it["reason"] == "StandingBy") {
         let conditions = object.items("/status/conditions");
         let only_stands_by = conditions.iter().all(|it| it["reason"] == "StandingBy") && !object.is("Ready");
-        ensure!(observed == 0 && only_stands_by, "it speaks for ARC");
+        let has_figures =
+            ["effectiveLimits", "runnersByStage"].iter().any(|it| !object["status"][it].is_null());
+        ensure!(observed == 0 && only_stands_by && !has_figures, "it speaks for ARC");
         return Ok(());
     }
     if object.items("/status/conditions").is_empty() {

@@ -10,8 +10,9 @@ pub use status::*;
 
 use crate::names::annotation;
 
-/// The value of the annotation that suspends a pool: `true`, or a reason. `None` unless it is suspended.
+/// The reason for which its annotation suspends a pool, which may be empty. `None` unless it is suspended.
 pub fn suspension(pool: &ObjectMeta) -> Option<&str> {
     let value = pool.annotations.as_ref()?.get(annotation::SUSPENDED)?.trim();
-    (!value.eq_ignore_ascii_case("false")).then_some(value)
+    let reason = if value.eq_ignore_ascii_case("true") { "" } else { value };
+    (!value.eq_ignore_ascii_case("false")).then_some(reason)
 }

@@ -128,11 +128,7 @@ impl Case<'_> {
         }
 
         if let Some(note) = suspension(&pool.metadata).or(pool.is_suspended().then_some("")) {
-            let note = if note.is_empty() || note.eq_ignore_ascii_case("true") {
-                String::new()
-            } else {
-                format!(" ({note})")
-            };
+            let note = if note.is_empty() { String::new() } else { format!(" ({note})") };
             return Some(suspended(format!("It is suspended{note}, so it takes no new jobs.")));
         }
 

@@ -1,11 +1,10 @@
 //! A RunnerDeployment, a RunnerSet, or a RunnerReplicaSet or Runner that belongs to neither, as a pool.
 
-use paddock_api::LimitsStatus;
 use std::collections::BTreeMap;
 
 use kube::api::ObjectMeta;
 use paddock_api::{
-    CredentialsFrom, HorizontalRunnerAutoscaler, PoolStatus, RunnerReplicaSet, RunnerTemplate,
+    CredentialsFrom, HorizontalRunnerAutoscaler, LimitsStatus, PoolStatus, RunnerReplicaSet, RunnerTemplate,
     ScaleTargetKind,
 };
 use paddock_autoscaling::Target;

@@ -10,8 +10,6 @@ mod query;
 mod runner;
 mod scale_set;
 
-use paddock_api::{LimitedBy, Reason};
-use paddock_api::{LimitsStatus, StageCounts};
 use std::collections::BTreeMap;
 
 use anyhow::Result;
@@ -19,9 +17,10 @@ pub use id::{Kind, PoolId};
 use jiff::Timestamp;
 use kube::api::ObjectMeta;
 pub use objects::Refused;
-use paddock_api::{Conditions, CredentialState, CredentialStatus, LastFailure};
+use paddock_api::{
+    Conditions, CredentialState, CredentialStatus, LastFailure, LimitedBy, LimitsStatus, Reason, StageCounts,
+};
 use paddock_engine::autoscale::route;
-
 pub use query::Query;
 pub use runner::{Job, Runner, State};
 use serde_json::Value;

@@ -231,9 +231,10 @@ impl Report {
 
 #[cfg(test)]
 mod tests {
+    use paddock_api::LimitsStatus;
+
     use super::*;
     use crate::pools::{Waiting, examples};
-    use paddock_api::LimitsStatus;
 
     #[test]
     fn every_pool_of_both_apis_has_a_line() {

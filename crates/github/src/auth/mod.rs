@@ -8,12 +8,11 @@ mod vault;
 
 pub(crate) use account::{Account, check_access};
 pub(crate) use cached::{Cached, Fresh};
+use jsonwebtoken::{EncodingKey, Header};
 pub(crate) use login::{Admin, Login};
 pub(crate) use logins::Logins;
-pub(crate) use vault::{Vault, secret_life};
-
-use jsonwebtoken::{EncodingKey, Header};
 use serde_json::Value;
+pub(crate) use vault::{Vault, secret_life};
 
 use crate::settings::Sensitive;
 

@@ -16,6 +16,8 @@ mod rest_access;
 mod scope;
 mod sensitive;
 
+use std::collections::BTreeMap;
+
 pub use access::{Access, CredentialSource, Granted};
 pub use ca::CaBundle;
 pub use config_url::ConfigUrl;
@@ -29,9 +31,6 @@ pub use proxy::{Proxy, ProxyLogin, ProxyServer};
 pub use rest_access::{RestAccess, RestFlags, UnusableAccess};
 pub use scope::Scope;
 pub(crate) use sensitive::Sensitive;
-
-use std::collections::BTreeMap;
-
 use url::Url;
 
 use crate::InvalidSetting;

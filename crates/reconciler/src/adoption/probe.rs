@@ -2,15 +2,14 @@
 //!
 //! The question is a pool of no runners. Any version of ARC gives such a pool a finalizer or a status.
 
-use paddock_kube::is_webhook_down;
-use paddock_service::namespace_is_going;
 use std::time::Duration;
 
 use kube::ResourceExt;
 use paddock_api::Problem;
 use paddock_api::names::label;
 use paddock_clock as clock;
-use paddock_kube::{Key, Object, OrProblem, Store, code, is_refusal, problem};
+use paddock_kube::{Key, Object, OrProblem, Store, code, is_refusal, is_webhook_down, problem};
+use paddock_service::namespace_is_going;
 use serde::Serialize;
 use serde_json::{Value, json};
 

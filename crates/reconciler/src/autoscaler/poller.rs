@@ -8,6 +8,7 @@ use paddock_api::{Problem, Reason, RunnerStatus};
 use paddock_engine::autoscale::count;
 use paddock_engine::autoscale::metric::{Metrics, Reading, Sample};
 use paddock_engine::autoscale::route::{Labels, Pool, Scope};
+use paddock_engine::demand::runners;
 use paddock_engine::time::after;
 use paddock_github::JobStatus;
 use paddock_kube::Object;
@@ -16,7 +17,6 @@ use super::background_task::BackgroundTask;
 use super::reconciler::Evaluation;
 use crate::classic::Classic;
 use crate::cluster::{JobCounts, Readings, RunnerCounts, TargetKey};
-use crate::effective_limits::runners;
 use crate::github::Request;
 
 const RETRY_AFTER: Duration = Duration::from_secs(15);

@@ -1,6 +1,5 @@
 //! One evaluation of an autoscaler: add up the sources, scale the target, say what happened.
 
-use crate::cluster::rest;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use paddock_api::{AutoscalerStatus, Health, HorizontalRunnerAutoscaler, Problem,
 use paddock_clock as clock;
 use paddock_engine::autoscale::metric::Metrics;
 use paddock_engine::autoscale::{Decision, Wanted, count, decide, reserved, schedule};
-use paddock_engine::demand::Limits;
+use paddock_engine::demand::{Limits, runners};
 use paddock_kube::{Key, Object};
 
 use super::jobs::Jobs;
@@ -18,8 +17,7 @@ use super::poller::Poller;
 use super::settings::Settings;
 use super::target::Target;
 use crate::classic::Classic;
-use crate::cluster::{Cluster, Next, Outcome, Reconcile, TargetKey};
-use crate::effective_limits::runners;
+use crate::cluster::{Cluster, Next, Outcome, Reconcile, TargetKey, rest};
 use crate::report;
 use crate::runner::RunnerKind;
 

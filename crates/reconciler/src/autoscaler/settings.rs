@@ -1,18 +1,16 @@
 //! Checks an autoscaler's spec. A fault in one source of demand leaves the others working.
 
-use paddock_api::CredentialsFrom;
 use std::time::Duration;
 
 use jiff::fmt::friendly::SpanParser;
 use paddock_api::{
-    HorizontalRunnerAutoscalerSpec as Spec, MetricSpec, Problem, Reason, RecurrenceFrequency, ScaleUpTrigger,
-    ScheduledOverride,
+    CredentialsFrom, HorizontalRunnerAutoscalerSpec as Spec, MetricSpec, Problem, Reason,
+    RecurrenceFrequency, ScaleUpTrigger, ScheduledOverride,
 };
 use paddock_engine::autoscale::Reservation;
 use paddock_engine::autoscale::metric::{BusyRule, Change, Metrics};
 use paddock_engine::autoscale::schedule::{Frequency, Override};
-
-use crate::effective_limits::runners;
+use paddock_engine::demand::runners;
 
 const BUSY: &str = "PercentageRunnersBusy";
 const QUEUE: &str = "TotalNumberOfQueuedAndInProgressWorkflowRuns";

@@ -2,7 +2,6 @@
 //!
 //! A template that fails a check is reported and goes no further, so the pool keeps serving as it was.
 
-use crate::effective_limits::EffectiveLimits;
 use std::sync::Arc;
 
 use kube::ResourceExt;
@@ -21,6 +20,7 @@ use super::checks::Checks;
 use super::pool::selector;
 use crate::adoption::crds::CrdCheck;
 use crate::cluster::{Cluster, Impact, Next, Reconcile};
+use crate::effective_limits::EffectiveLimits;
 use crate::github::Request;
 use crate::pool::{adopt_pools, digest, newest};
 use crate::report;

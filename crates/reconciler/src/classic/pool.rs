@@ -1,6 +1,5 @@
 //! What RunnerReplicaSet and RunnerSet have in common as pools.
 
-use crate::pool::count_by_stage;
 use kube::ResourceExt;
 use kube::core::object::HasStatus;
 use paddock_api::names::label;
@@ -13,7 +12,7 @@ use paddock_kube::{Object, Store};
 use super::Classic;
 use super::inspector::Inspector;
 use crate::cluster::{ClassicObjects, Cluster};
-use crate::pool::{Inspection, Members, Place, PoolKind, Record};
+use crate::pool::{Inspection, Members, Place, PoolKind, Record, count_by_stage};
 use crate::runner::RunnerKind;
 
 pub trait ClassicPool: Object + Default + HasStatus<Status = PoolStatus> {

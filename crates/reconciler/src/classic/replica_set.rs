@@ -1,6 +1,5 @@
 //! RunnerReplicaSet: each runner is a copy of its template.
 
-use crate::pool::revision;
 use kube::api::ObjectMeta;
 use paddock_api::names::label;
 use paddock_api::{Runner, RunnerConfig, RunnerReplicaSet, TemplateMetadata};
@@ -9,7 +8,7 @@ use paddock_kube::{Object, Store};
 
 use super::pool::ClassicPool;
 use crate::cluster::ClassicObjects;
-use crate::pool::Place;
+use crate::pool::{Place, revision};
 
 impl ClassicPool for RunnerReplicaSet {
     const NAME_LABEL: &str = label::REPLICA_SET_NAME;

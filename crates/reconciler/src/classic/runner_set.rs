@@ -1,6 +1,5 @@
 //! RunnerSet: its runners take their pod template from the set itself, and its claims by their slot.
 
-use crate::pool::revision;
 use std::collections::BTreeMap;
 
 use kube::ResourceExt;
@@ -13,7 +12,7 @@ use paddock_kube::{Object, Store};
 use super::pool::ClassicPool;
 use crate::cluster::ClassicObjects;
 use crate::effective_limits::is_handing_back;
-use crate::pool::Place;
+use crate::pool::{Place, revision};
 
 impl ClassicPool for RunnerSet {
     const NAME_LABEL: &str = label::RUNNER_SET_NAME;

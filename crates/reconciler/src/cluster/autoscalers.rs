@@ -1,12 +1,12 @@
 //! The autoscalers, and what each has last decided.
 
-use kube::ResourceExt;
-use paddock_engine::demand::Limits;
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
+use kube::ResourceExt;
 use paddock_api::{HorizontalRunnerAutoscaler, Runner, ScaleTargetKind};
+use paddock_engine::demand::Limits;
 use paddock_kube::{Key, Object, Store};
 use parking_lot::Mutex;
 

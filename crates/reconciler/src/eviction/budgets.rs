@@ -2,10 +2,10 @@
 //!
 //! Such a budget is met, and allows no disruption. One that can never be met stops some platforms' upgrades.
 
-use jiff::Timestamp;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::{Resource, ResourceExt};

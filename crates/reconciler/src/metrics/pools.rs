@@ -1,13 +1,10 @@
 //! The same gauges for the pools of either API.
 
-use crate::cluster::TargetKey;
-use crate::effective_limits::{EffectiveLimits, runners};
-use crate::pool::count_by_stage;
-use paddock_api::StageCounts;
 use std::sync::Arc;
 use std::time::Duration;
 
-use paddock_api::{AutoscalingRunnerSet, JobCounts, RunnerConfig, ScaleTargetKind};
+use paddock_api::{AutoscalingRunnerSet, JobCounts, RunnerConfig, ScaleTargetKind, StageCounts};
+use paddock_engine::demand::runners;
 use paddock_github::Quota;
 use paddock_kube::Object;
 use paddock_service::metrics::Definition;
@@ -16,9 +13,10 @@ use prometheus::proto::MetricFamily;
 
 use super::{Sources, with_label};
 use crate::autoscaler::gauges::{self, Waiting};
-use crate::cluster::{Cluster, Subject, is_users, subject};
+use crate::cluster::{Cluster, Subject, TargetKey, is_users, subject};
+use crate::effective_limits::EffectiveLimits;
 use crate::github::Request;
-use crate::pool::{Members, PoolKind};
+use crate::pool::{Members, PoolKind, count_by_stage};
 use crate::takeover::ApiGroup;
 
 const RUNNERS: Definition = Definition::gauge(

@@ -1,20 +1,18 @@
 //! A pool's runners, as the engine sees them and as a user would describe them.
 
-use super::revision;
-use crate::effective_limits::runners as runners_in;
-use paddock_api::StageCounts;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use paddock_api::names::annotation;
-use paddock_api::{Problem, Reason};
+use paddock_api::{Problem, Reason, StageCounts};
 use paddock_clock as clock;
+use paddock_engine::demand::runners as runners_in;
 use paddock_engine::pod::State;
 use paddock_engine::pool::node_wait::{self, NodeWait};
 use paddock_engine::pool::{Member, Origin, Stage};
 use paddock_kube::Object;
 
-use super::PoolKind;
+use super::{PoolKind, revision};
 use crate::cluster::Cluster;
 use crate::effective_limits::EffectiveLimits;
 use crate::runner::RunnerKind;

@@ -8,7 +8,6 @@ mod orphans;
 pub mod revision;
 mod status;
 
-use crate::cluster::rest;
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
@@ -28,7 +27,7 @@ pub use revision::digest;
 use self::capacity::CapacityEstimator;
 use self::new_runners::NewRunners;
 use self::status::{Failing, StatusWriter};
-use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Next, Reconcile};
+use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Next, Reconcile, rest};
 use crate::report;
 use crate::runner::RunnerKind;
 

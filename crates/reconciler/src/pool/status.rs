@@ -1,18 +1,15 @@
 //! A pool's back-off, and when its status is written.
 
-use super::{Due, Pass, revision};
-use paddock_engine::pool::PROOF_OF_HEALTH;
-use paddock_kube::Precondition;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_api::{BackoffStatus, Conditions, Problem, Reason};
 use paddock_clock as clock;
-use paddock_engine::pool::{Backoff, review};
+use paddock_engine::pool::{Backoff, PROOF_OF_HEALTH, review};
 use paddock_engine::time::after;
-use paddock_kube::OrProblem;
+use paddock_kube::{OrProblem, Precondition};
 
-use super::{Members, PoolKind, Record};
+use super::{Due, Members, Pass, PoolKind, Record, revision};
 use crate::cluster::{Cluster, CountsPace};
 use crate::report;
 use crate::runner::RunnerKind;

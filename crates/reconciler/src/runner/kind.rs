@@ -1,6 +1,5 @@
 //! What differs between the kinds of runner: how one registers, and which fields carry its status.
 
-use paddock_kube::Precondition;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -9,7 +8,7 @@ use paddock_api::Problem;
 use paddock_engine::pod::Verdict;
 use paddock_engine::pool::Origin;
 use paddock_engine::runner::{Refusal, Runner};
-use paddock_kube::{Object, OrProblem};
+use paddock_kube::{Object, OrProblem, Precondition};
 use paddock_pod::{RunnerPod, Template};
 use serde::Serialize;
 

@@ -1,6 +1,5 @@
 //! Takes one runner from registration to clean-up, one step of the engine at a time.
 
-use paddock_engine::runner::LaunchFailure;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +8,7 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use paddock_api::names::RUNNER_CONTAINER;
 use paddock_api::{Problem, Reason};
 use paddock_clock as clock;
-use paddock_engine::runner::{Job, Refusal, Registration, Runner, Step, next_step};
+use paddock_engine::runner::{Job, LaunchFailure, Refusal, Registration, Runner, Step, next_step};
 use paddock_engine::runner_log;
 use paddock_engine::time::after;
 use paddock_kube::{Key, OrProblem};

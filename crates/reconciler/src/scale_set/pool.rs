@@ -1,6 +1,5 @@
 //! A scale set's EphemeralRunnerSet, which is edited in place.
 
-use crate::pool::revision;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Secret;
@@ -20,7 +19,7 @@ use serde_json::{Value, json};
 use super::metadata;
 use super::spec::Spec;
 use crate::cluster::Cluster;
-use crate::pool::{PoolKind, newest};
+use crate::pool::{PoolKind, newest, revision};
 
 pub fn current(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Option<Arc<EphemeralRunnerSet>> {
     newest(cluster.pools.owned_by(set))

@@ -1,6 +1,5 @@
 //! EphemeralRunnerSet as a pool. The listener writes its target.
 
-use crate::pool::{count_by_stage, revision};
 use jiff::Timestamp;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
@@ -18,7 +17,7 @@ use super::ScaleSets;
 use super::last_jobs::LastJobs;
 use super::runner::observe;
 use crate::cluster::Cluster;
-use crate::pool::{Inspection, Members, Place, PoolKind, Record};
+use crate::pool::{Inspection, Members, Place, PoolKind, Record, count_by_stage, revision};
 
 impl PoolKind for EphemeralRunnerSet {
     type Runner = EphemeralRunner;

@@ -1,8 +1,7 @@
 //! The parts of an AutoscalingRunnerSet that can be checked without asking anyone.
 
-use crate::effective_limits::runners;
 use paddock_api::{AutoscalingRunnerSet, GitHubConfig, Problem, Reason};
-use paddock_engine::demand::Limits;
+use paddock_engine::demand::{Limits, runners};
 use paddock_github::ConfigUrl;
 use paddock_kube::Object;
 

@@ -1,6 +1,5 @@
 //! An AutoscalingRunnerSet's status and Events. They are written here only, whatever the outcome.
 
-use crate::effective_limits::EffectiveLimits;
 use jiff::Timestamp;
 use paddock_api::{
     AutoscalingListener, AutoscalingRunnerSet, AutoscalingRunnerSetStatus, CredentialStatus,
@@ -11,6 +10,7 @@ use super::credential::Named;
 use super::registration::identify;
 use crate::adoption::crds::CrdCheck;
 use crate::cluster::Cluster;
+use crate::effective_limits::EffectiveLimits;
 use crate::report;
 
 /// What a reconcile has learnt so far.

@@ -26,7 +26,6 @@ use axum::response::Response;
 use jiff::Timestamp;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
-
 use kube::api::DynamicObject;
 use serde_json::Value;
 use tokio::sync::Notify;

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use axum::body::{Body, to_bytes};
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
-
 use tokio::time::sleep;
 
 use super::error::{Error, Result};

@@ -1,9 +1,8 @@
 //! A standby takes over, however the leader goes. `--nocapture` shows how long new jobs waited for it.
 
-use tokio::time::Instant;
-
 use paddock_tests::process::{Process, Run};
 use paddock_tests::{Replicas, Verb};
+use tokio::time::Instant;
 
 use crate::prelude::*;
 

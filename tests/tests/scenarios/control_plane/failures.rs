@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use tokio::time::Instant;
-
 use paddock_tests::Verb;
+use tokio::time::Instant;
 
 use crate::prelude::*;
 

@@ -3,10 +3,9 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use tokio::time::Instant;
-
 use paddock_sim::{MessageEffect, MessageKind, Settings};
 use paddock_tests::cluster::Request;
+use tokio::time::Instant;
 
 use crate::prelude::*;
 

@@ -1,6 +1,5 @@
 //! Creates a runner's pod, and the Secret through which it gets a registration token.
 
-use crate::pool::revision;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -20,7 +19,7 @@ use super::account;
 use crate::classic::{Classic, blueprint, claims};
 use crate::cluster::Cluster;
 use crate::github::{Connection, Request};
-use crate::pool::PoolKind;
+use crate::pool::{PoolKind, revision};
 use crate::runner::children;
 
 const CHECK_CLAIMS_EVERY: Duration = Duration::from_secs(30);

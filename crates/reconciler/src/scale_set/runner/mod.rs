@@ -5,14 +5,13 @@ mod liveness;
 mod observe;
 mod status;
 
-use paddock_api::{CompletedRunners, EphemeralRunnerStatus, Health, Problem, RunnerPhase};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Pod, Secret};
 pub use observe::observe;
-use paddock_api::EphemeralRunner;
 use paddock_api::names::{finalizer, label};
+use paddock_api::{CompletedRunners, EphemeralRunner, EphemeralRunnerStatus, Health, Problem, RunnerPhase};
 use paddock_engine::pod::Verdict;
 use paddock_engine::pool::Origin;
 use paddock_engine::runner::{Refusal, Runner};

@@ -1,16 +1,14 @@
 //! The controller's part of a runner's status. Each write costs every job, so there are as few as can be.
 
-use paddock_engine::runner::first_status_may_wait_since;
-use paddock_kube::Precondition;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_api::{EphemeralRunner, EphemeralRunnerStatus, Health, Problem, RunnerPhase};
 use paddock_clock as clock;
 use paddock_engine::pod::State;
-use paddock_engine::runner::Runner;
+use paddock_engine::runner::{Runner, first_status_may_wait_since};
 use paddock_engine::time::{after, until};
-use paddock_kube::{Object, OrProblem};
+use paddock_kube::{Object, OrProblem, Precondition};
 
 use crate::cluster::Cluster;
 use crate::runner::{health, reason_and_message};

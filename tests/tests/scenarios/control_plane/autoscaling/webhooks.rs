@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use tokio::time::Instant;
-
 use paddock_sim::{DeliveryOutcome, NewJobs, RunnerGroup, Webhook, WebhookAction, WebhookEffect};
 use paddock_tests::{Pool, classic};
+use tokio::time::Instant;
 
 use super::{break_endpoint, cancel, impatient, wait_for_metric};
 use crate::autoscaler::{

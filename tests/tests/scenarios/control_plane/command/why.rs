@@ -1,8 +1,7 @@
 //! However a pool of either API is broken, `paddock why` names the cause and the pool's `Ready` agrees.
 
-use tokio::time::Instant;
-
 use paddock_tests::{Pool, classic};
+use tokio::time::Instant;
 
 use super::{forbid_new_runners, paddock};
 use crate::policy::create_policy;

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use tokio::time::Instant;
-
 use paddock_sim::{Conclusion, JobStatus, MessageEffect, MessageKind, Settings};
 use paddock_tests::{Pool, classic};
+use tokio::time::Instant;
 
 use super::{
     alone, assert_never_backed_off, befall, impatient, one_of_each, wait_for_news, wait_until_replaced,

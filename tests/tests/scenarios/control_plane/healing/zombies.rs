@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use tokio::time::Instant;
-
 use paddock_sim::Settings;
 use paddock_tests::classic;
+use tokio::time::Instant;
 
 use super::{
     alone, assert_never_backed_off, befall, impatient, one_of_each, pool_versions, wait_for_news,

@@ -14,6 +14,7 @@ scenarios![
     in memory:
     a_suspended_pool_finishes_its_jobs_and_takes_no_more { own: Some(classic::values) },
     a_timetable_moves_the_limits_of_each_kind_of_pool { own: Some(classic::values) },
+    a_pool_shows_the_limits_of_its_autoscaler_while_it_has_one { own: Some(classic::values) },
     jobs_without_a_node_are_left_to_other_clusters,
 ];
 
@@ -100,6 +101,25 @@ fn a_suspended_pool_finishes_its_jobs_and_takes_no_more(s: &Scenario) -> Result<
     s.github.wait_until_passed(&waiting)?;
     wait_for_ready_reason(&pools[0], "Listening")?;
     wait_for_ready_reason(&pools[1], "Serving")
+}
+
+fn a_pool_shows_the_limits_of_its_autoscaler_while_it_has_one(s: &Scenario) -> Result<()> {
+    let pools = [s.deploy("first", 0, &json!({}))?, s.deploy("second", 0, &json!({}))?];
+    let wait_for_maxima = |maxima: [u32; 2]| {
+        pools.iter().zip(maxima).try_for_each(|(pool, max)| {
+            let limits = json!({"minRunners": 0, "maxRunners": max, "limitedBy": "Spec"});
+            wait_for_status(pool, "effectiveLimits", &limits)
+        })
+    };
+    // None of these steps changes a pool's replicas, so only the autoscaler can wake it.
+    let autoscaler = autoscale(s, "first", &json!({"maxReplicas": 4}))?;
+    wait_for_maxima([4, 0])?;
+    autoscaler.edit(&json!({"maxReplicas": 6}))?;
+    wait_for_maxima([6, 0])?;
+    autoscaler.edit(&json!({"scaleTargetRef": {"name": "second"}}))?;
+    wait_for_maxima([0, 6])?;
+    autoscaler.delete()?;
+    wait_for_maxima([0, 0])
 }
 
 /// A daily window of an hour in Kathmandu, which keeps one odd offset all year.

@@ -157,8 +157,8 @@ impl Demand {
 
     /// Whether to replace the session now. A lost completion and a wrong refresh look alike, and the count in
     /// a session's opening tells them apart.
-    pub fn take_recount(&mut self, patience: Duration, now: Timestamp) -> bool {
-        self.unconfirmed_since.take_if(|since| after(*since, patience) <= now).is_some()
+    pub fn take_recount(&mut self, now: Timestamp) -> bool {
+        self.unconfirmed_since.take_if(|since| after(*since, RECOUNT_AFTER) <= now).is_some()
     }
 
     pub fn judge(&self, report: &Report) -> Trust {
@@ -461,15 +461,12 @@ mod tests {
             demand.resumed(Some(0), 1);
             let is_due = [0, 299, 300, 301].map(|second| {
                 recheck(&mut demand, at(second));
-                demand.take_recount(RECOUNT_AFTER, at(second))
+                demand.take_recount(at(second))
             });
             assert_eq!((is_due, demand.jobs()), ([false, false, true, false], Some(1)));
             demand.connected(Some(truth));
             recheck(&mut demand, at(302));
-            assert_eq!(
-                (demand.jobs(), demand.take_recount(RECOUNT_AFTER, at(999))),
-                (Some(truth), truth > 0)
-            );
+            assert_eq!((demand.jobs(), demand.take_recount(at(999))), (Some(truth), truth > 0));
         }
     }
 
@@ -478,10 +475,10 @@ mod tests {
         let mut demand = listening(1);
         demand.unconfirmed(at(0));
         demand.rechecked(Some(1), at(1));
-        assert!(!demand.take_recount(RECOUNT_AFTER, at(999)));
+        assert!(!demand.take_recount(at(999)));
         demand.unconfirmed(at(0));
         deliver(&mut demand, &report(1, &[Started(1)]), 0);
-        assert!(!demand.take_recount(RECOUNT_AFTER, at(999)));
+        assert!(!demand.take_recount(at(999)));
     }
 
     #[test]

@@ -1,7 +1,5 @@
 //! What all workers share.
 
-use std::time::Duration;
-
 use paddock_github::Clients;
 
 use crate::metrics::Metrics;
@@ -13,6 +11,4 @@ pub(crate) struct Context {
     /// The name under which GitHub knows our sessions.
     pub(crate) identity: String,
     pub(crate) metrics: Metrics,
-    /// How long a count stands that no refresh confirms.
-    pub(crate) recount_after: Duration,
 }

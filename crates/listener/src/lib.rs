@@ -60,12 +60,7 @@ async fn watch_and_lead(service: &Service, github: Clients) -> anyhow::Result<()
     let Some(()) = shutdown.run_until_cancelled(caches.filled()).await else { return Ok(()) };
     service.mark_ready();
 
-    let context = Context {
-        recount_after: paddock_engine::demand::RECOUNT_AFTER,
-        kube: service.client(),
-        github,
-        identity: service.identity().to_owned(),
-        metrics,
-    };
+    let context =
+        Context { kube: service.client(), github, identity: service.identity().to_owned(), metrics };
     service.while_leading(supervisor::run(context, caches, shutdown)).await
 }

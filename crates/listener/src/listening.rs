@@ -127,7 +127,7 @@ impl<'a> Listening<'a> {
                 self.patient =
                     matches!(polled, Polled::Cut) && (self.jobs.changed_unannounced() || !is_answered);
                 checked = Instant::now();
-                if self.jobs.demand.take_recount(self.context.recount_after, clock::now()) {
+                if self.jobs.demand.take_recount(clock::now()) {
                     tracing::info!("replacing the message session, to have the jobs counted anew");
                     self.connection.close().await;
                     session = self.connect(config).await?;

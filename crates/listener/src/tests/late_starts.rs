@@ -16,7 +16,7 @@ async fn assert_start_is_heard_promptly(rig: &Rig) {
     assert!(since.elapsed() < PROMPTLY, "it took {:?}", since.elapsed());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_start_is_heard_promptly_with_no_refresh_and_no_failure() {
     let rig = Rig::start(Settings::default()).await;
     rig.queue(1).await;
@@ -32,7 +32,7 @@ async fn a_start_is_heard_promptly_with_no_refresh_and_no_failure() {
     assert_eq!(rig.written("listener", "/status/conditions/0/status"), ["True"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_warm_runners_start_is_heard_although_the_counts_say_that_no_job_waits() {
     let rig = Rig::start(Settings::default()).await;
     let _runner = rig.start_runner("runner").await;
@@ -43,7 +43,7 @@ async fn a_warm_runners_start_is_heard_although_the_counts_say_that_no_job_waits
     assert_start_is_heard_promptly(&rig).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_queue_that_is_slower_than_the_cut_still_delivers() {
     let rig = Rig::start(Settings::default()).await;
     rig.fault(Fault::always(Endpoint::Poll, Effect::Slow(Duration::from_secs(6)))).await;
@@ -53,7 +53,7 @@ async fn a_queue_that_is_slower_than_the_cut_still_delivers() {
     rig.wait_for("runner", "/status/jobRepositoryName", "acme/web").await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn once_an_end_has_come_late_the_next_does_not_wait_for_its_poll() {
     let hold = |poll_hold| Settings { poll_hold, ..Settings::default() };
     let rig = Rig::start(hold(Duration::from_secs(3))).await;

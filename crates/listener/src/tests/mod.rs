@@ -20,7 +20,7 @@ fn short_polls() -> Settings {
     Settings { poll_hold: Duration::from_secs(1), ..Settings::default() }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_job_is_scaled_for_recorded_and_counted_once_in_both_flows() {
     for flow in [Flow::Direct, Flow::Offer] {
         let mut rig = Rig::start(Settings { flow, ..Settings::default() }).await;
@@ -50,7 +50,7 @@ async fn a_job_is_scaled_for_recorded_and_counted_once_in_both_flows() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_idle_set_writes_nothing_and_instant_empty_replies_do_not_spin() {
     let rig = Rig::start(short_polls()).await;
     let started = Instant::now();
@@ -60,7 +60,7 @@ async fn an_idle_set_writes_nothing_and_instant_empty_replies_do_not_spin() {
     assert_eq!(rig.cluster.patches.lock().len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn edits_and_rotation_keep_the_session() {
     let mut rig = Rig::start(Settings::default()).await;
     rig.queue(3).await;
@@ -81,7 +81,7 @@ async fn edits_and_rotation_keep_the_session() {
     assert_eq!(rig.drained().await.requests_to(Endpoint::CreateSession), 1);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_successor_resumes_and_old_messages_do_not_raise_the_target() {
     let mut rig = Rig::start(Settings::default()).await;
     let first = rig.queue(2).await;
@@ -99,7 +99,7 @@ async fn a_successor_resumes_and_old_messages_do_not_raise_the_target() {
     assert_eq!(rig.written("set", "/spec/replicas"), [2, 0]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn wrong_or_missing_counts_are_corrected() {
     let rig = Rig::start(Settings::default()).await;
     let altered = |pointer: &str, value| {
@@ -125,7 +125,7 @@ async fn wrong_or_missing_counts_are_corrected() {
     assert_eq!(rig.written("set", "/spec/replicas"), [1, 2, 3, 4, 5]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_job_whose_offer_was_lost_is_still_acquired() {
     let rig = Rig::start(Settings { flow: Flow::Offer, ..Settings::default() }).await;
     rig.fault(Fault::Message {
@@ -138,7 +138,7 @@ async fn a_job_whose_offer_was_lost_is_still_acquired() {
     rig.wait_for_replicas(1).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_offer_from_a_server_that_cannot_acquire_blocks_no_message() {
     let rig = Rig::start(Settings { flow: Flow::Offer, ..short_polls() }).await;
     let no_such_page = Effect::Fail { status: 404, body: ErrorBody::Text, retry_after: None };
@@ -149,7 +149,7 @@ async fn an_offer_from_a_server_that_cannot_acquire_blocks_no_message() {
     assert_eq!(rig.written("listener", "/status/conditions/0/status"), ["True"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn no_more_lost_offers_are_acquired_than_the_maximum_has_room_for() {
     let mut rig = Rig::start(Settings { flow: Flow::Offer, ..short_polls() }).await;
     rig.kill_worker().await;
@@ -162,7 +162,7 @@ async fn no_more_lost_offers_are_acquired_than_the_maximum_has_room_for() {
     assert_eq!(rig.drained().await.scale_sets[0].assigned_jobs, 2);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_offer_waits_while_the_maximum_is_0() {
     let rig = Rig::start(Settings { flow: Flow::Offer, ..short_polls() }).await;
     rig.fault(Fault::always(Endpoint::AcquirableJobs, Effect::status(404))).await;
@@ -176,7 +176,7 @@ async fn an_offer_waits_while_the_maximum_is_0() {
     rig.wait_for_replicas(1).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_first_job_of_a_full_pool_is_noted_before_its_message_is_acknowledged() {
     let rig = Rig::start(Settings::default()).await;
     rig.edit("listener", &json!({ "spec": { "minRunners": 1, "maxRunners": 1 } }));
@@ -187,7 +187,7 @@ async fn the_first_job_of_a_full_pool_is_noted_before_its_message_is_acknowledge
     assert_eq!(noted.map(|it| it.assigned), Some(1));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_lost_session_is_replaced_without_a_word_and_a_conflict_is_waited_out() {
     let mut rig = Rig::start(Settings::default()).await;
     rig.fault(Fault::DropSession("linux".into())).await;
@@ -206,7 +206,7 @@ async fn a_lost_session_is_replaced_without_a_word_and_a_conflict_is_waited_out(
     rig.wait_for_reason("Listening").await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn failing_polls_are_reported_steadily_until_they_work() {
     let rig = Rig::start(short_polls()).await;
     rig.fault(Fault::always(Endpoint::Poll, Effect::status(503))).await;
@@ -219,14 +219,14 @@ async fn failing_polls_are_reported_steadily_until_they_work() {
     assert_eq!(rig.written("listener", "/status/conditions/0/status"), ["True", "False", "True"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_session_that_is_accepted_but_not_served_is_replaced() {
     let rig = Rig::start(short_polls()).await;
     rig.fault(Fault::always(Endpoint::Poll, Effect::status(404))).await;
     rig.github_until("a second session", |state| state.requests_to(Endpoint::CreateSession) == 2).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_vanished_scale_set_is_reported_and_a_new_one_followed() {
     let rig = Rig::start(Settings::default()).await;
     rig.fault(Fault::DropScaleSet("linux".into())).await;
@@ -241,7 +241,7 @@ async fn a_vanished_scale_set_is_reported_and_a_new_one_followed() {
     assert_eq!(state.scale_sets.iter().map(|set| set.session.is_some()).collect::<Vec<_>>(), [false, true]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_message_is_acknowledged_only_once_it_has_been_acted_on() {
     let rig = Rig::start(Settings::default()).await;
     rig.cluster.server.authorize(|request| request.name != "set");
@@ -254,7 +254,7 @@ async fn a_message_is_acknowledged_only_once_it_has_been_acted_on() {
     rig.drained().await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_full_set_still_notes_its_jobs() {
     let rig = Rig::start(Settings::default()).await;
     rig.edit("listener", &json!({ "spec": { "minRunners": 10 } }));
@@ -266,7 +266,7 @@ async fn a_full_set_still_notes_its_jobs() {
     assert_eq!(rig.written("set", "/spec/replicas"), [10]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_status_is_not_written_to_a_new_listener_of_the_same_name() {
     let (cluster, spec) = (cluster::Cluster::new(), json!({ "spec": {} }));
     cluster.edit("listener", &spec);

@@ -25,7 +25,7 @@ async fn outlast_rechecks(rig: &Rig) {
     rig.github_until("rechecks", |state| state.requests_to(Endpoint::RefreshSession) > before + 3).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn waiting_jobs_keep_their_runners_until_they_end() {
     let effects = [miscount(0), Effect::status(404), Effect::status(403), Effect::status(500), Effect::Hang];
     join_all(effects.map(async |effect| {
@@ -42,7 +42,7 @@ async fn waiting_jobs_keep_their_runners_until_they_end() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_edit_a_successor_and_an_expired_token_strand_no_job() {
     join_all([miscount(0), Effect::status(404), Effect::status(500)].map(async |effect| {
         let mut rig = with_refreshes_that(effect.clone()).await;
@@ -65,7 +65,7 @@ async fn an_edit_a_successor_and_an_expired_token_strand_no_job() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_drop_that_a_message_and_a_refresh_agree_on_needs_no_jobs_end() {
     let rig = Rig::start(short_polls()).await;
     let jobs = rig.queue(2).await;
@@ -76,7 +76,7 @@ async fn a_drop_that_a_message_and_a_refresh_agree_on_needs_no_jobs_end() {
     rig.wait_for_replicas(0).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_refresh_that_hangs_holds_up_a_reconnect_only_briefly() {
     let rig = with_refreshes_that(Effect::Hang).await;
     rig.queue(1).await;
@@ -87,10 +87,10 @@ async fn a_refresh_that_hangs_holds_up_a_reconnect_only_briefly() {
     assert!(edited.elapsed() < Duration::from_secs(45), "that is the deadline of one usual call");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_new_session_tells_a_lost_completion_from_a_wrong_refresh() {
     join_all([miscount(0), Effect::status(500)].map(async |effect| {
-        let rig = Rig::start_recounting_after(Duration::from_secs(1), short_polls()).await;
+        let rig = Rig::start(short_polls()).await;
         rig.fault(Fault::always(Endpoint::RefreshSession, effect.clone())).await;
         let jobs = rig.queue(2).await;
         rig.wait_for_replicas(2).await;
@@ -102,6 +102,7 @@ async fn a_new_session_tells_a_lost_completion_from_a_wrong_refresh() {
         })
         .await;
         rig.control().cancel(&jobs[..1]).await.unwrap();
+        tokio::time::sleep(paddock_engine::demand::RECOUNT_AFTER).await;
         rig.wait_for_replicas(1).await;
         outlast_rechecks(&rig).await;
         assert_eq!(rig.written("set", "/spec/replicas"), [2, 1], "{effect:?}");

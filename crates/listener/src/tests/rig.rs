@@ -1,4 +1,4 @@
-//! A worker between the simulator and its API server in memory.
+//! A worker between the simulator and its API server in memory, on a virtual clock.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,8 +6,11 @@ use std::time::Duration;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use paddock_api::JobCounts;
-use paddock_github::{Access, Client, Clients, Credential, CredentialSource, JitConfig, ScaleSetSpec};
-use paddock_sim::{Control, Fault, NewJobs, Options, Settings, Simulator, StandIn, State};
+use paddock_clock as clock;
+use paddock_github::{
+    Access, Client, Clients, Credential, CredentialSource, Exchange, JitConfig, ScaleSetSpec,
+};
+use paddock_sim::{Control, Fault, InProcess, NewJobs, Settings, Simulator, StandIn, State};
 use prometheus::TextEncoder;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
@@ -27,6 +30,7 @@ pub(super) struct Rig {
     pub(super) cluster: Cluster,
     pub(super) github: Client,
     sim: Simulator,
+    network: InProcess,
     token: String,
     context: Context,
     running: Option<(watch::Sender<ListenerConfig>, CancellationToken, JoinHandle<()>)>,
@@ -35,21 +39,21 @@ pub(super) struct Rig {
 impl Rig {
     /// A scale set `linux` with room for 10 runners, and a worker that listens for it.
     pub(super) async fn start(settings: Settings) -> Self {
-        Self::start_recounting_after(paddock_engine::demand::RECOUNT_AFTER, settings).await
-    }
-
-    pub(super) async fn start_recounting_after(recount_after: Duration, settings: Settings) -> Self {
-        let sim = Simulator::start(Options { settings, ..Options::default() }).await.unwrap();
-        let (cluster, token) = (Cluster::new(), sim.token().to_owned());
+        clock::simulate(clock::now(), 0);
+        let (sim, network) = Simulator::in_process("ghp_OfTheListenersTests", settings).unwrap();
+        let (cluster, token, to_github) = (Cluster::new(), sim.token().to_owned(), network.clone());
+        let exchange: Exchange = Arc::new(move |request| {
+            let network = to_github.clone();
+            Box::pin(async move { network.send("listener", request).await })
+        });
         let context = Context {
             kube: cluster.server.client("listener"),
-            github: Clients::new("test"),
+            github: Clients::with("test", |_| None, Some(exchange)),
             identity: "test".into(),
             metrics: Metrics::default(),
-            recount_after,
         };
         let github = context.github.get(&access(&sim, &token)).unwrap();
-        let mut rig = Self { cluster, github, sim, token, context, running: None };
+        let mut rig = Self { cluster, github, sim, network, token, context, running: None };
         rig.edit("set", &json!({ "spec": { "patchID": 0 } }));
         let spec = json!({
             "autoscalingRunnerSetNamespace": "ci", "ephemeralRunnerSetName": "set", "maxRunners": 10,
@@ -122,7 +126,7 @@ impl Rig {
     /// Gives its ID too.
     pub(super) async fn start_runner(&self, name: &str) -> (StandIn, i64) {
         let config = self.add_runner(name).await;
-        (StandIn::start(config.encoded.expose_secret(), &[]).unwrap(), config.runner.id)
+        (StandIn::in_process(config.encoded.expose_secret(), self.network.clone()).unwrap(), config.runner.id)
     }
 
     pub(super) fn control(&self) -> &Control {

@@ -23,7 +23,7 @@ async fn wait_until_start_is_handled(rig: &Rig) {
     rig.drained().await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_wrong_id_is_neither_written_nor_planted_and_the_job_is_still_recorded() {
     for is_known in [true, false] {
         let rig = Rig::start(short_polls()).await;
@@ -37,7 +37,7 @@ async fn a_wrong_id_is_neither_written_nor_planted_and_the_job_is_still_recorded
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_wrong_name_gives_no_other_runner_the_job() {
     let others = [
         json!({}),
@@ -57,7 +57,7 @@ async fn a_wrong_name_gives_no_other_runner_the_job() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_late_start_is_not_put_down_to_a_newer_runner_of_the_same_name() {
     for is_known in [true, false] {
         let mut rig = Rig::start(short_polls()).await;
@@ -78,7 +78,7 @@ async fn a_late_start_is_not_put_down_to_a_newer_runner_of_the_same_name() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_start_is_not_written_to_a_runner_that_takes_the_name_meanwhile() {
     let rig = Rig::start(short_polls()).await;
     let _runner = rig.start_runner("runner").await;
@@ -90,7 +90,7 @@ async fn a_start_is_not_written_to_a_runner_that_takes_the_name_meanwhile() {
     assert_eq!((&successor["spec"]["runnerScaleSetId"], &successor["status"]), (&json!(99), &Value::Null));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_start_is_recorded_although_its_runner_changes_meanwhile() {
     let rig = Rig::start(short_polls()).await;
     let _runner = rig.start_runner("runner").await;
@@ -109,7 +109,7 @@ async fn a_start_is_recorded_although_its_runner_changes_meanwhile() {
     rig.wait_for("runner", "/status/jobRepositoryName", "acme/web").await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_start_is_recorded_although_the_clusters_clock_is_ahead() {
     let rig = Rig::start(short_polls()).await;
     let _runner = rig.start_runner("runner").await;
@@ -119,7 +119,7 @@ async fn a_start_is_recorded_although_the_clusters_clock_is_ahead() {
     rig.wait_for("runner", "/status/jobRepositoryName", "acme/web").await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_jobs_end_is_not_put_down_to_another_runner() {
     let rig = Rig::start(short_polls()).await;
     let other = rig.add_runner("other").await.runner.id;
@@ -132,7 +132,7 @@ async fn a_jobs_end_is_not_put_down_to_another_runner() {
     assert_eq!(rig.cluster.get("set").pointer(COMPLETED), None);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_jobs_end_counts_although_its_start_was_wrong() {
     let rig = Rig::start(short_polls()).await;
     alter(&rig, MessageKind::JobStarted, "runnerId", 999_999.into()).await;
@@ -143,7 +143,7 @@ async fn a_jobs_end_counts_although_its_start_was_wrong() {
     rig.wait_for("set", COMPLETED, id.to_string()).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn one_low_count_in_a_refresh_takes_no_runner_from_a_waiting_job() {
     let rig = Rig::start(short_polls()).await;
     rig.queue(2).await;
@@ -155,7 +155,7 @@ async fn one_low_count_in_a_refresh_takes_no_runner_from_a_waiting_job() {
     assert_eq!(rig.written("set", "/spec/replicas"), [2]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_session_that_is_once_said_to_have_ended_is_resumed() {
     let rig = Rig::start(Settings { session_expiry: Duration::from_hours(1), ..short_polls() }).await;
     let session = rig.drained().await.scale_sets.remove(0).session.unwrap().id;
@@ -165,7 +165,7 @@ async fn a_session_that_is_once_said_to_have_ended_is_resumed() {
     assert_eq!(rig.drained().await.scale_sets.remove(0).session.unwrap().id, session);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_message_with_a_wrong_number_hides_no_later_one() {
     let rig = Rig::start(Settings { cursor_hides_messages: true, ..Settings::default() }).await;
     let wrong = Effect::Set { pointer: "/messageId".into(), value: i64::MAX.into() };

@@ -20,6 +20,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::classic::ClassicScripts;
 use self::listener::Exit;
+use crate::InProcess;
 
 const JIT_CONFIG: &str = "ACTIONS_RUNNER_INPUT_JITCONFIG";
 const TRAP_SIGNALS: &str = "RUNNER_MANUALLY_TRAP_SIG";
@@ -41,6 +42,11 @@ impl StandIn {
     /// Starts a runner with this encoded JIT config, as the image would with these variables added.
     pub fn start(jit_config: &str, env: &[(&str, &str)]) -> Result<Self> {
         Self::spawn(&[env, &[(JIT_CONFIG, jit_config)]].concat(), |machine| Ok(run(machine)))
+    }
+
+    /// The same in a simulation.
+    pub fn in_process(jit_config: &str, github: InProcess) -> Result<Self> {
+        Self::spawn(&[(JIT_CONFIG, jit_config)], |machine| Ok(run(machine.in_simulation(github)?)))
     }
 
     /// Starts a runner as the classic image would, with these variables and a volume on `/runner`.

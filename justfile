@@ -103,7 +103,7 @@ paddock-dev VERB FLAGS="": build
 [no-exit-message]
 [private]
 measure +ARGS:
-    cd {{ quote(justfile_directory()) }}; {{ cargo }} build --profile measure --workspace --locked --bin=paddock-{dev,sim,controller,listener,hookd,webhook}
+    cd {{ quote(justfile_directory()) }}; {{ cargo }} build --profile measure --workspace --locked --examples --bin=paddock-{dev,sim,controller,listener,hookd,webhook}
     built=$(cd {{ quote(justfile_directory()) }}; realpath "${CARGO_TARGET_DIR:-target}/$(rustc --print host-tuple)"); \
     exec "$built/measure/paddock-dev" "$@"
 

@@ -15,5 +15,7 @@ pub mod pool;
 pub mod runner;
 pub mod runner_log;
 mod secret_values;
+pub mod sweep;
+pub mod takeover;
 pub mod time;
 pub mod timetable;

@@ -68,6 +68,10 @@ impl Pod {
         !self.has_ended() && self.deletion.is_none()
     }
 
+    pub fn has_yet_to_start(&self) -> bool {
+        matches!(self.state, State::Unscheduled { .. } | State::Starting { .. })
+    }
+
     pub fn has_ended(&self) -> bool {
         matches!(self.state, State::Ended(_))
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use paddock_api::names::annotation;
-use paddock_api::{LimitedBy, LimitsStatus, Problem, Reason, RunnerSet, suspension};
+use paddock_api::{AutoscalingRunnerSet, LimitedBy, LimitsStatus, Problem, Reason, RunnerSet, suspension};
 use paddock_clock as clock;
 use paddock_engine::demand::{Limits, UNLIMITED, runners};
 use paddock_engine::limits::{Constraints, Limiter, ReplicaSource};
@@ -140,10 +140,7 @@ pub fn stored_capacity(pool: &impl Object) -> Option<u32> {
 fn own_limits(cluster: &Cluster, pool: &TopLevelPool) -> (ReplicaSource, Limits) {
     let limits = |min: i64, max: i64| Limits { min: runners(min), max: runners(max) };
     let replicas = match pool {
-        TopLevelPool::ScaleSet(set) => {
-            let (min, max) = (set.spec.min_runners.unwrap_or(0), set.spec.max_runners.unwrap_or(i64::MAX));
-            return (ReplicaSource::Listener, limits(min, max));
-        }
+        TopLevelPool::ScaleSet(set) => return (ReplicaSource::Listener, spec_limits(set)),
         TopLevelPool::Deployment(deployment) => deployment.spec.replicas.unwrap_or(1),
         TopLevelPool::RunnerSet(set) => set.spec.replicas.unwrap_or(1),
     };
@@ -155,6 +152,10 @@ fn own_limits(cluster: &Cluster, pool: &TopLevelPool) -> (ReplicaSource, Limits)
     let evaluated = autoscalers.outcomes.lock().get(&autoscaler.key()).map(|it| it.limits);
     let (min, max) = (autoscaler.spec.min_replicas, autoscaler.spec.max_replicas);
     (ReplicaSource::Autoscaler, evaluated.unwrap_or(limits(min.unwrap_or(replicas), max.unwrap_or(replicas))))
+}
+
+pub fn spec_limits(AutoscalingRunnerSet { spec, .. }: &AutoscalingRunnerSet) -> Limits {
+    Limits { min: spec.min_runners.map_or(0, runners), max: spec.max_runners.map_or(UNLIMITED, runners) }
 }
 
 /// Any policy that selects a pool can suspend it, so that one can stop a namespace whose pools have their own.

@@ -14,12 +14,13 @@ use anyhow::{Context, anyhow};
 use clap::Args;
 pub use failure::Failure;
 use k8s_openapi::NamespaceResourceScope;
-use kube::api::{ListParams, PostParams};
+use kube::api::PostParams;
 use kube::client::ClientBuilder;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Api, Client, Config, Resource};
 pub use objects::Conflict;
 use paddock_api::Lenient;
+use paddock_kube::list_in_pages;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -28,7 +29,6 @@ use tower::timeout::TimeoutLayer;
 use crate::object::Json;
 
 const CALL_DEADLINE: Duration = Duration::from_secs(20);
-const PAGE_SIZE: u32 = 500;
 
 /// The flags that every subcommand takes, before or after its name.
 #[derive(Args, Clone, Default)]
@@ -194,15 +194,7 @@ impl Cluster {
 }
 
 async fn all_pages<K: Clone + Debug + DeserializeOwned>(api: &Api<K>, labels: &str) -> kube::Result<Vec<K>> {
-    let (mut params, mut objects) = (ListParams::default().labels(labels).limit(PAGE_SIZE), Vec::new());
-    loop {
-        let page = api.list(&params).await?;
-        objects.extend(page.items);
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if params.continue_token.is_none() {
-            return Ok(objects);
-        }
-    }
+    list_in_pages(labels, |params| async move { api.list(&params).await }, Some).await
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ pub mod capacity;
 mod losses;
 mod member;
 pub mod node_wait;
+mod places;
 #[cfg(test)]
 mod tests;
 mod tuning;
@@ -16,6 +17,7 @@ pub use backoff::{Backoff, Review, review};
 use jiff::Timestamp;
 pub use losses::Losses;
 pub use member::{Member, Origin, PROOF_OF_HEALTH, Stage};
+pub use places::{Place, Places};
 pub use tuning::{Pauses, Surge, Tuning};
 
 use crate::time::after;

@@ -4,6 +4,7 @@ mod hints;
 mod launch;
 mod liveness;
 mod registration;
+pub mod self_registered;
 #[cfg(test)]
 mod tests;
 

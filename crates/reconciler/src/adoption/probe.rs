@@ -21,14 +21,7 @@ pub fn is_probe(object: &impl Object) -> bool {
     object.labels().contains_key(label::PROBE)
 }
 
-pub enum Reply {
-    Answer,
-    Silence,
-    /// A quota or a policy does not allow the question.
-    Refusal(Problem),
-    /// A classic ARC that is down fails its own admission webhooks.
-    WebhookDown(Problem),
-}
+pub type Reply = paddock_engine::takeover::Reply<Problem>;
 
 /// `spec` is that of an empty pool.
 pub async fn ask<K: Object + Serialize>(

@@ -1,13 +1,14 @@
 //! What a pool's template must pass before any runner is made from it.
 
 use paddock_api::{Problem, Runner};
+use paddock_engine::pool::Place;
 use paddock_pod::unknown_fields;
 
 use super::pool::ClassicPool;
 use super::runner::{pod_manifest, require_container_mode_role};
 use super::{Classic, blueprint};
 use crate::github::Request;
-use crate::pool::{Place, PoolKind, runner_manifest};
+use crate::pool::{PoolKind, runner_manifest};
 use crate::rbac;
 use crate::runner::children;
 

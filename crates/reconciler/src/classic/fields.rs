@@ -7,13 +7,14 @@ use clap::Parser;
 use kube::{CustomResourceExt, ResourceExt};
 use paddock_api::names::label;
 use paddock_api::{Runner, RunnerDeployment, RunnerReplicaSet, RunnerSet};
+use paddock_engine::pool::Place;
 use paddock_pod::classic::{Blueprint, PodDefaults};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::pool::ClassicPool;
 use super::{claims, deployment};
-use crate::pool::{Place, PoolKind};
+use crate::pool::PoolKind;
 
 const MANUAL: &str = include_str!("../../../../docs/classic.md");
 

@@ -5,14 +5,14 @@ use kube::core::object::HasStatus;
 use paddock_api::names::label;
 use paddock_api::{Health, PoolStatus, Problem, Reason, Runner, RunnerConfig, RunnerSet};
 use paddock_engine::naming::label_value;
-use paddock_engine::pool::Stage;
+use paddock_engine::pool::{Place, Stage};
 use paddock_engine::runner as engine;
 use paddock_kube::{Object, Store};
 
 use super::Classic;
 use super::inspector::Inspector;
 use crate::cluster::{ClassicObjects, Cluster};
-use crate::pool::{Inspection, Members, Place, PoolKind, Record, count_by_stage};
+use crate::pool::{Inspection, Members, PoolKind, Record, count_by_stage};
 use crate::runner::RunnerKind;
 
 pub trait ClassicPool: Object + Default + HasStatus<Status = PoolStatus> {

@@ -4,11 +4,12 @@ use kube::api::ObjectMeta;
 use paddock_api::names::label;
 use paddock_api::{Runner, RunnerConfig, RunnerReplicaSet, TemplateMetadata};
 use paddock_engine::naming;
+use paddock_engine::pool::Place;
 use paddock_kube::{Object, Store};
 
 use super::pool::ClassicPool;
 use crate::cluster::ClassicObjects;
-use crate::pool::{Place, revision};
+use crate::pool::revision;
 
 impl ClassicPool for RunnerReplicaSet {
     const NAME_LABEL: &str = label::REPLICA_SET_NAME;

@@ -7,12 +7,13 @@ use kube::api::ObjectMeta;
 use paddock_api::names::{annotation, label};
 use paddock_api::{Runner, RunnerConfig, RunnerSet, RunnerSpec};
 use paddock_engine::naming;
+use paddock_engine::pool::Place;
 use paddock_kube::{Object, Store};
 
 use super::pool::ClassicPool;
 use crate::cluster::ClassicObjects;
 use crate::effective_limits::is_handing_back;
-use crate::pool::{Place, revision};
+use crate::pool::revision;
 
 impl ClassicPool for RunnerSet {
     const NAME_LABEL: &str = label::RUNNER_SET_NAME;

@@ -3,15 +3,13 @@
 
 use std::sync::Arc;
 
-use kube::api::{ListParams, ObjectMeta};
+use kube::api::{ObjectMeta, PartialObjectMeta};
 use paddock_api::Problem;
-use paddock_kube::{Key, Object, OrProblem};
+use paddock_kube::{Key, Object, OrProblem, list_in_pages};
 
 use super::round;
 use crate::cluster::{Cluster, Orphan};
 use crate::runner::RunnerKind;
-
-const PAGE_SIZE: u32 = 500;
 
 /// How the objects that are made for runners are known.
 #[derive(Clone, Copy)]
@@ -46,16 +44,12 @@ pub async fn list<K: Object, T>(
     selector: &str,
     keep: impl Fn(ObjectMeta) -> Option<T>,
 ) -> Result<Vec<T>, Problem> {
-    let api = cluster.api::<K>(namespace);
-    let (mut params, mut kept) = (ListParams::default().labels(selector).limit(PAGE_SIZE), Vec::new());
-    loop {
-        let page =
-            api.list_metadata(&params).await.or_problem(&format!("look for a leftover {}", K::kind(&())))?;
-        let found = page.items.into_iter().map(|it| ObjectMeta { managed_fields: None, ..it.metadata });
-        kept.extend(found.filter(|it| it.deletion_timestamp.is_none()).filter_map(&keep));
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if params.continue_token.is_none() {
-            return Ok(kept);
-        }
-    }
+    let api = &cluster.api::<K>(namespace);
+    let keep = |it: PartialObjectMeta<K>| {
+        Some(ObjectMeta { managed_fields: None, ..it.metadata })
+            .filter(|it| it.deletion_timestamp.is_none())
+            .and_then(&keep)
+    };
+    let found = list_in_pages(selector, |params| async move { api.list_metadata(&params).await }, keep).await;
+    found.or_problem(&format!("look for a leftover {}", K::kind(&())))
 }

@@ -9,24 +9,21 @@ use paddock_api::names::label;
 use paddock_api::{Problem, Reason};
 use paddock_clock as clock;
 use paddock_engine::naming;
+use paddock_engine::pool::Place;
 use paddock_engine::runner::Presence;
+use paddock_engine::sweep::{confirmed, recent_sequences};
 use paddock_engine::time::after;
 use paddock_github::Removal;
 use paddock_kube::{Object, OrProblem, code};
 
 use super::{CheckedPool, Mark, orphans, round};
 use crate::cluster::{Cluster, Context, ErrorStreak};
-use crate::pool::{ContextOf, Place, note_side_error};
-
-/// Leaves most of a credential's budget to live runners. The next sweep goes on.
-const REMOVALS_PER_SWEEP: usize = 100;
-/// Only the names of this many latest runners count as the pool's. Another pool's runner has one of them once in 7,000 times.
-const RECENT_RUNNERS: u64 = 2_000;
+use crate::pool::{ContextOf, note_side_error};
 
 #[derive(Default)]
 pub struct Sweeper {
     due: Option<Timestamp>,
-    /// The registrations that looked left over at the last sweep. Only a second look removes one.
+    /// The registrations that looked left over at the last sweep.
     suspects: HashSet<i64>,
     errors: ErrorStreak,
 }
@@ -60,19 +57,18 @@ impl Sweeper {
     ) -> Result<(), Problem> {
         let (pool, before) = (sweep.pool, std::mem::take(&mut self.suspects));
         let runner_list = pool.runner_list(context, round(context.cluster())).await?;
-        let mut left: Vec<_> = (runner_list.entries())
+        let left: Vec<_> = (runner_list.entries())
             .filter(|(_, entry)| entry.presence == Presence::Offline)
             .filter(|(name, entry)| match entry.scale_set_id {
                 Some(_) => pool.is_assigned(context, entry) && sweep.is_gone(name),
                 None => sweep.was_ours(name),
             })
+            .map(|(name, entry)| (name, entry.id))
             .collect();
-        self.suspects = left.iter().map(|(_, entry)| entry.id).collect();
-        left.retain(|(_, entry)| before.contains(&entry.id));
-        left.truncate(REMOVALS_PER_SWEEP);
-        for (name, entry) in left {
-            if pool.deregister(context, entry.id).await? == Removal::Removed {
-                self.suspects.remove(&entry.id);
+        self.suspects = left.iter().map(|(_, id)| *id).collect();
+        for (name, id) in confirmed(left, &before) {
+            if pool.deregister(context, id).await? == Removal::Removed {
+                self.suspects.remove(&id);
                 sweep.removed.push(format!("the registration {name}"));
             }
         }
@@ -151,25 +147,5 @@ impl<P: CheckedPool> Sweep<'_, P> {
         tracing::info!(pool = %self.pool.key(), "{note}");
         let top_level_owner = self.pool.owner_reference().unwrap_or_else(|| self.pool.object_ref(&()));
         self.cluster.events.normal(top_level_owner, Reason::Swept, note);
-    }
-}
-
-/// The sequences among a pool's latest from which the name may have been made.
-fn recent_sequences(name: &str, pool_uid: &str, made: u64) -> Vec<u64> {
-    let sequences = name.rsplit('-').take(2).filter_map(|letters| naming::sequence(pool_uid, letters));
-    sequences.filter(|it| (made.saturating_sub(RECENT_RUNNERS)..made).contains(it)).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_names_of_a_pools_latest_runners_count_as_its_own() {
-        let counts = |sequence| {
-            let name = naming::runner("ci", "uid", sequence, |letters| format!("-{letters}-0"));
-            recent_sequences(&name, "uid", 1_000_000) == [sequence]
-        };
-        assert_eq!([997_999, 998_000, 999_999, 1_000_000].map(counts), [false, true, true, false]);
     }
 }

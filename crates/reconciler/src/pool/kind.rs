@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use kube::core::object::HasStatus;
 use paddock_api::{BackoffStatus, Conditions, CredentialStatus, Health, Problem, Reason};
+use paddock_engine::pool::Place;
 use paddock_engine::runner::Runner;
 use paddock_kube::{Object, Store};
 use serde::Serialize;
@@ -86,15 +87,6 @@ pub trait PoolKind: Object + Default + HasStatus<Status: Serialize + PartialEq +
     fn delete_leftovers(&self, _cluster: &Cluster) -> impl Future<Output = Result<(), Problem>> + Send {
         async { Ok(()) }
     }
-}
-
-/// A new runner's place in its pool.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Place {
-    /// Never used again.
-    pub sequence: u64,
-    /// The lowest that no other runner holds.
-    pub slot: usize,
 }
 
 /// The part of the status that every kind of pool has.

@@ -13,19 +13,18 @@ use std::sync::Arc;
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
-pub use kind::{ContextOf, Inspection, Place, PoolKind, Record};
+pub use kind::{ContextOf, Inspection, PoolKind, Record};
 use kube::ResourceExt;
 pub use members::{Members, count_by_stage, slot};
 pub use new_runners::runner_manifest;
 pub use orphans::{adopt_pools, is_orphan, newest};
 use paddock_api::{Health, Problem, Reason};
 use paddock_clock as clock;
-use paddock_engine::pool::{Losses, Plan, Pool, plan};
+use paddock_engine::pool::{Losses, Places, Plan, Pool, plan};
 use paddock_kube::{Key, OrProblem, is_refusal, problem};
 pub use revision::digest;
 
 use self::capacity::CapacityEstimator;
-use self::new_runners::NewRunners;
 use self::status::{Failing, StatusWriter};
 use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Next, Reconcile, rest};
 use crate::report;
@@ -37,7 +36,7 @@ const WRITES_AT_ONCE: usize = 32;
 pub struct Reconciler<P: PoolKind> {
     uid: String,
     inspector: P::Inspector,
-    new_runners: NewRunners,
+    places: Places,
     has_gathered: bool,
     gathering_errors: ErrorStreak,
     losses: Losses,
@@ -70,8 +69,8 @@ impl<P: PoolKind> Reconcile for Reconciler<P> {
         let Some(pool) = protected.as_deref() else { return Ok(Next::Wait(None)) };
         if self.uid != pool.uid_str() {
             let Record { runners_created, backoff, .. } = pool.record();
-            let (new_runners, failing) = (NewRunners::after(runners_created), backoff.map(Failing));
-            *self = Self { uid: pool.uid_str().into(), new_runners, failing, ..Self::default() };
+            let (places, failing) = (Places::after(runners_created), backoff.map(Failing));
+            *self = Self { uid: pool.uid_str().into(), places, failing, ..Self::default() };
         }
         let gathered = self.gather_runners(cluster, pool).await;
         if orphans::is_superseded(cluster, pool) {
@@ -79,8 +78,8 @@ impl<P: PoolKind> Reconcile for Reconciler<P> {
         }
 
         let mut members = Members::observe(cluster, pool);
-        self.new_runners.saw(&members.states);
-        let (is_backing_off, made) = (self.failing.is_some(), self.new_runners.made());
+        self.places.saw(&members.states);
+        let (is_backing_off, made) = (self.failing.is_some(), self.places.made());
         self.losses.review(&mut members.states, is_backing_off, made, clock::now());
         let pass = &Pass { cluster, pool, members: &members };
         let next = if pool.is_deleted() {
@@ -134,7 +133,7 @@ impl<P: PoolKind> Reconciler<P> {
     async fn scale(&mut self, pass: &Pass<'_, P>, blocked: bool, stops: bool) -> Result<Due, Problem> {
         let Pass { cluster, members, .. } = *pass;
         let now = clock::now();
-        self.failing = Failing::review(cluster, self.failing.take(), members, self.new_runners.made(), now);
+        self.failing = Failing::review(cluster, self.failing.take(), members, self.places.made(), now);
         let (room, estimate_due) = self.capacity_estimator.estimate(pass).await?;
 
         let target = if stops { 0 } else { room.map_or(members.target, |it| it.target(members.target)) };
@@ -153,8 +152,10 @@ impl<P: PoolKind> Reconciler<P> {
         self.surplus_since = surplus_since;
 
         let retiring = retire.iter().filter_map(|index| members.runners.get(*index).cloned()).collect();
-        let (created, retired) =
-            tokio::join!(self.new_runners.create(pass, create), delete_runners(cluster, retiring));
+        let (created, retired) = tokio::join!(
+            new_runners::create(pass, &mut self.places, create),
+            delete_runners(cluster, retiring)
+        );
         created.and(retired).map(|()| wake_at.into_iter().chain(estimate_due).min())
     }
 
@@ -189,7 +190,7 @@ impl<P: PoolKind> Reconciler<P> {
         let health = problem.map_or_else(|| pool.health(members), Health::NotReady);
         let record = Record {
             conditions: report::conditions(cluster, pool, &record.conditions, &health, warnings),
-            runners_created: self.new_runners.made(),
+            runners_created: self.places.made(),
             backoff: self.failing.clone().map(|failing| failing.0),
             ..record
         };

@@ -12,6 +12,7 @@ use paddock_api::{
     ScaleSetRecord,
 };
 use paddock_clock as clock;
+use paddock_engine::demand::Limits;
 use paddock_engine::naming;
 use paddock_github::Access;
 use paddock_kube::{Key, Object, OrProblem, diff, secrets, update};
@@ -58,12 +59,11 @@ fn is_stopped(listener: &AutoscalingListener) -> bool {
 pub async fn apply_limits(
     cluster: &Cluster,
     set: &AutoscalingRunnerSet,
-    min_runners: i64,
-    max_runners: i64,
+    limits: Limits,
 ) -> Result<(), Problem> {
     for listener in all_of(cluster, &set.key()).iter().filter(|listener| !listener.is_deleted()) {
         let (min_runners, max_runners) =
-            if is_stopped(listener) { (0, 0) } else { (min_runners, max_runners) };
+            if is_stopped(listener) { (0, 0) } else { (limits.min.into(), limits.max.into()) };
         if (listener.spec.min_runners, listener.spec.max_runners) != (min_runners, max_runners) {
             let wanted = AutoscalingListenerSpec { min_runners, max_runners, ..listener.spec.clone() };
             let patch = json!({ "spec": diff(&json!(listener.spec), &json!(wanted)) });
@@ -129,8 +129,8 @@ fn manifest(cluster: &Cluster, spec: &Spec, pool: &EphemeralRunnerSet) -> Autosc
             autoscaling_runner_set_namespace: set.namespace_str().to_owned(),
             autoscaling_runner_set_name: set.name_any(),
             ephemeral_runner_set_name: pool.name_any(),
-            min_runners: spec.min_runners,
-            max_runners: spec.max_runners,
+            min_runners: spec.limits.min.into(),
+            max_runners: spec.limits.max.into(),
             metrics: set.spec.listener_metrics.clone(),
             config_secret_metadata: set.spec.listener_config_secret_metadata.clone(),
             ..AutoscalingListenerSpec::default()

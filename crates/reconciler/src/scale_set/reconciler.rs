@@ -23,7 +23,7 @@ use super::template_check::TemplateCheck;
 use super::{ScaleSets, account, chart_objects, exposure, listener, pool, teardown};
 use crate::adoption::crds::CrdCheck;
 use crate::cluster::{Cluster, Next, Reconcile};
-use crate::effective_limits::EffectiveLimits;
+use crate::effective_limits::{EffectiveLimits, spec_limits};
 use crate::github;
 use crate::pool::adopt_pools;
 use crate::rbac::{self, ExposureCheck};
@@ -107,9 +107,8 @@ impl Reconciler {
         let effective = EffectiveLimits::of(cluster, &*set);
         let spec = Spec::parse(&set)?.under(&effective);
         draft.warnings.extend(effective.warnings());
-        let own_max = set.spec.max_runners.and_then(|max| max.try_into().ok());
-        draft.warnings.extend(own_max.and_then(|max| effective.minimum_out_of_reach("maxRunners", max)));
-        listener::apply_limits(cluster, &set, spec.min_runners, spec.max_runners).await?;
+        draft.warnings.extend(effective.minimum_out_of_reach("maxRunners", spec_limits(&set).max));
+        listener::apply_limits(cluster, &set, spec.limits).await?;
         draft.warnings.extend(spec::settings_without_effect(&set));
         if let Some(warning) = rbac::check(cluster, &set).await? {
             draft.warnings.insert(0, warning);

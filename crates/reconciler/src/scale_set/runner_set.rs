@@ -9,7 +9,7 @@ use paddock_api::{
     Reason, RunnerCounts,
 };
 use paddock_engine::naming;
-use paddock_engine::pool::Stage;
+use paddock_engine::pool::{Place, Stage};
 use paddock_engine::runner::Runner;
 use paddock_kube::{Object, OrProblem, Store, secrets};
 
@@ -17,7 +17,7 @@ use super::ScaleSets;
 use super::last_jobs::LastJobs;
 use super::runner::observe;
 use crate::cluster::Cluster;
-use crate::pool::{Inspection, Members, Place, PoolKind, Record, count_by_stage, revision};
+use crate::pool::{Inspection, Members, PoolKind, Record, count_by_stage, revision};
 
 impl PoolKind for EphemeralRunnerSet {
     type Runner = EphemeralRunner;

@@ -1,11 +1,11 @@
 //! The parts of an AutoscalingRunnerSet that can be checked without asking anyone.
 
 use paddock_api::{AutoscalingRunnerSet, GitHubConfig, Problem, Reason};
-use paddock_engine::demand::{Limits, runners};
+use paddock_engine::demand::Limits;
 use paddock_github::ConfigUrl;
 use paddock_kube::Object;
 
-use crate::effective_limits::EffectiveLimits;
+use crate::effective_limits::{EffectiveLimits, spec_limits};
 use crate::github::config_url;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,19 +19,15 @@ pub struct Spec<'a> {
     /// Empty for the default group.
     pub group: String,
     pub extra_labels: Vec<String>,
-    pub min_runners: i64,
-    pub max_runners: i64,
+    pub limits: Limits,
 }
 
 impl<'a> Spec<'a> {
     pub fn parse(set: &'a AutoscalingRunnerSet) -> Result<Self, Problem> {
         let url = config_url(&set.spec.github)?;
-        let limit = |value: Option<i64>, default| i64::from(runners(value.unwrap_or(default)));
-        let (min_runners, max_runners) =
-            (limit(set.spec.min_runners, 0), limit(set.spec.max_runners, i64::MAX));
-        if min_runners > max_runners {
-            let message =
-                format!("minRunners ({min_runners}) is above maxRunners ({max_runners}). Lower it.");
+        let limits @ Limits { min, max } = spec_limits(set);
+        if min > max {
+            let message = format!("minRunners ({min}) is above maxRunners ({max}). Lower it.");
             return Err(Problem::new(Reason::InvalidSpec, message));
         }
         let name =
@@ -50,17 +46,13 @@ impl<'a> Spec<'a> {
             name: name.to_owned(),
             group: set.spec.runner_group.trim().to_owned(),
             extra_labels,
-            min_runners,
-            max_runners,
+            limits,
         })
     }
 
     /// With the limits that hold now.
     pub fn under(self, effective: &EffectiveLimits) -> Self {
-        let limits = effective
-            .constraints
-            .limits(Limits { min: runners(self.min_runners), max: runners(self.max_runners) });
-        Self { min_runners: limits.min.into(), max_runners: limits.max.into(), ..self }
+        Self { limits: effective.constraints.limits(self.limits), ..self }
     }
 }
 
@@ -110,7 +102,7 @@ mod tests {
         assert_eq!(spec.github.github_config_url, "https://github.com/acme/web");
         assert_eq!((spec.name.as_str(), spec.group.as_str()), ("ci", "Platform"));
         assert_eq!(spec.extra_labels, ["gpu", "large"]);
-        assert_eq!((spec.min_runners, spec.max_runners), (0, 2_147_483_647));
+        assert_eq!(spec.limits, Limits { min: 0, max: 2_147_483_647 });
     }
 
     #[test]

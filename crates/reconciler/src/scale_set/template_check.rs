@@ -1,6 +1,7 @@
 //! Tries each revision of a template once, before any registration is spent on it.
 
 use paddock_api::{AutoscalingRunnerSet, EphemeralRunnerSet, Problem, Reason};
+use paddock_engine::pool::Place;
 use paddock_pod::{Template, render, unknown_fields, work_folder};
 use serde_json::Value;
 
@@ -8,7 +9,7 @@ use super::pool;
 use super::spec::Spec;
 use super::status::StatusDraft;
 use crate::cluster::Cluster;
-use crate::pool::{Place, PoolKind, runner_manifest};
+use crate::pool::{PoolKind, runner_manifest};
 use crate::runner::children;
 
 /// What a pod takes from a template, and what Kubernetes allows there without effect.

@@ -9,10 +9,10 @@ use k8s_openapi::api::core::v1::{Container, Pod};
 use kube::ResourceExt;
 use paddock_api::names::label;
 use paddock_clock as clock;
+use paddock_engine::takeover::{Sign, Signs};
 use paddock_engine::time::after;
 use paddock_kube::{Key, Object};
 
-use super::suspicion::{Sign, Signs};
 use super::{AdoptionScope, ApiGroup};
 use crate::adoption::is_believed;
 use crate::cluster::Cluster;

@@ -7,9 +7,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use paddock_api::Problem;
 use paddock_clock as clock;
+use paddock_engine::takeover::{Evidence, PodCheck};
 use paddock_engine::time::after;
 use paddock_kube::Key;
-use tokio::time::Instant;
 
 use super::{AdoptionScope, ApiGroup, Takeover, controllers, suspects};
 use crate::adoption::probe::Reply;
@@ -22,35 +22,14 @@ const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(10);
 const REST: Duration = Duration::from_millis(500);
 /// For ARC's last writes to reach our caches, and for a replacement of its pod to appear.
 const SETTLE_FOR: Duration = Duration::from_secs(1);
-/// An adoption that has to be tried again need not wait out another probe.
-const TRUST_SILENCE_FOR: Duration = Duration::from_secs(15);
-/// Where probes are refused, this long without a pod of ARC's in sight has to do.
-const GIVE_UP_ASKING_AFTER: Duration = Duration::from_mins(2);
-/// In probes' lengths: how long after ARC's pod is seen, or has failed to answer, it is asked whether it works.
-const CHECK_POD_AFTER: u32 = 6;
-/// The same after an answer.
-const CHECK_WORKING_POD_AFTER: u32 = 30;
 
 #[derive(Default)]
 pub struct Handover {
     evidence: Evidence,
     told: Told,
     failed: bool,
-    refused_since: Option<Instant>,
-    /// When to ask next whether the ARC whose pod is in sight works.
-    check_at: Option<Timestamp>,
-    is_unresponsive: bool,
-}
-
-/// What was last learnt about ARC.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Evidence {
-    #[default]
-    None,
-    /// Its pod was in sight, so it has stopped when that has gone.
-    Pod,
-    Answer,
-    Silence(Instant),
+    refused_since: Option<Timestamp>,
+    pod_check: PodCheck,
 }
 
 impl Reconcile for Handover {
@@ -107,23 +86,22 @@ impl Handover {
     async fn is_arc_active(&mut self, context: &Takeover, scope: &AdoptionScope) -> Result<bool, Problem> {
         let cluster = &*context.cluster;
         if controllers::serving(cluster, scope).is_none() {
-            let (so_far, suspects) = (self.evidence, suspects(cluster, scope));
-            let is_unasked = context.suspicion.probe_at(scope, &suspects).is_some();
-            match so_far {
-                Evidence::Pod if !is_unasked => tokio::time::sleep(SETTLE_FOR).await,
-                Evidence::Silence(at) if at.elapsed() < TRUST_SILENCE_FOR => {}
-                Evidence::None if !context.is_any_new(scope, unadopted_objects(cluster, scope)) => {}
-                _ if self.is_answered(cluster, scope).await? => {
-                    context.suspicion.confirmed(scope);
+            let suspects = suspects(cluster, scope);
+            let has_suspect = context.suspicion.lock().probe_at(scope, &suspects).is_some();
+            let has_new_objects = context.is_any_new(scope, unadopted_objects(cluster, scope));
+            if self.evidence.needs_probe(has_suspect, has_new_objects, clock::now()) {
+                let reply = scope.api.probe(cluster, &scope.namespace).await?;
+                if reply.is_answer(&mut self.refused_since, clock::now())? {
+                    context.suspicion.lock().confirmed(scope);
                     self.evidence = Evidence::Answer;
                     return Ok(true);
                 }
-                _ => {
-                    if is_unasked && self.refused_since.is_none() {
-                        context.suspicion.asked(scope, suspects, clock::now());
-                    }
-                    self.evidence = Evidence::Silence(Instant::now());
+                if has_suspect && self.refused_since.is_none() {
+                    context.suspicion.lock().asked(scope, suspects, clock::now());
                 }
+                self.evidence = Evidence::Silence(clock::now());
+            } else if self.evidence == Evidence::Pod {
+                tokio::time::sleep(SETTLE_FOR).await;
             }
         }
         let has_pod = controllers::serving(cluster, scope).is_some();
@@ -131,19 +109,6 @@ impl Handover {
             self.evidence = Evidence::Pod;
         }
         Ok(has_pod)
-    }
-
-    async fn is_answered(&mut self, cluster: &Cluster, scope: &AdoptionScope) -> Result<bool, Problem> {
-        let reply = scope.api.probe(cluster, &scope.namespace).await?;
-        match reply {
-            Reply::WebhookDown(problem) => return Err(problem),
-            Reply::Refusal(problem) => {
-                let since = *self.refused_since.get_or_insert_with(Instant::now);
-                return if since.elapsed() < GIVE_UP_ASKING_AFTER { Err(problem) } else { Ok(false) };
-            }
-            Reply::Answer | Reply::Silence => self.refused_since = None,
-        }
-        Ok(matches!(reply, Reply::Answer))
     }
 
     async fn stand_by(
@@ -164,7 +129,7 @@ impl Handover {
         };
 
         self.check_on_pod(cluster, scope).await?;
-        if self.is_unresponsive {
+        if self.pod_check.is_unresponsive {
             let message = format!(
                 "Nothing serves this namespace: Paddock stands by for ARC's controller (pod {pod}), which does not \
                  react. Repair ARC, or stop it so that Paddock takes over."
@@ -181,13 +146,11 @@ impl Handover {
         Ok(Next::Wait(Some(after(clock::now(), LOOK_AGAIN_AFTER))))
     }
 
-    /// A pod that is pending, crashing or without rights keeps Paddock out, and serves nothing itself.
     async fn check_on_pod(&mut self, cluster: &Cluster, scope: &AdoptionScope) -> Result<(), Problem> {
-        let later = |lengths| after(clock::now(), cluster.settings.arc_patience.saturating_mul(lengths));
-        if clock::now() < *self.check_at.get_or_insert_with(|| later(CHECK_POD_AFTER)) {
+        let patience = cluster.settings.arc_patience;
+        if !self.pod_check.take_if_due(patience, clock::now()) {
             return Ok(());
         }
-        self.check_at = None;
         let pod_has_gone = async {
             while controllers::serving(cluster, scope).is_some() {
                 tokio::time::sleep(REST).await;
@@ -198,13 +161,7 @@ impl Handover {
             reply = scope.api.probe(cluster, &scope.namespace) => reply,
             () = pod_has_gone => return Ok(()),
         };
-        self.is_unresponsive = match reply? {
-            Reply::Answer => false,
-            Reply::Silence | Reply::WebhookDown(_) => true,
-            // A quota says nothing about ARC.
-            Reply::Refusal(_) => self.is_unresponsive,
-        };
-        self.check_at = (!self.is_unresponsive).then(|| later(CHECK_WORKING_POD_AFTER));
+        self.pod_check.record(&reply?, patience, clock::now());
         Ok(())
     }
 
@@ -222,17 +179,18 @@ impl Handover {
 /// Probes with the gate open, if a suspect calls for it. `None` if ARC answers.
 async fn clear_suspects(context: &Takeover, scope: &AdoptionScope) -> Result<Option<Next>, Problem> {
     let (suspicion, suspects, now) = (&context.suspicion, suspects(&context.cluster, scope), clock::now());
-    match suspicion.probe_at(scope, &suspects) {
+    let probe_at = suspicion.lock().probe_at(scope, &suspects);
+    match probe_at {
         None => return Ok(Some(Next::Forget)),
         Some(due) if now < due => return Ok(Some(Next::Wait(Some(due)))),
-        Some(_) => suspicion.postpone(scope, now),
+        Some(_) => suspicion.lock().postpone(scope, now),
     }
     match scope.api.probe(&context.cluster, &scope.namespace).await? {
         Reply::Answer => {
-            suspicion.confirmed(scope);
+            suspicion.lock().confirmed(scope);
             return Ok(None);
         }
-        Reply::Silence => suspicion.asked(scope, suspects, now),
+        Reply::Silence => suspicion.lock().asked(scope, suspects, now),
         Reply::Refusal(_) => {}
         Reply::WebhookDown(problem) => return Err(problem),
     }

@@ -10,7 +10,6 @@
 mod api_group;
 mod controllers;
 mod handover;
-mod suspicion;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Once};
@@ -20,11 +19,11 @@ pub use api_group::ApiGroup;
 use futures::FutureExt;
 use k8s_openapi::api::core::v1::Pod;
 use paddock_api::AutoscalingListener;
+use paddock_engine::takeover::{Sign, Signs, Suspicion};
 use paddock_kube::{Gate, Key, Object, Queue};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, broadcast};
 
-use self::suspicion::{Sign, Signs, Suspicion};
 use crate::adoption::is_believed;
 use crate::cluster::{Cluster, Context, Workers};
 use crate::scale_set::{self, ScaleSets};
@@ -47,7 +46,7 @@ pub struct Takeover {
     held: Mutex<HashSet<AdoptionScope>>,
     /// The UIDs of what could not be adopted, which must not hold up its neighbours.
     set_aside: Mutex<HashMap<AdoptionScope, HashSet<String>>>,
-    suspicion: Suspicion,
+    suspicion: Mutex<Suspicion<AdoptionScope>>,
     surveyed: [Once; 2],
     /// For each API, the namespaces in which the gate has opened or closed.
     changes: [broadcast::Sender<String>; 2],
@@ -67,7 +66,7 @@ impl Takeover {
             scale_sets,
             held: Mutex::default(),
             set_aside: Mutex::default(),
-            suspicion: Suspicion::default(),
+            suspicion: Mutex::new(Suspicion::none()),
             surveyed: [Once::new(), Once::new()],
             changes: std::array::from_fn(|_| broadcast::Sender::new(CHANGES_IN_FLIGHT)),
             handovers: Queue::default(),
@@ -126,7 +125,7 @@ impl Takeover {
             return false;
         }
         let suspects = controllers::suspects(&self.cluster, scope);
-        if is_served && self.suspicion.probe_at(scope, &suspects).is_some() {
+        if is_served && self.suspicion.lock().probe_at(scope, &suspects).is_some() {
             self.handovers.wake(scope.key());
         }
         true

@@ -8,6 +8,7 @@ use kube::{Resource, ResourceExt};
 use paddock_api::names::{RUNNER_CONTAINER, annotation, label};
 use paddock_api::{Problem, Reason, RunnerSet};
 use paddock_engine::naming::label_value;
+use paddock_engine::pool::Place;
 use paddock_kube::{Key, Object, OrProblem, each};
 use paddock_pod::RunnerPod;
 use serde_json::{Value, json};
@@ -18,7 +19,7 @@ use crate::adoption::alike;
 use crate::adoption::inherit::add_to_pool;
 use crate::cluster::Cluster;
 use crate::ownership::is_unadopted;
-use crate::pool::{Place, PoolKind, runner_manifest};
+use crate::pool::{PoolKind, runner_manifest};
 
 pub fn is_theirs(pod: &RunnerPod) -> bool {
     pod.labels().contains_key(label::RUNNER_SET_NAME)

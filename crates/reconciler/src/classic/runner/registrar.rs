@@ -9,9 +9,10 @@ use k8s_openapi::api::core::v1::Pod;
 use paddock_api::names::RUNNER_CONTAINER;
 use paddock_api::{Conditions, Problem, Reason, Runner};
 use paddock_clock as clock;
-use paddock_engine::pod::{State, Verdict};
+use paddock_engine::pod::State;
+use paddock_engine::runner::self_registered::{Progress, is_absence_final, refusal_by_log};
 use paddock_engine::runner::{self as engine, Refusal, RunnerMode};
-use paddock_engine::runner_log::{shows_job, shows_job_under_way};
+use paddock_engine::runner_log::shows_job;
 use paddock_engine::time::after;
 use paddock_github::{Removal, Urgency};
 use paddock_kube::{Object, OrProblem};
@@ -54,17 +55,6 @@ struct Traits {
     uses_container_hooks: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Progress {
-    #[default]
-    Untried,
-    Launching,
-    /// The Secret is gone, so that a pod that has not started never will.
-    TokenWithdrawn,
-    /// A busy persistent runner has lost its labels, so that no further job matches it.
-    Unlabelled,
-}
-
 impl Registrar<Runner> for ByToken {
     async fn launch(&mut self, context: &Classic, runner: &Runner) -> Result<(), Problem> {
         let outcome = launch(context, runner, &mut self.secret).await;
@@ -77,14 +67,13 @@ impl Registrar<Runner> for ByToken {
     async fn deregister(&mut self, context: &Classic, runner: &Runner) -> Result<Option<Refusal>, Problem> {
         let cluster = &*context.cluster;
         let seen = runner.observe(cluster);
-        if !seen.had_pod && self.progress == Progress::Untried {
+        if self.progress.cannot_have_registered(&seen) {
             return Ok(None);
         }
         if !seen.had_pod {
             children::require_no_unseen_pod(cluster, runner).await?;
         }
-        if seen.pod.is_some_and(|pod| has_yet_to_start(pod.state)) && self.progress < Progress::TokenWithdrawn
-        {
+        if self.progress.must_withdraw_token(&seen) {
             let withdrawn = leftovers::delete_secret(cluster, runner, self.secret.uid.as_deref()).await;
             withdrawn.or_problem("withdraw a runner's token")?;
             self.progress = Progress::TokenWithdrawn;
@@ -103,9 +92,7 @@ impl Registrar<Runner> for ByToken {
 
         // By name first, since a runner that registers again gets a new ID.
         let listed = rest.runner_named(&scope, &name).await?;
-        // GitHub removes an ephemeral runner after its job. Once the pod has ended, a wrong answer costs no job.
-        let has_worked = seen.job != engine::Job::None || seen.verdict == Some(Verdict::Worked);
-        if listed.is_none() && !may_run && has_worked && !seen.mode.persistent {
+        if listed.is_none() && is_absence_final(&seen) {
             return Ok(None);
         }
         let Some(id) = listed.map(|it| it.id).or(known_id) else {
@@ -119,7 +106,7 @@ impl Registrar<Runner> for ByToken {
             let still_listed = may_run && rest.runner_named(&scope, &name).await?.is_some();
             return Ok(still_listed.then_some(Refusal::Unanswered));
         }
-        if seen.mode.persistent && self.progress < Progress::Unlabelled {
+        if self.progress.must_remove_labels(&seen) {
             rest.remove_custom_labels(&scope, id).await?;
             self.progress = Progress::Unlabelled;
         }
@@ -145,7 +132,7 @@ impl Registrar<Runner> for ByToken {
         match seen.pod {
             Some(pod)
                 if needs_token
-                    && has_yet_to_start(pod.state)
+                    && pod.has_yet_to_start()
                     && seen.deleted_at.is_none()
                     && seen.verdict.is_none() =>
             {
@@ -257,14 +244,13 @@ impl ByToken {
     }
 }
 
-/// A runner that GitHub has never listed may be at work under another name, or have had its job already.
 async fn judge_by_log(
     cluster: &Cluster,
     runner: &Runner,
     seen: &engine::Runner,
 ) -> Result<Option<Refusal>, Problem> {
     let is_reachable = cluster.classic.fleet.pod_of(runner).is_some_and(|pod| !pod.is_node_lost());
-    if !is_reachable || !seen.pod.is_some_and(|pod| pod.is_live() && !has_yet_to_start(pod.state)) {
+    if !is_reachable || !seen.pod.is_some_and(|pod| pod.is_live() && !pod.has_yet_to_start()) {
         return Ok(Some(Refusal::Unlisted));
     }
     let unreadable =
@@ -274,11 +260,7 @@ async fn judge_by_log(
     if !shows_job(&log) && !seen.mode.persistent {
         log = log::head(cluster, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
     }
-    Ok(if shows_job_under_way(&log) {
-        Some(Refusal::Busy)
-    } else {
-        (seen.mode.persistent || !shows_job(&log)).then_some(Refusal::Unlisted)
-    })
+    Ok(refusal_by_log(&log, seen.mode))
 }
 
 fn subscribe(context: &Arc<Classic>, runner: &Runner, name: &str) -> Result<Subscription, Problem> {
@@ -295,8 +277,4 @@ pub fn connector(context: &Arc<Classic>, request: Request) -> Connect {
         let shared = Arc::clone(&shared);
         async move { shared.0.github.for_listing(&shared.1).await.map(|it| it.rest.clone()) }.boxed()
     })
-}
-
-fn has_yet_to_start(state: State) -> bool {
-    matches!(state, State::Unscheduled { .. } | State::Starting { .. })
 }

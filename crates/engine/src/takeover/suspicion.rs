@@ -1,13 +1,12 @@
 //! Paces the probes about pods and listeners that look like ARC's, in namespaces where anybody could have made them.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use paddock_engine::time::{after, doubling};
-use parking_lot::Mutex;
 
-use super::AdoptionScope;
+use crate::time::{after, doubling};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(15);
 const LONGEST_PAUSE: Duration = Duration::from_hours(1);
@@ -23,8 +22,7 @@ pub struct Sign {
     pub is_running: bool,
 }
 
-#[derive(Default)]
-pub struct Suspicion(Mutex<HashMap<AdoptionScope, Asked>>);
+pub struct Suspicion<Scope>(HashMap<Scope, Asked>);
 
 #[derive(Default)]
 struct Asked {
@@ -33,10 +31,14 @@ struct Asked {
     not_before: Timestamp,
 }
 
-impl Suspicion {
+impl<Scope: Clone + Eq + Hash> Suspicion<Scope> {
+    pub fn none() -> Self {
+        Self(HashMap::new())
+    }
+
     /// When to probe, if a suspect runs or no silence has cleared it.
-    pub fn probe_at(&self, scope: &AdoptionScope, signs: &Signs) -> Option<Timestamp> {
-        match self.0.lock().get(scope) {
+    pub fn probe_at(&self, scope: &Scope, signs: &Signs) -> Option<Timestamp> {
+        match self.0.get(scope) {
             None => (!signs.is_empty()).then_some(Timestamp::MIN),
             Some(Asked { about, not_before, .. }) => {
                 signs.iter().any(|it| it.is_running || !about.contains(it)).then_some(*not_before)
@@ -45,42 +47,36 @@ impl Suspicion {
     }
 
     /// Notes a probe that was met with silence.
-    pub fn asked(&self, scope: &AdoptionScope, about: Signs, now: Timestamp) {
-        let mut scopes = self.0.lock();
-        scopes.retain(|_, asked| now < after(asked.not_before, FORGET_AFTER));
-        let times = scopes.get(scope).map_or(0, |asked| asked.times).saturating_add(1);
+    pub fn asked(&mut self, scope: &Scope, about: Signs, now: Timestamp) {
+        self.0.retain(|_, asked| now < after(asked.not_before, FORGET_AFTER));
+        let times = self.0.get(scope).map_or(0, |asked| asked.times).saturating_add(1);
         let not_before = after(now, doubling(FIRST_PAUSE, LONGEST_PAUSE, times));
-        scopes.insert(scope.clone(), Asked { about, times, not_before });
+        self.0.insert(scope.clone(), Asked { about, times, not_before });
     }
 
     /// A probe that could not be made clears nobody, and does not lengthen the pause.
-    pub fn postpone(&self, scope: &AdoptionScope, now: Timestamp) {
-        self.0.lock().entry(scope.clone()).or_default().not_before = after(now, FIRST_PAUSE);
+    pub fn postpone(&mut self, scope: &Scope, now: Timestamp) {
+        self.0.entry(scope.clone()).or_default().not_before = after(now, FIRST_PAUSE);
     }
 
     /// A real ARC that comes back is asked at once.
-    pub fn confirmed(&self, scope: &AdoptionScope) {
-        self.0.lock().remove(scope);
+    pub fn confirmed(&mut self, scope: &Scope) {
+        self.0.remove(scope);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::takeover::ApiGroup;
-
-    fn at(second: i64) -> Timestamp {
-        Timestamp::from_second(second).unwrap()
-    }
+    use crate::time::at;
 
     fn signs(names: &[&str]) -> Signs {
         names.iter().map(|it| Sign { state: (*it).to_owned(), is_running: *it == "running" }).collect()
     }
 
     #[test]
-    fn a_suspect_is_asked_about_once_and_delays_no_other_site() {
-        let (suspicion, [scope, other]) =
-            (Suspicion::default(), ["a", "b"].map(|it| AdoptionScope::new(ApiGroup::Classic, it)));
+    fn a_suspect_is_asked_about_once_and_delays_no_other_scope() {
+        let (mut suspicion, [scope, other]) = (Suspicion::none(), ["a", "b"]);
         assert_eq!(suspicion.probe_at(&scope, &signs(&[])), None);
         suspicion.asked(&scope, signs(&["x", "y"]), at(0));
         assert_eq!(suspicion.probe_at(&scope, &signs(&["x"])), None);
@@ -92,7 +88,7 @@ mod tests {
 
     #[test]
     fn a_new_pod_every_second_gets_ever_fewer_probes() {
-        let (suspicion, scope) = (Suspicion::default(), AdoptionScope::new(ApiGroup::ScaleSets, "a"));
+        let (mut suspicion, scope) = (Suspicion::none(), "a");
         let is_probed = |second: &i64| {
             let signs = signs(&[&second.to_string()]);
             let is_due = suspicion.probe_at(&scope, &signs).is_some_and(|due| due <= at(*second));
@@ -104,7 +100,7 @@ mod tests {
 
     #[test]
     fn a_running_suspect_is_asked_again_and_a_failed_probe_clears_nobody() {
-        let (suspicion, scope) = (Suspicion::default(), AdoptionScope::new(ApiGroup::Classic, "a"));
+        let (mut suspicion, scope) = (Suspicion::none(), "a");
         for second in [0, 15, 30] {
             suspicion.postpone(&scope, at(second));
             assert_eq!(suspicion.probe_at(&scope, &signs(&["x"])), Some(at(second + 15)));

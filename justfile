@@ -16,7 +16,7 @@ demo: (paddock-dev "demo")
 
 # Run every test that this machine can; ARGS go to `cargo test`
 test *ARGS: build
-    {{ cargo }} test --workspace --locked --no-fail-fast "$@"
+    CARGO={{ quote(cargo) }} tests/scripts/test "$@"
 
 # Measure speed, writes and memory with optimised builds; see --help
 [no-cd]

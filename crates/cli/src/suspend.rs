@@ -4,7 +4,7 @@ use anyhow::ensure;
 use clap::Args;
 use kube::api::{Patch, PatchParams};
 use paddock_api::names::annotation;
-use paddock_api::{AutoscalingRunnerSet, RunnerDeployment, RunnerSet, suspension};
+use paddock_api::{AutoscalingRunnerSet, LimitedBy, RunnerDeployment, RunnerSet, suspension};
 use serde_json::json;
 
 use crate::cluster::{Cluster, Connection, Namespaced, Reach};
@@ -68,23 +68,19 @@ pub async fn resume(connection: &Connection, pools: Pools) -> anyhow::Result<Ver
     for pool in pools.find(&cluster).await? {
         annotate(&cluster, &pool, None).await?;
         let mut page = Page::default();
+        let news = |mark: Mark, text: &str| mark.lead().plain(format!("{} {text}.", pool.id));
         if let Some(policy) = &pool.limits.suspended_by {
             all_resumed = false;
-            page.line(
-                Mark::Failed.lead().plain(format!("{} stays suspended, by RunnerPolicy {policy}.", pool.id)),
-            );
+            page.line(news(Mark::Failed, &format!("stays suspended, by RunnerPolicy {policy}")));
             let edit = kubectl(&["edit", &format!("runnerpolicy/{policy}"), "-n", &pool.id.namespace]);
             Fix::new("Take suspend out of it:").run([edit]).onto(&mut page, Line::from("  "));
-        } else if pool.is_suspended() && suspension(&pool.metadata).is_none() {
+        } else if suspension(&pool.metadata).is_some() {
+            page.line(news(Mark::Passed, "is resumed"));
+        } else if pool.is_suspended() && pool.limits.limited_by != LimitedBy::Suspension {
             all_resumed = false;
-            page.line(
-                Mark::Failed
-                    .lead()
-                    .plain(format!("{} is still suspended. Its warning says by what.", pool.id)),
-            );
+            page.line(news(Mark::Failed, "is still suspended. Its warning says by what"));
         } else {
-            let news = if suspension(&pool.metadata).is_some() { "is resumed" } else { "was not suspended" };
-            page.line(Mark::Passed.lead().plain(format!("{} {news}.", pool.id)));
+            page.line(news(Mark::Passed, "was not suspended"));
         }
         output::print(&page)?;
     }

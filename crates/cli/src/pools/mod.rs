@@ -168,7 +168,7 @@ impl Pool {
         stages.into_iter().fold(0, i64::saturating_add).try_into().unwrap_or(0)
     }
 
-    /// The warning still tells where the CRD drops the limits.
+    /// A CRD that has not been upgraded with Paddock drops the limits, and keeps the warning.
     pub fn is_suspended(&self) -> bool {
         self.limits.limited_by == LimitedBy::Suspension
             || self.conditions.warning().is_some_and(|it| it.reason == Reason::Suspended)

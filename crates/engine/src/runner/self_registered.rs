@@ -4,7 +4,7 @@ use super::{Job, Refusal, Runner, RunnerMode};
 use crate::pod::Verdict;
 use crate::runner_log::{shows_job, shows_job_under_way};
 
-/// How far this process has got with the runner.
+/// How far this process has got with the runner. A later variant compares as greater.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Progress {
     #[default]

@@ -7,8 +7,8 @@ use tokio::time::Instant;
 
 use super::rig::Rig;
 
-/// Well below the 50 seconds of a held poll, with room for a starved machine.
-const PROMPTLY: Duration = Duration::from_secs(20);
+/// Two cut polls, which is well below the 50 seconds of a held one.
+const PROMPTLY: Duration = Duration::from_secs(11);
 
 async fn assert_start_is_heard_promptly(rig: &Rig) {
     let since = Instant::now();

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures::future::join_all;
+use paddock_engine::demand::RECOUNT_AFTER;
 use paddock_sim::{Effect, Endpoint, Fault, MessageEffect, MessageKind, Settings};
 use serde_json::json;
 
@@ -90,7 +91,7 @@ async fn a_refresh_that_hangs_holds_up_a_reconnect_only_briefly() {
 #[tokio::test(start_paused = true)]
 async fn a_new_session_tells_a_lost_completion_from_a_wrong_refresh() {
     join_all([miscount(0), Effect::status(500)].map(async |effect| {
-        let rig = Rig::start(short_polls()).await;
+        let rig = Rig::start(Settings { assignment_timeout: Duration::from_hours(1), ..short_polls() }).await;
         rig.fault(Fault::always(Endpoint::RefreshSession, effect.clone())).await;
         let jobs = rig.queue(2).await;
         rig.wait_for_replicas(2).await;
@@ -102,9 +103,13 @@ async fn a_new_session_tells_a_lost_completion_from_a_wrong_refresh() {
         })
         .await;
         rig.control().cancel(&jobs[..1]).await.unwrap();
-        tokio::time::sleep(paddock_engine::demand::RECOUNT_AFTER).await;
-        rig.wait_for_replicas(1).await;
-        outlast_rechecks(&rig).await;
+        // The second new session must keep the true count.
+        for sessions in [2, 3] {
+            tokio::time::sleep(RECOUNT_AFTER).await;
+            rig.github_until("a new session", |it| it.requests_to(Endpoint::CreateSession) == sessions).await;
+            rig.wait_for_replicas(1).await;
+        }
+        tokio::time::sleep(RECOUNT_AFTER / 2).await;
         assert_eq!(rig.written("set", "/spec/replicas"), [2, 1], "{effect:?}");
     }))
     .await;

@@ -42,18 +42,19 @@ impl<'a> Notice<'a> {
     }
 
     /// Tells every object of this kind that a user has made.
-    pub async fn post<K: Object>(
+    pub async fn post<K: Object + serde::Serialize>(
         &mut self,
         cluster: &Cluster,
         store: &Store<K>,
         conditions: impl Fn(&K) -> Option<&Conditions>,
     ) -> Result<(), Problem> {
         let is_users = |it: &K| it.owner().is_none() && !is_probe(it);
+        let pool_state = ["/status/effectiveLimits", "/status/runnersByStage"];
         for object in store.filter_in(self.namespace, is_users) {
             // A reconcile that was under way when the gate closed may have written after us.
-            let overwritten = conditions(&object)
-                .and_then(Conditions::ready)
-                .is_some_and(|it| it.reason != Reason::StandingBy.as_str());
+            let ready = conditions(&object).and_then(Conditions::ready);
+            let overwritten = ready.is_some_and(|it| it.reason != Reason::StandingBy.as_str())
+                || pool_state.iter().any(|it| json!(*object).pointer(it).is_some_and(|it| !it.is_null()));
             if self.told.contains(object.uid_str()) && !overwritten {
                 continue;
             }

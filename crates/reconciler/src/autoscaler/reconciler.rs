@@ -92,19 +92,19 @@ impl Reconcile for Reconciler {
         let before = without_jobs(&autoscaler);
         let mut draft = Draft { status: before.clone(), ..Draft::default() };
         let outcome = self.evaluate(context, &autoscaler, &mut draft).await;
-        let mut has_changed =
-            std::mem::replace(&mut self.generation, autoscaler.metadata.generation) != self.generation;
+        let generation = autoscaler.metadata.generation;
+        let mut has_changed = std::mem::replace(&mut self.generation, generation) != generation;
         if let Err(problem) = &outcome {
             has_changed |= autoscalers.outcomes.lock().remove(key).is_some();
             draft.faults.insert(0, problem.clone());
         }
         if has_changed {
-            // It may have had another target.
+            // A pool publishes its autoscaler's limits, and any in the namespace may have been the target.
             cluster.wake_classic_pools(|pool| pool.namespace == key.namespace);
         }
         let Draft { mut status, faults, warnings } = draft;
         let health = faults.into_iter().next().map_or(Health::Ready(Reason::Scaling), Health::NotReady);
-        status.observed_generation = autoscaler.metadata.generation;
+        status.observed_generation = generation;
         status.conditions = report::conditions(cluster, &*autoscaler, &before.conditions, &health, &warnings);
         report::write_status(cluster, &autoscalers.store, &autoscaler, (&before, &status), |it| {
             &it.conditions

@@ -99,7 +99,7 @@ async fn judge(
     let is_refused =
         |problem: Option<Problem>| problem.is_some_and(|it| it.reason == Reason::CredentialRefused);
     let state = if from.is_some_and(|from| from <= now) {
-        listener::apply_limits(cluster, set, 0, 0).await?;
+        listener::apply_limits(cluster, set, listener::NO_RUNNERS).await?;
         CredentialState::CleanUpOnly
     } else if is_refused(context.github_health.problem(set))
         || is_refused(listener.status.as_ref().and_then(|it| it.conditions.problem()))

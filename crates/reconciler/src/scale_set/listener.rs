@@ -24,6 +24,8 @@ use super::{ScaleSets, metadata};
 use crate::cluster::Cluster;
 use crate::github::{ScaleSetId, clean_up_only_from, served_by};
 
+pub const NO_RUNNERS: Limits = Limits { min: 0, max: 0 };
+
 /// A session that stays open only delays the next one until it lapses.
 const CLOSE_SESSION_WITHIN: Duration = Duration::from_secs(3);
 
@@ -62,8 +64,8 @@ pub async fn apply_limits(
     limits: Limits,
 ) -> Result<(), Problem> {
     for listener in all_of(cluster, &set.key()).iter().filter(|listener| !listener.is_deleted()) {
-        let (min_runners, max_runners) =
-            if is_stopped(listener) { (0, 0) } else { (limits.min.into(), limits.max.into()) };
+        let Limits { min, max } = if is_stopped(listener) { NO_RUNNERS } else { limits };
+        let (min_runners, max_runners) = (min.into(), max.into());
         if (listener.spec.min_runners, listener.spec.max_runners) != (min_runners, max_runners) {
             let wanted = AutoscalingListenerSpec { min_runners, max_runners, ..listener.spec.clone() };
             let patch = json!({ "spec": diff(&json!(listener.spec), &json!(wanted)) });

@@ -23,7 +23,7 @@ pub async fn tear_down(
         return Ok(());
     }
     // The listener takes no further job, and goes on hearing of those that run.
-    listener::apply_limits(cluster, set, 0, 0).await?;
+    listener::apply_limits(cluster, set, listener::NO_RUNNERS).await?;
     if let Some(draining) = drain_pools(cluster, set).await? {
         draft.health = Some(Health::NotReady(draining));
         account::warn_if_deleted(cluster, set, draft).await;

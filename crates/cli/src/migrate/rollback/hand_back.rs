@@ -50,10 +50,11 @@ pub fn scale_sets(survey: &Survey, setup: &Setup) -> Work {
     // ARC would try to start a pod for each.
     edits.extend(setup.objects(survey, [kind::LISTENER]).filter(|it| !is_arcs(it)).flat_map(Edit::discard));
     for set in setup.objects(survey, [kind::SCALE_SET]) {
-        edits.extend(clear_conditions(set).into_iter().chain(bind_arc(survey, setup, set)));
+        edits.extend(clear_status(set).into_iter().chain(bind_arc(survey, setup, set)));
     }
     for pool in setup.objects(survey, [kind::EPHEMERAL_SET]) {
         edits.extend(setup.controller_of(pool).and_then(|it| arcs_finalizer(pool, it)));
+        edits.extend(clear_status(pool));
         // An admission policy reads this count, and ARC would never update it.
         edits.extend(Edit::annotate(pool, "remove Paddock's count of jobs", annotation::JOBS, None));
     }
@@ -65,12 +66,12 @@ pub fn scale_sets(survey: &Survey, setup: &Setup) -> Work {
 }
 
 /// Nobody would update them. Helm, Flux and Argo CD wait on the conditions, and `paddock status` shows the rest.
-fn clear_conditions(object: &Object) -> Option<Edit> {
+fn clear_status(object: &Object) -> Option<Edit> {
     let fields = ["conditions", "observedGeneration", "effectiveLimits", "runnersByStage"];
     let set = fields.into_iter().filter(|it| !object.at(&format!("/status/{it}")).is_null());
     let nulls: serde_json::Map<_, _> = set.map(|it| (it.to_owned(), Value::Null)).collect();
     (!nulls.is_empty())
-        .then(|| Edit::patch_status(object, "clear Paddock's conditions", json!({"status": nulls})))
+        .then(|| Edit::patch_status(object, "clear Paddock's status", json!({"status": nulls})))
 }
 
 /// So that a later takeover looks at it afresh.
@@ -108,7 +109,7 @@ pub fn classic(survey: &Survey, setup: &Setup) -> Work {
     let staying = || setup.objects(survey, [kind::RUNNER]).filter(|it| !leaving::must_leave(survey, it));
     let mut edits: Vec<_> =
         reservations(survey, setup).chain(leaving::stop_draining(survey, setup)).collect();
-    edits.extend(setup.objects(survey, users).filter_map(clear_conditions));
+    edits.extend(setup.objects(survey, users).filter_map(clear_status));
     edits.extend(setup.objects(survey, [kind::REPLICA_SET]).chain(staying()).filter_map(unadopt));
     edits.extend(staying().filter_map(|it| hash_like_its_pool(survey, it)));
     edits.extend(staying().filter_map(|it| own_pod_alone(survey, it)));

@@ -54,7 +54,11 @@ fn the_command_shows_and_suspends_pools_of_both_apis(s: &Scenario) -> Result<()>
     s.github.finish(&[job, classic_job])?;
     s.nothing_left()?;
     paddock(s, &["why", "ci"])?.says(1, &["takes no jobs", "node upgrade", "paddock resume"])?;
+    // The status goes on saying that they are suspended until the controller is back.
+    s.paddock.stop(Component::Controller)?;
     paddock(s, &["resume", "ci", "classic"])?.says(0, &["is resumed"])?;
+    paddock(s, &["resume", "ci", "classic"])?.says(0, &["was not suspended"])?;
+    s.paddock.start(Component::Controller)?;
     [set, classic].iter().try_for_each(|pool| pool.run_jobs(1))?;
     let ended = eventually(|| watch.try_wait()?.context("the watch outlives its reader"))?;
     assert!(ended.success());

@@ -9,7 +9,8 @@ use std::collections::HashSet;
 use paddock_api::{Conditions, Health, Problem, Reason};
 use paddock_clock as clock;
 use paddock_kube::{Object, Store};
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::inherit::spare_neighbours;
 use super::probe::is_probe;
@@ -42,20 +43,14 @@ impl<'a> Notice<'a> {
     }
 
     /// Tells every object of this kind that a user has made.
-    pub async fn post<K: Object + serde::Serialize>(
+    pub async fn post<K: Object + Serialize>(
         &mut self,
         cluster: &Cluster,
         store: &Store<K>,
-        conditions: impl Fn(&K) -> Option<&Conditions>,
     ) -> Result<(), Problem> {
         let is_users = |it: &K| it.owner().is_none() && !is_probe(it);
-        let pool_state = ["/status/effectiveLimits", "/status/runnersByStage"];
         for object in store.filter_in(self.namespace, is_users) {
-            // A reconcile that was under way when the gate closed may have written after us.
-            let ready = conditions(&object).and_then(Conditions::ready);
-            let overwritten = ready.is_some_and(|it| it.reason != Reason::StandingBy.as_str())
-                || pool_state.iter().any(|it| json!(*object).pointer(it).is_some_and(|it| !it.is_null()));
-            if self.told.contains(object.uid_str()) && !overwritten {
+            if self.told.contains(object.uid_str()) && !is_overwritten(&json!(*object)) {
                 continue;
             }
             let (warning, now) = (&self.warning, clock::now());
@@ -76,5 +71,35 @@ impl<'a> Notice<'a> {
             self.told.insert(object.uid_str().to_owned());
         }
         Ok(())
+    }
+}
+
+/// A reconcile that was under way when the gate closed may have written after the notice.
+fn is_overwritten(object: &Value) -> bool {
+    let field = |name| object.get("status")?.get(name).filter(|it| !it.is_null());
+    let conditions = field("conditions").and_then(|it| Conditions::deserialize(it).ok()).unwrap_or_default();
+    conditions.ready().is_some_and(|it| it.reason != Reason::StandingBy.as_str())
+        || field("effectiveLimits").or(field("runnersByStage")).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+
+    #[test]
+    fn a_notice_is_posted_again_over_whatever_a_late_reconcile_has_written() {
+        let not_ready = |reason| {
+            let health = Health::NotReady(Problem::new(reason, ""));
+            Conditions::default().updated(&health, None, None, Timestamp::UNIX_EPOCH)
+        };
+        let statuses = [
+            json!({"conditions": not_ready(Reason::StandingBy), "runnersByStage": null}),
+            json!({"conditions": not_ready(Reason::RunnerFailed)}),
+            json!({"runnersByStage": {"idle": 7}}),
+            json!({"effectiveLimits": {"minRunners": 1}}),
+        ];
+        assert_eq!(statuses.map(|it| is_overwritten(&json!({"status": it}))), [false, true, true, true]);
     }
 }

@@ -38,11 +38,11 @@ pub async fn probe(cluster: &Cluster, namespace: &str) -> Result<Reply, Problem>
 
 pub async fn announce(cluster: &Cluster, notice: &mut Notice<'_>) -> Result<(), Problem> {
     let classic = &cluster.classic;
-    notice.post(cluster, &classic.deployments, |it| Some(&it.status.as_ref()?.conditions)).await?;
-    notice.post(cluster, &classic.replica_sets, |it| Some(&it.status.as_ref()?.conditions)).await?;
-    notice.post(cluster, &classic.runner_sets, |it| Some(&it.status.as_ref()?.conditions)).await?;
-    notice.post(cluster, &classic.fleet.runners, |it| Some(&it.status.as_ref()?.conditions)).await?;
-    notice.post(cluster, &classic.autoscalers.store, |it| Some(&it.status.as_ref()?.conditions)).await
+    notice.post(cluster, &classic.deployments).await?;
+    notice.post(cluster, &classic.replica_sets).await?;
+    notice.post(cluster, &classic.runner_sets).await?;
+    notice.post(cluster, &classic.fleet.runners).await?;
+    notice.post(cluster, &classic.autoscalers.store).await
 }
 
 pub async fn give_way(cluster: &Cluster, namespace: &str) -> Result<(), Problem> {

@@ -36,7 +36,7 @@ pub async fn probe(cluster: &Cluster, namespace: &str) -> Result<Reply, Problem>
 }
 
 pub async fn announce(cluster: &Cluster, notice: &mut Notice<'_>) -> Result<(), Problem> {
-    notice.post(cluster, &cluster.scale_sets, |set| Some(&set.status.as_ref()?.conditions)).await
+    notice.post(cluster, &cluster.scale_sets).await
 }
 
 /// Without its AutoscalingListeners our listener lets go of the sessions, which ARC's listeners need.

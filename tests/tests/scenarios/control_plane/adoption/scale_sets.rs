@@ -218,12 +218,6 @@ fn standing_by_for_an_arc_that_does_not_work_is_a_fault(s: &Scenario) -> Result<
     })?;
     assert_mentions(ready.text("/message"), &["Nothing serves", arc::POD]);
 
-    // A reconcile that was under way when the gate closed leaves counts that nobody would update.
-    s.api.patch(kinds::SCALE_SETS, "ci/status", &json!({"status": {"runnersByStage": {"idle": 7}}}))?;
-    eventually(|| {
-        set.object()?["status"]["runnersByStage"].is_null().then_some(()).context("the counts stay")
-    })?;
-
     // ARC's listener asks for two runners.
     let pool = s.api.list(kinds::POOLS)?.into_iter().find(|it| it.owner() == "ci").context("no pool")?;
     assert!(pool["metadata"]["annotations"]["paddock.run/jobs"].is_null());

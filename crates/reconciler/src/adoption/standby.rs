@@ -49,25 +49,21 @@ impl<'a> Notice<'a> {
         store: &Store<K>,
     ) -> Result<(), Problem> {
         let is_users = |it: &K| it.owner().is_none() && !is_probe(it);
+        let (warning, now) = (&self.warning, clock::now());
+        let unserved = Health::NotReady(warning.clone());
         for object in store.filter_in(self.namespace, is_users) {
             if self.told.contains(object.uid_str()) && !is_overwritten(&json!(*object)) {
                 continue;
             }
-            let (warning, now) = (&self.warning, clock::now());
             let conditions = match self.served {
                 Served::ByArc => Conditions::only_warning(warning, now),
-                Served::ByNobody => Conditions::default().updated(
-                    &Health::NotReady(warning.clone()),
-                    Some(warning),
-                    None,
-                    now,
-                ),
+                Served::ByNobody => Conditions::default().updated(&unserved, Some(warning), None, now),
             };
             let patch = json!({ "status": {
                 "conditions": conditions, "observedGeneration": null, "effectiveLimits": null, "runnersByStage": null,
             } });
             spare_neighbours(cluster, &*object, store.merge_status(&object, patch).await)?;
-            cluster.events.warning(object.object_ref(&()), Reason::StandingBy, &self.warning.message);
+            cluster.events.warning(object.object_ref(&()), Reason::StandingBy, &warning.message);
             self.told.insert(object.uid_str().to_owned());
         }
         Ok(())

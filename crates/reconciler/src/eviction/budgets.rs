@@ -13,7 +13,7 @@ use paddock_api::Problem;
 use paddock_api::names::label;
 use paddock_clock as clock;
 use paddock_engine::eviction::Answer;
-use paddock_engine::time::after;
+use paddock_engine::time::{after, until};
 use paddock_kube::{Key, Object, OrProblem, Store};
 use paddock_pod::RunnerPod;
 use serde_json::json;
@@ -22,6 +22,7 @@ use super::{Evictions, cached_answer, runner_of_job_pod, top_level_owner_of_pod}
 use crate::cluster::{Cluster, Impact, Next, Reconcile};
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(3);
+const BETWEEN_CREATES: Duration = Duration::from_secs(1);
 
 /// A budget has the name of its pod.
 pub fn keys(cluster: &Cluster) -> Vec<Key> {
@@ -48,11 +49,10 @@ impl Reconcile for Reconciler {
         if let Some((pods, pod)) = cluster.pod_stores().into_iter().find_map(live) {
             let wanted = needed && is_at_work(context, &pod);
             if wanted && cluster.evictions.budgets.get(key).is_none() {
-                if clock::now() < self.create_not_before {
-                    return Ok(Next::Wait(Some(self.create_not_before)));
-                }
-                create(cluster, &pod).await?;
-                self.create_not_before = after(clock::now(), LOOK_AGAIN_AFTER);
+                tokio::time::sleep(until(self.create_not_before, clock::now())).await;
+                let created = create(cluster, &pod).await;
+                self.create_not_before = after(clock::now(), BETWEEN_CREATES);
+                created?;
             }
             let value = wanted.then(|| pod.uid_str());
             if protected_by(&pod) != value {

@@ -18,7 +18,8 @@ const WARNING: &str = "Warning";
 const MAX_MESSAGE_CHARS: usize = 4096;
 
 /// Something that keeps an object from being ready, or deserves a warning.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{reason}: {message}")]
 pub struct Problem {
     pub reason: Reason,
     /// The cause and the fix. Never holds a credential.
@@ -31,12 +32,6 @@ impl Problem {
         let message = message.to_string();
         let printable = message.chars().filter(|c| *c == '\n' || !c.is_control());
         Self { reason, message: printable.take(MAX_MESSAGE_CHARS).collect() }
-    }
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.reason, self.message)
     }
 }
 

@@ -28,7 +28,8 @@ pub struct Installation {
     pub is_complete: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, derive_more::Display)]
+#[display("{namespace}/{name}")]
 pub struct Service {
     pub component: String,
     pub namespace: String,
@@ -143,11 +144,5 @@ impl Service {
         // Our clock may be wrong, or a successor about to take over.
         tokio::time::sleep(RENEWED_WITHIN).await;
         Some(renewal().await?.is_some_and(|second| Some(second) != first))
-    }
-}
-
-impl std::fmt::Display for Service {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}/{}", self.namespace, self.name)
     }
 }

@@ -94,7 +94,8 @@ impl fmt::Display for Address {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
+#[display("{address}")]
 pub struct Object {
     pub address: Address,
     pub json: Value,
@@ -144,12 +145,6 @@ impl Object {
     pub fn as_owner(&self) -> Value {
         let Kind { name: kind, api_version, .. } = self.address.kind;
         json!([{"apiVersion": api_version, "kind": kind, "name": self.name(), "uid": self.uid()}])
-    }
-}
-
-impl fmt::Display for Object {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.address.fmt(f)
     }
 }
 

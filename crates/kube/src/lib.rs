@@ -27,7 +27,8 @@ pub use recent::Recent;
 use serde::de::DeserializeOwned;
 pub use store::{Precondition, Store};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, derive_more::Display)]
+#[display("{namespace}/{name}")]
 pub struct Key {
     pub namespace: String,
     pub name: String,
@@ -36,12 +37,6 @@ pub struct Key {
 impl Key {
     pub fn new(namespace: &str, name: &str) -> Self {
         Self { namespace: namespace.into(), name: name.into() }
-    }
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.namespace, self.name)
     }
 }
 

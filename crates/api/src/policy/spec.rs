@@ -1,5 +1,3 @@
-use std::fmt;
-
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::CustomResource;
@@ -62,17 +60,14 @@ pub struct RunnerPolicySpec {
     pub keep_failed_pods: Option<KeepFailedPodsSettings>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema, derive_more::Display,
+)]
+#[display("{kind:?} {name}")]
 pub struct PoolRef {
     pub kind: PoolRefKind,
     #[schemars(length(min = 1, max = 253))]
     pub name: String,
-}
-
-impl fmt::Display for PoolRef {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} {}", self.kind, self.name)
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]

@@ -1,8 +1,6 @@
 //! Where Argo CD or Flux owns a controller, it would undo whatever is changed behind its back. So the changes
 //! are made in Git instead.
 
-use std::fmt;
-
 use super::arc::{INSTANCE_LABEL, Part};
 use super::cluster::release::Release;
 use super::cluster::survey::Survey;
@@ -12,21 +10,14 @@ use super::webhooks;
 use crate::object::{Json, Object, kind};
 use crate::words::distinct;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 pub enum Owner {
+    #[display("Argo CD's Application {_0}")]
     Argo(String),
+    #[display("Flux's HelmRelease {_0}")]
     FluxHelm(String),
+    #[display("Flux's Kustomization {_0}")]
     FluxKustomize(String),
-}
-
-impl fmt::Display for Owner {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Argo(name) => write!(f, "Argo CD's Application {name}"),
-            Self::FluxHelm(name) => write!(f, "Flux's HelmRelease {name}"),
-            Self::FluxKustomize(name) => write!(f, "Flux's Kustomization {name}"),
-        }
-    }
 }
 
 impl Owner {

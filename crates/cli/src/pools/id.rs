@@ -1,10 +1,8 @@
-use std::fmt;
-
 use kube::ResourceExt;
 use serde::Serialize;
 
 /// The kinds of object with which a user asks for runners.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, derive_more::Display)]
 pub enum Kind {
     AutoscalingRunnerSet,
     RunnerDeployment,
@@ -13,7 +11,8 @@ pub enum Kind {
     Runner,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, derive_more::Display)]
+#[display("{namespace}/{name}")]
 pub struct PoolId {
     pub namespace: String,
     pub name: String,
@@ -37,12 +36,6 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{self:?}")
-    }
-}
-
 impl PoolId {
     pub(super) fn of(kind: Kind, object: &impl ResourceExt) -> Self {
         Self { kind, namespace: object.namespace().unwrap_or_default(), name: object.name_any() }
@@ -51,11 +44,5 @@ impl PoolId {
     /// `kind/name`, as both kubectl and this program take it.
     pub fn resource(&self) -> String {
         format!("{}/{}", self.kind.to_string().to_lowercase(), self.name)
-    }
-}
-
-impl fmt::Display for PoolId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.namespace, self.name)
     }
 }

@@ -84,18 +84,17 @@ pub struct Registration {
     pub was_accepted: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 pub enum Credential {
-    Secret {
-        namespace: String,
-        name: String,
-    },
-    Vault {
-        name: String,
-    },
+    #[display("Secret {namespace}/{name}")]
+    Secret { namespace: String, name: String },
+    #[display("the vault secret {name}")]
+    Vault { name: String },
     /// The one that Paddock was installed with, in a Secret that the user cannot see.
+    #[display("the Secret in Paddock's classic.credentials")]
     Installed,
     /// What stands in the name's place may be a token, so it is never shown.
+    #[display("the pool's Secret")]
     Misnamed,
 }
 
@@ -215,17 +214,6 @@ impl Credential {
         match crate::cluster::object_name(name) {
             Ok(valid) if valid == name.trim() => Self::Secret { namespace: namespace.into(), name: valid },
             _ => Self::Misnamed,
-        }
-    }
-}
-
-impl std::fmt::Display for Credential {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Secret { namespace, name } => write!(f, "Secret {namespace}/{name}"),
-            Self::Vault { name } => write!(f, "the vault secret {name}"),
-            Self::Installed => f.write_str("the Secret in Paddock's classic.credentials"),
-            Self::Misnamed => f.write_str("the pool's Secret"),
         }
     }
 }

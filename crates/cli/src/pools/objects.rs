@@ -118,19 +118,12 @@ fn explain<T>(failure: &Failure, namespace: Option<&str>) -> Result<T> {
 }
 
 /// The user may list no kind of pool there.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{failure}\n{advice}")]
 pub struct Refused {
     failure: Failure,
     advice: String,
 }
-
-impl std::fmt::Display for Refused {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}\n{}", self.failure, self.advice)
-    }
-}
-
-impl std::error::Error for Refused {}
 
 #[cfg(test)]
 mod tests {

@@ -20,7 +20,10 @@ pub const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 const LARGEST_RECORD: u64 = 64 << 20;
 pub const BETWEEN_DOCUMENTS: &str = "\n---\n";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize, derive_more::Display,
+)]
+#[display("{namespace}/{name}")]
 pub struct Release {
     pub name: String,
     pub namespace: String,
@@ -48,12 +51,6 @@ impl Release {
     /// The values that its last revision was given.
     pub fn values(&self, survey: &Survey) -> Option<Value> {
         Some(Record::read(self.revisions(survey).pop()?)?.0.at("/config").clone())
-    }
-}
-
-impl std::fmt::Display for Release {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}/{}", self.namespace, self.name)
     }
 }
 

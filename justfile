@@ -26,7 +26,7 @@ bench *ARGS:
 
 # Run the controller and the listener in a simulation, for many seeds
 simulate SEEDS="20000":
-    PADDOCK_SEEDS="$1" {{ cargo }} test --profile measure --workspace --locked --test simulation
+    PADDOCK_SEEDS="$1" {{ cargo }} test --profile measure --workspace --locked --test simulation -- --nocapture
 
 # Check that the simulation finds each fault in tests/mutations
 mutate:

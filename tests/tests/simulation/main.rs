@@ -23,6 +23,7 @@ const FAULTS_IN_A_RUN: usize = 24;
 const REPEAT_EVERY: u64 = 10;
 const FAILURES_SHOWN: usize = 3;
 const HOUR: Duration = Duration::from_hours(1);
+const LONGEST_JOB: Duration = Duration::from_hours(5 * 24);
 
 fn variable(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|number| number.trim().parse().expect(name))
@@ -38,7 +39,12 @@ fn simulate(seed: u64) -> Result<Vec<Write>> {
             world.run_for(Duration::from_millis(fastrand::u64(1..longest))).await?;
         }
         world.end_faults().await?;
-        world.converge_within(HOUR).await?;
+        let mut converged = world.converge_within(HOUR).await;
+        if converged.is_err() && world.has_hung_unlisted_runner() {
+            world.run_for(LONGEST_JOB).await?;
+            converged = world.converge_within(HOUR).await;
+        }
+        converged?;
         // The longest timer is of half an hour, which is too costly to sit out each time.
         world.stay_quiet_for(Duration::from_mins(if seed % 20 == 7 { 40 } else { 1 })).await
     });
@@ -66,7 +72,8 @@ fn a_pool_keeps_its_promises_under_faults_and_then_converges() -> Result<()> {
         let left = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         for seed in left.take_while(|seed| *seed < seeds && failures.lock().len() < FAILURES_SHOWN) {
             let failure = check(seed).err().map(|error| format!("{error:#}"));
-            failures.lock().extend(failure);
+            // A long run tells of each failure at once.
+            failures.lock().extend(failure.inspect(|it| eprintln!("{it}")));
         }
     };
     let cores = std::thread::available_parallelism()?.get();

@@ -107,6 +107,18 @@ impl World<'_> {
         self.monitor.has_backed_off
     }
 
+    /// Paddock cannot tell such a runner from one that is at work under another name, until no job could still run.
+    pub fn has_hung_unlisted_runner(&self) -> bool {
+        let has_hung = |pod: &DynamicObject| {
+            pod.annotations().get("sim.paddock.run/fate").is_some_and(|it| it == "frozen")
+        };
+        self.mode == Mode::Ephemeral
+            && self
+                .objects("pods")
+                .iter()
+                .any(|pod| has_hung(pod) && !self.monitor.listed.contains(&pod.name_any()))
+    }
+
     pub async fn check_write(&mut self, write: &Write) -> Result<()> {
         self.monitor.version = write.version;
         let (resource, name) = (write.key.resource.as_str(), &write.key.name);

@@ -96,8 +96,8 @@ pub struct RunnerMode {
 impl Runner {
     /// Whether anything says that it has a job. A report of the job's end does not count: those have come early.
     pub fn may_be_busy(&self) -> bool {
-        self.job != Job::None
-            || matches!(self.registration, Registration::Pending(Pending { why: Refusal::Busy, .. }))
+        let is_busy = |why| matches!(why, Refusal::Busy | Refusal::BusyByLog);
+        self.job != Job::None || matches!(self.registration, Registration::Pending(it) if is_busy(it.why))
     }
 
     /// Since when only GitHub has held it, for a job that died with the pod and has yet to time out there.

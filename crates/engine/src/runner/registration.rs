@@ -36,6 +36,8 @@ pub struct Pending {
 pub enum Refusal {
     /// GitHub says that the runner has a job.
     Busy,
+    /// GitHub knows no such runner, but its log shows a job under way.
+    BusyByLog,
     /// GitHub knows no such runner, but its pod registers itself and may be about to.
     Unlisted,
     /// GitHub could not be asked, which proves nothing.

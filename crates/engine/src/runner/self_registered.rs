@@ -1,8 +1,16 @@
 //! Removing a classic runner, whose pod registers itself with a token and may do so at any moment.
 
-use super::{Job, Refusal, Runner, RunnerMode};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{Job, Refusal, Runner};
 use crate::pod::Verdict;
 use crate::runner_log::{shows_job, shows_job_under_way};
+use crate::time::after;
+
+/// GitHub ends every job on a self-hosted runner after five days.
+const LONGEST_JOB: Duration = Duration::from_hours(5 * 24);
 
 /// How far this process has got with the runner. A later variant compares as greater.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,17 +46,19 @@ pub fn is_absence_final(runner: &Runner) -> bool {
 }
 
 /// A runner that GitHub has never listed may be at work under another name, or have had its job already.
-pub fn refusal_by_log(log: &str, mode: RunnerMode) -> Option<Refusal> {
-    if shows_job_under_way(log) {
-        return Some(Refusal::Busy);
+pub fn refusal_by_log(log: &str, runner: &Runner, now: Timestamp) -> Option<Refusal> {
+    let has_hung = runner.deleted_at.is_some_and(|at| now >= after(at, LONGEST_JOB));
+    if shows_job_under_way(log) && (runner.mode.persistent || !has_hung) {
+        return Some(Refusal::BusyByLog);
     }
-    (mode.persistent || !shows_job(log)).then_some(Refusal::Unlisted)
+    (runner.mode.persistent || !shows_job(log)).then_some(Refusal::Unlisted)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::pod::{Ending, Pod, State};
+    use crate::runner::RunnerMode;
     use crate::time::at;
 
     const PERSISTENT: RunnerMode = RunnerMode { persistent: true, standalone: false };
@@ -83,11 +93,16 @@ mod tests {
     }
 
     #[test]
-    fn an_unlisted_runner_may_go_only_if_its_log_shows_that_its_only_job_is_over() {
+    fn an_unlisted_runner_may_go_only_once_its_only_job_is_over() {
         let started = "2026-01-01 00:00:00Z: Running job: build\n";
         let ended = format!("{started}2026-01-01 00:01:00Z: Job build completed with result: Succeeded\n");
-        let refusals = ["", started, &ended].map(|log| refusal_by_log(log, RunnerMode::default()));
-        assert_eq!(refusals, [Some(Refusal::Unlisted), Some(Refusal::Busy), None]);
-        assert_eq!(refusal_by_log(&ended, PERSISTENT), Some(Refusal::Unlisted));
+        let single_use = Runner { deleted_at: Some(at(0)), ..Runner::default() };
+        let persistent = Runner { mode: PERSISTENT, ..single_use };
+        let refusals =
+            |runner, second| ["", started, &ended].map(|log| refusal_by_log(log, &runner, at(second)));
+        let (unlisted, busy, five_days) = (Some(Refusal::Unlisted), Some(Refusal::BusyByLog), 432_000);
+        assert_eq!(refusals(single_use, five_days - 1), [unlisted, busy, None]);
+        assert_eq!(refusals(single_use, five_days), [unlisted, None, None]);
+        assert_eq!(refusals(persistent, five_days), [unlisted, busy, unlisted]);
     }
 }

@@ -238,6 +238,12 @@ impl<K: RunnerKind> Lifecycle<K> {
                 return;
             }
             Ok(Some(why @ Refusal::Busy)) => (why, draining("GitHub says that this runner has a job.")),
+            Ok(Some(why @ Refusal::BusyByLog)) => (
+                why,
+                draining(
+                    "GitHub does not list this runner, but its log shows a job. If it hangs, delete its pod.",
+                ),
+            ),
             Ok(Some(why @ Refusal::Unanswered)) => {
                 (why, draining("GitHub has agreed to remove this runner, and still lists it."))
             }

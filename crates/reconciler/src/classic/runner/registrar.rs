@@ -260,7 +260,7 @@ async fn judge_by_log(
     if !shows_job(&log) && !seen.mode.persistent {
         log = log::head(cluster, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
     }
-    Ok(refusal_by_log(&log, seen.mode))
+    Ok(refusal_by_log(&log, seen, clock::now()))
 }
 
 fn subscribe(context: &Arc<Classic>, runner: &Runner, name: &str) -> Result<Subscription, Problem> {

@@ -22,6 +22,8 @@ use crate::world::{Image, MOST_RUNNERS, NAMESPACE, POOL, World};
 pub const LONGEST_LAG: Duration = Duration::from_secs(30);
 /// Kubernetes evicts the pods of a node that has been silent for this long.
 const NODE_TOLERATED_FOR: Duration = Duration::from_mins(5);
+/// A pod on a lost node stays five minutes longer, which must be within the hour that a pool has to converge.
+const LONGEST_GRACE_SECONDS: i64 = 3000;
 
 /// What the services meet at the API server.
 #[derive(Default)]
@@ -216,7 +218,7 @@ impl World<'_> {
             "drained" => {
                 return Ok(annotate(annotation::EVICTION_REQUESTED, &paddock_clock::now().to_string())?);
             }
-            "deleted" => delete(pick([None, Some(0), Some(3600)]))?,
+            "deleted" => delete(pick([None, Some(0), Some(LONGEST_GRACE_SECONDS)]))?,
             fate => annotate("sim.paddock.run/fate", fate)?,
         }
         self.monitor.excuse(&key.name);

@@ -23,7 +23,6 @@ const FAULTS_IN_A_RUN: usize = 24;
 const REPEAT_EVERY: u64 = 10;
 const FAILURES_SHOWN: usize = 3;
 const HOUR: Duration = Duration::from_hours(1);
-const LONGEST_JOB: Duration = Duration::from_hours(5 * 24);
 
 fn variable(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|number| number.trim().parse().expect(name))
@@ -39,12 +38,7 @@ fn simulate(seed: u64) -> Result<Vec<Write>> {
             world.run_for(Duration::from_millis(fastrand::u64(1..longest))).await?;
         }
         world.end_faults().await?;
-        let mut converged = world.converge_within(HOUR).await;
-        if converged.is_err() && world.has_hung_unlisted_runner() {
-            world.run_for(LONGEST_JOB).await?;
-            converged = world.converge_within(HOUR).await;
-        }
-        converged?;
+        world.converge_within(HOUR).await?;
         // The longest timer is of half an hour, which is too costly to sit out each time.
         world.stay_quiet_for(Duration::from_mins(if seed % 20 == 7 { 40 } else { 1 })).await
     });

@@ -108,15 +108,14 @@ impl World<'_> {
     }
 
     /// Paddock cannot tell such a runner from one that is at work under another name, until no job could still run.
-    pub fn has_hung_unlisted_runner(&self) -> bool {
+    pub async fn has_unlisted_runner_hung_in_a_job(&self) -> Result<bool> {
+        let jobs = self.github().state().await?.jobs;
         let has_hung = |pod: &DynamicObject| {
             pod.annotations().get("sim.paddock.run/fate").is_some_and(|it| it == "frozen")
+                && !self.monitor.listed.contains(&pod.name_any())
+                && jobs.iter().any(|job| job.runner_name == pod.metadata.name)
         };
-        self.mode == Mode::Ephemeral
-            && self
-                .objects("pods")
-                .iter()
-                .any(|pod| has_hung(pod) && !self.monitor.listed.contains(&pod.name_any()))
+        Ok(self.mode == Mode::Ephemeral && self.objects("pods").iter().any(|pod| has_hung(pod)))
     }
 
     pub async fn check_write(&mut self, write: &Write) -> Result<()> {

@@ -22,6 +22,7 @@ pub const NAMESPACE: &str = "ci";
 pub const POOL: &str = "builders";
 /// For what no write announces.
 const CHECK_EVERY: Duration = Duration::from_secs(5);
+const LONGEST_JOB: Duration = Duration::from_hours(5 * 24);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -214,11 +215,15 @@ impl World<'_> {
 
     /// Runs until the pool is as its user wants it, with all its jobs done.
     pub async fn converge_within(&mut self, patience: Duration) -> Result<()> {
-        let end = Instant::now() + patience;
+        let (mut end, mut has_outwaited_jobs) = (Instant::now() + patience, false);
         loop {
             self.run_for(CHECK_EVERY).await?;
             match self.check_converged().await {
                 Err(_) if Instant::now() < end => {}
+                Err(_) if !has_outwaited_jobs && self.has_unlisted_runner_hung_in_a_job().await? => {
+                    self.run_for(LONGEST_JOB).await?;
+                    (end, has_outwaited_jobs) = (Instant::now() + patience, true);
+                }
                 outcome => break outcome.context("the pool does not converge")?,
             }
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Job, Refusal, Runner};
+use super::{Job, Refusal, Runner, RunnerMode};
 use crate::pod::Verdict;
 use crate::runner_log::{shows_job, shows_job_under_way};
 use crate::time::after;
@@ -45,20 +45,28 @@ pub fn is_absence_final(runner: &Runner) -> bool {
     has_worked && !runner.mode.persistent && runner.pod.is_none_or(|pod| pod.has_ended())
 }
 
-/// A runner that GitHub has never listed may be at work under another name, or have had its job already.
-pub fn refusal_by_log(log: &str, runner: &Runner, now: Timestamp) -> Option<Refusal> {
-    let has_hung = runner.deleted_at.is_some_and(|at| now >= after(at, LONGEST_JOB));
-    if shows_job_under_way(log) && (runner.mode.persistent || !has_hung) {
-        return Some(Refusal::BusyByLog);
+/// The log of a runner that GitHub has never listed. It may be at work under another name, or have had its job already.
+#[derive(Default)]
+pub struct RunnerLog {
+    /// When the log was first seen to show a job under way.
+    job_since: Option<Timestamp>,
+}
+
+impl RunnerLog {
+    /// A runner that seems to be in its only job for longer than any job lasts has hung.
+    pub fn refusal(&mut self, log: &str, mode: RunnerMode, now: Timestamp) -> Option<Refusal> {
+        if shows_job_under_way(log) {
+            let over_by = after(*self.job_since.get_or_insert(now), LONGEST_JOB);
+            return (mode.persistent || now < over_by).then_some(Refusal::BusyByLog);
+        }
+        (mode.persistent || !shows_job(log)).then_some(Refusal::Unlisted)
     }
-    (runner.mode.persistent || !shows_job(log)).then_some(Refusal::Unlisted)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::pod::{Ending, Pod, State};
-    use crate::runner::RunnerMode;
     use crate::time::at;
 
     const PERSISTENT: RunnerMode = RunnerMode { persistent: true, standalone: false };
@@ -96,13 +104,20 @@ mod tests {
     fn an_unlisted_runner_may_go_only_once_its_only_job_is_over() {
         let started = "2026-01-01 00:00:00Z: Running job: build\n";
         let ended = format!("{started}2026-01-01 00:01:00Z: Job build completed with result: Succeeded\n");
-        let single_use = Runner { deleted_at: Some(at(0)), ..Runner::default() };
-        let persistent = Runner { mode: PERSISTENT, ..single_use };
-        let refusals =
-            |runner, second| ["", started, &ended].map(|log| refusal_by_log(log, &runner, at(second)));
-        let (unlisted, busy, five_days) = (Some(Refusal::Unlisted), Some(Refusal::BusyByLog), 432_000);
-        assert_eq!(refusals(single_use, five_days - 1), [unlisted, busy, None]);
-        assert_eq!(refusals(single_use, five_days), [unlisted, None, None]);
-        assert_eq!(refusals(persistent, five_days), [unlisted, busy, unlisted]);
+        let refusals = |mode| {
+            let mut judge = RunnerLog::default();
+            // The five days count from the job's start, however long the runner was idle before.
+            let looks = [
+                ("", 0),
+                (started, 900_000),
+                (started, 1_331_999),
+                (started, 1_332_000),
+                (&ended, 1_332_000),
+            ];
+            looks.map(|(log, second)| judge.refusal(log, mode, at(second)))
+        };
+        let (unlisted, busy) = (Some(Refusal::Unlisted), Some(Refusal::BusyByLog));
+        assert_eq!(refusals(RunnerMode::default()), [unlisted, busy, busy, None, None]);
+        assert_eq!(refusals(PERSISTENT), [unlisted, busy, busy, busy, unlisted]);
     }
 }

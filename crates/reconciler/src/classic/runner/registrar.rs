@@ -10,7 +10,7 @@ use paddock_api::names::RUNNER_CONTAINER;
 use paddock_api::{Conditions, Problem, Reason, Runner};
 use paddock_clock as clock;
 use paddock_engine::pod::State;
-use paddock_engine::runner::self_registered::{Progress, is_absence_final, refusal_by_log};
+use paddock_engine::runner::self_registered::{Progress, RunnerLog, is_absence_final};
 use paddock_engine::runner::{self as engine, Refusal, RunnerMode};
 use paddock_engine::runner_log::shows_job;
 use paddock_engine::time::after;
@@ -41,6 +41,7 @@ pub struct ByToken {
     listed_busy: bool,
     listed_done: bool,
     progress: Progress,
+    log: RunnerLog,
     /// Its removal has had to wait, so it asks GitHub nothing more before its turn.
     was_paced: bool,
     /// The conditions that a standalone runner's Events have told of.
@@ -96,7 +97,7 @@ impl Registrar<Runner> for ByToken {
             return Ok(None);
         }
         let Some(id) = listed.map(|it| it.id).or(known_id) else {
-            return judge_by_log(cluster, runner, &seen).await;
+            return judge_by_log(cluster, runner, &seen, &mut self.log).await;
         };
         let allowance = match allowance.map_or_else(|| rest.allow_removal(urgency), Ok) {
             Ok(allowance) => allowance,
@@ -248,6 +249,7 @@ async fn judge_by_log(
     cluster: &Cluster,
     runner: &Runner,
     seen: &engine::Runner,
+    earlier: &mut RunnerLog,
 ) -> Result<Option<Refusal>, Problem> {
     let is_reachable = cluster.classic.fleet.pod_of(runner).is_some_and(|pod| !pod.is_node_lost());
     if !is_reachable || !seen.pod.is_some_and(|pod| pod.is_live() && !pod.has_yet_to_start()) {
@@ -260,7 +262,7 @@ async fn judge_by_log(
     if !shows_job(&log) && !seen.mode.persistent {
         log = log::head(cluster, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
     }
-    Ok(refusal_by_log(&log, seen, clock::now()))
+    Ok(earlier.refusal(&log, seen.mode, clock::now()))
 }
 
 fn subscribe(context: &Arc<Classic>, runner: &Runner, name: &str) -> Result<Subscription, Problem> {

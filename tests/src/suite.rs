@@ -13,7 +13,7 @@ use crate::cluster::Nodes;
 use crate::{Scenario, Stage, Values};
 
 /// Scenarios mostly wait, so this many keep two cores busy without starving anything.
-const AT_ONCE: usize = 6;
+const AT_ONCE: usize = 8;
 const SLOWEST_SHOWN: usize = 15;
 
 /// How long each scenario took from its first step, which leaves out the wait for its turn.

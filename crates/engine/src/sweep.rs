@@ -1,6 +1,6 @@
 //! Which leftovers of earlier runners a pool may remove.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use crate::naming;
 
@@ -10,7 +10,7 @@ const REMOVALS_PER_SWEEP: usize = 100;
 const RECENT_RUNNERS: u64 = 2_000;
 
 /// The registrations to remove, of those that look `left` over. Each must also have looked so at the sweep `before`.
-pub fn confirmed<N>(left: Vec<(N, i64)>, before: &HashSet<i64>) -> Vec<(N, i64)> {
+pub fn confirmed<N>(left: Vec<(N, i64)>, before: &BTreeSet<i64>) -> Vec<(N, i64)> {
     left.into_iter().filter(|(_, id)| before.contains(id)).take(REMOVALS_PER_SWEEP).collect()
 }
 
@@ -27,7 +27,7 @@ mod tests {
     #[test]
     fn only_a_second_look_removes_a_registration_and_one_sweep_removes_few() {
         let left = || (0..500).map(|id| ((), id)).collect();
-        assert_eq!(confirmed(left(), &HashSet::from([7, 900])), [((), 7)]);
+        assert_eq!(confirmed(left(), &BTreeSet::from([7, 900])), [((), 7)]);
         assert_eq!(confirmed(left(), &(0..500).collect()).len(), 100);
     }
 

@@ -1,6 +1,6 @@
 //! Removes what a pool's runners have left, where clean-up was cut short or something arrived after it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -24,7 +24,7 @@ use crate::pool::{ContextOf, note_side_error};
 pub struct Sweeper {
     due: Option<Timestamp>,
     /// The registrations that looked left over at the last sweep.
-    suspects: HashSet<i64>,
+    suspects: BTreeSet<i64>,
     errors: ErrorStreak,
 }
 

@@ -16,11 +16,18 @@ fn impatient(github: &paddock_tests::GitHub) -> Value {
     paddock_tests::merged(&classic::values(github), &json!({"classic": {"registrationPatience": "1s"}}))
 }
 
-/// Waits until GitHub itself has refused the removal.
-fn wait_until_held(s: &Scenario, kind: paddock_tests::cluster::Kind, runner: &str) -> Result<()> {
+const BY_GITHUB: &str = "GitHub says that this runner has a job.";
+
+/// Waits until the removal has been refused with this message.
+fn wait_until_held(
+    s: &Scenario,
+    kind: paddock_tests::cluster::Kind,
+    runner: &str,
+    message: &str,
+) -> Result<()> {
     eventually(|| {
         let status = s.api.get(kind, runner)?["status"].clone();
-        ensure!(status["message"] == "GitHub says that this runner has a job.", "{status}");
+        ensure!(status["message"] == message, "{status}");
         Ok(())
     })?;
     assert_still_running(s, runner)
@@ -36,7 +43,7 @@ fn a_removal_that_did_not_happen_deletes_no_pod(s: &Scenario) -> Result<()> {
     s.github.fault(Fault::times(1, Endpoint::DeleteRunner, Effect::status(404)))?;
     for (kind, runner) in [(kinds::RUNNERS, &of_set), (kinds::CLASSIC_RUNNERS, &of_pool)] {
         s.api.delete(kind, runner)?;
-        wait_until_held(s, kind, runner)?;
+        wait_until_held(s, kind, runner, BY_GITHUB)?;
     }
     s.github.finish(&[first, second]).map(drop)
 }
@@ -56,7 +63,7 @@ fn a_wrong_id_in_a_message_deletes_no_pod(s: &Scenario) -> Result<()> {
     let status = json!({"runnerId": 999_999, "jobId": null, "jobRequestId": null, "workflowRunId": null});
     s.api.patch(kinds::RUNNERS, &format!("{runner}/status"), &json!({"status": status}))?;
     s.begin_uninstall("ci")?;
-    wait_until_held(s, kinds::RUNNERS, &runner)?;
+    wait_until_held(s, kinds::RUNNERS, &runner, BY_GITHUB)?;
     s.github.finish(&[job]).map(drop)
 }
 
@@ -65,6 +72,7 @@ fn a_runner_that_github_does_not_list_is_judged_by_its_log(s: &Scenario) -> Resu
     let pool = s.deploy("classic", 1, &json!({}))?;
     let (job, runner) = pool.start_long_job()?;
     pool.edit(&json!({"replicas": 0}))?;
-    wait_until_held(s, kinds::CLASSIC_RUNNERS, &runner)?;
+    let by_log = "GitHub does not list this runner, but its log shows a job. If it hangs, delete its pod.";
+    wait_until_held(s, kinds::CLASSIC_RUNNERS, &runner, by_log)?;
     s.github.finish(&[job]).map(drop)
 }

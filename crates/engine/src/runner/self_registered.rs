@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Job, Refusal, Runner, RunnerMode};
+use super::{Job, Liveness, Refusal, Runner, RunnerMode};
 use crate::pod::Verdict;
 use crate::runner_log::{shows_job, shows_job_under_way};
 use crate::time::after;
 
 /// GitHub ends every job on a self-hosted runner after five days.
 const LONGEST_JOB: Duration = Duration::from_hours(5 * 24);
+/// Until then an unlisted runner in a job is left alone, since most jobs are shorter.
+const UNLISTED_JOB_PATIENCE: Duration = Duration::from_hours(1);
 
 /// How far this process has got with the runner. A later variant compares as greater.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +47,11 @@ pub fn is_absence_final(runner: &Runner) -> bool {
     has_worked && !runner.mode.persistent && runner.pod.is_none_or(|pod| pod.has_ended())
 }
 
+/// Whether to give up an unlisted ephemeral runner in its job. [`RunnerLog`] then keeps its pod while that job can last.
+pub fn may_have_hung(runner: &Runner, now: Timestamp) -> bool {
+    Liveness::applies_since(runner).is_some_and(|since| now >= after(since, UNLISTED_JOB_PATIENCE))
+}
+
 /// The log of a runner that GitHub has never listed. It may be at work under another name, or have had its job already.
 #[derive(Default)]
 pub struct RunnerLog {
@@ -55,7 +62,8 @@ pub struct RunnerLog {
 impl RunnerLog {
     /// A runner that seems to be in its only job for longer than any job lasts has hung.
     pub fn refusal(&mut self, log: &str, mode: RunnerMode, now: Timestamp) -> Option<Refusal> {
-        if shows_job_under_way(log) {
+        // The job's start may have been rotated out of the log.
+        if shows_job_under_way(log) || self.job_since.is_some() && !mode.persistent && !shows_job(log) {
             let over_by = after(*self.job_since.get_or_insert(now), LONGEST_JOB);
             return (mode.persistent || now < over_by).then_some(Refusal::BusyByLog);
         }
@@ -98,6 +106,16 @@ mod tests {
         let running = Runner { pod: with_pod(State::Running { since: at(0) }).pod, ..worked };
         let runners = [worked, ended, running, Runner { mode: PERSISTENT, ..worked }];
         assert_eq!(runners.each_ref().map(is_absence_final), [true, false, false, false]);
+    }
+
+    #[test]
+    fn an_unlisted_runner_is_given_up_after_an_hour_and_a_rotated_log_does_not_end_its_job() {
+        let running = with_pod(State::Running { since: at(0) });
+        assert_eq!([3599, 3600].map(|second| may_have_hung(&running, at(second))), [false, true]);
+        let mut judge = RunnerLog::default();
+        let refusals =
+            ["Running job: build\n", "other output\n"].map(|log| judge.refusal(log, running.mode, at(3600)));
+        assert_eq!(refusals, [Some(Refusal::BusyByLog); 2]);
     }
 
     #[test]

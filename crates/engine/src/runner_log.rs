@@ -1,5 +1,7 @@
 //! What a runner's log shows. It is the only evidence that does not come from GitHub.
 
+use jiff::Timestamp;
+
 const JOB_STARTED: &str = "Running job: ";
 const JOB_ENDED: &str = " completed with result: ";
 /// The official image also prints the traces of the runner's two programs.
@@ -30,6 +32,12 @@ pub fn shows_listening(log: &str) -> bool {
 /// Whether the runner took a job.
 pub fn shows_job(log: &str) -> bool {
     has_any(log, &[JOB_STARTED, JOB_ENDED, WORKER_TRACE])
+}
+
+/// The runner begins that line with the time, as in `2026-01-01 00:00:00Z: `.
+pub fn first_job_started_at(log: &str) -> Option<Timestamp> {
+    let before = log.split_once(JOB_STARTED)?.0.strip_suffix(": ")?;
+    before.get(before.len().checked_sub("2026-01-01 00:00:00Z".len())?..)?.parse().ok()
 }
 
 /// Whether a job reached the runner, and had been cancelled by the time that the runner answered.

@@ -4,15 +4,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Job, Liveness, Refusal, Runner, RunnerMode};
+use super::{Job, Refusal, Runner, RunnerMode};
 use crate::pod::Verdict;
-use crate::runner_log::{shows_job, shows_job_under_way};
+use crate::runner_log::{first_job_started_at, shows_job, shows_job_under_way};
 use crate::time::after;
 
 /// GitHub ends every job on a self-hosted runner after five days.
 const LONGEST_JOB: Duration = Duration::from_hours(5 * 24);
-/// Until then an unlisted runner in a job is left alone, since most jobs are shorter.
-const UNLISTED_JOB_PATIENCE: Duration = Duration::from_hours(1);
 
 /// How far this process has got with the runner. A later variant compares as greater.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,28 +45,17 @@ pub fn is_absence_final(runner: &Runner) -> bool {
     has_worked && !runner.mode.persistent && runner.pod.is_none_or(|pod| pod.has_ended())
 }
 
-/// Whether to give up an unlisted ephemeral runner in its job. [`RunnerLog`] then keeps its pod while that job can last.
-pub fn may_have_hung(runner: &Runner, now: Timestamp) -> bool {
-    Liveness::applies_since(runner).is_some_and(|since| now >= after(since, UNLISTED_JOB_PATIENCE))
+/// Whether an ephemeral runner's only job began longer ago than any job lasts. If it still runs, it has hung.
+pub fn has_outlasted_its_job(head_of_log: &str, now: Timestamp) -> bool {
+    first_job_started_at(head_of_log).is_some_and(|start| now >= after(start, LONGEST_JOB))
 }
 
-/// The log of a runner that GitHub has never listed. It may be at work under another name, or have had its job already.
-#[derive(Default)]
-pub struct RunnerLog {
-    /// When the log was first seen to show a job under way.
-    job_since: Option<Timestamp>,
-}
-
-impl RunnerLog {
-    /// A runner that seems to be in its only job for longer than any job lasts has hung.
-    pub fn refusal(&mut self, log: &str, mode: RunnerMode, now: Timestamp) -> Option<Refusal> {
-        // The job's start may have been rotated out of the log.
-        if shows_job_under_way(log) || self.job_since.is_some() && !mode.persistent && !shows_job(log) {
-            let over_by = after(*self.job_since.get_or_insert(now), LONGEST_JOB);
-            return (mode.persistent || now < over_by).then_some(Refusal::BusyByLog);
-        }
-        (mode.persistent || !shows_job(log)).then_some(Refusal::Unlisted)
+/// A runner that GitHub has never listed may be at work under another name, or have had its job already.
+pub fn refusal_by_log(log: &str, mode: RunnerMode) -> Option<Refusal> {
+    if shows_job_under_way(log) {
+        return Some(Refusal::BusyByLog);
     }
+    (mode.persistent || !shows_job(log)).then_some(Refusal::Unlisted)
 }
 
 #[cfg(test)]
@@ -109,33 +96,30 @@ mod tests {
     }
 
     #[test]
-    fn an_unlisted_runner_is_given_up_after_an_hour_and_a_rotated_log_does_not_end_its_job() {
-        let running = with_pod(State::Running { since: at(0) });
-        assert_eq!([3599, 3600].map(|second| may_have_hung(&running, at(second))), [false, true]);
-        let mut judge = RunnerLog::default();
-        let refusals =
-            ["Running job: build\n", "other output\n"].map(|log| judge.refusal(log, running.mode, at(3600)));
-        assert_eq!(refusals, [Some(Refusal::BusyByLog); 2]);
+    fn five_days_count_from_the_time_on_the_jobs_own_line_and_an_unreadable_time_never_ends() {
+        let outlasts = |log| [432_059, 432_060].map(|second| has_outlasted_its_job(log, at(second)));
+        assert_eq!(
+            outlasts("1970-01-01 00:00:00Z: Listening for Jobs\n1970-01-01 00:01:00Z: Running job: a"),
+            [false, true]
+        );
+        assert_eq!(
+            outlasts("[RUNNER INFO Terminal] WRITE LINE: 1970-01-01 00:01:00Z: Running job: a"),
+            [false, true]
+        );
+        for log in
+            ["", "1970-01-01 00:00:00Z: Listening for Jobs", "Running job: a", "ééééééééééé.: Running job: a"]
+        {
+            assert_eq!(outlasts(log), [false; 2], "{log}");
+        }
     }
 
     #[test]
     fn an_unlisted_runner_may_go_only_once_its_only_job_is_over() {
         let started = "2026-01-01 00:00:00Z: Running job: build\n";
         let ended = format!("{started}2026-01-01 00:01:00Z: Job build completed with result: Succeeded\n");
-        let refusals = |mode| {
-            let mut judge = RunnerLog::default();
-            // The five days count from the job's start, however long the runner was idle before.
-            let looks = [
-                ("", 0),
-                (started, 900_000),
-                (started, 1_331_999),
-                (started, 1_332_000),
-                (&ended, 1_332_000),
-            ];
-            looks.map(|(log, second)| judge.refusal(log, mode, at(second)))
-        };
+        let refusals = |mode| ["", started, &ended].map(|log| refusal_by_log(log, mode));
         let (unlisted, busy) = (Some(Refusal::Unlisted), Some(Refusal::BusyByLog));
-        assert_eq!(refusals(RunnerMode::default()), [unlisted, busy, busy, None, None]);
-        assert_eq!(refusals(PERSISTENT), [unlisted, busy, busy, busy, unlisted]);
+        assert_eq!(refusals(RunnerMode::default()), [unlisted, busy, None]);
+        assert_eq!(refusals(PERSISTENT), [unlisted, busy, unlisted]);
     }
 }

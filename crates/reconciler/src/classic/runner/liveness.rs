@@ -13,7 +13,7 @@ use paddock_api::{Problem, Runner, RunnerSet};
 use paddock_clock as clock;
 use paddock_engine::naming;
 use paddock_engine::runner::Presence;
-use paddock_engine::runner::self_registered::may_have_hung;
+use paddock_engine::runner::self_registered::has_outlasted_its_job;
 use paddock_engine::runner_log::{
     shows_job, shows_job_under_way, shows_listening, shows_registration, shows_withdrawn_job,
 };
@@ -27,7 +27,7 @@ use crate::cluster::Cluster;
 use crate::github::{ListEntry, Request, RunnerList};
 use crate::liveness::{CheckedPool, Sweep};
 use crate::pool::Members;
-use crate::runner::{RunnerKind, leftovers, log};
+use crate::runner::{leftovers, log};
 
 impl<P: ClassicPool> CheckedPool for P {
     async fn runner_list(
@@ -102,11 +102,10 @@ impl<P: ClassicPool> CheckedPool for P {
 /// runner listening without a registration.
 async fn is_spent(context: &Classic, runner: &Runner) -> bool {
     let would_be_listed = context.listed_revisions.covers(runner);
-    let may_have_hung = may_have_hung(&runner.observe(&context.cluster), clock::now());
     let has_had_its_job = |log: String| {
         let was_given_one =
             shows_job(&log) || shows_withdrawn_job(&log) || would_be_listed && shows_listening(&log);
-        was_given_one && (may_have_hung || !shows_job_under_way(&log))
+        was_given_one && !shows_job_under_way(&log) || has_outlasted_its_job(&log, clock::now())
     };
     runner.config().is_ephemeral()
         && log::head(&context.cluster, runner, RUNNER_CONTAINER).await.is_some_and(has_had_its_job)

@@ -10,7 +10,9 @@ use paddock_api::names::RUNNER_CONTAINER;
 use paddock_api::{Conditions, Problem, Reason, Runner};
 use paddock_clock as clock;
 use paddock_engine::pod::State;
-use paddock_engine::runner::self_registered::{Progress, RunnerLog, is_absence_final};
+use paddock_engine::runner::self_registered::{
+    Progress, has_outlasted_its_job, is_absence_final, refusal_by_log,
+};
 use paddock_engine::runner::{self as engine, Refusal, RunnerMode};
 use paddock_engine::runner_log::shows_job;
 use paddock_engine::time::after;
@@ -41,7 +43,6 @@ pub struct ByToken {
     listed_busy: bool,
     listed_done: bool,
     progress: Progress,
-    log: RunnerLog,
     /// Its removal has had to wait, so it asks GitHub nothing more before its turn.
     was_paced: bool,
     /// The conditions that a standalone runner's Events have told of.
@@ -97,7 +98,7 @@ impl Registrar<Runner> for ByToken {
             return Ok(None);
         }
         let Some(id) = listed.map(|it| it.id).or(known_id) else {
-            return judge_by_log(cluster, runner, &seen, &mut self.log).await;
+            return judge_by_log(cluster, runner, &seen).await;
         };
         let allowance = match allowance.map_or_else(|| rest.allow_removal(urgency), Ok) {
             Ok(allowance) => allowance,
@@ -249,7 +250,6 @@ async fn judge_by_log(
     cluster: &Cluster,
     runner: &Runner,
     seen: &engine::Runner,
-    earlier: &mut RunnerLog,
 ) -> Result<Option<Refusal>, Problem> {
     let is_reachable = cluster.classic.fleet.pod_of(runner).is_some_and(|pod| !pod.is_node_lost());
     if !is_reachable || !seen.pod.is_some_and(|pod| pod.is_live() && !pod.has_yet_to_start()) {
@@ -258,11 +258,17 @@ async fn judge_by_log(
     let unreadable =
         || Problem::new(Reason::Draining, "GitHub does not list this runner, and its log cannot be read.");
     let mut log = log::tail(cluster, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
-    // Other output may have filled the log's end, and an ephemeral runner's only job is near its start.
-    if !shows_job(&log) && !seen.mode.persistent {
-        log = log::head(cluster, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
+    if !seen.mode.persistent {
+        // Other output may have filled the log's end, and an ephemeral runner's only job is near its start.
+        let head = log::head(cluster, runner, RUNNER_CONTAINER).await;
+        if head.as_deref().is_some_and(|it| has_outlasted_its_job(it, clock::now())) {
+            return Ok(None);
+        }
+        if !shows_job(&log) {
+            log = head.ok_or_else(unreadable)?;
+        }
     }
-    Ok(earlier.refusal(&log, seen.mode, clock::now()))
+    Ok(refusal_by_log(&log, seen.mode))
 }
 
 fn subscribe(context: &Arc<Classic>, runner: &Runner, name: &str) -> Result<Subscription, Problem> {

@@ -25,8 +25,12 @@ fn every_query_has_data_for_both_apis_and_series_go_with_their_pools(s: &Scenari
 
     let jobs = full.iter().map(|pool| Ok(pool.start_long_job()?.0)).collect::<Result<Vec<_>>>()?;
     broken.iter().try_for_each(|pool| pool.queue(pool.job()).map(drop))?;
-    let unsigned = net::client("")?.post(s.paddock.webhook_url()?).header("x-github-event", "ping");
-    assert_eq!(net::send(unsigned.json(&json!({})))?.status, 401);
+    // A status has no series until its first delivery, so only the second gives a rate.
+    for count in 1..=2 {
+        let unsigned = net::client("")?.post(s.paddock.webhook_url()?).header("x-github-event", "ping");
+        assert_eq!(net::send(unsigned.json(&json!({})))?.status, 401);
+        prometheus.wait_for(&format!(r#"paddock_webhook_deliveries_total{{code="401"}} == {count}"#))?;
+    }
 
     for (pools, truth) in TRUTHS {
         let query = truth.replace("POOL", &format!(r#"name=~"{pools}-.*""#));

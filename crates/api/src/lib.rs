@@ -32,7 +32,7 @@ pub use last_failure::LastFailure;
 pub use lenient::{Lenient, unreadable_field};
 pub use metadata::ExtraMetadata;
 pub use policy::*;
-pub use pool_state::{LimitedBy, LimitsStatus, StageCounts};
+pub use pool_state::{LimitedBy, LimitsStatus, PUBLISHED_STATUS, StageCounts};
 pub use raw::{Quantity, RawObject};
 pub use reason::Reason;
 pub use scale_sets::*;

@@ -40,6 +40,11 @@ pub fn first_job_started_at(log: &str) -> Option<Timestamp> {
     before.get(before.len().checked_sub("2026-01-01 00:00:00Z".len())?..)?.parse().ok()
 }
 
+/// The time that the node has put before the first line.
+pub fn begins_at(log: &str) -> Option<Timestamp> {
+    log.split_once(' ')?.0.parse().ok()
+}
+
 /// Whether a job reached the runner, and had been cancelled by the time that the runner answered.
 pub fn shows_withdrawn_job(log: &str) -> bool {
     has_any(log, &["Acknowledge returned job-not-found", "Skipping message Job."])

@@ -39,7 +39,7 @@ pub struct Simulation {
     network: InProcess,
     log: Log,
 
-    _nodes: Nodes,
+    pub nodes: Nodes,
     runtime: Runtime,
 }
 
@@ -76,7 +76,7 @@ impl Simulation {
         let nodes = NodeOptions { windows_count: 1, ..NodeOptions::default() };
         let nodes = Nodes::in_process(&api, network.clone(), &nodes)?;
 
-        Ok(Self { api, github: github.into(), network, log: Log::default(), _nodes: nodes, runtime })
+        Ok(Self { api, github: github.into(), network, log: Log::default(), nodes, runtime })
     }
 
     pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {

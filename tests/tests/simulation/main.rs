@@ -12,10 +12,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use paddock_sim::api_server::Write;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
+use kube::ResourceExt;
+use paddock_sim::api_server::{Key, Write};
 use paddock_sim::{Effect, Fault};
 use parking_lot::Mutex;
-use world::{Image, MODES, Mode, World};
+use world::{Image, MODES, Mode, NAMESPACE, World};
 
 const USUAL_SEEDS: u64 = 200;
 const FAULTS_IN_A_RUN: usize = 24;
@@ -87,6 +89,32 @@ fn a_pool_keeps_its_size_for_hours_while_github_does_not_list_it() -> Result<()>
             world.github().fault(fault).await?;
             world.run_for(2 * HOUR).await?;
             assert_eq!((world.pods_made(), world.objects("pods").len()), (world.min, world.min));
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+#[test]
+fn an_unlisted_runner_keeps_its_job_when_its_log_is_rotated() -> Result<()> {
+    for mode in [Mode::Ephemeral, Mode::Persistent] {
+        World::simulate(0, mode, async |world| {
+            world.github().fault(Fault::HideRunners).await?;
+            world.monitor.note_listing(false);
+            world.queue_jobs(2, 1800).await?;
+            world.run_for(Duration::from_mins(2)).await?;
+            world.simulation.nodes.rotate_logs("a line that is not the runner's");
+            let pods = world.objects("pods");
+            for runner in world.objects("runners") {
+                world
+                    .simulation
+                    .api
+                    .delete(&Key::new("runners", NAMESPACE, &runner.name_any()), &DeleteOptions::default())?;
+            }
+            world.run_for(Duration::from_mins(20)).await?;
+            let kept =
+                world.objects("pods").into_iter().filter(|it| it.metadata.deletion_timestamp.is_none());
+            assert_eq!(kept.filter(|it| pods.iter().any(|pod| pod.uid() == it.uid())).count(), 2, "{mode:?}");
             Ok(())
         })?;
     }

@@ -5,12 +5,15 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{Job, Refusal, Runner, RunnerMode};
-use crate::pod::Verdict;
-use crate::runner_log::{first_job_started_at, shows_job, shows_job_under_way};
+use crate::pod::{State, Verdict};
+use crate::runner_log::{begins_at, first_job_started_at, shows_job, shows_job_under_way, shows_listening};
 use crate::time::after;
 
 /// GitHub ends every job on a self-hosted runner after five days.
 const LONGEST_JOB: Duration = Duration::from_hours(5 * 24);
+
+/// A runner's container prints its first line sooner than this, and cannot start a job and fill a log as well.
+const FIRST_LINE_WITHIN: Duration = Duration::from_secs(30);
 
 /// How far this process has got with the runner. A later variant compares as greater.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +53,23 @@ pub fn has_outlasted_its_job(head_of_log: &str, now: Timestamp) -> bool {
     first_job_started_at(head_of_log).is_some_and(|start| now >= after(start, LONGEST_JOB))
 }
 
+/// The part of a log that says whether there is a job. `None` while a job's line may be among those that were not
+/// read, or that the node has rotated away. `head` has the node's timestamps.
+pub fn telling_part<'a>(
+    runner: &Runner,
+    (head, reaches_the_end): (&'a str, bool),
+    tail: &'a str,
+    now: Timestamp,
+) -> Option<&'a str> {
+    let Some(State::Running { since }) = runner.pod.map(|pod| pod.state) else { return Some(tail) };
+    if shows_job(tail) || shows_listening(tail) {
+        return Some(tail);
+    }
+    let is_whole = reaches_the_end && begins_at(head).is_none_or(|at| at < after(since, FIRST_LINE_WITHIN));
+    let has_waited_out_any_job = runner.deleted_at.is_some_and(|at| now >= after(at, LONGEST_JOB));
+    (is_whole || has_waited_out_any_job || shows_job(head) && !runner.mode.persistent).then_some(head)
+}
+
 /// A runner that GitHub has never listed may be at work under another name, or have had its job already.
 pub fn refusal_by_log(log: &str, mode: RunnerMode) -> Option<Refusal> {
     if shows_job_under_way(log) {
@@ -61,7 +81,7 @@ pub fn refusal_by_log(log: &str, mode: RunnerMode) -> Option<Refusal> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pod::{Ending, Pod, State};
+    use crate::pod::{Ending, Pod};
     use crate::time::at;
 
     const PERSISTENT: RunnerMode = RunnerMode { persistent: true, standalone: false };
@@ -111,6 +131,23 @@ mod tests {
         {
             assert_eq!(outlasts(log), [false; 2], "{log}");
         }
+    }
+
+    #[test]
+    fn a_log_without_a_job_proves_nothing_unless_all_of_it_was_read() {
+        let runner = Runner { deleted_at: Some(at(0)), ..with_pod(State::Running { since: at(0) }) };
+        let [first, rotated] = ["1970-01-01T00:00:29.5Z noise", "1970-01-01T00:00:30.5Z noise"];
+        let told = |head, tail, second| telling_part(&runner, head, tail, at(second));
+        assert_eq!(told((first, true), "noise", 60), Some(first));
+        assert_eq!(told(("", true), "", 60), Some(""));
+        assert_eq!(told((first, false), "noise", 60), None);
+        assert_eq!(told((rotated, true), "noise", 431_999), None);
+        assert_eq!(told((rotated, true), "noise", 432_000), Some(rotated));
+        assert_eq!(told((rotated, false), "Listening for Jobs", 60), Some("Listening for Jobs"));
+
+        let with_job = ("1970-01-01T00:00:09Z Job a completed with result: Succeeded", false);
+        assert_eq!(told(with_job, "noise", 60), Some(with_job.0));
+        assert_eq!(telling_part(&Runner { mode: PERSISTENT, ..runner }, with_job, "noise", at(60)), None);
     }
 
     #[test]

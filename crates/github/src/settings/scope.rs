@@ -1,14 +1,16 @@
-use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use super::is_plain_name;
 use crate::InvalidSetting;
 
 /// What runners register with. Scopes that differ only in letter case are equal, as they are at GitHub.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display)]
 pub enum Scope {
+    #[display("enterprise {_0}")]
     Enterprise(String),
+    #[display("organization {_0}")]
     Organization(String),
+    #[display("repository {owner}/{name}")]
     Repository { owner: String, name: String },
 }
 
@@ -66,16 +68,6 @@ impl Scope {
             Self::Enterprise(name) => format!("enterprises/{name}"),
             Self::Organization(name) => format!("orgs/{name}"),
             Self::Repository { owner, name } => format!("repos/{owner}/{name}"),
-        }
-    }
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Enterprise(name) => write!(f, "enterprise {name}"),
-            Self::Organization(name) => write!(f, "organization {name}"),
-            Self::Repository { owner, name } => write!(f, "repository {owner}/{name}"),
         }
     }
 }

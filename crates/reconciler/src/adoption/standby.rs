@@ -6,11 +6,11 @@
 
 use std::collections::HashSet;
 
-use paddock_api::{Conditions, Health, Problem, Reason};
+use paddock_api::{Conditions, Health, PUBLISHED_STATUS, Problem, Reason};
 use paddock_clock as clock;
 use paddock_kube::{Object, Store};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::inherit::spare_neighbours;
 use super::probe::is_probe;
@@ -59,9 +59,10 @@ impl<'a> Notice<'a> {
                 Served::ByArc => Conditions::only_warning(warning, now),
                 Served::ByNobody => Conditions::default().updated(&unserved, Some(warning), None, now),
             };
-            let patch = json!({ "status": {
-                "conditions": conditions, "observedGeneration": null, "effectiveLimits": null, "runnersByStage": null,
-            } });
+            let mut status: Map<_, _> =
+                PUBLISHED_STATUS.map(|it| (it.to_owned(), Value::Null)).into_iter().collect();
+            status.insert("conditions".to_owned(), json!(conditions));
+            let patch = json!({ "status": status });
             spare_neighbours(cluster, &*object, store.merge_status(&object, patch).await)?;
             cluster.events.warning(object.object_ref(&()), Reason::StandingBy, &warning.message);
             self.told.insert(object.uid_str().to_owned());
@@ -75,7 +76,7 @@ fn is_overwritten(object: &Value) -> bool {
     let field = |name| object.get("status")?.get(name).filter(|it| !it.is_null());
     let conditions = field("conditions").and_then(|it| Conditions::deserialize(it).ok()).unwrap_or_default();
     conditions.ready().is_some_and(|it| it.reason != Reason::StandingBy.as_str())
-        || field("effectiveLimits").or(field("runnersByStage")).is_some()
+        || PUBLISHED_STATUS.into_iter().any(|name| name != "conditions" && field(name).is_some())
 }
 
 #[cfg(test)]

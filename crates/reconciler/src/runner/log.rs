@@ -29,6 +29,7 @@ pub fn is_whole(head: &str) -> bool {
     head.len() < MAX_BYTES as usize
 }
 
+/// Each line begins with the time at which the node received it.
 pub async fn head(cluster: &Cluster, pod: &impl Object, container: &str) -> Option<String> {
     read(cluster, pod, container, None).await
 }
@@ -42,6 +43,7 @@ async fn read(
     let params = LogParams {
         container: Some(container.to_owned()),
         tail_lines,
+        timestamps: tail_lines.is_none(),
         limit_bytes: Some(MAX_BYTES.into()),
         ..LogParams::default()
     };

@@ -88,7 +88,8 @@ impl Handover {
         if controllers::serving(cluster, scope).is_none() {
             let suspects = suspects(cluster, scope);
             let has_suspect = context.suspicion.lock().probe_at(scope, &suspects).is_some();
-            let has_new_objects = context.is_any_new(scope, unadopted_objects(cluster, scope));
+            let has_new_objects = self.evidence == Evidence::None
+                && context.is_any_new(scope, unadopted_objects(cluster, scope));
             if self.evidence.needs_probe(has_suspect, has_new_objects, clock::now()) {
                 let reply = scope.api.probe(cluster, &scope.namespace).await?;
                 if reply.is_answer(&mut self.refused_since, clock::now())? {

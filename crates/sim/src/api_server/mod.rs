@@ -100,8 +100,8 @@ impl ApiServer {
         self.0.change(|store| store.delete(Writer::default(), key, options)).map(drop)
     }
 
-    /// Has `kubelet` give the log of a pod's container. Without one, the container counts as not started.
-    pub fn serve_logs(&self, kubelet: impl Fn(&Key, &str) -> Option<String> + Send + 'static) {
+    /// Has `kubelet` give a container's log, with timestamps or not. Without one, the container counts as not started.
+    pub fn serve_logs(&self, kubelet: impl Fn(&Key, &str, bool) -> Option<String> + Send + 'static) {
         *self.0.kubelet.lock() = Some(Box::new(kubelet));
     }
 

@@ -68,9 +68,14 @@ fn refusal(error: &Error) -> Response {
 
 fn log(shared: &Shared, request: &Request) -> Result<Vec<u8>> {
     let (pod, container) = (request.key(), request.parameter("container"));
+    let timestamps = request.parameter("timestamps") == "true";
     shared.store.lock().get(&pod)?;
-    let log =
-        shared.kubelet.lock().as_ref().and_then(|kubelet| kubelet(&pod, container)).ok_or_else(|| {
+    let log = shared
+        .kubelet
+        .lock()
+        .as_ref()
+        .and_then(|kubelet| kubelet(&pod, container, timestamps))
+        .ok_or_else(|| {
             Error::new(400, format!("container \"{container}\" in pod \"{}\" is waiting to start", pod.name))
         })?;
     let skipped = log.lines().count().saturating_sub(request.number("tailLines")?.unwrap_or(usize::MAX));

@@ -40,7 +40,7 @@ pub(super) type Hook<T> = Mutex<Option<Box<dyn FnMut(&Request) -> T + Send>>>;
 type EventHook = Mutex<Option<Box<dyn FnMut(&Request, &Write) -> Delivery + Send>>>;
 
 type AnswerHook = dyn FnMut(&Request, Option<&Error>) + Send;
-type ReadLog = dyn Fn(&Key, &str) -> Option<String> + Send;
+type ReadLog = dyn Fn(&Key, &str, bool) -> Option<String> + Send;
 
 pub(super) struct Shared {
     pub store: Mutex<Store>,

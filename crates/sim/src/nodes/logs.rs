@@ -51,8 +51,12 @@ impl Logs {
         Published { logs: self.clone(), key, id, log }
     }
 
-    pub fn text(&self, key: &Key) -> Option<String> {
-        self.0.lock().get(key).map(|(_, log)| log.text())
+    pub fn text(&self, key: &Key, timestamps: bool) -> Option<String> {
+        self.0.lock().get(key).map(|(_, log)| log.read(timestamps))
+    }
+
+    pub fn rotate(&self, line: &str) {
+        self.0.lock().values().for_each(|(_, log)| log.rotate(line));
     }
 
     /// Serves HTTPS on loopback, with a certificate that the API server must not verify. Returns the port.
@@ -83,6 +87,8 @@ impl Logs {
 struct Limits {
     tail_lines: Option<usize>,
     limit_bytes: Option<usize>,
+    #[serde(default)]
+    timestamps: bool,
 }
 
 async fn read(
@@ -90,7 +96,7 @@ async fn read(
     Path(key): Path<Key>,
     Query(limits): Query<Limits>,
 ) -> Result<Vec<u8>, (StatusCode, String)> {
-    let Some(text) = logs.text(&key) else {
+    let Some(text) = logs.text(&key, limits.timestamps) else {
         return Err((
             StatusCode::BAD_REQUEST,
             format!("container {:?} in pod {:?} is waiting to start", key.2, key.1),

@@ -55,6 +55,7 @@ impl Default for NodeOptions {
 
 /// Simulated nodes in this process. Dropping them is like cutting their power.
 pub struct Nodes {
+    logs: Logs,
     _tasks: JoinSet<()>,
 }
 
@@ -68,19 +69,24 @@ impl Nodes {
             node.register(&client, port).await?;
             tasks.spawn(node.keep_alive(client.clone(), port));
         }
-        tasks.spawn(watch_pods(Cluster::new(client, &options, logs, None)?));
-        Ok(Self { _tasks: tasks })
+        tasks.spawn(watch_pods(Cluster::new(client, &options, logs.clone(), None)?));
+        Ok(Self { logs, _tasks: tasks })
     }
 
     /// Nodes for a simulation, which have no Node objects. Their runners reach only `github`.
     pub fn in_process(server: &ApiServer, github: InProcess, options: &NodeOptions) -> Result<Self> {
         let (logs, mut tasks) = (Logs::default(), JoinSet::new());
         let kept = logs.clone();
-        server.serve_logs(move |pod, container| {
-            kept.text(&(pod.namespace.clone(), pod.name.clone(), container.into()))
+        server.serve_logs(move |pod, container, timestamps| {
+            kept.text(&(pod.namespace.clone(), pod.name.clone(), container.into()), timestamps)
         });
-        tasks.spawn(watch_pods(Cluster::new(server.client("kubelet"), options, logs, Some(github))?));
-        Ok(Self { _tasks: tasks })
+        tasks.spawn(watch_pods(Cluster::new(server.client("kubelet"), options, logs.clone(), Some(github))?));
+        Ok(Self { logs, _tasks: tasks })
+    }
+
+    /// Every container's log loses what it holds, and goes on with `line`.
+    pub fn rotate_logs(&self, line: &str) {
+        self.logs.rotate(line);
     }
 }
 

@@ -9,6 +9,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use anyhow::Context;
+use jiff::Timestamp;
 use paddock_clock as clock;
 use parking_lot::Mutex;
 use tokio::process::Command;
@@ -20,7 +21,7 @@ use crate::InProcess;
 #[derive(Clone)]
 pub(crate) enum Log {
     Stdout,
-    Memory(Arc<Mutex<String>>),
+    Memory(Arc<Mutex<Vec<(Timestamp, String)>>>),
 }
 
 impl Log {
@@ -31,7 +32,7 @@ impl Log {
     pub fn line(&self, line: &str) {
         match self {
             Self::Stdout => _ = writeln!(io::stdout(), "{line}"),
-            Self::Memory(text) => text.lock().extend([line, "\n"]),
+            Self::Memory(lines) => lines.lock().push((clock::now(), line.to_owned())),
         }
     }
 
@@ -40,10 +41,23 @@ impl Log {
     }
 
     pub fn text(&self) -> String {
-        match self {
-            Self::Stdout => String::new(),
-            Self::Memory(text) => text.lock().clone(),
+        self.read(false)
+    }
+
+    pub fn read(&self, timestamps: bool) -> String {
+        let Self::Memory(lines) = self else { return String::new() };
+        let show = |(at, line): &(Timestamp, String)| {
+            if timestamps { format!("{at:.9} {line}\n") } else { format!("{line}\n") }
+        };
+        lines.lock().iter().map(show).collect()
+    }
+
+    /// A kubelet serves only the newest file of a log, which here begins with `line`.
+    pub fn rotate(&self, line: &str) {
+        if let Self::Memory(lines) = self {
+            lines.lock().clear();
         }
+        self.line(line);
     }
 }
 

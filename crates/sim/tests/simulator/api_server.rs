@@ -170,7 +170,7 @@ async fn a_kubelet_writes_a_pods_status_and_log() {
     assert!(pods.logs("a", &tail).await.is_err());
 
     server.patch(&pod, &json!({"spec": {"nodeName": "n"}, "status": {"phase": "Running"}})).unwrap();
-    server.serve_logs(|_, container| (container == "main").then(|| "one\ntwo\nthree\n".into()));
+    server.serve_logs(|_, container, _| (container == "main").then(|| "one\ntwo\nthree\n".into()));
     assert_eq!(pods.get("a").await.unwrap().status.unwrap().phase.unwrap(), "Running");
     assert_eq!(pods.logs("a", &tail).await.unwrap(), "two\nthree\n");
     assert_eq!(pods.logs("a", &LogParams { limit_bytes: Some(2), ..tail }).await.unwrap(), "tw");

@@ -64,8 +64,13 @@ impl Metrics {
     pub(crate) fn new(registry: &Registry) -> prometheus::Result<Self> {
         let counter = |metric: Definition| registered(registry, metric.counters()?);
         let histogram = |metric: Definition| registered(registry, metric.histograms(ARC_BUCKETS)?);
+        // A rate misses whatever a series has counted before its first scrape.
+        let deliveries = counter(catalogue::DELIVERIES)?;
+        for code in ["200", "400", "401", "413", "503"] {
+            deliveries.with_label_values(&[code]);
+        }
         Ok(Self {
-            deliveries: counter(catalogue::DELIVERIES)?,
+            deliveries,
             queued: counter(catalogue::QUEUED)?,
             started: counter(catalogue::STARTED)?,
             completed: counter(catalogue::COMPLETED)?,

@@ -67,8 +67,8 @@ pub fn scale_sets(survey: &Survey, setup: &Setup) -> Work {
 
 /// Nobody would update them. Helm, Flux and Argo CD wait on the conditions, and `paddock status` shows the rest.
 fn clear_status(object: &Object) -> Option<Edit> {
-    let fields = ["conditions", "observedGeneration", "effectiveLimits", "runnersByStage"];
-    let set = fields.into_iter().filter(|it| !object.at(&format!("/status/{it}")).is_null());
+    let set =
+        paddock_api::PUBLISHED_STATUS.into_iter().filter(|it| !object.at(&format!("/status/{it}")).is_null());
     let nulls: serde_json::Map<_, _> = set.map(|it| (it.to_owned(), Value::Null)).collect();
     (!nulls.is_empty())
         .then(|| Edit::patch_status(object, "clear Paddock's status", json!({"status": nulls})))

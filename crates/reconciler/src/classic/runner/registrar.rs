@@ -11,10 +11,9 @@ use paddock_api::{Conditions, Problem, Reason, Runner};
 use paddock_clock as clock;
 use paddock_engine::pod::State;
 use paddock_engine::runner::self_registered::{
-    Progress, has_outlasted_its_job, is_absence_final, refusal_by_log,
+    Progress, has_outlasted_its_job, is_absence_final, refusal_by_log, telling_part,
 };
 use paddock_engine::runner::{self as engine, Refusal, RunnerMode};
-use paddock_engine::runner_log::shows_job;
 use paddock_engine::time::after;
 use paddock_github::{Removal, Urgency};
 use paddock_kube::{Object, OrProblem};
@@ -255,20 +254,19 @@ async fn judge_by_log(
     if !is_reachable || !seen.pod.is_some_and(|pod| pod.is_live() && !pod.has_yet_to_start()) {
         return Ok(Some(Refusal::Unlisted));
     }
-    let unreadable =
-        || Problem::new(Reason::Draining, "GitHub does not list this runner, and its log cannot be read.");
-    let mut log = log::tail(cluster, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
-    if !seen.mode.persistent {
-        // Other output may have filled the log's end, and an ephemeral runner's only job is near its start.
-        let head = log::head(cluster, runner, RUNNER_CONTAINER).await;
-        if head.as_deref().is_some_and(|it| has_outlasted_its_job(it, clock::now())) {
-            return Ok(None);
-        }
-        if !shows_job(&log) {
-            log = head.ok_or_else(unreadable)?;
-        }
+    let unreadable = || {
+        let message =
+            "GitHub does not list this runner, and too little of its log can be read to rule out a job.";
+        Problem::new(Reason::Draining, message)
+    };
+    let head = log::head(cluster, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
+    if !seen.mode.persistent && has_outlasted_its_job(&head, clock::now()) {
+        return Ok(None);
     }
-    Ok(refusal_by_log(&log, seen.mode))
+    let is_whole = log::is_whole(&head);
+    let tail = if is_whole { Some(head.clone()) } else { log::tail(cluster, runner, RUNNER_CONTAINER).await };
+    let part = tail.as_deref().and_then(|tail| telling_part(seen, (&head, is_whole), tail, clock::now()));
+    Ok(refusal_by_log(part.ok_or_else(unreadable)?, seen.mode))
 }
 
 fn subscribe(context: &Arc<Classic>, runner: &Runner, name: &str) -> Result<Subscription, Problem> {

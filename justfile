@@ -24,6 +24,12 @@ test *ARGS: build
 bench *ARGS:
     just --justfile {{ quote(justfile()) }} measure bench "$@"
 
+# Time `paddock why` and `report` with a million records; see --help
+[no-cd]
+[no-exit-message]
+bench-history *ARGS:
+    just --justfile {{ quote(justfile()) }} measure bench-history "$@"
+
 # Run the controller and the listener in a simulation, for many seeds
 simulate SEEDS="20000":
     PADDOCK_SEEDS="$1" {{ cargo }} test --profile measure --workspace --locked --test simulation -- --nocapture
@@ -103,7 +109,7 @@ paddock-dev VERB FLAGS="": build
 [no-exit-message]
 [private]
 measure +ARGS:
-    cd {{ quote(justfile_directory()) }}; {{ cargo }} build --profile measure --workspace --locked --examples --bin=paddock-{dev,sim,controller,listener,hookd,webhook}
+    cd {{ quote(justfile_directory()) }}; {{ cargo }} build --profile measure --workspace --locked --examples --bin=paddock-{dev,sim,controller,listener,hookd,webhook,history} --bin=paddock
     built=$(cd {{ quote(justfile_directory()) }}; realpath "${CARGO_TARGET_DIR:-target}/$(rustc --print host-tuple)"); \
     exec "$built/measure/paddock-dev" "$@"
 

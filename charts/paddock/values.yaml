@@ -329,7 +329,7 @@ webhook:
   # Needs `classic.enabled` and `secret`.
   enabled: false
   image:
-    # The controller's image carries both programs.
+    # The controller's image carries this program too.
     repository: paddock-controller
   # What GitHub signs deliveries with: the name of a Secret in this namespace that has the key
   # github_webhook_secret_token, or a map with that key.
@@ -352,3 +352,24 @@ webhook:
     path: /
     annotations: {}
     tls: []
+
+# Keeps a record of each job, for `paddock why RUN-URL`, `history` and `report`. It is always one pod, without a
+# PodDisruptionBudget. To send traces, put the standard OTEL_ variables in its `env`. See docs/history.md.
+history:
+  enabled: false
+  # Install this service and nothing else, as beside a running ARC.
+  standalone: false
+  image:
+    repository: paddock-controller
+  retentionDays: 30
+  # The volume for SQLite, which outlives the release. A million records take about 2 GiB.
+  storage:
+    size: 10Gi
+    # Empty for the cluster's default.
+    storageClassName: ""
+  # Use PostgreSQL instead, by a URL in this Secret of Paddock's namespace.
+  postgresql:
+    secretName: ""
+    key: url
+  # Subjects to bind to the Role that lets them read every record, such as {kind: Group, name: developers}.
+  readers: []

@@ -12,11 +12,15 @@ pub enum Component {
     Listener,
     Hookd,
     Webhook,
+    History,
 }
 
 impl Component {
     /// Those of a default installation.
     pub const ALL: [Self; 3] = [Self::Controller, Self::Listener, Self::Hookd];
+
+    /// Those that a value switches on.
+    pub const OPTIONAL: [Self; 2] = [Self::Webhook, Self::History];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -24,6 +28,7 @@ impl Component {
             Self::Listener => "listener",
             Self::Hookd => "hookd",
             Self::Webhook => "webhook",
+            Self::History => "history",
         }
     }
 

@@ -8,7 +8,10 @@ use anyhow::{Result, ensure};
 use paddock_sim::{Job, JobStatus};
 use paddock_tests::cluster::Nodes;
 use paddock_tests::cluster::kinds::PODS;
-use paddock_tests::{REAL_RUNNER, REAL_RUNNER_IMAGE, ScaleSet, Scenario, Stage, eventually, pod_template};
+use paddock_tests::process::Run;
+use paddock_tests::{
+    REAL_RUNNER, REAL_RUNNER_IMAGE, ScaleSet, Scenario, Stage, Values, checkout, eventually, pod_template,
+};
 use serde_json::json;
 
 const JOBS: u32 = 12;
@@ -17,7 +20,8 @@ const MAX_RUNNERS: u32 = 6;
 pub fn run(nodes: Nodes) -> Result<()> {
     let stage = step(&format!("Starting Kubernetes with {nodes}, and Paddock"), || Stage::new(nodes))?;
     let mut summary = String::new();
-    stage.play("demo", None, |scenario| {
+    let history: Values = |_| json!({"history": {"enabled": true}});
+    stage.play("demo", (nodes == Nodes::Simulated).then_some(history), |scenario| {
         summary = show(scenario)?;
         Ok(())
     })?;
@@ -32,11 +36,11 @@ pub fn run(nodes: Nodes) -> Result<()> {
 fn show(scenario: &Scenario) -> Result<String> {
     let is_real =
         scenario.cluster.nodes() == Nodes::Real && env::var(REAL_RUNNER).is_ok_and(|it| !it.is_empty());
-    let (runners, container) = if is_real {
-        ("of GitHub's own runners", json!({"image": REAL_RUNNER_IMAGE}))
-    } else {
-        ("stand-in runners", json!({}))
-    };
+    let mut container = json!({"resources": {"requests": {"cpu": "50m", "memory": "128Mi"}}});
+    if is_real {
+        container["image"] = REAL_RUNNER_IMAGE.into();
+    }
+    let runners = if is_real { "of GitHub's own runners" } else { "stand-in runners" };
     let template = pod_template(&container, &json!({}));
     let values = json!({"maxRunners": MAX_RUNNERS, "jobHooks": {"enabled": true}, "template": template});
     let title = format!("Installing a scale set of up to {MAX_RUNNERS} {runners}, for a simulated GitHub");
@@ -51,7 +55,17 @@ fn show(scenario: &Scenario) -> Result<String> {
     step("Uninstalling the scale set", || {
         scenario.uninstall("demo").and_then(|()| scenario.no_trace_left())
     })?;
-    Ok(summarise(&jobs, scenario))
+    Ok(format!("{}\n\n{}", summarise(&jobs, scenario), look_back(&jobs, scenario)?))
+}
+
+/// The pods and the pool have gone, and the history is all that is left.
+fn look_back(jobs: &[Job], scenario: &Scenario) -> Result<String> {
+    scenario.wait_for_records(jobs.len())?;
+    let link = scenario.link_to(jobs.iter().max_by_key(|job| job.started_at).map_or(0, |job| job.id))?;
+    let story = scenario.command(&["why", &link])?.run()?;
+    let page = checkout::path(".dev/demo-report.html").display().to_string();
+    scenario.command(&["report", "--since=1h", "--html", &page])?.run()?;
+    Ok(format!("$ paddock why {link}\n{story}\nThe report of these jobs is in {page}"))
 }
 
 fn step<T>(title: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -43,12 +43,13 @@ fn values(simulator: &str, token: &str) -> Result<Value> {
     let every_part = json!({
         "keyVault": {"authorityHost": simulator},
         "classic": {"statusHook": true, "allowKubernetesMode": true},
+        "history": {"enabled": true},
     });
     let mut values = merged(&classic::values_for(simulator, token), &every_part);
     // The image's tag never changes, so this is what replaces a pod after a rebuild.
-    for component in Component::ALL.into_iter().chain([Component::Webhook]) {
+    for component in Component::ALL.into_iter().chain(Component::OPTIONAL) {
         let built = component.binary()?.metadata()?.modified()?.duration_since(std::time::UNIX_EPOCH)?;
-        values[component.name()] = json!({"podAnnotations": {"built": built.as_secs().to_string()}});
+        values[component.name()]["podAnnotations"] = json!({"built": built.as_secs().to_string()});
     }
     Ok(values)
 }

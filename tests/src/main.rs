@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::Parser;
 use paddock_tests::cluster::Nodes;
-use paddock_tests::{bench, lasting};
+use paddock_tests::{bench, history_bench, lasting};
 
 #[derive(Parser)]
 #[command(bin_name = "./dev")]
@@ -18,10 +18,15 @@ enum Command {
     Demo,
     /// Measure Paddock beside a bare client and, if it is given, ARC
     Bench(bench::Options),
+    /// Measure the command with a million records
+    BenchHistory(history_bench::Options),
     /// Run jobs in both modes while one thing after another goes wrong
     Soak {
         #[arg(long, default_value = "5000")]
         jobs: std::num::NonZeroUsize,
+        /// Keep the history in PostgreSQL, not SQLite
+        #[arg(long)]
+        postgres: bool,
     },
     /// Start a cluster that stays, with the simulator and Paddock
     Up {
@@ -35,8 +40,11 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Demo => best_nodes().and_then(demo::run),
         Command::Bench(options) => bench::run(&options),
-        Command::Soak { jobs } => {
-            Nodes::Simulated.check().and_then(|()| paddock_tests::soak::run(jobs.get()))
+        Command::BenchHistory(options) => {
+            Nodes::Simulated.check().and_then(|()| history_bench::run(&options))
+        }
+        Command::Soak { jobs, postgres } => {
+            Nodes::Simulated.check().and_then(|()| paddock_tests::soak::run(jobs.get(), postgres))
         }
         Command::Up { bare } => up(bare),
     };

@@ -39,6 +39,8 @@ pub struct Paddock {
     logs: PathBuf,
     hook_address: SocketAddr,
     webhook_address: SocketAddr,
+    notes_address: SocketAddr,
+    query_address: SocketAddr,
     services: Mutex<HashMap<Component, Service>>,
     /// In a simulation these take the place of `services`.
     tasks: Mutex<BTreeMap<Component, Replica>>,
@@ -70,6 +72,8 @@ impl Paddock {
             logs,
             hook_address: net::free_address(cluster.host_ip())?,
             webhook_address: net::free_address(cluster.host_ip())?,
+            notes_address: net::free_address(cluster.host_ip())?,
+            query_address: net::free_address(cluster.host_ip())?,
             services: Mutex::default(),
             tasks: Mutex::default(),
             api_relay: Mutex::default(),
@@ -96,9 +100,9 @@ impl Paddock {
 
     /// Those that it was installed with.
     pub fn components(&self) -> impl Iterator<Item = Component> {
-        let webhook = self.values.pointer("/webhook/enabled").is_some_and(|enabled| enabled == true);
+        let is_on = |it: &Component| self.values[it.name()]["enabled"] == true;
         let has_network = simulation::current().is_none();
-        let all = Component::ALL.into_iter().chain(webhook.then_some(Component::Webhook));
+        let all = Component::ALL.into_iter().chain(Component::OPTIONAL.into_iter().filter(is_on));
         all.filter(move |it| has_network || *it != Component::Hookd)
     }
 
@@ -131,6 +135,21 @@ impl Paddock {
         }
         let service = self.api.get(SERVICES, &self.name_of(Component::Webhook))?;
         Ok(format!("http://{}", service.text("/spec/clusterIP")))
+    }
+
+    /// Where the history service takes notes when it is a local process.
+    pub fn notes_url(&self) -> String {
+        format!("http://{}/notes", self.notes_address)
+    }
+
+    /// Its SQLite database then.
+    pub fn history_file(&self) -> PathBuf {
+        self.logs.join("history.db")
+    }
+
+    /// The process of a local service.
+    pub fn process_id(&self, component: Component) -> Option<u32> {
+        self.services.lock().get(&component).map(|it| it.process.id())
     }
 
     /// Starts a second webhook server, and returns its URL too.
@@ -192,7 +211,11 @@ impl Paddock {
     }
 
     fn start_replica(&self, component: Component, pod_name: &str) -> Result<Service> {
-        let listen = if component == Component::Webhook { self.webhook_address } else { self.hook_address };
+        let listen = match component {
+            Component::Webhook => self.webhook_address,
+            Component::History => self.route_queries().map(|()| self.notes_address)?,
+            _ => self.hook_address,
+        };
         self.start_replica_at(component, pod_name, listen)
     }
 
@@ -242,6 +265,25 @@ impl Paddock {
         })
     }
 
+    /// Makes the pod that the command looks for, whose simulated node forwards a port to the local process.
+    fn route_queries(&self) -> Result<()> {
+        let name = self.name_of(Component::History);
+        let port = json!({"metadata": {"annotations": {"sim.paddock.run/local-port": self.query_address.port().to_string()}}});
+        if self.api.find(PODS, &name)?.is_none() {
+            let mut pod = merged(
+                &self.api.get(DEPLOYMENTS, &name)?["spec"]["template"],
+                &json!({"metadata": {"name": name}}),
+            );
+            pod["spec"]["volumes"].take();
+            pod["spec"]["containers"][0]["volumeMounts"].take();
+            self.api.create(PODS, &pod)?;
+        }
+        self.api.patch(PODS, &name, &port)?;
+        eventually(|| {
+            self.api.get(PODS, &name)?.is("Ready").then_some(()).context("the history's pod is not ready")
+        })
+    }
+
     fn local_command(&self, component: Component, http: SocketAddr, listen: SocketAddr) -> Result<Command> {
         let deployment = self.api.get(DEPLOYMENTS, &self.name_of(component))?;
         let account = deployment.text(ACCOUNT);
@@ -263,6 +305,16 @@ impl Paddock {
                 Some((flag @ "--http-addr", _)) => format!("{flag}={http}"),
                 Some((flag @ ("--listen-addr" | "--eviction-addr"), _)) => format!("{flag}={listen}"),
                 Some((flag @ "--hookd-url", _)) => format!("{flag}={}", self.hookd_url()),
+                Some((flag @ "--history-url", _)) => format!("{flag}={}", self.notes_url()),
+                Some((flag @ "--query-port", _)) => format!("{flag}={}", self.query_address.port()),
+                Some((flag @ "--sqlite", _)) => format!("{flag}={}", self.history_file().display()),
+                Some((flag @ "--history-token-file", _)) => {
+                    let spec =
+                        json!({"expirationSeconds": TOKEN_SECONDS, "audiences": ["paddock.run/history"]});
+                    let file = self.logs.join(format!("{account}.token"));
+                    fs::write(&file, self.api.token(account, &spec)?)?;
+                    format!("{flag}={}", file.display())
+                }
                 _ => argument.to_owned(),
             });
         }
@@ -290,8 +342,11 @@ impl Paddock {
             return task.metrics();
         }
         let mut addresses = Vec::from_iter(self.http_address(component).map(|it| it.to_string()));
-        addresses
-            .extend(self.pods(component)?.iter().map(|pod| format!("{}:8080", pod.text("/status/podIP"))));
+        if self.cluster.nodes() == Nodes::Real {
+            addresses.extend(
+                self.pods(component)?.iter().map(|pod| format!("{}:8080", pod.text("/status/podIP"))),
+            );
+        }
         addresses.iter().map(|address| net::get(&format!("http://{address}/metrics"))).collect()
     }
 

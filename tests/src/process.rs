@@ -111,6 +111,16 @@ impl Process {
         Ok(())
     }
 
+    /// Sends SIGINT, and waits for the exit.
+    pub(crate) fn interrupt(mut self) -> Result<()> {
+        self.signal(Signal::SIGINT);
+        eventually(|| self.child.try_wait()?.context("the process ignores SIGINT")).map(drop)
+    }
+
+    pub(crate) fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn pause(&mut self) {
         self.signal(Signal::SIGSTOP);
     }

@@ -196,6 +196,18 @@ groups:
           description: No scale set hears of new jobs.
           runbook_url: docs/monitoring.md#paddocklistenerdown
 
+      - alert: PaddockHistoryNotStoring
+        # The notes' senders show it too, since a service that is down cannot be scraped.
+        expr: |
+          max by (job) (1 - paddock_history_database_up or min_over_time(paddock_history_notes_waiting[5m]))
+          > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The history of jobs is not being stored.
+          description: The history service or its database is down or full. Jobs run as usual, and their records wait in a buffer.
+          runbook_url: docs/monitoring.md#paddockhistorynotstoring
+
       - alert: PaddockKubernetesErrors
         expr: |
           sum by (job) (rate(paddock_kubernetes_requests_total{code=~"5..|401|429|none"}[10m]) or 0 * rate(paddock_kubernetes_requests_total[10m]))

@@ -180,3 +180,16 @@ webhook:
     path: /
     annotations: {}
     tls: []
+history:
+  enabled: false
+  standalone: false
+  image:
+    repository: paddock-controller
+  retentionDays: 30
+  storage:
+    size: 10Gi
+    storageClassName: ""
+  postgresql:
+    secretName: ""
+    key: url
+  readers: []

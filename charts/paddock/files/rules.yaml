@@ -198,6 +198,31 @@ webhook:
       resources: [horizontalrunnerautoscalers/status]
       verbs: [patch]
 
+# It records both APIs, whoever serves them. A rule for a kind that the cluster lacks does no harm.
+history:
+  watched:
+    - apiGroups: [""]
+      resources: [pods]
+      verbs: [list, watch]
+    - apiGroups: [actions.github.com]
+      resources: [autoscalingrunnersets, ephemeralrunners]
+      verbs: [list, watch]
+    - apiGroups: [actions.summerwind.dev]
+      resources: [runnerdeployments, runnersets, runners]
+      verbs: [list, watch]
+    - apiGroups: [metrics.k8s.io]
+      resources: [pods]
+      verbs: [list]
+
+# What a person needs in Paddock's namespace to read the history.
+historyReader:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [get, create]
+
 # What a classic runner with `containerMode: kubernetes` needs in its namespace, for the container hooks.
 containerMode:
   - apiGroups: [""]

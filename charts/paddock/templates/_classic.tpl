@@ -74,7 +74,7 @@
 {{/* Fails an upgrade that turns classic mode off while it has pools. Those that ARC serves do not count. */}}
 {{- define "paddock.refuseToAbandonClassicPools" -}}
 {{- $api := "actions.summerwind.dev/v1alpha1" }}
-{{- if and .Release.IsUpgrade (not .Values.classic.enabled) (not .Values.classic.abandonPools) (.Capabilities.APIVersions.Has $api) }}
+{{- if and .Release.IsUpgrade (not .Values.classic.enabled) (not .Values.classic.abandonPools) (not .Values.history.standalone) (.Capabilities.APIVersions.Has $api) }}
   {{- $controller := (include "paddock.components" . | fromJson).controller }}
   {{- $running := lookup "apps/v1" "Deployment" $controller.namespace $controller.name }}
   {{- $objects := list }}

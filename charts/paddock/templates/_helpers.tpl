@@ -13,10 +13,22 @@ The components that are switched on, by name, as JSON. Each is its own values la
 ones, with `name`, `namespace`, `selector` and `serviceAccount.name` filled in.
 */}}
 {{- define "paddock.components" -}}
-{{- $shared := omit .Values "controller" "listener" "hookd" "webhook" }}
+{{- $shared := omit .Values "controller" "listener" "hookd" "webhook" "history" }}
+{{- $all := pick .Values (ternary "hookd" "" .Values.hookd.enabled) (ternary "webhook" "" .Values.webhook.enabled) }}
+{{- if not .Values.history.standalone }}
+  {{- $all = merge $all (pick .Values "controller" "listener") }}
+{{- end }}
+{{- if .Values.history.enabled }}
+  {{- $single := dict "replicas" 1 "podDisruptionBudget" (dict "enabled" false) }}
+  {{- /* A new volume belongs to root. OpenShift chooses a group itself, and refuses any other. */}}
+  {{- if not (or (.Capabilities.APIVersions.Has "security.openshift.io/v1") (.Values.podSecurityContext).fsGroup) }}
+    {{- $_ := set $single "podSecurityContext" (dict "fsGroup" 65532) }}
+  {{- end }}
+  {{- $_ := set $all "history" (mergeOverwrite $single (deepCopy .Values.history)) }}
+{{- end }}
 {{- $components := dict }}
-{{- range $key, $own := pick .Values "controller" "listener" (ternary "hookd" "" .Values.hookd.enabled) (ternary "webhook" "" .Values.webhook.enabled) }}
-  {{- $name := print (include "paddock.fullname" $) "-" $key }}
+{{- range $key, $own := $all }}
+{{- $name := print (include "paddock.fullname" $) "-" $key }}
   {{- $component := mergeOverwrite (deepCopy $shared) (deepCopy $own) }}
   {{- include "paddock.dropNulls" (dict "own" $own "from" $component) }}
   {{- $_ := set $component "name" $name }}

@@ -1,10 +1,11 @@
 {{/* The pod of any component. Takes `root`, the component as `of`, and its `key`. */}}
 {{- define "paddock.pod" -}}
 {{- $pod := .of }}
-{{- $env := list }}
+{{- $forHistory := include "paddock.historyParts" . | fromJson }}
+{{- $env := $forHistory.env }}
 {{- $forMetrics := include "paddock.metricsSecrets" $pod.metrics | fromJson }}
-{{- $volumes := $forMetrics.volumes }}
-{{- $mounts := $forMetrics.mounts }}
+{{- $volumes := concat $forMetrics.volumes $forHistory.volumes }}
+{{- $mounts := concat $forMetrics.mounts $forHistory.mounts }}
 {{- if has .key (list "controller" "listener") }}
   {{- range $index, $certificate := $pod.keyVault.certificates }}
     {{- $name := printf "key-vault-%d" $index }}
@@ -47,11 +48,11 @@ spec:
     - name: {{ .key }}
       image: {{ include "paddock.image" . | quote }}
       imagePullPolicy: {{ $pod.image.pullPolicy }}
-      {{- if eq .key "webhook" }}
-      command: [/paddock-webhook]
+      {{- if has .key (list "webhook" "history") }}
+      command: [/paddock-{{ .key }}]
       {{- end }}
       args:
-        {{- range concat (include "paddock.args" . | fromYamlArray) ($pod.extraArgs | default list) }}
+        {{- range concat (include "paddock.args" . | fromYamlArray) $forHistory.args ($pod.extraArgs | default list) }}
         - {{ toJson . }}
         {{- end }}
       env:
@@ -72,6 +73,9 @@ spec:
         {{- if $pod.metrics.tls.enabled }}
         - name: metrics-tls
           containerPort: {{ int $pod.metrics.tls.port }}
+        {{- end }}
+        {{- with $forHistory.ports }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}
         {{- if eq .key "hookd" }}
         - name: hooks

@@ -5,9 +5,10 @@
   {{- include "paddock.refuseOtherChartsValues" .Values }}
   {{- $defaults := .Files.Get "files/defaults.yaml" | fromYaml }}
   {{- include "paddock.tidy" (dict "values" .Values "defaults" $defaults) }}
-  {{- range list "controller" "listener" "hookd" "webhook" }}
+  {{- range list "controller" "listener" "hookd" "webhook" "history" }}
     {{- include "paddock.tidy" (dict "values" (get $.Values .) "defaults" $defaults "inherits" true) }}
   {{- end }}
+  {{- include "paddock.applyStandalone" . }}
 {{- end }}
 {{- end }}
 

@@ -15,12 +15,18 @@ metadata:
   {{- include "paddock.metadata" (dict "root" $ "of" . "labels" $labels) | nindent 2 }}
 spec:
   replicas: {{ int .replicas }}
+  {{- if eq $key "history" }}
+  # Only one pod at a time can have the volume.
+  strategy:
+    type: Recreate
+  {{- else }}
   # A standby counts as ready, so the new pod is waiting when the old one gives up its Lease.
   strategy:
     type: RollingUpdate
     rollingUpdate:
       maxSurge: 1
       maxUnavailable: 0
+  {{- end }}
   selector:
     matchLabels:
       {{- toYaml .selector | nindent 6 }}

@@ -12,12 +12,21 @@
 {{- end }}
 
 {{- $components := include "paddock.components" . | fromJson }}
-{{- $_ := set $components "pre-delete" (include "paddock.preDelete" . | fromJson) }}
+{{- if $components.controller }}
+  {{- $_ := set $components "pre-delete" (include "paddock.preDelete" . | fromJson) }}
+{{- end }}
+{{- $senders := include "paddock.noteSenders" . | fromJson }}
 {{- range $key, $component := $components }}
 {{- $ingress := list }}
 {{- $peers := dict (include "paddock.metricsPortName" .metrics) $settings.metricsFrom }}
 {{- if eq $key "hookd" }}
   {{- $_ := set $peers "hooks" $runners }}
+{{- else if eq $key "history" }}
+  {{- $from := list }}
+  {{- range $senders }}
+    {{- $from = append $from (dict "podSelector" (dict "matchLabels" .selector)) }}
+  {{- end }}
+  {{- $_ := set $peers "notes" $from }}
 {{- else if eq $key "pre-delete" }}
   {{- $peers = dict }}
 {{- end }}
@@ -34,6 +43,14 @@
   {{- $from := include "paddock.unlessEmpty" (dict "from" $settings.webhookFrom) | fromYaml }}
   {{- $ingress = append $ingress (set $from "ports" (list (dict "port" "http"))) }}
 {{- end }}
+{{- $egress := $settings.egress | default list }}
+{{- if hasKey $senders $key }}
+  {{- $history := dict "podSelector" (dict "matchLabels" $components.history.selector) }}
+  {{- $egress = append $egress (dict "to" (list $history) "ports" (list (dict "port" (int (include "paddock.notesPort" .))))) }}
+{{- else if eq $key "history" }}
+  {{- /* The usual ports of PostgreSQL and of an OTLP collector. */}}
+  {{- $egress = append $egress (dict "ports" (list (dict "port" 5432) (dict "port" 4318))) }}
+{{- end }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -46,6 +63,6 @@ spec:
     matchLabels:
       {{- toYaml .selector | nindent 6 }}
   policyTypes: [Ingress, Egress]
-  {{- include "paddock.unlessEmpty" (dict "ingress" $ingress "egress" $settings.egress) | nindent 2 }}
+  {{- include "paddock.unlessEmpty" (dict "ingress" $ingress "egress" $egress) | nindent 2 }}
 {{- end }}
 {{- end }}

@@ -1,4 +1,5 @@
 {{- include "paddock.checkValues" . }}
+{{- if not .Values.history.standalone }}
 {{- $hook := include "paddock.preDelete" . | fromJson }}
 {{- $annotations := dict
   "helm.sh/hook" "pre-delete"
@@ -51,3 +52,4 @@ spec:
             {{- end }}
           terminationMessagePolicy: FallbackToLogsOnError
           {{- include "paddock.unlessEmpty" (pick $hook "env" "envFrom" "resources" "securityContext") | nindent 10 }}
+{{- end }}

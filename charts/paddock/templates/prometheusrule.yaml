@@ -10,7 +10,8 @@
     {{- $_ := set . "labels" (include "paddock.textMap" (list .labels $settings.alertLabels) | fromYaml) }}
     {{- $link := list (trimSuffix "/" $settings.sourceUrl) .annotations.runbook_url | compact | join "/" }}
     {{- $_ = set .annotations "runbook_url" $link }}
-    {{- if not (has .alert $settings.disabled) }}
+    {{- $isOfOthers := and $.Values.history.standalone (has .alert (list "PaddockControllerDown" "PaddockListenerDown")) }}
+    {{- if not (or $isOfOthers (has .alert $settings.disabled)) }}
       {{- $kept = append $kept . }}
     {{- end }}
   {{- end }}

@@ -3,6 +3,8 @@
 {{- $components := include "paddock.components" . | fromJson }}
 {{- $watched := .Values.watchNamespaces | default list | uniq }}
 {{- $runnerNamespaces := .Values.runnerNamespaces | default list | uniq }}
+
+{{- if $components.controller }}
 {{- $runnerRole := dict "root" . "of" $components.controller "name" (include "paddock.runnerNamespaceRole" .) "rules" $rules.runnerNamespace }}
 
 {{- if $watched }}
@@ -40,6 +42,7 @@
 {{- /* This Role owns the Secret of scale sets that are still to be removed, which takes its UID. */}}
 {{- $ownRole := dict "apiGroups" (list "rbac.authorization.k8s.io") "resources" (list "roles") "resourceNames" (list (print $components.controller.name "-internal")) "verbs" (list "get") }}
 {{- $_ := set $rules.controller "internal" (append $rules.controller.internal $ownRole) }}
+{{- end }}
 
 {{- range $key, $component := $components }}
   {{- $own := get $rules $key }}

@@ -33,7 +33,7 @@ pub use lenient::{Lenient, unreadable_field};
 pub use metadata::ExtraMetadata;
 pub use policy::*;
 pub use pool_state::{LimitedBy, LimitsStatus, PUBLISHED_STATUS, StageCounts};
-pub use raw::{Quantity, RawObject};
+pub use raw::{Quantity, RawObject, parse_quantity};
 pub use reason::Reason;
 pub use scale_sets::*;
 pub use windows::{OS_LABEL, selects_windows};

@@ -178,6 +178,9 @@ pub const RUNNER_CONTAINER: &str = "runner";
 /// The audience of the token with which a pod calls hookd. The API server does not accept it.
 pub const HOOKD_AUDIENCE: &str = "paddock.run/hookd";
 
+/// The same for the tokens with which the listener and the webhook server call the history service.
+pub const HISTORY_AUDIENCE: &str = "paddock.run/history";
+
 /// The Secret, beside an AutoscalingListener, that holds its access to GitHub.
 pub fn listener_secret(listener: &str) -> String {
     format!("{listener}-config")

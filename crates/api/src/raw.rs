@@ -56,6 +56,16 @@ impl JsonSchema for RawObject {
     }
 }
 
+/// The amount that a Kubernetes quantity such as `500m` or `1Gi` stands for.
+pub fn parse_quantity(text: &str) -> Option<f64> {
+    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let suffix = text.strip_prefix(number)?;
+    let place = |units: &[&str]| i32::try_from(units.iter().position(|it| *it == suffix)?).ok();
+    let decimal = place(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]).map(|it| 1000_f64.powi(it - 3));
+    let binary = place(&["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).map(|it| 1024_f64.powi(it + 1));
+    Some(number.parse::<f64>().ok()? * decimal.or(binary)?).filter(|it| it.is_finite())
+}
+
 /// A Kubernetes quantity as it was written: `"1Gi"` or `0`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Quantity(pub Value);

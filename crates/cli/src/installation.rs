@@ -15,6 +15,7 @@ use crate::shell::kubectl;
 
 pub const CONTROLLER: &str = "controller";
 pub const LISTENER: &str = "listener";
+pub const HISTORY: &str = "history";
 pub const SELECTOR: &str = "app.kubernetes.io/name=paddock";
 pub const USUAL_NAMESPACE: &str = "paddock-system";
 const LEASE_LASTS: SignedDuration = SignedDuration::from_secs(15);

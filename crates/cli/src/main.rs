@@ -8,6 +8,7 @@ mod completion;
 mod diagnosis;
 mod exit;
 mod exposure;
+mod history;
 mod installation;
 mod jobs;
 mod logs;
@@ -40,10 +41,14 @@ struct Arguments {
 enum Command {
     /// List every pool with its jobs, runners and health
     Status(status::Options),
-    /// Say why a pool's jobs wait, and how to fix it
+    /// Say why a pool's jobs wait, or what became of a run's jobs, and how to fix it
     Why(why::Options),
     /// List which job runs in which pod
     Jobs(jobs::Options),
+    /// List the jobs that have ended
+    History(history::list::Options),
+    /// Sum up waits, lost jobs and cost, and advise on pools
+    Report(history::report::Options),
     /// Print a runner's output, or that of the last one that failed
     Logs(logs::Options),
     /// Have pools take no new jobs. Running ones finish
@@ -71,6 +76,8 @@ async fn main() -> ExitCode {
         Command::Status(options) => status::run(&connection, options).await,
         Command::Why(options) => why::run(&connection, options).await,
         Command::Jobs(options) => jobs::run(&connection, options).await,
+        Command::History(options) => history::list::run(&connection, options).await,
+        Command::Report(options) => history::report::run(&connection, options).await,
         Command::Logs(options) => logs::run(&connection, options).await,
         Command::Suspend(options) => suspend::suspend(&connection, options).await,
         Command::Resume(pools) => suspend::resume(&connection, pools).await,

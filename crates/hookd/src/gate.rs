@@ -13,14 +13,14 @@ use governor::clock::DefaultClock;
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, StatusCode};
+use paddock_api::names::HOOKD_AUDIENCE;
 use paddock_service::metrics::{Definition, registered};
+use paddock_service::tokens::{self, Keys, PodIdentity};
 use prometheus::{IntCounterVec, Registry};
 use tokio_util::task::TaskTracker;
 
-use crate::keys::Keys;
 use crate::rate_limit::RateLimit;
 use crate::refusal::{MAX_BODY, Refusal};
-use crate::token::{self, PodIdentity};
 
 /// Hanging up on a client that is still sending would lose the answer, so this much is read and thrown away.
 const MAX_DISCARDED: usize = 8 * 1024 * 1024;
@@ -89,7 +89,10 @@ impl Gate {
     }
 
     async fn admit(&self, headers: &HeaderMap) -> Result<PodIdentity, Refusal> {
-        let pod = token::authenticate(headers, &self.keys).await?;
+        let pod = tokens::authenticate(headers, &self.keys, HOOKD_AUDIENCE)
+            .await?
+            .pod
+            .ok_or(Refusal::TokenUnbound)?;
         self.rate_limit.admit(&pod.uid)?;
         if self.namespaces.is_empty() || self.namespaces.contains(&pod.namespace) {
             Ok(pod)

@@ -6,14 +6,12 @@
 
 mod api;
 mod gate;
-mod keys;
 mod rate_limit;
 mod refusal;
 mod report;
 mod runner;
 #[cfg(test)]
 mod tests;
-mod token;
 
 #[allow(clippy::pedantic, clippy::restriction, dead_code, unused_imports, reason = "generated")]
 mod proto {

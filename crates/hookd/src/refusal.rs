@@ -4,6 +4,7 @@ use connectrpc::{ConnectError, ErrorCode};
 use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use paddock_api::names::HOOKD_AUDIENCE;
+use paddock_service::tokens::Rejection;
 
 pub(crate) const MAX_BODY: usize = 16 * 1024;
 
@@ -72,6 +73,18 @@ impl Refusal {
             Self::BodyIncomplete | Self::UnknownPhase => ErrorCode::InvalidArgument,
             Self::BodyTooLarge | Self::RateLimited => ErrorCode::ResourceExhausted,
             Self::Overloaded | Self::Kubernetes => ErrorCode::Unavailable,
+        }
+    }
+}
+
+impl From<Rejection> for Refusal {
+    fn from(rejection: Rejection) -> Self {
+        match rejection {
+            Rejection::Missing => Self::TokenMissing,
+            Rejection::Foreign => Self::TokenForeign,
+            Rejection::Expired => Self::TokenExpired,
+            Rejection::WrongAudience => Self::WrongAudience,
+            Rejection::KeysUnavailable => Self::Kubernetes,
         }
     }
 }

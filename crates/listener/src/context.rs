@@ -1,6 +1,7 @@
 //! What all workers share.
 
 use paddock_github::Clients;
+use paddock_service::Outbox;
 
 use crate::metrics::Metrics;
 
@@ -11,4 +12,5 @@ pub(crate) struct Context {
     /// The name under which GitHub knows our sessions.
     pub(crate) identity: String,
     pub(crate) metrics: Metrics,
+    pub(crate) history: Outbox,
 }

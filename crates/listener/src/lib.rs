@@ -13,6 +13,7 @@ mod jobs;
 mod late_ends;
 mod listening;
 mod metrics;
+mod notes;
 mod scaler;
 mod status;
 mod supervisor;
@@ -22,7 +23,7 @@ mod worker;
 
 use futures::future::BoxFuture;
 use paddock_github::Clients;
-use paddock_service::{Options, Service};
+use paddock_service::{HistoryFlags, Options, Outbox, Service};
 
 use crate::caches::Caches;
 use crate::context::Context;
@@ -35,21 +36,28 @@ pub use crate::metrics::metric_definitions;
 pub struct Flags {
     #[command(flatten)]
     pub service: Options,
+
+    #[command(flatten)]
+    history: HistoryFlags,
 }
 
 /// The program.
 pub async fn run(flags: Flags) -> anyhow::Result<()> {
-    serve(&Service::start("listener", flags.service).await?, Clients::new("listener")).await
+    let service = Service::start("listener", flags.service).await?;
+    let history = Outbox::start(&service, flags.history)?;
+    serve(&service, Clients::new("listener"), history.clone()).await?;
+    history.drain().await;
+    Ok(())
 }
 
 /// Runs until the service is told to stop, or loses its Lease.
 ///
 /// It is boxed so that it is compiled here, and not again in each program that runs it.
-pub fn serve(service: &Service, github: Clients) -> BoxFuture<'_, anyhow::Result<()>> {
-    Box::pin(watch_and_lead(service, github))
+pub fn serve(service: &Service, github: Clients, history: Outbox) -> BoxFuture<'_, anyhow::Result<()>> {
+    Box::pin(watch_and_lead(service, github, history))
 }
 
-async fn watch_and_lead(service: &Service, github: Clients) -> anyhow::Result<()> {
+async fn watch_and_lead(service: &Service, github: Clients, history: Outbox) -> anyhow::Result<()> {
     let metrics = Metrics::default();
     let scraped = metrics.clone();
     service.add_metrics(move || scraped.gather());
@@ -61,6 +69,6 @@ async fn watch_and_lead(service: &Service, github: Clients) -> anyhow::Result<()
     service.mark_ready();
 
     let context =
-        Context { kube: service.client(), github, identity: service.identity().to_owned(), metrics };
+        Context { kube: service.client(), github, identity: service.identity().to_owned(), metrics, history };
     service.while_leading(supervisor::run(context, caches, shutdown)).await
 }

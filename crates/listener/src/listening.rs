@@ -19,6 +19,7 @@ use crate::job_details::{self, Runners};
 use crate::jobs::{Jobs, event};
 use crate::late_ends::LateEnds;
 use crate::metrics::SetMetrics;
+use crate::notes::Notes;
 use crate::scaler::Scaler;
 use crate::status::StatusWriter;
 
@@ -45,6 +46,7 @@ pub(crate) struct Listening<'a> {
     status: StatusWriter,
     jobs: Jobs,
     late_ends: LateEnds,
+    notes: Notes,
     /// Offers that came while the maximum was 0. Not every server can list them again.
     deferred: Vec<i64>,
     /// The count should be asked for again as soon as the queue is quiet.
@@ -79,6 +81,7 @@ impl<'a> Listening<'a> {
             status: StatusWriter::new(context.kube.clone(), &config.listener),
             jobs: Jobs::default(),
             late_ends: LateEnds::default(),
+            notes: Notes::default(),
             deferred: Vec::new(),
             doubtful: false,
             proof: Duration::ZERO,
@@ -152,6 +155,7 @@ impl<'a> Listening<'a> {
             self.jobs.demand.connected(count);
         }
         self.observe(statistics);
+        self.notes.counted(config, statistics);
         self.jobs.changed_unannounced();
         self.doubtful = statistics.is_none_or(|statistics| statistics.available_jobs > 0);
         let scaled = self.scaler.scale(self.jobs.counts(), &[]).await;
@@ -214,6 +218,7 @@ impl<'a> Listening<'a> {
         message: &Message,
         repeated: bool,
     ) -> Result<(), Failure> {
+        self.notes.heard(&self.context.history, config, message);
         let counted = self.weigh(session, message, repeated).await;
         let runners = Runners::new(&self.context.kube, session.client(), config);
         let ended = message.jobs_at(JobStage::Completed).map(|job| (job, self.jobs.end(job)));
@@ -291,6 +296,7 @@ impl<'a> Listening<'a> {
         let statistics = session.statistics();
         self.jobs.rechecked(count(session));
         self.observe(statistics);
+        self.notes.counted(config, statistics);
         self.scaler.scale(self.jobs.counts(), &[]).await?;
         let room = config.limits().max.saturating_sub(self.jobs.demand.jobs().unwrap_or_default());
         if room > 0 && statistics.is_some_and(|statistics| statistics.available_jobs > 0) {

@@ -8,6 +8,7 @@ use axum::extract::{Request, State};
 use axum::routing::get;
 use futures::future::try_join_all;
 use http::StatusCode;
+use paddock_service::Outbox;
 use tokio::time::timeout;
 
 use crate::intake::{Delivery, Intake};
@@ -26,6 +27,7 @@ pub(crate) struct Handler {
     pub writer: Arc<Writer>,
     pub metrics: Metrics,
     pub queue_times: Arc<QueueTimes>,
+    pub history: Outbox,
 }
 
 impl Handler {
@@ -40,6 +42,7 @@ impl Handler {
             Delivery::Other => Ok("ignored: only workflow_job events are used".into()),
             Delivery::Job(event) => {
                 self.metrics.observe(&event);
+                event.note().inspect(|note| self.history.send(note));
                 timeout(ANSWER_WITHIN, self.store(event)).await.map_err(|_| Refusal::NotStored)?
             }
         }

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use paddock_github::RestFlags;
-use paddock_service::{Options, Server, Service};
+use paddock_service::{HistoryFlags, Options, Outbox, Server, Service};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::timeout;
 
@@ -68,6 +68,9 @@ pub struct Flags {
     github: RestFlags,
 
     #[command(flatten)]
+    history: HistoryFlags,
+
+    #[command(flatten)]
     service: Options,
 }
 
@@ -97,12 +100,14 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
     let queue_times = Arc::new(QueueTimes::new(Arc::clone(&caches))?);
     let scraped = Arc::clone(&queue_times);
     service.add_metrics(move || scraped.gather());
+    let history = Outbox::start(&service, flags.history)?;
     let handler = Handler {
         intake: Intake::new(secret),
         routing: Routing { caches: Arc::clone(&caches), groups, common_labels: flags.common_runner_labels },
         writer: Arc::clone(&writer),
         metrics: Metrics::new(service.registry())?,
         queue_times,
+        history: history.clone(),
     };
     let server = Server::bind(flags.listen_addr)?;
     tracing::info!(listen_addr = %server.address(), "taking deliveries");
@@ -114,6 +119,7 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
     if timeout(DRAIN_DEADLINE, writer.drained()).await.is_err() {
         tracing::warn!("stopping with some deliveries unstored; none of them was acknowledged");
     }
+    history.drain().await;
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use paddock_engine::autoscale::ledger::{LONGEST_REPOSITORY, LONGEST_RUNNER, News};
 use paddock_engine::autoscale::route;
+use paddock_engine::history::{JobFacts, Note, text};
 use serde::{Deserialize, Deserializer};
 
 #[derive(Debug, Deserialize)]
@@ -28,6 +29,7 @@ pub(crate) enum Action {
 #[derive(Debug, Deserialize)]
 pub(crate) struct Job {
     pub id: i64,
+    run_id: Option<i64>,
     #[serde(default, deserialize_with = "or_default")]
     pub labels: Vec<String>,
     #[serde(default, deserialize_with = "or_default")]
@@ -118,6 +120,24 @@ impl JobEvent {
             runner,
             completed: self.action == Action::Completed,
         })
+    }
+
+    /// For the history service, which keeps it if the runner is one of this cluster's.
+    pub(crate) fn note(&self) -> Option<Note> {
+        let job = &self.job;
+        let job = JobFacts {
+            number: Some(job.id),
+            repository: text(&self.repository.full_name),
+            workflow: job.workflow_name.as_deref().and_then(text),
+            name: job.name.as_deref().and_then(text),
+            run_id: job.run_id,
+            queued_at: job.created_at,
+            started_at: job.started_at,
+            finished_at: job.completed_at,
+            result: job.conclusion.as_deref().and_then(JobFacts::result_from),
+            ..JobFacts::default()
+        };
+        Some(Note { namespace: None, runner: text(self.runner()?), job })
     }
 
     /// The API of the GitHub that sent this, as `HOST:PORT`.

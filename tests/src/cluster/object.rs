@@ -55,6 +55,7 @@ pub mod kinds {
     pub const RUNNERS: Kind = Kind { api: ARC, plural: "ephemeralrunners" };
     pub const POLICIES: Kind = Kind { api: "apis/paddock.run/v1alpha1", plural: "runnerpolicies" };
     pub const BUDGETS: Kind = Kind { api: "apis/policy/v1", plural: "poddisruptionbudgets" };
+    pub const POD_METRICS: Kind = Kind { api: "apis/metrics.k8s.io/v1beta1", plural: "pods" };
     pub const CRDS: Kind = Kind { api: "apis/apiextensions.k8s.io/v1", plural: "customresourcedefinitions" };
 
     pub const RUNNER_DEPLOYMENTS: Kind = Kind { api: CLASSIC, plural: "runnerdeployments" };

@@ -1,11 +1,13 @@
 //! What one scenario works with.
 
+mod accuracy;
 mod beside;
 mod bound;
 mod classic;
 mod classic_promises;
 mod history;
 mod promises;
+mod records;
 mod report;
 mod scale_set;
 mod sharing;

@@ -36,8 +36,7 @@ impl Stage {
         classic::apply_crds(&cluster, |_| {})?;
         let shared = if nodes == Nodes::Real {
             // A debug build needs more than the chart's share of a busy machine to renew its Lease in time.
-            let values =
-                json!({"replicas": 1, "logLevel": "debug", "resources": {"requests": {"cpu": "150m"}}});
+            let values = json!({"replicas": 1, "logLevel": "debug", "resources": {"requests": {"cpu": "150m"}}, "history": {"enabled": true, "resources": {"requests": {"cpu": "10m"}}}});
             Some(Arc::new(Paddock::install(cluster.clone(), "paddock", &values, cluster.logs())?))
         } else {
             apply_crds(&cluster)?;

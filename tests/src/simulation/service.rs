@@ -55,9 +55,9 @@ impl Simulation {
                 let flags = paddock_listener::Flags::try_parse_from(arguments)?;
                 let service = in_process(&flags.service)?;
                 let own = service.clone();
-                (service, async move { paddock_listener::serve(&own, github).await }.boxed())
+                (service, async move { paddock_listener::serve(&own, github, paddock_service::Outbox::default()).await }.boxed())
             }
-            Component::Hookd | Component::Webhook => {
+            Component::Hookd | Component::Webhook | Component::History => {
                 bail!("{name} is a server, and a simulation has no network")
             }
         };

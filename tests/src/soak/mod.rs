@@ -27,8 +27,11 @@ const TIME_PER_JOB: Duration = Duration::from_millis(120);
 /// Every kind of trouble comes at least once for so many jobs.
 const JOBS_PER_ROUND: usize = 2500;
 
-pub fn run(jobs: usize) -> Result<()> {
-    Stage::new(Nodes::Simulated)?.play("soak", Some(values), |scenario| Soak::begin(scenario)?.run(jobs))?;
+pub fn run(jobs: usize, postgres: bool) -> Result<()> {
+    Stage::new(Nodes::Simulated)?.play("soak", Some(values), |scenario| {
+        let _postgres = postgres.then(|| scenario.move_history_to_postgres(&json!({}))).transpose()?;
+        Soak::begin(scenario)?.run(jobs)
+    })?;
     println!(
         "No pool went over its bound, nothing is left in the cluster or at GitHub, and no credential is in \
          any log, metric, status or Event."
@@ -37,7 +40,10 @@ pub fn run(jobs: usize) -> Result<()> {
 }
 
 fn values(github: &GitHub) -> Value {
-    merged(&classic::with_webhook(github), &json!({"classic": {"syncPeriod": "10s"}}))
+    merged(
+        &classic::with_webhook(github),
+        &json!({"classic": {"syncPeriod": "10s"}, "history": {"enabled": true}}),
+    )
 }
 
 struct Soak<'a> {
@@ -92,6 +98,8 @@ impl<'a> Soak<'a> {
         println!("{memory}");
         memory.check_flat()?;
         self.pools.wait_until_at_rest()?;
+        self.pools.empty()?;
+        self.check_records()?;
         self.finish()
     }
 
@@ -144,6 +152,16 @@ impl<'a> Soak<'a> {
             took.as_secs(),
             state.total_registrations,
         ))
+    }
+
+    fn check_records(&self) -> Result<()> {
+        let accuracy = eventually(|| {
+            let accuracy = self.scenario.compare_records()?;
+            ensure!(accuracy.hours_errors.iter().all(|it| it.abs() < 0.01), "{accuracy}");
+            Ok(accuracy)
+        })?;
+        println!("{accuracy}");
+        Ok(())
     }
 
     fn finish(self) -> Result<()> {

@@ -5,6 +5,7 @@ use paddock_sim::NewJobs;
 use serde_json::json;
 
 use crate::cluster::kinds::PODS;
+use crate::process::Run;
 use crate::{Pool, Scenario, eventually};
 
 const SECRET: &str = "login";
@@ -100,6 +101,12 @@ impl<'a> Pools<'a> {
             );
             Ok(evicted.len())
         })
+    }
+
+    /// Ends every pod, so that all their time is on record.
+    pub fn empty(&self) -> Result<()> {
+        self.scenario.command(&["suspend"])?.args(self.all.iter().map(|(pool, _)| &pool.name)).run()?;
+        self.scenario.nothing_left()
     }
 
     /// Waits until each pool is ready and back at its size, and GitHub knows no other runner.

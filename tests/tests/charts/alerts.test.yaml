@@ -218,6 +218,25 @@ tests:
               description: "75% of deliveries are refused, and GitHub does not send them again."
               runbook_url: docs/monitoring.md#paddockwebhooksrefused
 
+  - name: the history's database or the service itself is down, and a passing note is no fault
+    interval: 1m
+    input_series:
+      - {series: 'paddock_history_database_up{job="database"}', values: 0x20}
+      - {series: 'paddock_history_notes_waiting{job="service"}', values: 3+3x20}
+      - {series: 'paddock_history_database_up{job="good"}', values: 1x20}
+      - {series: 'paddock_history_notes_waiting{job="good", instance="listener"}', values: 0 2 1 0 3 1 2 0 1 1 4 0}
+    alert_rule_test:
+      - {alertname: PaddockHistoryNotStoring, eval_time: 4m}
+      - alertname: PaddockHistoryNotStoring
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: database, severity: warning}
+            exp_annotations: &history
+              summary: The history of jobs is not being stored.
+              description: The history service or its database is down or full. Jobs run as usual, and their records wait in a buffer.
+              runbook_url: docs/monitoring.md#paddockhistorynotstoring
+          - {exp_labels: {job: service, severity: warning}, exp_annotations: *history}
+
   - name: requests fail, and conflicts are no failure
     interval: 1m
     input_series:

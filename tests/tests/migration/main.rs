@@ -24,9 +24,10 @@ use crate::world::World;
 type Steps = fn(&World) -> Result<()>;
 
 /// Each with the variables without which it is skipped.
-const CASES: [(&str, Steps, &[&str]); 4] = [
+const CASES: [(&str, Steps, &[&str]); 5] = [
     ("stand_in::planned_taken_over_and_given_back", stand_in::planned_taken_over_and_given_back, &[]),
     ("real_arc::scale_sets", real_arc::scale_sets, &[real_arc::CHARTS, real_arc::IMAGE]),
+    ("real_arc::history_beside_it", real_arc::history_beside_it, &[real_arc::CHARTS, real_arc::IMAGE]),
     ("real_arc::classic", real_arc::classic, &[real_arc::CHARTS, real_arc::CLASSIC_IMAGE]),
     ("examples::lose_no_field", examples::lose_no_field, &[real_arc::CHARTS, examples::DOCS]),
 ];

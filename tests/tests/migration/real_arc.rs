@@ -10,7 +10,7 @@ use paddock_tests::{checkout, eventually, merged};
 use serde_json::{Value, json};
 
 use crate::stream;
-use crate::world::{ARC, RUNNERS, World, classic_pools, scale_set_values};
+use crate::world::{ARC, RUNNERS, World, classic_pools, job, scale_set_values};
 
 /// ARC's `charts` folder.
 pub const CHARTS: &str = "PADDOCK_ARC_CHARTS";
@@ -102,6 +102,47 @@ pub fn scale_sets(world: &World) -> Result<()> {
     world.run(&format!("helm uninstall found fixed --namespace={RUNNERS} --wait"))?;
     world.wait_until_none(&format!("deployments,secrets,roles --namespace={ARC}"))?;
     world.check_nothing_is_left()
+}
+
+pub fn history_beside_it(world: &World) -> Result<()> {
+    const JOBS: u32 = 50;
+    world.helm(ARC, "arc", &chart("gha-runner-scale-set-controller")?, &load(world, IMAGE)?)?;
+    let values = merged(&scale_set_values(&world.github), &json!({"maxRunners": 5}));
+    world.helm(RUNNERS, "ci", &chart("gha-runner-scale-set")?, &values)?;
+    let (audit, crds) = (world.cluster.audit()?, world.run("kubectl get crds --output=yaml")?);
+    world.cluster.api.create_namespace("paddock-system")?;
+    let values = json!({"history": {"standalone": true}, "image": {"tag": "dev", "pullPolicy": "Never"}});
+    world.helm("paddock-system", "paddock", &checkout::path("charts/paddock"), &values)?;
+    world.run("kubectl rollout status deployment/paddock-history --namespace=paddock-system --timeout=2m")?;
+    eventually(|| mend_listeners(world))?;
+
+    let batch = || world.github.wait_until_passed(&world.queue(job("ci").count(JOBS / 5).run("sleep 2"))?);
+    let jobs = (0..5).map(|_| batch()).collect::<Result<Vec<_>>>()?.concat();
+    let paddock = |arguments: &[&str]| {
+        world.cluster.command(checkout::binaries()?.join("paddock")).args(arguments).run()
+    };
+    eventually(|| {
+        let records: Value = serde_json::from_str(&paddock(&["history", "-ojson"])?)?;
+        let mut recorded: Vec<_> =
+            records["jobs"].as_array().into_iter().flatten().map(|it| it["pod"].as_str()).collect();
+        let mut expected: Vec<_> = jobs.iter().map(|it| it.runner_name.as_deref()).collect();
+        [&mut recorded, &mut expected].into_iter().for_each(|it| it.sort_unstable());
+        ensure!(
+            recorded == expected,
+            "these runners had a job: {expected:?}\nand these are the records: {records}"
+        );
+        Ok(())
+    })?;
+    let requests = audit.requests_from("paddock-system")?;
+    let write = requests.iter().find(|it| !["get", "list", "watch"].contains(&it.verb.as_str()));
+    ensure!(
+        !requests.is_empty() && write.is_none(),
+        "it asked to {:?}",
+        write.map(|it| (&it.verb, &it.resource))
+    );
+    ensure!(world.run("kubectl get crds --output=yaml")? == crds, "a CRD has changed");
+    print!("{}\n{}", paddock(&["history"])?, paddock(&["report"])?);
+    Ok(())
 }
 
 /// From a stale cache ARC may make a new scale set's pool twice, and keep a listener for the one that it then

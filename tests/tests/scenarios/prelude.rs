@@ -152,3 +152,10 @@ pub fn refuse_pods_unless(s: &Scenario, rule: &str, offender: &Value) -> Result<
         Ok(())
     })
 }
+
+/// Has the simulated node do something to a running pod.
+pub fn befall(s: &Scenario, pod: &str, fate: &str) -> Result<()> {
+    s.api
+        .patch(kinds::PODS, pod, &json!({"metadata": {"annotations": {"sim.paddock.run/fate": fate}}}))
+        .map(drop)
+}

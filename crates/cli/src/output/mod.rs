@@ -55,7 +55,12 @@ pub fn print(page: &Page) -> anyhow::Result<()> {
 
 /// One of a stream of JSON documents.
 pub fn json_line(report: &impl Serialize) -> anyhow::Result<()> {
-    write(&format!("{}\n", text::escape_json(&serde_json::to_string(report)?)))
+    write(&format!("{}\n", json(report)?))
+}
+
+/// On one line, and safe for a terminal.
+pub fn json(value: &impl Serialize) -> anyhow::Result<String> {
+    Ok(text::escape_json(&serde_json::to_string(value)?))
 }
 
 /// Whether the reader has gone, so that a command without end should stop.

@@ -52,6 +52,11 @@ impl Query {
         &self.name
     }
 
+    /// The namespace and the kind that it names, for a pool that may no longer exist.
+    pub fn place(&self) -> (Option<&str>, Option<Kind>) {
+        self.readings.first().map(|it| (it.namespace.as_deref(), it.kind)).unwrap_or_default()
+    }
+
     /// The pool, and the snapshot that it is from.
     pub async fn find(&self, cluster: &Cluster, reach: Reach) -> Result<(Pool, Snapshot)> {
         let (mut searched, mut failure) = (None, None);

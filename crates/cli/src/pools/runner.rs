@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use kube::ResourceExt;
 use paddock_api::{CompletedRunners, EphemeralRunner, JobRecord, Reason, RunnerPhase, runner_phase};
+use paddock_engine::history::workflow_file;
 use serde::Serialize;
 
 #[derive(Clone, Debug)]
@@ -87,22 +88,4 @@ fn created(runner: &impl ResourceExt) -> Timestamp {
 
 fn given(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.to_owned())
-}
-
-/// Of a reference like `acme/web/.github/workflows/ci.yaml@refs/heads/main`.
-fn workflow_file(reference: &str) -> &str {
-    let path = reference.split('@').next().unwrap_or(reference);
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    proptest::proptest! {
-        #[test]
-        fn a_workflows_file_is_found_whatever_its_ref(file in "[^/@]{0,12}", git_ref in "(@.{0,12})?") {
-            assert_eq!(workflow_file(&format!("acme/web/.github/workflows/{file}{git_ref}")), file);
-        }
-    }
 }

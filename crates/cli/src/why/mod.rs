@@ -11,6 +11,7 @@ use serde::Serialize;
 use crate::cluster::{Cluster, Connection, Reach};
 use crate::diagnosis::{Cause, Finding, Step};
 use crate::exit::Verdict;
+use crate::history::{Link, Location, story};
 use crate::output::{Line, Mark, Output, Page, Tone};
 use crate::pools::{Pool, Query, Snapshot};
 use crate::shell::paddock;
@@ -19,10 +20,11 @@ use crate::words::{age, count, some_of};
 
 #[derive(Args)]
 pub struct Options {
-    /// NAME, KIND/NAME or NAMESPACE/NAME. Not needed where there is only one pool
-    pool: Option<Query>,
+    /// A pool's NAME, KIND/NAME or NAMESPACE/NAME, not needed where there is only one. Or the link to a run or a job
+    #[arg(value_name = "POOL|RUN-URL", value_parser = subject)]
+    subject: Option<Subject>,
     /// Instead, say which pool would take a job with this runs-on
-    #[arg(short, long, value_name = "A,B", conflicts_with = "pool", visible_alias = "runs-on")]
+    #[arg(short, long, value_name = "A,B", conflicts_with = "subject", visible_alias = "runs-on")]
     labels: Vec<String>,
     /// The repository of that job
     #[arg(long, value_name = "OWNER/NAME", requires = "labels", visible_alias = "repo")]
@@ -31,6 +33,18 @@ pub struct Options {
     reach: Reach,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    history: Location,
+}
+
+#[derive(Clone)]
+enum Subject {
+    Pool(Query),
+    Run(Link),
+}
+
+fn subject(text: &str) -> anyhow::Result<Subject> {
+    if Link::is_meant(text) { text.parse().map(Subject::Run) } else { text.parse().map(Subject::Pool) }
 }
 
 #[derive(Serialize)]
@@ -45,10 +59,12 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
         let job = labels::Job::parse(&options.labels, options.repository.as_deref())?;
         return labels::run(connection, &job, options.reach, options.output).await;
     }
-    let cluster = connection.connect().await?;
-    let (pool, snapshot) = match &options.pool {
-        Some(query) => query.find(&cluster, options.reach).await?,
-        None => only_pool(&cluster, options.reach).await?,
+    let (pool, snapshot) = match &options.subject {
+        Some(Subject::Run(link)) => {
+            return story::run(connection, link, &options.history, options.output).await;
+        }
+        Some(Subject::Pool(query)) => query.find(&connection.connect().await?, options.reach).await?,
+        None => only_pool(&connection.connect().await?, options.reach).await?,
     };
     let report = Report::of(&pool, &snapshot);
     options.output.show(&report, |report| report.describe(snapshot.now))?;

@@ -9,11 +9,11 @@ use kube::api::{Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};
 use paddock_api::{EphemeralRunner, Lenient};
 use paddock_kube::Object;
+use paddock_service::tokens::PodIdentity;
 use serde_json::{Value, json};
 
 use crate::refusal::Refusal;
 use crate::report::Report;
-use crate::token::PodIdentity;
 
 /// The controller and the listener write the same status, each a few times in a runner's life.
 const MAX_CONFLICTS: usize = 5;

@@ -2,17 +2,19 @@
 
 use std::time::Duration;
 
+use paddock_service::tokens::Keys;
 use serde_json::json;
 use tokio::time::Instant;
 
 use super::cluster::{Cluster, Signer};
-use crate::keys::Keys;
 use crate::refusal::Refusal;
 
 /// The times given lie far ahead, so that how long a test really takes does not matter.
 fn keys(cluster: &Cluster) -> impl AsyncFn(&str, u64) -> Result<(), Refusal> {
     let (keys, start) = (Keys::new(cluster.client()), Instant::now() + Duration::from_hours(1));
-    async move |id, second| keys.find(id, start + Duration::from_secs(second)).await.map(drop)
+    async move |id, second| {
+        keys.find(id, start + Duration::from_secs(second)).await.map(drop).map_err(Refusal::from)
+    }
 }
 
 #[tokio::test]

@@ -51,6 +51,7 @@ impl Rig {
             github: Clients::with("test", |_| None, Some(exchange)),
             identity: "test".into(),
             metrics: Metrics::default(),
+            history: paddock_service::Outbox::default(),
         };
         let github = context.github.get(&access(&sim, &token)).unwrap();
         let mut rig = Self { cluster, github, sim, network, token, context, running: None };

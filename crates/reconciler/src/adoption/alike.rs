@@ -48,13 +48,7 @@ fn is_blank(value: &Value, or_zero: bool) -> bool {
 }
 
 fn quantity(value: &Value) -> Option<f64> {
-    let Some(text) = value.as_str() else { return value.as_f64() };
-    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    let suffix = text.strip_prefix(number)?;
-    let place = |units: &[&str]| i32::try_from(units.iter().position(|it| *it == suffix)?).ok();
-    let decimal = place(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]).map(|it| 1000_f64.powi(it - 3));
-    let binary = place(&["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).map(|it| 1024_f64.powi(it + 1));
-    Some(number.parse::<f64>().ok()? * decimal.or(binary)?)
+    value.as_str().map_or_else(|| value.as_f64(), paddock_api::parse_quantity)
 }
 
 #[cfg(test)]

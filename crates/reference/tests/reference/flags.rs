@@ -20,6 +20,7 @@ fn flags_are_current() {
         paddock_listener::Flags::command(),
         paddock_hookd::Flags::command(),
         paddock_webhook::Flags::command(),
+        paddock_history::Flags::command(),
     ] {
         page.add(format!("## {}", code(service.get_name())));
         page.add(format!("{}.", service.get_about().unwrap()));

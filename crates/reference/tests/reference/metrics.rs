@@ -13,6 +13,7 @@ fn metrics_are_current() {
         ("The leading controller", paddock_reconciler::metric_definitions()),
         ("The leading listener", paddock_listener::metric_definitions()),
         ("The webhook server", paddock_webhook::metric_definitions()),
+        ("The history service", paddock_history::metric_definitions()),
         ("hookd", paddock_hookd::metric_definitions()),
         ("Every service", OF_EVERY_SERVICE.into()),
     ] {

@@ -16,6 +16,7 @@ use tokio::task::JoinSet;
 use tower::ServiceExt;
 
 use super::node::ADDRESS;
+use super::port_forward;
 use crate::Tls;
 use crate::runner::Log;
 use crate::server::{accept_forever, serve_http, tls_acceptor};
@@ -60,13 +61,14 @@ impl Logs {
     }
 
     /// Serves HTTPS on loopback, with a certificate that the API server must not verify. Returns the port.
-    pub async fn serve(&self, tasks: &mut JoinSet<()>) -> Result<u16> {
+    pub async fn serve(&self, client: kube::Client, tasks: &mut JoinSet<()>) -> Result<u16> {
         let tls = tls_acceptor(&Tls::generate(&[ADDRESS])?.0)?;
         let listener = TcpListener::bind((ADDRESS, 0)).await?;
         let port = listener.local_addr()?.port();
         let router = Router::new()
             .route("/containerLogs/{namespace}/{pod}/{container}", get(read))
-            .with_state(self.clone());
+            .with_state(self.clone())
+            .route("/portForward/{namespace}/{pod}", get(port_forward::connect).with_state(client));
         tasks.spawn(accept_forever(listener, move |stream| {
             let (handshake, router) = (tls.accept(stream), router.clone());
             async move {

@@ -6,6 +6,7 @@ mod inputs;
 mod logs;
 mod node;
 mod pod;
+mod port_forward;
 mod scheduler;
 mod status;
 
@@ -64,7 +65,7 @@ impl Nodes {
     pub async fn start(client: Client, options: NodeOptions) -> Result<Self> {
         crate::install_crypto();
         let (logs, mut tasks) = (Logs::default(), JoinSet::new());
-        let port = logs.serve(&mut tasks).await?;
+        let port = logs.serve(client.clone(), &mut tasks).await?;
         for node in SimulatedNode::all(&options) {
             node.register(&client, port).await?;
             tasks.spawn(node.keep_alive(client.clone(), port));

@@ -50,6 +50,7 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     adoption::scale_sets::ALL,
     adoption::classic::ALL,
     command::why::ALL,
+    command::history::ALL,
     failures::ALL,
     command::everyday::ALL,
     command::teams::ALL,

@@ -1,10 +1,14 @@
 //! The `paddock` command, where Paddock's services are pods.
 
 use paddock_tests::checkout;
+use paddock_tests::process::Run;
 
 use crate::prelude::*;
 
-scenarios![the_command_finds_an_installation_sound];
+scenarios![
+    the_command_finds_an_installation_sound,
+    a_past_job_is_explained_through_a_port_that_no_job_can_reach
+];
 
 fn the_command_finds_an_installation_sound(s: &Scenario) -> Result<()> {
     s.serve("ci", &json!({}))?;
@@ -15,5 +19,26 @@ fn the_command_finds_an_installation_sound(s: &Scenario) -> Result<()> {
     let mut unpassed = text.lines().map(str::trim_start).filter(|line| line.starts_with(['✗', '!', '-']));
     ensure!(output.status.success() && unpassed.all(|line| line.starts_with("! Nodes")), "{text}");
     assert_mentions(&text, &["✓ hookd Service", "✓ runner namespaces", "reached from the cluster by 1 pool"]);
+    Ok(())
+}
+
+fn a_past_job_is_explained_through_a_port_that_no_job_can_reach(s: &Scenario) -> Result<()> {
+    let slow = json!({"name": "warm-up", "image": "localhost/busybox:1", "imagePullPolicy": "Never", "command": ["sleep", "10"]});
+    let set =
+        s.serve("ci", &json!({"template": pod_template(&json!({}), &json!({"initContainers": [slow]}))}))?;
+    let address = s.paddock.pods(Component::History)?.remove(0).text("/status/podIP").to_owned();
+    let script = format!(
+        "for port in 8080 8071; do (: </dev/tcp/{address}/$port) && echo $port is open || echo $port is closed; done"
+    );
+    let job = set.run(set.job().run(&script))?.remove(0);
+    assert_mentions(&job.output, &["8080 is open", "8071 is closed"]);
+
+    s.nothing_left()?;
+    let record = s.wait_for_records(1)?.remove(0);
+    assert!(record["phases"]["image"].as_f64() >= Some(10.0), "{}", *record);
+    assert_mentions(
+        &s.command(&["why", &s.link_to(job.id)?])?.run()?,
+        &["passed", "▓", "init container warm-up took"],
+    );
     Ok(())
 }

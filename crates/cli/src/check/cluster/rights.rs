@@ -48,6 +48,7 @@ struct Rules {
     listener: ServiceRules,
     hookd: ServiceRules,
     webhook: ServiceRules,
+    history: ServiceRules,
     runner_namespace: Vec<PolicyRule>,
 }
 
@@ -184,6 +185,7 @@ impl Rules {
             "listener" => &self.listener,
             "hookd" => &self.hookd,
             "webhook" => &self.webhook,
+            "history" => &self.history,
             _ => return BTreeSet::new(),
         };
         let watched = service.watched_namespaces();

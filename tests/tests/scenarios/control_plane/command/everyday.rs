@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use paddock_tests::{checkout, classic};
 
-use super::{Answer, command, forbid_new_runners, paddock};
+use super::{Answer, forbid_new_runners, paddock};
 use crate::prelude::*;
 
 scenarios![
@@ -42,7 +42,7 @@ fn the_command_shows_and_suspends_pools_of_both_apis(s: &Scenario) -> Result<()>
     paddock(s, &["suspend", "ci", "clasic"])?.says(2, &["Did you mean the RunnerDeployment"])?;
     paddock(s, &["why", "ci"])?.says(0, &["AtMaximum"])?;
 
-    let mut watch = command(s, &["status", "--watch", "-o", "json"])?.stdout(Stdio::piped()).spawn()?;
+    let mut watch = s.command(&["status", "--watch", "-o", "json"])?.stdout(Stdio::piped()).spawn()?;
     let mut updates = BufReader::new(watch.stdout.take().context("no pipe")?).lines().map_while(Result::ok);
     assert!(updates.next().is_some_and(|first| !first.contains("Suspended")));
     paddock(s, &["suspend", "ARS/ci", "rdeploy/classic", "--reason", "node upgrade"])?

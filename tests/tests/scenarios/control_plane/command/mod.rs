@@ -1,12 +1,11 @@
 //! The `paddock` command.
 
 pub mod everyday;
+pub mod history;
 pub mod teams;
 pub mod why;
 
 use std::process::Command;
-
-use paddock_tests::checkout;
 
 use crate::prelude::*;
 
@@ -42,15 +41,22 @@ impl Answer {
     }
 }
 
-/// The command in the scenario's namespace, as the cluster's administrator.
-fn command(s: &Scenario, arguments: &[&str]) -> Result<Command> {
-    let mut command = s.cluster.command(checkout::binaries()?.join("paddock"));
-    command.args(arguments).args(["-n", s.api.namespace()]).env_remove("CLICOLOR_FORCE");
-    Ok(command)
+fn paddock(s: &Scenario, arguments: &[&str]) -> Result<Answer> {
+    Answer::of(&mut s.command(arguments)?)
 }
 
-fn paddock(s: &Scenario, arguments: &[&str]) -> Result<Answer> {
-    Answer::of(&mut command(s, arguments)?)
+/// Makes a ServiceAccount of the same name as the ClusterRole that it has here, and returns its kubeconfig flag.
+fn user_with(s: &Scenario, role: &str) -> Result<String> {
+    let binding = json!({
+        "metadata": {"name": role},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
+        "subjects": [{"kind": "ServiceAccount", "name": role, "namespace": s.api.namespace()}],
+    });
+    s.api.create(kinds::SERVICE_ACCOUNTS, &json!({"metadata": {"name": role}}))?;
+    s.api.create(kinds::ROLE_BINDINGS, &binding)?;
+    let kubeconfig = s.folder.join(format!("{role}.kubeconfig"));
+    std::fs::write(&kubeconfig, s.cluster.kubeconfig_for(&s.api.token(role, &json!({}))?))?;
+    Ok(format!("--kubeconfig={}", kubeconfig.display()))
 }
 
 /// Takes from the controller the right to create runners of either API. The result gives it back.

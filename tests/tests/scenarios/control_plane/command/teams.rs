@@ -3,7 +3,7 @@
 use paddock_tests::process::Run;
 use paddock_tests::{GitHub, classic, merged};
 
-use super::{Answer, command, paddock};
+use super::{Answer, paddock, user_with};
 use crate::prelude::*;
 
 scenarios![
@@ -18,20 +18,6 @@ const INLINE_SECRET: &str = "ci-gha-rs-github-secret";
 
 fn without_own_credential(github: &GitHub) -> Value {
     merged(&classic::values(github), &json!({"classic": {"credentials": null}}))
-}
-
-/// Makes a ServiceAccount of the same name as the ClusterRole that it has here, and returns its kubeconfig flag.
-fn user_with(s: &Scenario, role: &str) -> Result<String> {
-    let binding = json!({
-        "metadata": {"name": role},
-        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
-        "subjects": [{"kind": "ServiceAccount", "name": role, "namespace": s.api.namespace()}],
-    });
-    s.api.create(kinds::SERVICE_ACCOUNTS, &json!({"metadata": {"name": role}}))?;
-    s.api.create(kinds::ROLE_BINDINGS, &binding)?;
-    let kubeconfig = s.folder.join(format!("{role}.kubeconfig"));
-    std::fs::write(&kubeconfig, s.cluster.kubeconfig_for(&s.api.token(role, &json!({}))?))?;
-    Ok(format!("--kubeconfig={}", kubeconfig.display()))
 }
 
 fn the_roles_view_and_edit_are_enough_for_a_team(s: &Scenario) -> Result<()> {
@@ -156,7 +142,7 @@ fn a_credential_that_does_not_work_shared_is_put_back(s: &Scenario) -> Result<()
     let metadata = json!({"name": INLINE_SECRET, "annotations": grant});
     s.paddock.api.create(kinds::SECRETS, &json!({"metadata": metadata, "data": own["data"]}))?;
 
-    let mut share = command(s, &["share", "ci", "--yes", "--timeout=5s"])?;
+    let mut share = s.command(&["share", "ci", "--yes", "--timeout=5s"])?;
     Answer::of(&mut share)?.says(2, &["gave up waiting", "was put back"])?;
     let back = s.api.get(kinds::SECRETS, INLINE_SECRET)?;
     for pointer in ["/data", "/metadata/labels", "/metadata/annotations", "/metadata/finalizers"] {

@@ -7,9 +7,7 @@ use paddock_sim::{Conclusion, JobStatus, MessageEffect, MessageKind, Settings};
 use paddock_tests::{Pool, classic};
 use tokio::time::Instant;
 
-use super::{
-    alone, assert_never_backed_off, befall, impatient, one_of_each, wait_for_news, wait_until_replaced,
-};
+use super::{alone, assert_never_backed_off, impatient, one_of_each, wait_for_news, wait_until_replaced};
 use crate::prelude::*;
 
 scenarios![

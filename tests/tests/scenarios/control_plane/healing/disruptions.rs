@@ -5,7 +5,7 @@ use std::time::Duration;
 use paddock_sim::Settings;
 use paddock_tests::classic;
 
-use super::{alone, assert_never_backed_off, befall, one_of_each, wait_for_news, wait_until_replaced};
+use super::{alone, assert_never_backed_off, one_of_each, wait_for_news, wait_until_replaced};
 use crate::prelude::*;
 
 scenarios![

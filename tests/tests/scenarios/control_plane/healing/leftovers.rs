@@ -6,7 +6,7 @@ use paddock_sim::Settings;
 use paddock_tests::cluster::Request;
 use paddock_tests::{GitHub, merged};
 
-use super::{alone, befall, impatient, make_job_pod_and_secret, one_of_each, wait_for_news};
+use super::{alone, impatient, make_job_pod_and_secret, one_of_each, wait_for_news};
 use crate::prelude::*;
 
 scenarios![

@@ -34,13 +34,6 @@ fn alone(runner: Value) -> Value {
     json!({"containers": containers, "terminationGracePeriodSeconds": 2})
 }
 
-/// Has the simulated node do something to a running pod.
-fn befall(s: &Scenario, pod: &str, fate: &str) -> Result<()> {
-    s.api
-        .patch(kinds::PODS, pod, &json!({"metadata": {"annotations": {"sim.paddock.run/fate": fate}}}))
-        .map(drop)
-}
-
 /// Waits for an Event with this reason that names `subject`, and returns its text.
 fn wait_for_news(s: &Scenario, reason: &str, subject: &str) -> Result<String> {
     eventually(|| {

@@ -7,8 +7,7 @@ use paddock_tests::classic;
 use tokio::time::Instant;
 
 use super::{
-    alone, assert_never_backed_off, befall, impatient, one_of_each, pool_versions, wait_for_news,
-    wait_until_replaced,
+    alone, assert_never_backed_off, impatient, one_of_each, pool_versions, wait_for_news, wait_until_replaced,
 };
 use crate::prelude::*;
 

@@ -13,19 +13,19 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::refusal::Refusal;
+use super::Rejection;
 
 /// How long a key that the cluster has withdrawn can go on being trusted.
 const MAX_AGE: Duration = Duration::from_mins(5);
 /// Anybody can make up a key ID, and each one asks for a fetch.
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 
-pub(crate) struct Keys {
+pub struct Keys {
     client: kube::Client,
     /// Each key by its ID, with when it was last seen published.
     known: RwLock<HashMap<String, (Arc<DecodingKey>, Instant)>>,
     /// Held during a fetch, so that callers share it.
-    last_fetch: Mutex<Option<(Instant, Result<(), Refusal>)>>,
+    last_fetch: Mutex<Option<(Instant, Result<(), Rejection>)>>,
 }
 
 #[derive(Deserialize)]
@@ -39,17 +39,17 @@ impl Keys {
         Self { client, known: RwLock::default(), last_fetch: Mutex::default() }
     }
 
-    pub async fn find(&self, id: &str, now: Instant) -> Result<Arc<DecodingKey>, Refusal> {
+    pub async fn find(&self, id: &str, now: Instant) -> Result<Arc<DecodingKey>, Rejection> {
         if let Some((key, seen)) = self.known.read().get(id)
             && now.duration_since(*seen) < MAX_AGE
         {
             return Ok(key.clone());
         }
         self.refresh(now).await?;
-        self.known.read().get(id).map(|(key, _)| key.clone()).ok_or(Refusal::TokenForeign)
+        self.known.read().get(id).map(|(key, _)| key.clone()).ok_or(Rejection::Foreign)
     }
 
-    async fn refresh(&self, now: Instant) -> Result<(), Refusal> {
+    async fn refresh(&self, now: Instant) -> Result<(), Rejection> {
         let mut last_fetch = self.last_fetch.lock().await;
         if let Some((ended, result)) = *last_fetch
             && now.duration_since(ended) < MIN_PAUSE
@@ -57,7 +57,8 @@ impl Keys {
             return result;
         }
         let result = self.fetch(now).await.map_err(|error| {
-            Refusal::kubernetes("read the cluster's signing keys at /openid/v1/jwks", &error)
+            tracing::warn!(%error, "cannot read the cluster's signing keys at /openid/v1/jwks");
+            Rejection::KeysUnavailable
         });
         // From the end, so that those who waited for a slow fetch do not each make another.
         *last_fetch = Some((now.max(Instant::now()), result));

@@ -1,21 +1,37 @@
-//! From a projected ServiceAccount token to the pod that it was made for.
+//! From a projected ServiceAccount token to the account and the pod that it was made for.
+
+mod keys;
 
 use aws_lc_rs::signature::{ECDSA_P521_SHA512_FIXED, UnparsedPublicKey};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
 use jsonwebtoken::{Algorithm, DecodingKey, crypto};
-use paddock_api::names::HOOKD_AUDIENCE;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
-use crate::keys::Keys;
-use crate::refusal::Refusal;
+pub use self::keys::Keys;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rejection {
+    Missing,
+    /// This cluster has not signed it.
+    Foreign,
+    Expired,
+    WrongAudience,
+    KeysUnavailable,
+}
+
+pub struct Caller {
+    /// `system:serviceaccount:NAMESPACE:NAME`.
+    pub user: String,
+    pub pod: Option<PodIdentity>,
+}
 
 /// A pod that the cluster has vouched for. It may have been deleted since.
 #[derive(Clone, Debug)]
-pub(crate) struct PodIdentity {
+pub struct PodIdentity {
     pub namespace: String,
     pub name: String,
     pub uid: String,
@@ -32,6 +48,8 @@ struct Header {
 #[derive(Deserialize)]
 struct Claims {
     exp: u64,
+    #[serde(default)]
+    sub: String,
     aud: Audience,
     #[serde(rename = "kubernetes.io")]
     binding: Option<Binding>,
@@ -56,35 +74,33 @@ struct BoundObject {
     uid: String,
 }
 
-pub(crate) async fn authenticate(headers: &HeaderMap, keys: &Keys) -> Result<PodIdentity, Refusal> {
-    let token = bearer(headers).ok_or(Refusal::TokenMissing)?;
-    let (signed, signature) = token.rsplit_once('.').ok_or(Refusal::TokenForeign)?;
-    let (header, claims) = signed.split_once('.').ok_or(Refusal::TokenForeign)?;
+pub async fn authenticate(headers: &HeaderMap, keys: &Keys, expected: &str) -> Result<Caller, Rejection> {
+    let token = bearer(headers).ok_or(Rejection::Missing)?;
+    let (signed, signature) = token.rsplit_once('.').ok_or(Rejection::Foreign)?;
+    let (header, claims) = signed.split_once('.').ok_or(Rejection::Foreign)?;
     let header: Header = decode(header)?;
     let key = keys.find(&header.kid, Instant::now()).await?;
-    verify(&header.alg, &key, signed.as_bytes(), signature).ok_or(Refusal::TokenForeign)?;
+    verify(&header.alg, &key, signed.as_bytes(), signature).ok_or(Rejection::Foreign)?;
 
     let claims: Claims = decode(claims)?;
     // The kubelet replaces a token long before it expires, so there is no leeway.
     if claims.exp < jsonwebtoken::get_current_timestamp() {
-        return Err(Refusal::TokenExpired);
+        return Err(Rejection::Expired);
     }
     match claims.aud {
-        Audience::One(audience) if audience == HOOKD_AUDIENCE => {}
-        Audience::Several(audiences) if audiences.iter().any(|it| it == HOOKD_AUDIENCE) => {}
-        _ => return Err(Refusal::WrongAudience),
+        Audience::One(audience) if audience == expected => {}
+        Audience::Several(audiences) if audiences.iter().any(|it| it == expected) => {}
+        _ => return Err(Rejection::WrongAudience),
     }
-    match claims.binding {
-        Some(Binding { namespace, pod: Some(BoundObject { name, uid }) }) => {
-            Ok(PodIdentity { namespace, name, uid })
-        }
-        _ => Err(Refusal::TokenUnbound),
-    }
+    let pod = claims.binding.and_then(|Binding { namespace, pod }| {
+        pod.map(|BoundObject { name, uid }| PodIdentity { namespace, name, uid })
+    });
+    Ok(Caller { user: claims.sub, pod })
 }
 
-fn decode<T: DeserializeOwned>(part: &str) -> Result<T, Refusal> {
-    let json = BASE64_URL_SAFE_NO_PAD.decode(part).map_err(|_| Refusal::TokenForeign)?;
-    serde_json::from_slice(&json).map_err(|_| Refusal::TokenForeign)
+fn decode<T: DeserializeOwned>(part: &str) -> Result<T, Rejection> {
+    let json = BASE64_URL_SAFE_NO_PAD.decode(part).map_err(|_| Rejection::Foreign)?;
+    serde_json::from_slice(&json).map_err(|_| Rejection::Foreign)
 }
 
 /// With any algorithm that Kubernetes signs with. jsonwebtoken lacks ES512, and cannot even read such a token.

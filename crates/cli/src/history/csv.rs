@@ -1,0 +1,77 @@
+//! Records as CSV. A column is named like its field in the JSON.
+
+use paddock_engine::history::Record;
+use serde_json::{Value, json};
+
+const COLUMNS: [&str; 31] = [
+    "namespace",
+    "pool",
+    "poolKind",
+    "repository",
+    "workflow",
+    "name",
+    "runId",
+    "jobId",
+    "result",
+    "ending",
+    "endingDetail",
+    "queuedAt",
+    "startedAt",
+    "endedAt",
+    "waitSeconds",
+    "waitIsPartial",
+    "runSeconds",
+    "phases.held",
+    "phases.node",
+    "phases.image",
+    "phases.runnerStart",
+    "pod",
+    "node",
+    "image",
+    "runnerVersion",
+    "requests.cpu",
+    "requests.memoryBytes",
+    "requests.gpu",
+    "peak.cpu",
+    "peak.memoryBytes",
+    "id",
+];
+
+pub fn of(records: &[Record], with_heading: bool) -> anyhow::Result<String> {
+    let mut writer = ::csv::Writer::from_writer(Vec::new());
+    if with_heading {
+        writer.write_record(COLUMNS)?;
+    }
+    for record in records.iter().map(|it| json!(it)) {
+        writer.write_record(COLUMNS.map(|column| cell(column.split('.').try_fold(&record, Value::get))))?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+fn cell(value: Option<&Value>) -> String {
+    match value {
+        None | Some(Value::Null) => String::new(),
+        // A spreadsheet would run this as a formula.
+        Some(Value::String(text)) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
+            format!("'{text}")
+        }
+        Some(Value::String(text)) => text.clone(),
+        Some(other) => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::history::examples;
+
+    #[test]
+    fn a_name_stays_text_and_every_column_is_a_field() {
+        let full = json!(examples::jobs()[0]);
+        assert_eq!(COLUMNS.into_iter().find(|it| it.split('.').try_fold(&full, Value::get).is_none()), None);
+
+        let named =
+            Record { name: Some("=1+1,\"x\"".into()), workflow: Some("@a".into()), ..Record::default() };
+        assert!(of(&[named], false).unwrap().starts_with(",,,,'@a,\"'=1+1,\"\"x\"\"\",,"));
+    }
+}

@@ -1,0 +1,186 @@
+//! From a runner's facts to its records.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::ending::{self, CLOCK_SKEW};
+use super::jobs::{self, Job};
+use super::{JobPod, PodFacts, Record, RunnerFacts, Span, wait};
+use crate::time::after;
+
+/// A pod's time after its last job is part of that job's record, unless it is longer than this.
+const WINDING_UP: Duration = Duration::from_mins(1);
+/// A persistent runner keeps the facts of at least this many records, and at most twice as many.
+const OPEN_RECORDS: usize = 50;
+
+/// What stands around one job on its runner.
+#[derive(Clone, Copy, Default)]
+struct Turn<'a> {
+    pod: Option<&'a PodFacts>,
+    /// The end of the job before.
+    free_since: Option<Timestamp>,
+    /// The start of the job after.
+    next_at: Option<Timestamp>,
+}
+
+impl RunnerFacts {
+    /// `runner` is `None` for a job that has not reached one.
+    pub fn records(&self, namespace: &str, runner: Option<&str>) -> Vec<Record> {
+        let mut records: Vec<_> = if self.pods.is_empty() {
+            // A status alone may be of a runner whose pod has yet to be seen.
+            let known = jobs::of(self, None)
+                .into_iter()
+                .filter(|it| it.facts.id.is_some() || it.facts.number.is_some());
+            known.map(|job| self.of_job(&job, Turn::default(), runner)).collect()
+        } else {
+            self.pods.iter().flat_map(|pod| self.of_pod(pod)).collect()
+        };
+        for record in &mut records {
+            record.id = format!("{namespace}/{}", record.id);
+            namespace.clone_into(&mut record.namespace);
+        }
+        records
+    }
+
+    /// Drops the facts of a long-lived runner's older records, so that neither its facts nor its work grow.
+    pub fn settle(&mut self, records: &[Record]) {
+        let Some(last) = records.iter().rev().nth(OPEN_RECORDS).filter(|_| records.len() > 2 * OPEN_RECORDS)
+        else {
+            return;
+        };
+        let cut = last.updated_at;
+        self.settled_until = Some(cut);
+        self.jobs.retain(|job| {
+            job.finished_at.or(job.started_at.map(|it| after(it, Duration::from_millis(1)))) > Some(cut)
+        });
+        self.sightings.retain(|it| it.job.started_at.unwrap_or(it.at) >= cut);
+        self.job_pods.retain(|pod| pod.created_at >= cut);
+        self.pods.retain(|pod| pod.ended_at.is_none_or(|end| end > cut));
+    }
+
+    fn of_pod(&self, pod: &PodFacts) -> Vec<Record> {
+        let jobs = jobs::of(self, Some(pod));
+        let mut free_since = self.settled_until.filter(|it| *it > pod.created_at);
+        let mut records = Vec::new();
+        for (index, job) in jobs.iter().enumerate() {
+            let next_at = jobs.get(index + 1).and_then(Job::time);
+            let record = self.of_job(job, Turn { pod: Some(pod), free_since, next_at }, Some(&pod.name));
+            free_since = Some(record.updated_at);
+            records.push(record);
+        }
+        let end = pod.ended_at.unwrap_or(pod.seen_at);
+        match records.last_mut() {
+            Some(last) if end <= after(last.updated_at, WINDING_UP) => {
+                last.occupied = last.occupied.map(|it| Span::new(it.from, it.to.max(end)));
+                last.updated_at = last.updated_at.max(end);
+            }
+            _ => records.push(self.without_job(pod, free_since)),
+        }
+        records
+    }
+
+    fn without_job(&self, pod: &PodFacts, free_since: Option<Timestamp>) -> Record {
+        let of_this_pod =
+            self.sightings.iter().filter(|it| self.pod_at(Some(it.at)).is_some_and(|it| it.uid == pod.uid));
+        let failure = of_this_pod.filter_map(|it| it.failure.as_ref()).next_back();
+        let (ending, ending_detail) = pod.ended_at.map(|_| ending::of_runner(pod, failure)).unzip();
+        let updated_at = pod.ended_at.unwrap_or(pod.seen_at);
+        Record {
+            id: pod.uid.clone(),
+            ending,
+            ending_detail: ending_detail.flatten(),
+            ended_at: pod.ended_at,
+            updated_at,
+            occupied: free_since.or(pod.scheduled_at).map(|from| Span::new(from, updated_at)),
+            is_complete: pod.ended_at.is_some(),
+            ..on(pod)
+        }
+    }
+
+    fn of_job(&self, job: &Job, Turn { pod, free_since, next_at }: Turn, runner: Option<&str>) -> Record {
+        let told = &job.facts;
+        let last_pod = pod.filter(|_| next_at.is_none());
+        let pod_end = last_pod.and_then(|it| it.ended_at);
+        // GitHub gives up on a runner that was killed only some minutes later.
+        let finished_at =
+            job.finished_at().filter(|end| pod_end.is_none_or(|it| *end <= after(it, CLOCK_SKEW)));
+        let ended_at = finished_at.or(pod_end).or(next_at);
+        let started_at = told.started_at.or(job.seen_at.filter(|at| ended_at.is_none_or(|end| *at < end)));
+        let started_at = started_at.filter(|_| runner.is_some());
+        let so_far = [pod.map(|it| it.seen_at), started_at, told.assigned_at, told.queued_at];
+        let updated_at = ended_at.or(so_far.into_iter().flatten().max()).unwrap_or_default();
+
+        let is_its_own = |it: &&PodFacts| {
+            self.pod_at(Some(it.created_at)).map(|it| &it.uid) == pod.map(|it| &it.uid)
+                && free_since.is_none_or(|since| it.created_at > since)
+                && (next_at.is_none() || it.created_at <= updated_at)
+        };
+        let job_pods: Vec<_> = self.job_pods.iter().filter(is_its_own).collect();
+        let (ending, ending_detail) = ended_at.map(|_| ending::of_job(job, last_pod, &job_pods)).unzip();
+        let unnamed = || {
+            format!("{}/{}", pod.map_or("", |it| &it.uid), job.seen_at.unwrap_or_default().as_millisecond())
+        };
+        let base = pod.map(on).unwrap_or_default();
+        let mut record = Record {
+            id: told.id.clone().or(told.number.map(|it| it.to_string())).unwrap_or_else(unnamed),
+            has_job: true,
+            pool: base.pool.clone().or(told.pool.clone()),
+            pool_kind: base.pool_kind.clone().or(told.id.as_ref().map(|_| "AutoscalingRunnerSet".into())),
+            pod: runner.map(str::to_owned),
+            repository: told.repository.clone(),
+            workflow: told.workflow.clone(),
+            name: told.name.clone(),
+            run_id: told.run_id,
+            job_id: told.number,
+            result: told.result.clone(),
+            ending,
+            ending_detail: ending_detail.flatten(),
+            started_at,
+            start_is_estimated: started_at.is_some() && told.started_at.is_none(),
+            ended_at,
+            updated_at,
+            run_seconds: started_at.zip(ended_at).map(|(from, to)| Span::new(from, to).seconds()),
+            occupied: free_since
+                .or(pod.and_then(|it| it.scheduled_at))
+                .map(|from| Span::new(from, updated_at)),
+            busy: started_at.or(pod.and_then(|it| it.started_at)).map(|from| Span::new(from, updated_at)),
+            job_pods: job_pods.into_iter().map(job_pod).collect(),
+            is_complete: told.result.is_some() && (pod_end.is_some() || next_at.is_some()),
+            ..base
+        };
+        wait::fill_in(&mut record, told, pod, free_since);
+        record
+    }
+}
+
+/// What every record of this pod has.
+fn on(pod: &PodFacts) -> Record {
+    Record {
+        pool: pod.pool.clone(),
+        pool_kind: pod.pool_kind.clone(),
+        pod: Some(pod.name.clone()),
+        node: pod.node.clone(),
+        runner_created_at: Some(pod.created_at),
+        image: pod.image.clone(),
+        runner_version: pod.image.as_deref().and_then(version_in).map(str::to_owned),
+        requests: pod.requests,
+        peak: pod.peak,
+        ..Record::default()
+    }
+}
+
+fn job_pod(pod: &PodFacts) -> JobPod {
+    let occupied = pod.scheduled_at.map(|from| Span::new(from, pod.ended_at.unwrap_or(pod.seen_at)));
+    JobPod { name: pod.name.clone(), requests: pod.requests, peak: pod.peak, occupied }
+}
+
+/// GitHub's and ARC's images have it in their tag. A version such as 2.1.0 is an image's own.
+fn version_in(image: &str) -> Option<&str> {
+    let tag = image.split('@').next()?.rsplit('/').next()?.split_once(':')?.1;
+    let is_runners = |part: &&str| {
+        let numbers: Option<Vec<u16>> = part.split('.').map(|it| it.parse().ok()).collect();
+        matches!(numbers.as_deref(), Some([2, 100..=999, _]))
+    };
+    tag.split(['-', '_']).map(|part| part.trim_start_matches('v')).find(is_runners)
+}

@@ -1,0 +1,230 @@
+//! What has been seen or told of one runner.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Delays, FullPool, Interruption, Peak, Resources};
+
+const LONGEST_TEXT: usize = 300;
+/// A job makes a pod for each `docker://` step.
+const MOST_JOB_PODS: usize = 500;
+
+/// Everything about the runners that have had one name in one namespace, which is nearly always one runner.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RunnerFacts {
+    pub pods: Vec<PodFacts>,
+    /// The pods that the container hooks made for its jobs.
+    pub job_pods: Vec<PodFacts>,
+    pub jobs: Vec<JobFacts>,
+    /// In order. Each differs from the one before in `is_busy`.
+    pub sightings: Vec<Sighting>,
+    /// The records up to here are final, and their facts have been dropped.
+    pub settled_until: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodFacts {
+    pub uid: String,
+    pub name: String,
+    pub pool: Option<String>,
+    pub pool_kind: Option<String>,
+    pub node: Option<String>,
+    pub image: Option<String>,
+    pub requests: Resources,
+    pub peak: Option<Peak>,
+    pub created_at: Timestamp,
+    pub scheduled_at: Option<Timestamp>,
+    /// Of its main container.
+    pub started_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+    pub exit_code: Option<i32>,
+    pub seen_at: Timestamp,
+    /// When its deletion was asked for, if it had not ended by then.
+    pub deleted_at: Option<Timestamp>,
+    pub interruption: Option<Interruption>,
+    pub delays: Delays,
+    /// Paddock reads the log of a runner that ends, and says in its status whether it had a job. ARC does not.
+    pub gets_verdict: bool,
+}
+
+/// What GitHub or a runner's status says of a job.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct JobFacts {
+    /// By which a scale set's messages know it.
+    pub id: Option<String>,
+    /// By which webhooks and links know it.
+    pub number: Option<i64>,
+    pub pool: Option<String>,
+    pub repository: Option<String>,
+    pub workflow: Option<String>,
+    pub name: Option<String>,
+    pub run_id: Option<i64>,
+    pub queued_at: Option<Timestamp>,
+    /// When GitHub gave it to the scale set.
+    pub assigned_at: Option<Timestamp>,
+    pub started_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+    pub result: Option<String>,
+    /// Set if GitHub assigned it as soon as a full scale set had room.
+    pub full_pool: Option<FullPool>,
+}
+
+/// What the listener or the webhook server passes on.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Note {
+    /// A webhook does not say where its runner is.
+    pub namespace: Option<String>,
+    pub runner: Option<String>,
+    pub job: JobFacts,
+}
+
+/// A runner's status at one time.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Sighting {
+    pub at: Timestamp,
+    pub is_busy: bool,
+    pub is_persistent: bool,
+    /// Its times are a hook's. Without them, the job may have begun a minute before `at`.
+    pub job: JobFacts,
+    /// Why Paddock gave the runner up before it had a job.
+    pub failure: Option<String>,
+}
+
+impl RunnerFacts {
+    /// `later` was seen after all that is here.
+    pub fn merge(&mut self, later: Self) {
+        let is_open = |at: Option<Timestamp>| at.is_none_or(|at| Some(at) > self.settled_until);
+        let jobs: Vec<_> =
+            later.jobs.into_iter().filter(|job| is_open(job.finished_at.or(job.started_at))).collect();
+        for job in jobs {
+            match self.jobs.iter_mut().find(|known| known.is_same_as(&job)) {
+                Some(known) => known.complete_from(job),
+                None => self.jobs.push(job),
+            }
+        }
+        later.pods.into_iter().for_each(|pod| put(&mut self.pods, pod));
+        later.job_pods.into_iter().for_each(|pod| put(&mut self.job_pods, pod));
+        self.job_pods.truncate(MOST_JOB_PODS);
+        for sighting in later.sightings {
+            match self.sightings.last_mut().filter(|last| last.is_busy == sighting.is_busy) {
+                Some(last) => {
+                    last.job.complete_from(sighting.job);
+                    last.failure = sighting.failure.or(last.failure.take());
+                }
+                None => self.sightings.push(sighting),
+            }
+        }
+    }
+
+    /// Takes over what was told of these jobs before they had a runner.
+    pub fn recall(&mut self, waiting: &Self) {
+        let all = self.jobs.iter_mut().chain(self.sightings.iter_mut().map(|it| &mut it.job));
+        for job in all {
+            let Some(earlier) = waiting.jobs.iter().find(|it| it.id == job.id) else { continue };
+            let JobFacts { queued_at, assigned_at, full_pool, .. } = *earlier;
+            job.complete_from(JobFacts { queued_at, assigned_at, full_pool, ..JobFacts::default() });
+        }
+    }
+
+    pub fn job_ids(&self) -> impl Iterator<Item = &str> {
+        self.jobs.iter().chain(self.sightings.iter().map(|it| &it.job)).filter_map(|job| job.id.as_deref())
+    }
+
+    pub fn has_live_pod(&self) -> bool {
+        self.pods.iter().chain(&self.job_pods).any(|pod| pod.ended_at.is_none())
+    }
+
+    /// The news that the pods which no longer exist have ended, at the last time that they are known to have run.
+    pub fn vanished(&self, exists: impl Fn(&PodFacts) -> bool) -> Self {
+        let last_job_end = self.jobs.iter().filter_map(|job| job.finished_at).max().unwrap_or_default();
+        let ended = |pods: &[PodFacts]| {
+            let gone = pods.iter().filter(|pod| pod.ended_at.is_none() && !exists(pod));
+            gone.map(|pod| PodFacts { ended_at: Some(pod.seen_at.max(last_job_end)), ..pod.clone() })
+                .collect()
+        };
+        Self { pods: ended(&self.pods), job_pods: ended(&self.job_pods), ..Self::default() }
+    }
+}
+
+fn put(pods: &mut Vec<PodFacts>, later: PodFacts) {
+    let Some(known) = pods.iter_mut().find(|it| it.uid == later.uid) else {
+        pods.push(later);
+        return pods.sort_by_key(|it| it.created_at);
+    };
+    let earlier = std::mem::take(known);
+    // A node may come back, so what troubled a pod that still runs no longer counts once its status is clear.
+    let interruption =
+        earlier.interruption.filter(|_| later.ended_at.is_some() || later.deleted_at.is_some());
+    *known = PodFacts {
+        peak: earlier.peak.into_iter().chain(later.peak).reduce(Peak::max),
+        started_at: earlier.started_at.or(later.started_at),
+        // Only a container's exit says exactly when.
+        ended_at: later.exit_code.and(later.ended_at).or(earlier.ended_at).or(later.ended_at),
+        deleted_at: earlier.deleted_at.or(later.deleted_at),
+        interruption: interruption.or(later.interruption),
+        delays: later.delays.or(earlier.delays),
+        ..later
+    };
+}
+
+impl JobFacts {
+    /// Both are of one runner. A scale set's runner has one job, so a message and a webhook tell of the same.
+    fn is_same_as(&self, other: &Self) -> bool {
+        let agree = self.id.as_ref().zip(other.id.as_ref()).is_none_or(|(one, other)| one == other);
+        agree && self.number.zip(other.number).is_none_or(|(one, other)| one == other)
+    }
+
+    pub(super) fn complete_from(&mut self, other: Self) {
+        // GitHub takes back a job that finds no runner, tells of that as a cancellation, and assigns it again.
+        if self.started_at.is_none() && self.finished_at.is_some() && other.assigned_at >= self.finished_at {
+            (self.finished_at, self.result) = (None, None);
+        }
+        let this = std::mem::take(self);
+        *self = Self {
+            id: this.id.or(other.id),
+            number: this.number.or(other.number),
+            pool: this.pool.or(other.pool),
+            repository: this.repository.or(other.repository),
+            workflow: this.workflow.or(other.workflow),
+            name: this.name.or(other.name),
+            run_id: this.run_id.or(other.run_id),
+            queued_at: this.queued_at.or(other.queued_at),
+            assigned_at: this.assigned_at.into_iter().chain(other.assigned_at).min(),
+            started_at: this.started_at.or(other.started_at),
+            finished_at: this.finished_at.or(other.finished_at),
+            result: this.result.or(other.result),
+            full_pool: this.full_pool.or(other.full_pool),
+        };
+    }
+
+    /// Some servers send no job ID, and others no request ID.
+    pub fn id_from(job_id: &str, request_id: i64) -> Option<String> {
+        text(job_id).or((request_id > 0).then(|| format!("request-{request_id}")))
+    }
+
+    /// Messages and webhooks spell a result differently. Records have the messages' spelling.
+    pub fn result_from(told: &str) -> Option<String> {
+        match told.to_lowercase().as_str() {
+            "success" => text("succeeded"),
+            "failure" => text("failed"),
+            "cancelled" => text("canceled"),
+            other => text(other),
+        }
+    }
+}
+
+/// Outside text as a record keeps it: short, on one line, and `None` if empty.
+pub fn text(told: &str) -> Option<String> {
+    let spaced = told.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
+    Some(spaced.take(LONGEST_TEXT).collect::<String>()).filter(|it| !it.is_empty())
+}
+
+/// Of a reference like `acme/web/.github/workflows/ci.yaml@refs/heads/main`.
+pub fn workflow_file(reference: &str) -> &str {
+    let path = reference.split('@').next().unwrap_or(reference);
+    path.rsplit('/').next().unwrap_or(path)
+}

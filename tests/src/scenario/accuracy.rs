@@ -1,0 +1,123 @@
+//! Compares the history's records with what the simulator and the scenario's own watch saw.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use paddock_sim::Job;
+use tokio::time::Instant;
+
+use super::{Scenario, Verb};
+use crate::cluster::Object;
+use crate::cluster::kinds::PODS;
+
+const PHASES: [&str; 4] = ["held", "node", "image", "runnerStart"];
+
+pub struct Accuracy {
+    jobs: usize,
+    nameless: usize,
+    /// For each phase, how far off each record is that gives it, in seconds.
+    errors: [Vec<f64>; 4],
+    /// Of the hours with a job, and of all hours on a node, as a share of the truth.
+    pub hours_errors: [f64; 2],
+}
+
+/// When a pod was made, was placed, started and ended.
+type Life = [Option<Timestamp>; 4];
+
+impl Scenario {
+    /// Fails unless every job has exactly one record. Every pod must have ended.
+    pub fn compare_records(&self) -> Result<Accuracy> {
+        let (mut jobs, mut records) = (self.github.state()?.jobs, self.records(&[])?);
+        let (lives, report) = (self.lives(), self.json(&["report"])?);
+        let mut accuracy =
+            Accuracy { jobs: jobs.len(), nameless: 0, errors: Default::default(), hours_errors: [0.0; 2] };
+        jobs.sort_by_key(|job| (job.runner_name.clone(), job.started_at));
+        let mut previous = None;
+        for job in &jobs {
+            let runner = job.runner_name.as_deref().unwrap_or_default();
+            let with_run = |run: Option<i64>| {
+                records.iter().position(|it| it["pod"] == runner && it["runId"].as_i64() == run)
+            };
+            let found = with_run(Some(job.workflow_run_id)).or_else(|| with_run(None));
+            let record = records.swap_remove(found.with_context(|| format!("{job:?} has no record"))?);
+            let life = lives.get(runner).filter(|_| previous.replace(runner) != Some(runner));
+            accuracy.add(&record, true_phases(job, life));
+        }
+        ensure!(records.is_empty(), "{} records have no job, such as {}", records.len(), *records[0]);
+
+        let hours = |from: Option<Timestamp>, to: Option<Timestamp>| {
+            from.zip(to).map_or(0.0, |(from, to)| seconds(from, to) / 3600.0)
+        };
+        let busy: f64 = jobs.iter().map(|job| hours(job.started_at, job.completed_at)).sum();
+        let all: f64 = lives.values().map(|life| hours(life[1], life[3])).sum();
+        let reported = |part: &str| report[part]["runnerHours"].as_f64().unwrap_or_default();
+        accuracy.hours_errors =
+            [reported("busy") / busy - 1.0, (reported("busy") + reported("idle")) / all - 1.0];
+        Ok(accuracy)
+    }
+
+    fn lives(&self) -> HashMap<String, Life> {
+        let (mut lives, now) = (HashMap::<_, Life>::new(), (Instant::now(), Timestamp::now()));
+        for change in self.history.changes().into_iter().filter(|it| it.kind == PODS) {
+            let (pod, state) = (&change.object, &change.object["status"]["containerStatuses"]);
+            let runner = state.as_array().into_iter().flatten().find(|it| it["name"] == "runner");
+            let is = |state: &str| runner.is_some_and(|it| !it["state"][state].is_null());
+            let reached = [
+                true,
+                pod.is("PodScheduled"),
+                is("running") || is("terminated"),
+                is("terminated") || change.verb == Verb::Deleted,
+            ];
+            for (time, _) in
+                lives.entry(pod.name().to_owned()).or_default().iter_mut().zip(reached).filter(|it| it.1)
+            {
+                time.get_or_insert(now.1 - now.0.duration_since(change.seen));
+            }
+        }
+        lives
+    }
+}
+
+/// A job that is not its pod's first is held for all of its wait.
+fn true_phases(job: &Job, life: Option<&Life>) -> [f64; 4] {
+    let (queued, started) = (job.queued_at, job.started_at.unwrap_or(job.queued_at));
+    let [made, placed, up, _] =
+        life.copied().unwrap_or_default().map(|it| it.unwrap_or(started).clamp(queued, started));
+    [seconds(queued, made), seconds(made, placed), seconds(placed, up), seconds(up, started)]
+}
+
+fn seconds(from: Timestamp, to: Timestamp) -> f64 {
+    to.duration_since(from).as_secs_f64()
+}
+
+impl Accuracy {
+    fn add(&mut self, record: &Object, truth: [f64; 4]) {
+        self.nameless += usize::from(record["runId"].is_null());
+        for ((phase, truth), errors) in PHASES.into_iter().zip(truth).zip(&mut self.errors) {
+            errors.extend(record["phases"][phase].as_f64().map(|it| (it - truth).abs()));
+        }
+    }
+}
+
+impl fmt::Display for Accuracy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "Each of the {} jobs has one record; {} of those have no name.",
+            self.jobs, self.nameless
+        )?;
+        for (phase, errors) in PHASES.into_iter().zip(&self.errors) {
+            let (close, worst) =
+                (errors.iter().filter(|it| **it <= 1.0).count(), errors.iter().copied().fold(0.0, f64::max));
+            writeln!(
+                f,
+                "  {phase:12} known for {}, within a second for {close}, at worst {worst:.2} s off",
+                errors.len()
+            )?;
+        }
+        let [busy, all] = self.hours_errors.map(|it| it * 100.0);
+        write!(f, "Hours with a job are {busy:+.2}% off, and hours on a node {all:+.2}%.")
+    }
+}

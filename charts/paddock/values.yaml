@@ -371,5 +371,6 @@ history:
   postgresql:
     secretName: ""
     key: url
-  # Subjects to bind to the Role that lets them read every record, such as {kind: Group, name: developers}.
+  # Subjects to bind to the Role that lets them read every record, such as {kind: Group, name: developers}. That
+  # Role can forward the ports of any pod in this namespace, so keep runners out of it.
   readers: []

@@ -10,7 +10,8 @@ use paddock_tests::cluster::Nodes;
 use paddock_tests::cluster::kinds::PODS;
 use paddock_tests::process::Run;
 use paddock_tests::{
-    REAL_RUNNER, REAL_RUNNER_IMAGE, ScaleSet, Scenario, Stage, Values, checkout, eventually, pod_template,
+    REAL_RUNNER, REAL_RUNNER_IMAGE, ScaleSet, Scenario, Stage, Values, checkout, eventually, merged,
+    pod_template,
 };
 use serde_json::json;
 
@@ -38,7 +39,7 @@ fn show(scenario: &Scenario) -> Result<String> {
         scenario.cluster.nodes() == Nodes::Real && env::var(REAL_RUNNER).is_ok_and(|it| !it.is_empty());
     let mut container = json!({"resources": {"requests": {"cpu": "50m", "memory": "128Mi"}}});
     if is_real {
-        container["image"] = REAL_RUNNER_IMAGE.into();
+        container = merged(&container, &json!({"image": REAL_RUNNER_IMAGE}));
     }
     let runners = if is_real { "of GitHub's own runners" } else { "stand-in runners" };
     let template = pod_template(&container, &json!({}));

@@ -10,6 +10,10 @@
     {{- $_ := set . "labels" (include "paddock.textMap" (list .labels $settings.alertLabels) | fromYaml) }}
     {{- $link := list (trimSuffix "/" $settings.sourceUrl) .annotations.runbook_url | compact | join "/" }}
     {{- $_ = set .annotations "runbook_url" $link }}
+    {{- /* Alone, the history service has no sender of notes to show that it is down. */}}
+    {{- if $.Values.history.standalone }}
+      {{- $_ = set . "expr" (replace "min_over_time(paddock_history_notes_waiting[5m])" "absent(paddock_history_database_up)" .expr) }}
+    {{- end }}
     {{- $isOfOthers := and $.Values.history.standalone (has .alert (list "PaddockControllerDown" "PaddockListenerDown")) }}
     {{- if not (or $isOfOthers (has .alert $settings.disabled)) }}
       {{- $kept = append $kept . }}

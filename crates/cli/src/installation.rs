@@ -62,6 +62,11 @@ impl Installation {
         Ok(Self { services: join_all(services).await, is_complete })
     }
 
+    /// As beside ARC.
+    pub fn is_only_history(&self) -> bool {
+        !self.services.is_empty() && self.services.iter().all(|it| it.component == HISTORY)
+    }
+
     /// The one that serves `namespace`. Of several, one that runs.
     pub fn serving(&self, component: &str, namespace: &str) -> Option<&Service> {
         let serving = self.services.iter().filter(|it| it.component == component && it.watches(namespace));

@@ -35,8 +35,8 @@ pub fn shows_job(log: &str) -> bool {
 }
 
 /// The runner begins that line with the time, as in `2026-01-01 00:00:00Z: `.
-pub fn first_job_started_at(log: &str) -> Option<Timestamp> {
-    let before = log.split_once(JOB_STARTED)?.0.strip_suffix(": ")?;
+pub fn last_job_started_at(log: &str) -> Option<Timestamp> {
+    let before = log.rsplit_once(JOB_STARTED)?.0.strip_suffix(": ")?;
     before.get(before.len().checked_sub("2026-01-01 00:00:00Z".len())?..)?.parse().ok()
 }
 
@@ -62,9 +62,9 @@ pub fn shows_bare_refusal(log: &str) -> bool {
     log.contains("Error: Forbidden Runner version")
 }
 
-/// Whether its latest job has not ended.
+/// Whether its latest job has not ended. A runner that listens anew has left its job.
 pub fn shows_job_under_way(log: &str) -> bool {
-    log.rfind(JOB_STARTED).max(log.rfind(WORKER_TRACE)) > log.rfind(JOB_ENDED)
+    log.rfind(JOB_STARTED).max(log.rfind(WORKER_TRACE)) > log.rfind(JOB_ENDED).max(log.rfind(LISTENING))
 }
 
 fn has_any(log: &str, signs: &[&str]) -> bool {
@@ -88,6 +88,7 @@ mod tests {
         assert_eq!(after("2026-01-01 00:00:00Z: Running job: build"), [true; 4]);
         assert_eq!(after("Job build completed with result: Failed"), [true, true, true, false]);
         assert_eq!(after("Running job: test"), [true; 4]);
+        assert_eq!(after("Listening for Jobs"), [true, true, true, false]);
     }
 
     #[test]

@@ -4,5 +4,5 @@ use paddock_history::Flags;
 // A long report must not hold up the watches.
 #[tokio::main(worker_threads = 2)]
 async fn main() -> anyhow::Result<()> {
-    paddock_history::run(Flags::parse()).await
+    Box::pin(paddock_history::run(Flags::parse())).await
 }

@@ -16,13 +16,14 @@ use crate::metrics::Metrics;
 use crate::subject::Subject;
 
 pub(crate) const CAPACITY: usize = 25_000;
-const BATCH: usize = 200;
+const BATCH: usize = 50;
 /// News comes in bursts, and each transaction waits for the disk.
 const GATHER_FOR: Duration = Duration::from_millis(250);
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 /// Without news, an empty write keeps the metric true.
 const CHECK_EVERY: Duration = Duration::from_secs(15);
-const WRITE_DEADLINE: Duration = Duration::from_secs(20);
+/// Long enough for a whole batch to a database on another continent.
+const WRITE_DEADLINE: Duration = Duration::from_mins(1);
 
 pub(crate) struct Recorder {
     database: Arc<Database>,
@@ -62,8 +63,9 @@ impl Recorder {
             if self.metrics.database_up.get() == 0 || buffer.news.len() + news.len() > CAPACITY {
                 return false;
             }
-            news.into_iter()
-                .for_each(|(subject, facts)| buffer.news.entry(subject).or_default().merge(facts));
+            for (subject, facts) in news {
+                buffer.news.entry(subject).or_default().merge(facts);
+            }
             buffer.waiting.push(sender);
         }
         self.has_news.notify_one();
@@ -78,7 +80,7 @@ impl Recorder {
             let failure = self.flush().await.err().map(|error| format!("{error:#}"));
             match &failure {
                 Some(cause) if failure != complaint => {
-                    tracing::error!("news waits for the database: {cause}")
+                    tracing::error!("news waits for the database: {cause}");
                 }
                 None if complaint.is_some() => tracing::info!("the database works again"),
                 _ => {}
@@ -110,7 +112,11 @@ impl Recorder {
         }
         self.metrics.buffered.set(buffer.news.len().try_into().unwrap_or(i64::MAX));
         self.metrics.database_up.set(outcome.is_ok().into());
-        outcome.inspect(|()| waiting.into_iter().for_each(|sender| _ = sender.send(())))
+        outcome?;
+        for sender in waiting {
+            _ = sender.send(());
+        }
+        Ok(())
     }
 
     /// Takes from `left` what has been stored.

@@ -28,7 +28,10 @@ impl Subject {
     pub fn of(note: &Note) -> Option<Self> {
         match (note.namespace.clone(), note.runner.clone().filter(|it| !it.starts_with(WAITING))) {
             (Some(namespace), Some(name)) => Some(Self::Runner { namespace, name }),
-            (Some(namespace), None) => Some(Self::WaitingJob { namespace, id: note.job.id.clone()? }),
+            (Some(namespace), None) => Some(Self::WaitingJob {
+                namespace,
+                id: note.job.id.clone().or(note.job.number.map(|it| it.to_string()))?,
+            }),
             (None, name) => name.map(Self::RunnerNamed),
         }
     }

@@ -145,7 +145,7 @@ async fn news_waits_for_a_database_that_refuses_writes_and_beyond_the_buffer_is_
     assert!(rig.records(false).await[0].is_complete && rig.metrics.database_up.get() == 1);
 
     (0..=CAPACITY).for_each(|number| {
-        rig.recorder.tell(Subject::runner("ci", &number.to_string()), RunnerFacts::default())
+        rig.recorder.tell(Subject::runner("ci", &number.to_string()), RunnerFacts::default());
     });
     assert_eq!(rig.metrics.dropped.get(), 1);
 }

@@ -1,7 +1,7 @@
 //! Tells the history service what only GitHub's messages say of a job.
 
 use paddock_clock as clock;
-use paddock_engine::history::{Fullness, JobFacts, Note, text, workflow_file};
+use paddock_engine::history::{FullPool, Fullness, JobFacts, Note, text, workflow_file};
 use paddock_github::{Job, JobStage, Message, Statistics};
 use paddock_service::Outbox;
 
@@ -23,9 +23,13 @@ impl Notes {
     pub(crate) fn heard(&mut self, outbox: &Outbox, config: &ListenerConfig, message: &Message) {
         // An offer may go to another scale set.
         for (stage, job) in message.jobs.iter().filter(|(stage, _)| *stage != JobStage::Available) {
+            // A message that comes again finds the pool filled by its own jobs.
+            let was_full_before_it = |it: &FullPool| {
+                *stage == JobStage::Assigned && job.assigned_at.is_none_or(|at| it.since < at)
+            };
             let facts = JobFacts {
                 pool: text(&config.listener.spec.autoscaling_runner_set_name),
-                full_pool: self.fullness.just_before(clock::now()).filter(|_| *stage == JobStage::Assigned),
+                full_pool: self.fullness.just_before(clock::now()).filter(was_full_before_it),
                 ..facts(job)
             };
             outbox.send(&Note {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use http::{Request, Uri};
+use http::{Request, StatusCode, Uri};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioExecutor;
 use parking_lot::Mutex;
@@ -34,7 +34,7 @@ const WAITING: Definition = Definition::gauge(
 const DROPPED: Definition = Definition::counter(
     "paddock_history_notes_dropped_total",
     &[],
-    "Of the same two: notes that were lost, because 30,000 were waiting.",
+    "Of the same two: notes that were lost, because 30,000 were waiting or it could not read them.",
 );
 pub const OF_AN_OUTBOX: [Definition; 2] = [WAITING, DROPPED];
 
@@ -119,7 +119,7 @@ impl Queue {
                 self.filled.notified().await;
                 continue;
             }
-            let outcome = self.post(format!("[{}]", batch.join(","))).await;
+            let outcome = self.post(&batch).await;
             match &outcome {
                 Ok(()) => self.notes.lock().drain(..batch.len()).for_each(|_| self.waiting.dec()),
                 Err(error) if !is_failing => tracing::warn!("notes wait for the history service: {error:#}"),
@@ -132,15 +132,18 @@ impl Queue {
         }
     }
 
-    async fn post(&self, body: String) -> anyhow::Result<()> {
+    async fn post(&self, batch: &[String]) -> anyhow::Result<()> {
         let token = tokio::fs::read_to_string(&self.token_file).await.context("cannot read the token")?;
         let request = Request::post(&self.url)
             .header(AUTHORIZATION, format!("Bearer {}", token.trim()))
             .header(CONTENT_TYPE, "application/json")
-            .body(body)?;
+            .body(format!("[{}]", batch.join(",")))?;
         let answer = Client::builder(TokioExecutor::new()).build_http().request(request);
         let status = timeout(CALL_DEADLINE, answer).await.context("it does not answer")??.status();
-        ensure!(status.is_success(), "it answers {status}");
+        // Sending the same again cannot help, and would hold up the notes behind it.
+        let is_hopeless = status == StatusCode::BAD_REQUEST;
+        ensure!(status.is_success() || is_hopeless, "it answers {status}");
+        self.dropped.inc_by(if is_hopeless { batch.len() as u64 } else { 0 });
         Ok(())
     }
 }

@@ -42,7 +42,6 @@ impl Handler {
             Delivery::Other => Ok("ignored: only workflow_job events are used".into()),
             Delivery::Job(event) => {
                 self.metrics.observe(&event);
-                event.note().inspect(|note| self.history.send(note));
                 timeout(ANSWER_WITHIN, self.store(event)).await.map_err(|_| Refusal::NotStored)?
             }
         }
@@ -52,6 +51,9 @@ impl Handler {
         let Some(news) = event.news() else { return Ok("ignored: the job needs no runner yet".into()) };
         let autoscalers = self.routing.autoscalers_for(&event).await;
         self.queue_times.observe(&event, autoscalers.first());
+        if let Some(note) = event.note(autoscalers.first().map(|it| it.namespace.as_str())) {
+            self.history.send(&note);
+        }
         drop(event);
         let Some(first) = autoscalers.first() else {
             return Ok("no horizontalrunnerautoscaler to scale for this github event".into());

@@ -122,8 +122,9 @@ impl JobEvent {
         })
     }
 
-    /// For the history service, which keeps it if the runner is one of this cluster's.
-    pub(crate) fn note(&self) -> Option<Note> {
+    /// For the history service. A job without a runner is this cluster's only if it was cancelled while it waited for a
+    /// pool, whose `namespace` this is.
+    pub(crate) fn note(&self, namespace: Option<&str>) -> Option<Note> {
         let job = &self.job;
         let job = JobFacts {
             number: Some(job.id),
@@ -137,7 +138,13 @@ impl JobEvent {
             result: job.conclusion.as_deref().and_then(JobFacts::result_from),
             ..JobFacts::default()
         };
-        Some(Note { namespace: None, runner: text(self.runner()?), job })
+        match self.runner() {
+            Some(runner) => Some(Note { namespace: None, runner: text(runner), job }),
+            None if self.job.conclusion.as_deref() == Some("cancelled") => {
+                Some(Note { namespace: Some(namespace?.into()), runner: None, job })
+            }
+            None => None,
+        }
     }
 
     /// The API of the GitHub that sent this, as `HOST:PORT`.

@@ -126,7 +126,8 @@ pub fn history_beside_it(world: &World) -> Result<()> {
         let mut recorded: Vec<_> =
             records["jobs"].as_array().into_iter().flatten().map(|it| it["pod"].as_str()).collect();
         let mut expected: Vec<_> = jobs.iter().map(|it| it.runner_name.as_deref()).collect();
-        [&mut recorded, &mut expected].into_iter().for_each(|it| it.sort_unstable());
+        recorded.sort_unstable();
+        expected.sort_unstable();
         ensure!(
             recorded == expected,
             "these runners had a job: {expected:?}\nand these are the records: {records}"
@@ -141,8 +142,13 @@ pub fn history_beside_it(world: &World) -> Result<()> {
         write.map(|it| (&it.verb, &it.resource))
     );
     ensure!(world.run("kubectl get crds --output=yaml")? == crds, "a CRD has changed");
-    print!("{}\n{}", paddock(&["history"])?, paddock(&["report"])?);
-    Ok(())
+    print!("{}\n{}\n{}", paddock(&["history"])?, paddock(&["report"])?, paddock(&["check"])?);
+
+    world.take_over()?;
+    world.run_jobs(&["ci"])?;
+    eventually(|| {
+        paddock(&["report"])?.contains("51 jobs ended").then_some(()).context("the takeover has lost records")
+    })
 }
 
 /// From a stale cache ARC may make a new scale set's pool twice, and keep a listener for the one that it then

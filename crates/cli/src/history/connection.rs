@@ -7,7 +7,8 @@ use clap::Args;
 use http::header::{CONNECTION, HOST};
 use http_body_util::BodyExt;
 use hyper_util::rt::TokioIo;
-use k8s_openapi::api::core::v1::{Container, Pod};
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::{Pod, PodSpec};
 use kube::ResourceExt;
 use kube::client::UpgradeConnectionError::ProtocolSwitch;
 use paddock_api::names::label;
@@ -15,7 +16,8 @@ use paddock_engine::history::Filter;
 use serde::de::DeserializeOwned;
 
 use crate::cluster::{Cluster, Connection, object_name};
-use crate::installation::{HISTORY, Installation, SELECTOR, USUAL_NAMESPACE};
+use crate::installation::{HISTORY, SELECTOR, USUAL_NAMESPACE};
+use crate::shell::kubectl;
 use crate::words::{distinct, some_of};
 
 const QUERY_PORT: u16 = 8071;
@@ -39,41 +41,57 @@ impl Location {
     /// Finds the service that records `namespace`.
     pub async fn connect(&self, connection: &Connection, namespace: Option<&str>) -> Result<History> {
         let cluster = connection.connect().await?;
-        let mut pods = self.pods(&cluster).await?;
-        pods.retain(|pod| namespace.is_none_or(|it| watches(pod, it)));
-        pods.retain(|pod| pod.status.as_ref().is_some_and(|it| it.phase.as_deref() == Some("Running")));
-        let homes = distinct(pods.iter().filter_map(ResourceExt::namespace), String::clone);
-        ensure!(
-            homes.len() < 2,
-            "history runs in several namespaces: {}\nChoose one with --history-namespace.",
-            some_of(&homes)
-        );
-        match pods.into_iter().min_by_key(|pod| pod.metadata.deletion_timestamp.is_some()) {
-            Some(pod) => Ok(History { cluster, pod }),
-            None => Err(absence(&cluster, namespace).await),
-        }
-    }
-
-    async fn pods(&self, cluster: &Cluster) -> Result<Vec<Pod>> {
         let selector = format!("{SELECTOR},{}={HISTORY}", label::COMPONENT);
-        let listed = match cluster.list(self.history_namespace.as_deref(), &selector).await {
-            Err(failure) if failure.is_forbidden() && self.history_namespace.is_none() => {
-                cluster.list(Some(USUAL_NAMESPACE), &selector).await
-            }
-            listed => listed,
+        let off = |hint: &str| {
+            let scope = namespace.map(|it| format!(" for namespace {it}")).unwrap_or_default();
+            anyhow!(
+                "history is off{scope}, so no past job is recorded\nTurn it on with the value history.enabled=true of Paddock's chart.{hint}"
+            )
         };
-        listed.map_err(|failure| if failure.is_forbidden() { not_allowed() } else { failure.into() })
+        // A job may be able to make a pod with these labels, but not a Deployment.
+        let known = match cluster.list::<Deployment>(self.history_namespace.as_deref(), &selector).await {
+            Err(failure) if failure.is_forbidden() => None,
+            listed => {
+                let serving = listed?.into_iter().filter(|it| {
+                    watches(it.spec.as_ref().and_then(|it| it.template.spec.as_ref()), namespace)
+                });
+                let homes = distinct(serving.filter_map(|it| it.namespace()), String::clone);
+                ensure!(
+                    homes.len() < 2,
+                    "history runs in several namespaces: {}\nChoose one with --history-namespace.",
+                    some_of(&homes)
+                );
+                Some(homes.into_iter().next().ok_or_else(|| off(""))?)
+            }
+        };
+        let home = known.as_deref().or(self.history_namespace.as_deref()).unwrap_or(USUAL_NAMESPACE);
+        let mut pods: Vec<Pod> = match cluster.list(Some(home), &selector).await {
+            Err(failure) if failure.is_forbidden() => return Err(not_allowed()),
+            listed => listed?,
+        };
+        pods.retain(|pod| watches(pod.spec.as_ref(), namespace));
+        ensure!(
+            known.is_some() || !pods.is_empty(),
+            off(&format!(" If it runs elsewhere than in {home}, pass --history-namespace."))
+        );
+        pods.retain(|pod| pod.status.as_ref().is_some_and(|it| it.phase.as_deref() == Some("Running")));
+        let Some(pod) = pods.into_iter().min_by_key(|pod| pod.metadata.deletion_timestamp.is_some()) else {
+            bail!(
+                "the history service is not running\nFind out why with: {}",
+                kubectl(&["describe", "deployments,pods", "-n", home, "-l", &selector])
+            );
+        };
+        Ok(History { cluster, pod })
     }
 }
 
-fn watches(pod: &Pod, namespace: &str) -> bool {
-    let arguments =
-        pod.spec.iter().flat_map(|it| &it.containers).flat_map(|it: &Container| it.args.iter().flatten());
-    let mut watched = arguments
+fn watches(pod: Option<&PodSpec>, namespace: Option<&str>) -> bool {
+    let arguments = pod.iter().flat_map(|it| &it.containers).flat_map(|it| it.args.iter().flatten());
+    let watched: Vec<_> = arguments
         .filter_map(|it| it.strip_prefix("--watch-namespace="))
         .flat_map(|it| it.split(','))
-        .peekable();
-    watched.peek().is_none() || watched.any(|it| it == namespace)
+        .collect();
+    watched.is_empty() || namespace.is_none_or(|it| watched.contains(&it))
 }
 
 fn not_allowed() -> anyhow::Error {
@@ -81,27 +99,6 @@ fn not_allowed() -> anyhow::Error {
         "Kubernetes does not let you read the history\nAsk to be bound to the Role paddock-history-reader, in the history \
          service's namespace. If that is not {USUAL_NAMESPACE}, name it with --history-namespace."
     )
-}
-
-async fn absence(cluster: &Cluster, namespace: Option<&str>) -> anyhow::Error {
-    let services = Installation::find(cluster).await.unwrap_or_default().services;
-    match services
-        .iter()
-        .find(|it| it.component == HISTORY && namespace.is_none_or(|namespace| it.watches(namespace)))
-    {
-        Some(service) => {
-            let fix = service.revival();
-            anyhow!(
-                "the history service is not running: Deployment {service} has no running pod\n{}\n  {}",
-                fix.advice,
-                fix.commands.join("\n  ")
-            )
-        }
-        None => anyhow!(
-            "history is off{}, so no past job is recorded\nTurn it on with the value history.enabled=true of Paddock's chart.",
-            namespace.map(|it| format!(" for namespace {it}")).unwrap_or_default()
-        ),
-    }
 }
 
 impl History {

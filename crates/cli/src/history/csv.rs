@@ -3,6 +3,8 @@
 use paddock_engine::history::Record;
 use serde_json::{Value, json};
 
+use crate::output::printable;
+
 const COLUMNS: [&str; 31] = [
     "namespace",
     "pool",
@@ -51,11 +53,11 @@ pub fn of(records: &[Record], with_heading: bool) -> anyhow::Result<String> {
 fn cell(value: Option<&Value>) -> String {
     match value {
         None | Some(Value::Null) => String::new(),
-        // A spreadsheet would run this as a formula.
-        Some(Value::String(text)) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-            format!("'{text}")
-        }
-        Some(Value::String(text)) => text.clone(),
+        Some(Value::String(text)) => match printable(text) {
+            // A spreadsheet would run this as a formula.
+            text if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}"),
+            text => text,
+        },
         Some(other) => other.to_string(),
     }
 }
@@ -70,8 +72,11 @@ mod tests {
         let full = json!(examples::jobs()[0]);
         assert_eq!(COLUMNS.into_iter().find(|it| it.split('.').try_fold(&full, Value::get).is_none()), None);
 
-        let named =
-            Record { name: Some("=1+1,\"x\"".into()), workflow: Some("@a".into()), ..Record::default() };
+        let named = Record {
+            name: Some("=1+1,\"x\"".into()),
+            workflow: Some("\u{202e}@a".into()),
+            ..Record::default()
+        };
         assert!(of(&[named], false).unwrap().starts_with(",,,,'@a,\"'=1+1,\"\"x\"\"\",,"));
     }
 }

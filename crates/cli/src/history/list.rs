@@ -4,7 +4,7 @@ use clap::{Args, ValueEnum};
 use jiff::{SignedDuration, Timestamp};
 use paddock_engine::history::{Filter, Listing, Record};
 
-use super::selection::Selection;
+use super::selection::{self, Selection};
 use super::{csv, duration};
 use crate::cluster::Connection;
 use crate::exit::Verdict;
@@ -80,7 +80,7 @@ fn describe(records: &[Record], filter: &Filter, is_cut: bool, now: Timestamp) -
     let mut page = Page::default();
     if records.is_empty() && !is_cut {
         let what = if filter.idle { "runner without a job" } else { "job" };
-        page.line(format!("No such {what} has ended since {:.0}.", filter.since));
+        page.line(format!("No such {what} has ended since {:.0}{}.", filter.since, selection::names(filter)));
         return page;
     }
     let headings = [
@@ -98,7 +98,9 @@ fn describe(records: &[Record], filter: &Filter, is_cut: bool, now: Timestamp) -
     ];
     let hidden = usize::from(filter.namespace.is_some());
     let mut table = Table::new(headings.into_iter().skip(hidden));
-    records.iter().for_each(|record| table.row(cells(record, now).into_iter().skip(hidden)));
+    for record in records {
+        table.row(cells(record, now).into_iter().skip(hidden));
+    }
     table.onto(&mut page);
     if is_cut {
         page.gap();

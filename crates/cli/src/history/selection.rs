@@ -63,8 +63,20 @@ impl Selection {
     }
 }
 
+/// What the filter asks for, each after a comma.
+pub fn names(filter: &Filter) -> String {
+    let chosen = [
+        ("namespace", &filter.namespace),
+        ("pool", &filter.pool),
+        ("repository", &filter.repository),
+        ("workflow", &filter.workflow),
+    ];
+    chosen.iter().filter_map(|(what, name)| Some(format!(", {what} {}", name.as_ref()?))).collect()
+}
+
 fn moment(text: &str) -> Result<Timestamp> {
     let text = text.trim();
+    ensure!(!text.ends_with('M'), "M could be minutes or months; write 90m or 30d");
     let ago = || {
         let span: Span = text.to_lowercase().parse().ok()?;
         Timestamp::now().checked_sub(span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.abs()).ok()
@@ -76,9 +88,15 @@ fn moment(text: &str) -> Result<Timestamp> {
 
 /// Also from the repository's address.
 fn repository(text: &str) -> Result<String> {
-    let mut parts = text.trim().trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']);
-    let (name, owner) = parts.next().zip(parts.next()).ok_or_else(|| anyhow!("expected OWNER/NAME"))?;
-    Ok(format!("{owner}/{name}"))
+    let path = text.trim().rsplit("://").next().unwrap_or_default();
+    let parts: Vec<_> = path.split(['/', ':']).filter(|it| !it.is_empty()).collect();
+    // Of an address, the host and any port come first.
+    let is_port = |it: &&str| path.contains(&format!(":{it}/")) && it.parse::<u16>().is_ok();
+    match parts.iter().copied().skip(usize::from(parts.len() > 2)).skip_while(is_port).collect::<Vec<_>>()[..]
+    {
+        [owner, name, ..] if !owner.contains('.') => Ok(format!("{owner}/{}", name.trim_end_matches(".git"))),
+        _ => Err(anyhow!("expected OWNER/NAME")),
+    }
 }
 
 #[cfg(test)]
@@ -95,12 +113,17 @@ mod tests {
         for text in ["2026-01-31", "2026-01-31 00:00", "2026-01-31T01:00:00+01:00"] {
             assert_eq!(moment(text).unwrap().to_string(), "2026-01-31T00:00:00Z");
         }
-        assert!(["", "7", "31/01/2026", "99999999d"].into_iter().all(|it| moment(it).is_err()));
+        assert!(["", "7", "1M", "31/01/2026", "99999999d"].into_iter().all(|it| moment(it).is_err()));
     }
 
     #[test]
     fn a_repository_may_be_pasted() {
-        for text in ["acme/web", " https://github.com/acme/web/", "git@github.com:acme/web.git"] {
+        for text in [
+            "acme/web",
+            " https://github.com/acme/web/",
+            "git@github.com:acme/web.git",
+            "https://ghes:8443/acme/web/actions",
+        ] {
             assert_eq!(repository(text).unwrap(), "acme/web");
         }
         assert!(repository("web").is_err());

@@ -16,7 +16,7 @@ const BAR_WIDTH: f64 = 40.0;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Run {
+struct Stories {
     repository: String,
     run_id: i64,
     jobs: Vec<Story>,
@@ -39,12 +39,12 @@ pub async fn run(
 ) -> anyhow::Result<Verdict> {
     let namespace = connection.namespace.as_deref().map(object_name).transpose()?;
     let history = location.connect(connection, namespace.as_deref()).await?;
-    let run = Run::of(link, history.get(&format!("runs/{}/{}", link.repository, link.run_id)).await?);
+    let run = Stories::of(link, history.get(&format!("runs/{}/{}", link.repository, link.run_id)).await?);
     output.show(&run, |run| run.describe(Timestamp::now()))?;
     Ok(Verdict::good_if(!run.jobs.is_empty()))
 }
 
-impl Run {
+impl Stories {
     fn of(link: &Link, RunAnswer { mut records, coverage }: RunAnswer) -> Self {
         records.sort_by_key(|it| it.queued_at.or(it.started_at));
         let is_named = |job: &Record| link.job_id.is_none() || job.job_id == link.job_id;
@@ -56,7 +56,7 @@ impl Run {
         } else if records.iter().all(|it| it.job_id.is_some()) {
             Some("That job did not run here. These jobs of its run did.".into())
         } else {
-            (records.len() > 1).then(|| "GitHub does not tell a runner the number in a job's link, so these are all the run's jobs that ran here.".into())
+            Some("GitHub does not tell a scale set which job a link is to, so these are all the run's jobs that ran here.".into())
         };
         let jobs = records.into_iter().map(|job| Story { causes: causes::of(&job), job }).collect();
         Self { repository: link.repository.clone(), run_id: link.run_id, jobs, note }
@@ -95,7 +95,9 @@ fn absence(
     let elsewhere = "ran elsewhere, on GitHub's own runners or in another cluster";
     let verdict = match oldest_run_id {
         Some(oldest) if link.run_id < oldest => {
-            format!("It is too old: the repository's oldest recorded run is {oldest}. {reach}")
+            format!(
+                "It is too old, if it ran here at all: the repository's oldest recorded run is {oldest}. {reach}"
+            )
         }
         Some(_) => format!(
             "Earlier runs of the repository are recorded, so this one {elsewhere}, or still waits at GitHub."
@@ -199,7 +201,7 @@ mod tests {
 
     fn told(job_id: Option<i64>, records: Vec<Record>, coverage: Coverage) -> String {
         let link = Link { repository: "acme/web".into(), run_id: 7, job_id };
-        Run::of(&link, RunAnswer { records, coverage }).describe(examples::now()).to_string()
+        Stories::of(&link, RunAnswer { records, coverage }).describe(examples::now()).to_string()
     }
 
     #[test]

@@ -17,7 +17,7 @@ pub use mark::{Fix, Mark};
 pub use screen::Screen;
 use serde::Serialize;
 pub use table::Table;
-pub use text::{Line, Page, Tone};
+pub use text::{Line, Page, Tone, printable};
 
 static IS_UNREAD: AtomicBool = AtomicBool::new(false);
 

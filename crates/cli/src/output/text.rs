@@ -132,7 +132,7 @@ impl Display for Page {
 }
 
 /// Without escape sequences, and without characters that move the cursor or reorder what is around them.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let spaced = text.replace('\t', "    ").replace('\n', " ");
     anstream::adapter::strip_str(&spaced).flat_map(str::chars).filter(|c| !is_hazard(*c)).collect()
 }

@@ -93,7 +93,7 @@ impl Signs {
                 advise(AdviceKind::Oversized, message);
             }
         }
-        let (busy, idle) = (pool.busy.runner_hours, pool.idle.runner_hours);
+        let (busy, idle) = (pool.busy.runner_hours, pool.idle.runner_hours - pool.idle.hours_unseen);
         if idle >= ENOUGH_IDLE_HOURS && idle > busy {
             let message = format!(
                 "Its runners spent {idle:.0} hours without a job and {busy:.0} with one. Lower its minimum, or give it a timetable."

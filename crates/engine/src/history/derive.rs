@@ -4,13 +4,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::ending::{self, CLOCK_SKEW};
-use super::jobs::{self, Job};
-use super::{JobPod, PodFacts, Record, RunnerFacts, Span, wait};
+use super::jobs::{self, CLOCK_SKEW, Job, STATUS_LAG, WINDING_UP};
+use super::{JobPod, PodFacts, Record, RunnerFacts, Span, ending, wait};
 use crate::time::after;
 
-/// A pod's time after its last job is part of that job's record, unless it is longer than this.
-const WINDING_UP: Duration = Duration::from_mins(1);
+const SCALE_SET: &str = "AutoscalingRunnerSet";
 /// A persistent runner keeps the facts of at least this many records, and at most twice as many.
 const OPEN_RECORDS: usize = 50;
 
@@ -24,18 +22,21 @@ struct Turn<'a> {
     next_at: Option<Timestamp>,
 }
 
+struct Times {
+    start: Option<Timestamp>,
+    end: Option<Timestamp>,
+    latest: Timestamp,
+}
+
 impl RunnerFacts {
     /// `runner` is `None` for a job that has not reached one.
     pub fn records(&self, namespace: &str, runner: Option<&str>) -> Vec<Record> {
-        let mut records: Vec<_> = if self.pods.is_empty() {
-            // A status alone may be of a runner whose pod has yet to be seen.
-            let known = jobs::of(self, None)
-                .into_iter()
-                .filter(|it| it.facts.id.is_some() || it.facts.number.is_some());
-            known.map(|job| self.of_job(&job, Turn::default(), runner)).collect()
-        } else {
-            self.pods.iter().flat_map(|pod| self.of_pod(pod)).collect()
-        };
+        // A status alone may be of a runner whose pod has yet to be seen.
+        let podless =
+            jobs::of(self, None).into_iter().filter(|it| it.facts.id.is_some() || it.facts.number.is_some());
+        let podless = podless.map(|job| self.of_job(&job, Turn::default(), runner));
+        let mut records: Vec<_> = self.pods.iter().flat_map(|pod| self.of_pod(pod)).chain(podless).collect();
+        records.sort_by_key(|it| it.updated_at);
         for record in &mut records {
             record.id = format!("{namespace}/{}", record.id);
             namespace.clone_into(&mut record.namespace);
@@ -61,6 +62,10 @@ impl RunnerFacts {
 
     fn of_pod(&self, pod: &PodFacts) -> Vec<Record> {
         let jobs = jobs::of(self, Some(pod));
+        // A pod that went unseen ran for at least as long as its jobs.
+        let times =
+            jobs.iter().filter_map(|job| job.finished_at().or(job.time())).filter(|_| pod.has_vanished);
+        let pod = &PodFacts { ended_at: times.chain(pod.ended_at).max(), ..pod.clone() };
         let mut free_since = self.settled_until.filter(|it| *it > pod.created_at);
         let mut records = Vec::new();
         for (index, job) in jobs.iter().enumerate() {
@@ -94,23 +99,15 @@ impl RunnerFacts {
             updated_at,
             occupied: free_since.or(pod.scheduled_at).map(|from| Span::new(from, updated_at)),
             is_complete: pod.ended_at.is_some(),
-            ..on(pod)
+            ..self.on(pod)
         }
     }
 
-    fn of_job(&self, job: &Job, Turn { pod, free_since, next_at }: Turn, runner: Option<&str>) -> Record {
-        let told = &job.facts;
+    fn of_job(&self, job: &Job, turn: Turn, runner: Option<&str>) -> Record {
+        let (told, Turn { pod, free_since, next_at }) = (&job.facts, turn);
         let last_pod = pod.filter(|_| next_at.is_none());
-        let pod_end = last_pod.and_then(|it| it.ended_at);
-        // GitHub gives up on a runner that was killed only some minutes later.
-        let finished_at =
-            job.finished_at().filter(|end| pod_end.is_none_or(|it| *end <= after(it, CLOCK_SKEW)));
-        let ended_at = finished_at.or(pod_end).or(next_at);
-        let started_at = told.started_at.or(job.seen_at.filter(|at| ended_at.is_none_or(|end| *at < end)));
-        let started_at = started_at.filter(|_| runner.is_some());
-        let so_far = [pod.map(|it| it.seen_at), started_at, told.assigned_at, told.queued_at];
-        let updated_at = ended_at.or(so_far.into_iter().flatten().max()).unwrap_or_default();
-
+        let Times { start, end: ended_at, latest: updated_at } = turn.times(job);
+        let started_at = start.filter(|_| runner.is_some());
         let is_its_own = |it: &&PodFacts| {
             self.pod_at(Some(it.created_at)).map(|it| &it.uid) == pod.map(|it| &it.uid)
                 && free_since.is_none_or(|since| it.created_at > since)
@@ -121,12 +118,16 @@ impl RunnerFacts {
         let unnamed = || {
             format!("{}/{}", pod.map_or("", |it| &it.uid), job.seen_at.unwrap_or_default().as_millisecond())
         };
-        let base = pod.map(on).unwrap_or_default();
+        let base = pod.map(|it| self.on(it)).unwrap_or_default();
+        // A longer job would have been seen to start.
+        let latest_unseen_start = updated_at.checked_sub(STATUS_LAG).ok().filter(|_| !base.jobs_are_unseen);
+        let busy_since = started_at
+            .or(pod.and_then(|it| it.started_at).map(|at| at.max(latest_unseen_start.unwrap_or(at))));
         let mut record = Record {
             id: told.id.clone().or(told.number.map(|it| it.to_string())).unwrap_or_else(unnamed),
             has_job: true,
             pool: base.pool.clone().or(told.pool.clone()),
-            pool_kind: base.pool_kind.clone().or(told.id.as_ref().map(|_| "AutoscalingRunnerSet".into())),
+            pool_kind: base.pool_kind.clone().or(told.id.as_ref().map(|_| SCALE_SET.into())),
             pod: runner.map(str::to_owned),
             repository: told.repository.clone(),
             workflow: told.workflow.clone(),
@@ -144,29 +145,51 @@ impl RunnerFacts {
             occupied: free_since
                 .or(pod.and_then(|it| it.scheduled_at))
                 .map(|from| Span::new(from, updated_at)),
-            busy: started_at.or(pod.and_then(|it| it.started_at)).map(|from| Span::new(from, updated_at)),
+            busy: busy_since.map(|from| Span::new(from, updated_at)),
             job_pods: job_pods.into_iter().map(job_pod).collect(),
-            is_complete: told.result.is_some() && (pod_end.is_some() || next_at.is_some()),
+            is_complete: told.result.is_some() && next_at.or(pod.and_then(|it| it.ended_at)).is_some(),
             ..base
         };
         wait::fill_in(&mut record, told, pod, free_since);
         record
     }
+
+    /// What every record of this pod has.
+    fn on(&self, pod: &PodFacts) -> Record {
+        let is_arcs_classic = !pod.gets_verdict && pod.pool_kind.as_deref() != Some(SCALE_SET);
+        Record {
+            pool: pod.pool.clone(),
+            pool_kind: pod.pool_kind.clone(),
+            pod: Some(pod.name.clone()),
+            node: pod.node.clone(),
+            runner_created_at: Some(pod.created_at),
+            image: pod.image.clone(),
+            runner_version: pod.image.as_deref().and_then(version_in).map(str::to_owned),
+            requests: pod.requests,
+            peak: pod.peak,
+            jobs_are_unseen: is_arcs_classic
+                && self.jobs.is_empty()
+                && !self.sightings.iter().any(|it| it.is_busy),
+            ..Record::default()
+        }
+    }
 }
 
-/// What every record of this pod has.
-fn on(pod: &PodFacts) -> Record {
-    Record {
-        pool: pod.pool.clone(),
-        pool_kind: pod.pool_kind.clone(),
-        pod: Some(pod.name.clone()),
-        node: pod.node.clone(),
-        runner_created_at: Some(pod.created_at),
-        image: pod.image.clone(),
-        runner_version: pod.image.as_deref().and_then(version_in).map(str::to_owned),
-        requests: pod.requests,
-        peak: pod.peak,
-        ..Record::default()
+impl Turn<'_> {
+    fn times(self, job: &Job) -> Times {
+        let pod_end = self.pod.and_then(|it| it.ended_at).filter(|_| self.next_at.is_none());
+        // GitHub gives up on a runner that was killed only some minutes later.
+        let finished_at =
+            job.finished_at().filter(|end| pod_end.is_none_or(|it| *end <= after(it, CLOCK_SKEW)));
+        let ended_at = finished_at.or(pod_end).or(self.next_at);
+        let started_at =
+            job.facts.started_at.or(job.seen_at.filter(|at| ended_at.is_none_or(|end| *at < end)));
+        let so_far = [self.pod.map(|it| it.seen_at), started_at, job.facts.assigned_at, job.facts.queued_at];
+        Times {
+            start: started_at,
+            end: ended_at,
+            latest: ended_at.or(so_far.into_iter().flatten().max()).unwrap_or_default(),
+        }
     }
 }
 

@@ -1,16 +1,11 @@
 //! How a job or a runner ended, and whose doing that was.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::PodFacts;
-use super::jobs::Job;
+use super::jobs::{CLOCK_SKEW, Job, WINDING_UP};
 use crate::time::after;
-
-/// The cluster's times are whole seconds, by another clock than GitHub's.
-pub(super) const CLOCK_SKEW: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum Ending {
@@ -52,9 +47,13 @@ pub(super) fn of_job(job: &Job, pod: Option<&PodFacts>, job_pods: &[&PodFacts]) 
     if result.is_some_and(|it| it.starts_with("succeeded")) {
         return (Ending::Completed, None);
     }
-    // The kernel may kill only a step, and the container shows that only when it ends, after the job.
     let came_in_time = |it: &&Interruption| {
-        it.ending == Ending::OutOfMemory || finished_at.is_none_or(|end| it.at <= after(end, CLOCK_SKEW))
+        // The kernel may kill only a step, which the container shows when it ends. And a sidecar's old kill stays on show.
+        let is_kill = it.ending == Ending::OutOfMemory;
+        let is_stale = is_kill && job.facts.started_at.is_some_and(|start| after(it.at, CLOCK_SKEW) < start);
+        !is_stale
+            && finished_at
+                .is_none_or(|end| it.at <= after(end, if is_kill { WINDING_UP } else { CLOCK_SKEW }))
     };
     let interruptions = pod.iter().chain(job_pods).filter_map(|pod| pod.interruption.as_ref());
     if let Some(first) = interruptions.filter(came_in_time).min_by_key(|it| it.at) {

@@ -17,7 +17,7 @@ pub struct RunnerFacts {
     /// The pods that the container hooks made for its jobs.
     pub job_pods: Vec<PodFacts>,
     pub jobs: Vec<JobFacts>,
-    /// In order. Each differs from the one before in `is_busy`.
+    /// In order. Each is of another job than the one before, or of none.
     pub sightings: Vec<Sighting>,
     /// The records up to here are final, and their facts have been dropped.
     pub settled_until: Option<Timestamp>,
@@ -39,6 +39,8 @@ pub struct PodFacts {
     /// Of its main container.
     pub started_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
+    /// Nobody saw it go, so `ended_at` is only the last time that it is known to have run.
+    pub has_vanished: bool,
     pub exit_code: Option<i32>,
     pub seen_at: Timestamp,
     /// When its deletion was asked for, if it had not ended by then.
@@ -97,9 +99,11 @@ pub struct Sighting {
 impl RunnerFacts {
     /// `later` was seen after all that is here.
     pub fn merge(&mut self, later: Self) {
-        let is_open = |at: Option<Timestamp>| at.is_none_or(|at| Some(at) > self.settled_until);
-        let jobs: Vec<_> =
-            later.jobs.into_iter().filter(|job| is_open(job.finished_at.or(job.started_at))).collect();
+        let settled_until = self.settled_until.unwrap_or(Timestamp::MIN);
+        let jobs = later
+            .jobs
+            .into_iter()
+            .filter(|job| job.finished_at.or(job.started_at).is_none_or(|at| at > settled_until));
         for job in jobs {
             match self.jobs.iter_mut().find(|known| known.is_same_as(&job)) {
                 Some(known) => known.complete_from(job),
@@ -108,9 +112,9 @@ impl RunnerFacts {
         }
         later.pods.into_iter().for_each(|pod| put(&mut self.pods, pod));
         later.job_pods.into_iter().for_each(|pod| put(&mut self.job_pods, pod));
-        self.job_pods.truncate(MOST_JOB_PODS);
+        self.job_pods.drain(..self.job_pods.len().saturating_sub(MOST_JOB_PODS));
         for sighting in later.sightings {
-            match self.sightings.last_mut().filter(|last| last.is_busy == sighting.is_busy) {
+            match self.sightings.last_mut().filter(|last| last.goes_on_in(&sighting)) {
                 Some(last) => {
                     last.job.complete_from(sighting.job);
                     last.failure = sighting.failure.or(last.failure.take());
@@ -140,10 +144,9 @@ impl RunnerFacts {
 
     /// The news that the pods which no longer exist have ended, at the last time that they are known to have run.
     pub fn vanished(&self, exists: impl Fn(&PodFacts) -> bool) -> Self {
-        let last_job_end = self.jobs.iter().filter_map(|job| job.finished_at).max().unwrap_or_default();
         let ended = |pods: &[PodFacts]| {
             let gone = pods.iter().filter(|pod| pod.ended_at.is_none() && !exists(pod));
-            gone.map(|pod| PodFacts { ended_at: Some(pod.seen_at.max(last_job_end)), ..pod.clone() })
+            gone.map(|pod| PodFacts { ended_at: Some(pod.seen_at), has_vanished: true, ..pod.clone() })
                 .collect()
         };
         Self { pods: ended(&self.pods), job_pods: ended(&self.job_pods), ..Self::default() }
@@ -155,20 +158,38 @@ fn put(pods: &mut Vec<PodFacts>, later: PodFacts) {
         pods.push(later);
         return pods.sort_by_key(|it| it.created_at);
     };
+    if later.has_vanished && known.ended_at.is_some() {
+        return;
+    }
     let earlier = std::mem::take(known);
+    let earlier_end = earlier.ended_at.filter(|_| !earlier.has_vanished);
     // A node may come back, so what troubled a pod that still runs no longer counts once its status is clear.
     let interruption =
         earlier.interruption.filter(|_| later.ended_at.is_some() || later.deleted_at.is_some());
     *known = PodFacts {
         peak: earlier.peak.into_iter().chain(later.peak).reduce(Peak::max),
         started_at: earlier.started_at.or(later.started_at),
-        // Only a container's exit says exactly when.
-        ended_at: later.exit_code.and(later.ended_at).or(earlier.ended_at).or(later.ended_at),
+        // A status without a time of exit is dated by when it was seen, so the first is the best.
+        ended_at: earlier_end.into_iter().chain(later.ended_at).min(),
         deleted_at: earlier.deleted_at.or(later.deleted_at),
         interruption: interruption.or(later.interruption),
-        delays: later.delays.or(earlier.delays),
+        delays: Delays {
+            full_pool: earlier.delays.full_pool.or(later.delays.full_pool),
+            scheduler: later.delays.scheduler.or(earlier.delays.scheduler),
+            kubelet: later.delays.kubelet.or(earlier.delays.kubelet),
+            ..later.delays
+        },
         ..later
     };
+}
+
+impl Sighting {
+    /// The idle status between two jobs of a persistent runner may have been missed.
+    fn goes_on_in(&self, next: &Self) -> bool {
+        let is_another_job =
+            self.job.started_at.zip(next.job.started_at).is_some_and(|(one, other)| one != other);
+        self.is_busy == next.is_busy && !(self.is_persistent && is_another_job)
+    }
 }
 
 impl JobFacts {
@@ -180,10 +201,15 @@ impl JobFacts {
 
     pub(super) fn complete_from(&mut self, other: Self) {
         // GitHub takes back a job that finds no runner, tells of that as a cancellation, and assigns it again.
-        if self.started_at.is_none() && self.finished_at.is_some() && other.assigned_at >= self.finished_at {
+        let is_assigned_again =
+            self.finished_at.zip(other.assigned_at).is_some_and(|(end, assigned)| assigned >= end);
+        if self.started_at.is_none() && is_assigned_again {
             (self.finished_at, self.result) = (None, None);
         }
+        // A message has finer times than a webhook, and names a workflow by its file as a runner's status does.
         let this = std::mem::take(self);
+        let (this, other) =
+            if this.id.is_none() && other.id.is_some() { (other, this) } else { (this, other) };
         *self = Self {
             id: this.id.or(other.id),
             number: this.number.or(other.number),

@@ -8,9 +8,11 @@ use super::{JobFacts, PodFacts, RunnerFacts, Sighting};
 use crate::time::after;
 
 /// A status without a hook follows GitHub's messages or listings, which lag by up to this.
-const STATUS_LAG: Duration = Duration::from_mins(2);
-/// A webhook's times are whole seconds, and a hook's are by another clock.
-const HOOK_SKEW: Duration = Duration::from_secs(2);
+pub(super) const STATUS_LAG: Duration = Duration::from_mins(2);
+/// The times of Kubernetes and of webhooks are whole seconds, by different clocks.
+pub(super) const CLOCK_SKEW: Duration = Duration::from_secs(2);
+/// A pod's end and its job's lie within this of each other, unless the pod goes on to something else.
+pub(super) const WINDING_UP: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Job {
@@ -33,11 +35,12 @@ impl Job {
     }
 }
 
-/// The jobs of one pod in their order, or all jobs if no pod has been seen.
+/// The jobs of one pod in their order, or those whose pod has not been seen.
 pub(super) fn of(facts: &RunnerFacts, pod: Option<&PodFacts>) -> Vec<Job> {
     let is_ours = |time| facts.pod_at(time).map(|it| &it.uid) == pod.map(|it| &it.uid);
     let told = facts.jobs.iter().map(|job| Job { facts: job.clone(), ..Job::default() });
-    let mut jobs: Vec<_> = told.filter(|job| is_ours(job.time())).collect();
+    let mut jobs: Vec<_> =
+        told.filter(|job| facts.pod_of(job).map(|it| &it.uid) == pod.map(|it| &it.uid)).collect();
     let count = jobs.len();
 
     let next_ones = facts.sightings.iter().skip(1).map(Some).chain([None]);
@@ -75,9 +78,10 @@ fn is_same(told: &JobFacts, sighting: &Sighting, seen: &Job) -> bool {
     if let (Some(one), Some(other)) = (&told.id, &sighting.job.id) {
         return one == other;
     }
-    let lag = if sighting.job.started_at.is_some() { HOOK_SKEW } else { STATUS_LAG };
-    let began_in_time = seen.finished_at().is_none_or(|end| told.started_at <= Some(after(end, HOOK_SKEW)));
-    let lasted = told.finished_at.is_none_or(|end| Some(after(end, lag)) >= seen.time());
+    let lag = if sighting.job.started_at.is_some() { CLOCK_SKEW } else { STATUS_LAG };
+    let began_in_time =
+        seen.finished_at().zip(told.started_at).is_none_or(|(end, start)| start <= after(end, CLOCK_SKEW));
+    let lasted = told.finished_at.zip(seen.time()).is_none_or(|(end, seen_at)| seen_at <= after(end, lag));
     !sighting.is_persistent || began_in_time && lasted
 }
 
@@ -87,6 +91,15 @@ fn ended_as_after_a_job(pod: &PodFacts) -> bool {
 }
 
 impl RunnerFacts {
+    /// A job that began after a pod's end ran in a later pod of that name, which nobody saw.
+    fn pod_of(&self, job: &Job) -> Option<&PodFacts> {
+        let pod = self.pod_at(job.time())?;
+        let end = pod.ended_at.filter(|_| !pod.has_vanished);
+        end.zip(job.facts.started_at)
+            .is_none_or(|(end, start)| start <= after(end, WINDING_UP))
+            .then_some(pod)
+    }
+
     /// The pod that had the name at this time.
     pub(super) fn pod_at(&self, time: Option<Timestamp>) -> Option<&PodFacts> {
         self.pods.iter().rfind(|pod| time.is_none_or(|time| pod.created_at <= time)).or(self.pods.first())

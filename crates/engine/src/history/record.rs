@@ -56,6 +56,8 @@ pub struct Record {
     pub occupied: Option<Span>,
     /// The part of that which went to the job.
     pub busy: Option<Span>,
+    /// Nothing says when this runner of ARC's has a job, so `busy` is a guess.
+    pub jobs_are_unseen: bool,
     pub job_pods: Vec<JobPod>,
     /// Its pod has ended or gone on to other work, and GitHub has given the result.
     pub is_complete: bool,

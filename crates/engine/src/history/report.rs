@@ -24,6 +24,8 @@ const DAY: Duration = Duration::from_hours(24);
 pub struct Report {
     pub since: Timestamp,
     pub until: Timestamp,
+    /// The end of the oldest record that there is.
+    pub recorded_since: Option<Timestamp>,
     pub jobs: u64,
     /// The jobs that the cluster ended, by how.
     pub lost: BTreeMap<Ending, u64>,
@@ -122,7 +124,9 @@ impl Tally {
         self.report.busy.add(busy);
         self.report.idle.add(idle);
         self.report.failed_runners += u64::from(ended_at.and(record.ending) == Some(Ending::RunnerFailed));
-        loss.into_iter().for_each(|it| *self.report.lost.entry(it).or_default() += 1);
+        if let Some(ending) = loss {
+            *self.report.lost.entry(ending).or_default() += 1;
+        }
 
         let (pool, waits, signs) =
             self.pools.entry((record.namespace.clone(), name(&record.pool))).or_default();

@@ -14,6 +14,10 @@ pub struct Usage {
     pub cpu_hours: f64,
     pub memory_gib_hours: f64,
     pub gpu_hours: f64,
+    /// Those of the runner-hours that had no requests, or none that were seen. They add nothing to the other amounts.
+    pub hours_without_requests: f64,
+    /// Those of the runner-hours in which nothing showed whether there was a job.
+    pub hours_unseen: f64,
     /// `None` without prices.
     pub cost: Option<f64>,
 }
@@ -24,8 +28,19 @@ impl Usage {
         let hours = |span: Option<Span>| span.map_or(0.0, |it| it.within(window).seconds() / 3600.0);
         let busy_hours = hours(record.busy);
         let idle_hours = (hours(record.occupied) - busy_hours).max(0.0);
-        let [mut busy, idle] = [busy_hours, idle_hours]
-            .map(|runner_hours| Self { runner_hours, ..Self::requested(record.requests, runner_hours) });
+        let only_if = |holds: bool, hours: f64| if holds { hours } else { 0.0 };
+        let has_requests = record
+            .job_pods
+            .iter()
+            .map(|it| it.requests)
+            .chain([record.requests])
+            .any(|it| it != Resources::default());
+        let [mut busy, idle] = [busy_hours, idle_hours].map(|runner_hours| Self {
+            runner_hours,
+            hours_without_requests: only_if(!has_requests, runner_hours),
+            hours_unseen: only_if(record.jobs_are_unseen, runner_hours),
+            ..Self::requested(record.requests, runner_hours)
+        });
         for pod in &record.job_pods {
             busy.add(Self::requested(pod.requests, hours(pod.occupied)));
         }
@@ -42,6 +57,8 @@ impl Usage {
         self.cpu_hours += other.cpu_hours;
         self.memory_gib_hours += other.memory_gib_hours;
         self.gpu_hours += other.gpu_hours;
+        self.hours_without_requests += other.hours_without_requests;
+        self.hours_unseen += other.hours_unseen;
     }
 
     pub(super) fn price(&mut self, prices: Prices) {

@@ -82,18 +82,6 @@ impl<T> Phases<T> {
     }
 }
 
-impl Delays {
-    pub(super) fn or(self, earlier: Self) -> Self {
-        Self {
-            full_pool: earlier.full_pool.or(self.full_pool),
-            busy_runner: false,
-            scheduler: self.scheduler.or(earlier.scheduler),
-            kubelet: self.kubelet.or(earlier.kubelet),
-            init_container: self.init_container.or(earlier.init_container),
-        }
-    }
-}
-
 /// Fills in the wait of a record that has its times. `free_since` is the end of the runner's job before this one.
 pub(super) fn fill_in(
     record: &mut Record,
@@ -101,55 +89,62 @@ pub(super) fn fill_in(
     pod: Option<&PodFacts>,
     free_since: Option<Timestamp>,
 ) {
-    // GitHub shows no job that a scale set has no room for, and on github.com does not say later when it was queued.
-    let is_hidden = job.queued_at.is_none() && (job.full_pool.is_some() || job.assigned_at.is_none());
-    let told = job.queued_at.or(job.assigned_at);
     let new_pod = pod.filter(|_| free_since.is_none());
-    let is_up_at = |time: Option<Timestamp>| {
-        new_pod.is_none_or(|pod| pod.started_at.is_some_and(|at| Some(after(at, UP_WITHIN)) < time))
+    let still_starting_at = |time: Option<Timestamp>| {
+        new_pod.filter(|pod| {
+            pod.started_at.zip(time).is_none_or(|(start, time)| time <= after(start, UP_WITHIN))
+        })
     };
     // Without GitHub's times, a job that began as soon as its runner could take one is taken to have waited for it.
-    record.queued_at = told.or(new_pod.filter(|_| !is_up_at(record.started_at)).map(|pod| pod.created_at));
-    record.wait_is_partial = is_hidden;
+    let guess = still_starting_at(record.started_at.or(record.ended_at)).map(|pod| pod.created_at);
+    record.queued_at = job.queued_at.or(job.assigned_at).or(guess);
+    // GitHub shows no job that a scale set has no room for, and on github.com does not say later when it was queued.
+    record.wait_is_partial =
+        job.queued_at.is_none() && (job.full_pool.is_some() || job.assigned_at.is_none());
     record.delays.full_pool = job.full_pool;
 
     let Some(from) = record.queued_at else { return };
     let end = record.started_at.or(record.ended_at.filter(|_| record.pod.is_none()));
-    let wait = end.map(|end| Span::new(from, end));
-    record.wait_seconds = wait.map(Span::seconds);
-    let Some(pod) = pod else { return };
-
+    record.wait_seconds = end.map(|end| Span::new(from, end).seconds());
     // A job that is known only by its pod's end still waited for the pod.
-    let Some(known) = wait.or(pod.started_at.map(|at| Span::new(from, at))) else { return };
-    let marks = if is_up_at(Some(from)) {
-        [known.to; 3]
-    } else {
-        let scheduled_at = pod.scheduled_at.unwrap_or(pod.created_at).max(pod.created_at);
-        [pod.created_at, scheduled_at, pod.started_at.unwrap_or(known.to).max(scheduled_at)]
-    };
-    let [created, scheduled, started] = marks.map(|it| it.clamp(known.from, known.to));
-    let [held, node, image, runner_start] =
-        [(from, created), (created, scheduled), (scheduled, started), (started, known.to)]
-            .map(|(from, to)| Span::new(from, to).seconds());
-    record.phases = Phases {
-        held: (!is_hidden).then_some(held),
-        node: Some(node),
-        image: Some(image),
-        // An estimated start would put the status's lag here.
-        runner_start: wait.filter(|_| !record.start_is_estimated).map(|_| runner_start),
-    };
+    let Some((pod, to)) = pod.and_then(|pod| Some((pod, end.or(pod.started_at)?))) else { return };
 
-    let explains_hold = |it: &FullPool| {
-        let overlap = Span::new(it.since, it.until).within(Span::new(from, created)).seconds();
-        told.is_none() || held >= WORTH_A_CAUSE && overlap >= held / 2.0
-    };
-    let seen = pod.delays.clone();
+    let spans = split(Span::new(from, to), still_starting_at(Some(from)));
+    record.phases = spans.map(|it| Some(it.seconds()));
+    record.phases.held.take_if(|_| record.wait_is_partial);
+    // An estimated start would put the status's lag here.
+    record.phases.runner_start.take_if(|_| end.is_none() || record.start_is_estimated);
     record.delays = Delays {
-        full_pool: (job.full_pool.filter(|_| is_hidden || held >= WORTH_A_CAUSE))
-            .or(seen.full_pool.filter(|it| new_pod.is_some() && explains_hold(it))),
+        full_pool: full_pool(job, new_pod, spans.held),
         busy_runner: free_since.is_some_and(|it| Span::new(from, it).seconds() >= WORTH_A_CAUSE),
-        scheduler: seen.scheduler.filter(|_| node > 0.0),
-        kubelet: seen.kubelet.filter(|_| image > 0.0),
-        init_container: seen.init_container.filter(|_| image > 0.0),
+        scheduler: pod.delays.scheduler.clone().filter(|_| spans.node.seconds() > 0.0),
+        kubelet: pod.delays.kubelet.clone().filter(|_| spans.image.seconds() > 0.0),
+        init_container: pod.delays.init_container.clone().filter(|_| spans.image.seconds() > 0.0),
     };
+}
+
+/// Without a pod that was still starting, all of it is held.
+fn split(wait: Span, starting: Option<&PodFacts>) -> Phases<Span> {
+    let marks = starting.map_or([wait.to; 3], |pod| {
+        let scheduled_at = pod.scheduled_at.unwrap_or(pod.created_at).max(pod.created_at);
+        [pod.created_at, scheduled_at, pod.started_at.unwrap_or(wait.to).max(scheduled_at)]
+    });
+    let [created, scheduled, started] = marks.map(|it| it.clamp(wait.from, wait.to));
+    Phases {
+        held: Span::new(wait.from, created),
+        node: Span::new(created, scheduled),
+        image: Span::new(scheduled, started),
+        runner_start: Span::new(started, wait.to),
+    }
+}
+
+/// A full pool is the cause if it explains the hold, or may hide one.
+fn full_pool(job: &JobFacts, new_pod: Option<&PodFacts>, held: Span) -> Option<FullPool> {
+    let is_long = held.seconds() >= WORTH_A_CAUSE;
+    let explains_it = |it: &FullPool| {
+        is_long && Span::new(it.since, it.until).within(held).seconds() >= held.seconds() / 2.0
+    };
+    let by_listener = job.full_pool.filter(|_| job.queued_at.is_none() || is_long);
+    let by_pods = new_pod.and_then(|pod| pod.delays.full_pool);
+    by_listener.or(by_pods.filter(|it| job.queued_at.or(job.assigned_at).is_none() || explains_it(it)))
 }

@@ -31,6 +31,7 @@ const REFUSALS_OUTLASTING_MESSAGES: u32 = 5;
 const EXITS_AFTER_JOB_WITHIN: Duration = Duration::from_secs(10);
 /// How far a pod's status may lag behind its containers.
 const POD_STATUS_LAG: Duration = Duration::from_secs(5);
+const TRUST_ABSENCE_FOR: Duration = Duration::from_secs(5);
 /// A pod that outstays its grace by this much is on a dead node.
 const GIVE_UP_ON_NODE_AFTER: Duration = Duration::from_mins(5);
 
@@ -280,12 +281,15 @@ fn await_listing(runner: &Runner, kept: Pending, deadlines: Deadlines, now: Time
         State::Starting { .. } => after(kept.since, POD_STATUS_LAG),
         State::Running { since } => after(since, deadlines.registration),
     };
-    // One answer can be wrong.
-    Some(if kept.asked_at >= hopeless_at && kept.attempts > 1 {
-        Step::StopPod
-    } else {
-        at_or_after(kept.retry_at().min(hopeless_at), now, Step::Deregister)
-    })
+    // One answer can be wrong, and an old one may be from before a job.
+    Some(
+        if kept.asked_at >= hopeless_at && kept.attempts > 1 && now < after(kept.asked_at, TRUST_ABSENCE_FOR)
+        {
+            Step::StopPod
+        } else {
+            at_or_after(kept.retry_at().min(hopeless_at), now, Step::Deregister)
+        },
+    )
 }
 
 /// `None` while the pod may be running a job: then there is no deadline.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{Job, Refusal, Runner, RunnerMode};
 use crate::pod::{State, Verdict};
-use crate::runner_log::{begins_at, first_job_started_at, shows_job, shows_job_under_way, shows_listening};
+use crate::runner_log::{begins_at, last_job_started_at, shows_job, shows_job_under_way, shows_listening};
 use crate::time::after;
 
 /// GitHub ends every job on a self-hosted runner after five days.
@@ -14,6 +14,9 @@ const LONGEST_JOB: Duration = Duration::from_hours(5 * 24);
 
 /// A runner's container prints its first line sooner than this, and cannot start a job and fill a log as well.
 const FIRST_LINE_WITHIN: Duration = Duration::from_secs(30);
+
+/// Kubernetes gives a node that has stopped reporting this long to come back.
+const NODE_MAY_RETURN_FOR: Duration = Duration::from_mins(5);
 
 /// How far this process has got with the runner. A later variant compares as greater.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,9 +51,14 @@ pub fn is_absence_final(runner: &Runner) -> bool {
     has_worked && !runner.mode.persistent && runner.pod.is_none_or(|pod| pod.has_ended())
 }
 
-/// Whether an ephemeral runner's only job began longer ago than any job lasts. If it still runs, it has hung.
-pub fn has_outlasted_its_job(head_of_log: &str, now: Timestamp) -> bool {
-    first_job_started_at(head_of_log).is_some_and(|start| now >= after(start, LONGEST_JOB))
+/// Whether an ephemeral runner's latest job began longer ago than any job lasts. If it still runs, it has hung.
+pub fn has_outlasted_its_job(log: &str, now: Timestamp) -> bool {
+    last_job_started_at(log).is_some_and(|start| now >= after(start, LONGEST_JOB))
+}
+
+/// A job may go on behind a node that only the API server cannot reach, where no log can be read.
+pub fn has_waited_for_its_node(runner: &Runner, now: Timestamp) -> bool {
+    runner.deleted_at.is_some_and(|at| now >= after(at, NODE_MAY_RETURN_FOR))
 }
 
 /// The part of a log that says whether there is a job. `None` while a job's line may be among those that were not
@@ -125,6 +133,10 @@ mod tests {
         assert_eq!(
             outlasts("[RUNNER INFO Terminal] WRITE LINE: 1970-01-01 00:01:00Z: Running job: a"),
             [false, true]
+        );
+        assert_eq!(
+            outlasts("1970-01-01 00:00:00Z: Running job: a\n1970-01-02 00:00:00Z: Running job: b"),
+            [false; 2]
         );
         for log in
             ["", "1970-01-01 00:00:00Z: Listening for Jobs", "Running job: a", "ééééééééééé.: Running job: a"]

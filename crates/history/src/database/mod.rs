@@ -10,6 +10,7 @@ use anyhow::{Context, bail};
 use jiff::{SignedDuration, Timestamp};
 use paddock_clock as clock;
 use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{Migration, MigrationType, Migrator};
 use sqlx::sqlite::SqliteConnectOptions;
@@ -98,6 +99,11 @@ impl Database {
     fn kept_since(&self) -> Timestamp {
         ago(SignedDuration::from_hours(24 * i64::from(self.retention_days)))
     }
+}
+
+/// A later version may have written what this one cannot read, and one such row must not stop all others.
+fn readable<T: DeserializeOwned>(row: &str) -> Option<T> {
+    serde_json::from_str(row).inspect_err(|error| tracing::warn!("passing over a row: {error}")).ok()
 }
 
 pub(crate) fn ago(duration: SignedDuration) -> Timestamp {

@@ -9,14 +9,14 @@ use paddock_engine::history::{
 };
 use sqlx::{Row, query, query_as, query_scalar};
 
-use super::Database;
+use super::{Database, readable};
 
 /// A page is what passes the filter among this many records.
 const PAGE: u16 = 2000;
 const TRACES_AT_ONCE: i64 = 100;
 
 const GET_PAGE: &str = "
-    SELECT record FROM records WHERE updated_at >= $1 AND (updated_at, id) < ($2, $3)
+    SELECT updated_at, id, record FROM records WHERE updated_at >= $1 AND (updated_at, id) < ($2, $3)
     ORDER BY updated_at DESC, id DESC LIMIT $4";
 
 const GET_RUN: &str = "SELECT record FROM records WHERE repository = $1 AND run_id = $2 LIMIT $3";
@@ -37,31 +37,31 @@ impl Database {
                 .and_then(|(time, id)| Some((time.parse().ok()?, id)))
                 .context("no such page")?,
         };
-        let page = query_scalar(GET_PAGE)
-            .bind(filter.since.as_millisecond())
-            .bind(time)
-            .bind(id)
-            .bind(i64::from(PAGE));
-        let mut records = decoded(page.fetch_all(self.pool().await?).await?)?;
-        let last = records.get(usize::from(PAGE) - 1);
-        let next = last.map(|it| format!("{} {}", it.updated_at.as_millisecond(), it.id));
-        records.retain(|it| filter.lists(it));
+        let page =
+            query_as(GET_PAGE).bind(filter.since.as_millisecond()).bind(time).bind(id).bind(i64::from(PAGE));
+        let rows: Vec<(i64, String, String)> = page.fetch_all(self.pool().await?).await?;
+        let next = rows.get(usize::from(PAGE) - 1).map(|(time, id, _)| format!("{time} {id}"));
+        let records =
+            rows.iter().filter_map(|(.., record)| readable(record)).filter(|it| filter.lists(it)).collect();
         Ok(Listing { records, next })
     }
 
     pub async fn run(&self, repository: &str, id: i64) -> anyhow::Result<RunAnswer> {
         let (pool, repository) = (self.pool().await?, repository.to_lowercase());
         let jobs = query_scalar(GET_RUN).bind(&repository).bind(id).bind(i64::from(PAGE));
-        let records = decoded(jobs.fetch_all(pool).await?)?;
+        let records = decoded(&jobs.fetch_all(pool).await?);
+        Ok(RunAnswer { records, coverage: self.coverage(&repository).await? })
+    }
+
+    async fn coverage(&self, repository: &str) -> anyhow::Result<Coverage> {
         let (oldest_at, oldest_run_id, unnamed): (Option<i64>, Option<i64>, Option<i64>) =
-            query_as(GET_COVERAGE).bind(&repository).fetch_one(pool).await?;
-        let coverage = Coverage {
+            query_as(GET_COVERAGE).bind(repository).fetch_one(self.pool().await?).await?;
+        Ok(Coverage {
             retention_days: self.retention_days,
             oldest_at: oldest_at.map(Timestamp::from_millisecond).transpose()?,
             oldest_run_id,
             has_unnamed_jobs: unnamed.is_some(),
-        };
-        Ok(RunAnswer { records, coverage })
+        })
     }
 
     /// Records that end after the window may have begun in it, so they are read too.
@@ -73,17 +73,16 @@ impl Database {
             query("SELECT record FROM records WHERE updated_at >= $1").bind(window.from.as_millisecond());
         let (mut rows, mut tally) = (since.fetch(self.pool().await?), Tally::new(window));
         while let Some(row) = rows.try_next().await? {
-            let record = serde_json::from_str(row.try_get(0)?)?;
-            if filter.admits(&record) {
+            if let Some(record) = readable(row.try_get(0)?).filter(|it| filter.admits(it)) {
                 tally.add(&record);
             }
         }
-        Ok(tally.finish())
+        Ok(Report { recorded_since: self.coverage("").await?.oldest_at, ..tally.finish() })
     }
 
     pub async fn untraced(&self) -> anyhow::Result<Vec<Record>> {
         let due = query_scalar(GET_UNTRACED).bind(clock::now().as_millisecond()).bind(TRACES_AT_ONCE);
-        decoded(due.fetch_all(self.pool().await?).await?)
+        Ok(decoded(&due.fetch_all(self.pool().await?).await?))
     }
 
     /// Calls `each` with the namespace, the name and the facts of every runner with a pod that is not known to have ended.
@@ -93,12 +92,12 @@ impl Database {
         );
         let mut rows = live.fetch(self.pool().await?);
         while let Some((namespace, name, facts)) = rows.try_next().await? {
-            each(&namespace, &name, &serde_json::from_str(&facts)?);
+            each(&namespace, &name, &readable(&facts).unwrap_or_default());
         }
         Ok(())
     }
 }
 
-fn decoded(rows: Vec<String>) -> anyhow::Result<Vec<Record>> {
-    Ok(rows.into_iter().map(|it| serde_json::from_str(&it)).collect::<Result<_, _>>()?)
+fn decoded(rows: &[String]) -> Vec<Record> {
+    rows.iter().filter_map(|it| readable(it)).collect()
 }

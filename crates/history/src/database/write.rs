@@ -1,5 +1,6 @@
 //! Merges news into a runner's facts, and brings its records up to date in the same transaction.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -7,7 +8,7 @@ use paddock_clock as clock;
 use paddock_engine::history::{Record, RunnerFacts};
 use sqlx::{AnyConnection, query, query_as};
 
-use super::{Database, KEEP_FACTS_FOR, ago};
+use super::{Database, KEEP_FACTS_FOR, ago, readable};
 use crate::subject::Subject;
 
 const EXPIRE_EVERY: Duration = Duration::from_mins(10);
@@ -61,15 +62,15 @@ impl Database {
             return Ok(());
         };
 
-        let is_new =
-            |id: &&str| matches!(subject, Subject::Runner { .. }) && known.job_ids().all(|it| it != *id);
-        let new_jobs: Vec<_> = news.job_ids().filter(is_new).map(str::to_owned).collect();
+        let has_runner = matches!(subject, Subject::Runner { .. });
+        let named_jobs: BTreeSet<_> = news.job_ids().filter(|_| has_runner).map(str::to_owned).collect();
         let mut facts = known.clone();
         facts.merge(news);
-        for id in new_jobs {
-            let waiting =
-                facts_of(connection, &Subject::WaitingJob { namespace: namespace.clone(), id }).await?;
-            waiting.inspect(|(_, waiting)| facts.recall(waiting));
+        for id in named_jobs {
+            let waiting = Subject::WaitingJob { namespace: namespace.clone(), id };
+            if let Some((_, waiting)) = facts_of(connection, &waiting).await? {
+                facts.recall(&waiting);
+            }
         }
         if facts == known {
             return Ok(());
@@ -145,5 +146,5 @@ async fn facts_of(
     let (name, namespace) = subject.key();
     let row: Option<(String, String)> =
         query_as(GET_FACTS).bind(name).bind(namespace).fetch_optional(connection).await?;
-    row.map(|(namespace, facts)| Ok((namespace, serde_json::from_str(&facts)?))).transpose()
+    Ok(row.map(|(namespace, facts)| (namespace, readable(&facts).unwrap_or_default())))
 }

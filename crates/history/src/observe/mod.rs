@@ -122,10 +122,10 @@ impl Observer {
         loop {
             let now = clock::now();
             for pod in self.pods.iter().flat_map(|(_, store)| store.filter(|_| true)) {
-                Some(pod.facts(true, now))
-                    .filter(|it| it.ended_at.is_none())
-                    .into_iter()
-                    .for_each(|it| self.tell(&pod, it));
+                let facts = pod.facts(true, now);
+                if facts.ended_at.is_none() {
+                    self.tell(&pod, facts);
+                }
             }
             let ended = database
                 .live_runners(|namespace, name, facts| self.end_vanished(namespace, name, facts, started_at));

@@ -26,6 +26,10 @@ const POOL_LABELS: [(&str, &str); 4] = [
     (label::REPLICA_SET_NAME, "RunnerReplicaSet"),
 ];
 
+/// Why a container waits. The kubelet's words on other reasons may quote a command or its output.
+const QUOTED_REASONS: [&str; 4] =
+    ["ErrImagePull", "ImagePullBackOff", "CreateContainerConfigError", "CrashLoopBackOff"];
+
 /// A pod without its variables and commands, which may hold a job's secrets.
 #[derive(Clone, Debug, Deserialize, Resource)]
 #[resource(inherit = core::Pod)]
@@ -110,7 +114,7 @@ impl ObservedPod {
                 memory_bytes: self.request(|name| name == "memory"),
                 gpu: self.request(|name| {
                     name.ends_with("/gpu")
-                        || name.starts_with("gpu.intel.com/")
+                        || ["gpu.intel.com/i915", "gpu.intel.com/xe"].contains(&name)
                         || name.starts_with("nvidia.com/mig-")
                 }),
             },
@@ -119,6 +123,7 @@ impl ObservedPod {
             scheduled_at: self.spec.node_name.as_ref().map(|_| scheduled.unwrap_or(created_at)),
             started_at: running_since.or(exit.and_then(|it| time(it.started_at.as_ref()))),
             ended_at: exited_at.or(has_ended.then_some(now)),
+            has_vanished: false,
             exit_code: exit.map(|it| it.exit_code),
             seen_at: now,
             deleted_at: self
@@ -208,7 +213,10 @@ impl ObservedPod {
     }
 
     fn delays(&self) -> Delays {
-        let complaint = |it: &ContainerStatus| text(it.state.waiting.as_ref()?.message.as_deref()?);
+        let complaint = |it: &ContainerStatus| {
+            let waiting = it.state.waiting.as_ref()?;
+            QUOTED_REASONS.contains(&waiting.reason.as_deref()?).then(|| text(waiting.message.as_deref()?))?
+        };
         let is_sidecar = |name: &String| {
             self.spec.init_containers.iter().any(|it| it.name == *name && it.restart_policy.is_some())
         };

@@ -43,7 +43,7 @@ pub(super) struct Pools(HashMap<[String; 3], Pool>);
 #[derive(Default)]
 struct Pool {
     max_runners: Option<u32>,
-    /// The UIDs of the pods that have not ended.
+    /// The pods that have not ended, by name, since a listing does not tell of one that another has replaced.
     pods: HashSet<String>,
     fullness: Fullness,
 }
@@ -60,10 +60,10 @@ impl Pools {
         let key = [namespace.to_owned(), pod.pool_kind.clone()?, pod.pool.clone()?];
         self.change(key, pod.seen_at, |pool| {
             if pod.ended_at.is_some() {
-                pool.pods.remove(&pod.uid);
+                pool.pods.remove(&pod.name);
                 return None;
             }
-            let is_new = pool.pods.insert(pod.uid.clone()) && pod.seen_at < after(pod.created_at, NEW_FOR);
+            let is_new = pool.pods.insert(pod.name.clone()) && pod.seen_at < after(pod.created_at, NEW_FOR);
             pool.fullness.just_before(pod.seen_at).filter(|_| is_new)
         })
     }

@@ -50,6 +50,11 @@ pub async fn after_installing<'a>(cluster: &'a Cluster, only: Option<&str>) -> V
     installation.services.retain(|it| {
         home.is_none_or(|home| it.namespace == home) && served.is_none_or(|served| it.watches(served))
     });
+    if installation.is_only_history() {
+        checks.extend(services::checks(cluster, &installation));
+        checks.extend(rights::checks(cluster, &installation, &[]));
+        return checks;
+    }
     let mut snapshot = match Snapshot::take(cluster, served).await {
         Err(error) if error.is::<Refused>() => Snapshot::take(cluster, Some(&cluster.namespace)).await,
         snapshot => snapshot,

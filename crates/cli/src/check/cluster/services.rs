@@ -13,14 +13,14 @@ const SECTION: &str = "Services";
 const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn checks<'a>(cluster: &'a Cluster, installation: &Installation) -> Vec<Check<'a>> {
-    let absent = [CONTROLLER, LISTENER]
-        .into_iter()
-        .filter(|name| installation.services.iter().all(|it| it.component != *name));
+    let absent = [CONTROLLER, LISTENER].into_iter().filter(|name| {
+        !installation.is_only_history() && installation.services.iter().all(|it| it.component != *name)
+    });
     let mut checks: Vec<_> =
         absent.map(|name| Check::known(SECTION, name, not_found(installation))).collect();
     for service in &installation.services {
         checks.push(Check::known(SECTION, &service.component, runs(service)));
-        if ![CONTROLLER, LISTENER].contains(&service.component.as_str()) {
+        if ![CONTROLLER, LISTENER].contains(&service.component.as_str()) && !installation.is_only_history() {
             let name = format!("{} Service", service.component);
             checks.push(Check::new(SECTION, &name, is_reachable(cluster, service.clone())));
         }

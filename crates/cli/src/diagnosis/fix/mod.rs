@@ -49,7 +49,7 @@ impl Case<'_> {
     }
 
     pub(super) fn how_to_serve(self) -> Fix {
-        if self.installation.services.is_empty() {
+        if self.installation.services.is_empty() || self.installation.is_only_history() {
             Fix::new("Install Paddock. This shows whether the cluster is fit, and whether ARC is there:")
                 .run([paddock(&["check", "--pre"])])
         } else {

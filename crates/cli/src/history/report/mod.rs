@@ -71,11 +71,14 @@ fn describe(report: &Report, scope: &str) -> Page {
     for Section { headings, rows, note, .. } in sections::all(report, ROWS) {
         let headings: Vec<_> = headings.iter().map(|it| it.to_uppercase()).collect();
         let mut table = Table::new(headings.iter().map(String::as_str));
-        rows.iter()
-            .for_each(|row| table.row(row.cells.iter().map(|it| Line::from(it).shortened(LONGEST_NAME))));
+        for row in rows {
+            table.row(row.cells.iter().map(|it| Line::from(it).shortened(LONGEST_NAME)));
+        }
         page.gap();
         table.onto(&mut page);
-        note.iter().for_each(|note| page.hanging("", Tone::Faint, note));
+        if let Some(note) = note {
+            page.hanging("", Tone::Faint, &note);
+        }
     }
     page.gap();
     for advice in &report.advice {
@@ -102,7 +105,11 @@ mod tests {
         let mut tally =
             Tally::new(Span::new(examples::now() - SignedDuration::from_hours(2), examples::now()));
         examples::jobs().iter().take(records).for_each(|it| tally.add(it));
-        tally.finish().priced(Prices { cpu: 0.5, memory: 0.1, gpu: 0.0 })
+        Report { recorded_since: (records > 0).then(Default::default), ..tally.finish() }.priced(Prices {
+            cpu: 0.5,
+            memory: 0.1,
+            gpu: 0.0,
+        })
     }
 
     #[test]

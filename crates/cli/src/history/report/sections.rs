@@ -2,7 +2,7 @@
 
 use paddock_engine::history::{Filter, Group, Percentiles, Report, Usage};
 
-use crate::history::duration;
+use crate::history::{duration, selection};
 use crate::words::count;
 
 pub const NO_ADVICE: &str =
@@ -23,18 +23,11 @@ pub struct Row {
 }
 
 pub fn scope(report: &Report, filter: &Filter) -> String {
-    let chosen = [
-        ("namespace", &filter.namespace),
-        ("pool", &filter.pool),
-        ("repository", &filter.repository),
-        ("workflow", &filter.workflow),
-    ];
-    let chosen = chosen.iter().filter_map(|(what, name)| Some(format!(", {what} {}", name.as_ref()?)));
     format!(
         "{} to {} UTC{}",
         report.since.strftime("%F %R"),
         report.until.strftime("%F %R"),
-        chosen.collect::<String>()
+        selection::names(filter)
     )
 }
 
@@ -47,7 +40,14 @@ pub fn summary(report: &Report) -> String {
     };
     let failed =
         (report.failed_runners > 0).then(|| format!(" {} failed.", count(report.failed_runners, "runner")));
-    format!("{} ended. {lost}{}", count(report.jobs, "job"), failed.unwrap_or_default())
+    let reach = match report.recorded_since {
+        None => " Nothing has been recorded yet.".into(),
+        Some(oldest) if oldest > report.since => {
+            format!(" Records go back only to {} UTC.", oldest.strftime("%F %R"))
+        }
+        Some(_) => String::new(),
+    };
+    format!("{} ended. {lost}{}{reach}", count(report.jobs, "job"), failed.unwrap_or_default())
 }
 
 /// Those that have rows, each with at most `most`.
@@ -89,6 +89,19 @@ fn totals(report: &Report) -> Section {
         cells: [vec![name.into()], amounts(report, usage)].concat(),
         bar,
     };
+    let note = |amount: f64, what: &str| {
+        (amount > 0.0).then(|| format!(" For {} of these hours {what}.", hours(amount)))
+    };
+    let notes = [
+        note(
+            report.busy.hours_without_requests + report.idle.hours_without_requests,
+            "no requests are known, so they add nothing to the other columns",
+        ),
+        note(
+            report.busy.hours_unseen + report.idle.hours_unseen,
+            "ARC does not show whether there was a job, so their row is a guess",
+        ),
+    ];
     Section {
         title: "Time on nodes",
         headings: [vec!["Time"], amount_headings(report)].concat(),
@@ -97,7 +110,14 @@ fn totals(report: &Report) -> Section {
             row("idle or starting", &report.idle, [0.0, weight(&report.idle)]),
         ],
         legend: ["with a job", "idle or starting"],
-        note: Some("CPU, memory and GPU are counted as the pods requested them.".into()),
+        note: Some(
+            notes
+                .into_iter()
+                .flatten()
+                .fold("CPU, memory and GPU are counted as the pods requested them.".into(), |all, it| {
+                    all + &it
+                }),
+        ),
     }
 }
 

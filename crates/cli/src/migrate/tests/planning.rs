@@ -133,6 +133,17 @@ fn a_release_that_is_there_keeps_its_values_and_gains_arcs() {
 }
 
 #[test]
+fn a_release_that_only_keeps_history_gains_a_controller_for_arcs_namespaces() {
+    let mut cluster = Cluster::with_arc();
+    cluster.add_argument(SCALE_SET_CONTROLLER, "--watch-single-namespace=runners");
+    let home = cluster.takeover(&["arc-systems"]).0.paddock.namespace;
+    cluster.add_release(&home, "paddock", &json!({"config": {"history": {"standalone": true}}}));
+    let values = values::for_release(&cluster.0, &cluster.takeover(&["arc-systems"]).0);
+    assert_eq!(values["history"], json!({"standalone": false, "enabled": true}));
+    assert_eq!(values["watchNamespaces"], json!(["runners"]));
+}
+
+#[test]
 fn a_guard_that_the_user_has_turned_off_stays_off() {
     let mut cluster = Cluster::with_arc();
     cluster.add_argument(SCALE_SET_CONTROLLER, "--watch-single-namespace=runners");

@@ -124,7 +124,15 @@ pub fn from_flags(program: &Program) -> Value {
 /// The derived values, joined with those that Paddock's release already has.
 pub fn for_release(survey: &Survey, setup: &Setup) -> Value {
     let derived = derive(survey, setup);
-    let Some(existing) = setup.paddock.values(survey).filter(Value::is_object) else { return derived };
+    let Some(mut existing) = setup.paddock.values(survey).filter(Value::is_object) else { return derived };
+    // A release that is only the history service keeps that, and says nothing of what a controller should serve.
+    if *existing.at("/history/standalone") == true {
+        let watched = derived.at("/watchNamespaces").clone();
+        merge(
+            &mut existing,
+            &json!({"history": {"standalone": false, "enabled": true}, "watchNamespaces": watched}),
+        );
+    }
     // On a repeated run, the release's values are these very ones, with whatever the user has changed since.
     let is_repeat = setup.programs.iter().all(|it| it.memory.is_some());
     let (mut values, on_top) =

@@ -55,7 +55,7 @@ proptest::proptest! {
     fn news_in_any_order_and_any_number_of_times_gives_the_same_record(order in proptest::collection::vec(0..5_usize, 0..12)) {
         let started = JobFacts { finished_at: None, result: None, ..job() };
         let in_status = JobFacts { assigned_at: None, started_at: None, ..started.clone() };
-        let news = [seen(pod()), told(started), told(job()), sighted(150, true, false, in_status), told(JobFacts { id: None, number: Some(9), ..job() })];
+        let news = [seen(pod()), told(started), told(job()), sighted(150, true, false, in_status), told(JobFacts { id: None, number: Some(9), workflow: text("CI"), ..job() })];
         let shuffled = order.into_iter().chain(0..5).map(|index| news[index].clone());
         assert_eq!(only(shuffled), only(news.clone()));
     }
@@ -73,7 +73,8 @@ fn missing_news_leaves_its_fields_unknown() {
     assert_eq!((&without_end.result, without_end.ending), (&None, Some(Ending::Completed)));
     assert_eq!(without_end.trace_due_at(), Some(at(520)));
 
-    let by_verdict = only([seen(pod()), sighted(401, true, false, JobFacts::default())]);
+    let brief = PodFacts { ended_at: Some(at(110)), ..pod() };
+    let by_verdict = only([seen(brief), sighted(111, true, false, JobFacts::default())]);
     assert_eq!((by_verdict.has_job, &by_verdict.name, by_verdict.run_seconds), (true, &None, None));
     assert_eq!(
         (by_verdict.wait_seconds, phases(&by_verdict)),
@@ -209,12 +210,54 @@ fn settling_changes_no_later_record_and_keeps_the_facts_small() {
 }
 
 #[test]
-fn a_pod_that_went_unseen_ends_when_it_was_last_known_to_run() {
-    let mut facts = seen(PodFacts { ended_at: None, exit_code: None, seen_at: at(120), ..pod() });
-    facts.merge(told(job()));
-    assert_eq!(facts.vanished(|_| true), RunnerFacts::default());
-    facts.merge(facts.vanished(|_| false));
-    assert_eq!((facts.has_live_pod(), facts.pods[0].ended_at), (false, Some(at(399))));
+fn a_pod_that_went_unseen_ran_until_its_job_ended_whichever_is_told_first() {
+    let running = seen(PodFacts { ended_at: None, exit_code: None, seen_at: at(102), ..pod() });
+    assert_eq!(running.vanished(|_| true), RunnerFacts::default());
+    let gone = running.vanished(|_| false);
+    for news in [[gone.clone(), told(job())], [told(job()), gone.clone()]] {
+        let record = only([running.clone()].into_iter().chain(news));
+        assert_eq!((record.run_seconds, record.occupied), (Some(294.0), Some(Span::new(at(40), at(399)))));
+    }
+    assert_eq!(only([seen(pod()), gone]).ended_at, Some(at(400)));
+}
+
+#[test]
+fn an_end_without_a_time_of_its_own_does_not_move() {
+    let again = PodFacts { ended_at: Some(at(9000)), seen_at: at(9000), ..pod() };
+    assert_eq!(only([seen(pod()), seen(again)]).ended_at, Some(at(400)));
+}
+
+#[test]
+fn two_reports_of_a_start_are_two_jobs_of_a_persistent_runner() {
+    let started = |second| {
+        sighted(second, true, true, JobFacts { started_at: Some(at(second)), ..JobFacts::default() })
+    };
+    let all = records([seen(pod()), started(110), started(110), started(200)]);
+    assert_eq!(all.iter().map(|it| it.run_seconds).collect::<Vec<_>>(), [Some(90.0), Some(200.0)]);
+}
+
+#[test]
+fn a_kill_long_before_or_after_a_job_is_not_its_ending() {
+    let failed = JobFacts { result: text("failed"), finished_at: Some(at(200)), ..job() };
+    let ending = |second| {
+        records([seen(interrupted(Ending::OutOfMemory, second)), told(failed.clone())])[0].ending.unwrap()
+    };
+    assert_eq!([100, 150, 300].map(ending), [Ending::Completed, Ending::OutOfMemory, Ending::Completed]);
+}
+
+#[test]
+fn a_job_that_began_after_a_pods_end_is_not_that_pods() {
+    let all = records([seen(pod()), delivered(1, [8, 105, 399]), delivered(2, [900, 1000, 1100])]);
+    let shown: Vec<_> = all.iter().map(|it| (it.runner_created_at, it.run_seconds)).collect();
+    assert_eq!(shown, [(Some(at(10)), Some(294.0)), (None, Some(100.0))]);
+}
+
+#[test]
+fn a_job_that_nobody_saw_start_was_short_unless_nobody_could_have() {
+    let by_verdict = only([seen(pod()), sighted(401, true, false, JobFacts::default())]);
+    assert_eq!((by_verdict.busy.unwrap().from, by_verdict.phases.node), (at(280), None));
+    let of_classic_arc = only([seen(PodFacts { gets_verdict: false, ..pod() })]);
+    assert_eq!((of_classic_arc.busy.unwrap().from, of_classic_arc.jobs_are_unseen), (at(100), true));
 }
 
 #[test]

@@ -1,3 +1,5 @@
+#![expect(clippy::float_cmp, reason = "the values are rounded")]
+
 use super::*;
 
 fn report(window: [i64; 2], records: impl IntoIterator<Item = Record>) -> Report {

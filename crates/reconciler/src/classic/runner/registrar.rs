@@ -11,7 +11,7 @@ use paddock_api::{Conditions, Problem, Reason, Runner};
 use paddock_clock as clock;
 use paddock_engine::pod::State;
 use paddock_engine::runner::self_registered::{
-    Progress, has_outlasted_its_job, is_absence_final, refusal_by_log, telling_part,
+    Progress, has_outlasted_its_job, has_waited_for_its_node, is_absence_final, refusal_by_log, telling_part,
 };
 use paddock_engine::runner::{self as engine, Refusal, RunnerMode};
 use paddock_engine::time::after;
@@ -34,6 +34,7 @@ const TRUST_LISTING_FOR: Duration = Duration::from_mins(2);
 const SHORTEST_WAIT_FOR_TURN: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each remembers a fact of its own")]
 pub struct ByToken {
     secret: TokenSecret,
     traits: Option<Traits>,
@@ -41,6 +42,7 @@ pub struct ByToken {
     subscription: Option<Subscription>,
     listed_busy: bool,
     listed_done: bool,
+    had_log: bool,
     progress: Progress,
     /// Its removal has had to wait, so it asks GitHub nothing more before its turn.
     was_paced: bool,
@@ -97,7 +99,7 @@ impl Registrar<Runner> for ByToken {
             return Ok(None);
         }
         let Some(id) = listed.map(|it| it.id).or(known_id) else {
-            return judge_by_log(cluster, runner, &seen).await;
+            return judge_by_log(cluster, runner, &seen, &mut self.had_log).await;
         };
         let allowance = match allowance.map_or_else(|| rest.allow_removal(urgency), Ok) {
             Ok(allowance) => allowance,
@@ -245,27 +247,32 @@ impl ByToken {
     }
 }
 
+/// `had_log` remembers that the log was not always empty, as it is again just after a rotation.
 async fn judge_by_log(
     cluster: &Cluster,
     runner: &Runner,
     seen: &engine::Runner,
+    had_log: &mut bool,
 ) -> Result<Option<Refusal>, Problem> {
-    let is_reachable = cluster.classic.fleet.pod_of(runner).is_some_and(|pod| !pod.is_node_lost());
-    if !is_reachable || !seen.pod.is_some_and(|pod| pod.is_live() && !pod.has_yet_to_start()) {
+    let is_node_lost = cluster.classic.fleet.pod_of(runner).is_none_or(|pod| pod.is_node_lost());
+    let is_running = seen.pod.is_some_and(|pod| pod.is_live() && !pod.has_yet_to_start());
+    if !is_running || is_node_lost && has_waited_for_its_node(seen, clock::now()) {
         return Ok(Some(Refusal::Unlisted));
     }
     let unreadable = || {
-        let message =
-            "GitHub does not list this runner, and too little of its log can be read to rule out a job.";
+        let message = "GitHub does not list this runner, and too little of its log can be read to rule out a job. \
+                       If it has none, delete its pod.";
         Problem::new(Reason::Draining, message)
     };
     let head = log::head(cluster, runner, RUNNER_CONTAINER).await.ok_or_else(unreadable)?;
-    if !seen.mode.persistent && has_outlasted_its_job(&head, clock::now()) {
+    *had_log |= !head.is_empty();
+    let is_whole = log::is_whole(&head) && !(head.is_empty() && *had_log);
+    let tail = if is_whole { Some(head.clone()) } else { log::tail(cluster, runner, RUNNER_CONTAINER).await };
+    let tail = tail.ok_or_else(unreadable)?;
+    if !seen.mode.persistent && has_outlasted_its_job(&format!("{head}\n{tail}"), clock::now()) {
         return Ok(None);
     }
-    let is_whole = log::is_whole(&head);
-    let tail = if is_whole { Some(head.clone()) } else { log::tail(cluster, runner, RUNNER_CONTAINER).await };
-    let part = tail.as_deref().and_then(|tail| telling_part(seen, (&head, is_whole), tail, clock::now()));
+    let part = telling_part(seen, (&head, is_whole), &tail, clock::now());
     Ok(refusal_by_log(part.ok_or_else(unreadable)?, seen.mode))
 }
 

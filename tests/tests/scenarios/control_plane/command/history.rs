@@ -221,7 +221,7 @@ fn a_database_that_is_down_delays_no_job_and_loses_no_record_or_trace(s: &Scenar
 fn start_collector(s: &Scenario) -> Result<(String, Arc<Mutex<Vec<Value>>>)> {
     let (spans, is_up) = (Arc::<Mutex<Vec<Value>>>::default(), Arc::new(Mutex::new(false)));
     let taken = Arc::clone(&spans);
-    let take = async move |axum::Json(body): axum::Json<Value>| {
+    let collect = async move |axum::Json(body): axum::Json<Value>| {
         if !std::mem::replace(&mut *is_up.lock(), true) {
             return (http::StatusCode::INTERNAL_SERVER_ERROR, "");
         }
@@ -232,7 +232,7 @@ fn start_collector(s: &Scenario) -> Result<(String, Arc<Mutex<Vec<Value>>>)> {
     let listener = net::runtime()?.block_on(tokio::net::TcpListener::bind((s.cluster.host_ip(), 0)))?;
     let url = format!("http://{}", listener.local_addr()?);
     net::runtime()?
-        .spawn(axum::serve(listener, axum::Router::new().route("/v1/traces", post(take))).into_future());
+        .spawn(axum::serve(listener, axum::Router::new().route("/v1/traces", post(collect))).into_future());
     Ok((url, spans))
 }
 

@@ -24,6 +24,12 @@ pub fn shows_registration(log: &str) -> bool {
     has_any(log, &["Runner successfully added", LISTENING, JOB_STARTED, WORKER_TRACE])
 }
 
+/// Whether GitHub has refused the runner's registration token, which it does with either status.
+pub fn shows_refused_token(log: &str) -> bool {
+    log.lines()
+        .any(|line| line.contains("/runner-registration'") && has_any(line, &["Unauthorized", "NotFound"]))
+}
+
 /// Whether the runner has been online.
 pub fn shows_listening(log: &str) -> bool {
     log.contains(LISTENING)

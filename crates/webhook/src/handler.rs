@@ -49,9 +49,10 @@ impl Handler {
 
     async fn store(&self, event: Box<JobEvent>) -> Result<String, Refusal> {
         let Some(news) = event.news() else { return Ok("ignored: the job needs no runner yet".into()) };
+        let heard_at = paddock_clock::now();
         let autoscalers = self.routing.autoscalers_for(&event).await;
         self.queue_times.observe(&event, autoscalers.first());
-        if let Some(note) = event.note(autoscalers.first().map(|it| it.namespace.as_str())) {
+        if let Some(note) = event.note(autoscalers.first().map(|it| it.namespace.as_str()), heard_at) {
             self.history.send(&note);
         }
         drop(event);

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use paddock_engine::autoscale::ledger::{LONGEST_REPOSITORY, LONGEST_RUNNER, News};
 use paddock_engine::autoscale::route;
-use paddock_engine::history::{JobFacts, Note, text};
+use paddock_engine::history::{JobFacts, Note, text, uncut};
 use serde::{Deserialize, Deserializer};
 
 #[derive(Debug, Deserialize)]
@@ -124,17 +124,18 @@ impl JobEvent {
 
     /// For the history service. A job without a runner is this cluster's only if it was cancelled while it waited for a
     /// pool, whose `namespace` this is.
-    pub(crate) fn note(&self, namespace: Option<&str>) -> Option<Note> {
+    pub(crate) fn note(&self, namespace: Option<&str>, now: Timestamp) -> Option<Note> {
         let job = &self.job;
+        let time = |cut: Option<_>, told_by| cut.map(|it| uncut(it, (self.action == told_by).then_some(now)));
         let job = JobFacts {
             number: Some(job.id),
             repository: text(&self.repository.full_name),
             workflow: job.workflow_name.as_deref().and_then(text),
             name: job.name.as_deref().and_then(text),
             run_id: job.run_id,
-            queued_at: job.created_at,
-            started_at: job.started_at,
-            finished_at: job.completed_at,
+            queued_at: time(job.created_at, Action::Queued),
+            started_at: time(job.started_at, Action::InProgress),
+            finished_at: time(job.completed_at, Action::Completed),
             result: job.conclusion.as_deref().and_then(JobFacts::result_from),
             ..JobFacts::default()
         };

@@ -27,10 +27,12 @@ pub struct Accuracy {
 type Life = [Option<Timestamp>; 4];
 
 impl Scenario {
-    /// Fails unless every job has exactly one record. Every pod must have ended.
-    pub fn compare_records(&self) -> Result<Accuracy> {
+    /// Fails unless every job has exactly one record among those of `pools`. Only pods that have ended count towards the hours.
+    pub fn compare_records(&self, pools: &[&str]) -> Result<Accuracy> {
         let (mut jobs, mut records) = (self.github.state()?.jobs, self.records(&[])?);
-        let (lives, report) = (self.lives(), self.json(&["report"])?);
+        let (mut lives, report) = (self.lives(), self.json(&["report"])?);
+        records.retain(|it| pools.contains(&it.text("/pool")));
+        lives.retain(|pod, _| pools.iter().any(|pool| pod.starts_with(pool)));
         let mut accuracy =
             Accuracy { jobs: jobs.len(), nameless: 0, errors: Default::default(), hours_errors: [0.0; 2] };
         jobs.sort_by_key(|job| (job.runner_name.clone(), job.started_at));
@@ -52,7 +54,14 @@ impl Scenario {
         };
         let busy: f64 = jobs.iter().map(|job| hours(job.started_at, job.completed_at)).sum();
         let all: f64 = lives.values().map(|life| hours(life[1], life[3])).sum();
-        let reported = |part: &str| report[part]["runnerHours"].as_f64().unwrap_or_default();
+        let reported = |part: &str| -> f64 {
+            let ours = report["pools"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(|it| pools.iter().any(|pool| it["name"] == *pool));
+            ours.filter_map(|it| it[part]["runnerHours"].as_f64()).sum()
+        };
         accuracy.hours_errors =
             [reported("busy") / busy - 1.0, (reported("busy") + reported("idle")) / all - 1.0];
         Ok(accuracy)

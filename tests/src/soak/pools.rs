@@ -88,10 +88,12 @@ impl<'a> Pools<'a> {
         let mut evicted = Vec::new();
         for (pool, _) in &self.all {
             for pod in pool.pods()?.into_iter().filter(|pod| pod.is("Ready") && !pod.is_deleting()) {
-                evicted.extend(self.scenario.api.evict(pod.name()).is_ok().then_some(pod));
+                // The webhook refuses, and has the runner retired instead.
+                _ = self.scenario.api.evict(pod.name());
+                evicted.push(pod);
             }
         }
-        ensure!(!evicted.is_empty(), "no idle pod could be evicted");
+        ensure!(!evicted.is_empty(), "there is no idle pod");
         eventually(|| {
             let pods = self.scenario.api.list(PODS)?;
             let uids: Vec<_> = pods.iter().map(|pod| pod.text("/metadata/uid")).collect();
@@ -103,9 +105,13 @@ impl<'a> Pools<'a> {
         })
     }
 
+    pub fn names(&self) -> Vec<&str> {
+        self.all.iter().map(|(pool, _)| pool.name.as_str()).collect()
+    }
+
     /// Ends every pod, so that all their time is on record.
     pub fn empty(&self) -> Result<()> {
-        self.scenario.command(&["suspend"])?.args(self.all.iter().map(|(pool, _)| &pool.name)).run()?;
+        self.scenario.command(&["suspend"])?.args(self.names()).run()?;
         self.scenario.nothing_left()
     }
 

@@ -5,6 +5,7 @@ mod alerts;
 mod classic;
 mod deploy;
 mod helm;
+mod history;
 mod installation;
 mod monitoring;
 mod rights;

@@ -122,6 +122,17 @@ fn an_unlisted_runner_keeps_its_job_when_its_log_is_rotated() -> Result<()> {
 }
 
 #[test]
+fn a_revoked_registration_token_is_not_handed_out_for_long() -> Result<()> {
+    World::simulate(0, Mode::Ephemeral, async |world| {
+        world.converge_within(HOUR).await?;
+        world.github().fault(Fault::ExpireTokens).await?;
+        world.queue_jobs(6, 1).await?;
+        world.converge_within(Duration::from_mins(3)).await
+    })
+    .map(drop)
+}
+
+#[test]
 fn an_image_that_dies_at_once_starts_few_pods_whatever_its_exit_code() -> Result<()> {
     for (mode, code) in MODES.into_iter().flat_map(|mode| [(mode, 0), (mode, 1)]) {
         World::simulate(0, mode, async |world| {

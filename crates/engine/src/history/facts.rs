@@ -1,9 +1,12 @@
 //! What has been seen or told of one runner.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Delays, FullPool, Interruption, Peak, Resources};
+use crate::time::after;
 
 const LONGEST_TEXT: usize = 300;
 /// A job makes a pod for each `docker://` step.
@@ -168,9 +171,11 @@ fn put(pods: &mut Vec<PodFacts>, later: PodFacts) {
         earlier.interruption.filter(|_| later.ended_at.is_some() || later.deleted_at.is_some());
     *known = PodFacts {
         peak: earlier.peak.into_iter().chain(later.peak).reduce(Peak::max),
+        // A time is known best when it is first seen.
+        created_at: earlier.created_at,
+        scheduled_at: earlier.scheduled_at.or(later.scheduled_at),
         started_at: earlier.started_at.or(later.started_at),
-        // A status without a time of exit is dated by when it was seen, so the first is the best.
-        ended_at: earlier_end.into_iter().chain(later.ended_at).min(),
+        ended_at: earlier_end.or(later.ended_at),
         deleted_at: earlier.deleted_at.or(later.deleted_at),
         interruption: interruption.or(later.interruption),
         delays: Delays {
@@ -241,6 +246,12 @@ impl JobFacts {
             other => text(other),
         }
     }
+}
+
+/// Kubernetes and webhooks cut their times to whole seconds, which would be much of a short job. News that comes in
+/// the same second says when. Otherwise the middle of the second is the least wrong.
+pub fn uncut(cut: Timestamp, heard_at: Option<Timestamp>) -> Timestamp {
+    heard_at.filter(|it| it.as_second() == cut.as_second()).unwrap_or(after(cut, Duration::from_millis(500)))
 }
 
 /// Outside text as a record keeps it: short, on one line, and `None` if empty.

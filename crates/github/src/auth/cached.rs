@@ -92,6 +92,13 @@ impl<T: Send + Sync + 'static> Cached<T> {
             .take_if(|(since, held)| Arc::ptr_eq(&held.value, value) && since.elapsed() >= min_age);
     }
 
+    /// Makes a value of at least this age due for renewal. It stays in use until there is another.
+    pub(crate) fn doubt(&self, min_age: Duration) {
+        if let Some((_, held)) = self.0.lock().held.as_mut().filter(|(since, _)| since.elapsed() >= min_age) {
+            held.renew_after = Duration::ZERO;
+        }
+    }
+
     /// Forgets a value and fetches no other for a while, because a new one did not work either.
     pub(crate) fn give_up(&self, value: &Arc<T>, error: &Error) {
         let mut state = self.0.lock();

@@ -78,6 +78,11 @@ impl RestClient {
         Ok(RegistrationToken::clone(&*within_deadline(cached.get(fetch)).await?))
     }
 
+    /// Has the scope's token renewed if it is older than this. Only the runners find out that GitHub has revoked one.
+    pub fn doubt_registration_token(&self, scope: &Scope, min_age: Duration) {
+        self.0.tokens.get(scope.clone(), Cached::default).doubt(min_age);
+    }
+
     /// All runners of the scope. One can be missed if an earlier one goes between two pages.
     pub async fn runners(&self, scope: &Scope, pages: &mut Pages) -> Result<Vec<ListedRunner>, Error> {
         let runners = self.runners_of(scope, Lane::Listing);

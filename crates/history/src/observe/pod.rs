@@ -1,7 +1,6 @@
 //! Reads a pod into the engine's terms.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{
@@ -13,8 +12,9 @@ use kube::api::ObjectMeta;
 use kube::{Resource, ResourceExt};
 use paddock_api::names::{RUNNER_CONTAINER, annotation, label};
 use paddock_api::parse_quantity;
-use paddock_engine::history::{Delays, Ending, InitContainer, Interruption, PodFacts, Resources, Span, text};
-use paddock_engine::time::after;
+use paddock_engine::history::{
+    Delays, Ending, InitContainer, Interruption, PodFacts, Resources, Span, text, uncut,
+};
 use paddock_kube::Object;
 use serde::Deserialize;
 
@@ -102,6 +102,7 @@ impl ObservedPod {
             .find_map(|(label, kind)| Some((self.labels().get(label)?.as_str(), kind)));
         let (pool, pool_kind) =
             pool.or(Some((self.name_str(), "Runner"))).filter(|_| self.is_runner()).unzip();
+        let refined = |cut| uncut(cut, Some(now));
         PodFacts {
             uid: self.uid_str().into(),
             name: self.name_str().into(),
@@ -119,17 +120,17 @@ impl ObservedPod {
                 }),
             },
             peak: None,
-            created_at,
-            scheduled_at: self.spec.node_name.as_ref().map(|_| scheduled.unwrap_or(created_at)),
-            started_at: running_since.or(exit.and_then(|it| time(it.started_at.as_ref()))),
-            ended_at: exited_at.or(has_ended.then_some(now)),
+            created_at: refined(created_at),
+            scheduled_at: self.spec.node_name.as_ref().map(|_| refined(scheduled.unwrap_or(created_at))),
+            started_at: running_since.or(exit.and_then(|it| time(it.started_at.as_ref()))).map(refined),
+            ended_at: exited_at.map(refined).or(has_ended.then_some(now)),
             has_vanished: false,
             exit_code: exit.map(|it| it.exit_code),
             seen_at: now,
             deleted_at: self
                 .deletion_asked_at()
                 .filter(|at| exit.is_none() || exited_at > Some(*at))
-                .map(|at| within_the_second(at, now)),
+                .map(refined),
             interruption: self.interruption(now),
             delays: self.delays(),
             gets_verdict: self.annotation(annotation::RUNNER_UID).is_some(),
@@ -254,11 +255,6 @@ impl ObservedPod {
 /// A container that never started is given the start of the epoch.
 fn time(time: Option<&Time>) -> Option<Timestamp> {
     time.map(|it| it.0).filter(|it| *it > Timestamp::UNIX_EPOCH)
-}
-
-/// Kubernetes cuts its times to whole seconds, and the watch usually tells of them at once.
-fn within_the_second(cut: Timestamp, now: Timestamp) -> Timestamp {
-    now.clamp(cut, after(cut, Duration::from_millis(999)))
 }
 
 #[cfg(test)]

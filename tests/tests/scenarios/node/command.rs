@@ -35,7 +35,7 @@ fn a_past_job_is_explained_through_a_port_that_no_job_can_reach(s: &Scenario) ->
 
     s.nothing_left()?;
     let record = s.wait_for_records(1)?.remove(0);
-    assert!(record["phases"]["image"].as_f64() >= Some(10.0), "{}", *record);
+    assert!(record["phases"]["image"].as_f64() >= Some(9.0), "{}", *record);
     assert_mentions(
         &s.command(&["why", &s.link_to(job.id)?])?.run()?,
         &["passed", "▓", "init container warm-up took"],

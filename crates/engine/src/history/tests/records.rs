@@ -261,6 +261,12 @@ fn a_job_that_nobody_saw_start_was_short_unless_nobody_could_have() {
 }
 
 #[test]
+fn a_whole_second_is_refined_only_by_news_of_that_second() {
+    let heard = [9_900, 10_200, 11_000].map(|it| jiff::Timestamp::from_millisecond(it).unwrap());
+    assert_eq!(heard.map(|it| uncut(at(10), Some(it)).as_millisecond()), [10_500, 10_200, 10_500]);
+}
+
+#[test]
 fn only_a_runners_version_is_taken_from_a_tag() {
     let version = |image: &str| only([seen(PodFacts { image: text(image), ..pod() })]).runner_version;
     for image in ["runner:2.329.0", "host:5000/runner:v2.329.0-ubuntu-22.04", "runner:2.329.0@sha256:ab"] {

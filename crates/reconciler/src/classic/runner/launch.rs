@@ -62,6 +62,14 @@ pub async fn launch(context: &Classic, runner: &Runner, secret: &mut TokenSecret
     children::create_pod(cluster, runner, pod).await
 }
 
+fn last_failure_of_pool(cluster: &Cluster, runner: &Runner) -> Option<Timestamp> {
+    let of_replica_set =
+        || Some(cluster.classic.replica_sets.owner_of(runner)?.status.as_ref()?.last_failure.as_ref()?.at);
+    let of_runner_set =
+        || Some(cluster.classic.runner_sets.owner_of(runner)?.status.as_ref()?.last_failure.as_ref()?.at);
+    of_replica_set().or_else(of_runner_set)
+}
+
 /// Looks after what a pod that has yet to start will need, and returns when to come back.
 pub async fn keep_startable(
     context: &Classic,
@@ -127,6 +135,9 @@ impl TokenSecret {
         }
         let request = Request::of(runner.namespace_str(), runner.config())?;
         let connection = context.github.serving(&request).await?;
+        if let Some(failed_at) = last_failure_of_pool(&context.cluster, runner) {
+            connection.rest.doubt_registration_token(&request.scope, until(clock::now(), failed_at));
+        }
         let token = connection.rest.registration_token(&request.scope).await?;
 
         let mut data = connection.network.clone();

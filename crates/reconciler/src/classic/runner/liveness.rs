@@ -15,7 +15,8 @@ use paddock_engine::naming;
 use paddock_engine::runner::Presence;
 use paddock_engine::runner::self_registered::has_outlasted_its_job;
 use paddock_engine::runner_log::{
-    shows_job, shows_job_under_way, shows_listening, shows_registration, shows_withdrawn_job,
+    shows_job, shows_job_under_way, shows_listening, shows_refused_token, shows_registration,
+    shows_withdrawn_job,
 };
 use paddock_github::Removal;
 use paddock_kube::{Object, OrProblem, secrets};
@@ -112,7 +113,7 @@ async fn is_spent(context: &Classic, runner: &Runner) -> bool {
 }
 
 /// GitHub cannot vouch for a runner that it has never listed, which may be at work under another name. So its
-/// token must have expired, and its own log must show that it was never used.
+/// token must have expired or been refused, and its own log must show that it was never used.
 async fn can_never_register(cluster: &Cluster, runner: &Runner) -> Result<bool, Problem> {
     if runner.status.as_ref().is_some_and(paddock_api::RunnerStatus::is_registered) {
         return Ok(false);
@@ -121,8 +122,9 @@ async fn can_never_register(cluster: &Cluster, runner: &Runner) -> Result<bool, 
         secrets::api(&cluster.client, runner.namespace_str()).get_metadata_opt(runner.name_str()).await;
     let secret = secret.or_problem("read a runner's Secret")?;
     let expiry = secret.and_then(|it| it.annotation(annotation::TOKEN_EXPIRES_AT)?.parse::<Timestamp>().ok());
-    Ok(expiry.is_some_and(|expiry| expiry < clock::now())
-        && log::head(cluster, runner, RUNNER_CONTAINER).await.is_some_and(|log| !shows_registration(&log)))
+    let Some(log) = log::head(cluster, runner, RUNNER_CONTAINER).await else { return Ok(false) };
+    let is_useless = expiry.is_some_and(|expiry| expiry < clock::now()) || shows_refused_token(&log);
+    Ok(is_useless && !shows_registration(&log))
 }
 
 /// Whether Paddock made the claim for this set, from a template that the set no longer has.

@@ -98,7 +98,7 @@ fn each_job_of_both_apis_has_one_record_whatever_is_told_twice_or_not_at_all(s: 
     s.github.deliver_to(&s.paddock.webhook_url()?)?;
     once.run_jobs(1)?;
     persistent.run_jobs(2)?;
-    eventually(|| s.compare_records())?;
+    eventually(|| s.compare_records(&["ci", "once", "kept"]))?;
     eventually(|| {
         (s.records(&[])?.iter().filter(|it| it["result"] == "succeeded").count() == 6)
             .then_some(())
@@ -201,7 +201,7 @@ fn a_database_that_is_down_delays_no_job_and_loses_no_record_or_trace(s: &Scenar
     set.run_jobs(1)?;
     s.nothing_left()?;
     s.paddock.start(Component::History)?;
-    eventually(|| s.compare_records())?;
+    eventually(|| s.compare_records(&["ci"]))?;
     let records = s.records(&[])?;
     assert!(records.iter().all(|it| it["result"] == "succeeded"));
     assert_eq!(records.iter().filter(|it| it["node"].is_null()).count(), 1);

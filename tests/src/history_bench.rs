@@ -1,9 +1,10 @@
 //! `./dev bench-history`: how the command fares with a full database.
 
 use std::fs;
-use std::time::Instant;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use sqlx::{AnyConnection, Connection};
@@ -48,28 +49,34 @@ fn measure(s: &Scenario, options: &Options) -> Result<()> {
     for arguments in
         [&["why", &link][..], &["history"], &["report", "--since=7d"], &["report", "--since=30d"]]
     {
-        let time = |_| {
-            let started = Instant::now();
-            s.command(arguments)?.run().map(|_| format!("{:.2} s", started.elapsed().as_secs_f64()))
-        };
-        println!(
-            "{}: {}",
-            arguments.join(" "),
-            (0..REPEATS).map(time).collect::<Result<Vec<_>>>()?.join(", ")
-        );
+        let runs = (0..REPEATS).map(|_| time(&mut s.command(arguments)?)).collect::<Result<Vec<_>>>()?;
+        println!("{}: {}", arguments.join(" "), runs.join(", "));
     }
     if let Some(file) = &options.html {
         s.command(&["report", "--cpu-price=0.04", "--memory-price=0.005", "--html", file])?.run()?;
     }
-    let status = fs::read_to_string(format!(
-        "/proc/{}/status",
-        s.paddock.process_id(Component::History).context("no service")?
-    ))?;
-    println!(
-        "The service's peak memory: {}",
-        status.lines().find_map(|it| it.strip_prefix("VmHWM:")).context("no VmHWM")?.trim()
-    );
+    let service =
+        s.paddock.process_id(Component::History).and_then(peak_mib).context("the service has gone")?;
+    println!("The service's memory was at most {service} MiB.");
     Ok(())
+}
+
+fn time(command: &mut Command) -> Result<String> {
+    let (started, mut child, mut memory) = (Instant::now(), command.stdout(Stdio::null()).spawn()?, 0);
+    loop {
+        memory = peak_mib(child.id()).unwrap_or(memory);
+        if let Some(status) = child.try_wait()? {
+            ensure!(status.success(), "the command failed");
+            return Ok(format!("{:.2} s in {memory} MiB", started.elapsed().as_secs_f64()));
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+fn peak_mib(process: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kib: u64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    Some(kib.div_ceil(1024))
 }
 
 /// Copies of a real record, with other names, times and sizes.
@@ -98,22 +105,26 @@ async fn fill(url: &str, real: &Value, options: &Options) -> Result<()> {
 
 fn vary(real: &Value, number: i32, end: Timestamp) -> Value {
     let seconds = |most: f64| (fastrand::f64().powi(3) * most * 1000.0).round() / 1000.0;
-    let (run, phases) =
-        (30.0 + seconds(1800.0), [seconds(20.0), seconds(120.0), seconds(60.0), 3.0 + seconds(3.0)]);
+    let is_weekend = end.as_second() / 86_400 % 7 / 2 == 1;
+    let (run, phases) = (
+        30.0 + seconds(if is_weekend { 300.0 } else { 1800.0 }),
+        [seconds(20.0), seconds(120.0), seconds(60.0), 3.0 + seconds(3.0)],
+    );
     let before_end = |seconds| end - SignedDuration::from_secs_f64(seconds);
     let changes = json!({
         "id": format!("ci/{:032x}", fastrand::u128(..)),
         "pool": format!("pool-{}", number % 20),
-        "repository": format!("acme/repository-{}", number / 10 % 500),
+        "repository": format!("acme/repository-{:.0}", seconds(500.0)),
         "workflow": format!("workflow-{}.yaml", number % 7),
         "runId": number / 10,
+        "ending": if number % 997 == 0 { "NodeLost" } else { "Completed" },
         "startedAt": before_end(run), "endedAt": end, "updatedAt": end,
         "runSeconds": run, "waitSeconds": phases.iter().sum::<f64>(),
         "phases": {"held": phases[0], "node": phases[1], "image": phases[2], "runnerStart": phases[3]},
         "requests": {"cpu": 2, "memoryBytes": 4e9},
         "peak": {"cpu": seconds(2.0), "memoryBytes": seconds(4e9).round(), "shareOfMemoryLimit": seconds(0.8)},
         "busy": {"from": before_end(run), "to": end},
-        "occupied": {"from": before_end(run + phases[2] + phases[3]), "to": end},
+        "occupied": {"from": before_end(run + phases[2] + phases[3] + seconds(300.0)), "to": end},
     });
     crate::merged(real, &changes)
 }

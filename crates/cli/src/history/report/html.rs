@@ -6,7 +6,7 @@ use paddock_engine::history::{Period, Report};
 use super::sections::{self, NO_ADVICE, Section, hours, money, seconds};
 
 const STYLE: &str = include_str!("page.css");
-const ROWS: usize = 50;
+const ROWS: usize = 20;
 const MOST_DATES: usize = 8;
 
 pub fn page(report: &Report, scope: &str) -> String {
@@ -73,7 +73,7 @@ fn over_time(report: &Report) -> Markup {
                     div title={ (date) ": " (period.jobs) " jobs, " (hours(busy)) " hours with a job, " (hours(idle)) " idle" } {
                         i.second style={ "height:" (percent(idle, highest)) "%" } {}
                         i.first style={ "height:" (percent(busy, highest)) "%" } {}
-                        @if index % every == 0 { span.faint { (date) } }
+                        @if index % every == 0 { span.faint.minor[index / every % 2 == 1] { (date) } }
                     }
                 }
             }

@@ -89,8 +89,9 @@ fn totals(report: &Report) -> Section {
         cells: [vec![name.into()], amounts(report, usage)].concat(),
         bar,
     };
+    let worth_a_word = (report.busy.runner_hours + report.idle.runner_hours) / 1000.0;
     let note = |amount: f64, what: &str| {
-        (amount > 0.0).then(|| format!(" For {} of these hours {what}.", hours(amount)))
+        (amount > worth_a_word).then(|| format!(" For {} of these hours {what}.", hours(amount)))
     };
     let notes = [
         note(

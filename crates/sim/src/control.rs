@@ -19,6 +19,7 @@ const WAIT_INTERVAL: Duration = Duration::from_millis(50);
 pub struct NewJobs {
     pub(crate) repository: String,
     pub(crate) labels: Vec<String>,
+    pub(crate) name: Option<String>,
     pub(crate) count: u32,
     pub(crate) run: Option<String>,
     pub(crate) containers: Containers,
@@ -53,12 +54,18 @@ impl NewJobs {
         Self {
             repository: repository.trim().to_owned(),
             labels,
+            name: None,
             count: 1,
             run: None,
             containers: Containers::default(),
             hold: false,
             one_run: false,
         }
+    }
+
+    /// Without this, each has a name of its own.
+    pub fn named(self, name: &str) -> Self {
+        Self { name: Some(name.into()), ..self }
     }
 
     pub fn count(self, count: u32) -> Self {

@@ -68,7 +68,9 @@ impl<'a> Pools<'a> {
         self.jobs_queued = dealt.end;
         for (turn, (pool, _)) in self.all.iter().enumerate() {
             let share = dealt.clone().filter(|job| job % self.all.len() == turn).count();
-            let jobs = NewJobs::new(&format!("{}/web", pool.name), &[&pool.name]).run("sleep 1");
+            // A new name would make new series of metrics, whose growth up to their limit would hide a leak.
+            let jobs =
+                NewJobs::new(&format!("{}/web", pool.name), &[&pool.name]).named("build").run("sleep 1");
             if share > 0 {
                 pool.queue(jobs.count(share.try_into()?))?;
             }

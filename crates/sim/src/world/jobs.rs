@@ -112,8 +112,9 @@ impl World {
         for &id in &ids {
             let run = RUN_ID_BASE + if new.one_run { first } else { id };
             self.runs.entry(run).or_insert(id..id).end += 1;
+            let shown = queued(id, run, &new.repository, &new.labels);
             let job = Job {
-                shown: queued(id, run, &new.repository, &new.labels),
+                shown: state::Job { name: new.name.clone().unwrap_or(shown.name), ..shown },
                 script: script.clone(),
                 containers: containers.clone(),
                 held: new.hold,

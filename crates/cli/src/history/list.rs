@@ -123,7 +123,7 @@ fn cells(record: &Record, now: Timestamp) -> [Line; 11] {
         known(record.result.clone()),
         record.ending.map_or(known(None), |it| Line::toned(tone(it.is_loss()), format!("{it:?}"))),
         known(record.wait_seconds.map(|it| duration(it) + if record.wait_is_partial { "+" } else { "" })),
-        known(record.run_seconds.map(duration)),
+        known(record.run_seconds.map(|it| duration(it) + if record.start_is_estimated { "+" } else { "" })),
         known(record.ended_at.map(|it| age(it, now) + " ago")),
     ]
 }

@@ -116,7 +116,7 @@ impl Story {
         let (mark, outcome) = outcome(job);
         let workflow = job.workflow.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
         let ran = job.run_seconds.map(|it| {
-            format!(" after {}{}", if job.start_is_estimated { "about " } else { "" }, duration(it))
+            format!(" after {}{}", if job.start_is_estimated { "at least " } else { "" }, duration(it))
         });
         let ago = job.ended_at.map(|it| format!(", {} ago", age(it, now)));
         let name =

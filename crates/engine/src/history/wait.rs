@@ -104,16 +104,16 @@ pub(super) fn fill_in(
     record.delays.full_pool = job.full_pool;
 
     let Some(from) = record.queued_at else { return };
-    let end = record.started_at.or(record.ended_at.filter(|_| record.pod.is_none()));
+    // An estimated start has the status's lag in it, so then only the wait for the pod is known.
+    let exact_start = record.started_at.filter(|_| !record.start_is_estimated);
+    let end = exact_start.or(record.ended_at.filter(|_| record.pod.is_none()));
     record.wait_seconds = end.map(|end| Span::new(from, end).seconds());
-    // A job that is known only by its pod's end still waited for the pod.
     let Some((pod, to)) = pod.and_then(|pod| Some((pod, end.or(pod.started_at)?))) else { return };
 
     let spans = split(Span::new(from, to), still_starting_at(Some(from)));
     record.phases = spans.map(|it| Some(it.seconds()));
     record.phases.held.take_if(|_| record.wait_is_partial);
-    // An estimated start would put the status's lag here.
-    record.phases.runner_start.take_if(|_| end.is_none() || record.start_is_estimated);
+    record.phases.runner_start.take_if(|_| end.is_none());
     record.delays = Delays {
         full_pool: full_pool(job, new_pod, spans.held),
         busy_runner: free_since.is_some_and(|it| Span::new(from, it).seconds() >= WORTH_A_CAUSE),

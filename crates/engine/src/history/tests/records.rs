@@ -80,6 +80,10 @@ fn missing_news_leaves_its_fields_unknown() {
         (by_verdict.wait_seconds, phases(&by_verdict)),
         (None, vec![None, Some(30.0), Some(60.0), None])
     );
+
+    let heard_late = only([seen(pod()), sighted(150, true, false, JobFacts::default())]);
+    assert_eq!((heard_late.wait_seconds, heard_late.phases.image), (None, Some(60.0)));
+    assert_eq!((heard_late.run_seconds, heard_late.start_is_estimated), (Some(250.0), true));
 }
 
 #[test]

@@ -175,7 +175,8 @@ fn put(pods: &mut Vec<PodFacts>, later: PodFacts) {
         created_at: earlier.created_at,
         scheduled_at: earlier.scheduled_at.or(later.scheduled_at),
         started_at: earlier.started_at.or(later.started_at),
-        ended_at: earlier_end.or(later.ended_at),
+        ended_at: if later.has_vanished { Some(earlier.seen_at) } else { earlier_end.or(later.ended_at) },
+        seen_at: if later.has_vanished { earlier.seen_at } else { later.seen_at },
         deleted_at: earlier.deleted_at.or(later.deleted_at),
         interruption: interruption.or(later.interruption),
         delays: Delays {

@@ -124,7 +124,8 @@ impl ObservedPod {
             scheduled_at: self.spec.node_name.as_ref().map(|_| refined(scheduled.unwrap_or(created_at))),
             started_at: running_since.or(exit.and_then(|it| time(it.started_at.as_ref()))).map(refined),
             ended_at: exited_at.map(refined).or(has_ended.then_some(now)),
-            has_vanished: false,
+            // A listing after a gap in the watch says only that the pod has gone, not when.
+            has_vanished: !exists && exit.is_none() && !self.is_deleted(),
             exit_code: exit.map(|it| it.exit_code),
             seen_at: now,
             deleted_at: self

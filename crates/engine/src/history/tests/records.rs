@@ -223,6 +223,10 @@ fn a_pod_that_went_unseen_ran_until_its_job_ended_whichever_is_told_first() {
         assert_eq!((record.run_seconds, record.occupied), (Some(294.0), Some(Span::new(at(40), at(399)))));
     }
     assert_eq!(only([seen(pod()), gone]).ended_at, Some(at(400)));
+
+    let missed_at_900 =
+        PodFacts { ended_at: Some(at(900)), seen_at: at(900), exit_code: None, has_vanished: true, ..pod() };
+    assert_eq!(only([running, seen(missed_at_900), told(job())]).occupied, Some(Span::new(at(40), at(399))));
 }
 
 #[test]

@@ -134,7 +134,9 @@ impl ObservedPod {
                 .map(refined),
             interruption: self.interruption(now),
             delays: self.delays(),
-            gets_verdict: self.annotation(annotation::RUNNER_UID).is_some(),
+            // A failed pod that is kept for diagnosis loses the annotation.
+            gets_verdict: self.annotation(annotation::RUNNER_UID).is_some()
+                || self.labels().contains_key(label::FAILED),
         }
     }
 

@@ -212,8 +212,8 @@ fn a_database_that_is_down_delays_no_job_and_loses_no_record_or_trace(s: &Scenar
         (spans.lock().iter().filter(is_job).count() >= 3).then_some(()).context("traces are missing")
     })?;
     assert!(spans.lock().iter().any(|it| it["name"] == "run" && it["parentSpanId"] != ""));
-    let log = s.paddock.log(Component::History)?;
-    ensure!(!log.contains(&postgres.password), "the log has the database's password");
+    let is_told = s.paddock.log(Component::History)?.contains(&postgres.password);
+    ensure!(!is_told, "the log has the database's password");
     Ok(())
 }
 

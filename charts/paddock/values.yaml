@@ -362,7 +362,7 @@ history:
   image:
     repository: paddock-controller
   retentionDays: 30
-  # The volume for SQLite, which outlives the release. A million records take about 2 GiB.
+  # The volume for SQLite, which outlives the release.
   storage:
     size: 10Gi
     # Empty for the cluster's default.

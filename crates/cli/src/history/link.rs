@@ -15,7 +15,7 @@ pub struct Link {
 impl Link {
     /// No pool is named like this.
     pub fn is_meant(text: &str) -> bool {
-        text.contains("://") || text.contains("github.com/") || text.matches('/').count() > 2
+        text.contains("://") || text.contains("github.com/") || text.contains("/actions/runs/")
     }
 }
 

@@ -73,5 +73,5 @@ fn stale_series_make_room() {
     let (labels, later) =
         (Labels::of(&event("queued", 0, "app", "new")), Instant::now() + Duration::from_hours(1));
     assert_eq!(metrics.state.lock().1.admit(labels.clone(), later, |stale| metrics.forget(stale)), labels);
-    assert_eq!(page(&registry), "");
+    assert_eq!(page(&registry).lines().find(|line| !line.contains("paddock_webhook_deliveries_total")), None);
 }

@@ -10,7 +10,10 @@ use crate::prelude::*;
 scenarios![every_query_has_data_for_both_apis_and_series_go_with_their_pools { own: Some(every_part) }];
 
 fn every_part(github: &GitHub) -> Value {
-    merged(&classic::with_webhook(github), &classic::with_hook(github))
+    merged(
+        &merged(&classic::with_webhook(github), &classic::with_hook(github)),
+        &json!({"history": {"enabled": true}}),
+    )
 }
 
 fn every_query_has_data_for_both_apis_and_series_go_with_their_pools(s: &Scenario) -> Result<()> {
@@ -25,7 +28,7 @@ fn every_query_has_data_for_both_apis_and_series_go_with_their_pools(s: &Scenari
 
     let jobs = full.iter().map(|pool| Ok(pool.start_long_job()?.0)).collect::<Result<Vec<_>>>()?;
     broken.iter().try_for_each(|pool| pool.queue(pool.job()).map(drop))?;
-    // A status has no series until its first delivery, so only the second gives a rate.
+    // The second delivery comes after a scrape, and so gives a rate.
     for count in 1..=2 {
         let unsigned = net::client("")?.post(s.paddock.webhook_url()?).header("x-github-event", "ping");
         assert_eq!(net::send(unsigned.json(&json!({})))?.status, 401);

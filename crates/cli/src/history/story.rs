@@ -166,7 +166,13 @@ fn outcome(job: &Record) -> (Mark, &str) {
 }
 
 fn wait(job: &Record, page: &mut Page) {
-    let known: Vec<_> = job.phases.each().filter_map(|(phase, seconds)| Some((phase, (*seconds)?))).collect();
+    let mut known: Vec<_> =
+        job.phases.each().filter_map(|(phase, seconds)| Some((phase, (*seconds)?))).collect();
+    // Of a hold that is not known in full, the bar has the part that was seen.
+    let unexplained = job.wait_seconds.map(|wait| known.iter().fold(wait, |rest, (_, it)| rest - it));
+    if let (None, Some(_), Some(seen)) = (job.phases.held, job.phases.node, unexplained) {
+        known.insert(0, (Phase::Held, seen.max(0.0)));
+    }
     let sum: f64 = known.iter().map(|(_, seconds)| seconds).sum();
     let Some(seconds) = job.wait_seconds.or((!known.is_empty()).then_some(sum)) else { return };
     let shade = |phase| match phase {
@@ -187,7 +193,7 @@ fn wait(job: &Record, page: &mut Page) {
     page.line(Line::from(&lead).plain(known.iter().map(part).collect::<String>()));
     let legend = known
         .iter()
-        .filter(|(_, it)| *it > 0.0)
+        .filter(|(_, it)| *it >= 0.05)
         .map(|(phase, it)| format!("{} {} {}", shade(*phase), phase.name(), duration(*it)));
     if sum > 0.0 {
         page.line(Line::from(" ".repeat(lead.len())).and(Tone::Faint, legend.collect::<Vec<_>>().join("  ")));

@@ -1,6 +1,8 @@
 # The specs of Paddock's ValidatingAdmissionPolicies. One that is `forController` applies to Paddock's controller alone,
 # and the others to everybody else. None applies outside the namespaces that it serves, and a request passes where one
 # cannot be evaluated. `actions` are those of its bindings, and a `classicRule` joins the others if `classic.enabled` is set.
+# One that is `forHistory` exists with the history service, and applies in its namespace alone. HISTORY stands for the start
+# of its pod's name.
 
 # Helm 3 sends no write for an object that it adopts unchanged, so this refuses the release's record. Helm stores that
 # before anything else, which leaves the name free for the same command later.
@@ -123,3 +125,19 @@ roles:
         && (object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
         || authorizer.requestResource.check('delete').allowed())
       message: Paddock's controller may not change what a Role grants, nor who owns one that it may not delete.
+
+# RBAC cannot limit a port-forward to the pods of one Deployment. Whoever has the chart's verb `read-history`, and no other
+# way into a pod, could otherwise reach any port in Paddock's namespace.
+history-reader:
+  forHistory: true
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CONNECT], resources: [pods/portforward]}
+  matchConditions:
+    - name: may-read-history
+      expression: authorizer.requestResource.check('read-history').allowed()
+    - name: may-not-exec
+      expression: "!authorizer.group('').resource('pods').subresource('exec').namespace(request.namespace).check('create').allowed()"
+  validations:
+    - expression: request.name.startsWith('HISTORY')
+      message: The history's reader role lets you forward a port to the history service, and to no other pod.

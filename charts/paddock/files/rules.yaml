@@ -221,7 +221,8 @@ historyReader:
     verbs: [list]
   - apiGroups: [""]
     resources: [pods/portforward]
-    verbs: [get, create]
+    # The last is for an admission policy, which keeps such a reader to the history's pod.
+    verbs: [get, create, read-history]
 
 # What a classic runner with `containerMode: kubernetes` needs in its namespace, for the container hooks.
 containerMode:

@@ -4,13 +4,15 @@
 {{- $controller := (include "paddock.components" . | fromJson).controller }}
 {{- $user := printf "system:serviceaccount:%s:%s" $controller.namespace $controller.serviceAccount.name }}
 {{- $served := include "paddock.servedNamespaces" . | fromJsonArray }}
-{{- range $key, $policy := .Files.Get "files/admission.yaml" | fromYaml }}
+{{- $history := (include "paddock.components" . | fromJson).history | default dict }}
+{{- range $key, $policy := .Files.Get "files/admission.yaml" | replace "HISTORY" (print $history.name "-" | trunc 58) | fromYaml }}
+{{- if or $history (not $policy.forHistory) }}
 {{- $name := print (include "paddock.fullname" $) "-" $key }}
 {{- /* Teams' releases may have the same name. */}}
 {{- if $.Values.watchNamespaces }}
   {{- $name = print $name "." (include "paddock.namespace" $) }}
 {{- end }}
-{{- $spec := omit $policy "actions" "classicRule" "forController" }}
+{{- $spec := omit $policy "actions" "classicRule" "forController" "forHistory" }}
 {{- if and $.Values.classic.enabled $policy.classicRule }}
   {{- $_ := set $spec.matchConstraints "resourceRules" (append $spec.matchConstraints.resourceRules $policy.classicRule) }}
 {{- end }}
@@ -20,7 +22,7 @@
   {{- $who = dict "name" "paddock" "expression" (printf "request.userInfo.username == '%s'" $user) }}
 {{- end }}
 {{- $_ = set $spec "matchConditions" (prepend $spec.matchConditions $who) }}
-{{- with $served }}
+{{- with ($policy.forHistory | default false | ternary (list $history.namespace) $served) }}
   {{- $selector := dict "matchExpressions" (list (dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" .)) }}
   {{- $_ = set $spec.matchConstraints "namespaceSelector" $selector }}
 {{- end }}
@@ -48,6 +50,7 @@ spec:
     selector: {}
     parameterNotFoundAction: Allow
   {{- end }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -105,7 +105,7 @@ impl Service {
 
     /// Empty if it serves them all.
     pub fn watched_namespaces(&self) -> Vec<&str> {
-        self.flag("watch-namespace").collect()
+        self.flag("watch-namespace").flat_map(|it| it.split(',')).collect()
     }
 
     pub fn watches(&self, namespace: &str) -> bool {

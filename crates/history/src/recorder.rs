@@ -1,6 +1,7 @@
 //! Holds news until the database has it.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -37,6 +38,7 @@ struct Buffer {
     news: BTreeMap<Subject, RunnerFacts>,
     /// Each is told once all that came before it is stored, and is dropped if that fails.
     waiting: Vec<oneshot::Sender<()>>,
+    is_database_up: bool,
 }
 
 impl Recorder {
@@ -60,7 +62,7 @@ impl Recorder {
         let (sender, stored) = oneshot::channel();
         {
             let mut buffer = self.buffer.lock();
-            if self.metrics.database_up.get() == 0 || buffer.news.len() + news.len() > CAPACITY {
+            if !buffer.is_database_up || buffer.news.len() + news.len() > CAPACITY {
                 return false;
             }
             for (subject, facts) in news {
@@ -101,7 +103,10 @@ impl Recorder {
     }
 
     pub async fn flush(&self) -> anyhow::Result<()> {
-        let Buffer { news, waiting } = std::mem::take(&mut *self.buffer.lock());
+        let (news, waiting) = {
+            let mut buffer = self.buffer.lock();
+            (take(&mut buffer.news), take(&mut buffer.waiting))
+        };
         let mut left: Vec<_> = news.into_iter().collect();
         let outcome = self.write(&mut left).await;
 
@@ -111,6 +116,7 @@ impl Recorder {
             buffer.news.insert(subject, facts);
         }
         self.metrics.buffered.set(buffer.news.len().try_into().unwrap_or(i64::MAX));
+        buffer.is_database_up = outcome.is_ok();
         self.metrics.database_up.set(outcome.is_ok().into());
         outcome?;
         for sender in waiting {

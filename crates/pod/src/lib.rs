@@ -10,7 +10,7 @@ mod tracking;
 pub mod work_folder;
 
 pub use admission::{exceeds_quota, refusal, try_out, unknown_fields};
-pub use observe::{RunnerPod, is_pooled};
+pub use observe::{RunnerPod, is_pooled, sign_of_lost_node};
 pub use render::render;
 pub use template::Template;
 pub use tracking::is_tracking;

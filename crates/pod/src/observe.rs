@@ -72,6 +72,15 @@ struct ContainerStatus {
     state: Option<ContainerState>,
 }
 
+/// When a node stops reporting, Kubernetes turns its pods' `Ready` off and changes nothing else. A kubelet does that
+/// only for a readiness gate, and says so.
+pub fn sign_of_lost_node(conditions: &[PodCondition]) -> Option<&PodCondition> {
+    let find =
+        |type_: &str, status: &str| conditions.iter().find(|it| it.type_ == type_ && it.status == status);
+    let unready = find("ContainersReady", "True").and(find("Ready", "False"));
+    unready.filter(|it| it.reason.as_deref() != Some("ReadinessGatesNotReady"))
+}
+
 /// Whether a pool has made or adopted the runner.
 pub fn is_pooled(runner: &impl Object) -> bool {
     [annotation::SEQUENCE, annotation::ADOPTED].iter().any(|it| runner.annotation(it).is_some())
@@ -154,13 +163,8 @@ impl RunnerPod {
         self.holds("Ready")
     }
 
-    /// When a node stops reporting, Kubernetes turns its pods' `Ready` off and changes nothing else. A kubelet
-    /// does that only for a readiness gate, and says so.
     pub fn is_node_lost(&self) -> bool {
-        let is_unexplained = |it: &PodCondition| {
-            it.status == "False" && it.reason.as_deref() != Some("ReadinessGatesNotReady")
-        };
-        self.holds("ContainersReady") && self.condition("Ready").is_some_and(is_unexplained)
+        self.status.conditions.as_deref().and_then(sign_of_lost_node).is_some()
     }
 
     /// Why the cluster takes the pod away, if it does.

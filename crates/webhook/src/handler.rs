@@ -50,9 +50,12 @@ impl Handler {
     async fn store(&self, event: Box<JobEvent>) -> Result<String, Refusal> {
         let Some(news) = event.news() else { return Ok("ignored: the job needs no runner yet".into()) };
         let heard_at = paddock_clock::now();
+        // Routing may wait for GitHub, and only a job without a runner needs it for its note.
+        let is_noted = event.note(None, heard_at).inspect(|note| self.history.send(note)).is_some();
         let autoscalers = self.routing.autoscalers_for(&event).await;
         self.queue_times.observe(&event, autoscalers.first());
-        if let Some(note) = event.note(autoscalers.first().map(|it| it.namespace.as_str()), heard_at) {
+        let namespace = autoscalers.first().map(|it| it.namespace.as_str());
+        if let Some(note) = event.note(namespace, heard_at).filter(|_| !is_noted) {
             self.history.send(&note);
         }
         drop(event);

@@ -126,16 +126,16 @@ impl JobEvent {
     /// pool, whose `namespace` this is.
     pub(crate) fn note(&self, namespace: Option<&str>, now: Timestamp) -> Option<Note> {
         let job = &self.job;
-        let time = |cut: Option<_>, told_by| cut.map(|it| uncut(it, (self.action == told_by).then_some(now)));
+        let time = |cut: Option<_>| cut.map(|it| uncut(it, now));
         let job = JobFacts {
             number: Some(job.id),
             repository: text(&self.repository.full_name),
             workflow: job.workflow_name.as_deref().and_then(text),
             name: job.name.as_deref().and_then(text),
             run_id: job.run_id,
-            queued_at: time(job.created_at, Action::Queued),
-            started_at: time(job.started_at, Action::InProgress),
-            finished_at: time(job.completed_at, Action::Completed),
+            queued_at: time(job.created_at),
+            started_at: time(job.started_at),
+            finished_at: time(job.completed_at),
             result: job.conclusion.as_deref().and_then(JobFacts::result_from),
             ..JobFacts::default()
         };

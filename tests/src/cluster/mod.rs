@@ -153,7 +153,10 @@ impl Cluster {
     fn start_with_simulated_nodes(&self) -> Result<Vec<Process>> {
         let control_plane = control_plane::start(self)?;
         let mut simulator = self.command(checkout::binaries()?.join("paddock-sim"));
-        simulator.args(["nodes", "--windows-count=1"]).env("TMPDIR", &self.folder);
+        simulator
+            .args(["nodes", "--windows-count=1"])
+            .env("TMPDIR", &self.folder)
+            .env("RUST_LOG", "warn,pod_steps=debug");
         let nodes = Process::start(&self.logs(), "nodes", &mut simulator)?;
         Ok([nodes].into_iter().chain(control_plane).collect())
     }

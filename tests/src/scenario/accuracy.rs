@@ -1,16 +1,14 @@
-//! Compares the history's records with what the simulator and the scenario's own watch saw.
+//! Compares the history's records with what the simulator and the simulated nodes did.
 
 use std::collections::HashMap;
-use std::fmt;
+use std::{fmt, fs};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use paddock_sim::Job;
-use tokio::time::Instant;
 
-use super::{Scenario, Verb};
+use super::Scenario;
 use crate::cluster::Object;
-use crate::cluster::kinds::PODS;
 
 const PHASES: [&str; 4] = ["held", "node", "image", "runnerStart"];
 
@@ -20,17 +18,19 @@ pub struct Accuracy {
     /// For each phase, how far off each record is that gives it, in seconds.
     errors: [Vec<f64>; 4],
     /// Of the hours with a job, and of all hours on a node, as a share of the truth.
-    pub hours_errors: [f64; 2],
+    hours_errors: [f64; 2],
 }
 
-/// When a pod was made, was placed, started and ended.
+const STEPS: [&str; 4] = ["made", "placed", "started", "ended"];
+
+/// When a pod took each of those steps.
 type Life = [Option<Timestamp>; 4];
 
 impl Scenario {
     /// Fails unless every job has exactly one record among those of `pools`. Only pods that have ended count towards the hours.
     pub fn compare_records(&self, pools: &[&str]) -> Result<Accuracy> {
         let (mut jobs, mut records) = (self.github.state()?.jobs, self.records(&[])?);
-        let (mut lives, report) = (self.lives(), self.json(&["report"])?);
+        let (mut lives, report) = (self.lives()?, self.json(&["report"])?);
         records.retain(|it| pools.contains(&it.text("/pool")));
         lives.retain(|pod, _| pools.iter().any(|pool| pod.starts_with(pool)));
         let mut accuracy =
@@ -67,25 +67,27 @@ impl Scenario {
         Ok(accuracy)
     }
 
-    fn lives(&self) -> HashMap<String, Life> {
-        let (mut lives, now) = (HashMap::<_, Life>::new(), (Instant::now(), Timestamp::now()));
-        for change in self.history.changes().into_iter().filter(|it| it.kind == PODS) {
-            let (pod, state) = (&change.object, &change.object["status"]["containerStatuses"]);
-            let runner = state.as_array().into_iter().flatten().find(|it| it["name"] == "runner");
-            let is = |state: &str| runner.is_some_and(|it| !it["state"][state].is_null());
-            let reached = [
-                true,
-                pod.is("PodScheduled"),
-                is("running") || is("terminated"),
-                is("terminated") || change.verb == Verb::Deleted,
-            ];
-            for (time, _) in
-                lives.entry(pod.name().to_owned()).or_default().iter_mut().zip(reached).filter(|it| it.1)
+    /// The nodes log each step as they take it. Only a pod's creation they hear of late, and that is in the audit log.
+    fn lives(&self) -> Result<HashMap<String, Life>> {
+        let mut lives = HashMap::<_, Life>::new();
+        let mut note = |pod: &str, step: &str, at: Timestamp| {
+            let life = lives.entry(pod.to_owned()).or_default();
+            for (time, _) in life.iter_mut().zip(STEPS).filter(|it| it.1 == step) {
+                *time = Some(time.map_or(at, |it| it.min(at)));
+            }
+        };
+        for line in fs::read_to_string(self.cluster.logs().join("nodes.log"))?.lines() {
+            if let [at, _, "pod_steps:", namespace, pod, step] =
+                line.split_whitespace().collect::<Vec<_>>()[..]
+                && namespace == self.api.namespace()
             {
-                time.get_or_insert(now.1 - now.0.duration_since(change.seen));
+                note(pod, step, at.parse()?);
             }
         }
-        lives
+        for request in self.requests()?.iter().filter(|it| it.resource == "pods" && it.status == 201) {
+            note(&request.name, "made", request.answered);
+        }
+        Ok(lives)
     }
 }
 
@@ -102,6 +104,12 @@ fn seconds(from: Timestamp, to: Timestamp) -> f64 {
 }
 
 impl Accuracy {
+    /// Whether every phase is within a second of the truth, and the hours within 1%.
+    pub fn is_good(&self) -> bool {
+        self.errors.iter().flatten().all(|it| *it <= 1.0)
+            && self.hours_errors.iter().all(|it| it.abs() < 0.01)
+    }
+
     fn add(&mut self, record: &Object, truth: [f64; 4]) {
         self.nameless += usize::from(record["runId"].is_null());
         for ((phase, truth), errors) in PHASES.into_iter().zip(truth).zip(&mut self.errors) {

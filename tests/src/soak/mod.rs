@@ -157,7 +157,7 @@ impl<'a> Soak<'a> {
     fn check_records(&self) -> Result<()> {
         let accuracy = eventually(|| {
             let accuracy = self.scenario.compare_records(&self.pools.names())?;
-            ensure!(accuracy.hours_errors.iter().all(|it| it.abs() < 0.01), "{accuracy}");
+            ensure!(accuracy.is_good(), "{accuracy}");
             Ok(accuracy)
         })?;
         println!("{accuracy}");

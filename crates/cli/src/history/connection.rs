@@ -16,7 +16,7 @@ use paddock_engine::history::Filter;
 use serde::de::DeserializeOwned;
 
 use crate::cluster::{Cluster, Connection, object_name};
-use crate::installation::{HISTORY, SELECTOR, USUAL_NAMESPACE};
+use crate::installation::{HISTORY, SELECTOR, Service, USUAL_NAMESPACE};
 use crate::shell::kubectl;
 use crate::words::{distinct, some_of};
 
@@ -87,11 +87,8 @@ impl Location {
 
 fn watches(pod: Option<&PodSpec>, namespace: Option<&str>) -> bool {
     let arguments = pod.iter().flat_map(|it| &it.containers).flat_map(|it| it.args.iter().flatten());
-    let watched: Vec<_> = arguments
-        .filter_map(|it| it.strip_prefix("--watch-namespace="))
-        .flat_map(|it| it.split(','))
-        .collect();
-    watched.is_empty() || namespace.is_none_or(|it| watched.contains(&it))
+    let service = Service { arguments: arguments.cloned().collect(), ..Service::default() };
+    namespace.is_none_or(|it| service.watches(it))
 }
 
 fn not_allowed() -> anyhow::Error {

@@ -145,12 +145,11 @@ impl RunnerFacts {
         self.pods.iter().chain(&self.job_pods).any(|pod| pod.ended_at.is_none())
     }
 
-    /// The news that the pods which no longer exist have ended, at the last time that they are known to have run.
+    /// The news that the pods which no longer exist have gone unseen.
     pub fn vanished(&self, exists: impl Fn(&PodFacts) -> bool) -> Self {
         let ended = |pods: &[PodFacts]| {
             let gone = pods.iter().filter(|pod| pod.ended_at.is_none() && !exists(pod));
-            gone.map(|pod| PodFacts { ended_at: Some(pod.seen_at), has_vanished: true, ..pod.clone() })
-                .collect()
+            gone.map(|pod| PodFacts { has_vanished: true, ..pod.clone() }).collect()
         };
         Self { pods: ended(&self.pods), job_pods: ended(&self.job_pods), ..Self::default() }
     }
@@ -249,10 +248,10 @@ impl JobFacts {
     }
 }
 
-/// Kubernetes and webhooks cut their times to whole seconds, which would be much of a short job. News that comes in
-/// the same second says when. Otherwise the middle of the second is the least wrong.
-pub fn uncut(cut: Timestamp, heard_at: Option<Timestamp>) -> Timestamp {
-    heard_at.filter(|it| it.as_second() == cut.as_second()).unwrap_or(after(cut, Duration::from_millis(500)))
+/// Kubernetes and webhooks cut their times to whole seconds, which would be much of a short job. This is the latest
+/// that such a time can have been. All are then late by under a second, and so the span between two is as close.
+pub fn uncut(cut: Timestamp, heard_at: Timestamp) -> Timestamp {
+    heard_at.clamp(cut, after(cut, Duration::from_millis(999)))
 }
 
 /// Outside text as a record keeps it: short, on one line, and `None` if empty.

@@ -92,7 +92,7 @@ impl Database {
         Ok(())
     }
 
-    pub async fn put(&self, connection: &mut AnyConnection, record: &Record) -> anyhow::Result<()> {
+    async fn put(&self, connection: &mut AnyConnection, record: &Record) -> anyhow::Result<()> {
         let repository =
             record.has_job.then(|| record.repository.as_deref().unwrap_or_default().to_lowercase());
         let trace_due_at = record.trace_due_at().filter(|_| self.is_traced).map(Timestamp::as_millisecond);

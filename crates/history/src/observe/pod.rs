@@ -16,6 +16,7 @@ use paddock_engine::history::{
     Delays, Ending, InitContainer, Interruption, PodFacts, Resources, Span, text, uncut,
 };
 use paddock_kube::Object;
+use paddock_pod::sign_of_lost_node;
 use serde::Deserialize;
 
 /// The labels that name a pod's pool, with its kind. The first that a pod has counts.
@@ -102,7 +103,7 @@ impl ObservedPod {
             .find_map(|(label, kind)| Some((self.labels().get(label)?.as_str(), kind)));
         let (pool, pool_kind) =
             pool.or(Some((self.name_str(), "Runner"))).filter(|_| self.is_runner()).unzip();
-        let refined = |cut| uncut(cut, Some(now));
+        let refined = |cut| uncut(cut, now);
         PodFacts {
             uid: self.uid_str().into(),
             name: self.name_str().into(),
@@ -205,15 +206,9 @@ impl ObservedPod {
                 self.exits().filter_map(|(_, exit)| time(exit.finished_at.as_ref())).max().unwrap_or(now);
             return Some(Interruption { ending, at, detail: text(message) });
         }
-        // When a node stops reporting, Kubernetes turns its pods' `Ready` off and changes nothing else.
-        let unready = self.condition("ContainersReady", "True").and(self.condition("Ready", "False"))?;
-        let at = time(unready.last_transition_time.as_ref()).unwrap_or(now);
-        let is_explained = unready.reason.as_deref() == Some("ReadinessGatesNotReady");
-        (!is_explained).then(|| Interruption {
-            ending: Ending::NodeLost,
-            at,
-            detail: text("The node stopped reporting."),
-        })
+        let at =
+            time(sign_of_lost_node(&self.status.conditions)?.last_transition_time.as_ref()).unwrap_or(now);
+        Some(Interruption { ending: Ending::NodeLost, at, detail: text("The node stopped reporting.") })
     }
 
     fn delays(&self) -> Delays {

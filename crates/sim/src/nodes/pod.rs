@@ -36,6 +36,7 @@ pub(super) async fn live(cluster: Arc<Cluster>, mut updates: Updates) {
     let Ok(pod) = updates.wait_for(is_ungated).await.map(|pod| pod.clone()) else { return };
     let api = Api::namespaced(cluster.client.clone(), &pod.namespace().unwrap_or_default());
     let handle = Handle { cluster: &cluster, api, name: pod.name_any(), uid: pod.uid() };
+    handle.log_step("made");
     let mut seat = None;
     if let Some(spec) = pod.spec.as_ref().filter(|spec| cluster.binds && spec.node_name.is_none()) {
         let namespace = pod.namespace().unwrap_or_default();
@@ -53,6 +54,7 @@ pub(super) async fn live(cluster: Arc<Cluster>, mut updates: Updates) {
         handle.delete().await;
     } else {
         Sandbox::new(&handle, &pod, spec, seat).run(&mut updates).await;
+        handle.log_step("ended");
     }
 }
 
@@ -107,6 +109,12 @@ impl Handle<'_> {
         let params = PostParams::default();
         let bind = || self.api.create_subresource::<_, Value>("binding", &self.name, &params, &binding);
         self.note(self.cluster.call(bind).await.map(drop));
+        self.log_step("placed");
+    }
+
+    /// A pod's status has only whole seconds, so this is the truth that the history's records are compared with.
+    fn log_step(&self, step: &str) {
+        tracing::debug!(target: "pod_steps", "{} {} {step}", self.api.namespace().unwrap_or_default(), self.name);
     }
 
     async fn write_status(&self, status: &Value) {
@@ -330,6 +338,9 @@ impl<'a> Sandbox<'a> {
         }
         let status = self.status.render();
         if status != self.reported {
+            for runner in self.status.slots.iter().filter(|it| it.spec.name == "runner" && !it.is_waiting()) {
+                self.handle.log_step(if runner.is_running() { "started" } else { "ended" });
+            }
             self.handle.write_status(&status).await;
             self.reported = status;
         }

@@ -8,7 +8,7 @@ use paddock_sim::{MessageEffect, MessageKind, Settings};
 use paddock_tests::{GitHub, classic, merged, net};
 use parking_lot::Mutex;
 
-use super::{paddock, user_with};
+use super::{Answer, paddock, user_with};
 use crate::prelude::*;
 
 scenarios![
@@ -166,6 +166,13 @@ fn only_those_whom_kubernetes_authorises_read_or_add_records(s: &Scenario) -> Re
     let readers = json!([{"kind": "ServiceAccount", "name": "edit", "namespace": s.api.namespace()}]);
     s.paddock.upgrade(&json!({"history": {"readers": readers}}))?;
     assert_eq!(eventually(|| s.records(&[&editor]))?.len(), 1);
+    let mut forward = s.cluster.command("kubectl");
+    let other =
+        json!({"metadata": {"name": "other"}, "spec": s.paddock.pods(Component::History)?[0]["spec"]});
+    s.paddock.api.create(kinds::PODS, &other)?;
+    forward.args(["get", &editor, "--raw"]);
+    forward.arg(format!("/api/v1/namespaces/{}/pods/other/portforward", s.paddock.api.namespace()));
+    eventually(|| Answer::of(&mut forward)?.says(1, &["and to no other pod"]))?;
     let own = s.requests()?.into_iter().filter(|it| it.user.ends_with("-history"));
     assert_eq!(own.map(|it| it.verb).find(|verb| !["get", "list", "watch"].contains(&verb.as_str())), None);
 

@@ -74,7 +74,8 @@ policy:
 #  startDeadline: 15m
 #  finishDeadline: 30m
 #  backoff: {initial: 5s, max: 5m}
-#  rollout: {maxSurge: 25%}
+#  rollout: {maxSurge: 25%, fallback: true, trialAtZero: false}
+#  rerun: {workflows: [ci.yml, "*-test.yml"], attempts: 1}
 #  keepFailedPods: {ttl: 1h, limit: 3}
 
 jobHooks:

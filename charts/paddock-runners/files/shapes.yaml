@@ -106,7 +106,8 @@ policy:
       - {name: text, days: [text], start: text, end: text, firstDate: text, lastDate: text, minRunners: text, maxRunners: text}
   capacity: {fitToCluster: text, grace: text}
   backoff: {initial: text, max: text}
-  rollout: {maxSurge: text}
+  rollout: {maxSurge: text, fallback: text, trialAtZero: text}
+  rerun: {workflows: [text], attempts: text}
   keepFailedPods: {ttl: text, limit: text}
 
 proxy:

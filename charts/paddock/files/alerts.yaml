@@ -53,7 +53,7 @@ groups:
 
       - alert: PaddockWarning
         expr: |
-          max by (namespace, kind, name, reason) (paddock_warning{reason!~"ClosedByTimetable|Suspended"})
+          max by (namespace, kind, name, reason) (paddock_warning{reason!~"ClosedByTimetable|RunnerExpiring|Suspended"})
           > 0
         for: 1h
         labels: {severity: info}
@@ -61,6 +61,18 @@ groups:
           summary: Something works, but not as it seems to.
           description: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has the warning {{ $labels.reason }}."
           runbook_url: docs/monitoring.md#paddockwarning
+
+      - alert: PaddockRunnerExpiring
+        expr: |
+          (min by (namespace, kind, name, version) (paddock_pool_runner_expiry_timestamp_seconds) - time()) / 86400
+          < 14
+        labels: {severity: warning}
+        annotations:
+          summary: GitHub will soon refuse a pool's runners.
+          description: >-
+            {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has {{ $value | printf "%.0f" }} days left on
+            runner version {{ $labels.version }}. Give it an image with a newer one.
+          runbook_url: docs/monitoring.md#paddockrunnerexpiring
 
       - alert: PaddockPoolFull
         expr: |

@@ -17,6 +17,7 @@ mod policy;
 mod pool_state;
 mod raw;
 mod reason;
+mod rollout;
 mod scale_sets;
 mod windows;
 
@@ -35,6 +36,7 @@ pub use policy::*;
 pub use pool_state::{LimitedBy, LimitsStatus, PUBLISHED_STATUS, StageCounts};
 pub use raw::{Quantity, RawObject, parse_quantity};
 pub use reason::Reason;
+pub use rollout::{ProvenTemplate, RolloutState, RolloutStatus, RunnerVersionStatus};
 pub use scale_sets::*;
 pub use windows::{OS_LABEL, selects_windows};
 

@@ -77,6 +77,8 @@ pub mod annotation {
     pub const EVICTION_REQUESTED: &str = "paddock.run/eviction-requested";
     /// On a runner: the digest of the spec that it was made from.
     pub const REVISION: &str = "paddock.run/revision";
+    /// `"true"` on a runner that was made to find out whether its pool's new template works.
+    pub const TRIAL: &str = "paddock.run/trial";
     /// On a runner: how many runners its pool had made before it.
     pub const SEQUENCE: &str = "paddock.run/sequence";
     /// On a RunnerSet's runner: which of the set's claims it has. No two runners have the same slot.
@@ -147,6 +149,8 @@ pub mod finalizer {
     pub const EPHEMERAL_RUNNER: &str = "ephemeralrunner.actions.github.com/finalizer";
     pub const RUNNER_REGISTRATION: &str = "ephemeralrunner.actions.github.com/runner-registration-finalizer";
     pub const RUNNER: &str = "runner.actions.summerwind.dev";
+    /// On a runner's pod whose job a policy would run again. It keeps the pod until the cause of its end is stored.
+    pub const RERUN: &str = "paddock.run/rerun";
     // ARC puts these on classic runner pods.
     pub const ARC_RUNNER_POD: &str = "actions.summerwind.dev/runner-pod";
     pub const ARC_LINKED_RESOURCES: &str = "actions.summerwind.dev/linked-resources";

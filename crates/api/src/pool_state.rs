@@ -7,8 +7,15 @@ use serde::{Deserialize, Serialize};
 use crate::is_default;
 
 /// The fields of a pool's status that only Paddock keeps current, and that it clears when it stops serving the pool.
-pub const PUBLISHED_STATUS: [&str; 4] =
-    ["conditions", "observedGeneration", "effectiveLimits", "runnersByStage"];
+pub const PUBLISHED_STATUS: [&str; 7] = [
+    "conditions",
+    "observedGeneration",
+    "effectiveLimits",
+    "runnersByStage",
+    "provenTemplate",
+    "rollout",
+    "runnerVersion",
+];
 
 /// The limits that hold now, whichever object sets them.
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]

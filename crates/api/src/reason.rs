@@ -33,6 +33,7 @@ reasons! {
     // On the way.
     WaitingForListener,
     Starting,
+    RollingOut,
     Finishing,
     Finished,
     Draining,
@@ -74,6 +75,7 @@ reasons! {
 
     // The runners.
     RunnerFailed,
+    RolloutFailed,
     RunnerOutdated,
     ImageUnavailable,
     StartTimedOut,
@@ -99,6 +101,11 @@ reasons! {
     EvictionWebhookUnreachable,
     CapacityLimited,
     ClosedByTimetable,
+    RunnerExpiring,
+    StaleImage,
+    Rerun,
+    NoRerun,
+    RerunRefused,
 }
 
 impl Reason {
@@ -126,6 +133,7 @@ impl Reason {
                 | Self::RunnerGroupNotFound
                 | Self::ScaleSetInUse
                 | Self::RunnerOutdated
+                | Self::RolloutFailed
         )
     }
 
@@ -133,7 +141,12 @@ impl Reason {
     pub fn is_progress(self) -> bool {
         matches!(
             self,
-            Self::WaitingForListener | Self::Starting | Self::Finishing | Self::Finished | Self::Draining
+            Self::WaitingForListener
+                | Self::Starting
+                | Self::RollingOut
+                | Self::Finishing
+                | Self::Finished
+                | Self::Draining
         )
     }
 }

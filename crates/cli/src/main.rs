@@ -81,7 +81,7 @@ async fn main() -> ExitCode {
         Command::Logs(options) => logs::run(&connection, options).await,
         Command::Suspend(options) => suspend::suspend(&connection, options).await,
         Command::Resume(pools) => suspend::resume(&connection, pools).await,
-        Command::Share(options) => share::run(&connection, options).await,
+        Command::Share(options) => Box::pin(share::run(&connection, options)).await,
         Command::Check(options) => check::run(&connection, options).await,
         Command::Migrate(options) => migrate::run(&connection.pinned(), options).await,
         Command::Completion(options) => completion::run(options),

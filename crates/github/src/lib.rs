@@ -27,8 +27,8 @@ pub use error::{Error, ErrorKind, InvalidSetting};
 pub use message::{Job, JobStage, Message, Statistics};
 pub use net::{DEFAULT_REGISTRATION_LIMIT, Exchange, Quota};
 pub use rest::{
-    Allowance, JobStatus, ListedRunner, Pages, RegistrationToken, Repository, RestClient, Urgency,
-    VisibleGroup, WorkflowJob,
+    Allowance, EndedJob, JobStatus, ListedRunner, Pages, RegistrationToken, Repository, RestClient, Urgency,
+    VisibleGroup, WorkflowJob, WorkflowRun,
 };
 pub use runners::{JitConfig, Runner};
 pub use scale_sets::{Relabelling, RunnerGroup, ScaleSet, ScaleSetSpec};

@@ -10,6 +10,7 @@ use kube::Resource;
 use kube::api::ObjectMeta;
 use paddock_api::names::{RUNNER_CONTAINER, annotation};
 use paddock_api::{Problem, Reason};
+use paddock_engine::history;
 use paddock_engine::pod::{Deletion, Ending, Pod, State, USUAL_GRACE};
 use paddock_engine::time::until;
 use paddock_kube::Object;
@@ -69,6 +70,8 @@ struct PodStatus {
 struct ContainerStatus {
     #[serde(default)]
     name: String,
+    #[serde(default, rename = "imageID")]
+    image_id: Box<str>,
     state: Option<ContainerState>,
 }
 
@@ -171,6 +174,29 @@ impl RunnerPod {
     pub fn disruption(&self) -> Option<&str> {
         let target = self.condition("DisruptionTarget").filter(|it| it.status == "True")?;
         Some(target.message.as_deref().or(target.reason.as_deref()).unwrap_or("no reason was given"))
+    }
+
+    /// How and when the cluster took the pod, unless that followed from the pod's own use of memory or storage.
+    pub fn taking(&self) -> Option<(history::Ending, Option<Timestamp>)> {
+        // Kubernetes takes the condition back if the pod stays.
+        let target =
+            self.condition("DisruptionTarget").filter(|it| it.status == "True" && !self.observe().is_live());
+        let (of_target, of_pod) =
+            (target.map(|it| it.reason.as_deref().unwrap_or_default()), self.status.reason.as_deref());
+        let silence = self.status.conditions.as_deref().and_then(sign_of_lost_node);
+        let ending = history::Ending::of_disruption(of_target, of_pod.unwrap_or_default());
+        let ending =
+            ending.or(silence.map(|_| history::Ending::NodeLost)).filter(|_| !self.ran_out_of_memory())?;
+        let times = [target, silence].into_iter().flatten().filter_map(|it| it.last_transition_time.as_ref());
+        let exit = self.culprit().and_then(|(_, exit)| exit.finished_at.as_ref());
+        Some((ending, times.min().or(exit).map(|it| it.0)))
+    }
+
+    /// The digest of the runner container's image, once the node has said it.
+    pub fn image_id(&self) -> Option<&str> {
+        let runner =
+            self.status.container_statuses.as_ref()?.iter().find(|it| it.name == RUNNER_CONTAINER)?;
+        Some(&*runner.image_id).filter(|it| !it.is_empty())
     }
 
     pub fn ran_out_of_memory(&self) -> bool {
@@ -333,6 +359,30 @@ mod tests {
         assert!(!lost("True", "True", None));
         assert!(!lost("False", "False", Some("ContainersNotReady")));
         assert!(!lost("True", "False", Some("ReadinessGatesNotReady")));
+    }
+
+    #[test]
+    fn a_pod_is_taken_only_by_what_is_not_its_own_doing() {
+        let taken = |status: Value| pod(&status).taking().map(|it| it.0);
+        let target = |reason| json!([{ "type": "DisruptionTarget", "status": "True", "reason": reason }]);
+        let pressure =
+            json!({ "phase": "Failed", "reason": "Evicted", "conditions": target("TerminationByKubelet") });
+        assert_eq!(taken(pressure), Some(history::Ending::Evicted));
+        assert_eq!(
+            taken(json!({ "phase": "Failed", "reason": "Terminated" })),
+            Some(history::Ending::NodeLost)
+        );
+        assert_eq!(
+            taken(json!({ "phase": "Failed", "reason": "Evicted" })),
+            None,
+            "it passed its own storage limit"
+        );
+        assert_eq!(taken(json!({ "conditions": target("PreemptionByScheduler") })), None, "it may yet stay");
+        let killed = json!([{ "name": "runner", "state": { "terminated": { "exitCode": 137, "reason": "OOMKilled" } } }]);
+        assert_eq!(
+            taken(json!({ "conditions": target("PreemptionByScheduler"), "containerStatuses": killed })),
+            None
+        );
     }
 
     #[test]

@@ -37,6 +37,7 @@ mod scale_set;
 // Controllers that work on the pools of those.
 mod autoscaler;
 mod policy_status;
+mod reruns;
 mod takeover;
 
 // What serves or wakes all of them.
@@ -63,6 +64,7 @@ use crate::metrics::Sources;
 pub use crate::metrics::metric_definitions;
 pub use crate::options::Options;
 use crate::options::{Settings, Task};
+use crate::reruns::Reruns;
 use crate::scale_set::ScaleSets;
 use crate::takeover::{ApiGroup, Takeover};
 
@@ -120,6 +122,7 @@ async fn lead(sources: &Sources, evictions: &Arc<Evictions>, stop: CancellationT
     let ungated = Workers { gate: None, stop };
     let [of_scale_sets, of_classic] = [ApiGroup::ScaleSets, ApiGroup::Classic]
         .map(|api| Workers { gate: Some(takeover.gate(api)), ..ungated.clone() });
+    let reruns = Arc::new(Reruns::new(Arc::clone(scale_sets), Arc::clone(classic)));
     let classic = async {
         if cluster.settings.classic.enabled {
             tokio::try_join!(classic::run(classic, &of_classic), autoscaler::run(classic, &of_classic))?;
@@ -131,6 +134,7 @@ async fn lead(sources: &Sources, evictions: &Arc<Evictions>, stop: CancellationT
         classic,
         takeover::run(takeover, &ungated),
         policy_status::run(cluster, &ungated),
+        reruns::run(&reruns, &ungated),
         eviction::run(evictions, &ungated),
     )
     .map(drop)

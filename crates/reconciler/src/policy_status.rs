@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use paddock_api::{ActiveWindow, ClaimedPool, Health, PoolRef, Problem, Reason, RunnerPolicyStatus};
+use paddock_api::{ActiveWindow, ClaimedPool, Health, LostJob, PoolRef, Problem, Reason, RunnerPolicyStatus};
 use paddock_clock as clock;
+use paddock_engine::rerun::Decision;
 use paddock_engine::timetable::Window;
 use paddock_kube::Key;
 
@@ -69,12 +70,13 @@ impl Reconcile for Reconciler {
                 &*object,
                 &before.conditions,
                 &health,
-                rivalry.as_slice(),
+                &[refused_rerun(&before), rivalry].into_iter().flatten().collect::<Vec<_>>(),
             ),
             pools: selected.iter().map(|it| it.entry(policy)).collect(),
             governed_pools: governed.len().try_into().ok(),
             active_window: window.map(describe),
             next_change_time: changes_at,
+            lost_jobs: before.lost_jobs.clone(),
         };
         report::write_status(cluster, &policies.objects, &object, (&before, &status), |it| &it.conditions)
             .await?;
@@ -124,6 +126,16 @@ fn missing(named: &[PoolRef], selected: &[Selected]) -> Option<Problem> {
     let message =
         format!("There is no {missing} in this namespace. Create it, or correct the list of pools.");
     Some(Problem::new(Reason::TargetNotFound, message))
+}
+
+/// It stands until a later re-run has worked, or its job is forgotten.
+fn refused_rerun(status: &RunnerPolicyStatus) -> Option<Problem> {
+    let is = |job: &LostJob, decision: Decision| job.decision == Some(decision.name());
+    let calls =
+        status.lost_jobs.values().filter(|it| is(it, Decision::NotPermitted) || is(it, Decision::Repeated));
+    let last = calls.max_by_key(|it| it.decided_at).filter(|it| is(it, Decision::NotPermitted))?;
+    let message = format!("A job of {} was lost. {}", last.repository, Decision::NotPermitted.explanation());
+    Some(Problem::new(Reason::RerunRefused, message))
 }
 
 fn rivalry(policy: &Policy, selected: &[Selected]) -> Option<Problem> {

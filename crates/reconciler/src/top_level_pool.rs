@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::Resource;
 use kube::api::ObjectMeta;
 use paddock_api::{
     AutoscalingRunnerSet, PoolRef, PoolRefKind, Problem, RunnerDeployment, RunnerSet, ScaleTargetKind,
@@ -28,6 +30,14 @@ impl TopLevelPool {
             Self::ScaleSet(set) => &set.metadata,
             Self::Deployment(deployment) => &deployment.metadata,
             Self::RunnerSet(set) => &set.metadata,
+        }
+    }
+
+    pub fn object_ref(&self) -> ObjectReference {
+        match self {
+            Self::ScaleSet(set) => set.object_ref(&()),
+            Self::Deployment(deployment) => deployment.object_ref(&()),
+            Self::RunnerSet(set) => set.object_ref(&()),
         }
     }
 

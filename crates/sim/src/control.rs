@@ -20,6 +20,7 @@ pub struct NewJobs {
     pub(crate) repository: String,
     pub(crate) labels: Vec<String>,
     pub(crate) name: Option<String>,
+    pub(crate) workflow: String,
     pub(crate) count: u32,
     pub(crate) run: Option<String>,
     pub(crate) containers: Containers,
@@ -55,6 +56,7 @@ impl NewJobs {
             repository: repository.trim().to_owned(),
             labels,
             name: None,
+            workflow: "ci.yml".into(),
             count: 1,
             run: None,
             containers: Containers::default(),
@@ -66,6 +68,11 @@ impl NewJobs {
     /// Without this, each has a name of its own.
     pub fn named(self, name: &str) -> Self {
         Self { name: Some(name.into()), ..self }
+    }
+
+    /// The name of the workflow's file, in place of `ci.yml`.
+    pub fn workflow(self, file: &str) -> Self {
+        Self { workflow: file.into(), ..self }
     }
 
     pub fn count(self, count: u32) -> Self {
@@ -126,6 +133,7 @@ pub(crate) enum Command {
     Queue(NewJobs),
     Release(Vec<i64>),
     Cancel(Vec<i64>),
+    Rerun(i64),
     Fault(Fault),
     ClearFaults,
     Configure(Settings),
@@ -192,10 +200,7 @@ impl Control {
 
     /// Returns the ids of the new jobs.
     pub async fn queue(&self, jobs: NewJobs) -> Result<Vec<i64>> {
-        let Answer::Jobs(ids) = self.ask(Command::Queue(jobs)).await? else {
-            bail!("the answer has no jobs")
-        };
-        Ok(ids)
+        self.ask_for_jobs(Command::Queue(jobs)).await
     }
 
     /// Lets held jobs finish.
@@ -206,6 +211,16 @@ impl Control {
     /// Cancels jobs, waiting or running, as a user would.
     pub async fn cancel(&self, jobs: &[i64]) -> Result<()> {
         self.send(Command::Cancel(jobs.to_vec())).await
+    }
+
+    /// Runs a workflow run's failed jobs again, as a user would. Returns the ids of the new jobs.
+    pub async fn rerun(&self, run: i64) -> Result<Vec<i64>> {
+        self.ask_for_jobs(Command::Rerun(run)).await
+    }
+
+    async fn ask_for_jobs(&self, command: Command) -> Result<Vec<i64>> {
+        let Answer::Jobs(ids) = self.ask(command).await? else { bail!("the answer has no jobs") };
+        Ok(ids)
     }
 
     pub async fn fault(&self, fault: Fault) -> Result<()> {

@@ -38,8 +38,11 @@ pub enum Endpoint {
     ListRunnerGroups,
     ListRepositories,
     ListWorkflowRuns,
+    ShowRun,
     ListRunJobs,
+    RerunFailedJobs,
     ShowJob,
+    ShowRunnerDeprecation,
     ShowRateLimit,
     // Management endpoints go above this line: `is_management` relies on the order.
     RunnerConnect,
@@ -98,6 +101,10 @@ pub enum Fault {
     UnknownScope(String),
     /// Runners are refused for their version.
     OutdatedRunners,
+    /// Every runner version is said to be refused from this time on.
+    ExpiringRunners(jiff::Timestamp),
+    /// No credential has the permission `actions: write`.
+    ReadOnlyActions,
     /// Forgets the registration of this name. Its job fails.
     DropRunner(String),
     /// Forgets the session of the scale sets of this name.

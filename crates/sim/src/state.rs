@@ -55,6 +55,10 @@ pub struct Job {
     /// `OWNER/NAME`.
     pub repository: String,
     pub workflow_run_id: i64,
+    /// A job that is run again is a new job, of the next attempt.
+    pub run_attempt: usize,
+    /// The name of its workflow's file.
+    pub workflow: String,
     pub labels: Vec<String>,
     pub status: JobStatus,
     pub conclusion: Option<Conclusion>,

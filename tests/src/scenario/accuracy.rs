@@ -77,7 +77,7 @@ impl Scenario {
             }
         };
         for line in fs::read_to_string(self.cluster.logs().join("nodes.log"))?.lines() {
-            if let [at, _, "pod_steps:", namespace, pod, step] =
+            if let [_, _, "pod_steps:", namespace, pod, step, at] =
                 line.split_whitespace().collect::<Vec<_>>()[..]
                 && namespace == self.api.namespace()
             {

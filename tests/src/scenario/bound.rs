@@ -1,4 +1,4 @@
-//! A pool never exceeds its target, plus its rollout surge, plus the runners that GitHub says are busy.
+//! A pool never exceeds its target, plus its rollout surge and trial runner, plus the runners that GitHub says are busy.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -43,10 +43,20 @@ impl<'a> Pool<'a> {
             self.former.iter().filter(|(_, end)| at.seen.saturating_duration_since(end.seen) < CACHE_LAG);
         let target =
             recent.map(|(it, _)| replicas(&it.object)).fold(self.all(POOLS).map(replicas).sum(), usize::max);
-        let edited = self.all(SCALE_SETS).any(|set| set.count("/metadata/generation") > 1);
+        let edited = self.all(SCALE_SETS).any(may_roll);
         let busy = self.all(RUNNERS).filter(|runner| !runner.text("/status/jobId").is_empty()).count();
-        target + if edited { target.div_ceil(4) } else { 0 } + busy
+        target + if edited { target.div_ceil(4) } else { 0 } + busy + trial(self.all(RUNNERS))
     }
+}
+
+/// Whether the user's object has been edited, or has runners that are to be renewed.
+pub(super) fn may_roll(pool: &Object) -> bool {
+    pool.count("/metadata/generation") > 1 || !pool.text("/status/runnerVersion/expiresAt").is_empty()
+}
+
+/// A rollout may add one trial runner.
+pub(super) fn trial<'a>(mut runners: impl Iterator<Item = &'a Object>) -> usize {
+    runners.any(|it| it.text("/metadata/annotations/paddock.run~1trial") == "true").into()
 }
 
 /// How many of a pool's runners or pods count when `new` is made. A failed pod that a policy keeps, a runner

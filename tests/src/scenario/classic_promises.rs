@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 
-use super::bound::{CACHE_LAG, counted};
+use super::bound::{CACHE_LAG, counted, may_roll, trial};
 use super::classic::pool_of;
 use super::history::{Change, Verb};
 use crate::cluster::kinds::{ALL_CLASSIC, AUTOSCALERS, CLASSIC_RUNNERS, PODS};
@@ -65,9 +65,9 @@ impl<'a> Pool<'a> {
         let replicas =
             |it: &&Change| if it.kind == CLASSIC_RUNNERS { 1 } else { it.object.count("/spec/replicas") };
         let target = recent.map(replicas).max().unwrap_or_default();
-        let edited = self.versions.last().is_some_and(|it| it.object.count("/metadata/generation") > 1);
+        let edited = self.versions.last().is_some_and(|it| may_roll(&it.object));
         let busy = self.all(CLASSIC_RUNNERS).filter(|runner| runner["status"]["busy"] == true).count();
-        target + if edited { target.div_ceil(4) } else { 0 } + busy
+        target + if edited { target.div_ceil(4) } else { 0 } + busy + trial(self.all(CLASSIC_RUNNERS))
     }
 
     fn check_room_for(&self, new: &Change) -> Result<()> {

@@ -300,3 +300,18 @@ tests:
               summary: No controller leads, or none can be scraped.
               description: "No runner is started or removed, and no status is kept current."
               runbook_url: docs/monitoring.md#paddockcontrollerdown
+
+  - name: a runner version expires within two weeks
+    interval: 1m
+    input_series:
+      - {series: 'paddock_pool_runner_expiry_timestamp_seconds{namespace="ci", kind="RunnerSet", name="bad", version="2.329.0"}', values: 864000x5}
+      - {series: 'paddock_pool_runner_expiry_timestamp_seconds{namespace="ci", kind="RunnerSet", name="later", version="2.330.0"}', values: 1296000x5}
+    alert_rule_test:
+      - alertname: PaddockRunnerExpiring
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {namespace: ci, kind: RunnerSet, name: bad, version: 2.329.0, severity: warning}
+            exp_annotations:
+              summary: GitHub will soon refuse a pool's runners.
+              description: RunnerSet ci/bad has 10 days left on runner version 2.329.0. Give it an image with a newer one.
+              runbook_url: docs/monitoring.md#paddockrunnerexpiring

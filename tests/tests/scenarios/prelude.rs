@@ -159,3 +159,9 @@ pub fn befall(s: &Scenario, pod: &str, fate: &str) -> Result<()> {
         .patch(kinds::PODS, pod, &json!({"metadata": {"annotations": {"sim.paddock.run/fate": fate}}}))
         .map(drop)
 }
+
+/// Returns the date.
+pub fn expire_runners_in_ten_days(s: &Scenario) -> Result<String> {
+    let date = s.github.steer(async |_| Ok(paddock_clock::now() + jiff::SignedDuration::from_hours(240)))?;
+    s.github.fault(Fault::ExpiringRunners(date)).map(|()| date.strftime("%F").to_string())
+}

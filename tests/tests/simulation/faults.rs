@@ -85,7 +85,13 @@ impl World<'_> {
             }
             3 | 4 => self.change_image(Image::Works, room)?,
             5 => self.change_image(
-                pick([Image::DiesWith(0), Image::DiesWith(1), Image::DiesWith(7), Image::NeverStarts]),
+                pick([
+                    Image::DiesWith(0),
+                    Image::DiesWith(1),
+                    Image::DiesWith(7),
+                    Image::NeverStarts,
+                    Image::NeverConnects,
+                ]),
                 room,
             )?,
             6..=9 => self.trouble_github().await?,
@@ -110,7 +116,11 @@ impl World<'_> {
                 self.simulation.api.break_watches();
                 self.monitor.note_api_trouble();
             }
-            23 => self.edit_policy(&json!({"rollout": {"maxSurge": fastrand::u8(..4)}}))?,
+            23 => {
+                let rerun = fastrand::bool().then(|| json!({"workflows": ["other.yml"]}));
+                let rollout = json!({"maxSurge": fastrand::u8(..4), "fallback": fastrand::u8(..4) > 0});
+                self.edit_policy(&json!({"rollout": rollout, "rerun": rerun}))?;
+            }
             24 => self.edit_policy(&json!({"suspend": fastrand::u8(..3) == 0}))?,
             _ => {
                 let job = fastrand::choice(self.github().state().await?.jobs).map(|job| job.id);
@@ -141,7 +151,7 @@ impl World<'_> {
         self.edit_template(image, room)
     }
 
-    fn edit_policy(&self, spec: &Value) -> Result<()> {
+    pub fn edit_policy(&self, spec: &Value) -> Result<()> {
         tracing::warn!(%spec, "the user changes the policy");
         Ok(self
             .simulation
@@ -205,6 +215,7 @@ impl World<'_> {
         let how = pick([
             "node-lost",
             "evicted",
+            "preempted",
             "frozen",
             "out-of-memory",
             "deleted",

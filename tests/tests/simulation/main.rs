@@ -6,6 +6,8 @@
 
 mod faults;
 mod promises;
+mod reruns;
+mod rollouts;
 mod world;
 
 use std::sync::atomic::{AtomicU64, Ordering};

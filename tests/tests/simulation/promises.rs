@@ -155,7 +155,7 @@ impl World<'_> {
         Ok(())
     }
 
-    /// Bounded: a new runner takes the pool no further than its target and its surge.
+    /// Bounded: a new runner takes the pool no further than its target, its surge and one trial runner.
     fn check_runner(&mut self, write: &Write) -> Result<()> {
         let (runners, monitor) = (self.objects(self.mode.resources()[2]), &mut self.monitor);
         if write.after.as_ref().is_some_and(|it| it.metadata.deletion_timestamp.is_some()) {
@@ -184,6 +184,8 @@ impl World<'_> {
             monitor.surge.recent().map(|it| if it == usize::MAX { target.div_ceil(4) } else { it }).max();
         let surge = monitor.rolling.highest() * surge.unwrap_or(0);
         let bound = (target + surge).min(monitor.ceiling.highest()) * monitor.open.highest();
+        let has_trial = runners.iter().any(|it| it.annotations().contains_key(annotation::TRIAL));
+        let bound = bound + usize::from(has_trial && monitor.ceiling.highest() * monitor.open.highest() > 0);
         ensure!(
             size <= bound,
             "the pool is not bounded: {} makes {size} runners where {bound} may be",

@@ -47,6 +47,7 @@ pub enum Image {
     Works,
     DiesWith(u8),
     NeverStarts,
+    NeverConnects,
 }
 
 pub struct World<'a> {
@@ -144,8 +145,25 @@ impl World<'_> {
         Ok(())
     }
 
+    /// Leaves the controller dead for a while.
+    pub async fn kill_controller_for(&mut self, duration: Duration) -> Result<()> {
+        self.services[0] = None;
+        self.monitor.note_api_trouble();
+        self.run_for(duration).await?;
+        self.restart(Component::Controller)
+    }
+
+    pub fn status(&self) -> Value {
+        self.simulation.api.get(&self.key()).map(|it| it.data["status"].clone()).unwrap_or_default()
+    }
+
     pub fn image_name(&self) -> String {
-        format!("{}:{}", if self.image == Image::NeverStarts { "missing" } else { "runner" }, self.revision)
+        let name = match self.image {
+            Image::NeverStarts => "missing",
+            Image::NeverConnects => "offline",
+            _ => "runner",
+        };
+        format!("{name}:{}", self.revision)
     }
 
     fn spec(&self) -> Value {

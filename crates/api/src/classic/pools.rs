@@ -197,6 +197,9 @@ pub struct PoolStatus {
     /// Present while runners fail before they get a job.
     pub backoff: Option<BackoffStatus>,
     pub last_failure: Option<crate::LastFailure>,
+    pub proven_template: Option<crate::ProvenTemplate>,
+    pub rollout: Option<crate::RolloutStatus>,
+    pub runner_version: Option<crate::RunnerVersionStatus>,
     pub credential: Option<crate::CredentialStatus>,
     /// The Secrets with a GitHub credential that this pool's jobs can read, as `NAMESPACE/NAME`; at most five.
     pub exposed_secrets: Vec<String>,

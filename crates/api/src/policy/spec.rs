@@ -58,6 +58,7 @@ pub struct RunnerPolicySpec {
     pub backoff: Option<BackoffSettings>,
     pub rollout: Option<RolloutSettings>,
     pub keep_failed_pods: Option<KeepFailedPodsSettings>,
+    pub rerun: Option<RerunSettings>,
 }
 
 #[derive(
@@ -171,7 +172,7 @@ pub struct BackoffSettings {
     pub max: Option<DurationText>,
 }
 
-/// How idle runners are replaced when their template changes.
+/// How a new template is tried, and how idle runners are then replaced.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RolloutSettings {
@@ -183,6 +184,25 @@ pub struct RolloutSettings {
     }]))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_surge: Option<IntOrString>,
+    /// Whether the last proven template serves jobs until a new one is proven. With false, its idle runners go at
+    /// once, and the pool forgets it. Defaults to true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<bool>,
+    /// Whether a pool without runners starts one to try a new template. Otherwise its next job does.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub trial_at_zero: bool,
+}
+
+/// Runs a job again that was lost to a dead or reclaimed node, a preemption or node pressure.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct RerunSettings {
+    /// The workflows that are safe to repeat, by their file's name. `*` stands for any characters.
+    #[schemars(length(min = 1, max = 100), inner(length(min = 1, max = 255)))]
+    pub workflows: Vec<String>,
+    /// How often one workflow run may be repeated. Defaults to 1.
+    #[schemars(range(min = 1, max = 10))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempts: Option<i32>,
 }
 
 /// Keeps the pod of a runner that failed, for `kubectl logs` and `kubectl describe`.

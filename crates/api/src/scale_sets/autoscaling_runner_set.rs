@@ -108,6 +108,8 @@ pub struct AutoscalingRunnerSetStatus {
     pub runners: RunnerCounts,
     pub runners_by_stage: Option<crate::StageCounts>,
     pub effective_limits: Option<crate::LimitsStatus>,
+    pub rollout: Option<crate::RolloutStatus>,
+    pub runner_version: Option<crate::RunnerVersionStatus>,
 
     /// The scale set at GitHub.
     pub scale_set: Option<ScaleSetRecord>,

@@ -81,6 +81,9 @@ pub struct EphemeralRunnerSetStatus {
     /// Present while runners fail before they get a job.
     pub backoff: Option<BackoffStatus>,
     pub last_failure: Option<crate::LastFailure>,
+    pub proven_template: Option<crate::ProvenTemplate>,
+    pub rollout: Option<crate::RolloutStatus>,
+    pub runner_version: Option<crate::RunnerVersionStatus>,
     /// Has no effect. ARC 0.15 writes it.
     pub applied_actionable_revision: Option<i64>,
     /// Has no effect. ARC 0.15 writes it.

@@ -41,7 +41,7 @@ pub struct Diagnosis {
     /// That jobs can read a credential, where neither of those two says so.
     #[serde(skip)]
     pub exposure: Option<Cause>,
-    /// Whether the fault is in a new credential, and the last one that worked still serves.
+    /// Whether the fault is in a new credential or template, and the last one that worked still serves.
     #[serde(skip)]
     pub still_serves: bool,
 }
@@ -66,7 +66,10 @@ impl Diagnosis {
         let warning = warning.or_else(|| exposure.take());
         let only_the_credential =
             subject.faults().all(|it| it.step == Step::Credentials && !it.is_exposure());
-        let still_serves = !healthy && only_the_credential && pool.serves_on_last_working();
+        let only_the_template = subject.faults().all(|it| it.step == Step::Runner);
+        let still_serves = !healthy
+            && (only_the_credential && pool.serves_on_last_working()
+                || only_the_template && pool.serves_from_previous_template());
         Self { healthy, cause, warning, exposure, still_serves }
     }
 

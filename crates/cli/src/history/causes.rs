@@ -1,6 +1,7 @@
 //! What held a past job up or ended it, and what would help.
 
 use paddock_engine::history::{Ending, FullPool, Record, Span};
+use paddock_engine::rerun::Decision;
 use serde::Serialize;
 
 use super::duration;
@@ -9,6 +10,7 @@ use super::duration;
 const NOTABLE_SECONDS: f64 = 2.0;
 /// GitHub and a runner need some seconds of their own.
 const SLOW_SECONDS: f64 = 20.0;
+const RUN_AGAIN: &str = "Run it again. ";
 
 #[derive(Debug, Serialize)]
 pub struct Cause {
@@ -36,7 +38,7 @@ fn ending(job: &Record) -> Option<Cause> {
         ),
         Ending::Preempted => (
             "A pod of higher priority took its place.",
-            "Run it again, and give the pool's pods a higher priorityClassName.",
+            "Run it again. Give the pool's pods a higher priorityClassName.",
         ),
         Ending::OutOfMemory => (
             "The kernel killed it for its memory.",
@@ -52,10 +54,11 @@ fn ending(job: &Record) -> Option<Cause> {
         }
         Ending::Completed | Ending::Cancelled | Ending::Idle | Ending::Unknown => return None,
     };
+    let rerun = job.rerun.map(|it| it.explanation().to_owned());
     Some(Cause {
         reason: format!("{:?}", job.ending?),
-        message: with_detail(what, job.ending_detail.as_ref()),
-        fix,
+        message: with_detail(&with_detail(what, job.ending_detail.as_ref()), rerun.as_ref()),
+        fix: if job.rerun == Some(Decision::Repeated) { fix.trim_start_matches(RUN_AGAIN) } else { fix },
     })
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::output::printable;
 
-const COLUMNS: [&str; 31] = [
+const COLUMNS: [&str; 32] = [
     "namespace",
     "pool",
     "poolKind",
@@ -17,6 +17,7 @@ const COLUMNS: [&str; 31] = [
     "result",
     "ending",
     "endingDetail",
+    "rerun",
     "queuedAt",
     "startedAt",
     "endedAt",

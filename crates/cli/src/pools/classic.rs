@@ -128,6 +128,8 @@ impl Classic<'_> {
             target: replicas.max(limits.min_runners).min(limits.max_runners.unwrap_or(i64::MAX)),
             limits,
             stages: status.runners_by_stage,
+            rollout: status.rollout,
+            runner_version: status.runner_version,
             waiting: autoscaler.and_then(waiting),
             runners: sees_runners.then_some(runners),
             image: Some(config.image.clone()).filter(|it| !it.is_empty()),

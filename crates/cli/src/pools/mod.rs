@@ -18,7 +18,8 @@ use jiff::Timestamp;
 use kube::api::ObjectMeta;
 pub use objects::Refused;
 use paddock_api::{
-    Conditions, CredentialState, CredentialStatus, LastFailure, LimitedBy, LimitsStatus, Reason, StageCounts,
+    Conditions, CredentialState, CredentialStatus, LastFailure, LimitedBy, LimitsStatus, Reason,
+    RolloutStatus, RunnerVersionStatus, StageCounts,
 };
 use paddock_engine::autoscale::route;
 pub use query::Query;
@@ -70,6 +71,8 @@ pub struct Pool {
     pub image: Option<String>,
     pub autoscaler: Option<Autoscaler>,
     pub last_failure: Option<LastFailure>,
+    pub rollout: Option<RolloutStatus>,
+    pub runner_version: Option<RunnerVersionStatus>,
 }
 
 /// Where a pool's runners are at GitHub.
@@ -180,6 +183,13 @@ impl Pool {
     /// Whether it starts runners with an earlier credential, while the one that it names does not work.
     pub fn serves_on_last_working(&self) -> bool {
         self.credential_in_use.as_ref().is_some_and(|it| it.state == CredentialState::LastWorking)
+    }
+
+    /// Whether its previous template serves its jobs, while a new one is tried or has failed.
+    pub fn serves_from_previous_template(&self) -> bool {
+        let is_the_problem = |reason| [Reason::RollingOut, Reason::RolloutFailed].contains(&reason);
+        self.rollout.as_ref().is_some_and(|it| it.no_fallback.is_none())
+            && self.conditions.problem().is_some_and(|it| is_the_problem(it.reason))
     }
 
     /// Whether it starts no runner because its jobs can read a credential.

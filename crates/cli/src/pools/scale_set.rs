@@ -50,6 +50,8 @@ pub(super) fn pools(objects: &Objects) -> impl Iterator<Item = Pool> {
                 ..LimitsStatus::default()
             }),
             stages: status.runners_by_stage,
+            rollout: status.rollout,
+            runner_version: status.runner_version,
             target: current.map_or(0, |it| it.spec.replicas),
             waiting: current
                 .and_then(|pool| JobCounts::of_served(set, pool))

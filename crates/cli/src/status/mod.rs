@@ -4,7 +4,7 @@ mod watch;
 
 use clap::Args;
 use jiff::Timestamp;
-use paddock_api::{CredentialState, CredentialStatus, LimitedBy};
+use paddock_api::{CredentialState, CredentialStatus, LimitedBy, RolloutState};
 use serde::Serialize;
 
 use crate::cluster::{Connection, Reach};
@@ -48,8 +48,18 @@ pub struct Summary {
     max_runners: Option<i64>,
     pub credential: Option<CredentialInUse>,
     exposed_secrets: Vec<String>,
+    pub rollout: Option<Rollout>,
+    pub runner_version: Option<String>,
+    pub runner_expires: Option<Timestamp>,
     #[serde(flatten)]
     pub diagnosis: Diagnosis,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rollout {
+    pub state: RolloutState,
+    pub no_fallback: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -107,16 +117,21 @@ impl Summary {
             max_runners: pool.limits.max_runners,
             credential: pool.credential_in_use.as_ref().map(CredentialInUse::of),
             exposed_secrets: pool.exposed_secrets.clone(),
+            rollout: pool.rollout.clone().map(|it| Rollout { state: it.state, no_fallback: it.no_fallback }),
+            runner_version: pool.runner_version.as_ref().map(|it| it.version.clone()),
+            runner_expires: pool.runner_version.as_ref().and_then(|it| it.expires_at),
             diagnosis,
         }
     }
 
     pub fn health(&self) -> Line {
         let (mark, cause) = (self.diagnosis.mark(), self.diagnosis.cause.as_ref());
-        mark.lead().and(mark.tone(), cause.map_or("Healthy", |cause| &cause.reason))
+        let is_untried = self.rollout.as_ref().is_some_and(|it| it.state == RolloutState::Waiting);
+        let health = mark.lead().and(mark.tone(), cause.map_or("Healthy", |cause| &cause.reason));
+        health.and(Tone::Faint, if is_untried { " (new template untried)" } else { "" })
     }
 
-    fn cells(&self, now: Timestamp) -> [Line; 10] {
+    fn cells(&self, now: Timestamp) -> [Line; 11] {
         let waiting = match self.waiting_jobs {
             None if self.more_may_wait => Line::from("?"),
             Some(jobs) if self.more_may_wait => Line::from(format!("{jobs}+")),
@@ -135,6 +150,10 @@ impl Summary {
             figure(self.busy_runners),
             figure(Some(self.min_runners)),
             figure(self.max_runners),
+            figure(self.runner_version.as_ref()).and(
+                Tone::Faint,
+                self.runner_expires.map(|it| it.strftime(" (until %F)").to_string()).unwrap_or_default(),
+            ),
             self.health(),
             self.credential.as_ref().map_or_else(|| Line::toned(Tone::Faint, "-"), CredentialInUse::cell),
         ]
@@ -185,6 +204,7 @@ impl Report {
             "BUSY",
             "MIN",
             "MAX",
+            "VERSION",
             "HEALTH",
             "CREDENTIAL",
         ];

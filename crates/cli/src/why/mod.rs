@@ -6,6 +6,7 @@ use anyhow::bail;
 use clap::Args;
 use jiff::Timestamp;
 use paddock_api::CredentialState;
+use paddock_api::RolloutState;
 use serde::Serialize;
 
 use crate::cluster::{Cluster, Connection, Reach};
@@ -93,6 +94,18 @@ impl Report {
         page.line(self.heading(now));
         if let Some(credential) = &self.pool.credential {
             page.hanging("", Tone::Plain, &in_words(credential));
+        }
+        if let Some(version) = &self.pool.runner_version {
+            let until =
+                self.pool.runner_expires.map(|it| it.strftime(", which GitHub accepts until %F").to_string());
+            page.hanging(
+                "",
+                Tone::Plain,
+                &format!("Its runners have version {version}{}.", until.unwrap_or_default()),
+            );
+        }
+        if self.pool.rollout.as_ref().is_some_and(|it| it.state == RolloutState::Waiting) {
+            page.hanging("", Tone::Plain, "No runner has tried its new template yet. Its next job will.");
         }
         page.gap();
         for Finding { step, result, detail } in &self.steps {

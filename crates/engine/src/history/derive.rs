@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::jobs::{self, CLOCK_SKEW, Job, STATUS_LAG, WINDING_UP};
 use super::{JobPod, PodFacts, Record, RunnerFacts, Span, ending, wait};
 use crate::time::after;
+use crate::version::Version;
 
 const SCALE_SET: &str = "AutoscalingRunnerSet";
 /// A persistent runner keeps the facts of at least this many records, and at most twice as many.
@@ -37,6 +38,9 @@ impl RunnerFacts {
         let podless = podless.map(|job| self.of_job(&job, Turn::default(), runner));
         let mut records: Vec<_> = self.pods.iter().flat_map(|pod| self.of_pod(pod)).chain(podless).collect();
         records.sort_by_key(|it| it.updated_at);
+        if let Some(last) = records.iter_mut().rfind(|it| it.has_job) {
+            last.rerun = self.rerun;
+        }
         for record in &mut records {
             record.id = format!("{namespace}/{}", record.id);
             namespace.clone_into(&mut record.namespace);
@@ -164,7 +168,7 @@ impl RunnerFacts {
             node: pod.node.clone(),
             runner_created_at: Some(pod.created_at),
             image: pod.image.clone(),
-            runner_version: pod.image.as_deref().and_then(version_in).map(str::to_owned),
+            runner_version: pod.image.as_deref().and_then(Version::in_tag).map(|it| it.to_string()),
             requests: pod.requests,
             peak: pod.peak,
             jobs_are_unseen: is_arcs_classic
@@ -196,14 +200,4 @@ impl Turn<'_> {
 fn job_pod(pod: &PodFacts) -> JobPod {
     let occupied = pod.scheduled_at.map(|from| Span::new(from, pod.ended_at.unwrap_or(pod.seen_at)));
     JobPod { name: pod.name.clone(), requests: pod.requests, peak: pod.peak, occupied }
-}
-
-/// GitHub's and ARC's images have it in their tag. A version such as 2.1.0 is an image's own.
-fn version_in(image: &str) -> Option<&str> {
-    let tag = image.split('@').next()?.rsplit('/').next()?.split_once(':')?.1;
-    let is_runners = |part: &&str| {
-        let numbers: Option<Vec<u16>> = part.split('.').map(|it| it.parse().ok()).collect();
-        matches!(numbers.as_deref(), Some([2, 100..=999, _]))
-    };
-    tag.split(['-', '_']).map(|part| part.trim_start_matches('v')).find(is_runners)
 }

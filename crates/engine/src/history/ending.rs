@@ -35,6 +35,17 @@ pub struct Interruption {
 type Explained = (Ending, Option<String>);
 
 impl Ending {
+    /// From the reason of a pod's `DisruptionTarget` condition, if that holds, and the reason in the pod's status.
+    pub fn of_disruption(target: Option<&str>, of_pod: &str) -> Option<Self> {
+        match (target, of_pod) {
+            (Some("PreemptionByScheduler"), _) | (_, "Preempting") => Some(Self::Preempted),
+            (Some("DeletionByTaintManager" | "DeletionByPodGC"), _)
+            | (_, "Terminated" | "NodeShutdown" | "NodeLost") => Some(Self::NodeLost),
+            (Some(_), _) => Some(Self::Evicted),
+            (None, _) => None,
+        }
+    }
+
     /// Whether a job that ended so was lost to the cluster.
     pub fn is_loss(self) -> bool {
         matches!(self, Self::Evicted | Self::Preempted | Self::OutOfMemory | Self::NodeLost | Self::Deleted)

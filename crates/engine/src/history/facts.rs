@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Delays, FullPool, Interruption, Peak, Resources};
+use crate::rerun::Decision;
 use crate::time::after;
 
 const LONGEST_TEXT: usize = 300;
@@ -24,6 +25,8 @@ pub struct RunnerFacts {
     pub sightings: Vec<Sighting>,
     /// The records up to here are final, and their facts have been dropped.
     pub settled_until: Option<Timestamp>,
+    /// What was decided about its last job, which the cluster ended.
+    pub rerun: Option<Decision>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -102,6 +105,7 @@ pub struct Sighting {
 impl RunnerFacts {
     /// `later` was seen after all that is here.
     pub fn merge(&mut self, later: Self) {
+        self.rerun = later.rerun.or(self.rerun);
         let settled_until = self.settled_until.unwrap_or(Timestamp::MIN);
         let jobs = later
             .jobs

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Delays, Ending, Phases};
+use crate::rerun::Decision;
 use crate::time::{after, until};
 
 /// GitHub's word on a job follows its pod's end within this, unless the runner was killed.
@@ -37,6 +38,8 @@ pub struct Record {
     pub ending: Option<Ending>,
     /// The cluster's own words on the ending, or the memory limit.
     pub ending_detail: Option<String>,
+    /// Whether a policy had the job run again, or why not.
+    pub rerun: Option<Decision>,
     pub queued_at: Option<Timestamp>,
     pub started_at: Option<Timestamp>,
     /// `started_at` is when the job was first seen, which may be a minute late.

@@ -181,7 +181,10 @@ impl Tally {
             }
             report.workflows.push(Group { repository, workflow: Some(workflow), ..group });
         }
-        for ((namespace, name), (pool, waits, signs)) in self.pools {
+        report.idle.raise_to_zero();
+        report.periods.iter_mut().for_each(|it| it.idle_runner_hours = it.idle_runner_hours.max(0.0));
+        for ((namespace, name), (mut pool, waits, signs)) in self.pools {
+            pool.idle.raise_to_zero();
             let pool = PoolGroup { namespace, name, wait: waits.percentiles(), ..pool };
             report.advice.extend(signs.advice(&pool));
             report.pools.push(pool);

@@ -63,6 +63,7 @@ impl Stage {
 
 /// What a pool knows about a runner beyond its lifecycle.
 #[derive(Clone, Copy, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a separate observation")]
 pub struct Origin {
     pub sequence: u64,
     pub slot: Option<usize>,
@@ -70,6 +71,8 @@ pub struct Origin {
     pub launch_refused: bool,
     /// It registers itself, and nothing shows that it has. Such a runner must not replace one that works.
     pub unlisted: bool,
+    /// GitHub has listed it as online at some time.
+    pub was_online: bool,
     /// When it exited with code 0 and without a known job.
     pub clean_exit_at: Option<Timestamp>,
     /// How long it had run when its pod was taken away, or ended for no known fault.

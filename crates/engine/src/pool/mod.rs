@@ -2,12 +2,14 @@
 
 mod backoff;
 pub mod capacity;
+pub mod fallback;
 mod losses;
 mod member;
 pub mod node_wait;
 mod places;
 #[cfg(test)]
 mod tests;
+pub mod trial;
 mod tuning;
 
 use std::cmp::Reverse;
@@ -118,7 +120,9 @@ impl Pool<'_> {
     fn idle_to_keep(&self, spare: usize) -> usize {
         let no_room =
             self.headroom() == 0 || self.members.iter().any(|it| it.current && it.stage < Stage::Starting);
-        if no_room && self.backoff.is_none() && !self.blocked {
+        if self.tuning.forbids_fallback {
+            0
+        } else if no_room && self.backoff.is_none() && !self.blocked {
             spare.saturating_sub(self.batch())
         } else {
             spare

@@ -114,6 +114,12 @@ fn the_surge_sets_how_many_are_replaced_at_once() {
 }
 
 #[test]
+fn idle_runners_of_a_forbidden_template_go_at_once() {
+    let tuning = Tuning { forbids_fallback: true, ..Tuning::default() };
+    assert_eq!(outcome("IOB", &Pool { tuning, ..pool(3, &members("IOB")) }), "--B");
+}
+
+#[test]
 fn old_runners_that_never_came_up_go_at_once() {
     check(3, "SUR", "---");
 }

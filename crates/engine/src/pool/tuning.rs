@@ -6,6 +6,9 @@ use std::time::Duration;
 pub struct Tuning {
     pub pauses: Pauses,
     pub surge: Surge,
+    /// An old template must not be used again, so its idle runners do not wait for their successors.
+    pub forbids_fallback: bool,
+    pub trial_at_zero: bool,
 }
 
 /// Between the probes of a failing pool.

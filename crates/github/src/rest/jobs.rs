@@ -91,15 +91,15 @@ impl RestClient {
         Ok(found)
     }
 
-    /// The status of one job of `OWNER/NAME`, unless the credential sees no such job.
-    pub async fn job(&self, repository: &str, id: i64) -> Result<Option<JobStatus>, Error> {
+    /// One job of `OWNER/NAME`, unless the credential sees no such job.
+    pub async fn job(&self, repository: &str, id: i64) -> Result<Option<WorkflowJob>, Error> {
         let scope = repository_scope(repository)?;
         let (actions, path) = (self.actions_of(&scope), format!("jobs/{id}"));
         let reply = actions.send(actions.call("look up a job", Method::GET, &path).may_be_gone()).await?;
-        if reply.is_gone() { Ok(None) } else { reply.read(WorkflowJob::read).map(|job| Some(job.status)) }
+        if reply.is_gone() { Ok(None) } else { reply.read(WorkflowJob::read).map(Some) }
     }
 
-    fn actions_of<'a>(&'a self, scope: &'a Scope) -> Resource<'a> {
+    pub(super) fn actions_of<'a>(&'a self, scope: &'a Scope) -> Resource<'a> {
         let account = &self.0.account;
         let permission = account.permission("repo", "read access to Actions");
         Resource { account, scope, lane: Lane::Listing, permission }
@@ -115,7 +115,7 @@ async fn jobs_of_run(
     actions.list(pages, actions.call("list the jobs of a run", Method::GET, &path).may_be_gone()).await
 }
 
-fn repository_scope(repository: &str) -> Result<Scope, Error> {
+pub(super) fn repository_scope(repository: &str) -> Result<Scope, Error> {
     Scope::new(None, None, Some(repository))
         .map_err(|problem| Error::new(ErrorKind::ScopeNotFound, problem.to_string()))
 }

@@ -4,6 +4,7 @@ mod jobs;
 mod pages;
 mod repositories;
 mod runners;
+mod runs;
 mod writes;
 
 use std::sync::Arc;
@@ -14,13 +15,14 @@ pub use jobs::{JobStatus, WorkflowJob};
 pub use pages::Pages;
 pub use repositories::Repository;
 pub use runners::{ListedRunner, RegistrationToken, VisibleGroup};
+pub use runs::{EndedJob, WorkflowRun};
 pub use writes::{Allowance, Urgency};
 
 use crate::auth::{Account, Cached, check_access};
 use crate::client::within_deadline;
 use crate::net::{Call, Lane, Reply, below};
 use crate::pool::Pool;
-use crate::{Error, Quota, Scope};
+use crate::{Client, Error, Quota, Scope};
 
 /// Calls the REST API as one credential. It is cheap to clone, and calls run concurrently.
 #[derive(Clone)]
@@ -38,6 +40,14 @@ impl RestClient {
     /// What GitHub last said of the credential's quota.
     pub fn quota(&self) -> Option<Quota> {
         self.0.account.quota()
+    }
+}
+
+impl Client {
+    /// The REST API, as the same credential.
+    pub async fn rest(&self) -> Result<RestClient, Error> {
+        self.logged_in(|login| async move { Ok(RestClient(Arc::new(Rest::new(login.account.clone())))) })
+            .await
     }
 }
 
@@ -70,8 +80,16 @@ impl Resource<'_> {
     }
 
     async fn send(&self, call: Call) -> Result<Reply, Error> {
-        let reply = within_deadline(self.account.send_authorized(self.lane, call)).await?;
-        check_access(&reply, &format_args!("the {}", self.scope), &self.permission)?;
+        let reply = self.exchange(call).await?;
+        self.check(&reply)?;
         Ok(reply)
+    }
+
+    async fn exchange(&self, call: Call) -> Result<Reply, Error> {
+        within_deadline(self.account.send_authorized(self.lane, call)).await
+    }
+
+    fn check(&self, reply: &Reply) -> Result<(), Error> {
+        check_access(reply, &format_args!("the {}", self.scope), &self.permission)
     }
 }

@@ -104,6 +104,21 @@ impl RestClient {
         if reply.is_gone() { Ok(None) } else { reply.read(ListedRunner::read).map(Some) }
     }
 
+    /// When GitHub will stop registering runners of this version, or stop giving them jobs. `None` if it names no
+    /// date, does not track the version, or is a server without this call.
+    pub async fn runner_expiry(&self, scope: &Scope, version: &str) -> Result<Option<Timestamp>, Error> {
+        let (runners, path) =
+            (self.runners_of(scope, Lane::Listing), format!("runners/deprecations/{version}"));
+        let reply = runners
+            .exchange(runners.call("look up a runner version", Method::GET, &path).may_be_gone())
+            .await?;
+        if reply.status == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        let dates = ["runtime_deprecates_at", "registration_deprecates_at"];
+        reply.read(|body| Some(dates.into_iter().filter_map(|it| body.time(it)).min()))
+    }
+
     /// Fails while removals must wait. Ask first, and a runner that has to wait costs no request.
     pub fn allow_removal(&self, urgency: Urgency) -> Result<Allowance<'_>, Error> {
         self.0.writes.allow_removal(urgency)

@@ -70,7 +70,7 @@ impl ConfigUrl {
         &self.server
     }
 
-    pub(crate) fn scope(&self) -> &Scope {
+    pub fn scope(&self) -> &Scope {
         &self.scope
     }
 }

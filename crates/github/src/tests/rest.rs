@@ -61,7 +61,7 @@ async fn a_runner_registers_with_the_token_and_is_removed_only_when_idle() {
 
         let runner = rest.runner_named(&scope, "one").await.unwrap().unwrap();
         assert!(runner.online && runner.busy, "{runner:?}");
-        assert_eq!(rest.job("acme/web", jobs[0]).await.unwrap(), Some(JobStatus::InProgress));
+        assert_eq!(rest.job("acme/web", jobs[0]).await.unwrap().unwrap().status, JobStatus::InProgress);
         assert_eq!(rest.remove_runner(&scope, runner.id).await.unwrap(), Removal::JobRunning);
         rest.remove_custom_labels(&scope, runner.id).await.unwrap();
         assert_eq!(github.state().await.runners[0].labels.len(), 3, "only the default labels stay");
@@ -184,7 +184,7 @@ async fn active_jobs_span_runs_and_pages() {
 
     control.cancel(&singles).await.unwrap();
     assert_eq!(rest.active_jobs("acme/web").await.unwrap().len(), 101);
-    assert_eq!(rest.job("acme/web", singles[0]).await.unwrap(), Some(JobStatus::Completed));
+    assert_eq!(rest.job("acme/web", singles[0]).await.unwrap().unwrap().status, JobStatus::Completed);
     assert_eq!(rest.job("acme/web", i64::MAX).await.unwrap(), None);
     assert_fails(rest.active_jobs("../../user").await, ErrorKind::ScopeNotFound, "OWNER/NAME");
 }

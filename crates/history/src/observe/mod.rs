@@ -5,6 +5,7 @@ mod pod;
 mod pools;
 mod runner;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,9 +14,10 @@ use jiff::Timestamp;
 use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 use paddock_api::names::label;
-use paddock_api::{AutoscalingRunnerSet, EphemeralRunner, Runner, RunnerDeployment, RunnerSet};
+use paddock_api::{AutoscalingRunnerSet, EphemeralRunner, Runner, RunnerDeployment, RunnerPolicy, RunnerSet};
 use paddock_clock as clock;
 use paddock_engine::history::{PodFacts, RunnerFacts, Sighting};
+use paddock_engine::rerun::Decision;
 use paddock_engine::time::after;
 use paddock_kube::{Key, Object, Store, code};
 use parking_lot::Mutex;
@@ -39,13 +41,22 @@ pub(crate) struct Observer {
     /// By the label that selects them.
     pods: [(&'static str, Store<ObservedPod>); 3],
     pools: Mutex<Pools>,
+    /// By policy, the time of the last decision on a lost job that has been recorded.
+    decided_until: Mutex<HashMap<Key, Timestamp>>,
 }
 
 impl Observer {
     pub fn new(client: Client, namespaces: &[String], recorder: Arc<Recorder>) -> Self {
         let labels = [label::EPHEMERAL_RUNNER, label::CLASSIC_RUNNER, label::RUNNER_POD];
         let pods = labels.map(|label| (label, Store::new(&client, namespaces)));
-        Self { client, namespaces: namespaces.to_vec(), recorder, pods, pools: Mutex::default() }
+        Self {
+            client,
+            namespaces: namespaces.to_vec(),
+            recorder,
+            pods,
+            pools: Mutex::default(),
+            decided_until: Mutex::default(),
+        }
     }
 
     pub async fn filled(&self) {
@@ -64,6 +75,7 @@ impl Observer {
             self.watch_pools::<AutoscalingRunnerSet>(),
             self.watch_pools::<RunnerDeployment>(),
             self.watch_pools::<RunnerSet>(),
+            self.watch(|it: &RunnerPolicy, _| self.saw_policy(it)),
             self.follow_peaks(),
             self.keep_time(database),
         );
@@ -90,6 +102,19 @@ impl Observer {
     fn saw_runner(&self, runner: &impl Object, sighting: Sighting) {
         let news = RunnerFacts { sightings: vec![sighting], ..RunnerFacts::default() };
         self.recorder.tell(Subject::runner(runner.namespace_str(), runner.name_str()), news);
+    }
+
+    fn saw_policy(&self, policy: &RunnerPolicy) {
+        let mut decided_until = self.decided_until.lock();
+        let (jobs, before) =
+            (policy.status.iter().flat_map(|it| &it.lost_jobs), decided_until.remove(&policy.key()));
+        for (runner, job) in jobs.clone().filter(|(_, it)| it.had_job && it.decided_at >= before) {
+            if let Some(decision) = job.decision.as_deref().and_then(Decision::parse) {
+                let news = RunnerFacts { rerun: Some(decision), ..RunnerFacts::default() };
+                self.recorder.tell(Subject::runner(policy.namespace_str(), runner), news);
+            }
+        }
+        decided_until.extend(jobs.filter_map(|(_, it)| it.decided_at).max().map(|at| (policy.key(), at)));
     }
 
     fn saw_pod(&self, pod: &ObservedPod, exists: bool) {

@@ -173,22 +173,16 @@ impl ObservedPod {
     fn interruption(&self, now: Timestamp) -> Option<Interruption> {
         let Status { reason, message, .. } = &self.status;
         let target = self.condition("DisruptionTarget", "True");
-        let by_kubelet = match reason.as_str() {
-            "" => None,
-            "Evicted" => Some(Ending::Evicted),
-            "Preempting" => Some(Ending::Preempted),
-            "Terminated" | "NodeShutdown" | "NodeLost" => Some(Ending::NodeLost),
-            _ => (self.status.phase == "Failed").then_some(Ending::RunnerFailed),
-        };
-        if let Some(target) = target {
-            let ending = match target.reason.as_deref() {
-                Some("PreemptionByScheduler") => Ending::Preempted,
-                Some("DeletionByTaintManager" | "DeletionByPodGC") => Ending::NodeLost,
-                _ => by_kubelet.unwrap_or(Ending::Evicted),
-            };
+        let taken = Ending::of_disruption(target.map(|it| it.reason.as_deref().unwrap_or_default()), reason);
+        if let Some((target, ending)) = target.zip(taken) {
             let at = time(target.last_transition_time.as_ref()).unwrap_or(now);
             return Some(Interruption { ending, at, detail: target.message.as_deref().and_then(text) });
         }
+        let by_kubelet = match reason.as_str() {
+            "" => None,
+            "Evicted" => Some(Ending::Evicted),
+            _ => taken.or((self.status.phase == "Failed").then_some(Ending::RunnerFailed)),
+        };
         if let Some((name, exit)) = self.exits().find(|(_, exit)| exit.reason.as_deref() == Some("OOMKilled"))
         {
             let limit = self

@@ -317,7 +317,7 @@ impl Asker {
     }
 
     async fn check(&mut self, repository: &str, id: JobId) -> Result<Finding, Problem> {
-        match self.rest().await?.job(repository, id).await? {
+        match self.rest().await?.job(repository, id).await?.map(|it| it.status) {
             Some(JobStatus::Queued | JobStatus::InProgress) => Ok(Finding::Active),
             Some(JobStatus::Waiting) => Ok(Finding::Held),
             Some(JobStatus::Completed) => Ok(Finding::Completed),

@@ -35,7 +35,7 @@ impl Checks {
         let connection = context.github.named(&request).await?;
         connection.rest.registration_token(&request.scope).await?;
 
-        let runner = trial_runner(pool, &revision);
+        let runner = example_runner(pool, &revision);
         let blueprint = blueprint(cluster, &runner, pool.as_runner_set());
         if blueprint.needs_service_account() {
             require_container_mode_role(cluster)?;
@@ -50,6 +50,6 @@ impl Checks {
 }
 
 /// No real runner ever gets this far in the sequence, so the name is free.
-pub fn trial_runner(pool: &impl ClassicPool, revision: &str) -> Runner {
+pub fn example_runner(pool: &impl ClassicPool, revision: &str) -> Runner {
     runner_manifest(pool, revision, Place { sequence: u64::MAX, slot: 0 })
 }

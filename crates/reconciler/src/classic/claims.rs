@@ -33,7 +33,7 @@ pub fn of(set: &RunnerSet, runner: &Runner) -> Result<Vec<(String, String)>, Pro
 
 /// The runner's RunnerSet, if that gives it claims.
 pub fn set_of(cluster: &Cluster, runner: &Runner) -> Option<Arc<RunnerSet>> {
-    cluster.classic.runner_sets.owner_of(runner).filter(|set| !set.spec.volume_claim_templates.is_empty())
+    super::set_of(cluster, runner).filter(|set| !set.spec.volume_claim_templates.is_empty())
 }
 
 pub fn slot_of(claim: &ObjectMeta) -> Option<usize> {

@@ -2,7 +2,7 @@
 
 use paddock_api::{CredentialState, CredentialStatus, JobAccess, Reason};
 
-use super::checks::trial_runner;
+use super::checks::example_runner;
 use super::pool::ClassicPool;
 use super::runner::pod_manifest;
 use super::{Classic, blueprint};
@@ -60,7 +60,7 @@ impl CredentialCheck {
         found: &mut Inspection,
     ) {
         if self.jobs.as_ref().is_none_or(|(known, ..)| known != revision) {
-            let runner = trial_runner(pool, revision);
+            let runner = example_runner(pool, revision);
             let blueprint = blueprint(&context.cluster, &runner, pool.as_runner_set());
             self.jobs = pod_manifest(&blueprint, connection, None).ok().map(|pod| {
                 // The controller may not read ServiceAccounts in a classic pool's namespace.

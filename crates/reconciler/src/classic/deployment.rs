@@ -176,6 +176,7 @@ async fn write_status(
         effective_limits: EffectiveLimits::of(cluster, deployment).status(),
         runners_created: 0,
         backoff: None,
+        proven_template: None,
         ..pool
     };
     report::write_status(cluster, &cluster.classic.deployments, deployment, (&before, &status), |it| {

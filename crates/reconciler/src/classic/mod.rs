@@ -24,6 +24,7 @@ use paddock_pod::classic::Blueprint;
 
 use self::listed_revisions::ListedRevisions;
 use self::pool::ClassicPool;
+use self::runner_set::set_of;
 use crate::cluster::{Cluster, Context, Workers};
 use crate::github::{ClassicConnections, Finding, GitHubHealth, InUse, ListPollers, Request};
 use crate::liveness;

@@ -7,7 +7,8 @@ use paddock_api::{Health, PoolStatus, Problem, Reason, Runner, RunnerConfig, Run
 use paddock_engine::naming::label_value;
 use paddock_engine::pool::{Place, Stage};
 use paddock_engine::runner as engine;
-use paddock_kube::{Object, Store};
+use paddock_kube::{Object, Queue, Store};
+use serde_json::Value;
 
 use super::Classic;
 use super::inspector::Inspector;
@@ -25,7 +26,13 @@ pub trait ClassicPool: Object + Default + HasStatus<Status = PoolStatus> {
 
     fn config(&self) -> &RunnerConfig;
 
+    fn queue_of_checks(cluster: &Cluster) -> &Queue;
+
     fn template_digest(&self) -> String;
+
+    fn template_json(&self) -> Value;
+
+    fn set_template(&mut self, template: Value) -> serde_json::Result<()>;
 
     fn runner(&self, place: Place) -> Runner;
 
@@ -46,6 +53,10 @@ impl<P: ClassicPool> PoolKind for P {
         cluster.wake_classic_pools(|it| *it == self.key());
     }
 
+    fn checks(cluster: &Cluster) -> &Queue {
+        P::queue_of_checks(cluster)
+    }
+
     fn target(&self) -> i64 {
         self.replicas().unwrap_or(1).max(0)
     }
@@ -61,6 +72,15 @@ impl<P: ClassicPool> PoolKind for P {
 
     fn revision(&self) -> String {
         self.template_digest()
+    }
+
+    fn template(&self) -> Value {
+        self.template_json()
+    }
+
+    fn with_template(&self, template: Value) -> Option<Self> {
+        let mut pool = self.clone();
+        pool.set_template(template).ok().map(|()| pool)
     }
 
     /// A deployment makes its replica set again under the same name. Any other pool's namesake is a new pool, which
@@ -84,9 +104,27 @@ impl<P: ClassicPool> PoolKind for P {
     }
 
     fn record(&self) -> Record {
-        let PoolStatus { conditions, runners_created, backoff, credential, exposed_secrets, .. } =
-            self.status().cloned().unwrap_or_default();
-        Record { conditions, runners_created, backoff, credential, exposed_secrets }
+        let PoolStatus {
+            conditions,
+            runners_created,
+            backoff,
+            proven_template,
+            rollout,
+            runner_version,
+            credential,
+            exposed_secrets,
+            ..
+        } = self.status().cloned().unwrap_or_default();
+        Record {
+            conditions,
+            runners_created,
+            backoff,
+            proven_template,
+            rollout,
+            runner_version,
+            credential,
+            exposed_secrets,
+        }
     }
 
     /// A new pool is ready once a runner has come up. Later it stays so while finished runners are replaced.
@@ -119,6 +157,8 @@ impl<P: ClassicPool> PoolKind for P {
             selector: selector(P::NAME_LABEL, self),
             runners_created: record.runners_created,
             backoff: record.backoff,
+            proven_template: record.proven_template,
+            rollout: record.rollout,
             credential: record.credential,
             exposed_secrets: record.exposed_secrets,
             ..self.status().cloned().unwrap_or_default()

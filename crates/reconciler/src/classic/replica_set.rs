@@ -5,10 +5,11 @@ use paddock_api::names::label;
 use paddock_api::{Runner, RunnerConfig, RunnerReplicaSet, TemplateMetadata};
 use paddock_engine::naming;
 use paddock_engine::pool::Place;
-use paddock_kube::{Object, Store};
+use paddock_kube::{Object, Queue, Store};
+use serde_json::{Value, json};
 
 use super::pool::ClassicPool;
-use crate::cluster::ClassicObjects;
+use crate::cluster::{ClassicObjects, Cluster};
 use crate::pool::revision;
 
 impl ClassicPool for RunnerReplicaSet {
@@ -16,6 +17,10 @@ impl ClassicPool for RunnerReplicaSet {
 
     fn of(classic: &ClassicObjects) -> &Store<Self> {
         &classic.replica_sets
+    }
+
+    fn queue_of_checks(cluster: &Cluster) -> &Queue {
+        &cluster.queues.replica_set_checks
     }
 
     fn replicas(&self) -> Option<i64> {
@@ -33,6 +38,14 @@ impl ClassicPool for RunnerReplicaSet {
             template.metadata.labels.remove(label::RUNNER_TEMPLATE_HASH);
         }
         revision::of(&template)
+    }
+
+    fn template_json(&self) -> Value {
+        json!(self.spec.template)
+    }
+
+    fn set_template(&mut self, template: Value) -> serde_json::Result<()> {
+        serde_json::from_value(template).map(|it| self.spec.template = it)
     }
 
     fn runner(&self, place: Place) -> Runner {

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use k8s_openapi::api::core::v1::ObjectReference;
-use paddock_api::Reason;
 use paddock_kube::{Object, Store};
 use parking_lot::Mutex;
 
@@ -12,33 +11,38 @@ use super::{ClassicObjects, Cluster};
 /// The values of the labels `namespace`, `kind` and `name`.
 pub type Subject = [String; 3];
 
-pub type Counts = HashMap<Reason, i64>;
-
 #[derive(Default)]
 pub struct FailureCounts {
-    of_runners: Mutex<HashMap<Subject, Counts>>,
+    pub of_runners: CountsByPool,
+    pub reruns: CountsByPool,
     pub of_steps: Mutex<Counts>,
 }
 
-impl FailureCounts {
+/// By the value of a label.
+type Counts = HashMap<String, i64>;
+
+#[derive(Default)]
+pub struct CountsByPool(Mutex<HashMap<Subject, Counts>>);
+
+impl CountsByPool {
     /// `pool` is the object that the user wrote.
-    pub fn count_runner(&self, cluster: &Cluster, pool: ObjectReference, reason: Reason) {
+    pub fn count(&self, cluster: &Cluster, pool: ObjectReference, label: impl Into<String>) {
         let subject = [pool.namespace, pool.kind, pool.name].map(Option::unwrap_or_default);
-        let mut of_runners = self.of_runners.lock();
+        let mut all = self.0.lock();
         // Without this, the counts of deleted pools would pile up where nothing scrapes.
-        if !of_runners.contains_key(&subject) {
-            follow_pools(cluster, &mut of_runners);
+        if !all.contains_key(&subject) {
+            follow_pools(cluster, &mut all);
         }
-        if let Some(counts) = of_runners.get_mut(&subject) {
-            *counts.entry(reason).or_default() += 1;
+        if let Some(counts) = all.get_mut(&subject) {
+            *counts.entry(label.into()).or_default() += 1;
         }
     }
 
     /// For every pool that a user has written.
-    pub fn of_runners(&self, cluster: &Cluster) -> HashMap<Subject, Counts> {
-        let mut of_runners = self.of_runners.lock();
-        follow_pools(cluster, &mut of_runners);
-        of_runners.clone()
+    pub fn all(&self, cluster: &Cluster) -> HashMap<Subject, Counts> {
+        let mut all = self.0.lock();
+        follow_pools(cluster, &mut all);
+        all.clone()
     }
 }
 

@@ -99,9 +99,13 @@ impl<K: Object> Fleet<K> {
         self.pods.filled().await;
     }
 
+    /// Changes the notes on a runner that still exists, and returns whether that is news.
+    pub fn note(&self, runner: &Key, edit: impl FnOnce(&mut Notes)) -> bool {
+        self.notes.update(runner.clone(), |it| self.runners.get(runner).map_or((), |_| edit(it)))
+    }
+
     pub fn set_offline(&self, runner: Key, is_offline: bool) {
-        let note = |it: &mut Notes| it.is_offline = is_offline && self.runners.get(&runner).is_some();
-        if self.notes.update(runner.clone(), note) {
+        if self.note(&runner, |it| it.is_offline = is_offline) {
             self.wake(runner);
         }
     }

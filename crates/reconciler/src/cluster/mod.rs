@@ -14,20 +14,22 @@ mod permissions;
 mod reconcile;
 mod wake;
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client};
 use paddock_api::{
     AutoscalingListener, AutoscalingRunnerSet, EphemeralRunner, EphemeralRunnerSet, Problem, Reason, Runner,
     RunnerDeployment, RunnerReplicaSet, RunnerSet,
 };
-use paddock_kube::{Key, Object, Store};
+use paddock_engine::version::Version;
+use paddock_kube::{Key, Object, Recent, Store};
 use paddock_service::Events;
 use parking_lot::Mutex;
 
 pub use self::autoscalers::{Autoscalers, JobCounts, Outcome, Readings, RunnerCounts, TargetKey};
 pub use self::errors::{ErrorStreak, Impact, RepeatedErrors};
 pub use self::evictions::{EvictionState, Reach};
-pub use self::failure_counts::{Counts, FailureCounts, Subject, is_users, subject};
+pub use self::failure_counts::{CountsByPool, FailureCounts, Subject, is_users, subject};
 pub use self::fleet::{Fleet, Orphan};
 pub use self::pace::{CountsPace, rest};
 use self::permissions::Permissions;
@@ -53,6 +55,8 @@ pub struct Cluster {
     pub arc: ArcObjects,
     pub evictions: EvictionState,
     pub permissions: Permissions,
+    /// By namespace, URL and runner version: when GitHub was asked, and the date that it gave.
+    pub expiries: Recent<(String, String, Version), (Timestamp, Option<Timestamp>)>,
 
     pub queues: Queues,
     pub counts_pace: CountsPace,
@@ -101,6 +105,7 @@ impl Cluster {
             },
             evictions: EvictionState::new(&client, watched, settings.eviction_webhook.is_some()),
             permissions: Permissions::default(),
+            expiries: Recent::default(),
             queues: Queues::default(),
             counts_pace: CountsPace::default(),
             errors: RepeatedErrors::default(),
@@ -148,7 +153,7 @@ impl Cluster {
     /// Logs a failure. A refused call also makes the namespace's pools check and report their permissions.
     pub fn report(&self, key: &Key, problem: &Problem) {
         tracing::warn!(object = %key, reason = %problem.reason, "{}", problem.message);
-        *self.failures.of_steps.lock().entry(problem.reason).or_default() += 1;
+        *self.failures.of_steps.lock().entry(problem.reason.to_string()).or_default() += 1;
         if problem.reason == Reason::MissingRight && self.permissions.doubt(&key.namespace) {
             self.wake_pools_in(&key.namespace);
         }

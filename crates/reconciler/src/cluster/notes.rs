@@ -3,13 +3,22 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use jiff::Timestamp;
+use paddock_engine::history::Ending;
 use paddock_kube::Key;
 use parking_lot::Mutex;
 
 #[derive(Clone, Default, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a separate observation")]
 pub struct Notes {
     /// GitHub has repeatedly shown the runner as offline.
     pub is_offline: bool,
+    /// A trial runner has been seen online.
+    pub was_online: bool,
+    /// Its version expires soon, and a new pod may have a newer one.
+    pub needs_renewal: bool,
+    /// How and when the cluster took a pod of its job.
+    pub job_pod_taken: Option<(Ending, Option<Timestamp>)>,
     /// A quota was the last to refuse its pod or its Secret.
     pub is_over_quota: bool,
     /// What first stopped its pod, which may be gone before the runner's task looks.

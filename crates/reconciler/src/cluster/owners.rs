@@ -38,12 +38,8 @@ impl Cluster {
     /// The object that the user created, where Events about this runner belong.
     pub fn top_level_owner_of(&self, runner: &impl Object) -> ObjectReference {
         let lone_replica_set = || Some(self.classic.replica_sets.owner_of(runner)?.object_ref(&()));
-        match self.top_level_pool_of(runner) {
-            Some(TopLevelPool::ScaleSet(set)) => set.object_ref(&()),
-            Some(TopLevelPool::Deployment(deployment)) => deployment.object_ref(&()),
-            Some(TopLevelPool::RunnerSet(set)) => set.object_ref(&()),
-            None => lone_replica_set().unwrap_or_else(|| runner.object_ref(&())),
-        }
+        let pool = self.top_level_pool_of(runner).map(|it| it.object_ref());
+        pool.or_else(lone_replica_set).unwrap_or_else(|| runner.object_ref(&()))
     }
 
     /// Those in the namespaces that `is_in` accepts.

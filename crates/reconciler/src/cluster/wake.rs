@@ -16,6 +16,12 @@ pub struct Queues {
     pub runner_sets: Queue,
     pub autoscalers: Queue,
     pub policies: Queue,
+    /// By policy.
+    pub reruns: Queue,
+    /// The liveness checks of `pools`, `replica_sets` and `runner_sets`.
+    pub pool_checks: Queue,
+    pub replica_set_checks: Queue,
+    pub runner_set_checks: Queue,
     pub budgets: Queue,
     pub job_pods: Queue,
 }
@@ -40,7 +46,10 @@ impl Cluster {
     pub fn wake_top_level_pool(&self, pool: &TopLevelPool) {
         fn wake<K: Object>(queue: &Queue, fleet: &Fleet<K>, pool: &impl Object) {
             queue.wake(pool.key());
-            fleet.runners.owned_by(pool).iter().for_each(|runner| fleet.wake(runner.key()));
+            for runner in fleet.runners.owned_by(pool) {
+                fleet.wake(runner.key());
+                fleet.reaper.wake(runner.key());
+            }
         }
         let (queues, classic) = (&self.queues, &self.classic);
         match pool {

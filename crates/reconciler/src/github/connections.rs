@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use paddock_api::names::{annotation, listener_secret, secret_key};
-use paddock_api::{AutoscalingListener, EphemeralRunner, GitHubConfig, Problem, Reason};
+use paddock_api::{AutoscalingListener, EphemeralRunnerSpec, GitHubConfig, Problem, Reason};
 use paddock_clock as clock;
 use paddock_engine::credential::Loss;
 use paddock_github::{Access, Client, Clients, ConfigUrl, Quota};
@@ -127,9 +127,9 @@ impl Connections {
     }
 
     /// Like [`Self::for_scale_set`], but fails once the access serves only clean-up.
-    pub async fn for_new_runner(&self, runner: &EphemeralRunner) -> Result<Client, Problem> {
-        let (namespace, id) = (runner.namespace_str(), runner.spec.runner_scale_set_id);
-        let access = self.access(namespace, &runner.spec.github, id).await?;
+    pub async fn for_new_work(&self, namespace: &str, spec: &EphemeralRunnerSpec) -> Result<Client, Problem> {
+        let id = spec.runner_scale_set_id;
+        let access = self.access(namespace, &spec.github, id).await?;
         let scale_set = ScaleSetId { url: access.url.clone(), id };
         let listener =
             listeners_of(&self.cluster, namespace, &scale_set).into_iter().find(|it| !it.is_deleted());
@@ -138,7 +138,7 @@ impl Connections {
             _ if access.granted.is_none() => true,
             // A tenant can keep its scale set from being reconciled, so this does not rely on the listener alone.
             from => {
-                let find = || find_loss(&self.cluster, namespace, &runner.spec.github, &access, "");
+                let find = || find_loss(&self.cluster, namespace, &spec.github, &access, "");
                 let loss =
                     self.losses.try_get((namespace.to_owned(), scale_set), CHECK_GRANT_EVERY, find).await?;
                 loss.is_none() || loss == Some(Loss::Deleted) && from.is_some()

@@ -1,8 +1,10 @@
-//! Compares each pool with GitHub's view now and then, which finds what no event announces.
+//! Finds out for each pool what no event announces: whether its runners are online, their version, and leftovers.
 
 mod offline_runners;
 mod orphans;
 mod sweep;
+mod trials;
+mod versions;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -14,12 +16,14 @@ use paddock_api::Problem;
 use paddock_clock as clock;
 use paddock_engine::runner::Presence;
 use paddock_engine::time::after;
-use paddock_github::Removal;
-use paddock_kube::{Key, Object, Queue};
+use paddock_github::{Removal, RestClient, Scope};
+use paddock_kube::{Key, Object};
 pub use sweep::Sweep;
 
 use self::offline_runners::Trackers;
 use self::sweep::Sweeper;
+use self::trials::TrialCheck;
+use self::versions::VersionCheck;
 use crate::cluster::{Cluster, Context, ErrorStreak, Next, Reconcile, Workers};
 use crate::github::{ListEntry, RunnerList};
 use crate::pool::{ContextOf, PoolKind, note_side_error};
@@ -40,6 +44,14 @@ pub trait CheckedPool: PoolKind {
     fn name_at_github(&self, _cluster: &Cluster, runner: &Self::Runner) -> String {
         runner.name_str().to_owned()
     }
+
+    /// Pools with the same one in the same namespace share what GitHub says of a runner version.
+    fn scope_name(&self) -> String;
+
+    fn rest(
+        &self,
+        context: &ContextOf<Self>,
+    ) -> impl Future<Output = Result<(RestClient, Scope), Problem>> + Send;
 
     /// Asks about one runner, since a listing can miss any. `None` if the answer would prove nothing.
     fn ask(
@@ -62,21 +74,10 @@ pub trait CheckedPool: PoolKind {
     fn sweep(&self, sweep: &mut Sweep<Self>) -> impl Future<Output = Result<(), Problem>> + Send;
 }
 
-/// Gives each pool of one kind a task of its own.
+/// Gives each pool of one kind a task of its own, which each pass over the pool wakes.
 pub async fn run<P: CheckedPool>(context: &Arc<ContextOf<P>>, workers: &Workers) -> anyhow::Result<()> {
     let cluster = context.cluster();
-    let queue = Queue::default();
-    let find_new_pools = async {
-        loop {
-            tokio::time::sleep(round(cluster)).await;
-            P::store(cluster).keys().into_iter().for_each(|key| queue.wake(key));
-        }
-    };
-    tokio::select! {
-        biased;
-        outcome = workers.run::<LivenessCheck<P>>(&queue, context, || P::store(cluster).keys()) => outcome,
-        never = find_new_pools => never,
-    }
+    workers.run::<LivenessCheck<P>>(P::checks(cluster), context, || P::store(cluster).keys()).await
 }
 
 #[derive(Default)]
@@ -85,6 +86,8 @@ struct LivenessCheck<P> {
     trackers: Trackers,
     errors: ErrorStreak,
     sweeper: Sweeper,
+    trial: TrialCheck,
+    version: VersionCheck,
     kind: PhantomData<P>,
 }
 
@@ -99,13 +102,15 @@ impl<P: CheckedPool> Reconcile for LivenessCheck<P> {
         let Some(pool) = P::store(cluster).get(key).filter(|pool| !pool.is_deleted()) else {
             return Ok(Next::Forget);
         };
+        let trial_due = self.trial.run(&**context, &*pool).await;
+        let version_due = self.version.run(&**context, &*pool).await;
         if clock::now() >= self.next_round {
             let checked = self.trackers.make_round(context, &*pool).await;
             note_side_error(&mut self.errors, cluster, &*pool, checked.err().as_ref());
             self.sweeper.sweep_if_due(context, &*pool).await;
             self.next_round = after(clock::now(), round(cluster));
         }
-        Ok(Next::Wait(Some(self.next_round)))
+        Ok(Next::Wait([Some(self.next_round), trial_due, version_due].into_iter().flatten().min()))
     }
 }
 

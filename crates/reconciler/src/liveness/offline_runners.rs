@@ -101,7 +101,7 @@ fn settled_runners<P: CheckedPool>(cluster: &Cluster, pool: &P) -> Vec<Arc<P::Ru
 }
 
 /// Whether its container is at work of its own, such as starting a machine, and has time left for that.
-async fn is_preparing(cluster: &Cluster, runner: &impl RunnerKind, seen: &Runner) -> bool {
+pub(super) async fn is_preparing(cluster: &Cluster, runner: &impl RunnerKind, seen: &Runner) -> bool {
     let deadline = cluster.deadlines(runner).pod_start;
     Liveness::applies_since(seen).is_some_and(|since| clock::now() < after(since, deadline))
         && seen.job == Job::None
@@ -109,7 +109,7 @@ async fn is_preparing(cluster: &Cluster, runner: &impl RunnerKind, seen: &Runner
 }
 
 /// One that once worked was disrupted, and is replaced at once. One that never did slows its pool.
-async fn give_up<K: RunnerKind>(
+pub(super) async fn give_up<K: RunnerKind>(
     cluster: &Cluster,
     runner: &K,
     trouble: Trouble,

@@ -1,11 +1,14 @@
 //! The counters of failures.
 
+use std::collections::HashMap;
+
 use paddock_api::Reason;
+use paddock_engine::rerun::Decision;
 use paddock_service::metrics::Definition;
 use prometheus::proto::MetricFamily;
 
 use super::with_label;
-use crate::cluster::{Cluster, Counts};
+use crate::cluster::{Cluster, CountsByPool};
 
 const OF_RUNNERS: Definition = Definition::counter(
     "paddock_pool_runner_failures_total",
@@ -18,7 +21,13 @@ const OF_STEPS: Definition = Definition::counter(
     "Steps of the controller that failed and are tried again, such as making a pod or calling GitHub.",
 );
 
-pub const METRICS: [Definition; 2] = [OF_RUNNERS, OF_STEPS];
+const RERUNS: Definition = Definition::counter(
+    "paddock_pool_reruns_total",
+    &["namespace", "kind", "name", "decision"],
+    "Jobs that the cluster ended under a policy with `rerun`, by the decision: `Repeated`, or the reason against it.",
+);
+
+pub const METRICS: [Definition; 3] = [OF_RUNNERS, RERUNS, OF_STEPS];
 
 /// These show from zero, since Prometheus sees no increase in a series that begins at one.
 const USUAL_OF_RUNNERS: [Reason; 4] =
@@ -26,16 +35,28 @@ const USUAL_OF_RUNNERS: [Reason; 4] =
 const USUAL_OF_STEPS: [Reason; 3] = [Reason::KubernetesError, Reason::GitHubUnavailable, Reason::PodRefused];
 
 pub fn gather(cluster: &Cluster) -> Vec<MetricFamily> {
-    let of_runners = cluster.failures.of_runners(cluster);
-    let of_runners = of_runners.iter().flat_map(|(pool, counts)| {
-        from_zero(&USUAL_OF_RUNNERS, counts).map(|(reason, count)| (with_label(pool, reason.as_str()), count))
-    });
-    let of_steps = from_zero(&USUAL_OF_STEPS, &cluster.failures.of_steps.lock());
-    let of_steps = of_steps.map(|(reason, count)| ([reason.to_string()], count));
-    [OF_RUNNERS.sampled(of_runners), OF_STEPS.sampled(of_steps)].concat()
+    let failures = &cluster.failures;
+    let by_pool = |metric: Definition, counts: &CountsByPool, usual: &[String]| {
+        let of_pool = |(pool, counts)| {
+            from_zero(usual, counts).map(move |(label, count)| (with_label(&pool, &label), count))
+        };
+        metric.sampled(counts.all(cluster).into_iter().flat_map(of_pool))
+    };
+    let of_steps = from_zero(&USUAL_OF_STEPS.map(|it| it.to_string()), failures.of_steps.lock().clone());
+    [
+        by_pool(OF_RUNNERS, &failures.of_runners, &USUAL_OF_RUNNERS.map(|it| it.to_string())),
+        by_pool(RERUNS, &failures.reruns, &[Decision::Repeated.name()]),
+        OF_STEPS.sampled(of_steps.map(|(reason, count)| ([reason], count))),
+    ]
+    .concat()
 }
 
-fn from_zero(usual: &[Reason], counts: &Counts) -> impl Iterator<Item = (Reason, i64)> + use<> {
-    let zeros = usual.iter().map(|reason| (*reason, 0));
-    zeros.chain(counts.clone()).collect::<Counts>().into_iter()
+fn from_zero(
+    usual: &[String],
+    mut counts: HashMap<String, i64>,
+) -> impl Iterator<Item = (String, i64)> + use<> {
+    for label in usual {
+        counts.entry(label.clone()).or_default();
+    }
+    counts.into_iter()
 }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paddock_api::{AutoscalingRunnerSet, JobCounts, RunnerConfig, ScaleTargetKind, StageCounts};
+use paddock_api::{
+    AutoscalingRunnerSet, JobCounts, RunnerConfig, RunnerVersionStatus, ScaleTargetKind, StageCounts,
+};
 use paddock_engine::demand::runners;
 use paddock_github::Quota;
 use paddock_kube::Object;
@@ -23,6 +25,12 @@ const RUNNERS: Definition = Definition::gauge(
     "paddock_pool_runners",
     &["namespace", "kind", "name", "state"],
     "Runners by state: refused, unschedulable, starting, idle, busy, failed, leaving or stranded.",
+);
+
+const RUNNER_EXPIRY: Definition = Definition::gauge(
+    "paddock_pool_runner_expiry_timestamp_seconds",
+    &["namespace", "kind", "name", "version"],
+    "When GitHub will refuse the pool's runner version. Absent while GitHub names no date.",
 );
 
 /// A metric, and how to read it if it applies.
@@ -74,10 +82,11 @@ struct Pool {
     waiting: Option<Waiting>,
     unlisted_for: Option<Duration>,
     quota: Option<Quota>,
+    version: Option<RunnerVersionStatus>,
 }
 
 pub fn definitions() -> impl Iterator<Item = Definition> {
-    [RUNNERS].into_iter().chain(GAUGES.map(|(metric, _)| metric))
+    [RUNNERS, RUNNER_EXPIRY].into_iter().chain(GAUGES.map(|(metric, _)| metric))
 }
 
 pub fn gather(context: &Sources) -> Vec<MetricFamily> {
@@ -92,6 +101,10 @@ pub fn gather(context: &Sources) -> Vec<MetricFamily> {
         states.map(|(state, count)| (with_label(&pool.subject, state), count)).collect::<Vec<_>>()
     };
     let mut families = RUNNERS.sampled(pools.iter().flat_map(by_state));
+    families.extend(RUNNER_EXPIRY.sampled(pools.iter().filter_map(|pool| {
+        let version = pool.version.as_ref()?;
+        Some((with_label(&pool.subject, &version.version), version.expires_at?.as_second()))
+    })));
     for (metric, read) in GAUGES {
         families.extend(metric.sampled(pools.iter().filter_map(|pool| Some((&pool.subject, read(pool)?)))));
     }
@@ -150,7 +163,14 @@ impl Pool {
             desired += if part.is_deleted() { 0 } else { i64::try_from(target).unwrap_or(0) };
             members.extend(states);
         }
-        Self { subject: subject(whole), desired, stages: count_by_stage(&members), ..Self::default() }
+        let version = parts.iter().filter(|it| !it.is_deleted()).find_map(|it| it.record().runner_version);
+        Self {
+            subject: subject(whole),
+            version,
+            desired,
+            stages: count_by_stage(&members),
+            ..Self::default()
+        }
     }
 
     fn classic(self, context: &Sources, pool: &impl Object, config: &RunnerConfig) -> Self {

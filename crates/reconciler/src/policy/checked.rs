@@ -6,6 +6,7 @@ use std::time::Duration;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use paddock_api::{BackoffSettings, DurationText, Problem, Reason, RunnerPolicySpec};
 use paddock_engine::pool::{Pauses, Surge, Tuning, node_wait};
+use paddock_engine::rerun::Rule;
 use paddock_engine::runner::Deadlines;
 use paddock_engine::timetable::Timetable;
 use paddock_service::parse_duration;
@@ -30,6 +31,7 @@ pub struct Policy {
     start_deadline: Option<Duration>,
     finish_deadline: Option<Duration>,
     pub keep_failed_pods: Option<KeepFailedPods>,
+    pub rerun: Option<Rule>,
     /// The settings that were left out, each with its field and the reason.
     pub faults: Vec<String>,
 }
@@ -58,7 +60,7 @@ impl Policy {
 
     pub(super) fn check(name: &str, spec: &RunnerPolicySpec) -> Self {
         let mut faults = Faults::default();
-        let max_surge = spec.rollout.as_ref().and_then(|it| it.max_surge.as_ref());
+        let rollout = spec.rollout.clone().unwrap_or_default();
         Self {
             name: name.to_owned(),
             suspend: spec.suspend,
@@ -71,9 +73,12 @@ impl Policy {
                 .and_then(|it| faults.duration("capacity.grace", it.grace.as_ref())),
             tuning: Tuning {
                 pauses: spec.backoff.as_ref().map(|it| pauses(it, &mut faults)).unwrap_or_default(),
-                surge: max_surge
-                    .and_then(|it| faults.note("rollout.maxSurge", surge(it)))
+                surge: rollout
+                    .max_surge
+                    .and_then(|it| faults.note("rollout.maxSurge", surge(&it)))
                     .unwrap_or_default(),
+                forbids_fallback: rollout.fallback == Some(false),
+                trial_at_zero: rollout.trial_at_zero,
             },
             job_hooks: spec.job_hooks,
             start_deadline: faults.duration("startDeadline", spec.start_deadline.as_ref()),
@@ -81,6 +86,9 @@ impl Policy {
             keep_failed_pods: spec.keep_failed_pods.as_ref().and_then(|keep| {
                 let limit = keep.limit.and_then(|it| it.try_into().ok()).unwrap_or(KEPT_PODS);
                 Some(KeepFailedPods { ttl: faults.duration("keepFailedPods.ttl", Some(&keep.ttl))?, limit })
+            }),
+            rerun: spec.rerun.as_ref().and_then(|it| {
+                faults.note("rerun.workflows", Rule::new(&it.workflows, it.attempts.unwrap_or(1).into()))
             }),
             faults: faults.0,
         }
@@ -144,7 +152,7 @@ mod tests {
         }));
         let ten_minutes = Duration::from_mins(10);
         let pauses = Pauses { first: ten_minutes, longest: ten_minutes };
-        assert_eq!(policy.tuning, Tuning { pauses, surge: Surge::Percent(50) });
+        assert_eq!(policy.tuning, Tuning { pauses, surge: Surge::Percent(50), ..Tuning::default() });
         assert_eq!(policy.keep_failed_pods, Some(KeepFailedPods { ttl: Duration::from_mins(90), limit: 3 }));
         assert_eq!((policy.capacity_grace(), policy.problem()), (Duration::from_mins(5), None));
         assert_eq!(check(json!({ "capacity": { "grace": "1m" } })).capacity_grace(), Duration::from_mins(1));

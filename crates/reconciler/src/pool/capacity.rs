@@ -47,7 +47,7 @@ impl CapacityEstimator {
     }
 }
 
-fn placement<K: RunnerKind>(cluster: &Cluster, stage: Stage, runner: &K) -> Option<Placement> {
+pub(super) fn placement<K: RunnerKind>(cluster: &Cluster, stage: Stage, runner: &K) -> Option<Placement> {
     match K::fleet(cluster).pod_of(runner).map(|pod| pod.observe().state) {
         None if stage == Stage::Refused && K::fleet(cluster).notes.of(&runner.key()).is_over_quota => {
             Some(Placement::Wanted { since: runner.creation_timestamp()?.0 })

@@ -2,11 +2,15 @@
 
 use jiff::Timestamp;
 use kube::core::object::HasStatus;
-use paddock_api::{BackoffStatus, Conditions, CredentialStatus, Health, Problem, Reason};
+use paddock_api::{
+    BackoffStatus, Conditions, CredentialStatus, Health, Problem, ProvenTemplate, Reason, RolloutStatus,
+    RunnerVersionStatus,
+};
 use paddock_engine::pool::Place;
 use paddock_engine::runner::Runner;
-use paddock_kube::{Object, Store};
+use paddock_kube::{Object, Queue, Store};
 use serde::Serialize;
+use serde_json::Value;
 
 use super::Members;
 use crate::cluster::Cluster;
@@ -27,6 +31,9 @@ pub trait PoolKind: Object + Default + HasStatus<Status: Serialize + PartialEq +
 
     fn wake(&self, cluster: &Cluster);
 
+    /// The queue of its liveness check.
+    fn checks(cluster: &Cluster) -> &Queue;
+
     /// The runners wanted, busy ones included.
     fn target(&self) -> i64;
 
@@ -40,6 +47,12 @@ pub trait PoolKind: Object + Default + HasStatus<Status: Serialize + PartialEq +
 
     /// The hash of what runners are made from.
     fn revision(&self) -> String;
+
+    /// What runners are made from.
+    fn template(&self) -> Value;
+
+    /// The pool as it would be with another [`Self::template`].
+    fn with_template(&self, template: Value) -> Option<Self>;
 
     /// Whether a runner that does not carry the present revision is nonetheless the same as a new one.
     fn matches(&self, _runner: &Self::Runner) -> bool {
@@ -95,6 +108,10 @@ pub struct Record {
     pub conditions: Conditions,
     pub runners_created: u64,
     pub backoff: Option<BackoffStatus>,
+    pub proven_template: Option<ProvenTemplate>,
+    pub rollout: Option<RolloutStatus>,
+    /// The liveness check writes it.
+    pub runner_version: Option<RunnerVersionStatus>,
     /// A classic pool has these two. A scale set has its own.
     pub credential: Option<CredentialStatus>,
     pub exposed_secrets: Vec<String>,

@@ -7,9 +7,10 @@ use paddock_api::names::annotation;
 use paddock_api::{Problem, Reason, StageCounts};
 use paddock_clock as clock;
 use paddock_engine::demand::runners as runners_in;
-use paddock_engine::pod::State;
+use paddock_engine::pod::{State, Verdict};
 use paddock_engine::pool::node_wait::{self, NodeWait};
 use paddock_engine::pool::{Member, Origin, Stage};
+use paddock_engine::runner::Job;
 use paddock_kube::Object;
 
 use super::{PoolKind, revision};
@@ -17,15 +18,25 @@ use crate::cluster::Cluster;
 use crate::effective_limits::EffectiveLimits;
 use crate::runner::RunnerKind;
 
-/// `runners` and `states` are the same runners, oldest first.
+/// `runners`, `states` and `proofs` are of the same runners, oldest first.
 pub struct Members<K> {
     pub revision: String,
-    pub effective: EffectiveLimits,
+    pub effective: Arc<EffectiveLimits>,
     /// The runners wanted within those limits, and what not even a rollout may exceed.
     pub target: usize,
     pub ceiling: usize,
     pub runners: Vec<Arc<K>>,
     pub states: Vec<Member>,
+    pub proofs: Vec<Proof>,
+}
+
+/// What a runner shows of its template.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Proof {
+    WasOnline,
+    /// It is a trial runner, and has not been online.
+    Awaited,
+    None,
 }
 
 #[derive(Default)]
@@ -38,25 +49,62 @@ pub(super) struct LackOfNodes {
 impl<K: RunnerKind> Members<K> {
     pub fn observe(cluster: &Cluster, pool: &impl PoolKind<Runner = K>) -> Self {
         let (revision, observe, now) = (pool.revision(), pool.observer(cluster), clock::now());
+        let proven = pool.record().proven_template.map(|it| it.revision);
         let member = |runner: Arc<K>| {
+            let (seen, notes, own) =
+                (observe(&runner), K::fleet(cluster).notes.of(&runner.key()), runner.origin());
+            let had_job = seen.job != Job::None || seen.verdict == Some(Verdict::Worked);
+            let is_trial =
+                is_trial(&*runner) && proven.as_ref().is_some_and(|it| !revision::is_on(&*runner, it));
+            let proof = match (had_job || own.was_online || notes.was_online, is_trial) {
+                (true, _) => Proof::WasOnline,
+                (false, true) => Proof::Awaited,
+                (false, false) => Proof::None,
+            };
             let origin = Origin {
                 sequence: runner.annotation(annotation::SEQUENCE).and_then(|it| it.parse().ok()).unwrap_or(0),
-                current: revision::is_on(&*runner, &revision) || pool.matches(&runner),
+                current: (revision::is_on(&*runner, &revision) || pool.matches(&runner))
+                    && !notes.needs_renewal,
                 slot: slot(&*runner),
                 launch_refused: runner.fault().is_some(),
-                lost_after: K::fleet(cluster).notes.of(&runner.key()).loss.map(|it| it.uptime),
-                ..runner.origin()
+                lost_after: notes.loss.map(|it| it.uptime),
+                unlisted: own.unlisted || proof == Proof::Awaited,
+                ..own
             };
-            (Member::new(&observe(&runner), origin, now), runner)
+            (Member::new(&seen, origin, now), runner, proof)
         };
-        let mut both: Vec<_> = K::fleet(cluster).runners.owned_by(pool).into_iter().map(member).collect();
-        both.sort_by_key(|(member, _)| member.sequence);
-        let (states, runners) = both.into_iter().unzip();
-        let effective = EffectiveLimits::of(cluster, pool);
+        let mut all: Vec<_> = K::fleet(cluster).runners.owned_by(pool).into_iter().map(member).collect();
+        all.sort_by_key(|(member, ..)| member.sequence);
+        let (states, runners, proofs) = all.into_iter().collect();
+        let effective = Arc::new(EffectiveLimits::of(cluster, pool));
 
         let (target, ceiling) =
             effective.constraints.size(runners_in(pool.target()), pool.ceiling(cluster).map(runners_in));
-        Self { revision, effective, target: target as usize, ceiling: ceiling as usize, runners, states }
+        Self {
+            revision,
+            effective,
+            target: target as usize,
+            ceiling: ceiling as usize,
+            runners,
+            states,
+            proofs,
+        }
+    }
+
+    /// The trial runners, or all the others.
+    pub fn only(&self, trials: bool) -> Self {
+        let all = self.states.iter().zip(&self.runners).zip(&self.proofs);
+        let chosen = all.filter(|(_, proof)| (**proof == Proof::Awaited) == trials);
+        let (states, runners, proofs) =
+            chosen.map(|((state, runner), proof)| (*state, Arc::clone(runner), *proof)).collect();
+        Self {
+            revision: self.revision.clone(),
+            effective: Arc::clone(&self.effective),
+            runners,
+            states,
+            proofs,
+            ..*self
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Member, &K)> {
@@ -122,6 +170,10 @@ fn held_up(runner: &impl RunnerKind) -> Option<Problem> {
     let fault = runner.fault().filter(|it| by_github.contains(&it.reason))?;
     let message = format!("Runner {} cannot be deregistered, so it is not replaced yet", runner.name_str());
     Some(Problem::new(fault.reason, format!("{message}: {}", fault.message)))
+}
+
+fn is_trial(runner: &impl Object) -> bool {
+    runner.annotation(annotation::TRIAL).is_some()
 }
 
 pub fn slot(runner: &impl Object) -> Option<usize> {

@@ -6,6 +6,9 @@ mod members;
 mod new_runners;
 mod orphans;
 pub mod revision;
+pub mod rollout;
+pub mod runner_version;
+mod scaler;
 mod status;
 
 use std::sync::Arc;
@@ -20,11 +23,15 @@ pub use new_runners::runner_manifest;
 pub use orphans::{adopt_pools, is_orphan, newest};
 use paddock_api::{Health, Problem, Reason};
 use paddock_clock as clock;
-use paddock_engine::pool::{Losses, Places, Plan, Pool, plan};
+use paddock_engine::pool::trial::{self, Trial};
+use paddock_engine::pool::{Pauses, Places, Plan, Pool, Tuning};
 use paddock_kube::{Key, OrProblem, is_refusal, problem};
 pub use revision::digest;
 
 use self::capacity::CapacityEstimator;
+use self::new_runners::Order;
+use self::rollout::Rollout;
+use self::scaler::Scaler;
 use self::status::{Failing, StatusWriter};
 use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Next, Reconcile, rest};
 use crate::report;
@@ -39,9 +46,9 @@ pub struct Reconciler<P: PoolKind> {
     places: Places,
     has_gathered: bool,
     gathering_errors: ErrorStreak,
-    losses: Losses,
-    failing: Option<Failing>,
-    surplus_since: Option<Timestamp>,
+    /// For the runners that serve its jobs.
+    serving: Scaler,
+    trials: Scaler,
     capacity_estimator: CapacityEstimator,
     status: StatusWriter,
 }
@@ -68,19 +75,19 @@ impl<P: PoolKind> Reconcile for Reconciler<P> {
         let protected = protected.or_problem("protect a pool")?;
         let Some(pool) = protected.as_deref() else { return Ok(Next::Wait(None)) };
         if self.uid != pool.uid_str() {
-            let Record { runners_created, backoff, .. } = pool.record();
-            let (places, failing) = (Places::after(runners_created), backoff.map(Failing));
-            *self = Self { uid: pool.uid_str().into(), places, failing, ..Self::default() };
+            let Record { runners_created, backoff, rollout, .. } = pool.record();
+            let [serving, trials] =
+                [backoff, rollout.and_then(|it| it.backoff)].map(|it| Scaler::after(it.map(Failing)));
+            let places = Places::after(runners_created);
+            *self = Self { uid: pool.uid_str().into(), places, serving, trials, ..Self::default() };
         }
         let gathered = self.gather_runners(cluster, pool).await;
         if orphans::is_superseded(cluster, pool) {
             return gathered.map(Next::Wait);
         }
 
-        let mut members = Members::observe(cluster, pool);
+        let members = Members::observe(cluster, pool);
         self.places.saw(&members.states);
-        let (is_backing_off, made) = (self.failing.is_some(), self.places.made());
-        self.losses.review(&mut members.states, is_backing_off, made, clock::now());
         let pass = &Pass { cluster, pool, members: &members };
         let next = if pool.is_deleted() {
             self.drain(context, pass).await
@@ -90,6 +97,7 @@ impl<P: PoolKind> Reconcile for Reconciler<P> {
             inspection.blocker = inspection.blocker.or(gathered.clone().err());
             self.serve(pass, inspection).await
         };
+        P::checks(cluster).wake(key.clone());
         rest(members.runners.len()).await;
         Ok(Next::Wait(next?.into_iter().chain(gathered?).min()))
     }
@@ -115,48 +123,153 @@ impl<P: PoolKind> Reconciler<P> {
         let Pass { cluster, pool, members } = *pass;
         let Inspection { blocker, problem, warnings, wake_at, stops, credential, exposed_secrets } =
             inspection;
-        let nodes = members.lack_of_nodes(cluster);
-        let warnings = [members.effective.warnings(), warnings, Vec::from_iter(nodes.warning)].concat();
-        let scaled = self.scale(pass, blocker.is_some(), stops).await;
+        let proven_template = rollout::proven_template(pool, members, blocker.is_some());
+        let mut rollout = Rollout::of(pool, members, proven_template.as_ref());
+        let fallback = rollout.as_ref().and_then(|it| it.fallback.as_ref().ok());
+        let mut serving =
+            fallback.map_or_else(|| members.only(false), |it| Members::observe(cluster, it).only(false));
+        self.serving.review(cluster, &mut serving, self.places.made());
+        let is_trial_wanted = self.review_trials(cluster, rollout.as_mut().map(|it| &mut it.trials), stops);
+
+        let scaled =
+            self.scale(pass, &serving, rollout.as_ref(), (blocker.as_ref(), stops), is_trial_wanted).await;
         let outcome = blocker.map_or(scaled, Err);
 
-        let problem = (outcome.clone().err())
-            .or_else(|| self.failing.as_ref().map(Failing::problem))
-            .or_else(|| members.obstacle())
-            .or(nodes.problem)
-            .or(problem);
-        let record = Record { credential, exposed_secrets, ..pool.record() };
-        let status_due = self.write_status(pass, record, problem, &warnings).await?;
-        Ok([outcome?, wake_at, nodes.changes_at, status_due].into_iter().flatten().min())
+        let record = Record { proven_template, credential, exposed_secrets, ..pool.record() };
+        let status = rollout.as_ref().map(|it| it.status(is_trial_wanted, self.trials.failing.as_ref()));
+        let nodes = serving.lack_of_nodes(cluster);
+        let of_runners = self
+            .serving
+            .failing
+            .as_ref()
+            .map(Failing::problem)
+            .or_else(|| serving.obstacle())
+            .or(nodes.problem);
+        let of_runners = match rollout.as_ref().zip(status.as_ref()) {
+            Some((rollout, status)) => rollout.problem(status, of_runners),
+            None => of_runners,
+        };
+        // A fault says more than waiting does.
+        let problem = outcome
+            .clone()
+            .err()
+            .or(of_runners.into_iter().chain(problem).min_by_key(|it| it.reason.is_progress()));
+        let (of_version, version_due) = runner_version::warnings(record.runner_version.as_ref());
+        let warnings =
+            [members.effective.warnings(), warnings, Vec::from_iter(nodes.warning), of_version].concat();
+        let status_due =
+            self.write_status(pass, Record { rollout: status, ..record }, problem, &warnings).await?;
+        Ok([outcome?, wake_at, nodes.changes_at, version_due, status_due].into_iter().flatten().min())
     }
 
-    async fn scale(&mut self, pass: &Pass<'_, P>, blocked: bool, stops: bool) -> Result<Due, Problem> {
-        let Pass { cluster, members, .. } = *pass;
-        let now = clock::now();
-        self.failing = Failing::review(cluster, self.failing.take(), members, self.places.made(), now);
-        let (room, estimate_due) = self.capacity_estimator.estimate(pass).await?;
+    /// Returns whether the pool should have a trial runner.
+    fn review_trials(
+        &mut self,
+        cluster: &Cluster,
+        trials: Option<&mut Members<P::Runner>>,
+        stops: bool,
+    ) -> bool {
+        let Some(trials) = trials else {
+            self.trials = Scaler::default();
+            return false;
+        };
+        // Only a runner that comes online ends a template's failure, however long the pool has no job.
+        let stands = |it: &Failing| it.0.revision == trials.revision && it.0.failed_at <= clock::now();
+        let before = self.trials.failing.clone().filter(stands);
+        self.trials.review(cluster, trials, self.places.made());
+        self.trials.failing = self.trials.failing.take().or(before);
+        let at_zero = trials.effective.policy.tuning.trial_at_zero;
+        !stops && trial::is_wanted(trials.target, trials.ceiling, at_zero, &trials.states)
+    }
 
+    async fn scale(
+        &mut self,
+        pass: &Pass<'_, P>,
+        serving: &Members<P::Runner>,
+        rollout: Option<&Rollout<P>>,
+        (blocker, stops): (Option<&Problem>, bool),
+        is_trial_wanted: bool,
+    ) -> Result<Due, Problem> {
+        let Pass { cluster, pool, members } = *pass;
+        let (room, estimate_due) =
+            self.capacity_estimator.estimate(&Pass { members: serving, ..*pass }).await?;
         let target = if stops { 0 } else { room.map_or(members.target, |it| it.target(members.target)) };
-        let Plan { create, retire, surplus_since, wake_at } = plan(
-            &Pool {
-                target: target.min(members.ceiling),
-                ceiling: members.ceiling,
-                members: &members.states,
-                backoff: self.failing.as_ref().map(Failing::backoff),
-                blocked,
-                surplus_since: self.surplus_since,
-                tuning: members.effective.policy.tuning,
-            },
-            now,
-        );
-        self.surplus_since = surplus_since;
+        let usual = Pool {
+            target: target.min(members.ceiling),
+            ceiling: members.ceiling,
+            members: &serving.states,
+            blocked: blocker.is_some(),
+            tuning: members.effective.policy.tuning,
+            ..Pool::default()
+        };
+        let trials = members.only(true);
+        let trials = rollout.map_or(&trials, |it| &it.trials);
+        let (trial_plan, target) = self.plan_trial(pass, rollout, trials, usual, is_trial_wanted);
 
-        let retiring = retire.iter().filter_map(|index| members.runners.get(*index).cloned()).collect();
-        let (created, retired) = tokio::join!(
-            new_runners::create(pass, &mut self.places, create),
-            delete_runners(cluster, retiring)
-        );
-        created.and(retired).map(|()| wake_at.into_iter().chain(estimate_due).min())
+        let fallback = rollout.and_then(|it| it.fallback.as_ref().ok());
+        let is_of_template = |it: &Problem| {
+            [Reason::InvalidTemplate, Reason::InvalidSpec, Reason::PodRefused].contains(&it.reason)
+        };
+        let is_blocked = blocker.is_some_and(|it| fallback.is_none() || !is_of_template(it));
+        let plan = self.serving.plan(Pool { target, blocked: is_blocked, ..usual });
+
+        let retiring = [(&plan, serving), (&trial_plan, trials)].into_iter().flat_map(|(plan, members)| {
+            plan.retire.iter().filter_map(|index| members.runners.get(*index).cloned())
+        });
+        let create = async {
+            let order = Order {
+                count: plan.create,
+                source: fallback.unwrap_or(pool),
+                is_trial: false,
+                is_rolling_out: rollout.is_some(),
+            };
+            new_runners::create(pass, &mut self.places, &order).await?;
+            // The next pass knows which slots those have taken.
+            let count = if plan.create > 0 && has_fixed_slots(pool) { 0 } else { trial_plan.create };
+            new_runners::create(
+                pass,
+                &mut self.places,
+                &Order { count, source: pool, is_trial: true, ..order },
+            )
+            .await
+        };
+        let (created, retired) = tokio::join!(create, delete_runners(cluster, retiring.collect()));
+        created
+            .and(retired)
+            .map(|()| [plan.wake_at, trial_plan.wake_at, estimate_due].into_iter().flatten().min())
+    }
+
+    /// Also returns the target of the other runners, which `usual` describes.
+    fn plan_trial(
+        &mut self,
+        pass: &Pass<'_, P>,
+        rollout: Option<&Rollout<P>>,
+        trials: &Members<P::Runner>,
+        usual: Pool,
+        is_wanted: bool,
+    ) -> (Plan, usize) {
+        // A trial that takes the place of a working runner is repeated seldom.
+        let (takes_a_slot, pauses, now) = (has_fixed_slots(pass.pool), usual.tuning.pauses, clock::now());
+        let pauses = if takes_a_slot { Pauses { first: pauses.longest, ..pauses } } else { pauses };
+        let tuning = Tuning { pauses, ..Tuning::default() };
+        let plan = self.trials.plan(Pool {
+            target: is_wanted.into(),
+            ceiling: 1,
+            members: &trials.states,
+            tuning,
+            ..usual
+        });
+
+        let running = rollout
+            .and_then(Rollout::runner)
+            .map(|(stage, it)| rollout::observe_trial(pass.cluster, stage, it));
+        let (target, changes_at) =
+            match running.or((plan.create > 0).then(|| Trial { created_at: now, ..Trial::default() })) {
+                Some(_) if takes_a_slot => (usual.target.saturating_sub(1), None),
+                Some(trial) => trial.leaves(usual.target, usual.members, self.trials.failing.is_some(), now),
+                None => (usual.target, None),
+            };
+        (Plan { wake_at: plan.wake_at.into_iter().chain(changes_at).min(), ..plan }, target)
     }
 
     /// Deleting a runner asks GitHub first, so the busy ones finish their jobs.
@@ -191,7 +304,7 @@ impl<P: PoolKind> Reconciler<P> {
         let record = Record {
             conditions: report::conditions(cluster, pool, &record.conditions, &health, warnings),
             runners_created: self.places.made(),
-            backoff: self.failing.clone().map(|failing| failing.0),
+            backoff: self.serving.failing.clone().map(|failing| failing.0),
             ..record
         };
         self.status.write(pass, record).await
@@ -207,6 +320,11 @@ pub fn note_side_error(
 ) {
     let top_level_owner = || Some(pool.owner_reference().unwrap_or_else(|| pool.object_ref(&())));
     streak.note(cluster, &pool.key(), failure, Impact::Degrades, top_level_owner);
+}
+
+/// Whether each runner needs one of a fixed number of volumes, so that no trial runner can come on top.
+fn has_fixed_slots(pool: &impl PoolKind) -> bool {
+    pool.slots(0) == 0
 }
 
 /// Each release of ARC knows only one of the names, so a second would block deletion after a return to it.

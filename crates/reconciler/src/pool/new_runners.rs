@@ -13,16 +13,27 @@ use crate::runner::RunnerKind;
 /// Between batches the pool looks again, so it notices a lowered target or the first failures.
 const BATCH: usize = 256;
 
+/// What to make. Sequence numbers and slots are the whole pool's, whichever template a runner has.
+pub struct Order<'a, P> {
+    pub count: usize,
+    /// The pool, with the template to use.
+    pub source: &'a P,
+    pub is_trial: bool,
+    pub is_rolling_out: bool,
+}
+
 pub async fn create<P: PoolKind>(
     pass: &Pass<'_, P>,
     places: &mut Places,
-    count: usize,
+    order: &Order<'_, P>,
 ) -> Result<(), Problem> {
-    let Pass { cluster, pool, members } = *pass;
+    let Pass { cluster, members, .. } = *pass;
+    let Order { count, source: pool, is_trial, is_rolling_out } = *order;
     if count == 0 {
         return Ok(());
     }
-    while let Some(place) = places.unconfirmed_beyond(count) {
+    // In a rollout, a create that may have happened may have been of the other template.
+    while let Some(place) = places.unconfirmed_beyond(if is_rolling_out { 0 } else { count }) {
         let (runners, name) =
             (cluster.api::<P::Runner>(pool.namespace_str()), pool.new_runner(place).name_any());
         if runners.get_metadata_opt(&name).await.or_problem("look for a runner")?.is_some() {
@@ -32,10 +43,11 @@ pub async fn create<P: PoolKind>(
         places.found_empty(place);
     }
     let held = members.runners.iter().filter_map(|runner| slot(&**runner));
-    let taken = places.take(count.min(BATCH), pool.slots(members.target), held);
-    let fleet = P::Runner::fleet(cluster);
+    let taken = places.take(count.min(BATCH), pool.slots(members.target.max(is_trial.into())), held);
+    let (fleet, revision) = (P::Runner::fleet(cluster), &pool.revision());
     let creations = stream::iter(taken).map(|place| async move {
-        let runner = runner_manifest(pool, &members.revision, place);
+        let mut runner = runner_manifest(pool, revision, place);
+        runner.annotations_mut().extend(is_trial.then(|| (annotation::TRIAL.into(), "true".into())));
         let created = fleet.runners.create(&runner.key(), &runner).await;
         // Sooner than the watch would.
         fleet.wake(runner.key());

@@ -85,6 +85,8 @@ impl StatusWriter {
         let Pass { cluster, pool, members } = *pass;
         let (before, conditions, now) = (pool.record(), record.conditions.clone(), clock::now());
         let same_news = before.backoff == record.backoff
+            && before.proven_template == record.proven_template
+            && before.rollout == record.rollout
             && before.credential == record.credential
             && !is_news(&before.conditions, &conditions, pool.owner().is_none());
         let status = pool.summarise(record, members);

@@ -32,7 +32,7 @@ pub fn announce(cluster: &Cluster, runner: &impl RunnerKind, had_job: bool, caus
     tracing::info!(runner = %runner.key(), "a runner's pod {cause}");
     if had_job {
         let note = job_cut_short(runner, cause);
-        cluster.failures.count_runner(cluster, regarding.clone(), Reason::RunnerInterrupted);
+        cluster.failures.of_runners.count(cluster, regarding.clone(), Reason::RunnerInterrupted.as_str());
         cluster.events.warning(regarding, Reason::RunnerInterrupted, note);
     } else {
         let note = format!("Pod {pod} {cause}. Its runner had no known job.");

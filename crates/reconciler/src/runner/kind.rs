@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use kube::core::object::HasStatus;
-use paddock_api::Problem;
+use paddock_api::{LostJob, Problem};
 use paddock_engine::pod::Verdict;
 use paddock_engine::pool::Origin;
 use paddock_engine::runner::{Refusal, Runner};
@@ -38,6 +38,9 @@ pub trait RunnerKind: Object + Default + Serialize + HasStatus<Status: Serialize
     fn fault(&self) -> Option<Problem>;
 
     fn job_details(&self) -> JobDetails<'_>;
+
+    /// What it takes to find its job at GitHub.
+    fn find_job(&self, cluster: &Cluster) -> Option<LostJob>;
 
     fn ended(&self, end: End) -> Self::Status;
 
@@ -116,7 +119,7 @@ impl End {
             K::fleet(cluster).runners.patch_status(runner, runner.status(), &status, Precondition::None);
         written.await.or_problem("record a runner's end")?;
         if let Some(reason) = failure {
-            cluster.failures.count_runner(cluster, cluster.top_level_owner_of(runner), reason);
+            cluster.failures.of_runners.count(cluster, cluster.top_level_owner_of(runner), reason.as_str());
         }
         Ok(())
     }

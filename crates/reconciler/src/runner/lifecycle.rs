@@ -17,7 +17,9 @@ use paddock_service::Permit;
 use super::gc_guard::GcGuard;
 use super::labels::Labeller;
 use super::unwatched::PodPoller;
-use super::{End, Registrar, RunnerKind, children, drain, failures, interruption, log, note_side_error};
+use super::{
+    End, Registrar, RunnerKind, children, drain, failures, interruption, log, lost_jobs, note_side_error,
+};
 use crate::cluster::{Cluster, Context, ErrorStreak, Next, Reconcile, retry_delay};
 
 #[derive(Default)]
@@ -187,6 +189,7 @@ impl<K: RunnerKind> Lifecycle<K> {
             .or_else(|| seen.is_held_without_a_job().then(held_without_a_job))
             .or_else(|| self.memory.obstacle.clone());
         let due = self.registrar.sync_status(context, runner, seen, obstacle.as_ref()).await?;
+        lost_jobs::note(cluster, runner).await?;
         Ok([due, relabel_at, clean_up_at, guard_at].into_iter().flatten().min())
     }
 
@@ -289,6 +292,9 @@ impl<K: RunnerKind> Lifecycle<K> {
             // Our rights go when a namespace is deleted, and waiting for them would hold it for ever.
             Err(problem) if problem.reason == Reason::MissingRight => cluster.report(&runner.key(), &problem),
             outcome => outcome?,
+        }
+        if let Some(until) = lost_jobs::note(cluster, runner).await? {
+            return Ok(Next::Wait(Some(until)));
         }
         let runners = &K::fleet(cluster).runners;
         runners.remove_finalizers(runner, K::FINALIZERS).await.or_problem("release a runner")?;

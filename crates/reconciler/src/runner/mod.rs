@@ -10,6 +10,7 @@ mod labels;
 pub mod leftovers;
 mod lifecycle;
 pub mod log;
+pub mod lost_jobs;
 pub mod output;
 mod reaper;
 mod unwatched;

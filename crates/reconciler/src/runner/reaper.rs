@@ -14,7 +14,7 @@ use paddock_kube::{Key, Object, OrProblem};
 use paddock_pod::RunnerPod;
 
 use super::output::Output;
-use super::{End, Lifecycle, RunnerKind, children, failures, log};
+use super::{End, Lifecycle, RunnerKind, children, failures, log, lost_jobs};
 use crate::cluster::{Cluster, Context, Next, Reconcile};
 
 #[derive(Default)]
@@ -27,6 +27,18 @@ impl<K: RunnerKind> Reconcile for Reaper<K> {
 
     async fn reconcile(&mut self, context: &Arc<K::Context>, key: &Key) -> Result<Next, Problem> {
         let cluster = context.cluster();
+        let kept = lost_jobs::keep_evidence::<K>(cluster, key).await;
+        let next = Self::reap(cluster, key).await;
+        kept.and(next)
+    }
+
+    fn top_level_owner(context: &K::Context, key: &Key) -> Option<ObjectReference> {
+        Lifecycle::<K>::top_level_owner(context, key)
+    }
+}
+
+impl<K: RunnerKind> Reaper<K> {
+    async fn reap(cluster: &Cluster, key: &Key) -> Result<Next, Problem> {
         let fleet = K::fleet(cluster);
         let Some(pod) = fleet.pods.get(key) else { return Ok(Next::Forget) };
         let Some(runner) = fleet.runner_of(&pod) else { return collect::<K>(cluster, &pod).await };
@@ -63,10 +75,6 @@ impl<K: RunnerKind> Reconcile for Reaper<K> {
             fleet.runners.delete(&judged).await.or_problem("delete a runner")?;
         }
         disposed.map(|()| Next::Forget)
-    }
-
-    fn top_level_owner(context: &K::Context, key: &Key) -> Option<ObjectReference> {
-        Lifecycle::<K>::top_level_owner(context, key)
     }
 }
 

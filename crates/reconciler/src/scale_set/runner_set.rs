@@ -11,7 +11,8 @@ use paddock_api::{
 use paddock_engine::naming;
 use paddock_engine::pool::{Place, Stage};
 use paddock_engine::runner::Runner;
-use paddock_kube::{Object, OrProblem, Store, secrets};
+use paddock_kube::{Object, OrProblem, Queue, Store, secrets};
+use serde_json::{Value, json};
 
 use super::ScaleSets;
 use super::last_jobs::LastJobs;
@@ -33,6 +34,10 @@ impl PoolKind for EphemeralRunnerSet {
         cluster.queues.pools.wake(self.key());
     }
 
+    fn checks(cluster: &Cluster) -> &Queue {
+        &cluster.queues.pool_checks
+    }
+
     fn target(&self) -> i64 {
         self.spec.replicas
     }
@@ -43,6 +48,16 @@ impl PoolKind for EphemeralRunnerSet {
 
     fn revision(&self) -> String {
         revision::of(&self.spec.ephemeral_runner_spec)
+    }
+
+    fn template(&self) -> Value {
+        json!(self.spec.ephemeral_runner_spec)
+    }
+
+    fn with_template(&self, template: Value) -> Option<Self> {
+        let mut pool = self.clone();
+        pool.spec.ephemeral_runner_spec = serde_json::from_value(template).ok()?;
+        Some(pool)
     }
 
     fn matches(&self, runner: &EphemeralRunner) -> bool {
@@ -83,9 +98,24 @@ impl PoolKind for EphemeralRunnerSet {
     }
 
     fn record(&self) -> Record {
-        let EphemeralRunnerSetStatus { conditions, runners_created, backoff, .. } =
-            self.status.clone().unwrap_or_default();
-        Record { conditions, runners_created, backoff, ..Record::default() }
+        let EphemeralRunnerSetStatus {
+            conditions,
+            runners_created,
+            backoff,
+            proven_template,
+            rollout,
+            runner_version,
+            ..
+        } = self.status.clone().unwrap_or_default();
+        Record {
+            conditions,
+            runners_created,
+            backoff,
+            proven_template,
+            rollout,
+            runner_version,
+            ..Record::default()
+        }
     }
 
     fn summarise(&self, record: Record, members: &Members<EphemeralRunner>) -> Self::Status {
@@ -100,6 +130,8 @@ impl PoolKind for EphemeralRunnerSet {
             runners_by_stage: Some(count_by_stage(&members.states)),
             runners_created: record.runners_created,
             backoff: record.backoff,
+            proven_template: record.proven_template,
+            rollout: record.rollout,
             ..self.status.clone().unwrap_or_default()
         }
     }

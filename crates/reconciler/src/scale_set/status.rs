@@ -11,6 +11,7 @@ use super::registration::identify;
 use crate::adoption::crds::CrdCheck;
 use crate::cluster::Cluster;
 use crate::effective_limits::EffectiveLimits;
+use crate::pool::{PoolKind, runner_version};
 use crate::report;
 
 /// What a reconcile has learnt so far.
@@ -66,7 +67,15 @@ impl StatusDraft {
         self.warnings.extend(listener.status.as_ref().and_then(|status| status.conditions.warning()));
         let pools_warning = pool.status.as_ref().and_then(|status| status.conditions.warning());
         self.warnings.extend(pools_warning.filter(|it| it.reason == Reason::Unschedulable));
-        let of_pool = pool.status.as_ref().and_then(|status| status.conditions.problem());
+        let record = pool.record();
+        self.warnings.extend(runner_version::warnings(record.runner_version.as_ref()).0);
+        // A release that waits for the new generation must not see the verdict on the old template.
+        let judged = record.rollout.map(|it| it.revision).or(record.proven_template.map(|it| it.revision));
+        let of_pool = if judged.is_some_and(|it| it != pool.revision()) {
+            Some(Problem::new(Reason::RollingOut, "The pool has yet to take up the new template."))
+        } else {
+            record.conditions.problem()
+        };
         // A fault says more than waiting does.
         let problem = listener_down
             .or(of_listener)
@@ -97,6 +106,8 @@ pub async fn write(
         runners: pool_status.runners,
         runners_by_stage: pool_status.runners_by_stage,
         effective_limits: EffectiveLimits::of(cluster, set).status(),
+        rollout: pool_status.rollout,
+        runner_version: pool_status.runner_version,
         scale_set: draft.scale_set,
         former_scale_sets: draft.former_scale_sets,
         credential: draft.credential,

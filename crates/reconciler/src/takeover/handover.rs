@@ -15,6 +15,7 @@ use super::{AdoptionScope, ApiGroup, Takeover, controllers, suspects};
 use crate::adoption::probe::Reply;
 use crate::adoption::standby::{Notice, Served, Told};
 use crate::cluster::{Cluster, Next, Reconcile};
+use crate::runner::lost_jobs::release_pods;
 
 /// A pod on a dead node never goes, and no event says when it has outstayed its grace.
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(10);
@@ -121,6 +122,10 @@ impl Handover {
         let cluster = &*context.cluster;
         context.set_aside.lock().remove(scope);
         scope.api.give_way(context, &scope.namespace).await?;
+        match scope.api {
+            ApiGroup::ScaleSets => release_pods(&cluster.fleet, &scope.namespace).await?,
+            ApiGroup::Classic => release_pods(&cluster.classic.fleet, &scope.namespace).await?,
+        }
         let Some(pod) = pod else {
             let message = "Another controller, presumably ARC, is active in this namespace, so Paddock stands by. \
                            It takes over once ARC has stopped.";

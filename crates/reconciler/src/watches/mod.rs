@@ -11,6 +11,7 @@ use paddock_kube::{Key, Object};
 
 use crate::classic::Classic;
 use crate::cluster::Cluster;
+use crate::runner::lost_jobs;
 use crate::scale_set::ScaleSets;
 use crate::takeover::{self, Takeover};
 
@@ -30,7 +31,10 @@ pub async fn run(sets: &ScaleSets, classic: &Classic, takeover: &Takeover) -> an
         takeover::watch(takeover),
         // The right to watch nodes comes with the webhook.
         OptionFuture::from(cluster.settings.eviction_webhook.as_ref().map(|_| cordons::watch(cluster))),
-        cluster.evictions.job_pods.watch(label::RUNNER_POD, |pod| protection_changed(cluster, pod.key())),
+        cluster.evictions.job_pods.watch(label::RUNNER_POD, |pod| {
+            lost_jobs::note_job_pod(cluster, pod);
+            protection_changed(cluster, pod.key());
+        }),
         cluster.evictions.budgets.watch("", |budget| cluster.queues.budgets.wake(budget.key())),
     );
     anyhow::bail!("the watches ended")

@@ -21,6 +21,7 @@ pub async fn watch(cluster: &Cluster) {
 fn policy_changed(cluster: &Cluster, policy: &RunnerPolicy) {
     let (selections, namespace) = (cluster.policies.refresh(&policy.key()), policy.namespace_str());
     cluster.queues.policies.wake(policy.key());
+    cluster.queues.reruns.wake(policy.key());
     if selections.is_empty() {
         return;
     }

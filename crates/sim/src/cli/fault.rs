@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp, civil};
 use paddock_sim::{
     Caller, Effect, Endpoint, ErrorBody, Fault, MessageEffect, MessageKind, WebhookAction, WebhookEffect,
     parse_duration,
@@ -122,6 +124,14 @@ pub enum FaultCommand {
     UnknownScope { name: String },
     /// Refuse runners for their version
     OutdatedRunners,
+    /// Give every runner version this deprecation date
+    ExpiringRunners {
+        /// Such as 2027-01-15T00:00:00Z, 2027-01-15, or 10d from now
+        #[arg(value_parser = parse_time)]
+        time: Timestamp,
+    },
+    /// Deny every credential the permission actions: write
+    ReadOnlyActions,
     /// Forget a registration
     DropRunner { name: String },
     /// Forget a scale set's session
@@ -234,12 +244,22 @@ impl FaultCommand {
             Self::UnknownGroup { name } => Fault::UnknownGroup(name),
             Self::UnknownScope { name } => Fault::UnknownScope(name),
             Self::OutdatedRunners => Fault::OutdatedRunners,
+            Self::ExpiringRunners { time } => Fault::ExpiringRunners(time),
+            Self::ReadOnlyActions => Fault::ReadOnlyActions,
             Self::DropRunner { name } => Fault::DropRunner(name),
             Self::DropSession { scale_set } => Fault::DropSession(scale_set),
             Self::DropScaleSet { name } => Fault::DropScaleSet(name),
             Self::ExpireTokens => Fault::ExpireTokens,
         })
     }
+}
+
+fn parse_time(text: &str) -> Result<Timestamp, jiff::Error> {
+    let from_now = |span: Span| paddock_clock::now().to_zoned(TimeZone::UTC).checked_add(span);
+    let in_utc = || {
+        text.parse().and_then(from_now).or_else(|_| text.parse::<civil::DateTime>()?.to_zoned(TimeZone::UTC))
+    };
+    text.parse().or_else(|_| Ok(in_utc()?.timestamp()))
 }
 
 fn json_or_text(value: String) -> Value {

@@ -29,7 +29,12 @@ pub enum Remote {
         /// Put the jobs in one workflow run, as a matrix does
         #[arg(long)]
         one_run: bool,
+        /// The name of the workflow's file
+        #[arg(long, value_name = "FILE", default_value = "ci.yml")]
+        workflow: String,
     },
+    /// Run a workflow run's failed jobs again, and print their new ids
+    Rerun { run: i64 },
     /// Let held jobs finish
     Release {
         #[arg(required = true)]
@@ -89,9 +94,10 @@ impl Remote {
         };
         let control = Control::new(&variable("SIM_URL")?, &variable("SIM_TOKEN")?)?;
         match self {
-            Self::Queue { repo, labels, count, run, containers, hold, one_run } => {
+            Self::Queue { repo, labels, count, run, containers, hold, one_run, workflow } => {
                 let labels: Vec<&str> = labels.iter().map(String::as_str).collect();
-                let mut jobs = NewJobs::new(&repo, &labels).count(count).containers(containers);
+                let mut jobs =
+                    NewJobs::new(&repo, &labels).count(count).containers(containers).workflow(&workflow);
                 if let Some(script) = run {
                     jobs = jobs.run(&script);
                 }
@@ -100,6 +106,9 @@ impl Remote {
                 }
                 let ids = control.queue(if hold { jobs.hold() } else { jobs }).await?;
                 ids.iter().try_for_each(|id| crate::print(&id.to_string()))
+            }
+            Self::Rerun { run } => {
+                control.rerun(run).await?.iter().try_for_each(|id| crate::print(&id.to_string()))
             }
             Self::Release { jobs } => control.release(&jobs).await,
             Self::Cancel { jobs } => control.cancel(&jobs).await,

@@ -30,7 +30,11 @@ impl Behaviour {
         }
         scripted_exit(container).unwrap_or_else(|| match role {
             Role::Init => Self::Exit { lines: Vec::new(), code: 0 },
-            Role::Main if container.name == "runner" => Self::Runner,
+            Role::Main
+                if container.name == "runner" && !image.is_some_and(|it| it.starts_with("offline")) =>
+            {
+                Self::Runner
+            }
             Role::Main | Role::Sidecar => Self::Idle,
         })
     }

@@ -12,6 +12,8 @@ pub(super) enum Fate {
     OutOfMemory,
     /// By the kubelet, which leaves the pod's object.
     Evicted,
+    /// By the scheduler, which deletes the pod.
+    Preempted,
     /// Nothing more is heard of the pod, and its deletion is never confirmed.
     NodeLost,
     DeadlineExceeded,
@@ -26,6 +28,7 @@ impl Fate {
             "frozen" => Some(Self::Frozen),
             "out-of-memory" => Some(Self::OutOfMemory),
             "evicted" => Some(Self::Evicted),
+            "preempted" => Some(Self::Preempted),
             "node-lost" => Some(Self::NodeLost),
             _ => None,
         }

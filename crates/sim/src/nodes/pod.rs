@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures::FutureExt;
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Binding, Pod, PodSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
@@ -36,7 +38,7 @@ pub(super) async fn live(cluster: Arc<Cluster>, mut updates: Updates) {
     let Ok(pod) = updates.wait_for(is_ungated).await.map(|pod| pod.clone()) else { return };
     let api = Api::namespaced(cluster.client.clone(), &pod.namespace().unwrap_or_default());
     let handle = Handle { cluster: &cluster, api, name: pod.name_any(), uid: pod.uid() };
-    handle.log_step("made");
+    handle.log_step("made", pod.metadata.creation_timestamp.as_ref());
     let mut seat = None;
     if let Some(spec) = pod.spec.as_ref().filter(|spec| cluster.binds && spec.node_name.is_none()) {
         let namespace = pod.namespace().unwrap_or_default();
@@ -48,14 +50,20 @@ pub(super) async fn live(cluster: Arc<Cluster>, mut updates: Updates) {
     let ours = cluster.nodes.iter().any(|node| node_of(&pod).as_ref() == Some(&node.name));
     let Some(spec) = pod.spec.as_ref().filter(|_| ours) else { return };
 
+    handle.log_step("placed", scheduled_at(&pod));
     let phase = pod.status.as_ref().and_then(|status| status.phase.as_deref());
     if matches!(phase, Some("Succeeded" | "Failed")) {
         deletion(&mut updates).await;
         handle.delete().await;
     } else {
         Sandbox::new(&handle, &pod, spec, seat).run(&mut updates).await;
-        handle.log_step("ended");
+        handle.log_step("ended", None);
     }
+}
+
+fn scheduled_at(pod: &Pod) -> Option<&Time> {
+    let mut conditions = pod.status.as_ref()?.conditions.as_ref()?.iter();
+    conditions.find(|it| it.type_ == "PodScheduled" && it.status == "True")?.last_transition_time.as_ref()
 }
 
 /// Waits until the pod is being deleted or is gone, and returns its grace period.
@@ -109,12 +117,15 @@ impl Handle<'_> {
         let params = PostParams::default();
         let bind = || self.api.create_subresource::<_, Value>("binding", &self.name, &params, &binding);
         self.note(self.cluster.call(bind).await.map(drop));
-        self.log_step("placed");
+        self.log_step("placed", None);
     }
 
-    /// A pod's status has only whole seconds, so this is the truth that the history's records are compared with.
-    fn log_step(&self, step: &str) {
-        tracing::debug!(target: "pod_steps", "{} {} {step}", self.api.namespace().unwrap_or_default(), self.name);
+    /// A pod has only whole seconds, so this is the truth that the history's records are compared with. A step that
+    /// the API server has `stamped` was within that second, however late its answer came.
+    fn log_step(&self, step: &str, stamped: Option<&Time>) {
+        let at =
+            stamped.map_or(Timestamp::MAX, |it| it.0 + Duration::from_millis(999)).min(paddock_clock::now());
+        tracing::debug!(target: "pod_steps", "{} {} {step} {at}", self.api.namespace().unwrap_or_default(), self.name);
     }
 
     async fn write_status(&self, status: &Value) {
@@ -123,9 +134,21 @@ impl Handle<'_> {
         self.note(self.cluster.call(|| self.api.patch_status(&self.name, &params, &patch)).await.map(drop));
     }
 
+    /// Without the reason and the time, the controller manager resets the condition as stale.
+    async fn mark_disrupted(&self, reason: &str, message: &str) {
+        let target = json!({
+            "type": "DisruptionTarget", "status": "True", "reason": reason, "message": message, "lastTransitionTime": now(),
+        });
+        self.write_status(&json!({ "conditions": [target] })).await;
+    }
+
     async fn delete(&self) {
+        self.delete_with(DeleteParams::default().grace_period(0)).await;
+    }
+
+    async fn delete_with(&self, params: DeleteParams) {
         let only_this = Preconditions { uid: self.uid.clone(), resource_version: None };
-        let params = DeleteParams::default().grace_period(0).preconditions(only_this);
+        let params = params.preconditions(only_this);
         self.note(self.cluster.call(|| self.api.delete(&self.name, &params)).await.map(drop));
     }
 
@@ -154,7 +177,8 @@ struct Sandbox<'a> {
 
 impl<'a> Sandbox<'a> {
     fn new(handle: &'a Handle<'a>, pod: &'a Pod, spec: &PodSpec, seat: Option<Seat>) -> Self {
-        let (status, sigterm) = (Status::new(spec), CancellationToken::new());
+        let (mut status, sigterm) = (Status::new(spec), CancellationToken::new());
+        status.scheduled = scheduled_at(pod).map_or_else(now, |it| it.0.to_string());
         Self {
             handle,
             pod,
@@ -197,9 +221,20 @@ impl<'a> Sandbox<'a> {
     }
 
     async fn meet(&mut self, fate: Fate) {
-        self.running.shutdown().await;
+        if fate != Fate::Preempted {
+            self.running.shutdown().await;
+        }
         match fate {
             Fate::Frozen => {}
+            Fate::Preempted => {
+                self.handle
+                    .mark_disrupted(
+                        "PreemptionByScheduler",
+                        "preempting to accommodate a higher priority pod",
+                    )
+                    .await;
+                self.handle.delete_with(DeleteParams::default()).await;
+            }
             Fate::OutOfMemory => {
                 self.status
                     .slots
@@ -214,12 +249,9 @@ impl<'a> Sandbox<'a> {
             }
             Fate::Evicted | Fate::DeadlineExceeded => {
                 if fate == Fate::Evicted {
-                    // Without the reason and the time, the controller manager resets it as stale.
-                    let target = json!({
-                        "type": "DisruptionTarget", "status": "True", "reason": "TerminationByKubelet",
-                        "message": "The node was low on resource: memory.", "lastTransitionTime": now(),
-                    });
-                    self.handle.write_status(&json!({ "conditions": [target] })).await;
+                    self.handle
+                        .mark_disrupted("TerminationByKubelet", "The node was low on resource: memory.")
+                        .await;
                 }
                 self.status.stopped = true;
                 self.status.slots.iter_mut().for_each(Slot::kill);
@@ -296,6 +328,9 @@ impl<'a> Sandbox<'a> {
                 (index, container.await)
             });
         }
+        if behaviour == Behaviour::Idle && slot.spec.name == "runner" {
+            log.line("Runner connect error: No route to host. Retrying until reconnected.");
+        }
         slot.start();
         if let Behaviour::Exit { lines, code } = behaviour {
             for line in &lines {
@@ -339,7 +374,7 @@ impl<'a> Sandbox<'a> {
         let status = self.status.render();
         if status != self.reported {
             for runner in self.status.slots.iter().filter(|it| it.spec.name == "runner" && !it.is_waiting()) {
-                self.handle.log_step(if runner.is_running() { "started" } else { "ended" });
+                self.handle.log_step(if runner.is_running() { "started" } else { "ended" }, None);
             }
             self.handle.write_status(&status).await;
             self.reported = status;

@@ -100,6 +100,7 @@ pub(super) struct Status {
     pub slots: Vec<Slot>,
     /// Whether the pod was stopped, so that what has not started never will.
     pub stopped: bool,
+    pub scheduled: String,
     started: String,
 }
 
@@ -120,7 +121,7 @@ impl Status {
             init.chain(pod.containers.iter().map(|container| (container, Role::Main))).map(|(spec, role)| {
                 Slot { spec: spec.clone(), role, state: State::Waiting { reason, message: String::new() } }
             });
-        Self { slots: slots.collect(), stopped: false, started: now() }
+        Self { slots: slots.collect(), stopped: false, scheduled: now(), started: now() }
     }
 
     /// Whether nothing but native sidecars is left to run.
@@ -147,7 +148,7 @@ impl Status {
         json!({
             "phase": self.phase(), "startTime": self.started, "hostIP": ADDRESS, "podIP": ADDRESS,
             "conditions": [
-                condition("PodScheduled", true),
+                { "type": "PodScheduled", "status": "True", "lastTransitionTime": self.scheduled },
                 condition("Initialized", !self.slots.iter().any(Slot::blocks)),
                 condition("ContainersReady", ready),
                 condition("Ready", ready),

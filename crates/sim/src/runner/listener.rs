@@ -42,6 +42,7 @@ pub(super) async fn run(machine: &Machine, jit_config: Option<&str>) -> Exit {
         Some(Ok(())) => {}
     }
     machine.log.line("√ Connected to GitHub");
+    machine.log.line(&format!("Current runner version: '{VERSION}'"));
     machine.log.stamped("Listening for Jobs");
     let outcome = serve_jobs(machine, &broker).await;
     broker.close_session().await;

@@ -1,6 +1,6 @@
 //! The server's end of the control API.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use axum::Json;
 use axum::body::Bytes;
 use axum::response::{IntoResponse, Response};
@@ -30,6 +30,13 @@ pub(super) fn obey(server: &Server, command: Command) -> Result<Answer> {
         Command::Queue(jobs) => return world.queue_jobs(jobs).map(Answer::Jobs),
         Command::Release(jobs) => jobs.into_iter().try_for_each(|id| world.release_job(id))?,
         Command::Cancel(jobs) => jobs.into_iter().try_for_each(|id| world.cancel_job(id))?,
+        Command::Rerun(run) => {
+            return world
+                .rerun_failed_jobs(run)
+                .map(Answer::Jobs)
+                .ok()
+                .context("there is no such run that has ended and not passed");
+        }
         Command::Fault(fault) => world.inject(fault)?,
         Command::ClearFaults => world.clear_faults(),
         Command::Configure(settings) => world.settings = settings,

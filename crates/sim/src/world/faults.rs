@@ -49,6 +49,8 @@ pub(crate) struct Faults {
     unknown_groups: HashSet<String>,
     unknown_scopes: HashSet<String>,
     pub(super) outdated_runners: bool,
+    pub runners_expire_at: Option<jiff::Timestamp>,
+    pub read_only_actions: bool,
     pub(super) hidden_runners: bool,
     late_completions: bool,
     pub(super) stuck_runners: bool,
@@ -139,6 +141,8 @@ impl World {
                 faults.outdated_runners = true;
                 self.runners.values().for_each(|runner| runner.changed.notify_waiters());
             }
+            Fault::ExpiringRunners(time) => faults.runners_expire_at = Some(time),
+            Fault::ReadOnlyActions => faults.read_only_actions = true,
             Fault::DropRunner(name) => {
                 let runner = self.runners.values().find(|runner| runner.name.eq_ignore_ascii_case(&name));
                 self.forget_runner(runner.with_context(|| format!("no runner is named {name:?}"))?.id);

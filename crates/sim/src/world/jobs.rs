@@ -39,6 +39,7 @@ impl Lane {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Job {
     pub shown: state::Job,
     pub script: Option<Arc<str>>,
@@ -64,7 +65,7 @@ impl Job {
     }
 
     pub fn workflow_ref(&self) -> String {
-        format!("{}/.github/workflows/ci.yml@refs/heads/main", self.shown.repository)
+        format!("{}/.github/workflows/{}@refs/heads/main", self.shown.repository, self.shown.workflow)
     }
 
     pub(super) fn message(&self, kind: MessageKind, conclusion: Option<Conclusion>) -> Value {
@@ -111,10 +112,14 @@ impl World {
         let ids: Vec<i64> = (first..first + i64::from(new.count)).collect();
         for &id in &ids {
             let run = RUN_ID_BASE + if new.one_run { first } else { id };
-            self.runs.entry(run).or_insert(id..id).end += 1;
+            self.runs.entry(run).or_insert_with(|| vec![Vec::new()]).iter_mut().for_each(|it| it.push(id));
             let shown = queued(id, run, &new.repository, &new.labels);
             let job = Job {
-                shown: state::Job { name: new.name.clone().unwrap_or(shown.name), ..shown },
+                shown: state::Job {
+                    name: new.name.clone().unwrap_or(shown.name),
+                    workflow: new.workflow.clone(),
+                    ..shown
+                },
                 script: script.clone(),
                 containers: containers.clone(),
                 held: new.hold,
@@ -126,13 +131,36 @@ impl World {
                 flow: self.settings.flow,
                 requeues: 0,
             };
-            self.jobs.insert(id, job);
-            self.add_to_backlog(id);
-            self.timers.start(self.settings.queue_timeout, Timer::GiveUpOnJob(id));
-            self.send_webhook(id, WebhookAction::Queued);
+            self.enqueue(job);
         }
         self.fill_all();
         Ok(ids)
+    }
+
+    /// Queues a copy of a job for a later attempt of its run, and returns the copy's id.
+    pub(super) fn repeat_job(&mut self, id: i64, run_attempt: usize) -> Option<i64> {
+        let (job, id) = (self.jobs.get(&id)?.clone(), self.jobs.last_key_value()?.0 + 1);
+        let state::Job { name, workflow, workflow_run_id, repository, labels, .. } = job.shown;
+        let shown =
+            state::Job { name, run_attempt, workflow, ..queued(id, workflow_run_id, &repository, &labels) };
+        self.enqueue(Job {
+            shown,
+            cancelled: false,
+            set: None,
+            runner: None,
+            runner_group: None,
+            requeues: 0,
+            ..job
+        });
+        Some(id)
+    }
+
+    fn enqueue(&mut self, job: Job) {
+        let id = job.shown.id;
+        self.jobs.insert(id, job);
+        self.add_to_backlog(id);
+        self.timers.start(self.settings.queue_timeout, Timer::GiveUpOnJob(id));
+        self.send_webhook(id, WebhookAction::Queued);
     }
 
     pub fn release_job(&mut self, id: i64) -> Result<()> {
@@ -324,6 +352,8 @@ fn queued(id: i64, workflow_run_id: i64, repository: &str, labels: &[String]) ->
         name: format!("job-{id}"),
         repository: repository.to_owned(),
         workflow_run_id,
+        run_attempt: 1,
+        workflow: String::new(),
         labels: labels.to_vec(),
         status: JobStatus::Queued,
         conclusion: None,

@@ -18,7 +18,6 @@ mod webhooks;
 mod workflows;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::Range;
 
 pub(crate) use classic::{Classic, Label};
 pub(crate) use credentials::{Credential, Purpose};
@@ -58,8 +57,8 @@ pub(crate) struct World {
     /// Connected classic runners without a job, by rank and id.
     idle_classic_runners: BTreeSet<(u32, i64)>,
     jobs: BTreeMap<i64, jobs::Job>,
-    /// The ids of each workflow run's jobs.
-    runs: BTreeMap<i64, Range<i64>>,
+    /// The ids of each workflow run's jobs, for each of its attempts.
+    runs: BTreeMap<i64, Vec<Vec<i64>>>,
     /// Jobs that no scale set holds, grouped so that routing looks at kinds of job and not at each one.
     backlog: BTreeMap<jobs::Lane, BTreeSet<i64>>,
 }

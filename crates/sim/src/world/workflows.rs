@@ -1,8 +1,8 @@
 //! Workflow runs and their jobs, as the REST API and webhooks show them.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
+use http::StatusCode;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -14,6 +14,8 @@ const HEAD_SHA: &str = "5f1c0de5f1c0de5f1c0de5f1c0de5f1c0de5f1c0";
 /// A run has at least one job.
 pub(crate) struct Run<'a> {
     first: &'a Job,
+    attempt: usize,
+    /// An attempt has the passed jobs of those before it too.
     pub jobs: Vec<&'a Job>,
 }
 
@@ -28,11 +30,14 @@ impl Run<'_> {
         let ended_as = |end: &Conclusion| self.jobs.iter().any(|job| job.shown.conclusion == Some(*end));
         let conclusion =
             [Conclusion::Failure, Conclusion::Cancelled, Conclusion::Success].into_iter().find(ended_as);
+        // A person can cancel only a whole run.
+        let conclusion =
+            if self.jobs.iter().any(|job| job.cancelled) { Some(Conclusion::Cancelled) } else { conclusion };
         let url = run_url(self.first, origin);
         json!({
             "id": first.workflow_run_id, "name": "CI", "node_id": format!("WFR_{}", first.workflow_run_id),
-            "head_branch": "main", "head_sha": HEAD_SHA, "path": ".github/workflows/ci.yml", "event": "push",
-            "run_number": first.id, "run_attempt": 1, "workflow_id": 1, "status": self.status(),
+            "head_branch": "main", "head_sha": HEAD_SHA, "path": format!(".github/workflows/{}", first.workflow), "event": "push",
+            "run_number": first.id, "run_attempt": self.attempt, "workflow_id": 1, "status": self.status(),
             "conclusion": conclusion.filter(|_| self.status() == JobStatus::Completed),
             "url": url, "jobs_url": format!("{url}/jobs"), "pull_requests": [],
             "html_url": format!("{origin}/{}/actions/runs/{}", first.repository, first.workflow_run_id),
@@ -52,7 +57,7 @@ impl Job {
         let group = self.runner_group.as_ref().map(|(id, name)| (*id, name.as_str())).or(unserved);
         json!({
             "id": id, "run_id": job.workflow_run_id, "workflow_name": "CI", "head_branch": "main",
-            "run_url": run_url(self, origin), "run_attempt": 1, "node_id": format!("CR_{id}"),
+            "run_url": run_url(self, origin), "run_attempt": job.run_attempt, "node_id": format!("CR_{id}"),
             "head_sha": HEAD_SHA, "url": format!("{api}/actions/jobs/{id}"),
             "html_url": format!("{origin}/{}/actions/runs/{}/job/{id}", job.repository, job.workflow_run_id),
             "status": job.status, "conclusion": job.conclusion, "created_at": seconds(job.queued_at),
@@ -84,7 +89,7 @@ impl Job {
 impl World {
     /// Newest first.
     pub fn runs_of(&self, repository: &Scope) -> impl Iterator<Item = Run<'_>> {
-        self.runs.values().rev().filter_map(|jobs| self.run_with(repository, jobs))
+        self.runs.values().rev().filter_map(|attempts| self.run_with(repository, attempts))
     }
 
     /// By name, each with the time of its last push. A repository exists from its first job, which a push brings.
@@ -100,8 +105,32 @@ impl World {
         last_jobs.values().map(|job| wire(&job.repository, job.queued_at)).collect()
     }
 
-    pub fn get_run(&self, repository: &Scope, id: i64) -> Outcome<Run<'_>> {
-        self.runs.get(&id).and_then(|jobs| self.run_with(repository, jobs)).ok_or_else(Refusal::not_found)
+    /// At its latest attempt, unless one is given.
+    pub fn get_run(&self, repository: &Scope, id: i64, attempt: Option<usize>) -> Outcome<Run<'_>> {
+        let attempts = self.runs.get(&id).and_then(|all| all.get(..attempt.unwrap_or(all.len())));
+        attempts.and_then(|it| self.run_with(repository, it)).ok_or_else(Refusal::not_found)
+    }
+
+    /// As at GitHub, it repeats cancelled jobs too. Returns the new jobs' ids.
+    pub fn rerun_failed_jobs(&mut self, id: i64) -> Outcome<Vec<i64>> {
+        let attempts = self.runs.get(&id).ok_or_else(Refusal::not_found)?;
+        let (attempt, mut ids) = (attempts.len() + 1, attempts.last().cloned().unwrap_or_default());
+        let ends: Vec<_> =
+            ids.iter().map(|id| self.jobs.get(id).and_then(|job| job.shown.conclusion)).collect();
+        if ends.contains(&None) {
+            return Err(Refusal::rest(StatusCode::FORBIDDEN, "This workflow is already running"));
+        }
+        let mut repeated = Vec::new();
+        for (job, _) in ids.iter_mut().zip(ends).filter(|(_, end)| *end != Some(Conclusion::Success)) {
+            *job = self.repeat_job(*job, attempt).ok_or_else(Refusal::not_found)?;
+            repeated.push(*job);
+        }
+        if repeated.is_empty() {
+            return Err(Refusal::rest(StatusCode::FORBIDDEN, "This workflow run cannot be retried"));
+        }
+        self.runs.entry(id).or_default().push(ids);
+        self.fill_all();
+        Ok(repeated)
     }
 
     pub fn get_job(&self, repository: &Scope, id: i64) -> Outcome<&Job> {
@@ -110,9 +139,14 @@ impl World {
         job.ok_or_else(Refusal::not_found)
     }
 
-    fn run_with(&self, repository: &Scope, jobs: &Range<i64>) -> Option<Run<'_>> {
-        let first = self.get_job(repository, jobs.start).ok()?;
-        Some(Run { first, jobs: self.jobs.range(jobs.clone()).map(|(_, job)| job).collect() })
+    fn run_with(&self, repository: &Scope, attempts: &[Vec<i64>]) -> Option<Run<'_>> {
+        let ids = attempts.last()?;
+        let first = self.get_job(repository, *ids.first()?).ok()?;
+        Some(Run {
+            first,
+            attempt: attempts.len(),
+            jobs: ids.iter().filter_map(|id| self.jobs.get(id)).collect(),
+        })
     }
 }
 

@@ -23,9 +23,12 @@ mod monitoring;
 mod pods;
 mod policies;
 mod proxies;
+mod reruns;
 mod restarts;
 mod restores;
 mod rights;
+mod rollouts;
+mod runner_versions;
 mod scaling;
 mod stored_values;
 mod teams;
@@ -35,6 +38,7 @@ mod variations;
 /// They start in this order, so modules with slow scenarios belong at the top.
 pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     healing::zombies::ALL,
+    rollouts::ALL,
     healing::disruptions::ALL,
     healing::cancellations::ALL,
     healing::refusals::ALL,
@@ -73,6 +77,8 @@ pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     teams::exposure::ALL,
     teams::hostile::ALL,
     edits::ALL,
+    reruns::ALL,
+    runner_versions::ALL,
     pods::ALL,
     deletion::ALL,
     uninstalling::ALL,

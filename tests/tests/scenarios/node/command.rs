@@ -1,13 +1,14 @@
 //! The `paddock` command, where Paddock's services are pods.
 
-use paddock_tests::checkout;
 use paddock_tests::process::Run;
+use paddock_tests::{REAL_RUNNER, REAL_RUNNER_IMAGE, checkout};
 
 use crate::prelude::*;
 
 scenarios![
     the_command_finds_an_installation_sound,
-    a_past_job_is_explained_through_a_port_that_no_job_can_reach
+    a_past_job_is_explained_through_a_port_that_no_job_can_reach,
+    the_real_runners_version_is_shown_with_its_expiry { needs: Some(REAL_RUNNER) },
 ];
 
 fn the_command_finds_an_installation_sound(s: &Scenario) -> Result<()> {
@@ -40,5 +41,22 @@ fn a_past_job_is_explained_through_a_port_that_no_job_can_reach(s: &Scenario) ->
         &s.command(&["why", &s.link_to(job.id)?])?.run()?,
         &["passed", "▓", "init container warm-up took"],
     );
+    Ok(())
+}
+
+fn the_real_runners_version_is_shown_with_its_expiry(s: &Scenario) -> Result<()> {
+    let date = expire_runners_in_ten_days(s)?;
+    let set = s.serve(
+        "ci",
+        &json!({"minRunners": 1, "template": runner_with(&json!({"image": REAL_RUNNER_IMAGE}))}),
+    )?;
+    set.wait_for_warning("RunnerExpiring")?;
+    let pool = s.json(&["status"])?["pools"][0].take();
+    let (version, expires) =
+        (pool["runnerVersion"].as_str().context("no version")?, pool["runnerExpires"].to_string());
+    assert_mentions(&set.run_script("true")?, &[&format!("Current runner version: '{version}'")]);
+    assert_mentions(&expires, &[&date]);
+    let check = String::from_utf8(s.command(&["check"])?.output()?.stdout)?;
+    assert_mentions(&check, &["! Runner versions", version, &date]);
     Ok(())
 }

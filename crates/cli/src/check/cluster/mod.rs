@@ -12,6 +12,7 @@ use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use paddock_api::OS_LABEL;
 use paddock_api::names::label;
+use paddock_engine::version::warning_begins_at;
 
 use super::runner::{Check, Outcome};
 use crate::cluster::{Cluster, Failure};
@@ -179,7 +180,21 @@ fn pool_checks(snapshot: &Snapshot) -> Vec<Check<'static>> {
     vec![
         Check::known("Pools", "GitHub", judge(&out_of_reach, shown_by("reached from the cluster by"))),
         Check::known("Pools", "Health", judge(&unhealthy, shown_by("no fault in"))),
+        Check::known("Pools", "Runner versions", runner_versions(snapshot)).advisory(),
     ]
+}
+
+fn runner_versions(snapshot: &Snapshot) -> Outcome {
+    let at_risk = snapshot.pools.iter().filter_map(|pool| {
+        let version = pool.runner_version.as_ref()?;
+        let date = version.expires_at.filter(|it| warning_begins_at(*it) <= snapshot.now)?.strftime("%F");
+        Some(format!("{} ({} from {date})", pool.id, version.version))
+    });
+    match at_risk.collect::<Vec<_>>().join(", ") {
+        none if none.is_empty() => Outcome::passed("none is known to expire within 14 days"),
+        pools => Outcome::failed(format!("GitHub will refuse the runners of {pools}"))
+            .with(Fix::new("Give those pools an image with a newer runner.")),
+    }
 }
 
 #[cfg(test)]

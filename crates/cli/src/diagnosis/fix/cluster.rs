@@ -35,7 +35,14 @@ impl Case<'_> {
         Some(match reason {
             R::ImageUnavailable => self.look_then_edit(pod, "Correct its name, or add imagePullSecrets."),
             R::SidecarFailing => self.look_then_edit(pod, "Correct the sidecar that the message names."),
-            R::RunnerOutdated => self.edit(&format!("Replace {image} with one that has a newer runner.")),
+            R::StaleImage => self.edit("Set imagePullPolicy: Always, or use a new tag for each version."),
+            R::RolloutFailed => self.look_then_edit(
+                Some(self.paddock(&["logs", &self.pool.id.resource(), "--failed"])),
+                &format!("Correct {image} or the template, or go back to the previous one."),
+            ),
+            R::RunnerOutdated | R::RunnerExpiring => {
+                self.edit(&format!("Replace {image} with one that has a newer runner."))
+            }
             R::RunnerFailed => self.look_then_edit(
                 Some(self.paddock(&["logs", &self.pool.id.resource(), "--failed"])),
                 &format!("Read the runner's output, and correct {image} or the template."),

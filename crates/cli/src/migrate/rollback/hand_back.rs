@@ -65,6 +65,29 @@ pub fn scale_sets(survey: &Survey, setup: &Setup) -> Work {
     edits.into_iter().collect()
 }
 
+pub const RUNNER_PODS: &[Read] = &[Read::Labelled(kind::POD, label::EPHEMERAL_RUNNER), CLASSIC_PODS];
+
+/// ARC would never remove this finalizer.
+pub fn release_pods(survey: &Survey, setup: &Setup) -> Work {
+    let is_arcs = |pod: &&Object| {
+        let runners = [kind::EPHEMERAL_RUNNER, kind::RUNNER];
+        setup.controllers().any(|it| {
+            runners.into_iter().any(|kind| pod.owner(kind).is_some() && it.serves(kind, pod.namespace()))
+        })
+    };
+    let held =
+        survey.all(kind::POD).filter(|it| it.finalizers().any(|it| it == finalizer::RERUN)).filter(is_arcs);
+    let release = |pod: &Object| {
+        let others: Vec<_> = pod.finalizers().filter(|it| *it != finalizer::RERUN).collect();
+        Edit::patch_exclusively(
+            pod,
+            "remove a finalizer that ARC does not know",
+            json!({"metadata": {"finalizers": others}}),
+        )
+    };
+    held.map(release).collect()
+}
+
 /// Nobody would update them. Helm, Flux and Argo CD wait on the conditions, and `paddock status` shows the rest.
 fn clear_status(object: &Object) -> Option<Edit> {
     let set =

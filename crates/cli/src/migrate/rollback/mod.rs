@@ -45,7 +45,8 @@ pub fn steps(survey: &Survey, setup: &Setup) -> Vec<Step> {
             .only_if(has_runner_sets),
         Step::new("Stop Paddock's controller and listener. Runners and their jobs go on")
             .then(WORKLOADS, stop_paddock)
-            .then(WORKLOADS, |survey, setup| until_stopped(survey, actors(survey, setup))),
+            .then(WORKLOADS, |survey, setup| until_stopped(survey, actors(survey, setup)))
+            .then(hand_back::RUNNER_PODS, hand_back::release_pods),
         Step::new("Make the scale sets' objects fit for ARC")
             .then(&[SCALE_SET_OBJECTS], hand_back::scale_sets)
             .only_if(setup.has(Part::ScaleSets)),

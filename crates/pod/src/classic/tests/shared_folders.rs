@@ -62,8 +62,9 @@ proptest! {
 #[test]
 fn the_work_folder_is_on_the_volume_that_either_container_has_there() {
     let (fast, none) = (json!([mount("fast-disk", "/data/jobs")]), json!([]));
-    for case in
-        [both_kinds("/data/jobs", &fast, &none), both_kinds("/data/jobs", &none, &fast)].iter().flatten()
+    for case in [(&fast, &none), (&none, &fast)]
+        .into_iter()
+        .flat_map(|(one, other)| both_kinds("/data/jobs", one, other))
     {
         for container in ["runner", "docker"] {
             let (volume, _) = place(&case.container(container), Path::new("/data/jobs")).unwrap();

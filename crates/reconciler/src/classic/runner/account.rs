@@ -15,6 +15,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::classic::blueprint;
+use crate::classic::set_of;
 use crate::cluster::Cluster;
 
 pub fn require_container_mode_role(cluster: &Cluster) -> Result<&str, Problem> {
@@ -57,7 +58,7 @@ pub async fn provide(cluster: &Cluster, runner: &Runner) -> Result<(), Problem> 
 
 /// Makes the account last as long as the pod.
 pub async fn guard(cluster: &Cluster, runner: &Runner, pod: &RunnerPod) -> Result<(), Problem> {
-    let set = cluster.classic.runner_sets.owner_of(runner);
+    let set = set_of(cluster, runner);
     if !blueprint(cluster, runner, set.as_deref()).needs_service_account() {
         return Ok(());
     }

@@ -16,6 +16,7 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::account;
+use crate::classic::set_of;
 use crate::classic::{Classic, blueprint, claims};
 use crate::cluster::Cluster;
 use crate::github::{Connection, Request};
@@ -37,7 +38,7 @@ pub struct TokenSecret {
 
 pub async fn launch(context: &Classic, runner: &Runner, secret: &mut TokenSecret) -> Result<(), Problem> {
     let cluster = &*context.cluster;
-    let set = cluster.classic.runner_sets.owner_of(runner);
+    let set = set_of(cluster, runner);
     let is_current = set.as_ref().is_some_and(|set| revision::is_on(runner, &set.revision()));
     if runner.annotation(annotation::SLOT).is_some() && !is_current {
         return Err(Problem::new(Reason::Starting, "Its RunnerSet has changed, and will replace it."));

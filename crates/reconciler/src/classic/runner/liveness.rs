@@ -18,11 +18,12 @@ use paddock_engine::runner_log::{
     shows_job, shows_job_under_way, shows_listening, shows_refused_token, shows_registration,
     shows_withdrawn_job,
 };
-use paddock_github::Removal;
+use paddock_github::{Removal, RestClient, Scope};
 use paddock_kube::{Object, OrProblem, secrets};
 
 use super::registrar::connector;
 use crate::classic::pool::{ClassicPool, selector};
+use crate::classic::set_of;
 use crate::classic::{Classic, blueprint, claims, connect};
 use crate::cluster::Cluster;
 use crate::github::{ListEntry, Request, RunnerList};
@@ -45,9 +46,17 @@ impl<P: ClassicPool> CheckedPool for P {
         blueprint(cluster, runner, self.as_runner_set()).registered_name()
     }
 
+    fn scope_name(&self) -> String {
+        Request::of(self.namespace_str(), self.config()).map(|it| it.scope.to_string()).unwrap_or_default()
+    }
+
+    async fn rest(&self, context: &Classic) -> Result<(RestClient, Scope), Problem> {
+        connect(context, self.namespace_str(), self.config()).await
+    }
+
     async fn ask(context: &Classic, runner: &Runner) -> Result<Option<Presence>, Problem> {
         let cluster = &*context.cluster;
-        let set = cluster.classic.runner_sets.owner_of(runner);
+        let set = set_of(cluster, runner);
         let name = blueprint(cluster, runner, set.as_deref()).registered_name();
         let (rest, scope) = connect(context, runner.namespace_str(), runner.config()).await?;
         let id = runner.status.as_ref().and_then(|it| it.runner_id);

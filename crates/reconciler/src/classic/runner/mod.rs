@@ -7,9 +7,10 @@ mod registrar;
 mod status;
 
 pub use account::require_container_mode_role;
+use jiff::Timestamp;
 pub use launch::pod_manifest;
 use paddock_api::names::{finalizer, label};
-use paddock_api::{Health, Problem, Reason, Runner, RunnerStatus, runner_phase as phase};
+use paddock_api::{Health, LostJob, Problem, Reason, Runner, RunnerStatus, runner_phase as phase};
 use paddock_engine::pod::Verdict;
 use paddock_engine::pool::Origin;
 use paddock_engine::runner as engine;
@@ -18,7 +19,7 @@ use paddock_kube::Object;
 use paddock_pod::{RunnerPod, Template};
 
 use self::registrar::ByToken;
-use super::{blueprint, claims};
+use super::{blueprint, claims, set_of};
 use crate::classic::Classic;
 use crate::cluster::{Cluster, Fleet};
 use crate::runner::{self, End, JobDetails, RunnerKind, fault, finishing_since};
@@ -68,12 +69,13 @@ impl RunnerKind for Runner {
     }
 
     fn template(&self, cluster: &Cluster) -> Option<Template> {
-        blueprint(cluster, self, cluster.classic.runner_sets.owner_of(self).as_deref()).template().ok()
+        blueprint(cluster, self, set_of(cluster, self).as_deref()).template().ok()
     }
 
     fn origin(&self) -> Origin {
         let is_registered = self.status.as_ref().is_some_and(RunnerStatus::is_registered);
-        Origin { unlisted: !is_registered || runner::is_offline(self), ..Origin::default() }
+        let was_online = self.status.as_ref().is_some_and(|it| it.runner_id.is_some());
+        Origin { was_online, unlisted: !is_registered || runner::is_offline(self), ..Origin::default() }
     }
 
     fn fault(&self) -> Option<Problem> {
@@ -87,6 +89,29 @@ impl RunnerKind for Runner {
             repository: &it.repository,
             workflow: &it.name,
             name: &it.job,
+        })
+    }
+
+    /// A webhook is GitHub's own word, and the hook's report is the job's.
+    fn find_job(&self, cluster: &Cluster) -> Option<LostJob> {
+        let target = cluster.classic.scale_target_of(self).map(|it| it.0);
+        let autoscaler = target.and_then(|it| cluster.classic.autoscalers.in_charge_of(&it));
+        let jobs = autoscaler.iter().flat_map(|it| &it.status).flat_map(|it| &it.jobs);
+        let own = jobs.filter(|(_, it)| it.runner.as_deref() == Some(self.name_str()));
+        if let Some((id, job)) = own.max_by_key(|(_, it)| (it.ended_at.unwrap_or(Timestamp::MAX), it.seen_at))
+        {
+            return Some(LostJob {
+                repository: job.repository.clone(),
+                job_id: id.parse().ok(),
+                ..LostJob::default()
+            });
+        }
+        let status = self.status.as_ref()?;
+        let workflow = status.workflow.as_ref()?;
+        Some(LostJob {
+            repository: workflow.repository.clone(),
+            run_id: Some(workflow.run_id.parse().ok()?),
+            ..LostJob::default()
         })
     }
 

@@ -20,6 +20,7 @@ use paddock_kube::{Object, OrProblem};
 
 use super::launch::{TokenSecret, keep_startable, launch};
 use super::status::{self, Listed};
+use crate::classic::set_of;
 use crate::classic::{Classic, blueprint, connect};
 use crate::cluster::Cluster;
 use crate::github::{Connect, Request, Subscription};
@@ -178,7 +179,7 @@ impl ByToken {
 
     fn traits(&mut self, cluster: &Cluster, runner: &Runner) -> Traits {
         let read = || {
-            let set = cluster.classic.runner_sets.owner_of(runner);
+            let set = set_of(cluster, runner);
             let blueprint = blueprint(cluster, runner, set.as_deref());
             Traits {
                 name_at_github: blueprint.registered_name(),

@@ -61,7 +61,7 @@ impl Launch {
     /// The usual case reads nothing first: GitHub's refusal of the name shows that there was an earlier attempt.
     async fn register(context: &ScaleSets, runner: &EphemeralRunner) -> Result<Self, Problem> {
         let work_folder = Template::of(&runner.spec)?.working_dir().to_owned();
-        let github = context.github.for_new_runner(runner).await?;
+        let github = context.github.for_new_work(runner.namespace_str(), &runner.spec).await?;
         let generate =
             || github.generate_jit_config(runner.spec.runner_scale_set_id, runner.name_str(), &work_folder);
 

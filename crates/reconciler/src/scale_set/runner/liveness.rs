@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::{Pod, Secret};
 use paddock_api::names::label;
 use paddock_api::{EphemeralRunner, EphemeralRunnerSet, Problem};
 use paddock_engine::runner::Presence;
-use paddock_github::{Client, Removal};
+use paddock_github::{Client, Removal, RestClient, Scope};
 use paddock_kube::Object;
 use paddock_pod::Template;
 
@@ -25,6 +25,15 @@ impl CheckedPool for EphemeralRunnerSet {
         let url = github::config_url(&self.spec.ephemeral_runner_spec.github)?;
         let (key, github) = ((self.namespace_str().to_owned(), url), connect(context, self).await?);
         context.runner_lists.get(key, max_age, RunnerList::of_scale_sets(&github)).await
+    }
+
+    fn scope_name(&self) -> String {
+        self.spec.ephemeral_runner_spec.github.github_config_url.clone()
+    }
+
+    async fn rest(&self, context: &ScaleSets) -> Result<(RestClient, Scope), Problem> {
+        let url = github::config_url(&self.spec.ephemeral_runner_spec.github)?;
+        Ok((connect(context, self).await?.rest().await?, url.scope().clone()))
     }
 
     async fn ask(context: &ScaleSets, runner: &EphemeralRunner) -> Result<Option<Presence>, Problem> {

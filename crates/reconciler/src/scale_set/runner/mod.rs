@@ -11,7 +11,9 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Pod, Secret};
 pub use observe::observe;
 use paddock_api::names::{finalizer, label};
-use paddock_api::{CompletedRunners, EphemeralRunner, EphemeralRunnerStatus, Health, Problem, RunnerPhase};
+use paddock_api::{
+    CompletedRunners, EphemeralRunner, EphemeralRunnerStatus, Health, LostJob, Problem, RunnerPhase,
+};
 use paddock_engine::pod::Verdict;
 use paddock_engine::pool::Origin;
 use paddock_engine::runner::{Refusal, Runner};
@@ -65,6 +67,12 @@ impl RunnerKind for EphemeralRunner {
             workflow: &status.job_workflow_ref,
             name: &status.job_display_name,
         })
+    }
+
+    fn find_job(&self, _cluster: &Cluster) -> Option<LostJob> {
+        let status = self.status.as_ref().filter(|it| it.workflow_run_id > 0)?;
+        let repository = status.job_repository_name.clone();
+        Some(LostJob { repository, run_id: Some(status.workflow_run_id), ..LostJob::default() })
     }
 
     fn ended(&self, end: End) -> Self::Status {

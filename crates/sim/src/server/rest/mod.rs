@@ -5,7 +5,8 @@ mod rate_limit;
 
 use axum::extract::Path;
 use axum::response::Response;
-use axum::routing::{delete, get};
+use axum::routing::{delete, get, post};
+use http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -31,6 +32,11 @@ pub(super) fn routes(routes: Routes) -> Routes {
         routes
             .add_by(kind_of_listing, &runners, get(list_runners))
             .add(Endpoint::ShowRunner, &format!("{runners}/{{id}}"), get(show_runner))
+            .add(
+                Endpoint::ShowRunnerDeprecation,
+                &format!("{runners}/deprecations/{{version}}"),
+                get(show_deprecation),
+            )
             .add(Endpoint::DeleteRunner, &format!("{runners}/{{id}}"), delete(delete_runner))
             .add(Endpoint::RemoveCustomLabels, &format!("{runners}/{{id}}/labels"), delete(remove_labels))
     });
@@ -41,6 +47,17 @@ pub(super) fn routes(routes: Routes) -> Routes {
         .add(Endpoint::ListRepositories, "/api/v3/user/repos", get(list_repositories))
         .add(Endpoint::ListWorkflowRuns, &format!("{REPOSITORY}/actions/runs"), get(list_runs))
         .add(Endpoint::ListRunJobs, &format!("{REPOSITORY}/actions/runs/{{id}}/jobs"), get(list_jobs))
+        .add(
+            Endpoint::ListRunJobs,
+            &format!("{REPOSITORY}/actions/runs/{{id}}/attempts/{{attempt}}/jobs"),
+            get(list_jobs),
+        )
+        .add(Endpoint::ShowRun, &format!("{REPOSITORY}/actions/runs/{{id}}"), get(show_run))
+        .add(
+            Endpoint::RerunFailedJobs,
+            &format!("{REPOSITORY}/actions/runs/{{id}}/rerun-failed-jobs"),
+            post(rerun),
+        )
         .add(Endpoint::ShowJob, &format!("{REPOSITORY}/actions/jobs/{{id}}"), get(show_job))
         .add(Endpoint::ShowRateLimit, "/api/v3/rate_limit", get(rate_limit::show))
 }
@@ -124,9 +141,41 @@ async fn list_runs(caller: Caller) -> Response {
     })
 }
 
-async fn list_jobs(caller: Caller, Path(Id { id }): Path<Id>) -> Response {
+#[derive(Deserialize)]
+struct Attempt {
+    id: i64,
+    attempt: Option<usize>,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    version: String,
+}
+
+async fn show_deprecation(caller: Caller, Path(Version { version }): Path<Version>) -> Response {
     caller.answer(|world| {
-        let jobs = world.get_run(&caller.scope, id)?.jobs;
+        let date = world.faults.runners_expire_at.map(|it| format!("{it:.0}"));
+        Ok(json!({ "runner_version": version, "runtime_deprecates_at": date, "registration_deprecates_at": date }).into())
+    })
+}
+
+async fn show_run(caller: Caller, Path(Id { id }): Path<Id>) -> Response {
+    caller.answer(|world| Ok(world.get_run(&caller.scope, id, None)?.wire(&caller.call.origin).into()))
+}
+
+async fn rerun(caller: Caller, Path(Id { id }): Path<Id>) -> Response {
+    caller.answer(|world| {
+        world.get_run(&caller.scope, id, None)?;
+        if world.faults.read_only_actions {
+            return Err(Refusal::rest(StatusCode::FORBIDDEN, "Resource not accessible by integration"));
+        }
+        world.rerun_failed_jobs(id).map(|_| Answer::Created(json!({})))
+    })
+}
+
+async fn list_jobs(caller: Caller, Path(Attempt { id, attempt }): Path<Attempt>) -> Response {
+    caller.answer(|world| {
+        let jobs = world.get_run(&caller.scope, id, attempt)?.jobs;
         Ok(caller.page("jobs", &jobs, jobs.len(), |job| job.wire(&caller.call.origin)))
     })
 }

@@ -19,6 +19,7 @@ fn every_part(github: &GitHub) -> Value {
 fn every_query_has_data_for_both_apis_and_series_go_with_their_pools(s: &Scenario) -> Result<()> {
     s.allow_plain_sets()?;
     connect_webhook(s)?;
+    expire_runners_in_ten_days(s)?;
     let targets: Vec<_> = s.paddock.components().filter_map(|it| s.paddock.http_address(it)).collect();
     let prometheus = Prometheus::start(s, &targets, &[json!({"job_name": "paddock"})])?;
     let (full, broken) = (pools(s, "full", &json!({}))?, pools(s, "broken", &dying())?);
@@ -68,7 +69,8 @@ fn every_query_has_data_for_both_apis_and_series_go_with_their_pools(s: &Scenari
 }
 
 /// What must hold of the scale set and of the RunnerDeployment alike.
-const TRUTHS: [(&str, &str); 14] = [
+const TRUTHS: [(&str, &str); 15] = [
+    ("full", r#"ALERTS{POOL, alertname="PaddockRunnerExpiring", alertstate="firing"}"#),
     ("full", r#"paddock_ready{POOL, kind!="HorizontalRunnerAutoscaler"} == 1"#),
     ("full", r#"paddock_pool_runners{POOL, state="busy"} == 1"#),
     ("full", "paddock_pool_desired_runners{POOL} == 1"),

@@ -1024,6 +1024,89 @@ spec:
                 description: '`Pending`, `Running` or `Outdated`. The conditions say
                   more.'
                 type: string
+              rollout:
+                description: Present until a runner of the pool's present template
+                  has been online.
+                nullable: true
+                properties:
+                  backoff:
+                    description: Present once a trial runner has failed.
+                    nullable: true
+                    properties:
+                      failedAt:
+                        format: date-time
+                        type: string
+                      failedSequence:
+                        default: 0
+                        description: The newest runner that failed.
+                        format: int64
+                        type: integer
+                      message:
+                        default: ""
+                        type: string
+                      probeSequence:
+                        default: 0
+                        description: The first runner that was made after the failure.
+                        format: int64
+                        type: integer
+                      reason:
+                        default: ""
+                        type: string
+                      revision:
+                        default: ""
+                        description: The runner spec that failed. Any other starts
+                          afresh.
+                        type: string
+                      strikes:
+                        default: 0
+                        description: Failures in a row. Runners that were started
+                          together count as one.
+                        format: int64
+                        type: integer
+                    required:
+                    - failedAt
+                    type: object
+                  noFallback:
+                    description: Why the proven template serves no jobs meanwhile.
+                      Absent if it does.
+                    nullable: true
+                    type: string
+                  revision:
+                    description: The hash of the present template.
+                    type: string
+                  state:
+                    default: Waiting
+                    description: '`Waiting` for a job to try the template with, `Trying`
+                      it, or `Failed` and trying again slowly.'
+                    enum:
+                    - Waiting
+                    - Trying
+                    - Failed
+                    type: string
+                type: object
+              runnerVersion:
+                description: The oldest version of GitHub's runner that the pool uses.
+                nullable: true
+                properties:
+                  expiresAt:
+                    description: When GitHub will refuse it. Absent if GitHub names
+                      no date.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  revision:
+                    description: The pool's template when it was seen.
+                    type: string
+                  staleNodes:
+                    description: Nodes whose copy of the image's tag has an older
+                      runner than another node's; at most ten.
+                    items:
+                      type: string
+                    type: array
+                  version:
+                    description: As a runner's log gave it, or else the image's tag.
+                    type: string
+                type: object
               runnersByStage:
                 description: A pool's runners by stage. Each is in exactly one count,
                   and a count of 0 is left out.
@@ -1926,6 +2009,103 @@ spec:
                 description: '`Running`, or `Outdated` while GitHub refuses the runner''s
                   version.'
                 type: string
+              provenTemplate:
+                description: The last template of which a runner was online. A pool's
+                  first template counts as proven.
+                nullable: true
+                properties:
+                  json:
+                    description: The template as JSON. It is erased while a policy
+                      forbids falling back.
+                    type: string
+                  revision:
+                    description: Its hash, which its runners have in the annotation
+                      `paddock.run/revision`.
+                    type: string
+                type: object
+              rollout:
+                description: Present until a runner of the pool's present template
+                  has been online.
+                nullable: true
+                properties:
+                  backoff:
+                    description: Present once a trial runner has failed.
+                    nullable: true
+                    properties:
+                      failedAt:
+                        format: date-time
+                        type: string
+                      failedSequence:
+                        default: 0
+                        description: The newest runner that failed.
+                        format: int64
+                        type: integer
+                      message:
+                        default: ""
+                        type: string
+                      probeSequence:
+                        default: 0
+                        description: The first runner that was made after the failure.
+                        format: int64
+                        type: integer
+                      reason:
+                        default: ""
+                        type: string
+                      revision:
+                        default: ""
+                        description: The runner spec that failed. Any other starts
+                          afresh.
+                        type: string
+                      strikes:
+                        default: 0
+                        description: Failures in a row. Runners that were started
+                          together count as one.
+                        format: int64
+                        type: integer
+                    required:
+                    - failedAt
+                    type: object
+                  noFallback:
+                    description: Why the proven template serves no jobs meanwhile.
+                      Absent if it does.
+                    nullable: true
+                    type: string
+                  revision:
+                    description: The hash of the present template.
+                    type: string
+                  state:
+                    default: Waiting
+                    description: '`Waiting` for a job to try the template with, `Trying`
+                      it, or `Failed` and trying again slowly.'
+                    enum:
+                    - Waiting
+                    - Trying
+                    - Failed
+                    type: string
+                type: object
+              runnerVersion:
+                description: The oldest version of GitHub's runner that the pool uses.
+                nullable: true
+                properties:
+                  expiresAt:
+                    description: When GitHub will refuse it. Absent if GitHub names
+                      no date.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  revision:
+                    description: The pool's template when it was seen.
+                    type: string
+                  staleNodes:
+                    description: Nodes whose copy of the image's tag has an older
+                      runner than another node's; at most ten.
+                    items:
+                      type: string
+                    type: array
+                  version:
+                    description: As a runner's log gave it, or else the image's tag.
+                    type: string
+                type: object
               runnersByStage:
                 description: A pool's runners by stage. Each is in exactly one count,
                   and a count of 0 is left out.
@@ -2201,10 +2381,43 @@ spec:
                   to true, as for a pool without a policy.
                 nullable: true
                 type: boolean
-              rollout:
-                description: How idle runners are replaced when their template changes.
+              rerun:
+                description: Runs a job again that was lost to a dead or reclaimed
+                  node, a preemption or node pressure.
                 nullable: true
                 properties:
+                  attempts:
+                    description: How often one workflow run may be repeated. Defaults
+                      to 1.
+                    format: int32
+                    maximum: 10
+                    minimum: 1
+                    nullable: true
+                    type: integer
+                  workflows:
+                    description: The workflows that are safe to repeat, by their file's
+                      name. `*` stands for any characters.
+                    items:
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    minItems: 1
+                    type: array
+                required:
+                - workflows
+                type: object
+              rollout:
+                description: How a new template is tried, and how idle runners are
+                  then replaced.
+                nullable: true
+                properties:
+                  fallback:
+                    description: |-
+                      Whether the last proven template serves jobs until a new one is proven. With false, its idle runners go at
+                      once, and the pool forgets it. Defaults to true.
+                    nullable: true
+                    type: boolean
                   maxSurge:
                     description: |-
                       How many runners may exist beyond the target: a number, or a percentage of it, rounded up. With 0, old
@@ -2215,6 +2428,10 @@ spec:
                     - message: expected a number of runners, or a percentage from
                         0% to 100%
                       rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[0-9]{1,2})%$'')'
+                  trialAtZero:
+                    description: Whether a pool without runners starts one to try
+                      a new template. Otherwise its next job does.
+                    type: boolean
                 type: object
               startDeadline:
                 description: |-
@@ -2384,6 +2601,75 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              lostJobs:
+                additionalProperties:
+                  properties:
+                    cause:
+                      description: '`Evicted`, `Preempted` or `NodeLost`.'
+                      type: string
+                    claimedAt:
+                      description: When it was stored.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    claimedAttempt:
+                      description: The attempt of the run that Paddock set out to
+                        repeat. It is stored before GitHub is asked to.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    decidedAt:
+                      description: When that was decided.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    decision:
+                      description: '`Repeated`, or why the job is not. Absent until
+                        that is known.'
+                      nullable: true
+                      type: string
+                    hadJob:
+                      description: Whether the runner is known to have had a job.
+                      type: boolean
+                    jobId:
+                      description: The job, where only a webhook has named it.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    lostAt:
+                      description: When that happened.
+                      format: date-time
+                      type: string
+                    pool:
+                      description: The runner's pool.
+                      nullable: true
+                      properties:
+                        kind:
+                          enum:
+                          - AutoscalingRunnerSet
+                          - RunnerDeployment
+                          - RunnerSet
+                          type: string
+                        name:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    repository:
+                      description: '`owner/name`.'
+                      type: string
+                    runId:
+                      description: The job's workflow run.
+                      format: int64
+                      nullable: true
+                      type: integer
+                  type: object
+                description: The jobs that the cluster has lately ended, by their
+                  runner's name; at most 1,000. Only with `rerun`.
+                type: object
               nextChangeTime:
                 description: When a window next opens or closes.
                 format: date-time

@@ -216,10 +216,43 @@ spec:
                   pool without a policy.
                 nullable: true
                 type: boolean
-              rollout:
-                description: How idle runners are replaced when their template changes.
+              rerun:
+                description: >-
+                  Runs a job again that was lost to a dead or reclaimed node, a preemption or
+                  node pressure.
                 nullable: true
                 properties:
+                  attempts:
+                    description: How often one workflow run may be repeated. Defaults to 1.
+                    format: int32
+                    maximum: 10.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  workflows:
+                    description: >-
+                      The workflows that are safe to repeat, by their file's name. `*` stands for any
+                      characters.
+                    items:
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    minItems: 1
+                    type: array
+                required:
+                - workflows
+                type: object
+              rollout:
+                description: How a new template is tried, and how idle runners are then replaced.
+                nullable: true
+                properties:
+                  fallback:
+                    description: |-
+                      Whether the last proven template serves jobs until a new one is proven. With false, its idle runners go at
+                      once, and the pool forgets it. Defaults to true.
+                    nullable: true
+                    type: boolean
                   maxSurge:
                     description: |-
                       How many runners may exist beyond the target: a number, or a percentage of it, rounded up. With 0, old
@@ -229,6 +262,11 @@ spec:
                     x-kubernetes-validations:
                     - message: expected a number of runners, or a percentage from 0% to 100%
                       rule: "type(self) == int ? self >= 0 : self.matches('^(100|[0-9]{1,2})%$')"
+                  trialAtZero:
+                    description: >-
+                      Whether a pool without runners starts one to try a new template. Otherwise its
+                      next job does.
+                    type: boolean
                 type: object
               startDeadline:
                 description: |-
@@ -387,6 +425,76 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              lostJobs:
+                additionalProperties:
+                  properties:
+                    cause:
+                      description: "`Evicted`, `Preempted` or `NodeLost`."
+                      type: string
+                    claimedAt:
+                      description: When it was stored.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    claimedAttempt:
+                      description: >-
+                        The attempt of the run that Paddock set out to repeat. It is stored before
+                        GitHub is asked to.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    decidedAt:
+                      description: When that was decided.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    decision:
+                      description: "`Repeated`, or why the job is not. Absent until that is known."
+                      nullable: true
+                      type: string
+                    hadJob:
+                      description: Whether the runner is known to have had a job.
+                      type: boolean
+                    jobId:
+                      description: The job, where only a webhook has named it.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    lostAt:
+                      description: When that happened.
+                      format: date-time
+                      type: string
+                    pool:
+                      description: The runner's pool.
+                      nullable: true
+                      properties:
+                        kind:
+                          enum:
+                          - AutoscalingRunnerSet
+                          - RunnerDeployment
+                          - RunnerSet
+                          type: string
+                        name:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    repository:
+                      description: "`owner/name`."
+                      type: string
+                    runId:
+                      description: The job's workflow run.
+                      format: int64
+                      nullable: true
+                      type: integer
+                  type: object
+                description: >-
+                  The jobs that the cluster has lately ended, by their runner's name; at most
+                  1,000. Only with `rerun`.
+                type: object
               nextChangeTime:
                 description: When a window next opens or closes.
                 format: date-time

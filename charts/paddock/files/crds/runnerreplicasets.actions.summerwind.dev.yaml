@@ -509,6 +509,19 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              provenTemplate:
+                description: >-
+                  The last template of which a runner was online. A pool's first template counts
+                  as proven.
+                nullable: true
+                properties:
+                  json:
+                    description: The template as JSON. It is erased while a policy forbids falling back.
+                    type: string
+                  revision:
+                    description: Its hash, which its runners have in the annotation `paddock.run/revision`.
+                    type: string
+                type: object
               readyReplicas:
                 description: Runners whose container is running.
                 format: int64
@@ -519,6 +532,84 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              rollout:
+                description: Present until a runner of the pool's present template has been online.
+                nullable: true
+                properties:
+                  backoff:
+                    description: Present once a trial runner has failed.
+                    nullable: true
+                    properties:
+                      failedAt:
+                        format: date-time
+                        type: string
+                      failedSequence:
+                        default: 0
+                        description: The newest runner that failed.
+                        format: int64
+                        type: integer
+                      message:
+                        default: ""
+                        type: string
+                      probeSequence:
+                        default: 0
+                        description: The first runner that was made after the failure.
+                        format: int64
+                        type: integer
+                      reason:
+                        default: ""
+                        type: string
+                      revision:
+                        default: ""
+                        description: The runner spec that failed. Any other starts afresh.
+                        type: string
+                      strikes:
+                        default: 0
+                        description: Failures in a row. Runners that were started together count as one.
+                        format: int64
+                        type: integer
+                    required:
+                    - failedAt
+                    type: object
+                  noFallback:
+                    description: Why the proven template serves no jobs meanwhile. Absent if it does.
+                    nullable: true
+                    type: string
+                  revision:
+                    description: The hash of the present template.
+                    type: string
+                  state:
+                    default: Waiting
+                    description: "`Waiting` for a job to try the template with, `Trying` it, or `Failed` and trying again slowly."
+                    enum:
+                    - Waiting
+                    - Trying
+                    - Failed
+                    type: string
+                type: object
+              runnerVersion:
+                description: The oldest version of GitHub's runner that the pool uses.
+                nullable: true
+                properties:
+                  expiresAt:
+                    description: When GitHub will refuse it. Absent if GitHub names no date.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  revision:
+                    description: The pool's template when it was seen.
+                    type: string
+                  staleNodes:
+                    description: >-
+                      Nodes whose copy of the image's tag has an older runner than another node's; at
+                      most ten.
+                    items:
+                      type: string
+                    type: array
+                  version:
+                    description: As a runner's log gave it, or else the image's tag.
+                    type: string
+                type: object
               runnersByStage:
                 description: >-
                   A pool's runners by stage. Each is in exactly one count, and a count of 0 is

@@ -139,5 +139,5 @@ history-reader:
     - name: may-not-exec
       expression: "!authorizer.group('').resource('pods').subresource('exec').namespace(request.namespace).check('create').allowed()"
   validations:
-    - expression: request.name.startsWith('HISTORY')
+    - expression: request.name.matches('^HISTORY([a-z0-9]{0,10}-?)[a-z0-9]{5}$')
       message: The history's reader role lets you forward a port to the history service, and to no other pod.

@@ -14,6 +14,8 @@ use crate::time::after;
 
 /// Both times are whole seconds, by different clocks.
 const CLOCK_SKEW: Duration = Duration::from_secs(5);
+/// GitHub gives a cancelled job five minutes to end. A later cancellation has another cause, such as a time-out.
+const CANCELLED_WITHIN: Duration = Duration::from_mins(6);
 
 /// What a policy allows.
 #[derive(Clone, Debug)]
@@ -36,6 +38,7 @@ pub struct Run<'a> {
 pub struct Job {
     pub runner: String,
     pub conclusion: String,
+    pub started_at: Timestamp,
     pub completed_at: Timestamp,
     /// When the cluster took its pod, if it did.
     pub lost_at: Option<Timestamp>,
@@ -69,7 +72,7 @@ impl Decision {
             Self::WorkflowNotNamed => {
                 "It is not run again: the policy's rerun.workflows does not name its workflow."
             }
-            Self::RunCancelled => "It is not run again: somebody cancelled its run.",
+            Self::RunCancelled => "It is not run again: GitHub reports its run as cancelled.",
             Self::NotLost => "It is not run again: it had ended by itself, or its run passed.",
             Self::AlreadyRepeated => "It is not run again: somebody has already repeated its run.",
             Self::AttemptsUsed => "It is not run again: its run has used up the policy's rerun.attempts.",
@@ -77,7 +80,7 @@ impl Decision {
                 "It is not run again: another job of its run failed by itself, and GitHub would repeat that too."
             }
             Self::RunUnknown => {
-                "It is not run again: its run or its pool is not known. A classic pool needs the status hook or the webhook server."
+                "It is not run again: its run or its pool is not known, or GitHub gave no answer for a day. A classic pool needs the status hook or the webhook server."
             }
             Self::NotPermitted => {
                 "It is not run again: the pool's credential needs the permission actions: write on its repository."
@@ -102,10 +105,14 @@ impl Rule {
     /// For the job of `runner`, once the run has ended.
     pub fn decide(&self, run: &Run, runner: &str) -> Decision {
         let own = run.jobs.iter().filter(|it| it.runner == runner);
-        let first_loss = run.jobs.iter().filter(|it| it.was_lost()).map(|it| it.completed_at).min();
+        let losses = || run.jobs.iter().filter(|it| it.was_lost()).map(|it| it.completed_at);
         // A matrix cancels its other jobs when one fails.
-        let followed =
-            |it: &Job| it.conclusion == "cancelled" && first_loss <= Some(after(it.completed_at, CLOCK_SKEW));
+        let followed = |it: &Job| {
+            let is_soon_after = |loss| {
+                loss <= after(it.completed_at, CLOCK_SKEW) && it.completed_at <= after(loss, CANCELLED_WITHIN)
+            };
+            it.conclusion == "cancelled" && losses().any(is_soon_after)
+        };
         match run.conclusion {
             "cancelled" => Decision::RunCancelled,
             _ if run.attempt > 1 && (!run.is_ours || own.clone().next().is_none()) => {
@@ -127,7 +134,9 @@ impl Job {
     }
 
     fn was_lost(&self) -> bool {
-        !self.has_passed() && self.lost_at.is_some_and(|at| at <= after(self.completed_at, CLOCK_SKEW))
+        let is_during =
+            |at| self.started_at <= after(at, CLOCK_SKEW) && at <= after(self.completed_at, CLOCK_SKEW);
+        !self.has_passed() && self.lost_at.is_some_and(is_during)
     }
 }
 
@@ -141,6 +150,7 @@ mod tests {
         Job {
             runner: runner.into(),
             conclusion: conclusion.into(),
+            started_at: at(0),
             completed_at: at(completed_at),
             lost_at: lost_at.map(at),
         }
@@ -166,6 +176,8 @@ mod tests {
         assert_eq!(beside(job("b", "failure", 700, Some(95))), Repeated);
         assert_eq!(beside(job("b", "cancelled", 110, None)), Repeated);
         assert_eq!(beside(job("b", "cancelled", 50, None)), OtherJobFailed);
+        assert_eq!(beside(job("b", "cancelled", 461, None)), OtherJobFailed, "it timed out");
+        assert_eq!(beside(Job { started_at: at(101), ..job("a", "failure", 200, Some(90)) }), OtherJobFailed);
         assert_eq!(beside(job("b", "failure", 110, None)), OtherJobFailed);
         assert_eq!(beside(job("b", "failure", 50, Some(90))), OtherJobFailed);
         assert_eq!(

@@ -22,6 +22,8 @@ pub struct Runner {
     pub scale_set_id: i64,
     /// Only if GitHub says so, and not of a runner with a job, which it sometimes shows as offline.
     pub offline: bool,
+    /// Only if GitHub says so, or that it has a job.
+    pub online: bool,
 }
 
 /// A new registration, and the secret with which a runner takes it up. GitHub never shows it again.
@@ -38,6 +40,7 @@ impl Runner {
             name: object.text("name"),
             scale_set_id: object.int("runnerScaleSetId"),
             offline: object.text("status").eq_ignore_ascii_case("offline") && !object.flag("busy"),
+            online: object.text("status").eq_ignore_ascii_case("online") || object.flag("busy"),
         })
     }
 }

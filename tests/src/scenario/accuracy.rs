@@ -104,9 +104,10 @@ fn seconds(from: Timestamp, to: Timestamp) -> f64 {
 }
 
 impl Accuracy {
-    /// Whether every phase is within a second of the truth, and the hours within 1%.
+    /// Whether every phase is known and within a second of the truth, and the hours within 1%.
     pub fn is_good(&self) -> bool {
-        self.errors.iter().flatten().all(|it| *it <= 1.0)
+        // A pod can come and go unseen while the API server restarts.
+        self.errors.iter().all(|it| it.len() * 100 >= self.jobs * 99 && it.iter().all(|it| *it <= 1.0))
             && self.hours_errors.iter().all(|it| it.abs() < 0.01)
     }
 

@@ -1,9 +1,10 @@
 //! A broken template costs no job and little time.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use paddock_sim::Conclusion;
+use paddock_sim::{Conclusion, Fault};
 use serde_json::json;
 
 use crate::HOUR;
@@ -112,16 +113,45 @@ fn a_forbidden_template_is_not_used_again_even_once_the_ban_is_lifted() -> Resul
             for fallback in [false, true] {
                 world.edit_policy(&json!({"rollout": {"fallback": fallback}}))?;
                 world.run_for(Duration::from_mins(2)).await?;
-                assert!(
-                    world
-                        .objects("pods")
-                        .iter()
-                        .all(|it| it.data["spec"]["containers"][0]["image"] == *world.image_name())
-                );
-                check_ready(world, "False", &["ImageUnavailable", "a policy has had it forgotten"])?;
+                let images = world
+                    .objects("pods")
+                    .into_iter()
+                    .map(|it| it.data["spec"]["containers"][0]["image"].clone());
+                assert_eq!(images.collect::<HashSet<_>>(), [json!(world.image_name())].into());
+                check_ready(world, "False", &["RolloutFailed", "a policy has had it forgotten"])?;
             }
             Ok(())
         })?;
     }
     Ok(())
+}
+
+#[test]
+fn a_runner_that_connects_and_is_then_refused_proves_nothing() -> Result<()> {
+    for mode in MODES {
+        World::simulate(0, mode, async |world| {
+            world.converge_within(HOUR).await?;
+            world.github().fault(Fault::OutdatedRunners).await?;
+            world.edit_template(Image::Works, None)?;
+            world.run_for(Duration::from_mins(2)).await?;
+            assert_eq!(world.status()["rollout"]["state"], "Failed", "{mode:?}");
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_template_without_a_node_fails_although_its_pool_is_soon_back_at_zero() -> Result<()> {
+    World::simulate(0, Mode::ScaleSet, async |world| {
+        world.min = 0;
+        world.apply()?;
+        world.run_for(Duration::from_mins(1)).await?;
+        world.edit_template(Image::Works, Some(0))?;
+        world.queue_jobs(1, 1).await?;
+        world.run_for(Duration::from_mins(6)).await?;
+        check_jobs_passed_within(world, 30).await?;
+        check_ready(world, "False", &["RolloutFailed", "has no node"])
+    })
+    .map(drop)
 }

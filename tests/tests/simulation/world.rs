@@ -106,7 +106,10 @@ impl World<'_> {
         }
         let policy = json!({"spec": {"pools": [{"kind": world.kind(), "name": POOL}]}});
         simulation.api.create(&Key::new("runnerpolicies", NAMESPACE, POOL), &policy)?;
-        simulation.api.create(&world.key(), &json!({"spec": world.spec()}))?;
+        let labels = json!({"helm.sh/chart": "paddock-runners-0.1.0"});
+        simulation
+            .api
+            .create(&world.key(), &json!({"metadata": {"labels": labels}, "spec": world.spec()}))?;
         world.restart(Component::Controller)?;
         world.restart(Component::Listener)?;
         Ok(world)

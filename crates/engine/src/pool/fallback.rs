@@ -32,7 +32,8 @@ const MUST_BE_EQUAL: &[&str] = &[
     "hostUsers",
 ];
 /// The new template may have more of these.
-const MUST_BE_KEPT: &[&str] = &["secret", "secretRef", "secretKeyRef", "hostPath"];
+const MUST_BE_KEPT: &[&str] =
+    &["secret", "secretRef", "secretKeyRef", "csi", "serviceAccountToken", "hostPath"];
 /// Their keys are the user's own, or another kind's.
 const NOT_SEARCHED: &[&str] =
     &["labels", "annotations", "nodeSelector", "affinity", "topologySpreadConstraints"];

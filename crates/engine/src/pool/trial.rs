@@ -12,7 +12,7 @@ use crate::time::after;
 /// How long the only job of a pool waits for the trial runner, before another is started for it.
 const STANDS_IN_FOR: Duration = Duration::from_secs(20);
 /// From when and until when a trial runner that lacks room is offered that of an idle runner.
-const BORROWS_ROOM: [Duration; 2] = [Duration::from_secs(15), Duration::from_secs(35)];
+const BORROWS_ROOM: [Duration; 2] = [Duration::from_secs(15), Duration::from_secs(28)];
 /// A kubelet tries a pull or a container a second time within this.
 const PATIENCE_WITH_OBSTACLE: Duration = Duration::from_secs(30);
 
@@ -26,7 +26,7 @@ pub struct Trial {
 
 /// Whether the pool should have a trial runner. One that is under way is finished, even if its job has gone.
 pub fn is_wanted(target: usize, ceiling: usize, at_zero: bool, trials: &[Member]) -> bool {
-    let is_under_way = trials.iter().any(|it| it.current && it.stage == Stage::Starting);
+    let is_under_way = trials.iter().any(|it| it.current && it.stage <= Stage::Starting);
     ceiling > 0 && (target > 0 || at_zero || is_under_way)
 }
 
@@ -41,7 +41,10 @@ impl Trial {
     ) -> (usize, Option<Timestamp>) {
         let is_alone = target == 1 && !has_failed && others.iter().all(|it| it.stage > Stage::Busy);
         let standing_in = is_alone.then(|| [Timestamp::MIN, after(self.created_at, STANDS_IN_FOR)]);
-        let borrowing = self.lacks_room_since.map(|since| BORROWS_ROOM.map(|it| after(since, it)));
+        // A runner that is on its way may be for a job.
+        let all_are_up = others.iter().all(|it| it.stage > Stage::Starting);
+        let borrowing =
+            self.lacks_room_since.filter(|_| all_are_up).map(|since| BORROWS_ROOM.map(|it| after(since, it)));
         let spans = standing_in.into_iter().chain(borrowing);
         let takes_a_place = spans.clone().any(|[from, to]| (from..to).contains(&now));
         (target.saturating_sub(takes_a_place.into()), spans.flatten().filter(|it| *it > now).min())
@@ -51,15 +54,14 @@ impl Trial {
     pub fn deadline(
         self,
         runner: &Runner,
-        has_obstacle: bool,
+        obstacle_since: Option<Timestamp>,
         grace: Duration,
         connect: Duration,
     ) -> Option<Timestamp> {
         match (runner.pod.map(|pod| pod.state), self.lacks_room_since) {
             (_, Some(since)) => Some(after(since, grace)),
-            (None, _) if has_obstacle => Some(after(self.created_at, PATIENCE_WITH_OBSTACLE)),
-            (Some(State::Starting { since }), _) if has_obstacle => {
-                Some(after(since, PATIENCE_WITH_OBSTACLE))
+            (None | Some(State::Starting { .. }), _) => {
+                obstacle_since.map(|it| after(it, PATIENCE_WITH_OBSTACLE))
             }
             (Some(State::Running { since }), _) => Some(after(since, connect)),
             _ => None,
@@ -85,8 +87,13 @@ mod tests {
             [true, false, true, false]
         );
         assert_eq!(
-            [Stage::Starting, Stage::Unschedulable].map(|it| is_wanted(0, 9, false, &[member(it)])),
-            [true, false]
+            [Stage::Starting, Stage::Unschedulable, Stage::Failed].map(|it| is_wanted(
+                0,
+                9,
+                false,
+                &[member(it)]
+            )),
+            [true, true, false]
         );
     }
 
@@ -106,23 +113,27 @@ mod tests {
     fn a_trial_without_room_is_offered_one_place_for_a_while() {
         let trial = Trial { lacks_room_since: Some(at(100)), ..Trial::default() };
         assert_eq!(
-            [114, 115, 135].map(|now| trial.leaves(3, &[], false, at(now))),
-            [(3, Some(at(115))), (2, Some(at(135))), (3, None)]
+            [114, 115, 128].map(|now| trial.leaves(3, &[], false, at(now))),
+            [(3, Some(at(115))), (2, Some(at(128))), (3, None)]
         );
+        assert_eq!(trial.leaves(3, &[member(Stage::Starting)], false, at(115)), (3, None));
     }
 
     #[test]
     fn a_slow_pull_is_no_failure_and_a_failing_one_soon_is() {
-        let deadline = |state, has_obstacle, lacks_room_since| {
+        let deadline = |state, obstacle_since, lacks_room_since| {
             let runner = Runner { pod: Some(Pod { state, deletion: None }), ..Runner::default() };
             let trial = Trial { lacks_room_since, ..Trial::default() };
             trial
-                .deadline(&runner, has_obstacle, Duration::from_mins(5), Duration::from_mins(1))
+                .deadline(&runner, obstacle_since, Duration::from_mins(5), Duration::from_mins(1))
                 .map(Timestamp::as_second)
         };
         let since = at(10);
-        assert_eq!([false, true].map(|it| deadline(State::Starting { since }, it, None)), [None, Some(40)]);
-        assert_eq!(deadline(State::Running { since }, false, None), Some(70));
-        assert_eq!(deadline(State::Unscheduled { since }, false, Some(since)), Some(310));
+        assert_eq!(
+            [None, Some(at(50))].map(|it| deadline(State::Starting { since }, it, None)),
+            [None, Some(80)]
+        );
+        assert_eq!(deadline(State::Running { since }, None, None), Some(70));
+        assert_eq!(deadline(State::Unscheduled { since }, None, Some(since)), Some(310));
     }
 }

@@ -28,6 +28,7 @@ pub struct EndedJob {
     pub runner: String,
     pub runner_group: String,
     pub conclusion: String,
+    pub started_at: Option<Timestamp>,
     pub completed_at: Option<Timestamp>,
 }
 
@@ -39,6 +40,7 @@ impl Listed for EndedJob {
             runner: object.text("runner_name"),
             runner_group: object.text("runner_group_name"),
             conclusion: object.text("conclusion"),
+            started_at: object.time("started_at"),
             completed_at: object.time("completed_at"),
         })
     }

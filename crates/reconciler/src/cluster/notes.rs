@@ -17,8 +17,8 @@ pub struct Notes {
     pub was_online: bool,
     /// Its version expires soon, and a new pod may have a newer one.
     pub needs_renewal: bool,
-    /// How and when the cluster took a pod of its job.
-    pub job_pod_taken: Option<(Ending, Option<Timestamp>)>,
+    /// How and when the cluster took its pod, or one of its job.
+    pub taking: Option<(Ending, Option<Timestamp>)>,
     /// A quota was the last to refuse its pod or its Secret.
     pub is_over_quota: bool,
     /// What first stopped its pod, which may be gone before the runner's task looks.

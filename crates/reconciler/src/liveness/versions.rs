@@ -37,6 +37,8 @@ pub struct VersionCheck {
     next_pass: Timestamp,
     next_question: Timestamp,
     template: PresentTemplate,
+    /// When a runner last showed its version, or else when the check began.
+    seen_at: Option<Timestamp>,
     /// So only one runner's log is read for each image.
     images: BTreeMap<Image, Reading>,
     /// The time of the last answer for which runners were renewed.
@@ -71,7 +73,7 @@ impl VersionCheck {
         let (cluster, now, record, revision) =
             (context.cluster(), clock::now(), pool.record(), pool.revision());
         let stored = record.runner_version.clone();
-        if now < self.next_pass && stored.as_ref().is_some_and(|it| it.revision == revision) {
+        if now < self.next_pass && stored.is_some() && self.template.revision == revision {
             return Some(self.next_pass);
         }
         self.next_pass = after(now, PASS_EVERY);
@@ -93,9 +95,12 @@ impl VersionCheck {
         }
         let stale = self.template.nodes.stale(now);
         let has_failed = rollout.is_some_and(|it| it.state == RolloutState::Failed);
+        let seen_at = *self.seen_at.insert(self.seen_at.filter(|_| seen.is_empty()).unwrap_or(now));
+        // The tag may have moved since the pool's last runner.
+        let is_past = self.template.freshness == Freshness::Pulled && after(seen_at, ASK_EVERY) <= now;
         let last = stored
             .as_ref()
-            .filter(|it| it.revision == revision || has_failed)
+            .filter(|it| !is_past && (it.revision == revision || has_failed))
             .and_then(|it| Version::parse(&it.version));
         let oldest = seen.iter().map(|it| it.1).chain(stale.iter().map(|it| it.1)).min();
 
@@ -105,6 +110,8 @@ impl VersionCheck {
                 stored.as_ref().filter(|it| it.version == version.to_string()).and_then(|it| it.expires_at);
             let answer = self.expiry(context, pool, version).await;
             if let Some((asked_at, Some(expires_at))) = answer
+                // The status says why first.
+                && known == Some(expires_at)
                 && warning_begins_at(expires_at) <= now
                 && self.template.freshness != Freshness::Fixed
                 && self.renewed_for.replace(asked_at) != Some(asked_at)

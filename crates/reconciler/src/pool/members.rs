@@ -56,7 +56,9 @@ impl<K: RunnerKind> Members<K> {
             let had_job = seen.job != Job::None || seen.verdict == Some(Verdict::Worked);
             let is_trial =
                 is_trial(&*runner) && proven.as_ref().is_some_and(|it| !revision::is_on(&*runner, it));
-            let proof = match (had_job || own.was_online || notes.was_online, is_trial) {
+            // A trial runner has to stay online, which a listing does not show.
+            let was_online = notes.was_online || own.was_online && !is_trial;
+            let proof = match (had_job || was_online, is_trial) {
                 (true, _) => Proof::WasOnline,
                 (false, true) => Proof::Awaited,
                 (false, false) => Proof::None,
@@ -91,8 +93,25 @@ impl<K: RunnerKind> Members<K> {
         }
     }
 
-    /// The trial runners, or all the others.
-    pub fn only(&self, trials: bool) -> Self {
+    pub fn trials(&self) -> Self {
+        self.only(true)
+    }
+
+    /// All but the trial runners.
+    pub fn serving(&self) -> Self {
+        self.only(false)
+    }
+
+    /// A runner of that template which is on its way may be for a job, so it is replaced only once it is up.
+    pub(super) fn spare_starting(&mut self, revision: &str) {
+        for (state, runner) in self.states.iter_mut().zip(&self.runners) {
+            state.current |= state.stage == Stage::Starting
+                && runner.fault().is_none()
+                && revision::is_on(&**runner, revision);
+        }
+    }
+
+    fn only(&self, trials: bool) -> Self {
         let all = self.states.iter().zip(&self.runners).zip(&self.proofs);
         let chosen = all.filter(|(_, proof)| (**proof == Proof::Awaited) == trials);
         let (states, runners, proofs) =

@@ -9,11 +9,11 @@ pub mod revision;
 pub mod rollout;
 pub mod runner_version;
 mod scaler;
+mod scaling;
 mod status;
 
 use std::sync::Arc;
 
-use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 pub use kind::{ContextOf, Inspection, PoolKind, Record};
@@ -22,20 +22,17 @@ pub use members::{Members, count_by_stage, slot};
 pub use new_runners::runner_manifest;
 pub use orphans::{adopt_pools, is_orphan, newest};
 use paddock_api::{Health, Problem, Reason};
-use paddock_clock as clock;
-use paddock_engine::pool::trial::{self, Trial};
-use paddock_engine::pool::{Pauses, Places, Plan, Pool, Tuning};
+use paddock_engine::pool::Places;
 use paddock_kube::{Key, OrProblem, is_refusal, problem};
 pub use revision::digest;
 
 use self::capacity::CapacityEstimator;
-use self::new_runners::Order;
 use self::rollout::Rollout;
 use self::scaler::Scaler;
+use self::scaling::delete_runners;
 use self::status::{Failing, StatusWriter};
 use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Next, Reconcile, rest};
 use crate::report;
-use crate::runner::RunnerKind;
 
 const WRITES_AT_ONCE: usize = 32;
 
@@ -49,6 +46,8 @@ pub struct Reconciler<P: PoolKind> {
     /// For the runners that serve its jobs.
     serving: Scaler,
     trials: Scaler,
+    /// The revision that served the jobs during the last trial.
+    last_fallback: Option<String>,
     capacity_estimator: CapacityEstimator,
     status: StatusWriter,
 }
@@ -125,10 +124,7 @@ impl<P: PoolKind> Reconciler<P> {
             inspection;
         let proven_template = rollout::proven_template(pool, members, blocker.is_some());
         let mut rollout = Rollout::of(pool, members, proven_template.as_ref());
-        let fallback = rollout.as_ref().and_then(|it| it.fallback.as_ref().ok());
-        let mut serving =
-            fallback.map_or_else(|| members.only(false), |it| Members::observe(cluster, it).only(false));
-        self.serving.review(cluster, &mut serving, self.places.made());
+        let serving = self.review_serving(pass, rollout.as_ref());
         let is_trial_wanted = self.review_trials(cluster, rollout.as_mut().map(|it| &mut it.trials), stops);
 
         let scaled =
@@ -160,116 +156,6 @@ impl<P: PoolKind> Reconciler<P> {
         let status_due =
             self.write_status(pass, Record { rollout: status, ..record }, problem, &warnings).await?;
         Ok([outcome?, wake_at, nodes.changes_at, version_due, status_due].into_iter().flatten().min())
-    }
-
-    /// Returns whether the pool should have a trial runner.
-    fn review_trials(
-        &mut self,
-        cluster: &Cluster,
-        trials: Option<&mut Members<P::Runner>>,
-        stops: bool,
-    ) -> bool {
-        let Some(trials) = trials else {
-            self.trials = Scaler::default();
-            return false;
-        };
-        // Only a runner that comes online ends a template's failure, however long the pool has no job.
-        let stands = |it: &Failing| it.0.revision == trials.revision && it.0.failed_at <= clock::now();
-        let before = self.trials.failing.clone().filter(stands);
-        self.trials.review(cluster, trials, self.places.made());
-        self.trials.failing = self.trials.failing.take().or(before);
-        let at_zero = trials.effective.policy.tuning.trial_at_zero;
-        !stops && trial::is_wanted(trials.target, trials.ceiling, at_zero, &trials.states)
-    }
-
-    async fn scale(
-        &mut self,
-        pass: &Pass<'_, P>,
-        serving: &Members<P::Runner>,
-        rollout: Option<&Rollout<P>>,
-        (blocker, stops): (Option<&Problem>, bool),
-        is_trial_wanted: bool,
-    ) -> Result<Due, Problem> {
-        let Pass { cluster, pool, members } = *pass;
-        let (room, estimate_due) =
-            self.capacity_estimator.estimate(&Pass { members: serving, ..*pass }).await?;
-        let target = if stops { 0 } else { room.map_or(members.target, |it| it.target(members.target)) };
-        let usual = Pool {
-            target: target.min(members.ceiling),
-            ceiling: members.ceiling,
-            members: &serving.states,
-            blocked: blocker.is_some(),
-            tuning: members.effective.policy.tuning,
-            ..Pool::default()
-        };
-        let trials = members.only(true);
-        let trials = rollout.map_or(&trials, |it| &it.trials);
-        let (trial_plan, target) = self.plan_trial(pass, rollout, trials, usual, is_trial_wanted);
-
-        let fallback = rollout.and_then(|it| it.fallback.as_ref().ok());
-        let is_of_template = |it: &Problem| {
-            [Reason::InvalidTemplate, Reason::InvalidSpec, Reason::PodRefused].contains(&it.reason)
-        };
-        let is_blocked = blocker.is_some_and(|it| fallback.is_none() || !is_of_template(it));
-        let plan = self.serving.plan(Pool { target, blocked: is_blocked, ..usual });
-
-        let retiring = [(&plan, serving), (&trial_plan, trials)].into_iter().flat_map(|(plan, members)| {
-            plan.retire.iter().filter_map(|index| members.runners.get(*index).cloned())
-        });
-        let create = async {
-            let order = Order {
-                count: plan.create,
-                source: fallback.unwrap_or(pool),
-                is_trial: false,
-                is_rolling_out: rollout.is_some(),
-            };
-            new_runners::create(pass, &mut self.places, &order).await?;
-            // The next pass knows which slots those have taken.
-            let count = if plan.create > 0 && has_fixed_slots(pool) { 0 } else { trial_plan.create };
-            new_runners::create(
-                pass,
-                &mut self.places,
-                &Order { count, source: pool, is_trial: true, ..order },
-            )
-            .await
-        };
-        let (created, retired) = tokio::join!(create, delete_runners(cluster, retiring.collect()));
-        created
-            .and(retired)
-            .map(|()| [plan.wake_at, trial_plan.wake_at, estimate_due].into_iter().flatten().min())
-    }
-
-    /// Also returns the target of the other runners, which `usual` describes.
-    fn plan_trial(
-        &mut self,
-        pass: &Pass<'_, P>,
-        rollout: Option<&Rollout<P>>,
-        trials: &Members<P::Runner>,
-        usual: Pool,
-        is_wanted: bool,
-    ) -> (Plan, usize) {
-        // A trial that takes the place of a working runner is repeated seldom.
-        let (takes_a_slot, pauses, now) = (has_fixed_slots(pass.pool), usual.tuning.pauses, clock::now());
-        let pauses = if takes_a_slot { Pauses { first: pauses.longest, ..pauses } } else { pauses };
-        let tuning = Tuning { pauses, ..Tuning::default() };
-        let plan = self.trials.plan(Pool {
-            target: is_wanted.into(),
-            ceiling: 1,
-            members: &trials.states,
-            tuning,
-            ..usual
-        });
-
-        let running = rollout
-            .and_then(Rollout::runner)
-            .map(|(stage, it)| rollout::observe_trial(pass.cluster, stage, it));
-        let (target, changes_at) =
-            match running.or((plan.create > 0).then(|| Trial { created_at: now, ..Trial::default() })) {
-                Some(_) if takes_a_slot => (usual.target.saturating_sub(1), None),
-                Some(trial) => trial.leaves(usual.target, usual.members, self.trials.failing.is_some(), now),
-                None => (usual.target, None),
-            };
-        (Plan { wake_at: plan.wake_at.into_iter().chain(changes_at).min(), ..plan }, target)
     }
 
     /// Deleting a runner asks GitHub first, so the busy ones finish their jobs.
@@ -322,20 +208,8 @@ pub fn note_side_error(
     streak.note(cluster, &pool.key(), failure, Impact::Degrades, top_level_owner);
 }
 
-/// Whether each runner needs one of a fixed number of volumes, so that no trial runner can come on top.
-fn has_fixed_slots(pool: &impl PoolKind) -> bool {
-    pool.slots(0) == 0
-}
-
 /// Each release of ARC knows only one of the names, so a second would block deletion after a return to it.
 fn missing_finalizer<P: PoolKind>(pool: &P) -> &'static [&'static str] {
     let has_one = pool.finalizers().iter().any(|it| P::FINALIZERS.contains(&it.as_str()));
     P::FINALIZERS.get(..usize::from(!has_one)).unwrap_or_default()
-}
-
-async fn delete_runners<K: RunnerKind>(cluster: &Cluster, runners: Vec<Arc<K>>) -> Result<(), Problem> {
-    let deletions =
-        stream::iter(runners).map(|runner| async move { K::fleet(cluster).runners.delete(&runner).await });
-    let outcomes: Vec<_> = deletions.buffer_unordered(WRITES_AT_ONCE).collect().await;
-    outcomes.into_iter().try_for_each(|outcome| outcome.or_problem("delete a runner"))
 }

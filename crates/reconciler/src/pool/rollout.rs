@@ -19,7 +19,7 @@ pub struct Rollout<P: PoolKind> {
     pub trials: Members<P::Runner>,
 }
 
-/// The pool's proven template after this pass. One that `is_refused` does not count as its first.
+/// The pool's proven template after this pass. One that `is_refused` or fails does not count as its first.
 pub fn proven_template<P: PoolKind>(
     pool: &P,
     members: &Members<P::Runner>,
@@ -37,7 +37,7 @@ pub fn proven_template<P: PoolKind>(
             }
         }
         Some(it) if !was_online => it,
-        None if is_refused && !was_online => return None,
+        None if (is_refused || pool.record().backoff.is_some()) && !was_online => return None,
         _ => present(),
     };
     let is_forbidden = members.effective.policy.tuning.forbids_fallback;
@@ -69,7 +69,7 @@ impl<P: PoolKind> Rollout<P> {
                 Some(field) => Err(format!("{field:.200} has changed")),
                 None => Ok(former),
             });
-        Some(Self { fallback, trials: members.only(true) })
+        Some(Self { fallback, trials: members.trials() })
     }
 
     /// The trial runner that is under way.
@@ -98,20 +98,23 @@ impl<P: PoolKind> Rollout<P> {
         let failure = status.backoff.clone().map(|it| Failing(it).problem());
         let meanwhile = match &self.fallback {
             Ok(_) => "Jobs are served from the previous template.".to_owned(),
-            Err(why) => format!("The previous template serves no jobs, because {why}."),
+            Err(why) => format!("The previous template starts no runners, because {why}."),
         };
         match (failure, status.state) {
-            (Some(it), _) if self.fallback.is_ok() && of_others.is_none() => Some(Problem::new(
-                Reason::RolloutFailed,
-                format!("The new template fails. {meanwhile} {}", it.message),
-            )),
-            (Some(it), _) if self.fallback.is_ok() => Some(Problem::new(
-                it.reason,
-                format!("The new template fails, and so does the previous one. {}", it.message),
-            )),
-            (Some(it), _) => {
-                Some(Problem::new(it.reason, format!("The new template fails. {meanwhile} {}", it.message)))
-            }
+            (Some(it), _) => Some(match of_others.filter(|_| self.fallback.is_ok()) {
+                // The cause may lie in neither template, and pass by itself.
+                Some(other) => Problem::new(
+                    other.reason,
+                    format!(
+                        "{} That is of the previous template, and the new one fails too. {}",
+                        other.message, it.message
+                    ),
+                ),
+                None => Problem::new(
+                    Reason::RolloutFailed,
+                    format!("The new template fails. {meanwhile} {}", it.message),
+                ),
+            }),
             // What is wrong with the previous template must not fail the release that replaces it.
             (None, state) => of_others.filter(|_| self.fallback.is_err()).or_else(|| {
                 let runner = self.runner().map(|it| it.1);

@@ -145,7 +145,7 @@ impl Reconcile for Reconciler {
             context.write(&policy, entries(&policy).map(|it| (it.0, Value::Null)).collect()).await?;
             return Ok(Next::Forget);
         };
-        let tidy_at = tidy(context, &policy, rule.attempts).await?;
+        let tidy_at = tidy(context, &policy).await?;
 
         let open = entries(&policy).filter(|it| it.1.decision.is_none()).filter_map(|it| RunKey::of(it.1));
         let mut before = std::mem::take(&mut self.watches);
@@ -159,14 +159,14 @@ impl Reconcile for Reconciler {
             if let Err(problem) = watch.poll(context, key, &rule, run).await {
                 cluster.report(key, &problem);
             }
-            watch.next_poll = after(clock::now(), pause);
+            watch.next_poll = after(clock::now(), pause.max(watch.pause_after_errors()));
         }
         Ok(Next::Wait(self.watches.values().map(|it| it.next_poll).chain(tidy_at).min()))
     }
 }
 
 /// Deals with the entries that have nothing to wait for, once their runner has gone. Returns when to come back.
-async fn tidy(context: &Reruns, policy: &RunnerPolicy, attempts: i64) -> Result<Option<Timestamp>, Problem> {
+async fn tidy(context: &Reruns, policy: &RunnerPolicy) -> Result<Option<Timestamp>, Problem> {
     let (cluster, now) = (context.cluster(), clock::now());
     let is_crowded = entries(policy).count() > MOST_LOST_JOBS / 2;
     let (mut forgotten, mut unknown, mut times) = (BTreeMap::new(), Vec::new(), Vec::new());
@@ -176,8 +176,7 @@ async fn tidy(context: &Reruns, policy: &RunnerPolicy, attempts: i64) -> Result<
         let keep_for = match job.decision.as_deref().and_then(Decision::parse) {
             // The history service, or another job of the run, may have yet to see it.
             _ if is_crowded => POLL_EVERY,
-            Some(Decision::Repeated) if job.claimed_attempt < Some(attempts) => KEEP_CALL_FOR,
-            Some(Decision::NotPermitted) => KEEP_CALL_FOR,
+            Some(Decision::Repeated | Decision::NotPermitted) => KEEP_CALL_FOR,
             _ => KEEP_DECISION_FOR,
         };
         let key = Key::new(policy.namespace_str(), runner);

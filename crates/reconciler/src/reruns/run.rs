@@ -9,10 +9,10 @@ use jiff::Timestamp;
 use paddock_api::{LostJob, Problem, Reason, RunnerPolicy};
 use paddock_clock as clock;
 use paddock_engine::rerun::{Decision, Job, Rule, Run};
-use paddock_engine::time::after;
+use paddock_engine::time::{after, until};
 use paddock_github::WorkflowRun;
 use paddock_kube::{Key, Object};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::access::Access;
 use super::{Entry, Reruns, RunKey, entries};
@@ -22,6 +22,9 @@ use crate::cluster::Context;
 const CALL_ARRIVES_WITHIN: Duration = Duration::from_secs(8);
 /// Another job's loss may have yet to be stored, as after a restart.
 const AWAIT_OTHER_LOSSES: Duration = Duration::from_mins(1);
+/// Nobody waits for a run that could not be followed for this long.
+const GIVE_UP_AFTER: Duration = Duration::from_hours(24);
+const LONGEST_PAUSE: Duration = Duration::from_mins(5);
 
 #[derive(Default)]
 pub struct RunWatch {
@@ -29,6 +32,7 @@ pub struct RunWatch {
     known: Option<WorkflowRun>,
     /// When it was first seen as it is now.
     known_since: Timestamp,
+    failing_since: Option<Timestamp>,
 }
 
 /// One look at one run.
@@ -37,8 +41,8 @@ struct Poll<'a> {
     policy: &'a RunnerPolicy,
     access: Access,
     key: &'a RunKey,
-    /// The policy's undecided jobs in it.
-    open: Vec<Entry<'a>>,
+    /// One pool's undecided jobs in it.
+    open: &'a [Entry<'a>],
 }
 
 impl RunWatch {
@@ -51,26 +55,45 @@ impl RunWatch {
     ) -> Result<(), Problem> {
         let _turn = context.runs.take(&format!("{} {:?}", key.0, key.1)).await;
         let Some(policy) = &context.cluster().policies.objects.get(policy) else { return Ok(()) };
-        let open: Vec<_> = entries(policy)
+        let mut open: Vec<_> = entries(policy)
             .filter(|(_, it)| it.decision.is_none() && RunKey::of(it).as_ref() == Some(key))
             .collect();
-        let all = |decision| open.iter().map(|it| (*it, decision)).collect::<Vec<_>>();
-        let access =
-            match open.iter().find_map(|(_, it)| context.pool(policy.namespace_str(), it.pool.as_ref())) {
+        // Each pool has a credential of its own, so they take turns.
+        let pool = open.first().and_then(|it| it.1.pool.as_ref());
+        open.retain(|it| it.1.pool.as_ref() == pool);
+        let outcome = async {
+            let access = match context.pool(policy.namespace_str(), pool) {
                 Some(pool) => Access::of(context, &pool).await?,
                 None => None,
             };
-        let Some(access) = access.filter(|it| it.reaches(&key.0)) else {
-            return context.decide(policy, &all(Decision::RunUnknown), "").await;
+            let Some(access) = access.filter(|it| it.reaches(&key.0)) else {
+                return context.decide(policy, &all(&open, Decision::RunUnknown), "").await;
+            };
+            self.look(&Poll { context, policy, access, key, open: &open }, rule).await
         };
-        let poll = Poll { context, policy, access, key, open: open.clone() };
-        let outcome = match key.1 {
-            Ok(run) => self.follow(&poll, rule, run).await,
+        let (outcome, now) = (outcome.await, clock::now());
+        self.failing_since = outcome.is_err().then(|| self.failing_since.unwrap_or(now));
+        match outcome {
+            Err(problem) if self.failing_since.is_some_and(|since| after(since, GIVE_UP_AFTER) <= now) => {
+                context.decide(policy, &all(&open, Decision::RunUnknown), &problem.message).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    pub fn pause_after_errors(&self) -> Duration {
+        self.failing_since.map_or(Duration::ZERO, |since| (until(clock::now(), since) / 4).min(LONGEST_PAUSE))
+    }
+
+    async fn look(&mut self, poll: &Poll<'_>, rule: &Rule) -> Result<(), Problem> {
+        let outcome = match poll.key.1 {
+            Ok(run) => self.follow(poll, rule, run).await,
             Err(job) => poll.find_run(job).await,
         };
         match outcome {
-            Err(it) if [Reason::CredentialRefused, Reason::ScopeNotFound].contains(&it.reason) => {
-                context.decide(policy, &all(Decision::NotPermitted), &format!("It {}.", it.message)).await
+            // A credential that has read the run before, or that GitHub refuses altogether, may be replaced in time.
+            Err(it) if self.known.is_none() && poll.access.rest.check_health().await.is_ok() => {
+                poll.refuse(poll.open, it).await
             }
             outcome => outcome,
         }
@@ -86,9 +109,17 @@ impl RunWatch {
         {
             self.known_since = now;
         }
-        let settled = open.iter().filter_map(|entry| match entry.1.claimed_attempt {
-            Some(attempt) if attempt < run.attempt => Some((*entry, Decision::Repeated)),
-            _ => (!rule.names(&run.path)).then_some((*entry, Decision::WorkflowNotNamed)),
+        let losses = poll.all_losses();
+        // The claim may be for another of the run's jobs, since GitHub repeats them together.
+        let was_repeated = |job: &LostJob| {
+            let is_its_claim = |it: &LostJob| it == job || it.claimed_at > Some(job.lost_at);
+            losses
+                .iter()
+                .any(|(_, it)| it.claimed_attempt.is_some_and(|it| it < run.attempt) && is_its_claim(it))
+        };
+        let settled = open.iter().filter_map(|entry| {
+            let unnamed = (!rule.names(&run.path)).then_some(Decision::WorkflowNotNamed);
+            Some((*entry, was_repeated(entry.1).then_some(Decision::Repeated).or(unnamed)?))
         });
         let settled: Vec<_> = settled.collect();
         let is_calling = open
@@ -99,7 +130,6 @@ impl RunWatch {
             return context.decide(policy, &settled, "").await;
         };
 
-        let losses = poll.all_losses();
         let is_ours = losses.iter().any(|it| it.1.claimed_attempt == Some(run.attempt - 1));
         let jobs = access.rest.jobs_of_attempt(repository, id, run.attempt).await?.into_iter().map(|job| {
             let is_own = open.iter().any(|it| it.0 == job.runner);
@@ -107,12 +137,12 @@ impl RunWatch {
                 .iter()
                 .find(|it| it.0 == job.runner)
                 .filter(|_| !is_own || access.could_have_run(&job));
-            let completed_at = job.completed_at.unwrap_or_default();
             Job {
                 lost_at: loss.map(|it| it.1.lost_at),
                 runner: job.runner,
                 conclusion: job.conclusion,
-                completed_at,
+                started_at: job.started_at.unwrap_or_default(),
+                completed_at: job.completed_at.unwrap_or_default(),
             }
         });
         let ended = Run { attempt: run.attempt, is_ours, conclusion, jobs: &jobs.collect::<Vec<_>>() };
@@ -123,22 +153,51 @@ impl RunWatch {
         let (repeated, others): (Vec<_>, Vec<_>) =
             decisions.filter(is_final).partition(|it| it.1 == Decision::Repeated);
         context.decide(policy, &others, "").await?;
-        if repeated.is_empty() {
-            return Ok(());
-        }
-
-        let claim = json!({ "claimedAttempt": run.attempt, "claimedAt": clock::now() });
-        context.write(policy, repeated.iter().map(|(it, _)| (it.0, claim.clone())).collect()).await?;
-        // The write may have taken long, and a person's own attempt may have ended meanwhile.
-        let is_unchanged = access.rest.run(repository, id, Some(&run)).await?.attempt == run.attempt;
-        if is_unchanged && access.rest.rerun_failed_jobs(repository, id).await? {
-            context.decide(policy, &repeated, "").await?;
-        }
-        Ok(())
+        let repeated: Vec<_> = repeated.into_iter().map(|it| it.0).collect();
+        if repeated.is_empty() { Ok(()) } else { poll.repeat(id, &run, &repeated).await }
     }
 }
 
+fn all<'a>(entries: &[Entry<'a>], decision: Decision) -> Vec<(Entry<'a>, Decision)> {
+    entries.iter().map(|it| (*it, decision)).collect()
+}
+
 impl Poll<'_> {
+    /// A claim stays only while the call may have arrived, or a person's next attempt would pass for ours.
+    async fn repeat(&self, id: i64, run: &WorkflowRun, jobs: &[Entry<'_>]) -> Result<(), Problem> {
+        let (rest, repository) = (&self.access.rest, &self.key.0);
+        let claim = |attempt: Option<i64>| {
+            let claim = json!({ "claimedAttempt": attempt, "claimedAt": attempt.map(|_| clock::now()) });
+            self.write(jobs, claim)
+        };
+        claim(Some(run.attempt)).await?;
+        // The write may have taken long, and a person's own attempt may have ended meanwhile.
+        let is_unchanged = rest.run(repository, id, Some(run)).await?.attempt == run.attempt;
+        let called = if is_unchanged { rest.rerun_failed_jobs(repository, id).await } else { Ok(false) };
+        match called.map_err(Problem::from) {
+            Ok(true) => self.context.decide(self.policy, &all(jobs, Decision::Repeated), "").await,
+            Ok(false) => claim(None).await,
+            Err(problem) if problem.reason == Reason::GitHubUnavailable => Err(problem),
+            Err(problem) => {
+                claim(None).await?;
+                self.refuse(jobs, problem).await
+            }
+        }
+    }
+
+    /// Passes on any problem but a missing permission.
+    async fn refuse(&self, jobs: &[Entry<'_>], problem: Problem) -> Result<(), Problem> {
+        if ![Reason::CredentialRefused, Reason::ScopeNotFound].contains(&problem.reason) {
+            return Err(problem);
+        }
+        let detail = format!("It {}.", problem.message);
+        self.context.decide(self.policy, &all(jobs, Decision::NotPermitted), &detail).await
+    }
+
+    async fn write(&self, jobs: &[Entry<'_>], change: Value) -> Result<(), Problem> {
+        self.context.write(self.policy, jobs.iter().map(|it| (it.0, change.clone())).collect()).await
+    }
+
     /// Under every policy, since a run's jobs may be in several pools.
     fn all_losses(&self) -> Vec<(String, LostJob)> {
         let policies = self.context.cluster().policies.objects.filter(|_| true);
@@ -150,12 +209,9 @@ impl Poll<'_> {
     }
 
     async fn find_run(&self, job: i64) -> Result<(), Problem> {
-        let Some(job) = self.access.rest.job(&self.key.0, job).await?.filter(|it| it.run_id > 0) else {
-            let unseen: Vec<_> = self.open.iter().map(|it| (*it, Decision::NotPermitted)).collect();
-            return self.context.decide(self.policy, &unseen, "").await;
-        };
-        self.context
-            .write(self.policy, self.open.iter().map(|it| (it.0, json!({ "runId": job.run_id }))).collect())
-            .await
+        match self.access.rest.job(&self.key.0, job).await?.filter(|it| it.run_id > 0) {
+            Some(job) => self.write(self.open, json!({ "runId": job.run_id })).await,
+            None => self.context.decide(self.policy, &all(self.open, Decision::NotPermitted), "").await,
+        }
     }
 }

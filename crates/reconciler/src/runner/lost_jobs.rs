@@ -8,6 +8,7 @@ use paddock_api::names::{finalizer, label};
 use paddock_api::{LostJob, Problem, Reason};
 use paddock_clock as clock;
 use paddock_engine::history::Ending;
+use paddock_engine::pod::{self, State};
 use paddock_engine::runner::Job;
 use paddock_engine::time::after;
 use paddock_kube::{Key, Object, OrProblem, diff, is_refusal};
@@ -16,6 +17,7 @@ use serde_json::json;
 
 use super::RunnerKind;
 use crate::cluster::{Cluster, Fleet};
+use crate::top_level_pool::TopLevelPool;
 
 /// An object holds a megabyte and a half.
 pub const MOST_LOST_JOBS: usize = 1000;
@@ -34,8 +36,12 @@ pub async fn note<K: RunnerKind>(cluster: &Cluster, runner: &K) -> Result<Option
     let before = all.and_then(|it| it.get(runner.name_str()));
 
     let pod = fleet.pod_of(runner);
-    let taking = pod.as_ref().and_then(|pod| pod.taking()).or(fleet.notes.of(&runner.key()).job_pod_taken);
-    let node_is_back = taking.is_none() && pod.is_some_and(|pod| pod.is_ready() && pod.observe().is_live());
+    let taking = pod.as_ref().and_then(|pod| pod.taking()).or(fleet.notes.of(&runner.key()).taking);
+    let is_well = |pod: &RunnerPod| {
+        let seen = pod.observe();
+        pod.is_ready() && seen.is_live() || seen.state == State::Ended(pod::Ending::Exited { code: 0 })
+    };
+    let node_is_back = taking.is_none() && pod.is_some_and(|pod| is_well(&pod));
     let entry = match (before, taking) {
         (Some(it), _) if node_is_back && it.cause == cause(Ending::NodeLost) && it.claimed_at.is_none() => {
             None
@@ -60,6 +66,10 @@ pub async fn note<K: RunnerKind>(cluster: &Cluster, runner: &K) -> Result<Option
             })
         }
     };
+    // An entry stands for one job, so a persistent runner that has outlived its job's pod is replaced.
+    if entry.is_some() && fleet.notes.of(&runner.key()).taking.is_some() {
+        fleet.note(&runner.key(), |it| it.needs_renewal = true);
+    }
     let entry = entry.map(|it| with_job(cluster, runner, it));
 
     if let Some(change) = diff(&json!({ runner.name_str(): before }), &json!({ runner.name_str(): entry })) {
@@ -100,12 +110,20 @@ pub async fn keep_evidence<K: RunnerKind>(cluster: &Cluster, key: &Key) -> Resul
     if let Some(runner) = &runner {
         note(cluster, &**runner).await?;
     }
-    let written = if runner.is_none() || pod.observe().deletion.is_some_and(|it| it.grace.is_zero()) {
+    let can_release =
+        runner.is_some_and(|it| cluster.top_level_pool_of(&*it).is_some_and(|it| keeps_rights(&it)));
+    let written = if !can_release || pod.observe().deletion.is_some_and(|it| it.grace.is_zero()) {
         fleet.pods.remove_finalizers(&pod, &[finalizer::RERUN]).await
     } else {
         fleet.pods.add_finalizers(&pod, &[finalizer::RERUN]).await.map(drop)
     };
     written.or_problem("change the finalizers of a runner's pod")
+}
+
+/// Whether we can still remove a finalizer while the namespace is deleted. Beside ARC's chart, that right goes at once.
+fn keeps_rights(pool: &TopLevelPool) -> bool {
+    let TopLevelPool::ScaleSet(set) = pool else { return true };
+    set.labels().get("helm.sh/chart").is_some_and(|it| it.starts_with("paddock-runners-"))
 }
 
 /// ARC would never remove that finalizer.
@@ -116,18 +134,20 @@ pub async fn release_pods<K: Object>(fleet: &Fleet<K>, namespace: &str) -> Resul
     Ok(())
 }
 
+/// From a watch, since the pod may have left the cache before its runner is reconciled.
+pub fn note_taking<K: Object>(fleet: &Fleet<K>, runner: &Key, pod: &RunnerPod) {
+    if let Some(taking) = pod.taking().filter(|_| !pod.observe().is_live())
+        && fleet.note(runner, |it| _ = it.taking.get_or_insert(taking))
+    {
+        fleet.wake(runner.clone());
+    }
+}
+
 /// For a pod that the container hooks made. Its runner lives on, and fails the job.
 pub fn note_job_pod(cluster: &Cluster, pod: &RunnerPod) {
-    fn tell<K: Object>(fleet: &Fleet<K>, runner: &Key, taking: (Ending, Option<Timestamp>)) {
-        if fleet.note(runner, |it| _ = it.job_pod_taken.get_or_insert(taking)) {
-            fleet.wake(runner.clone());
-        }
-    }
-    if let Some((runner, taking)) =
-        pod.labels().get(label::RUNNER_POD).zip(pod.taking()).filter(|_| !pod.observe().is_live())
-    {
+    if let Some(runner) = pod.labels().get(label::RUNNER_POD) {
         let runner = Key::new(pod.namespace_str(), runner);
-        tell(&cluster.fleet, &runner, taking);
-        tell(&cluster.classic.fleet, &runner, taking);
+        note_taking(&cluster.fleet, &runner, pod);
+        note_taking(&cluster.classic.fleet, &runner, pod);
     }
 }

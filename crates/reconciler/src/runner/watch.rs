@@ -4,7 +4,7 @@ use paddock_engine::pod::{Ending, State};
 use paddock_kube::Object;
 use paddock_pod::RunnerPod;
 
-use super::{RunnerKind, interruption};
+use super::{RunnerKind, interruption, lost_jobs};
 use crate::cluster::Fleet;
 
 /// Calls `changed` whenever a runner or its pod has changed.
@@ -18,6 +18,9 @@ pub async fn watch<K: RunnerKind>(fleet: &Fleet<K>, changed: impl Fn(&K)) {
     };
     let pod_changed = |pod: &RunnerPod| {
         note_interruption(fleet, pod);
+        if fleet.runner_of(pod).is_some() {
+            lost_jobs::note_taking(fleet, &pod.key(), pod);
+        }
         fleet.reaper.wake(pod.key());
         fleet.runners.get(&pod.key()).inspect(|runner| runner_changed(runner));
     };

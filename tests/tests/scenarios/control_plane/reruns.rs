@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use paddock_sim::{Job, Settings};
+use paddock_sim::{Job, NewJobs, Settings};
 use paddock_tests::{GitHub, Pool, classic, merged, sleep};
 
 use crate::autoscaler::{autoscale_by_jobs, connect_webhook};
@@ -14,6 +14,8 @@ scenarios![
     in memory:
     a_run_is_repeated_hours_later_and_as_often_as_the_policy_allows,
     a_lost_reply_repeats_nothing_and_a_persons_own_attempt_is_left_alone,
+    a_crash_between_the_claim_and_the_call_repeats_the_run_once,
+    losses_under_two_policies_share_one_repeat,
     a_credential_that_cannot_write_is_told_which_permission_it_lacks,
     a_run_with_a_failure_of_its_own_or_a_deleted_pod_is_not_repeated,
 ];
@@ -128,6 +130,35 @@ fn a_lost_reply_repeats_nothing_and_a_persons_own_attempt_is_left_alone(s: &Scen
     eventually(|| s.github.steer(async |it| it.rerun(second.workflow_run_id).await))?;
     befall(s, &wait_for_attempt(s, job, 3)?.1, "preempted")?;
     wait_for_event(s, "NoRerun", "already repeated")?;
+    assert_eq!(requests_to(s, Endpoint::RerunFailedJobs)?, 1);
+    Ok(())
+}
+
+fn a_crash_between_the_claim_and_the_call_repeats_the_run_once(s: &Scenario) -> Result<()> {
+    let set = serve(s, 3)?;
+    s.github.fault(Fault::times(1, Endpoint::RerunFailedJobs, Effect::Hang))?;
+    let (job, runner) = set.start_long_job()?;
+    befall(s, &runner, "preempted")?;
+    eventually(|| (requests_to(s, Endpoint::RerunFailedJobs)? == 1).then_some(()).context("no call yet"))?;
+    s.paddock.kill(Component::Controller);
+    assert_eq!(s.api.list(kinds::POLICIES)?[0]["status"]["lostJobs"][&runner]["claimedAttempt"], 1);
+    s.paddock.start(Component::Controller)?;
+    s.github.finish(&[wait_for_attempt(s, job, 2)?.0.id])?;
+    sleep(Duration::from_mins(5));
+    assert_eq!((requests_to(s, Endpoint::RerunFailedJobs)?, s.github.state()?.jobs.len()), (2, 2));
+    Ok(())
+}
+
+fn losses_under_two_policies_share_one_repeat(s: &Scenario) -> Result<()> {
+    s.expect(Exception::FailedJobs);
+    let values =
+        json!({"maxRunners": 1, "scaleSetLabels": ["shared"], "policy": {"rerun": {"workflows": ["*"]}}});
+    let _pools = [s.serve("a", &values)?, s.serve("b", &values)?];
+    let jobs = NewJobs::new("acme/web", &["shared"]).hold().count(2).one_run();
+    let jobs = s.github.steer(async |it| it.queue(jobs).await)?;
+    let runners = jobs.iter().map(|id| s.github.wait_until_running(*id)).collect::<Result<Vec<_>>>()?;
+    runners.iter().try_for_each(|it| befall(s, it, "preempted"))?;
+    runners.iter().try_for_each(|it| wait_for_event(s, "Rerun", it))?;
     assert_eq!(requests_to(s, Endpoint::RerunFailedJobs)?, 1);
     Ok(())
 }

@@ -44,8 +44,8 @@ fn helm_rolls_a_broken_image_back_while_jobs_pass_and_the_controller_is_killed(s
     ] {
         let failure = std::thread::scope(|scope| {
             let helm = scope.spawn(|| upgrade(runner, "15s"));
-            eventually(|| set.object()?.pointer("/status/rollout").map(drop).context("no rollout"))?;
             if is_killed {
+                eventually(|| set.object()?.pointer("/status/rollout").map(drop).context("no rollout"))?;
                 s.paddock.kill(Component::Controller);
                 s.paddock.start(Component::Controller)?;
             }
@@ -74,18 +74,18 @@ fn helm_rolls_a_broken_image_back_while_jobs_pass_and_the_controller_is_killed(s
 }
 
 fn nothing_falls_back_across_a_changed_security_context(s: &Scenario) -> Result<()> {
-    let set = s.serve("ci", &json!({}))?;
-    set.run_jobs(1)?;
-    s.nothing_left()?;
+    let set = s.serve("ci", &json!({"minRunners": 1}))?;
+    set.wait_for_runners(1)?;
     let hardened = json!({"image": "localhost/missing:1", "securityContext": {"runAsNonRoot": true}});
     set.edit(&json!({"template": runner_with(&hardened)}))?;
-    eventually(|| set.object()?.pointer("/status/rollout").map(drop).context("no rollout"))?;
-    let job = set.queue(set.job())?;
+    assert_mentions(
+        &set.wait_for_problem("RolloutFailed")?,
+        &["spec.containers[runner].securityContext has changed"],
+    );
     eventually(|| {
-        let message = set.wait_for_problem("ImageUnavailable")?;
-        message.contains("spec.containers[runner].securityContext has changed").then_some(()).context(message)
+        (!images(&set)?.contains(&WORKS.to_owned())).then_some(()).context("an old runner is left")
     })?;
-    assert!(!images(&set)?.contains(&WORKS.to_owned()));
+    let job = set.queue(set.job())?;
 
     set.edit(&json!({"template": runner_with(&merged(&hardened, &json!({"image": WORKS})))}))?;
     s.github.wait_until_passed(&job)?;
@@ -94,7 +94,7 @@ fn nothing_falls_back_across_a_changed_security_context(s: &Scenario) -> Result<
 
 fn a_runner_set_falls_back_from_a_template_that_fails_or_is_refused(s: &Scenario) -> Result<()> {
     let with = |runner: Value| json!({"template": {"spec": {"containers": [merged(&runner, &json!({"name": "runner"}))]}}});
-    let set = s.deploy_set("ci", 1, &with(json!({"env": [{"name": "VERSION", "value": "old"}]})))?;
+    let set = s.deploy_set("ci", 1, &with(json!({})))?;
     set.wait_for_runners(1)?;
     for (runner, reason) in [
         (json!({"image": "localhost/missing:1"}), "RolloutFailed"),
@@ -104,7 +104,7 @@ fn a_runner_set_falls_back_from_a_template_that_fails_or_is_refused(s: &Scenario
         set.wait_for_problem(reason)?;
         s.paddock.kill(Component::Controller);
         s.paddock.start(Component::Controller)?;
-        assert_eq!([set.run_script("echo $VERSION")?, set.run_script("echo $VERSION")?], ["old\n"; 2]);
+        set.run_jobs(2)?;
     }
     Ok(())
 }

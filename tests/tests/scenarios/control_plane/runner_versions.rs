@@ -11,6 +11,7 @@ scenarios![
     ;
     in memory:
     an_expiry_is_asked_for_daily_warned_of_and_met_by_renewing_a_moving_tag { own: Some(classic::values) },
+    a_moving_tag_is_not_blamed_for_the_version_that_it_had_a_day_ago,
     a_tag_gives_the_version_of_a_pool_at_zero_and_a_server_without_the_call_gives_no_date,
 ];
 
@@ -45,6 +46,17 @@ fn an_expiry_is_asked_for_daily_warned_of_and_met_by_renewing_a_moving_tag(s: &S
     let kept: Vec<_> = first.iter().zip(pods()?).map(|(before, now)| *before == now).collect();
     assert_eq!((kept, s.history.objects(kinds::PODS).len()), (vec![false, false, true], 5));
     assert_eq!(requests_to(s, Endpoint::ShowRunnerDeprecation)?, 4, "once a day for each API");
+    Ok(())
+}
+
+fn a_moving_tag_is_not_blamed_for_the_version_that_it_had_a_day_ago(s: &Scenario) -> Result<()> {
+    expire_runners_in_ten_days(s)?;
+    let moving = runner_with(&json!({"image": "localhost/paddock-runner:latest"}));
+    let set = s.serve("ci", &json!({"template": moving}))?;
+    set.run(set.job().run("sleep 10"))?;
+    set.wait_for_warning("RunnerExpiring")?;
+    sleep(Duration::from_mins(24 * 60 + 5));
+    assert!(set.object()?.condition("Warning").is_none());
     Ok(())
 }
 

@@ -74,6 +74,8 @@ fn arcs_own_chart_works_unchanged(s: &Scenario) -> Result<()> {
 
 fn a_namespace_with_arcs_own_chart_can_be_deleted(s: &Scenario) -> Result<()> {
     let values = json!({"minRunners": 1, "containerMode": {"type": "kubernetes-novolume"}});
+    let policy = json!({"poolSelector": {}, "rerun": {"workflows": ["*"]}});
+    crate::policy::create_policy(s, "all", &policy)?;
     s.install_chart(&stock_chart()?, "stock", &values)?.wait_for_runners(1)?;
     delete_namespace(s)
 }

@@ -34,6 +34,7 @@ pub fn all(trial: &Trial) -> Vec<Check<'_>> {
         in_session(trial, "Acquire jobs", acquire).advisory(),
         Check::new(runners, "Register one", register(trial)),
         Check::new(runners, "Find and remove it", deregister(trial)),
+        Check::new(runners, "Ask when a version expires", look_up_version(trial)).advisory(),
         Check::new(classic, "List the runners", list_runners(trial)).advisory(),
         Check::new(classic, "Find a runner", find_classic(trial)).advisory(),
         Check::new(classic, "Remove its labels", remove_labels(trial)).advisory(),
@@ -217,6 +218,14 @@ async fn list_groups(trial: &Trial) -> Called {
         return Ok(needs_repository());
     };
     Ok(Outcome::passed(count(trial.rest.runner_groups_visible_to(organization, name).await?.len(), "group")))
+}
+
+/// Any version shows whether the call works, and this one is old enough to have a date.
+async fn look_up_version(trial: &Trial) -> Called {
+    let date = trial.rest.runner_expiry(&trial.scope, "2.329.0").await?;
+    Ok(Outcome::passed(
+        date.map_or_else(|| "no date for 2.329.0".into(), |it| it.strftime("2.329.0 on %F").to_string()),
+    ))
 }
 
 async fn list_repositories(trial: &Trial) -> Called {

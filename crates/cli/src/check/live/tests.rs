@@ -44,10 +44,17 @@ async fn every_call_is_tried_and_nothing_is_left() {
         .iter()
         .filter(|it| it.is_management() && state.requests_to(**it) == 0)
         .collect();
-    // The first is for Apps, and Paddock never calls the last two.
+    // The first is for Apps, and Paddock never calls the next two, and the last two need a failed run.
     assert_eq!(
         untried,
-        [&Endpoint::InstallationToken, &Endpoint::Acknowledge, &Endpoint::GetRunner, &Endpoint::ShowRunner]
+        [
+            &Endpoint::InstallationToken,
+            &Endpoint::Acknowledge,
+            &Endpoint::GetRunner,
+            &Endpoint::ShowRunner,
+            &Endpoint::ShowRun,
+            &Endpoint::RerunFailedJobs
+        ]
     );
     assert_nothing_is_left(&github).await;
 }

@@ -43,7 +43,9 @@ impl CheckedPool for EphemeralRunnerSet {
             Some(id) => github.runner(id).await,
             None => github.runner_by_name(runner.name_str()).await,
         };
-        Ok(Some(found?.map_or(Presence::Absent, |it| ListEntry::from(&it).presence)))
+        Ok(found?.map_or(Some(Presence::Absent), |it| {
+            (it.online || it.offline).then(|| ListEntry::from(&it).presence)
+        }))
     }
 
     /// A scale set has one session. While it is our listener's, no other controller has runners in the set.

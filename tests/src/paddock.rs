@@ -267,11 +267,12 @@ impl Paddock {
 
     /// Makes the pod that the command looks for, whose simulated node forwards a port to the local process.
     fn route_queries(&self) -> Result<()> {
-        let name = self.name_of(Component::History);
+        let deployment = self.name_of(Component::History);
+        let name = format!("{deployment}-5d9c7b6f4-x2k8p");
         let port = json!({"metadata": {"annotations": {"sim.paddock.run/local-port": self.query_address.port().to_string()}}});
         if self.api.find(PODS, &name)?.is_none() {
             let mut pod = merged(
-                &self.api.get(DEPLOYMENTS, &name)?["spec"]["template"],
+                &self.api.get(DEPLOYMENTS, &deployment)?["spec"]["template"],
                 &json!({"metadata": {"name": name}}),
             );
             pod["spec"]["volumes"].take();

@@ -3,6 +3,7 @@
 //! Every field is optional on the way in, so an object stored by any release of
 //! actions-runner-controller (ARC) decodes. The controller checks what it needs and reports the rest.
 
+mod backoff;
 mod classic;
 mod completed_runners;
 mod conditions;
@@ -21,6 +22,7 @@ mod rollout;
 mod scale_sets;
 mod windows;
 
+pub use backoff::BackoffStatus;
 pub use classic::*;
 pub use completed_runners::CompletedRunners;
 pub use conditions::{Conditions, Health, Problem};

@@ -90,6 +90,12 @@ pub fn label_value(text: &str) -> String {
     value.trim_matches(['-', '_', '.']).to_owned()
 }
 
+/// A workflow's file name, from a reference like `acme/web/.github/workflows/ci.yaml@refs/heads/main`.
+pub fn workflow_file(reference: &str) -> &str {
+    let path = reference.split('@').next().unwrap_or(reference);
+    path.rsplit('/').next().unwrap_or(path)
+}
+
 fn child(parent: &str, suffix: &str, max_chars: usize) -> String {
     let prefix: String = parent.chars().take(max_chars.saturating_sub(suffix.len())).collect();
     format!("{}{suffix}", prefix.trim_end_matches('.'))
@@ -100,7 +106,7 @@ fn arc_digest(text: &str) -> String {
     fnv1a(text).to_string().chars().filter_map(letter).take(8).collect()
 }
 
-fn fnv1a(text: &str) -> u32 {
+pub(crate) fn fnv1a(text: &str) -> u32 {
     text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 

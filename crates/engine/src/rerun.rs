@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use regex::RegexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::history::workflow_file;
+use crate::naming::workflow_file;
 use crate::time::after;
 
 /// Both times are whole seconds, by different clocks.

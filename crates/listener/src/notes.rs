@@ -1,7 +1,8 @@
 //! Tells the history service what only GitHub's messages say of a job.
 
 use paddock_clock as clock;
-use paddock_engine::history::{FullPool, Fullness, JobFacts, Note, text, workflow_file};
+use paddock_engine::history::{FullPool, Fullness, JobFacts, Note, text};
+use paddock_engine::naming::workflow_file;
 use paddock_github::{Job, JobStage, Message, Statistics};
 use paddock_service::Outbox;
 

@@ -1,10 +1,9 @@
-use jiff::Timestamp;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::EphemeralRunnerSpec;
-use crate::{Conditions, ExtraMetadata, is_default};
+use crate::{BackoffStatus, Conditions, ExtraMetadata, is_default};
 
 /// A number of identical runners.
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
@@ -105,29 +104,4 @@ pub struct RunnerCounts {
     pub finished: Option<i64>,
     #[serde(rename = "deletingEphemeralRunners", skip_serializing_if = "Option::is_none")]
     pub deleting: Option<i64>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct BackoffStatus {
-    /// The runner spec that failed. Any other starts afresh.
-    #[serde(default)]
-    pub revision: String,
-    /// Failures in a row. Runners that were started together count as one.
-    #[serde(default)]
-    #[schemars(with = "i64")]
-    pub strikes: u32,
-    /// The newest runner that failed.
-    #[serde(default)]
-    #[schemars(with = "i64")]
-    pub failed_sequence: u64,
-    /// The first runner that was made after the failure.
-    #[serde(default)]
-    #[schemars(with = "i64")]
-    pub probe_sequence: u64,
-    pub failed_at: Timestamp,
-    #[serde(default)]
-    pub reason: String,
-    #[serde(default)]
-    pub message: String,
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use kube::ResourceExt;
 use paddock_api::{CompletedRunners, EphemeralRunner, JobRecord, Reason, RunnerPhase, runner_phase};
-use paddock_engine::history::workflow_file;
+use paddock_engine::naming::workflow_file;
 use serde::Serialize;
 
 #[derive(Clone, Debug)]

@@ -263,9 +263,3 @@ pub fn text(told: &str) -> Option<String> {
     let spaced = told.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
     Some(spaced.take(LONGEST_TEXT).collect::<String>()).filter(|it| !it.is_empty())
 }
-
-/// Of a reference like `acme/web/.github/workflows/ci.yaml@refs/heads/main`.
-pub fn workflow_file(reference: &str) -> &str {
-    let path = reference.split('@').next().unwrap_or(reference);
-    path.rsplit('/').next().unwrap_or(path)
-}

@@ -20,7 +20,7 @@ mod wait;
 
 pub use advice::{Advice, AdviceKind};
 pub use ending::{Ending, Interruption};
-pub use facts::{JobFacts, Note, PodFacts, RunnerFacts, Sighting, text, uncut, workflow_file};
+pub use facts::{JobFacts, Note, PodFacts, RunnerFacts, Sighting, text, uncut};
 pub use fullness::{FullPool, Fullness};
 pub use histogram::Percentiles;
 pub use query::{Coverage, Filter, Listing, Prices, RunAnswer};

@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 use paddock_api::{EphemeralRunner, Runner, RunnerPhase, runner_phase as phase};
-use paddock_engine::history::{JobFacts, Sighting, text, workflow_file};
+use paddock_engine::history::{JobFacts, Sighting, text};
+use paddock_engine::naming::workflow_file;
 
 pub(super) fn of_scale_set(runner: &EphemeralRunner, now: Timestamp) -> Sighting {
     let status = runner.status.clone().unwrap_or_default();

@@ -99,7 +99,7 @@ impl Pool<'_> {
     }
 
     /// What counts against the target.
-    fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         self.members.len() - self.count(Stage::Stranded).min(self.target.max(STRANDED_ALLOWANCE))
     }
 

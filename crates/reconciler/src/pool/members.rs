@@ -102,6 +102,11 @@ impl<K: RunnerKind> Members<K> {
         self.only(false)
     }
 
+    /// Whether one was a trial runner, and has been online.
+    pub(super) fn has_former_trial(&self) -> bool {
+        self.runners.iter().zip(&self.proofs).any(|(it, proof)| is_trial(&**it) && *proof != Proof::Awaited)
+    }
+
     /// A runner of that template which is on its way may be for a job, so it is replaced only once it is up.
     pub(super) fn spare_starting(&mut self, revision: &str) {
         for (state, runner) in self.states.iter_mut().zip(&self.runners) {

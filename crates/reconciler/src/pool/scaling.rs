@@ -137,6 +137,8 @@ impl<P: PoolKind> Reconciler<P> {
             target: is_wanted.into(),
             ceiling: 1,
             members: &trials.states,
+            // Each of several quick edits could otherwise leave one runner too many.
+            blocked: usual.blocked || usual.size() > usual.target && pass.members.has_former_trial(),
             tuning,
             ..usual
         });

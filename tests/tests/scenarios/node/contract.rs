@@ -158,7 +158,7 @@ fn a_spent_jit_config_is_named(s: &Scenario, runner: &Value) -> Result<()> {
         "envFrom": [{"secretRef": {"name": "spent"}}],
     });
     set.edit(&json!({"minRunners": 1, "template": runner_with(&merged(runner, &with_that_config))}))?;
-    let message = set.wait_for_problem("RunnerFailed")?;
+    let message = set.wait_for_problem("RolloutFailed")?;
     assert_mentions(&message, &["exit code 0", "The runner registration has been deleted from the server"]);
     assert!(!message.contains("[RUNNER"), "{message}");
     Ok(())

@@ -1,4 +1,5 @@
 use super::*;
+use crate::naming::workflow_file;
 
 fn sighted(second: i64, is_busy: bool, is_persistent: bool, job: JobFacts) -> RunnerFacts {
     let sighting = Sighting { at: at(second), is_busy, is_persistent, job, failure: None };

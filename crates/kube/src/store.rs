@@ -236,7 +236,13 @@ impl<K: Object> Store<K> {
         after: &S,
         precondition: Precondition,
     ) -> kube::Result<()> {
-        let Some(changes) = diff(&json!(before), &json!(after)) else { return Ok(()) };
+        let after = json!(after);
+        let Some(mut changes) = diff(&json!(before), &after) else { return Ok(()) };
+        // Conditions mean nothing without it, and another writer may have cleared both meanwhile.
+        if let Some(changes) = changes.as_object_mut().filter(|it| it.contains_key("conditions")) {
+            changes
+                .extend(after.get("observedGeneration").map(|it| ("observedGeneration".into(), it.clone())));
+        }
         let _permit = self.status_writes.take(object.uid_str()).await;
         let version = object.resource_version();
         let is_outdated = || self.get(&object.key()).is_none_or(|now| now.resource_version() != version);

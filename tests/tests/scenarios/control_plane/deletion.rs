@@ -150,8 +150,11 @@ fn a_bare_404_holds_up_no_runner_that_has_ended(s: &Scenario) -> Result<()> {
     let set = s.serve("ci", &json!({"maxRunners": 1}))?;
     let bare = Effect::Fail { status: 404, body: ErrorBody::Empty, retry_after: None };
     s.github.fault(Fault::always(Endpoint::RemoveRunner, bare))?;
-    set.run_jobs(2)?;
-    s.nothing_left()?;
+    // One at a time, since GitHub takes a moment to remove a spent registration by itself.
+    for _ in 0..2 {
+        set.run_jobs(1)?;
+        s.nothing_left()?;
+    }
     s.github.clear_faults()
 }
 

@@ -51,7 +51,8 @@ fn an_expiry_is_asked_for_daily_warned_of_and_met_by_renewing_a_moving_tag(s: &S
 
 fn a_moving_tag_is_not_blamed_for_the_version_that_it_had_a_day_ago(s: &Scenario) -> Result<()> {
     expire_runners_in_ten_days(s)?;
-    let moving = runner_with(&json!({"image": "localhost/paddock-runner:latest"}));
+    let moving =
+        runner_with(&json!({"image": "localhost/paddock-runner:latest", "imagePullPolicy": "Always"}));
     let set = s.serve("ci", &json!({"template": moving}))?;
     set.run(set.job().run("sleep 10"))?;
     set.wait_for_warning("RunnerExpiring")?;

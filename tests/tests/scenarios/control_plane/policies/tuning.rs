@@ -37,14 +37,14 @@ fn rollouts_and_pauses_follow_the_policy(s: &Scenario) -> Result<()> {
     set.wait_for_runners(2)?;
     classic.wait_for_runners(2)?;
     for kind in [kinds::RUNNERS, kinds::CLASSIC_RUNNERS] {
-        assert_eq!(s.history.peak(kind), 2, "{} had a surge", kind.plural);
+        assert_eq!(s.history.peak(kind), 3, "{} had more than the trial runner on top", kind.plural);
     }
 
     // The usual pauses before a sixth failure add up to more than a scenario's patience.
     edit_runners(json!({"command": ["sh", "-c", "exit 1"]}))?;
     eventually(|| {
         for kind in [kinds::POOLS, kinds::REPLICA_SETS] {
-            let strikes = s.api.list(kind)?[0].count("/status/backoff/strikes");
+            let strikes = s.api.list(kind)?[0].count("/status/rollout/backoff/strikes");
             ensure!(strikes >= 6, "{} have had {strikes} strikes", kind.plural);
         }
         Ok(())

@@ -30,6 +30,12 @@ bench *ARGS:
 bench-history *ARGS:
     just --justfile {{ quote(justfile()) }} measure bench-history "$@"
 
+# Replay weeks of jobs with warm runners and with fixed minimums; see --help
+[no-cd]
+[no-exit-message]
+bench-warm *ARGS:
+    just --justfile {{ quote(justfile()) }} measure bench-warm "$@"
+
 # Run the controller and the listener in a simulation, for many seeds
 simulate SEEDS="20000":
     PADDOCK_SEEDS="$1" {{ cargo }} test --profile measure --workspace --locked --test simulation -- --nocapture

@@ -74,6 +74,7 @@ policy:
 #  startDeadline: 15m
 #  finishDeadline: 30m
 #  backoff: {initial: 5s, max: 5m}
+#  warm: {targetWait: 15s, maxIdle: 20}
 #  rollout: {maxSurge: 25%, fallback: true, trialAtZero: false}
 #  rerun: {workflows: [ci.yml, "*-test.yml"], attempts: 1}
 #  keepFailedPods: {ttl: 1h, limit: 3}

@@ -32,6 +32,8 @@ pub mod suite;
 mod tripwire;
 mod usage;
 mod wait;
+pub mod warm_bench;
+mod workloads;
 
 pub use component::Component;
 pub use github::{GitHub, PROXY_USER};

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::Parser;
 use paddock_tests::cluster::Nodes;
-use paddock_tests::{bench, history_bench, lasting};
+use paddock_tests::{bench, history_bench, lasting, warm_bench};
 
 #[derive(Parser)]
 #[command(bin_name = "./dev")]
@@ -20,6 +20,8 @@ enum Command {
     Bench(bench::Options),
     /// Measure the command with a million records
     BenchHistory(history_bench::Options),
+    /// Replay weeks of jobs with warm runners and with fixed minimums
+    BenchWarm(warm_bench::Options),
     /// Run jobs in both modes while one thing after another goes wrong
     Soak {
         #[arg(long, default_value = "5000")]
@@ -43,6 +45,7 @@ fn main() -> ExitCode {
         Command::BenchHistory(options) => {
             Nodes::Simulated.check().and_then(|()| history_bench::run(&options))
         }
+        Command::BenchWarm(options) => warm_bench::run(&options),
         Command::Soak { jobs, postgres } => {
             Nodes::Simulated.check().and_then(|()| paddock_tests::soak::run(jobs.get(), postgres))
         }

@@ -105,6 +105,7 @@ policy:
     windows:
       - {name: text, days: [text], start: text, end: text, firstDate: text, lastDate: text, minRunners: text, maxRunners: text}
   capacity: {fitToCluster: text, grace: text}
+  warm: {targetWait: text, maxIdle: text}
   backoff: {initial: text, max: text}
   rollout: {maxSurge: text, fallback: text, trialAtZero: text}
   rerun: {workflows: [text], attempts: text}

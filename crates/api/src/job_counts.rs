@@ -5,7 +5,7 @@ use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
 
 use crate::names::annotation;
-use crate::{AutoscalingRunnerSet, EphemeralRunnerSet, is_default};
+use crate::{AutoscalingRunnerSet, EphemeralRunnerSet, WarmStatus, is_default};
 
 /// The jobs behind a set's `replicas`, for people, for the chart's admission policy, and for a listener that takes over.
 ///
@@ -22,6 +22,8 @@ pub struct JobCounts {
     /// When the oldest job that had not started was queued.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waiting_since: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warm: Option<WarmStatus>,
 }
 
 impl JobCounts {

@@ -20,6 +20,7 @@ mod raw;
 mod reason;
 mod rollout;
 mod scale_sets;
+mod warm;
 mod windows;
 
 pub use backoff::BackoffStatus;
@@ -40,6 +41,7 @@ pub use raw::{Quantity, RawObject, parse_quantity};
 pub use reason::Reason;
 pub use rollout::{ProvenTemplate, RolloutState, RolloutStatus, RunnerVersionStatus};
 pub use scale_sets::*;
+pub use warm::{WarmGoal, WarmStatus};
 pub use windows::{OS_LABEL, selects_windows};
 
 /// The definitions of all the kinds that Paddock serves.

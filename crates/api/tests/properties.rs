@@ -25,7 +25,7 @@ proptest! {
     #[test]
     fn job_counts_read_back(assigned: u32, offered: u32, second: Option<u32>) {
         let waiting_since = second.map(|second| Timestamp::from_second(second.into()).unwrap());
-        let counts = JobCounts { assigned, offered, waiting_since };
+        let counts = JobCounts { assigned, offered, waiting_since, warm: None };
         prop_assert_eq!(JobCounts::of(&annotated(annotation::JOBS, counts.to_string())), Some(counts));
     }
 }

@@ -3,15 +3,16 @@
 use jiff::Timestamp;
 use paddock_api::{HorizontalRunnerAutoscaler, JobRecord};
 use paddock_engine::autoscale::ledger::{Ledger, Record};
+use paddock_engine::warm::Run;
 use serde_json::{Map, Value, json};
 
 pub fn read(autoscaler: &HorizontalRunnerAutoscaler) -> Ledger {
     let stored = autoscaler.status.iter().flat_map(|status| &status.jobs);
     let records = stored.filter_map(|(id, record)| {
-        let JobRecord { repository, seen_at, runner, ended_at } = record.clone();
+        let JobRecord { repository, run, seen_at, runner, ended_at } = record.clone();
         Some((
             id.parse().ok()?,
-            Record { repository, seen_at: seen_at.unwrap_or_default(), runner, ended_at },
+            Record { repository, run: run.map(Run), seen_at: seen_at.unwrap_or_default(), runner, ended_at },
         ))
     });
     Ledger(records.collect())
@@ -26,6 +27,7 @@ pub fn patch(before: &Ledger, after: &Ledger) -> Value {
         let old = before.0.get(id).cloned().unwrap_or_default();
         let filled_in = JobRecord {
             repository: if old.repository.is_empty() { new.repository.clone() } else { String::new() },
+            run: new.run.filter(|_| old.run.is_none()).map(|it| it.0),
             seen_at: (old.seen_at != new.seen_at).then(|| whole_seconds(new.seen_at)),
             runner: new.runner.clone().filter(|_| old.runner.is_none()),
             ended_at: new.ended_at.filter(|_| old.ended_at.is_none()).map(whole_seconds),
@@ -60,8 +62,13 @@ mod tests {
         } } });
         let before = read(&serde_json::from_value(stored).unwrap());
         let (mut after, now) = (before.clone(), "2026-01-01T01:00:00.5Z".parse().unwrap());
-        let started =
-            News { id: 1, repository: "acme/app".into(), runner: Some("one".into()), completed: false };
+        let started = News {
+            id: 1,
+            repository: "acme/app".into(),
+            run: None,
+            runner: Some("one".into()),
+            completed: false,
+        };
         after.record(&[started.clone(), News { id: 4, runner: None, ..started }], now);
         after.tidy(now);
 
@@ -85,6 +92,7 @@ mod tests {
         const { assert!(MAX_OPEN + MAX_ENDED < MAX_JOB_RECORDS) };
         let record = Record {
             repository: "r".repeat(LONGEST_REPOSITORY),
+            run: Some(Run(1 << 52)),
             seen_at: Timestamp::MAX,
             runner: Some("n".repeat(LONGEST_RUNNER)),
             ended_at: Some(Timestamp::MAX),

@@ -3,5 +3,6 @@
 
 pub mod ledger;
 mod target;
+pub mod warm;
 
 pub use target::{Target, follows_jobs};

@@ -22,3 +22,4 @@ pub mod takeover;
 pub mod time;
 pub mod timetable;
 pub mod version;
+pub mod warm;

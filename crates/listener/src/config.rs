@@ -1,6 +1,7 @@
 //! A worker's configuration.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
@@ -8,6 +9,7 @@ use kube::core::PartialObjectMeta;
 use paddock_api::names::{self, secret_key};
 use paddock_api::{AutoscalingListener, EphemeralRunnerSet, JobCounts, Problem, Reason};
 use paddock_engine::demand::{Limits, runners};
+use paddock_engine::warm::Goal;
 use paddock_github::Access;
 
 pub(crate) type SetMetadata = PartialObjectMeta<EphemeralRunnerSet>;
@@ -31,6 +33,14 @@ impl ListenerConfig {
 
     pub(crate) fn limits(&self) -> Limits {
         Limits { min: runners(self.listener.spec.min_runners), max: runners(self.listener.spec.max_runners) }
+    }
+
+    pub(crate) fn warm(&self) -> Option<Goal> {
+        let warm = self.listener.spec.warm?;
+        Some(Goal {
+            target_wait: Duration::from_secs(warm.target_wait_seconds.into()),
+            max_idle: warm.max_idle,
+        })
     }
 
     /// The jobs that the set was last scaled for, by this listener or another.

@@ -87,7 +87,7 @@ impl Jobs {
     /// `None` until GitHub has given a count.
     pub(crate) fn counts(&self) -> Option<JobCounts> {
         let (assigned, waiting_since) = (self.demand.jobs()?, self.backlog.waiting_since());
-        Some(JobCounts { assigned, offered: self.statistics.available_jobs, waiting_since })
+        Some(JobCounts { assigned, offered: self.statistics.available_jobs, waiting_since, warm: None })
     }
 
     /// How GitHub's count contradicts what else it says, if it has for some time.

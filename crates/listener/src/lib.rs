@@ -19,6 +19,7 @@ mod status;
 mod supervisor;
 #[cfg(test)]
 mod tests;
+mod warm;
 mod worker;
 
 use futures::future::BoxFuture;

@@ -94,6 +94,7 @@ impl<'a> Listening<'a> {
     }
 
     pub(crate) async fn report(&mut self, config: &ListenerConfig, health: Option<Health>) {
+        self.status.keep_forecast(self.scaler.warm.to_store(config));
         self.status.write(&config.listener, self.connection.session_id(), health, self.jobs.dispute()).await;
     }
 
@@ -220,6 +221,9 @@ impl<'a> Listening<'a> {
     ) -> Result<(), Failure> {
         self.notes.heard(&self.context.history, config, message);
         let counted = self.weigh(session, message, repeated).await;
+        if !repeated {
+            self.scaler.warm.heard(config, message);
+        }
         let runners = Runners::new(&self.context.kube, session.client(), config);
         let ended = message.jobs_at(JobStage::Completed).map(|job| (job, self.jobs.end(job)));
         let ended: Vec<_> = ended.filter(|_| counted).collect();

@@ -15,11 +15,13 @@ use tokio::sync::{Mutex, watch};
 
 use crate::config::{ListenerConfig, SetMetadata, is_object_name};
 use crate::metrics::SetMetrics;
+use crate::warm::WarmRunners;
 
 /// A job that has waited for less is not worth a write of its own.
 const NOTABLE_WAIT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Scaler<'a> {
+    pub(crate) warm: WarmRunners,
     client: kube::Client,
     configs: watch::Receiver<ListenerConfig>,
     metrics: &'a SetMetrics,
@@ -62,7 +64,7 @@ impl<'a> Scaler<'a> {
         configs: watch::Receiver<ListenerConfig>,
         metrics: &'a SetMetrics,
     ) -> Self {
-        Self { client, configs, metrics, state: Mutex::default() }
+        Self { warm: WarmRunners::default(), client, configs, metrics, state: Mutex::default() }
     }
 
     /// Scales for `jobs`, a figure that no longer covers the runners in `completed`.
@@ -109,7 +111,10 @@ impl<'a> Scaler<'a> {
             known.completed.iter().for_each(|id| state.completed.record(id, now));
         }
 
-        let replicas = config.limits().target(state.jobs.map(|jobs| jobs.assigned), known.replicas);
+        let assigned = state.jobs.map(|jobs| jobs.assigned);
+        let (limits, warm) = self.warm.limits(&config, assigned);
+        state.jobs = state.jobs.map(|jobs| JobCounts { warm, ..jobs });
+        let replicas = limits.target(assigned, known.replicas);
         let completed: CompletedRunners = state.completed.runner_ids(now).collect();
         // Runners that merely aged out of the list are not worth a write.
         if replicas != known.replicas || completed.iter().any(|id| !known.completed.contains(id)) {
@@ -160,6 +165,6 @@ impl<'a> Scaler<'a> {
 /// Readers work out from the runners whether any job still waits, so a start alone changes nothing for them.
 fn misleads(noted: JobCounts, jobs: JobCounts) -> bool {
     let waited_long = jobs.waiting_since.is_some_and(|since| after(since, NOTABLE_WAIT) <= clock::now());
-    (noted.assigned, noted.offered) != (jobs.assigned, jobs.offered)
+    (noted.assigned, noted.offered, noted.warm) != (jobs.assigned, jobs.offered, jobs.warm)
         || waited_long && noted.waiting_since != jobs.waiting_since
 }

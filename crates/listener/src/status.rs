@@ -53,6 +53,11 @@ impl StatusWriter {
         }
     }
 
+    /// For the next write.
+    pub(crate) fn keep_forecast(&mut self, forecast: Option<String>) {
+        self.wanted.forecast = forecast;
+    }
+
     pub(crate) fn is_behind(&self) -> bool {
         self.written.is_none()
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use paddock_api::{Health, Reason};
+use paddock_autoscaling::warm;
 use paddock_clock as clock;
 use paddock_engine::time::doubling;
 use tokio::sync::watch;
@@ -81,17 +82,19 @@ async fn keep_listening(listening: &mut Listening<'_>, config: &ListenerConfig) 
     }
 }
 
-/// Applies new limits and undoes other people's edits at once, whatever GitHub is doing.
+/// Applies new limits and forecasts, and undoes other people's edits at once, whatever GitHub is doing.
 async fn follow(scaler: &Scaler<'_>, mut configs: watch::Receiver<ListenerConfig>) {
     let mut failures = 0_u32;
     loop {
         configs.mark_unchanged();
         // Failures are reported by the listening side, which runs into them too.
         failures = if scaler.apply().await.is_ok() { 0 } else { failures.saturating_add(1) };
+        let is_warm = configs.borrow().warm().is_some();
         tokio::select! {
             biased;
             changed = configs.changed() => if changed.is_err() { return },
             () = sleep(jittered(failures)), if failures > 0 => {}
+            () = sleep(warm::ASK_EVERY), if is_warm && failures == 0 => {}
         }
     }
 }

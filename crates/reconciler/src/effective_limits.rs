@@ -123,7 +123,21 @@ impl EffectiveLimits {
         let invalid =
             self.policy.problem().map(|it| (it.reason, format!("RunnerPolicy {name}: {}", it.message)));
         let all = [suspended, closed, limited, invalid].into_iter().flatten();
-        all.map(|(reason, message)| Problem::new(reason, message)).chain(self.exposure.clone()).collect()
+        let unheard =
+            self.warm_without_jobs().filter(|_| self.constraints.replica_source == ReplicaSource::User);
+        all.map(|(reason, message)| Problem::new(reason, message))
+            .chain(self.exposure.clone())
+            .chain(unheard)
+            .collect()
+    }
+
+    /// The warning for a classic pool that hears of no job's arrival, if its policy has `warm`.
+    pub fn warm_without_jobs(&self) -> Option<Problem> {
+        let message = format!(
+            "The warm setting of RunnerPolicy {} needs an autoscaler with a workflowJob trigger, since it learns from each job's arrival.",
+            self.policy.name
+        );
+        self.policy.warm.map(|_| Problem::new(Reason::SettingWithoutEffect, message))
     }
 }
 

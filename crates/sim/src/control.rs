@@ -26,6 +26,7 @@ pub struct NewJobs {
     pub(crate) containers: Containers,
     pub(crate) hold: bool,
     pub(crate) one_run: bool,
+    pub(crate) in_run: Option<i64>,
 }
 
 /// A job's containers. Only GitHub's runner can start them.
@@ -62,6 +63,7 @@ impl NewJobs {
             containers: Containers::default(),
             hold: false,
             one_run: false,
+            in_run: None,
         }
     }
 
@@ -96,6 +98,11 @@ impl NewJobs {
     /// Puts all the jobs in one workflow run, as a matrix does. Otherwise each has its own.
     pub fn one_run(self) -> Self {
         Self { one_run: true, ..self }
+    }
+
+    /// Makes them a later stage of that workflow run.
+    pub fn in_run(self, run: i64) -> Self {
+        Self { in_run: Some(run), ..self }
     }
 }
 

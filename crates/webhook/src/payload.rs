@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use paddock_engine::autoscale::ledger::{LONGEST_REPOSITORY, LONGEST_RUNNER, News};
 use paddock_engine::autoscale::route;
 use paddock_engine::history::{JobFacts, Note, text, uncut};
+use paddock_engine::warm::Run;
 use serde::{Deserialize, Deserializer};
 
 #[derive(Debug, Deserialize)]
@@ -117,6 +118,13 @@ impl JobEvent {
         (self.action != Action::Other).then(|| News {
             id: self.job.id,
             repository: self.repository.full_name.clone(),
+            run: self.job.run_id.and_then(|id| {
+                Run::new(
+                    id,
+                    &self.repository.full_name,
+                    self.job.workflow_name.as_deref().unwrap_or_default(),
+                )
+            }),
             runner,
             completed: self.action == Action::Completed,
         })

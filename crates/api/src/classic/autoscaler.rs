@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::CredentialsFrom;
-use crate::{Conditions, RawObject, is_default};
+use crate::{Conditions, RawObject, WarmStatus, is_default};
 
 /// The API server refuses more job records than this, which keeps the object within etcd's limit
 /// however many writers race.
@@ -186,7 +186,10 @@ pub struct AutoscalerStatus {
     pub queued_jobs: Option<i64>,
     /// The next change of the minimum.
     pub scheduled_overrides_summary: Option<String>,
-    /// The jobs that webhooks have announced, by ID: `repository`, `seenAt`, `runner` and `endedAt`.
+    pub warm: Option<WarmStatus>,
+    /// What a RunnerPolicy's `warm` has learnt of the jobs, as JSON.
+    pub forecast: Option<String>,
+    /// The jobs that webhooks have announced, by ID: `repository`, `run`, `seenAt`, `runner` and `endedAt`.
     // Atomic, or `managedFields` would list every field of every record. Without a schema for the records,
     // the API server takes about half as long over a write.
     #[schemars(with = "RawObject")]
@@ -203,6 +206,8 @@ pub struct AutoscalerStatus {
 pub struct JobRecord {
     /// `owner/name`.
     pub repository: String,
+    /// A number that the jobs of one workflow run share.
+    pub run: Option<u64>,
     /// When the job was first heard of.
     pub seen_at: Option<Timestamp>,
     /// The runner that took the job.

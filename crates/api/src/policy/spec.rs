@@ -47,6 +47,7 @@ pub struct RunnerPolicySpec {
     pub protect_busy_runners: Option<bool>,
     pub timetable: Option<Timetable>,
     pub capacity: Option<CapacitySettings>,
+    pub warm: Option<WarmSettings>,
 
     /// Whether a scale set's runners report their jobs to hookd. A pod template's own annotation wins.
     pub job_hooks: Option<bool>,
@@ -214,4 +215,16 @@ pub struct KeepFailedPodsSettings {
     #[schemars(range(min = 1, max = 100))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i32>,
+}
+
+/// Keeps as many spare runners as the pool's past jobs show to be needed.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WarmSettings {
+    /// How long a job should wait for a runner, on average.
+    pub target_wait: DurationText,
+    /// The most spare runners that it may keep. Defaults to 20.
+    #[schemars(range(min = 0, max = 1000))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_idle: Option<i32>,
 }

@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{GitHubConfig, ListenerMetrics};
-use crate::{Conditions, ExtraMetadata, RawObject, is_default};
+use crate::{Conditions, ExtraMetadata, RawObject, WarmGoal, is_default};
 
 /// The listener's configuration for one scale set. It lives in Paddock's namespace.
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
@@ -47,6 +47,7 @@ pub struct AutoscalingListenerSpec {
     /// Absent means 0, not unlimited.
     #[schemars(range(min = 0))]
     pub max_runners: i64,
+    pub warm: Option<WarmGoal>,
     pub metrics: Option<ListenerMetrics>,
     /// Metadata for the listener's Secret.
     pub config_secret_metadata: Option<ExtraMetadata>,
@@ -69,4 +70,6 @@ pub struct AutoscalingListenerStatus {
     pub conditions: Conditions,
     /// The message session at GitHub, so that a successor need not wait for it to lapse.
     pub session_id: Option<String>,
+    /// What `warm` has learnt of the jobs, as JSON.
+    pub forecast: Option<String>,
 }

@@ -15,7 +15,7 @@ use crate::pools::Query;
 pub struct Selection {
     /// Only this pool's: NAME, KIND/NAME or NAMESPACE/NAME
     pool: Option<Query>,
-    /// From when: 90m, 24h, 7d, a date in UTC, or a time [default: 24h for history, 7d for report]
+    /// From when: 90m, 24h, 7d, a date in UTC, or a time [default: 24h for history, 7d for report, 28d for --what-if]
     #[arg(long, value_name = "WHEN", value_parser = moment)]
     since: Option<Timestamp>,
     /// Up to when, in the same forms [default: now]
@@ -35,6 +35,13 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub fn is_empty(&self) -> bool {
+        self.pool.is_none()
+            && self.since.or(self.until).is_none()
+            && self.repository.is_none()
+            && self.workflow.is_none()
+    }
+
     pub async fn open(
         self,
         connection: &Connection,

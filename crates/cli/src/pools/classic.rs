@@ -128,6 +128,7 @@ impl Classic<'_> {
             target: replicas.max(limits.min_runners).min(limits.max_runners.unwrap_or(i64::MAX)),
             limits,
             stages: status.runners_by_stage,
+            warm: autoscaler.and_then(|it| it.status.as_ref()?.warm),
             rollout: status.rollout,
             runner_version: status.runner_version,
             waiting: autoscaler.and_then(waiting),

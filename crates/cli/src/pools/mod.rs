@@ -19,7 +19,7 @@ use kube::api::ObjectMeta;
 pub use objects::Refused;
 use paddock_api::{
     Conditions, CredentialState, CredentialStatus, LastFailure, LimitedBy, LimitsStatus, Reason,
-    RolloutStatus, RunnerVersionStatus, StageCounts,
+    RolloutStatus, RunnerVersionStatus, StageCounts, WarmStatus,
 };
 use paddock_engine::autoscale::route;
 pub use query::Query;
@@ -71,6 +71,7 @@ pub struct Pool {
     pub image: Option<String>,
     pub autoscaler: Option<Autoscaler>,
     pub last_failure: Option<LastFailure>,
+    pub warm: Option<WarmStatus>,
     pub rollout: Option<RolloutStatus>,
     pub runner_version: Option<RunnerVersionStatus>,
 }

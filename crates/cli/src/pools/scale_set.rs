@@ -50,6 +50,7 @@ pub(super) fn pools(objects: &Objects) -> impl Iterator<Item = Pool> {
                 ..LimitsStatus::default()
             }),
             stages: status.runners_by_stage,
+            warm: current.and_then(|it| JobCounts::of(it)?.warm),
             rollout: status.rollout,
             runner_version: status.runner_version,
             target: current.map_or(0, |it| it.spec.replicas),

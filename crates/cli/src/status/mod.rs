@@ -4,7 +4,7 @@ mod watch;
 
 use clap::Args;
 use jiff::Timestamp;
-use paddock_api::{CredentialState, CredentialStatus, LimitedBy, RolloutState};
+use paddock_api::{CredentialState, CredentialStatus, LimitedBy, RolloutState, WarmStatus};
 use serde::Serialize;
 
 use crate::cluster::{Connection, Reach};
@@ -48,6 +48,7 @@ pub struct Summary {
     max_runners: Option<i64>,
     pub credential: Option<CredentialInUse>,
     exposed_secrets: Vec<String>,
+    pub warm: Option<WarmStatus>,
     pub rollout: Option<Rollout>,
     pub runner_version: Option<String>,
     pub runner_expires: Option<Timestamp>,
@@ -117,6 +118,7 @@ impl Summary {
             max_runners: pool.limits.max_runners,
             credential: pool.credential_in_use.as_ref().map(CredentialInUse::of),
             exposed_secrets: pool.exposed_secrets.clone(),
+            warm: pool.warm,
             rollout: pool.rollout.clone().map(|it| Rollout { state: it.state, no_fallback: it.no_fallback }),
             runner_version: pool.runner_version.as_ref().map(|it| it.version.clone()),
             runner_expires: pool.runner_version.as_ref().and_then(|it| it.expires_at),

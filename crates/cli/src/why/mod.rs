@@ -5,8 +5,7 @@ mod labels;
 use anyhow::bail;
 use clap::Args;
 use jiff::Timestamp;
-use paddock_api::CredentialState;
-use paddock_api::RolloutState;
+use paddock_api::{CredentialState, RolloutState, WarmStatus};
 use serde::Serialize;
 
 use crate::cluster::{Cluster, Connection, Reach};
@@ -104,6 +103,9 @@ impl Report {
                 &format!("Its runners have version {version}{}.", until.unwrap_or_default()),
             );
         }
+        if let Some(warm) = self.pool.warm {
+            page.hanging("", Tone::Plain, &spares_in_words(warm));
+        }
         if self.pool.rollout.as_ref().is_some_and(|it| it.state == RolloutState::Waiting) {
             page.hanging("", Tone::Plain, "No runner has tried its new template yet. Its next job will.");
         }
@@ -166,6 +168,22 @@ impl Report {
             .and(tone, health)
             .plain(waiting)
             .plain(".")
+    }
+}
+
+fn spares_in_words(WarmStatus { for_new_runs, for_later_stages, start_seconds }: WarmStatus) -> String {
+    let Some(seconds) = start_seconds else {
+        return "It adds no warm runners until a job has shown how long a runner takes to start.".into();
+    };
+    match for_new_runs.saturating_add(for_later_stages) {
+        0 => format!(
+            "It keeps no warm runners now: a runner starts in {seconds}s, and at such times its jobs meet the target without."
+        ),
+        all => format!(
+            "It keeps {}, since one takes {seconds}s to start: {for_new_runs} for the new runs that have come at such times, \
+             and {for_later_stages} for the next stages of runs under way.",
+            count(all, "warm runner")
+        ),
     }
 }
 

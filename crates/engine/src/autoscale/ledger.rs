@@ -10,8 +10,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::time::after;
+use crate::warm::Run;
 
-/// With [`MAX_ENDED`] more, and the longest names that GitHub allows, a ledger is about 1.3 MB of JSON.
+/// With [`MAX_ENDED`] more, and the longest names that GitHub allows, a ledger is about 1.4 MB of JSON.
 pub const MAX_OPEN: usize = 3000;
 pub const MAX_ENDED: usize = 1000;
 pub const LONGEST_REPOSITORY: usize = 140;
@@ -24,6 +25,7 @@ pub type JobId = i64;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record {
     pub repository: String,
+    pub run: Option<Run>,
     pub seen_at: Timestamp,
     pub runner: Option<String>,
     pub ended_at: Option<Timestamp>,
@@ -33,6 +35,7 @@ pub struct Record {
 pub struct News {
     pub id: JobId,
     pub repository: String,
+    pub run: Option<Run>,
     /// Set once the job has started.
     pub runner: Option<String>,
     pub completed: bool,
@@ -68,6 +71,7 @@ impl Ledger {
             if record.repository.is_empty() {
                 record.repository.clone_from(&news.repository);
             }
+            record.run = record.run.or(news.run);
             if record.runner.is_none() {
                 record.runner.clone_from(&news.runner);
             }
@@ -96,7 +100,7 @@ mod tests {
     use crate::time::at;
 
     fn news(id: usize, completed: bool) -> News {
-        News { id: id.try_into().unwrap(), repository: "acme/app".into(), runner: None, completed }
+        News { id: id.try_into().unwrap(), repository: "acme/app".into(), run: None, runner: None, completed }
     }
 
     #[test]

@@ -115,7 +115,13 @@ impl World {
         for _ in 0..self.rng.u8(1..=3) {
             if !self.chance(self.loss_percent) {
                 let runner = runner.clone();
-                self.in_transit.push(News { id, repository: REPOSITORY.into(), runner, completed });
+                self.in_transit.push(News {
+                    id,
+                    repository: REPOSITORY.into(),
+                    run: None,
+                    runner,
+                    completed,
+                });
             }
         }
     }
@@ -177,7 +183,7 @@ impl World {
             _ => Finding::Active,
         };
         let queued = self.jobs.iter().filter(|(_, job)| **job == Job::Queued && !questions.search.is_empty());
-        let news = |id| News { id, repository: REPOSITORY.into(), runner: None, completed: false };
+        let news = |id| News { id, repository: REPOSITORY.into(), run: None, runner: None, completed: false };
         Answers {
             checked: questions.check.iter().map(|(id, _)| (*id, finding(*id))).collect(),
             found: queued.map(|(id, _)| news(*id)).collect(),

@@ -40,7 +40,7 @@ pub struct Demand {
     /// The finished runners whose jobs are no longer counted.
     pub settled: BTreeSet<Key>,
     stored: Ledger,
-    ledger: Ledger,
+    pub ledger: Ledger,
     pool: Pool,
 }
 
@@ -300,7 +300,7 @@ impl Asker {
         let unknown =
             jobs.iter().filter(|job| job.status == JobStatus::Queued && !self.open.contains(&job.id));
         let ours = unknown.filter(|job| !job.labels.is_empty() && self.served.labels.satisfy(&job.labels));
-        let news = |id| News { id, repository: repository.into(), runner: None, completed: false };
+        let news = |id| News { id, repository: repository.into(), run: None, runner: None, completed: false };
         let found: Vec<_> = ours.map(|job| news(job.id)).collect();
         if !found.is_empty() && origin.counts(self.is_visible_to(repository).await) {
             self.report.answers.found.extend(found);

@@ -9,6 +9,7 @@ mod poller;
 mod reconciler;
 mod settings;
 mod target;
+mod warm;
 
 use std::sync::Arc;
 

@@ -6,16 +6,19 @@ use std::time::Duration;
 use jiff::Timestamp;
 use kube::Resource;
 use paddock_api::{AutoscalerStatus, Health, HorizontalRunnerAutoscaler, Problem, Reason, Runner};
+use paddock_autoscaling::warm;
 use paddock_clock as clock;
 use paddock_engine::autoscale::metric::Metrics;
 use paddock_engine::autoscale::{Decision, Wanted, count, decide, reserved, schedule};
 use paddock_engine::demand::{Limits, runners};
+use paddock_engine::time::after;
 use paddock_kube::{Key, Object};
 
 use super::jobs::Jobs;
 use super::poller::Poller;
 use super::settings::Settings;
 use super::target::Target;
+use super::warm::WarmRunners;
 use crate::classic::Classic;
 use crate::cluster::{Cluster, Next, Outcome, Reconcile, TargetKey, rest};
 use crate::report;
@@ -28,6 +31,7 @@ pub struct Reconciler {
     generation: Option<i64>,
     poller: Poller,
     jobs: Jobs,
+    warm: WarmRunners,
 }
 
 /// What one evaluation sees.
@@ -163,11 +167,14 @@ impl Reconciler {
             return Ok(None);
         }
 
+        draft.warnings.extend(effective.warm_without_jobs().filter(|_| demand.is_none()));
+        let goal = effective.policy.warm.zip(demand.as_ref().map(|it| &it.ledger));
+        let spares = self.warm.spares(goal, effective.constraints.limits(limits), &mut draft.status);
         let wanted = Wanted {
             min,
             max,
             suggested: self.poller.suggested,
-            reserved,
+            reserved: reserved.saturating_add(spares.unwrap_or(0).saturating_sub(min)),
             scale_down_delay: evaluation.scale_down_delay(),
             hold_at_most: evaluation.hold_at_most(),
         };
@@ -186,7 +193,13 @@ impl Reconciler {
         let outcome = Outcome { target: TargetKey::of(autoscaler), replicas, limits, settled, readings };
         publish(&context.cluster, autoscaler.key(), outcome);
 
-        let mut timers = vec![schedule.changes_at, expiry, next_poll, held_until];
+        let mut timers = vec![
+            schedule.changes_at,
+            expiry,
+            next_poll,
+            held_until,
+            spares.map(|_| after(now, warm::ASK_EVERY)),
+        ];
         if let Some(demand) = &mut demand {
             let next = self.jobs.follow_up(evaluation, demand, decision.replicas < max).await;
             draft.warnings.extend(self.jobs.warnings(demand));
@@ -250,6 +263,8 @@ fn without_jobs(autoscaler: &HorizontalRunnerAutoscaler) -> AutoscalerStatus {
         desired_replicas: status.desired_replicas,
         last_successful_scale_out_time: status.last_successful_scale_out_time,
         queued_jobs: status.queued_jobs,
+        warm: status.warm,
+        forecast: status.forecast.clone(),
         scheduled_overrides_summary: status.scheduled_overrides_summary.clone(),
         ..AutoscalerStatus::default()
     }

@@ -9,11 +9,13 @@ use paddock_engine::pool::{Pauses, Surge, Tuning, node_wait};
 use paddock_engine::rerun::Rule;
 use paddock_engine::runner::Deadlines;
 use paddock_engine::timetable::Timetable;
+use paddock_engine::warm::Goal;
 use paddock_service::parse_duration;
 
 use super::timetable;
 
 const KEPT_PODS: usize = 3;
+const USUAL_MAX_IDLE: u32 = 20;
 
 /// The default is what a pool without a policy gets.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +28,7 @@ pub struct Policy {
     pub timetable: Option<Timetable>,
     pub fit_to_cluster: bool,
     capacity_grace: Option<Duration>,
+    pub warm: Option<Goal>,
     pub tuning: Tuning,
     pub job_hooks: Option<bool>,
     start_deadline: Option<Duration>,
@@ -71,6 +74,13 @@ impl Policy {
                 .capacity
                 .as_ref()
                 .and_then(|it| faults.duration("capacity.grace", it.grace.as_ref())),
+            warm: spec.warm.as_ref().and_then(|warm| {
+                let max_idle = warm.max_idle.and_then(|it| it.try_into().ok()).unwrap_or(USUAL_MAX_IDLE);
+                Some(Goal {
+                    target_wait: faults.duration("warm.targetWait", Some(&warm.target_wait))?,
+                    max_idle,
+                })
+            }),
             tuning: Tuning {
                 pauses: spec.backoff.as_ref().map(|it| pauses(it, &mut faults)).unwrap_or_default(),
                 surge: rollout

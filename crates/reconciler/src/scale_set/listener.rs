@@ -133,6 +133,7 @@ fn manifest(cluster: &Cluster, spec: &Spec, pool: &EphemeralRunnerSet) -> Autosc
             ephemeral_runner_set_name: pool.name_any(),
             min_runners: spec.limits.min.into(),
             max_runners: spec.limits.max.into(),
+            warm: spec.warm,
             metrics: set.spec.listener_metrics.clone(),
             config_secret_metadata: set.spec.listener_config_secret_metadata.clone(),
             ..AutoscalingListenerSpec::default()

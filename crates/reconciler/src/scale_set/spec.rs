@@ -1,6 +1,6 @@
 //! The parts of an AutoscalingRunnerSet that can be checked without asking anyone.
 
-use paddock_api::{AutoscalingRunnerSet, GitHubConfig, Problem, Reason};
+use paddock_api::{AutoscalingRunnerSet, GitHubConfig, Problem, Reason, WarmGoal};
 use paddock_engine::demand::Limits;
 use paddock_github::ConfigUrl;
 use paddock_kube::Object;
@@ -20,6 +20,7 @@ pub struct Spec<'a> {
     pub group: String,
     pub extra_labels: Vec<String>,
     pub limits: Limits,
+    pub warm: Option<WarmGoal>,
 }
 
 impl<'a> Spec<'a> {
@@ -47,12 +48,17 @@ impl<'a> Spec<'a> {
             group: set.spec.runner_group.trim().to_owned(),
             extra_labels,
             limits,
+            warm: None,
         })
     }
 
     /// With the limits that hold now.
     pub fn under(self, effective: &EffectiveLimits) -> Self {
-        Self { limits: effective.constraints.limits(self.limits), ..self }
+        let warm = effective.policy.warm.map(|it| WarmGoal {
+            target_wait_seconds: it.target_wait.as_secs().try_into().unwrap_or(u32::MAX),
+            max_idle: it.max_idle,
+        });
+        Self { limits: effective.constraints.limits(self.limits), warm, ..self }
     }
 }
 

@@ -26,6 +26,7 @@ use super::status::{Slot, Status, now};
 use crate::ClassicScripts;
 use crate::runner::{self, EXIT_TERMINATED, Machine, WAIT_FOR_DOCKER, classic};
 
+const PULL_SECONDS: &str = "sim.paddock.run/pull-seconds";
 const SCHEDULE_RETRY: Duration = Duration::from_millis(500);
 const START_RETRY: Duration = Duration::from_secs(1);
 /// A kubelet allows this much even to a pod that was deleted by force.
@@ -193,6 +194,11 @@ impl<'a> Sandbox<'a> {
 
     async fn run(mut self, updates: &mut Updates) {
         let (mut blocked, mut fates, mut last_fate) = (true, updates.clone(), None);
+        if let Some(seconds) = self.pod.annotations().get(PULL_SECONDS).and_then(|it| it.parse::<u16>().ok())
+        {
+            self.report().await;
+            _ = tokio::time::timeout(Duration::from_secs(seconds.into()), deletion(updates)).await;
+        }
         let grace = loop {
             let deleting = updates.borrow().metadata.deletion_timestamp.is_some();
             if blocked && !deleting {

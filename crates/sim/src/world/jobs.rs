@@ -111,7 +111,7 @@ impl World {
         let first = self.jobs.last_key_value().map_or(1, |(id, _)| id + 1);
         let ids: Vec<i64> = (first..first + i64::from(new.count)).collect();
         for &id in &ids {
-            let run = RUN_ID_BASE + if new.one_run { first } else { id };
+            let run = new.in_run.unwrap_or(RUN_ID_BASE + if new.one_run { first } else { id });
             self.runs.entry(run).or_insert_with(|| vec![Vec::new()]).iter_mut().for_each(|it| it.push(id));
             let shown = queued(id, run, &new.repository, &new.labels);
             let job = Job {

@@ -34,11 +34,13 @@ mod stored_values;
 mod teams;
 mod uninstalling;
 mod variations;
+mod warm;
 
 /// They start in this order, so modules with slow scenarios belong at the top.
 pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     healing::zombies::ALL,
     rollouts::ALL,
+    warm::ALL,
     healing::disruptions::ALL,
     healing::cancellations::ALL,
     healing::refusals::ALL,

@@ -10,6 +10,23 @@ const ROWS: usize = 20;
 const MOST_DATES: usize = 8;
 
 pub fn page(report: &Report, scope: &str) -> String {
+    let body = html! {
+        (figures(report))
+        p { (sections::summary(report)) }
+        @if !report.pools.is_empty() { (over_time(report)) }
+        @for section in sections::all(report, ROWS) { (table(&section)) }
+        section {
+            h2 { "Advice" }
+            @for advice in &report.advice {
+                p.advice { strong { (advice.namespace) "/" (advice.pool) } " " (advice.message) }
+            }
+            @if report.advice.is_empty() { p { (NO_ADVICE) } }
+        }
+    };
+    frame("Runner report", scope, &body)
+}
+
+pub fn frame(title: &str, scope: &str, body: &Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -17,25 +34,15 @@ pub fn page(report: &Report, scope: &str) -> String {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { "Runner report, " (scope) }
+                title { (title) ", " (scope) }
                 style { (PreEscaped(STYLE)) }
             }
             body {
                 header {
-                    h1 { "Runner report" }
+                    h1 { (title) }
                     p.faint { (scope) }
                 }
-                (figures(report))
-                p { (sections::summary(report)) }
-                @if !report.pools.is_empty() { (over_time(report)) }
-                @for section in sections::all(report, ROWS) { (table(&section)) }
-                section {
-                    h2 { "Advice" }
-                    @for advice in &report.advice {
-                        p.advice { strong { (advice.namespace) "/" (advice.pool) } " " (advice.message) }
-                    }
-                    @if report.advice.is_empty() { p { (NO_ADVICE) } }
-                }
+                (body)
             }
         }
     };
@@ -81,7 +88,7 @@ fn over_time(report: &Report) -> Markup {
     }
 }
 
-fn table(section: &Section) -> Markup {
+pub fn table(section: &Section) -> Markup {
     let longest = section.rows.iter().map(|it| it.bar.iter().sum()).fold(0.0, f64::max);
     html! {
         section {

@@ -2,15 +2,17 @@
 
 mod html;
 mod sections;
+mod what_if;
 
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::Args;
 use jiff::SignedDuration;
 use paddock_engine::history::{Prices, Report};
 
 use self::sections::Section;
+use self::what_if::WhatIf;
 use super::selection::Selection;
 use crate::cluster::Connection;
 use crate::exit::Verdict;
@@ -34,24 +36,43 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     #[command(flatten)]
+    what_if: what_if::Options,
+    #[command(flatten)]
     output: Output,
     #[command(flatten)]
     selection: Selection,
 }
 
 pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Verdict> {
-    let (history, filter) = options.selection.open(connection, SignedDuration::from_hours(7 * 24)).await?;
-    let mut report: Report = history.ask("report", &filter).await?;
-    let prices = [options.cpu_price, options.memory_price, options.gpu_price];
-    if prices.iter().any(Option::is_some) {
-        let [cpu, memory, gpu] = prices.map(Option::unwrap_or_default);
-        report = report.priced(Prices { cpu, memory, gpu });
-    }
-    let scope = sections::scope(&report, &filter);
-    options.output.show(&report, |report| describe(report, &scope))?;
+    let page = if let Some(files) = &options.what_if.files {
+        let what_if = if files.is_empty() {
+            let (history, filter) =
+                options.selection.open(connection, SignedDuration::from_hours(28 * 24)).await?;
+            options.what_if.replay_records(&history, filter).await?
+        } else {
+            ensure!(
+                options.selection.is_empty(),
+                "the jobs of a file cannot be filtered; leave out the pool, the times and the names"
+            );
+            options.what_if.replay_files(files)?
+        };
+        options.output.show(&what_if, WhatIf::describe)?;
+        what_if.page()
+    } else {
+        let (history, filter) =
+            options.selection.open(connection, SignedDuration::from_hours(7 * 24)).await?;
+        let mut report: Report = history.ask("report", &filter).await?;
+        let prices = [options.cpu_price, options.memory_price, options.gpu_price];
+        if prices.iter().any(Option::is_some) {
+            let [cpu, memory, gpu] = prices.map(Option::unwrap_or_default);
+            report = report.priced(Prices { cpu, memory, gpu });
+        }
+        let scope = sections::scope(&report, &filter);
+        options.output.show(&report, |report| describe(report, &scope))?;
+        html::page(&report, &scope)
+    };
     if let Some(file) = options.html {
-        std::fs::write(&file, html::page(&report, &scope))
-            .with_context(|| format!("cannot write {}", file.display()))?;
+        std::fs::write(&file, page).with_context(|| format!("cannot write {}", file.display()))?;
         output::note(format!("Wrote {}.", file.display()));
     }
     Ok(Verdict::Good)
@@ -68,17 +89,8 @@ fn describe(report: &Report, scope: &str) -> Page {
     let mut page = Page::default();
     page.hanging("", Tone::Strong, scope);
     page.hanging("", Tone::Plain, &sections::summary(report));
-    for Section { headings, rows, note, .. } in sections::all(report, ROWS) {
-        let headings: Vec<_> = headings.iter().map(|it| it.to_uppercase()).collect();
-        let mut table = Table::new(headings.iter().map(String::as_str));
-        for row in rows {
-            table.row(row.cells.iter().map(|it| Line::from(it).shortened(LONGEST_NAME)));
-        }
-        page.gap();
-        table.onto(&mut page);
-        if let Some(note) = note {
-            page.hanging("", Tone::Faint, &note);
-        }
+    for section in sections::all(report, ROWS) {
+        section_onto(section, &mut page);
     }
     page.gap();
     for advice in &report.advice {
@@ -92,6 +104,19 @@ fn describe(report: &Report, scope: &str) -> Page {
         page.line(sections::NO_ADVICE);
     }
     page
+}
+
+fn section_onto(Section { headings, rows, note, .. }: Section, page: &mut Page) {
+    let headings: Vec<_> = headings.iter().map(|it| it.to_uppercase()).collect();
+    let mut table = Table::new(headings.iter().map(String::as_str));
+    for row in rows {
+        table.row(row.cells.iter().map(|it| Line::from(it).shortened(LONGEST_NAME)));
+    }
+    page.gap();
+    table.onto(page);
+    if let Some(note) = note {
+        page.hanging("", Tone::Faint, &note);
+    }
 }
 
 #[cfg(test)]

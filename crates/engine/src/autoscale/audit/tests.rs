@@ -108,7 +108,8 @@ fn only_a_search_that_began_well_after_its_end_revives_a_job() {
         let pool = Pool { can_grow: true, ..pool(&[]) };
         auditor.review(&mut ledger, &pool, at(0));
         assert!(matches!(auditor.inquire(&ledger, &pool, at(second)), Inquiry::Ask(_)));
-        let found = vec![News { id: 0, repository: "acme/app".into(), runner: None, completed: false }];
+        let found =
+            vec![News { id: 0, repository: "acme/app".into(), run: None, runner: None, completed: false }];
         auditor.absorb(&Answers { found, ..Answers::default() }, &mut ledger, at(90));
         auditor.review(&mut ledger, &pool, at(90)).0
     };
@@ -122,7 +123,7 @@ fn a_forgotten_repository_is_watched_again_only_for_a_new_job() {
     auditor.forget("Acme/App", &ledger, at(1));
     assert!(auditor.is_watching("acme/app"));
 
-    let completed = |id| News { id, repository: "acme/app".into(), runner: None, completed: true };
+    let completed = |id| News { id, repository: "acme/app".into(), run: None, runner: None, completed: true };
     ledger.record(&[completed(0)], at(2));
     auditor.forget("Acme/App", &ledger, at(3));
     auditor.review(&mut ledger, &pool, at(3));

@@ -1,0 +1,32 @@
+//! What the services that scale a pool are told of a policy's `warm`, and what they say of it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A RunnerPolicy's `warm`, for the listener.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WarmGoal {
+    pub target_wait_seconds: u32,
+    pub max_idle: u32,
+}
+
+/// The spare runners that a RunnerPolicy's `warm` asks for now.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WarmStatus {
+    /// For runs that have yet to begin. It includes the pool's own minimum.
+    pub for_new_runs: u32,
+    /// For the jobs that will follow those under way.
+    pub for_later_stages: u32,
+    /// How long a new runner took when the other two last changed. Absent until a job has waited for one.
+    pub start_seconds: Option<u32>,
+}
+
+impl WarmStatus {
+    /// The start time moves with each job, and is worth a write only when it first appears.
+    pub fn or_as(self, before: Option<Self>) -> Self {
+        let news = |it: &Self| (it.for_new_runs, it.for_later_stages, it.start_seconds.is_some());
+        before.filter(|it| news(it) == news(&self)).unwrap_or(self)
+    }
+}

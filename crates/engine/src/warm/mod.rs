@@ -1,0 +1,196 @@
+//! How many spare runners keep a pool's mean wait at a target, for the least idle time.
+//!
+//! Two forecasts add up. [`arrivals`] knows how many jobs tend to come next, given how busy the pool has just been and
+//! the time of the [`week`]. [`stages`] knows which jobs follow those of a run that is under way. Both look ahead by the
+//! measured [`start_time`]. Times are in whole seconds here.
+
+mod arrivals;
+pub mod replay;
+mod stages;
+mod start_time;
+#[cfg(test)]
+mod tests;
+mod week;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use self::arrivals::Arrivals;
+use self::stages::Stages;
+use self::start_time::StartTime;
+use crate::demand::{JobKey, Limits};
+use crate::naming::fnv1a;
+
+/// A spare runner that goes and is soon made again costs a registration, and is missing for a start time.
+const KEEP_SPARES_FOR: i64 = 600;
+/// A target that is out of reach must not drive the spares up without end.
+const CORRECTION: [f64; 2] = [-0.3, 0.05];
+/// Jobs whose end is never told must not fill the memory.
+const MOST_JOBS: usize = 20_000;
+
+/// What a policy asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Goal {
+    pub target_wait: Duration,
+    pub max_idle: u32,
+}
+
+/// A hash of a run's repository and workflow, above the end of its ID. It is small, since a ledger stores thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Run(pub u64);
+
+/// The spare runners to have now, by their purpose.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Spares {
+    /// Never below the pool's own minimum.
+    pub for_new_runs: u32,
+    pub for_later_stages: u32,
+    /// `None` until a job has had to wait for a runner.
+    pub start_time: Option<Duration>,
+}
+
+/// What has been learnt of one pool. Its JSON stays under 64 KiB, and leaves out the jobs that are under way.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Forecast {
+    start_time: StartTime,
+    arrivals: Arrivals,
+    stages: Stages,
+    #[serde(skip)]
+    jobs: BTreeMap<JobKey, Job>,
+    #[serde(skip)]
+    waiting: u32,
+    /// The highest of the recent wishes, and then each lower one that came after it.
+    wishes: VecDeque<(i64, u32)>,
+    /// Added to the share of the start time to save, so that the waits that jobs really have meet the target.
+    correction: f64,
+    /// The jobs that have started since that was last adjusted, and their waits.
+    #[serde(skip)]
+    waits: (f64, f64),
+    #[serde(skip)]
+    has_news: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Job {
+    run: Option<Run>,
+    /// `None` once it has started.
+    queued_at: Option<i64>,
+}
+
+impl Run {
+    pub fn new(id: i64, repository: &str, workflow: &str) -> Option<Self> {
+        let (id, workflow) =
+            (u64::try_from(id).ok().filter(|it| *it > 0)?, fnv1a(&format!("{repository} {workflow}")));
+        Some(Self((u64::from(workflow >> 11) << 31) + id % (1 << 31)))
+    }
+
+    fn workflow(self) -> u64 {
+        self.0 >> 31
+    }
+}
+
+impl Spares {
+    pub fn total(self) -> u32 {
+        self.for_new_runs.saturating_add(self.for_later_stages)
+    }
+}
+
+impl Forecast {
+    /// From [`Self::take_news`]. What cannot be read is learnt anew.
+    pub fn restore(json: &str) -> Self {
+        serde_json::from_str(json).unwrap_or_default()
+    }
+
+    /// Its JSON, if jobs have come or gone since the last call. The time between needs no record.
+    pub fn take_news(&mut self) -> Option<String> {
+        std::mem::take(&mut self.has_news).then(|| serde_json::to_string(self).ok()).flatten()
+    }
+
+    /// News that is repeated changes nothing, here and below.
+    pub fn queued(&mut self, key: JobKey, run: Option<Run>, now: Timestamp) {
+        if self.jobs.len() >= MOST_JOBS || self.jobs.contains_key(&key) {
+            return;
+        }
+        let now = now.as_second();
+        self.jobs.insert(key, Job { run, queued_at: Some(now) });
+        (self.waiting, self.has_news) = (self.waiting.saturating_add(1), true);
+        let was_expected = run.is_some_and(|run| self.stages.queued(run, now));
+        self.arrivals.queued(was_expected, self.start_time.or_usual(), now);
+    }
+
+    /// Of a job that still waits.
+    pub fn queued_at(&self, key: JobKey) -> Option<Timestamp> {
+        Timestamp::from_second(self.jobs.get(&key)?.queued_at?).ok()
+    }
+
+    pub fn started(&mut self, key: JobKey, at: Timestamp) {
+        let Some(job) = self.jobs.get_mut(&key) else { return };
+        let Some(queued_at) = job.queued_at.take() else { return };
+        (self.waiting, self.has_news) = (self.waiting.saturating_sub(1), true);
+        // No spare runner helps with a longer wait.
+        let wait = (at.as_second() - queued_at).clamp(0, self.start_time.or_usual());
+        self.waits = (self.waits.0 + 1.0, self.waits.1 + real(wait));
+        self.start_time.taken(queued_at, at.as_second());
+        job.run.into_iter().for_each(|run| self.stages.started(run, at.as_second()));
+    }
+
+    pub fn ended(&mut self, key: JobKey, now: Timestamp) {
+        let Some(job) = self.jobs.remove(&key) else { return };
+        self.waiting = self.waiting.saturating_sub(job.queued_at.is_some().into());
+        job.run.into_iter().for_each(|run| self.stages.ended(run, now.as_second()));
+    }
+
+    /// Ends the jobs whose own end was not told.
+    pub fn keep_only(&mut self, is_open: impl Fn(JobKey) -> bool, now: Timestamp) {
+        let gone: Vec<_> = self.jobs.keys().copied().filter(|key| !is_open(*key)).collect();
+        for key in gone {
+            self.ended(key, now);
+        }
+    }
+
+    /// Ask after each batch of news, and every few seconds. `limits` are the pool's own.
+    pub fn spares(&mut self, goal: Goal, limits: Limits, now: Timestamp) -> Spares {
+        let (now, start) = (now.as_second(), self.start_time.or_usual());
+        let start_time = self.start_time.measured();
+        let share_to_save = start_time.map_or(0.0, |it| 1.0 - goal.target_wait.div_duration_f64(it));
+        let jobs = u32::try_from(self.jobs.len()).unwrap_or(u32::MAX);
+        let most = goal.max_idle.min(limits.max.saturating_sub(jobs));
+
+        let (started, waited) = std::mem::take(&mut self.waits);
+        let excess = (waited - started * goal.target_wait.as_secs_f64()) / real(start);
+        let correction = self.correction + 2.0 * excess / self.arrivals.jobs().max(300.0);
+        self.correction =
+            if share_to_save > 0.0 { correction.clamp(CORRECTION[0], CORRECTION[1]) } else { 0.0 };
+        let wish = self.arrivals.wish(
+            share_to_save + self.correction,
+            Limits { max: goal.max_idle, ..limits },
+            start,
+            now,
+        );
+        let for_new_runs = self.highest_lately(wish, now).min(most).max(limits.min);
+        let (expected, has_learnt) = self.stages.expected(self.arrivals.steady_jobs(start), start, now);
+        let for_later_stages =
+            if share_to_save > 0.0 { expected.min(most.saturating_sub(for_new_runs)) } else { 0 };
+        self.has_news |= has_learnt;
+
+        let spares = Spares { for_new_runs, for_later_stages, start_time };
+        let room = limits.max.saturating_sub(jobs.saturating_sub(self.waiting));
+        self.start_time.resize(self.waiting.saturating_add(spares.total()).min(room), now);
+        spares
+    }
+
+    fn highest_lately(&mut self, wish: u32, now: i64) -> u32 {
+        self.wishes.retain(|(at, higher)| *higher > wish && (now - KEEP_SPARES_FOR..=now).contains(at));
+        self.wishes.push_back((now, wish));
+        self.wishes.front().map_or(wish, |it| it.1)
+    }
+}
+
+#[expect(clippy::cast_precision_loss, reason = "spans of time and counts are far below 2^53")]
+fn real(number: i64) -> f64 {
+    number as f64
+}

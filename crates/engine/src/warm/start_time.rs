@@ -1,0 +1,52 @@
+//! How long a new runner takes until it can have a job, measured by the jobs that wait for one.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::real;
+
+/// What is learnt before the first measurement is for this start time.
+const USUAL: i64 = 60;
+/// A job that waits for less may have found an idle runner, whose start it says nothing about.
+const DISPATCH: i64 = 8;
+/// A longer start is an outage.
+const LONGEST: i64 = 20 * 60;
+const MOST_SAMPLES: u8 = 200;
+const MOST_RUNNERS: u32 = 25_000;
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct StartTime {
+    mean: f64,
+    samples: u8,
+    /// When each runner without a job was asked for. Jobs take the oldest, and the newest go first.
+    #[serde(skip)]
+    asked_at: VecDeque<i64>,
+}
+
+impl StartTime {
+    pub fn measured(&self) -> Option<Duration> {
+        Duration::try_from_secs_f64(self.mean.clamp(1.0, real(LONGEST)).round())
+            .ok()
+            .filter(|_| self.samples > 0)
+    }
+
+    pub fn or_usual(&self) -> i64 {
+        self.measured().and_then(|it| it.as_secs().try_into().ok()).unwrap_or(USUAL)
+    }
+
+    pub fn resize(&mut self, runners: u32, now: i64) {
+        self.asked_at.resize(runners.min(MOST_RUNNERS) as usize, now);
+    }
+
+    pub fn taken(&mut self, queued_at: i64, now: i64) {
+        let was_awaited = |asked_at: &i64| now - queued_at > if *asked_at < queued_at { DISPATCH } else { 0 };
+        let sample = self.asked_at.pop_front().filter(was_awaited).map(|asked_at| now - asked_at);
+        if let Some(sample) = sample.filter(|it| (1..=LONGEST).contains(it)) {
+            self.samples = self.samples.saturating_add(1).min(MOST_SAMPLES);
+            self.mean += (real(sample) - self.mean) / f64::from(self.samples);
+        }
+    }
+}

@@ -297,6 +297,21 @@ spec:
                     description: '`azure_key_vault`, or empty for Kubernetes Secrets.'
                     type: string
                 type: object
+              warm:
+                description: A RunnerPolicy's `warm`, for the listener.
+                nullable: true
+                properties:
+                  maxIdle:
+                    default: 0
+                    format: uint32
+                    minimum: 0
+                    type: integer
+                  targetWaitSeconds:
+                    default: 0
+                    format: uint32
+                    minimum: 0
+                    type: integer
+                type: object
             type: object
           status:
             nullable: true
@@ -335,6 +350,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              forecast:
+                description: What `warm` has learnt of the jobs, as JSON.
+                nullable: true
+                type: string
               observedGeneration:
                 format: int64
                 nullable: true
@@ -2535,6 +2554,31 @@ spec:
                     type: array
                 required:
                 - timeZone
+                type: object
+              warm:
+                description: Keeps as many spare runners as the pool's past jobs show
+                  to be needed.
+                nullable: true
+                properties:
+                  maxIdle:
+                    description: The most spare runners that it may keep. Defaults
+                      to 20.
+                    format: int32
+                    maximum: 1000
+                    minimum: 0
+                    nullable: true
+                    type: integer
+                  targetWait:
+                    description: How long a job should wait for a runner, on average.
+                    maxLength: 20
+                    type: string
+                    x-kubernetes-validations:
+                    - message: expected a duration above zero, such as 90s, 15m or
+                        1h30m
+                      rule: self.matches('^([0-9]{1,5}h)?([0-9]{1,5}m)?([0-9]{1,5}s)?$')
+                        && self.matches('[1-9]')
+                required:
+                - targetWait
                 type: object
             type: object
             x-kubernetes-validations:

@@ -293,6 +293,21 @@ spec:
                     description: "`azure_key_vault`, or empty for Kubernetes Secrets."
                     type: string
                 type: object
+              warm:
+                description: A RunnerPolicy's `warm`, for the listener.
+                nullable: true
+                properties:
+                  maxIdle:
+                    default: 0
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  targetWaitSeconds:
+                    default: 0
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                type: object
             type: object
           status:
             nullable: true
@@ -330,6 +345,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              forecast:
+                description: What `warm` has learnt of the jobs, as JSON.
+                nullable: true
+                type: string
               observedGeneration:
                 format: int64
                 nullable: true

@@ -272,8 +272,12 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              forecast:
+                description: What a RunnerPolicy's `warm` has learnt of the jobs, as JSON.
+                nullable: true
+                type: string
               jobs:
-                description: "The jobs that webhooks have announced, by ID: `repository`, `seenAt`, `runner` and `endedAt`."
+                description: "The jobs that webhooks have announced, by ID: `repository`, `run`, `seenAt`, `runner` and `endedAt`."
                 maxProperties: 4200
                 type: object
                 x-kubernetes-map-type: atomic
@@ -296,6 +300,31 @@ spec:
                 description: The next change of the minimum.
                 nullable: true
                 type: string
+              warm:
+                description: The spare runners that a RunnerPolicy's `warm` asks for now.
+                nullable: true
+                properties:
+                  forLaterStages:
+                    default: 0
+                    description: For the jobs that will follow those under way.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  forNewRuns:
+                    default: 0
+                    description: For runs that have yet to begin. It includes the pool's own minimum.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  startSeconds:
+                    description: >-
+                      How long a new runner took when the other two last changed. Absent until a job
+                      has waited for one.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                type: object
             type: object
         required:
         - spec

@@ -363,6 +363,29 @@ spec:
                 required:
                 - timeZone
                 type: object
+              warm:
+                description: Keeps as many spare runners as the pool's past jobs show to be needed.
+                nullable: true
+                properties:
+                  maxIdle:
+                    description: The most spare runners that it may keep. Defaults to 20.
+                    format: int32
+                    maximum: 1000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  targetWait:
+                    description: How long a job should wait for a runner, on average.
+                    maxLength: 20
+                    type: string
+                    x-kubernetes-validations:
+                    - message: expected a duration above zero, such as 90s, 15m or 1h30m
+                      rule: >-
+                        self.matches('^([0-9]{1,5}h)?([0-9]{1,5}m)?([0-9]{1,5}s)?$') &&
+                        self.matches('[1-9]')
+                required:
+                - targetWait
+                type: object
             type: object
             x-kubernetes-validations:
             - message: "set pools or poolSelector; `poolSelector: {}` selects every pool in the namespace"

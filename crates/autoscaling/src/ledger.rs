@@ -92,7 +92,7 @@ mod tests {
         const { assert!(MAX_OPEN + MAX_ENDED < MAX_JOB_RECORDS) };
         let record = Record {
             repository: "r".repeat(LONGEST_REPOSITORY),
-            run: Some(Run(1 << 52)),
+            run: Some(Run(1 << 46)),
             seen_at: Timestamp::MAX,
             runner: Some("n".repeat(LONGEST_RUNNER)),
             ended_at: Some(Timestamp::MAX),

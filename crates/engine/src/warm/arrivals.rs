@@ -63,9 +63,19 @@ pub struct Arrivals {
     latest: VecDeque<i64>,
     #[serde(skip)]
     situations: VecDeque<(i64, Situation)>,
-    /// The spares for each situation, with the minute in which they were chosen.
+    /// The spares for each situation, and what they were chosen for.
     #[serde(skip)]
-    choice: (i64, BTreeMap<Situation, u32>),
+    choice: BTreeMap<Situation, u32>,
+    #[serde(skip)]
+    chosen_for: Option<Question>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Question {
+    minute: i64,
+    share_to_save: f64,
+    spares: Limits,
+    jobs: f64,
 }
 
 /// One more spare in one situation.
@@ -101,10 +111,24 @@ impl Arrivals {
     /// The spares that save this share of all jobs' start times. Those up to the minimum are there anyway.
     pub fn wish(&mut self, share_to_save: f64, spares: Limits, start: i64, now: i64) -> u32 {
         self.advance(start, now);
-        if self.choice.0 != now / 60 {
-            self.choice = (now / 60, self.choose(share_to_save, spares));
+        let asked = Question { minute: now / 60, share_to_save, spares, jobs: self.jobs() };
+        let is_alike = |it: Question| {
+            (it.minute, it.spares) == (asked.minute, spares)
+                && (it.share_to_save - share_to_save).abs() < 0.05
+                && asked.jobs < 1.1 * it.jobs
+        };
+        if !self.chosen_for.is_some_and(is_alike) {
+            (self.choice, self.chosen_for) = (self.choose(share_to_save, spares), Some(asked));
         }
-        self.situations.back().and_then(|it| self.choice.1.get(&it.1)).copied().unwrap_or(0)
+        let Some((_, situation)) = self.situations.back().copied() else { return 0 };
+        // A pool that is busier than it has often been needs at least what it did when it was less so.
+        let is_known = self.experience.iter().any(|it| it.0 == situation && it.1.jobs >= ENOUGH_JOBS);
+        let from = if matches!(situation, Situation::Active(_)) && !is_known {
+            Situation::Active(0)
+        } else {
+            situation
+        };
+        self.choice.range(from..=situation).map(|it| *it.1).max().unwrap_or(0)
     }
 
     /// Those that it still remembers.
@@ -150,8 +174,9 @@ impl Arrivals {
     fn situation(&self, last_job_at: i64, start: i64) -> Situation {
         let volume = VOLUMES.iter().map(|it| u8::from(f64::from(*it) <= self.recent_jobs)).sum();
         let pause = PAUSES.into_iter().rfind(|it| *it <= self.clock.saturating_sub(last_job_at));
+        // Scheduled jobs come on the very hour, and their runners must be up by then.
         pause.map_or(Situation::Active(volume), |it| {
-            Situation::Paused(it, self.week.judge(self.clock + start))
+            Situation::Paused(it, self.week.judge(self.clock + start + 120))
         })
     }
 

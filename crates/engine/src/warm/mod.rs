@@ -30,6 +30,7 @@ const KEEP_SPARES_FOR: i64 = 600;
 const CORRECTION: [f64; 2] = [-0.3, 0.05];
 /// Jobs whose end is never told must not fill the memory.
 const MOST_JOBS: usize = 20_000;
+const ID_BITS: u32 = 26;
 
 /// What a policy asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,11 +86,11 @@ impl Run {
     pub fn new(id: i64, repository: &str, workflow: &str) -> Option<Self> {
         let (id, workflow) =
             (u64::try_from(id).ok().filter(|it| *it > 0)?, fnv1a(&format!("{repository} {workflow}")));
-        Some(Self((u64::from(workflow >> 11) << 31) + id % (1 << 31)))
+        Some(Self((u64::from(workflow >> 12) << ID_BITS) + id % (1 << ID_BITS)))
     }
 
     fn workflow(self) -> u64 {
-        self.0 >> 31
+        self.0 >> ID_BITS
     }
 }
 

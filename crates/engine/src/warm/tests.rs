@@ -80,7 +80,7 @@ fn a_later_stage_finds_its_runners_just_in_time() {
 #[test]
 fn spares_come_in_busy_hours_and_go_when_work_stops() {
     let (forecast, evening) = (taught(14), 13 * DAY + EVENING);
-    let spares = |time| spares_at(forecast.clone(), goal(1), OPEN, time);
+    let spares = |time| spares_at(forecast.clone(), goal(0), OPEN, time);
     assert_eq!([evening, evening + 3600, 14 * DAY + 3 * 3600].map(spares), [8, 0, 0]);
     assert_eq!([14, 20].map(|day| spares(day * DAY + 9 * 3600)), [8, 0]);
 }

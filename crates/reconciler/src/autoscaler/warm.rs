@@ -28,6 +28,10 @@ impl WarmRunners {
             self.0.get_or_insert_with(|| Box::new(Warm::restore(status.forecast.take()))),
             paddock_clock::now(),
         );
+        // A short job can start and end between two evaluations.
+        for (id, _) in ledger.0.iter().filter(|(_, it)| it.runner.is_some() && it.ended_at.is_some()) {
+            warm.forecast.started(id.cast_unsigned(), now);
+        }
         // An end comes before the stage that follows it.
         warm.forecast
             .keep_only(|key| ledger.0.get(&key.cast_signed()).is_some_and(|it| it.ended_at.is_none()), now);

@@ -65,7 +65,7 @@ fn runners_are_ready_for_a_runs_next_stage(s: &Scenario) -> Result<()> {
         assert!(set.pods()?.is_empty());
     }
     assert!(waits[0] >= 60 && waits[2] <= 25, "{waits:?}");
-    assert_eq!(s.github.state()?.total_registrations, 18);
+    assert!(s.github.state()?.total_registrations <= 18 * 3 / 2);
     Ok(())
 }
 

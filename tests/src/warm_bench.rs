@@ -39,7 +39,7 @@ pub fn run(options: &Options) -> Result<()> {
         if let Some(folder) = &options.csv {
             std::fs::write(folder.join(format!("{name}-{seed}.csv")), csv(&jobs)?)?;
         }
-        let workload = Workload::new(jobs.into_iter().map(|it| it.2).collect());
+        let workload = Workload::new(jobs.into_iter().map(|it| it.2).collect(), Duration::ZERO);
         for percent in [70, 50, 35] {
             let goal = Goal { target_wait: START * percent / 100, max_idle: 200 };
             let outcome = workload.replay(Strategy::Warm(goal), START, LEARN);

@@ -41,8 +41,8 @@ impl WarmRunners {
     pub(crate) fn limits(&self, config: &ListenerConfig, jobs: Option<u32>) -> (Limits, Option<WarmStatus>) {
         let (own, now) = (config.limits(), clock::now());
         let Some((mut warm, goal)) = self.lock(config).zip(config.warm()) else { return (own, None) };
-        if jobs == Some(0) {
-            warm.forecast.keep_only(|_| false, now);
+        if let Some(jobs) = jobs {
+            warm.forecast.counted(jobs, now);
         }
         let (min, status) = warm.spares(goal, own, now);
         (Limits { min, ..own }, Some(status))

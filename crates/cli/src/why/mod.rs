@@ -177,7 +177,7 @@ fn spares_in_words(WarmStatus { for_new_runs, for_later_stages, start_seconds }:
     };
     match for_new_runs.saturating_add(for_later_stages) {
         0 => format!(
-            "It keeps no warm runners now: a runner starts in {seconds}s, and at such times its jobs meet the target without."
+            "It keeps no warm runners now. A runner takes {seconds}s to start, and either the forecast or its limits call for none."
         ),
         all => format!(
             "It keeps {}, since one takes {seconds}s to start: {for_new_runs} for the new runs that have come at such times, \

@@ -72,7 +72,7 @@ pub struct Arrivals {
 
 #[derive(Clone, Copy, Debug)]
 struct Question {
-    minute: i64,
+    slice: i64,
     share_to_save: f64,
     spares: Limits,
     jobs: f64,
@@ -111,10 +111,10 @@ impl Arrivals {
     /// The spares that save this share of all jobs' start times. Those up to the minimum are there anyway.
     pub fn wish(&mut self, share_to_save: f64, spares: Limits, start: i64, now: i64) -> u32 {
         self.advance(start, now);
-        let asked = Question { minute: now / 60, share_to_save, spares, jobs: self.jobs() };
+        let asked = Question { slice: now / SLICE, share_to_save, spares, jobs: self.jobs() };
         let is_alike = |it: Question| {
-            (it.minute, it.spares) == (asked.minute, spares)
-                && (it.share_to_save - share_to_save).abs() < 0.05
+            (it.slice, it.spares) == (asked.slice, spares)
+                && (it.share_to_save - share_to_save).abs() < 0.02
                 && asked.jobs < 1.1 * it.jobs
         };
         if !self.chosen_for.is_some_and(is_alike) {
@@ -143,6 +143,7 @@ impl Arrivals {
 
     /// Books the time up to now, in steps, since there may have been a restart.
     fn advance(&mut self, start: i64, now: i64) {
+        self.last_job_at = self.last_job_at.map(|it| it.min(now));
         let Some(last_job_at) = self.last_job_at else { return };
         self.clock = self.clock.clamp(now - HALF_LIFE, now);
         loop {

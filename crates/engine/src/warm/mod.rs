@@ -12,7 +12,7 @@ mod start_time;
 mod tests;
 mod week;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -30,6 +30,9 @@ const KEEP_SPARES_FOR: i64 = 600;
 const CORRECTION: [f64; 2] = [-0.3, 0.05];
 /// Jobs whose end is never told must not fill the memory.
 const MOST_JOBS: usize = 20_000;
+/// A count of jobs can be ahead of the news of their end.
+const BELIEVE_COUNT_AFTER: i64 = 120;
+const MOST_BYTES: usize = 64 * 1024;
 const ID_BITS: u32 = 26;
 
 /// What a policy asks for.
@@ -71,6 +74,9 @@ pub struct Forecast {
     /// The jobs that have started since that was last adjusted, and their waits.
     #[serde(skip)]
     waits: (f64, f64),
+    /// Since when it has had more jobs than were counted.
+    #[serde(skip)]
+    excess_since: Option<i64>,
     #[serde(skip)]
     has_news: bool,
 }
@@ -78,8 +84,8 @@ pub struct Forecast {
 #[derive(Clone, Copy, Debug)]
 struct Job {
     run: Option<Run>,
-    /// `None` once it has started.
-    queued_at: Option<i64>,
+    queued_at: i64,
+    has_started: bool,
 }
 
 impl Run {
@@ -103,7 +109,10 @@ impl Spares {
 impl Forecast {
     /// From [`Self::take_news`]. What cannot be read is learnt anew.
     pub fn restore(json: &str) -> Self {
-        serde_json::from_str(json).unwrap_or_default()
+        Some(json)
+            .filter(|it| it.len() <= MOST_BYTES)
+            .and_then(|it| serde_json::from_str(it).ok())
+            .unwrap_or_default()
     }
 
     /// Its JSON, if jobs have come or gone since the last call. The time between needs no record.
@@ -117,20 +126,20 @@ impl Forecast {
             return;
         }
         let now = now.as_second();
-        self.jobs.insert(key, Job { run, queued_at: Some(now) });
+        self.jobs.insert(key, Job { run, queued_at: now, has_started: false });
         (self.waiting, self.has_news) = (self.waiting.saturating_add(1), true);
         let was_expected = run.is_some_and(|run| self.stages.queued(run, now));
         self.arrivals.queued(was_expected, self.start_time.or_usual(), now);
     }
 
-    /// Of a job that still waits.
     pub fn queued_at(&self, key: JobKey) -> Option<Timestamp> {
-        Timestamp::from_second(self.jobs.get(&key)?.queued_at?).ok()
+        Timestamp::from_second(self.jobs.get(&key)?.queued_at).ok()
     }
 
     pub fn started(&mut self, key: JobKey, at: Timestamp) {
-        let Some(job) = self.jobs.get_mut(&key) else { return };
-        let Some(queued_at) = job.queued_at.take() else { return };
+        let Some(job) = self.jobs.get_mut(&key).filter(|it| !it.has_started) else { return };
+        let queued_at = job.queued_at;
+        job.has_started = true;
         (self.waiting, self.has_news) = (self.waiting.saturating_sub(1), true);
         // No spare runner helps with a longer wait.
         let wait = (at.as_second() - queued_at).clamp(0, self.start_time.or_usual());
@@ -141,7 +150,7 @@ impl Forecast {
 
     pub fn ended(&mut self, key: JobKey, now: Timestamp) {
         let Some(job) = self.jobs.remove(&key) else { return };
-        self.waiting = self.waiting.saturating_sub(job.queued_at.is_some().into());
+        self.waiting = self.waiting.saturating_sub((!job.has_started).into());
         job.run.into_iter().for_each(|run| self.stages.ended(run, now.as_second()));
     }
 
@@ -150,6 +159,17 @@ impl Forecast {
         let gone: Vec<_> = self.jobs.keys().copied().filter(|key| !is_open(*key)).collect();
         for key in gone {
             self.ended(key, now);
+        }
+    }
+
+    /// The same, where only their number is known. The oldest are taken to have ended.
+    pub fn counted(&mut self, jobs: u32, now: Timestamp) {
+        let excess = self.jobs.len().saturating_sub(jobs as usize);
+        self.excess_since = (excess > 0).then(|| self.excess_since.unwrap_or(now.as_second()));
+        if jobs == 0 || self.excess_since.is_some_and(|since| now.as_second() - since >= BELIEVE_COUNT_AFTER)
+        {
+            let oldest: BTreeSet<_> = self.jobs.iter().map(|(key, it)| (it.queued_at, *key)).collect();
+            oldest.into_iter().take(excess).for_each(|(_, key)| self.ended(key, now));
         }
     }
 
@@ -173,9 +193,9 @@ impl Forecast {
             now,
         );
         let for_new_runs = self.highest_lately(wish, now).min(most).max(limits.min);
-        let (expected, has_learnt) = self.stages.expected(self.arrivals.steady_jobs(start), start, now);
-        let for_later_stages =
-            if share_to_save > 0.0 { expected.min(most.saturating_sub(for_new_runs)) } else { 0 };
+        let left = if share_to_save > 0.0 { most.saturating_sub(for_new_runs) } else { 0 };
+        let (for_later_stages, has_learnt) =
+            self.stages.expected(left, self.arrivals.steady_jobs(start), start, now);
         self.has_news |= has_learnt;
 
         let spares = Spares { for_new_runs, for_later_stages, start_time };

@@ -12,6 +12,8 @@ use crate::demand::{JobKey, Limits, UNLIMITED};
 
 /// A job that came this soon after the end of another of its run waited for that one.
 const FOLLOWS_WITHIN: i64 = 30;
+/// GitHub queues the next stage within this. The rest of a longer gap was that stage's own wait.
+const USUAL_GAP: i64 = 10;
 const ASK_EVERY: i64 = 10;
 const MOST_SPARES: u32 = 1000;
 
@@ -39,7 +41,9 @@ pub struct Outcome {
     pub p95_wait: i64,
     /// Of the jobs that follow another. `None` if there are none.
     pub median_wait_of_later_stages: Option<i64>,
+    /// With the starts of spare runners that never got a job.
     pub idle_hours: f64,
+    /// One start for each job.
     pub starting_hours: f64,
     pub busy_hours: f64,
     pub registrations_per_job: f64,
@@ -61,12 +65,14 @@ enum Event {
 }
 
 impl Workload {
-    pub fn new(mut jobs: Vec<Job>) -> Self {
+    /// Where only their starts are known, `unknown_wait` is how long the jobs may have waited.
+    pub fn new(mut jobs: Vec<Job>, unknown_wait: Duration) -> Self {
+        let within = FOLLOWS_WITHIN + seconds(unknown_wait);
         jobs.sort_by_key(|it| (it.queued_at, it.ended_at, it.run));
         let (mut ends, mut followers) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
         for (index, job) in jobs.iter().enumerate() {
             let just_before =
-                |run| ends.range((run, job.queued_at - FOLLOWS_WITHIN)..=(run, job.queued_at)).next_back();
+                |run| ends.range((run, job.queued_at - within)..=(run, job.queued_at)).next_back();
             followers.entry(job.run.and_then(just_before).map(|it| *it.1)).or_default().push(index);
             ends.extend(job.run.map(|run| ((run, job.ended_at), index)));
         }
@@ -75,7 +81,6 @@ impl Workload {
 
     /// The outcome leaves out the time to `learn`.
     pub fn replay(&self, strategy: Strategy, start_time: Duration, learn: Duration) -> Outcome {
-        let seconds = |it: Duration| i64::from(u32::try_from(it.as_secs()).unwrap_or(u32::MAX));
         let first = self.jobs.first().map_or(0, |it| it.queued_at);
         let mut pool = Pool {
             strategy,
@@ -151,7 +156,7 @@ impl Pool {
             if kind == Event::Ends {
                 self.forecast.ended(index as JobKey, self.time());
                 let due = |(index, it): (_, &Job)| {
-                    Reverse((self.now + it.queued_at - job.ended_at, Event::Follows, index))
+                    Reverse((self.now + (it.queued_at - job.ended_at).min(USUAL_GAP), Event::Follows, index))
                 };
                 self.events.extend(workload.following(Some(index)).map(due).collect::<Vec<_>>());
             } else {
@@ -199,8 +204,7 @@ impl Pool {
         let next = [self.events.peek().map(|it| it.0.0), self.runners.get(idle).copied(), ask_at];
         let next = next.into_iter().flatten().min().unwrap_or(0).max(self.now + 1);
         let hours = real((next - self.now.max(self.from)).max(0)) / 3600.0;
-        self.outcome.idle_hours += count(idle) * hours;
-        self.outcome.starting_hours += count(self.runners.len() - idle) * hours;
+        self.outcome.idle_hours += count(self.runners.len()) * hours;
         self.now = next;
     }
 
@@ -208,7 +212,11 @@ impl Pool {
         self.waits.sort_unstable();
         let later: Vec<_> = self.waits.iter().filter(|it| it.1 == Event::Follows).collect();
         let jobs = count(self.waits.len().max(1));
+        let starting_hours = count(self.waits.len()) * real(self.start) / 3600.0;
         Outcome {
+            starting_hours,
+            // Rounding leaves a trace where there was no idle time at all.
+            idle_hours: ((self.outcome.idle_hours - starting_hours).max(0.0) * 1e4).round() / 1e4,
             mean_wait: real(self.waits.iter().map(|it| it.0).sum()) / jobs,
             p95_wait: self.waits.get(self.waits.len() * 95 / 100).map_or(0, |it| it.0),
             median_wait_of_later_stages: later.get(later.len() / 2).map(|it| it.0),
@@ -216,6 +224,10 @@ impl Pool {
             ..self.outcome
         }
     }
+}
+
+fn seconds(duration: Duration) -> i64 {
+    u32::try_from(duration.as_secs()).unwrap_or(u32::MAX).into()
 }
 
 fn count(items: usize) -> f64 {

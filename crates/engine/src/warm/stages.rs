@@ -49,8 +49,9 @@ struct Progress {
     delay: Option<i64>,
     open_jobs: u32,
     next: Option<NextStage>,
-    /// How many of the jobs to come have a spare.
+    /// The spares for the next stage, and those for this one whose jobs have yet to come.
     reserved: u16,
+    unclaimed: u16,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -71,15 +72,15 @@ impl Stages {
                 Progress {
                     delay: Some(now - started_at),
                     open_jobs,
-                    reserved,
+                    unclaimed: reserved,
                     ..self.begin(run, stage.saturating_add(1), now)
                 }
             }
             None => self.begin(run, 0, now),
         };
         (it.jobs, it.open_jobs) = (it.jobs.saturating_add(1), it.open_jobs.saturating_add(1));
-        let had_spare = it.stage > 0 && it.reserved > 0;
-        it.reserved -= u16::from(had_spare);
+        let had_spare = it.unclaimed > 0;
+        it.unclaimed -= u16::from(had_spare);
         self.runs.insert(run, it);
         had_spare
     }
@@ -100,7 +101,7 @@ impl Stages {
 
     /// The jobs for which to have a runner now, and whether anything was learnt. A stage that is smaller than the
     /// `steady_jobs` of one start time gets none, since those would take its runners.
-    pub fn expected(&mut self, steady_jobs: f64, start: i64, now: i64) -> (u32, bool) {
+    pub fn expected(&mut self, most: u32, steady_jobs: f64, start: i64, now: i64) -> (u32, bool) {
         let is_over =
             |it: &Progress| it.open_jobs == 0 && it.last_end.is_some_and(|end| now - end > FOLLOWS_WITHIN);
         for (run, it) in self.runs.extract_if(.., |_, it| is_over(it)).collect::<Vec<_>>() {
@@ -112,9 +113,16 @@ impl Stages {
             let is_due = |next: &NextStage| {
                 (next.earliest - start - MARGIN..=next.latest * 3 / 2 + 60).contains(&(now - it.started_at))
             };
-            if let Some(next) = it.next.filter(|next| is_due(next) && f64::from(next.jobs) >= steady_jobs) {
-                (expected, it.reserved) = (expected.saturating_add(next.jobs.into()), next.jobs);
+            let next = it.next.filter(|next| is_due(next) && f64::from(next.jobs) >= steady_jobs);
+            if now - it.queued_at > TOGETHER {
+                it.unclaimed = 0;
             }
+            let mut grant = |jobs: u16| {
+                let granted = jobs.min((most - expected).try_into().unwrap_or(u16::MAX));
+                expected += u32::from(granted);
+                granted
+            };
+            (it.unclaimed, it.reserved) = (grant(it.unclaimed), grant(next.map_or(0, |it| it.jobs)));
         }
         (expected, std::mem::take(&mut self.has_learnt))
     }

@@ -42,7 +42,10 @@ impl StartTime {
     }
 
     pub fn taken(&mut self, queued_at: i64, now: i64) {
-        let was_awaited = |asked_at: &i64| now - queued_at > if *asked_at < queued_at { DISPATCH } else { 0 };
+        // A runner that is older than a start was idle, however long GitHub took to give it the job.
+        let oldest = queued_at - self.or_usual();
+        let was_awaited =
+            |asked_at: &i64| *asked_at >= queued_at || *asked_at >= oldest && now - queued_at > DISPATCH;
         let sample = self.asked_at.pop_front().filter(was_awaited).map(|asked_at| now - asked_at);
         if let Some(sample) = sample.filter(|it| (1..=LONGEST).contains(it)) {
             self.samples = self.samples.saturating_add(1).min(MOST_SAMPLES);

@@ -50,7 +50,7 @@ fn spares_at(mut forecast: Forecast, goal: Goal, limits: Limits, time: i64) -> u
 fn it_meets_its_target_for_under_half_the_idle_time_of_a_fixed_minimum() {
     let bursts = (1..).zip(office(14)).flat_map(|(run, time)| [job(run, time, 100); 8]);
     let replay = {
-        let workload = Workload::new(bursts.collect());
+        let workload = Workload::new(bursts.collect(), Duration::ZERO);
         move |strategy| workload.replay(strategy, START, Duration::from_hours(7 * 24))
     };
     assert_eq!([0, 4].map(|it| replay(Strategy::MinRunners(it)).mean_wait.to_string()), ["90", "45"]);
@@ -66,10 +66,14 @@ fn it_meets_its_target_for_under_half_the_idle_time_of_a_fixed_minimum() {
 fn a_later_stage_finds_its_runners_just_in_time() {
     // Hours apart, so that nothing but the first stage announces them.
     let runs = (1..200).map(|run| (run, run * 7000));
-    let jobs =
-        runs.flat_map(|(run, time)| [job(run, time, 600)].into_iter().chain([job(run, time + 602, 60); 9]));
-    let outcome =
-        Workload::new(jobs.collect()).replay(Strategy::Warm(goal(20)), START, Duration::from_hours(7 * 24));
+    let jobs = runs.flat_map(|(run, time)| {
+        [job(run, time, 600)].into_iter().chain((0..9).map(move |late| job(run, time + 602 + late, 60)))
+    });
+    let outcome = Workload::new(jobs.collect(), Duration::ZERO).replay(
+        Strategy::Warm(goal(20)),
+        START,
+        Duration::from_hours(7 * 24),
+    );
     assert_eq!(outcome.median_wait_of_later_stages, Some(0));
     assert!(
         outcome.idle_hours < outcome.starting_hours / 4.0 && outcome.registrations_per_job < 1.05,
@@ -110,6 +114,17 @@ fn what_was_learnt_is_small_and_outlasts_a_restart() {
     let restored = Forecast::restore(&taught(1).take_news().unwrap()).spares(goal(1), OPEN, at(EVENING));
     assert_eq!((restored.total(), restored.start_time), (8, Some(START)));
     assert_eq!(spares_at(Forecast::restore("{"), goal(1), OPEN, 0), 0);
+}
+
+#[test]
+fn a_job_whose_end_is_lost_does_not_take_a_spares_place_for_ever() {
+    let (mut forecast, limits) = (taught(1), Limits { min: 0, max: 4 });
+    (1000..1004).for_each(|key| forecast.queued(key, None, at(EVENING - 130)));
+    let spares = [EVENING - 130, EVENING].map(|time| {
+        forecast.counted(1, at(time));
+        forecast.spares(goal(1), limits, at(time)).total()
+    });
+    assert_eq!(spares, [0, 3]);
 }
 
 proptest! {

@@ -160,6 +160,11 @@ impl Reconciler {
         let (reserved, expiry) = reserved(&settings.reservations, now);
         let mut demand = settings.patience.map(|patience| self.jobs.demand(evaluation, patience));
         let reserved = reserved.saturating_add(demand.as_ref().map_or(0, |it| it.runners));
+        draft.warnings.extend(effective.warm_without_jobs().filter(|_| demand.is_none()));
+        let goal = effective.policy.warm.zip(demand.as_ref().map(|it| &it.ledger));
+        let spares = self.warm.spares(goal, effective.constraints.limits(limits), &mut draft.status);
+        // A metric leaves out what is reserved, and would otherwise count the spares again.
+        let reserved = reserved.saturating_add(spares.unwrap_or(0).saturating_sub(min));
         let next_poll = self.poller.poll(evaluation, reserved);
         draft.faults.extend(self.poller.problem.clone());
         if evaluation.previous().is_none() && reserved == 0 && self.poller.awaits_first_answer() {
@@ -167,14 +172,11 @@ impl Reconciler {
             return Ok(None);
         }
 
-        draft.warnings.extend(effective.warm_without_jobs().filter(|_| demand.is_none()));
-        let goal = effective.policy.warm.zip(demand.as_ref().map(|it| &it.ledger));
-        let spares = self.warm.spares(goal, effective.constraints.limits(limits), &mut draft.status);
         let wanted = Wanted {
             min,
             max,
             suggested: self.poller.suggested,
-            reserved: reserved.saturating_add(spares.unwrap_or(0).saturating_sub(min)),
+            reserved,
             scale_down_delay: evaluation.scale_down_delay(),
             hold_at_most: evaluation.hold_at_most(),
         };

@@ -24,12 +24,14 @@ const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(1
 
 /// GitHub refuses an old version only at the runner's first poll, just after it has come online.
 const STAYS_ONLINE_FOR: Duration = Duration::from_secs(2);
+const OBSTACLE_IS_PAST_AFTER: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
 pub struct TrialCheck {
     /// Of the runner that the other fields are about.
     uid: String,
     obstacle_since: Option<Timestamp>,
+    is_clear: bool,
     online_since: Option<Timestamp>,
     next_look: Timestamp,
 }
@@ -50,6 +52,9 @@ impl TrialCheck {
         let obstacle = runner.fault().filter(|it| seen.pod.is_some() || it.reason == Reason::PodRefused);
         let (grace, connect) =
             (trials.effective.policy.capacity_grace(), cluster.deadlines(runner).registration);
+        // A fault that flickers is one obstacle, and one that comes back much later is another.
+        let was_clear = std::mem::replace(&mut self.is_clear, obstacle.is_none());
+        self.obstacle_since.take_if(|since| was_clear && after(*since, OBSTACLE_IS_PAST_AFTER) <= now);
         let obstacle_since = obstacle.as_ref().map(|_| *self.obstacle_since.get_or_insert(now));
         let deadline = trial.deadline(&seen, obstacle_since, grace, connect);
         let is_overdue = deadline.is_some_and(|it| it <= now);

@@ -1,8 +1,10 @@
 //! A pool's runners, as the engine sees them and as a user would describe them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
+use kube::ResourceExt;
 use paddock_api::names::annotation;
 use paddock_api::{Problem, Reason, StageCounts};
 use paddock_clock as clock;
@@ -11,12 +13,15 @@ use paddock_engine::pod::{State, Verdict};
 use paddock_engine::pool::node_wait::{self, NodeWait};
 use paddock_engine::pool::{Member, Origin, Stage};
 use paddock_engine::runner::Job;
+use paddock_engine::time::after;
 use paddock_kube::Object;
 
 use super::{PoolKind, revision};
 use crate::cluster::Cluster;
 use crate::effective_limits::EffectiveLimits;
 use crate::runner::RunnerKind;
+
+const RECENT_TRIAL: Duration = Duration::from_mins(10);
 
 /// `runners`, `states` and `proofs` are of the same runners, oldest first.
 pub struct Members<K> {
@@ -102,9 +107,14 @@ impl<K: RunnerKind> Members<K> {
         self.only(false)
     }
 
-    /// Whether one was a trial runner, and has been online.
-    pub(super) fn has_former_trial(&self) -> bool {
-        self.runners.iter().zip(&self.proofs).any(|(it, proof)| is_trial(&**it) && *proof != Proof::Awaited)
+    /// Until when one counts as the last trial runner, although it has been online.
+    pub(super) fn has_recent_trial_until(&self) -> Option<Timestamp> {
+        let runners = self.runners.iter().zip(&self.proofs);
+        let former = runners.filter(|(it, proof)| is_trial(&***it) && **proof != Proof::Awaited);
+        former
+            .filter_map(|(it, _)| Some(after(it.creation_timestamp()?.0, RECENT_TRIAL)))
+            .max()
+            .filter(|it| clock::now() < *it)
     }
 
     /// A runner of that template which is on its way may be for a job, so it is replaced only once it is up.

@@ -133,12 +133,14 @@ impl<P: PoolKind> Reconciler<P> {
         let pauses =
             if takes_a_slot { Pauses { first: Pauses::LIMIT, longest: Pauses::LIMIT } } else { pauses };
         let tuning = Tuning { pauses, ..Tuning::default() };
+        // Each of several quick edits could otherwise leave one runner too many.
+        let held_until =
+            pass.members.has_recent_trial_until().filter(|_| is_wanted && usual.size() > usual.target);
         let plan = self.trials.plan(Pool {
             target: is_wanted.into(),
             ceiling: 1,
             members: &trials.states,
-            // Each of several quick edits could otherwise leave one runner too many.
-            blocked: usual.blocked || usual.size() > usual.target && pass.members.has_former_trial(),
+            blocked: usual.blocked || held_until.is_some(),
             tuning,
             ..usual
         });
@@ -152,7 +154,7 @@ impl<P: PoolKind> Reconciler<P> {
                 Some(trial) => trial.leaves(usual.target, usual.members, self.trials.failing.is_some(), now),
                 None => (usual.target, None),
             };
-        (Plan { wake_at: plan.wake_at.into_iter().chain(changes_at).min(), ..plan }, target)
+        (Plan { wake_at: plan.wake_at.into_iter().chain(changes_at).chain(held_until).min(), ..plan }, target)
     }
 }
 

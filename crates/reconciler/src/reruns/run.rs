@@ -176,6 +176,8 @@ impl Poll<'_> {
         let called = if is_unchanged { rest.rerun_failed_jobs(repository, id).await } else { Ok(false) };
         match called.map_err(Problem::from) {
             Ok(true) => self.context.decide(self.policy, &all(jobs, Decision::Repeated), "").await,
+            // An earlier call of ours may only now show.
+            Ok(false) if jobs.iter().any(|it| it.1.claimed_attempt == Some(run.attempt)) => Ok(()),
             Ok(false) => claim(None).await,
             Err(problem) if problem.reason == Reason::GitHubUnavailable => Err(problem),
             Err(problem) => {

@@ -41,6 +41,7 @@ pub async fn note<K: RunnerKind>(cluster: &Cluster, runner: &K) -> Result<Option
         let seen = pod.observe();
         pod.is_ready() && seen.is_live() || seen.state == State::Ended(pod::Ending::Exited { code: 0 })
     };
+    let is_live = pod.as_ref().is_some_and(|pod| pod.observe().is_live());
     let node_is_back = taking.is_none() && pod.is_some_and(|pod| is_well(&pod));
     let entry = match (before, taking) {
         (Some(it), _) if node_is_back && it.cause == cause(Ending::NodeLost) && it.claimed_at.is_none() => {
@@ -67,7 +68,7 @@ pub async fn note<K: RunnerKind>(cluster: &Cluster, runner: &K) -> Result<Option
         }
     };
     // An entry stands for one job, so a persistent runner that has outlived its job's pod is replaced.
-    if entry.is_some() && fleet.notes.of(&runner.key()).taking.is_some() {
+    if entry.is_some() && is_live && fleet.notes.of(&runner.key()).taking.is_some() {
         fleet.note(&runner.key(), |it| it.needs_renewal = true);
     }
     let entry = entry.map(|it| with_job(cluster, runner, it));

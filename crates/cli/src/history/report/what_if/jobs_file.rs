@@ -12,6 +12,8 @@ use jiff::{Timestamp, civil};
 use paddock_engine::warm::Run;
 use paddock_engine::warm::replay::Job;
 
+use crate::output;
+
 const MOST_BYTES: u64 = 512 << 20;
 const COLUMNS: [&str; 4] = ["run_id", "workflow", "started_at", "completed_at"];
 const MOST_TITLE_ROWS: usize = 20;
@@ -46,6 +48,12 @@ fn parse(text: &str) -> Result<Vec<Option<Job>>> {
             .flat_map(|(line, [_, _, started, completed])| [(*line, &**started), (*line, &**completed)])
             .collect::<Vec<_>>(),
     )?;
+    let lacks_seconds = ended().count() > 0 && ended().all(|(_, row)| row[2].matches(':').count() == 1);
+    if lacks_seconds {
+        output::note(
+            "The file's times have no seconds, so bursts look sharper than they were, and short jobs count as 30s.",
+        );
+    }
     let job = |line, [run, workflow, started, completed]: &[String; 4]| {
         let id = run
             .strip_suffix(".0")
@@ -58,6 +66,7 @@ fn parse(text: &str) -> Result<Vec<Option<Job>>> {
             )
         })?;
         let [started_at, ended_at] = [started, completed].map(|it| time(it, date).unwrap_or_default());
+        let ended_at = if lacks_seconds && ended_at == started_at { ended_at + 30 } else { ended_at };
         // GitHub ends a skipped job when it starts, or just before.
         Ok((started_at < ended_at).then_some(Job {
             run: Run::new(id, "", workflow),

@@ -162,7 +162,8 @@ impl Options {
             span / 86_400
         );
 
-        let (jobs, workload) = (past.jobs.len(), Workload::new(past.jobs));
+        let (jobs, workload) =
+            (past.jobs.len(), Workload::new(past.jobs, if pool.is_some() { Duration::ZERO } else { start }));
         let mut fixed = Vec::<Fixed>::new();
         for min_runners in MINIMUMS {
             if fixed.last().is_none_or(|it| it.outcome.mean_wait > start.as_secs_f64() / 6.0) {

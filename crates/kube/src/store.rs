@@ -289,7 +289,9 @@ impl<K: Object> Store<K> {
             object.finalizers().iter().map(String::as_str).filter(|it| !names.contains(it)).collect();
         if others.len() < object.finalizers().len() {
             let written = self.set_finalizers(object, &others).await?;
-            if written.is_some() && others.is_empty() && object.is_deleted() {
+            // A pod also waits for its grace period.
+            let has_grace = object.meta().deletion_grace_period_seconds > Some(0);
+            if written.is_some() && others.is_empty() && object.is_deleted() && !has_grace {
                 self.cache.write().remove(object);
             }
         }

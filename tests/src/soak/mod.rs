@@ -96,10 +96,10 @@ impl<'a> Soak<'a> {
         self.tally.iter().for_each(|(what, times)| println!("{times:5} × {what}"));
         println!("{}", outage.end()?);
         println!("{memory}");
-        memory.check_flat()?;
         self.pools.wait_until_at_rest()?;
         self.pools.empty()?;
         self.check_records()?;
+        memory.check_flat()?;
         self.finish()
     }
 

@@ -11,7 +11,7 @@ use paddock_clock as clock;
 use paddock_engine::demand::runners as runners_in;
 use paddock_engine::pod::{State, Verdict};
 use paddock_engine::pool::node_wait::{self, NodeWait};
-use paddock_engine::pool::{Member, Origin, Stage};
+use paddock_engine::pool::{Member, Origin, PROOF_OF_HEALTH, Stage};
 use paddock_engine::runner::Job;
 use paddock_engine::time::after;
 use paddock_kube::Object;
@@ -118,11 +118,20 @@ impl<K: RunnerKind> Members<K> {
     }
 
     /// A runner of that template which is on its way may be for a job, so it is replaced only once it is up.
-    pub(super) fn spare_starting(&mut self, revision: &str) {
-        for (state, runner) in self.states.iter_mut().zip(&self.runners) {
-            state.current |= state.stage == Stage::Starting
-                && runner.fault().is_none()
-                && revision::is_on(&**runner, revision);
+    pub(super) fn spare_starting(&mut self, cluster: &Cluster, revision: &str) {
+        let runners = self.states.iter_mut().zip(&self.runners);
+        for (state, runner) in runners.filter(|(it, _)| it.stage == Stage::Starting && !it.current) {
+            // One that runs and does not register would otherwise keep its place for good.
+            let until = match K::fleet(cluster).pod_of(runner).map(|pod| pod.observe().state) {
+                Some(State::Running { since }) => Some(after(since, PROOF_OF_HEALTH)),
+                _ => None,
+            };
+            if runner.fault().is_none()
+                && revision::is_on(&**runner, revision)
+                && until.is_none_or(|it| clock::now() < it)
+            {
+                (state.current, state.changes_at) = (true, state.changes_at.into_iter().chain(until).min());
+            }
         }
     }
 

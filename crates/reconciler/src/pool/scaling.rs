@@ -31,7 +31,7 @@ impl<P: PoolKind> Reconciler<P> {
         if rollout.is_some() || members.effective.policy.tuning.forbids_fallback {
             self.last_fallback = fallback.map(|_| serving.revision.clone());
         } else if let Some(revision) = &self.last_fallback {
-            serving.spare_starting(revision);
+            serving.spare_starting(cluster, revision);
         }
         self.serving.review(cluster, &mut serving, self.places.made());
         serving

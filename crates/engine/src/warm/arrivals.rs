@@ -196,11 +196,7 @@ impl Arrivals {
     }
 
     fn choose(&self, share_to_save: f64, spares: Limits) -> BTreeMap<Situation, u32> {
-        let mut usual = Experience::default();
-        for (_, it) in self.experience.iter().filter(|it| matches!(it.0, Situation::Paused(..))) {
-            usual.jobs += it.jobs;
-            usual.saved.iter_mut().zip(it.saved).for_each(|(sum, saved)| *sum += saved);
-        }
+        let usual = self.sum(|it| matches!(it, Situation::Paused(..)));
         let mut steps = Vec::new();
         for (situation, experience) in &self.experience {
             let has_spares = match *situation {
@@ -219,14 +215,35 @@ impl Arrivals {
         steps.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
 
         let (mut to_save, mut choice) = (self.jobs() * share_to_save - self.expected_jobs, BTreeMap::new());
+        let least_worth = self.worth_of_fixed_minimum(to_save);
         for step in steps {
-            if to_save <= 0.0 || worth(&step) <= 0.0 {
+            if to_save <= 0.0 || worth(&step) < least_worth {
                 break;
             }
             to_save -= step.saved;
             choice.insert(step.situation, step.spares);
         }
         choice
+    }
+
+    /// Of the last runner of a minimum that saves as much. Long pauses have no spares, so a target can be out of reach,
+    /// and spares that are worth less than that runner would then cost more than the minimum.
+    fn worth_of_fixed_minimum(&self, mut to_save: f64) -> f64 {
+        let steps = self.sum(|_| true).steps(Situation::Active(0), &Experience::default(), u32::MAX);
+        let last = steps.iter().find(|step| {
+            to_save -= step.saved;
+            to_save <= 0.0
+        });
+        last.map_or(0.0, |it| it.worth)
+    }
+
+    fn sum(&self, includes: impl Fn(Situation) -> bool) -> Experience {
+        let mut sum = Experience::default();
+        for (_, it) in self.experience.iter().filter(|it| includes(it.0)) {
+            (sum.seconds, sum.jobs) = (sum.seconds + it.seconds, sum.jobs + it.jobs);
+            sum.saved.iter_mut().zip(it.saved).for_each(|(sum, saved)| *sum += saved);
+        }
+        sum
     }
 }
 

@@ -24,8 +24,8 @@ pub fn svg(pool: &Replayed) -> Markup {
     let y = |wait: f64| (BOTTOM - (BOTTOM - TOP) * wait / longest).round();
     // Each line has its labels on the side away from the other.
     let lines = [
-        ("fixed minRunners", "#c47f17", &fixed, (6.0, -5.0), 205),
-        ("warm, by targetWait", "#2f72dd", &warm, (6.0, 13.0), 330),
+        ("fixed minRunners", "#c47f17", &fixed, (6.0, -5.0), 185),
+        ("warm, by targetWait", "#2f72dd", &warm, (-22.0, 14.0), 320),
     ];
     html! {
         svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 480 300" style="width:100%;max-width:44rem" role="img" font-family="system-ui, sans-serif" font-size="11" fill="#7a8494" {

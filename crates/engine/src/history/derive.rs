@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::jobs::{self, CLOCK_SKEW, Job, STATUS_LAG, WINDING_UP};
 use super::{JobPod, PodFacts, Record, RunnerFacts, Span, ending, wait};
-use crate::time::after;
+use crate::time::{after, until};
 use crate::version::Version;
 
 const SCALE_SET: &str = "AutoscalingRunnerSet";
@@ -81,7 +81,10 @@ impl RunnerFacts {
         let end = pod.ended_at.unwrap_or(pod.seen_at);
         match records.last_mut() {
             Some(last) if end <= after(last.updated_at, WINDING_UP) => {
-                last.occupied = last.occupied.map(|it| Span::new(it.from, it.to.max(end)));
+                // An exit is heard of late. It lay between then and the start of that second, or the job's end.
+                let earliest = Timestamp::from_second(end.as_second()).unwrap_or(end).max(last.updated_at);
+                let likely = after(earliest, until(end, earliest) / 2);
+                last.occupied = last.occupied.map(|it| Span::new(it.from, it.to.max(likely)));
                 last.updated_at = last.updated_at.max(end);
             }
             _ => records.push(self.without_job(pod, free_since)),

@@ -181,10 +181,7 @@ impl Tally {
             }
             report.workflows.push(Group { repository, workflow: Some(workflow), ..group });
         }
-        report.idle.raise_to_zero();
-        report.periods.iter_mut().for_each(|it| it.idle_runner_hours = it.idle_runner_hours.max(0.0));
-        for ((namespace, name), (mut pool, waits, signs)) in self.pools {
-            pool.idle.raise_to_zero();
+        for ((namespace, name), (pool, waits, signs)) in self.pools {
             let pool = PoolGroup { namespace, name, wait: waits.percentiles(), ..pool };
             report.advice.extend(signs.advice(&pool));
             report.pools.push(pool);

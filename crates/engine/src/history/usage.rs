@@ -1,6 +1,5 @@
 //! What time on a node adds up to.
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Prices, Record, Resources, Span};
@@ -28,11 +27,7 @@ impl Usage {
     pub(super) fn of(record: &Record, window: Span) -> [Self; 2] {
         let hours = |span: Option<Span>| span.map_or(0.0, |it| it.within(window).seconds() / 3600.0);
         let busy_hours = hours(record.busy);
-        // A pod's end is heard of later than its start, so only Kubernetes' own whole seconds are right on average. One
-        // record's idle time may therefore be under zero.
-        let cut = |time: Timestamp| Timestamp::from_second(time.as_second()).unwrap_or(time);
-        let occupied = record.occupied.map(|it| Span::new(cut(it.from), cut(it.to)));
-        let idle_hours = occupied.map_or(0.0, |it| hours(Some(it)) - busy_hours);
+        let idle_hours = (hours(record.occupied) - busy_hours).max(0.0);
         let only_if = |holds: bool, hours: f64| if holds { hours } else { 0.0 };
         let has_requests = record
             .job_pods
@@ -64,24 +59,6 @@ impl Usage {
         self.gpu_hours += other.gpu_hours;
         self.hours_without_requests += other.hours_without_requests;
         self.hours_unseen += other.hours_unseen;
-    }
-
-    /// For a sum of idle times.
-    pub(super) fn raise_to_zero(&mut self) {
-        let Self {
-            runner_hours,
-            cpu_hours,
-            memory_gib_hours,
-            gpu_hours,
-            hours_without_requests,
-            hours_unseen,
-            ..
-        } = self;
-        for hours in
-            [runner_hours, cpu_hours, memory_gib_hours, gpu_hours, hours_without_requests, hours_unseen]
-        {
-            *hours = hours.max(0.0);
-        }
     }
 
     pub(super) fn price(&mut self, prices: Prices) {

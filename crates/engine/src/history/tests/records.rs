@@ -31,6 +31,13 @@ fn interrupted(ending: Ending, second: i64) -> PodFacts {
 }
 
 #[test]
+fn an_exit_that_is_heard_of_late_is_put_in_the_middle_of_what_is_possible() {
+    let late = |milliseconds| at(400) + std::time::Duration::from_millis(milliseconds);
+    let record = only([seen(PodFacts { ended_at: Some(late(800)), ..pod() }), told(job())]);
+    assert_eq!(record.occupied, Some(Span::new(at(40), late(400))));
+}
+
+#[test]
 fn a_wait_is_split_where_the_pod_was_made_placed_and_started() {
     let record = only([seen(pod()), told(job())]);
     assert_eq!(phases(&record), [2.0, 30.0, 60.0, 5.0].map(Some));

@@ -17,7 +17,7 @@ use crate::world::{Image, MOST_RUNNERS, Mode, POOL, World};
 
 /// The controller may act on what was true this long ago: after a watch's lag, a change of leader or a retry's pause.
 const STALE_FOR: Duration = LONGEST_LAG.saturating_mul(2);
-/// A runner that is slow to go gives up its place after this long at the earliest, and only so many do.
+/// A runner that is slow to go gives up its place after this long at the earliest, and only so many do, or the target again.
 const STRANDED_AFTER: Duration = Duration::from_secs(4);
 const MOST_STRANDED: usize = 10;
 /// Enough for a log to be read twice.
@@ -177,9 +177,9 @@ impl World<'_> {
             monitor.finishing.contains(name)
                 || monitor.leaving.get(name).is_some_and(|since| since.elapsed() >= STRANDED_AFTER)
         };
-        let size = runners.len()
-            - runners.iter().map(|it| it.name_any()).filter(is_stranded).count().min(MOST_STRANDED);
         let target = monitor.target.highest();
+        let stranded = runners.iter().map(|it| it.name_any()).filter(is_stranded).count();
+        let size = runners.len() - stranded.min(target.max(MOST_STRANDED));
         let surge =
             monitor.surge.recent().map(|it| if it == usize::MAX { target.div_ceil(4) } else { it }).max();
         let surge = monitor.rolling.highest() * surge.unwrap_or(0);

@@ -44,7 +44,7 @@ pub fn svg(pool: &Replayed) -> Markup {
                     polyline points=(path.join(" ")) fill="none" stroke=(colour) stroke-width="2" {}
                     @for (label, it) in points {
                         circle cx=(x(it.idle_hours)) cy=(y(it.mean_wait)) r="3" {}
-                        text x=(x(it.idle_hours) + right) y=(y(it.mean_wait) + down) { (label) }
+                        text x=((x(it.idle_hours) + right).max(LEFT + 1.0)) y=(y(it.mean_wait) + down) { (label) }
                     }
                 }
             }

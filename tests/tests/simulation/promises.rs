@@ -35,6 +35,8 @@ pub struct Monitor {
     surge: Lately,
     /// 1 while the policy does not suspend the pool.
     open: Lately,
+    /// The runners whose creation has been checked.
+    made: BTreeSet<String>,
     /// The runners that Paddock has seen listed at GitHub.
     listed: BTreeSet<String>,
     /// 1 while there are runners of two templates.
@@ -157,7 +159,10 @@ impl World<'_> {
 
     /// Bounded: a new runner takes the pool no further than its target, its surge and one trial runner.
     fn check_runner(&mut self, write: &Write) -> Result<()> {
-        let (runners, monitor) = (self.objects(self.mode.resources()[2]), &mut self.monitor);
+        let (mut runners, monitor) = (self.objects(self.mode.resources()[2]), &mut self.monitor);
+        // The objects may be ahead of this write, and later runners may be for a target that has yet to be seen.
+        monitor.made.insert(write.key.name.clone());
+        runners.retain(|it| monitor.made.contains(&it.name_any()));
         if write.after.as_ref().is_some_and(|it| it.metadata.deletion_timestamp.is_some()) {
             monitor.leaving.entry(write.key.name.clone()).or_insert_with(Instant::now);
         }

@@ -1,6 +1,7 @@
 //! The controller and the listener serve one pool for many seeds, each of which makes other things go wrong.
 //!
-//! `PADDOCK_SEEDS` sets how many are tried. A failure names its seed, and `PADDOCK_SEED` replays one with its log.
+//! `PADDOCK_SEEDS` sets how many are tried, and `PADDOCK_FIRST_SEED` where they begin. A failure names its seed, and
+//! `PADDOCK_SEED` replays one with its log.
 #![cfg(test)]
 #![expect(clippy::disallowed_methods, reason = "a simulation seeds the thread's generator")]
 
@@ -64,11 +65,12 @@ fn a_pool_keeps_its_promises_under_faults_and_then_converges() -> Result<()> {
     if let Some(seed) = variable("PADDOCK_SEED") {
         return check(seed);
     }
-    let (seeds, next) = (variable("PADDOCK_SEEDS").unwrap_or(USUAL_SEEDS), AtomicU64::new(0));
+    let first = variable("PADDOCK_FIRST_SEED").unwrap_or(0);
+    let (end, next) = (first + variable("PADDOCK_SEEDS").unwrap_or(USUAL_SEEDS), AtomicU64::new(first));
     let failures = Mutex::new(Vec::new());
     let work = || {
         let left = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        for seed in left.take_while(|seed| *seed < seeds && failures.lock().len() < FAILURES_SHOWN) {
+        for seed in left.take_while(|seed| *seed < end && failures.lock().len() < FAILURES_SHOWN) {
             let failure = check(seed).err().map(|error| format!("{error:#}"));
             // A long run tells of each failure at once.
             failures.lock().extend(failure.inspect(|it| eprintln!("{it}")));

@@ -37,6 +37,8 @@ pub struct Monitor {
     open: Lately,
     /// The runners whose creation has been checked.
     made: BTreeSet<String>,
+    /// How many of the runners were made within the bound of their time. Busy ones outlast a limit that is lowered.
+    rightful: usize,
     /// The runners that Paddock has seen listed at GitHub.
     listed: BTreeSet<String>,
     /// 1 while there are runners of two templates.
@@ -157,7 +159,7 @@ impl World<'_> {
         Ok(())
     }
 
-    /// Bounded: a new runner takes the pool no further than its target, its surge and one trial runner.
+    /// Bounded: a new runner takes the pool no further than its target and its surge, and trials add one to that.
     fn check_runner(&mut self, write: &Write) -> Result<()> {
         let (mut runners, monitor) = (self.objects(self.mode.resources()[2]), &mut self.monitor);
         // The objects may be ahead of this write, and later runners may be for a target that has yet to be seen.
@@ -175,9 +177,6 @@ impl World<'_> {
         let revisions: BTreeSet<_> =
             runners.iter().map(|it| it.annotations().get(annotation::REVISION)).collect();
         monitor.rolling.set(usize::from(revisions.len() > 1));
-        if write.before.is_some() {
-            return Ok(());
-        }
         let is_stranded = |name: &String| {
             monitor.finishing.contains(name)
                 || monitor.leaving.get(name).is_some_and(|since| since.elapsed() >= STRANDED_AFTER)
@@ -185,12 +184,23 @@ impl World<'_> {
         let target = monitor.target.highest();
         let stranded = runners.iter().map(|it| it.name_any()).filter(is_stranded).count();
         let size = runners.len() - stranded.min(target.max(MOST_STRANDED));
+        monitor.rightful = monitor.rightful.min(size);
+        if write.before.is_some() {
+            return Ok(());
+        }
         let surge =
             monitor.surge.recent().map(|it| if it == usize::MAX { target.div_ceil(4) } else { it }).max();
         let surge = monitor.rolling.highest() * surge.unwrap_or(0);
         let bound = (target + surge).min(monitor.ceiling.highest()) * monitor.open.highest();
-        let has_trial = runners.iter().any(|it| it.annotations().contains_key(annotation::TRIAL));
-        let bound = bound + usize::from(has_trial && monitor.ceiling.highest() * monitor.open.highest() > 0);
+        monitor.rightful = monitor.rightful.max(size.min(bound));
+        let is_trial = |it: &DynamicObject| it.annotations().contains_key(annotation::TRIAL);
+        let bound = if monitor.ceiling.highest() * monitor.open.highest() == 0 {
+            bound
+        } else if write.after.as_deref().is_some_and(is_trial) {
+            monitor.rightful + 1
+        } else {
+            bound + usize::from(runners.iter().any(|it| is_trial(it)))
+        };
         ensure!(
             size <= bound,
             "the pool is not bounded: {} makes {size} runners where {bound} may be",

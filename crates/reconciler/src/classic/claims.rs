@@ -12,13 +12,14 @@ use kube::{Api, Resource, ResourceExt};
 use paddock_api::names::label;
 use paddock_api::{ClaimRetentionPolicy, Problem, RawObject, Reason, Runner, RunnerSet};
 use paddock_engine::naming::{self, label_value};
+use paddock_engine::pool::Stage;
 use paddock_kube::{Object, OrProblem, is_name};
 use paddock_pod::refusal;
 use serde_json::json;
 
 use super::pool::selector;
 use crate::cluster::Cluster;
-use crate::pool::{Members, slot};
+use crate::pool::{Members, PoolKind, slot};
 
 /// Each volume's name, with the name of the runner's claim for it.
 pub fn of(set: &RunnerSet, runner: &Runner) -> Result<Vec<(String, String)>, Problem> {
@@ -202,7 +203,11 @@ impl Pruner {
         let held: BTreeSet<_> =
             members.runners.iter().filter_map(|it| slot(&**it)).filter(|it| *it >= size).collect();
         let state = (size, held);
-        if !deletes_when_scaled(set) || self.pruned.as_ref() == Some(&state) {
+        if !deletes_when_scaled(set) {
+            return Ok(());
+        }
+        vacate_slots(cluster, set, members, size);
+        if self.pruned.as_ref() == Some(&state) {
             return Ok(());
         }
         let api = api(cluster, set);
@@ -216,6 +221,16 @@ impl Pruner {
         }
         self.pruned = Some(state);
         Ok(())
+    }
+}
+
+/// A set that shrinks keeps its most useful runners, whatever their slots. An idle one would hold its claims for good.
+fn vacate_slots(cluster: &Cluster, set: &RunnerSet, members: &Members<Runner>, size: usize) {
+    let idle = members.iter().filter(|(it, _)| it.stage == Stage::Idle && it.slot >= Some(size.max(1)));
+    for (_, runner) in idle {
+        if cluster.classic.fleet.note(&runner.key(), |it| it.needs_renewal = true) {
+            set.wake(cluster);
+        }
     }
 }
 

@@ -15,7 +15,7 @@ pub struct Notes {
     pub is_offline: bool,
     /// A trial runner has been seen online.
     pub was_online: bool,
-    /// Its version expires soon, and a new pod may have a newer one.
+    /// It is to be replaced although its template is the present one, as when its version expires soon.
     pub needs_renewal: bool,
     /// How and when the cluster took its pod, or one of its job.
     pub taking: Option<(Ending, Option<Timestamp>)>,

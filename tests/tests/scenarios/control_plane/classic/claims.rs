@@ -8,6 +8,7 @@ use crate::prelude::*;
 scenarios![
     claims_pass_to_the_next_runner_of_their_set_and_never_multiply { own: Some(classic::values) };
     in memory:
+    a_set_that_shrinks_around_a_busy_runner_ends_with_one_claim { own: Some(classic::values) },
     a_runner_on_a_dead_node_costs_its_set_no_further_claim { own: Some(classic::values) },
 ];
 
@@ -82,4 +83,20 @@ fn a_runner_on_a_dead_node_costs_its_set_no_further_claim(s: &Scenario) -> Resul
     set.run_jobs(1)?;
     assert_eq!(s.history.objects(kinds::CLAIMS).len(), 1);
     Ok(())
+}
+
+fn a_set_that_shrinks_around_a_busy_runner_ends_with_one_claim(s: &Scenario) -> Result<()> {
+    let spec = merged(&with_cache(&json!({"whenScaled": "Delete"})), &json!({"ephemeral": false}));
+    let set = s.deploy_set("pruned", 2, &spec)?;
+    set.wait_for_runners(2)?;
+    let mut jobs = [set.start_long_job()?, set.start_long_job()?];
+    jobs.sort_by_key(|(_, pod)| s.api.get(kinds::PODS, pod).map(|it| it["spec"]["volumes"].to_string()).ok());
+    let [(in_first_slot, _), (in_second_slot, runner)] = jobs;
+    s.github.finish(&[in_first_slot])?;
+
+    set.edit(&json!({"replicas": 1}))?;
+    eventually(|| (names(&set.pods()?) == [&runner]).then_some(()).context("the idle runner stays"))?;
+    s.github.finish(&[in_second_slot])?;
+    wait_for_claims(s, &set, 1)?;
+    set.run_jobs(1)
 }

@@ -252,10 +252,11 @@ impl JobFacts {
     }
 }
 
-/// Kubernetes and webhooks cut their times to whole seconds, which would be much of a short job. This is the latest
-/// that such a time can have been. All are then late by under a second, and so the span between two is as close.
+/// Kubernetes and webhooks cut their times to whole seconds, which would be much of a short job. Most news is prompt,
+/// so its arrival stands for the time. Late news is put short of the second's end, or the span between a late time and
+/// a prompt one could be off by a whole second.
 pub fn uncut(cut: Timestamp, heard_at: Timestamp) -> Timestamp {
-    heard_at.clamp(cut, after(cut, Duration::from_millis(999)))
+    heard_at.clamp(cut, after(cut, Duration::from_millis(900)))
 }
 
 /// Outside text as a record keeps it: short, on one line, and `None` if empty.

@@ -277,9 +277,9 @@ fn a_job_that_nobody_saw_start_was_short_unless_nobody_could_have() {
 }
 
 #[test]
-fn a_whole_second_is_refined_to_the_latest_that_it_can_have_been() {
+fn a_whole_second_is_refined_by_when_it_was_heard_of() {
     let heard = [9_900, 10_200, 11_400].map(|it| jiff::Timestamp::from_millisecond(it).unwrap());
-    assert_eq!(heard.map(|it| uncut(at(10), it).as_millisecond()), [10_000, 10_200, 10_999]);
+    assert_eq!(heard.map(|it| uncut(at(10), it).as_millisecond()), [10_000, 10_200, 10_900]);
 }
 
 #[test]

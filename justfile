@@ -30,7 +30,7 @@ bench *ARGS:
 bench-history *ARGS:
     just --justfile {{ quote(justfile()) }} measure bench-history "$@"
 
-# Replay weeks of jobs with warm runners and with fixed minimums; see --help
+# Replay weeks of jobs with warm runners and with fixed minimums, and check an hour on a cluster; see --help
 [no-cd]
 [no-exit-message]
 bench-warm *ARGS:
@@ -51,6 +51,10 @@ crash-test: build
 # Run JOBS jobs on GitHub's runner among random evictions, an upgrade and changes of leader
 drain-test JOBS="200": build
     PADDOCK_DRAIN_JOBS="$1" {{ cargo }} test --workspace --locked --test scenarios -- --nocapture random_evictions
+
+# Run JOBS jobs with job pods on room for 20, among cordons and a restart
+room-test JOBS="200": build
+    PADDOCK_ROOM_JOBS="$1" {{ cargo }} test --workspace --locked --test scenarios -- --nocapture share_room
 
 # Run JOBS jobs in each API, and cancel a fifth of them at random moments
 cancel-test JOBS="300": build

@@ -43,6 +43,11 @@ flowSchema:
   # delays them. It is cluster-wide, so empty means on unless `watchNamespaces` is set.
   enabled:
 
+priorityClasses:
+  # Placeholder pods need two PriorityClasses, which the chart creates unless `watchNamespaces` is set. To use your own,
+  # give their prefix: PREFIX-placeholder has the value -10, PREFIX-job-pod-placeholder has -9, and both never preempt.
+  prefix: ""
+
 # The admission webhook that makes drains wait for jobs. It fails open, and needs no certificate of yours.
 evictionWebhook:
   # Unset, it is on unless there are `watchNamespaces`: it is a cluster-wide object, and comes with the

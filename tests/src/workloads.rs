@@ -7,7 +7,7 @@ use paddock_engine::warm::Run;
 use paddock_engine::warm::replay::Job;
 
 /// A Monday, at midnight.
-const BEGIN: f64 = 1_767_571_200.0;
+pub const BEGIN: i64 = 1_767_571_200;
 const DAY: f64 = 86_400.0;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -111,7 +111,7 @@ impl Generator {
     #[expect(clippy::cast_possible_truncation, reason = "times are cut to whole seconds")]
     fn run(&mut self, workflow: usize, time: f64) {
         self.runs += 1;
-        let (run, mut due) = (Run::new(self.runs, "", &workflow.to_string()), (BEGIN + time) as i64);
+        let (run, mut due) = (Run::new(self.runs, "", &workflow.to_string()), BEGIN + time as i64);
         for (jobs, length) in self.workflows.get(workflow).cloned().unwrap_or_default() {
             let stage = due;
             for _ in 0..jobs {

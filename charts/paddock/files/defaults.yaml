@@ -13,6 +13,8 @@ userRoles:
   enabled:
 flowSchema:
   enabled:
+priorityClasses:
+  prefix: ""
 evictionWebhook:
   enabled: null
   port: 10250

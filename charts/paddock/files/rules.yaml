@@ -35,6 +35,10 @@ controller:
     - apiGroups: [policy]
       resources: [poddisruptionbudgets]
       verbs: [list, watch]
+    # A placeholder pod must leave enough of a quota for the pod that takes its place.
+    - apiGroups: [""]
+      resources: [resourcequotas]
+      verbs: [list]
     # A scale set's manager Role loses its finalizer last, when its binding has already gone. An admission policy
     # keeps the controller from changing any Role's rules.
     - apiGroups: [rbac.authorization.k8s.io]
@@ -86,6 +90,10 @@ controller:
     - apiGroups: [batch]
       resources: [jobs]
       verbs: [list, delete]
+    # The container hooks' template says how much room a job's pod needs.
+    - apiGroups: [""]
+      resources: [configmaps]
+      verbs: [get]
     # To retire those that ARC has made for RunnerSets.
     - apiGroups: [apps]
       resources: [statefulsets]

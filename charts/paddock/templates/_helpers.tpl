@@ -137,3 +137,12 @@ actions.github.com/controller-watch-single-namespace: {{ first $watched | quote 
   {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* What the names of the placeholders' PriorityClasses begin with. Empty if there are none. */}}
+{{- define "paddock.priorityClassPrefix" -}}
+{{- if .Values.priorityClasses.prefix }}
+  {{- .Values.priorityClasses.prefix }}
+{{- else if not .Values.watchNamespaces }}
+  {{- include "paddock.fullname" . }}.{{ include "paddock.namespace" . }}
+{{- end }}
+{{- end }}

@@ -162,6 +162,9 @@ avoid these pods without a term of their own, which it would have to match again
 {{- with (include "paddock.components" .root | fromJson).hookd }}
 - --hookd-url=http://{{ .name }}.{{ .namespace }}.svc:{{ include "paddock.hookdPort" . }}
 {{- end }}
+{{- with include "paddock.priorityClassPrefix" .root }}
+- --priority-class-prefix={{ . }}
+{{- end }}
 - --pod-start-deadline={{ .of.podStartDeadline }}
 {{- with .of.podFinishDeadline }}
 - --pod-finish-deadline={{ . }}

@@ -14,6 +14,8 @@ pub mod label {
     pub const POD_TEMPLATE_HASH: &str = "pod-template-hash";
     /// Set by the container hooks on the pods and Secrets that they make for a runner's job.
     pub const RUNNER_POD: &str = "runner-pod";
+    /// On a pod that only holds room, with what it holds it for.
+    pub const PLACEHOLDER: &str = "paddock.run/placeholder";
     /// On the Secret that holds a listener's access to GitHub.
     pub const LISTENER: &str = "paddock.run/listener";
     /// On the Secrets that hold JIT configs, which keeps them out of the controller's Secret watch.
@@ -68,6 +70,16 @@ pub mod annotation {
     pub const USED: &str = "paddock.run/used";
     /// On an EphemeralRunnerSet that lacks room: the capacity that GitHub is told of.
     pub const ROOM: &str = "paddock.run/room";
+    /// On a runner's pod and its placeholders: the container hooks' template for which room is held, as JSON.
+    pub const JOB_POD_TEMPLATE: &str = "paddock.run/job-pod-template";
+    /// On that pod: the template that its hooks read, which sends their pods to the room.
+    pub const HOOK_TEMPLATE: &str = "paddock.run/hook-template";
+    /// On a placeholder pod: its node selector, as JSON.
+    pub const NODE_SELECTOR: &str = "paddock.run/node-selector";
+    /// On a runner's pod and its placeholders: the node that has the room.
+    pub const JOB_NODE: &str = "paddock.run/job-node";
+    /// On the same, if the runner need not be on that node.
+    pub const RUNS_APART: &str = "paddock.run/runs-apart";
     /// On a user's pool; see [`crate::suspension`].
     pub const SUSPENDED: &str = "paddock.run/suspended";
     /// On a pod: what the Cluster Autoscaler and Karpenter read before they remove its node.

@@ -100,6 +100,8 @@ reasons! {
     PolicyOverlap,
     EvictionWebhookUnreachable,
     CapacityLimited,
+    JobRoomNotHeld,
+    PlaceholderRefused,
     ClosedByTimetable,
     RunnerExpiring,
     StaleImage,

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct WarmGoal {
     pub target_wait_seconds: u32,
     pub max_idle: u32,
+    /// Whether placeholder pods may stand in for spare runners.
+    pub placeholders: bool,
 }
 
 /// The spare runners that a RunnerPolicy's `warm` asks for now.
@@ -19,14 +21,16 @@ pub struct WarmStatus {
     pub for_new_runs: u32,
     /// For the jobs that will follow those under way.
     pub for_later_stages: u32,
-    /// How long a new runner took when the other two last changed. Absent until a job has waited for one.
+    /// How many of those for new runs are placeholder pods, which hold a node and its images.
+    pub placeholders: u32,
+    /// How long a new runner took when the numbers last changed. Absent until a job has waited for one.
     pub start_seconds: Option<u32>,
 }
 
 impl WarmStatus {
     /// The start time moves with each job, and is worth a write only when it first appears.
     pub fn or_as(self, before: Option<Self>) -> Self {
-        let news = |it: &Self| (it.for_new_runs, it.for_later_stages, it.start_seconds.is_some());
+        let news = |it: &Self| Self { start_seconds: it.start_seconds.map(|_| 0), ..*it };
         before.filter(|it| news(it) == news(&self)).unwrap_or(self)
     }
 }

@@ -31,9 +31,10 @@ impl Warm {
         let status = WarmStatus {
             for_new_runs: spares.for_new_runs,
             for_later_stages: spares.for_later_stages,
+            placeholders: spares.placeholders,
             start_seconds: spares.start_time.and_then(|it| it.as_secs().try_into().ok()),
         };
-        (spares.total(), *self.status.insert(status.or_as(self.status)))
+        (spares.runners(), *self.status.insert(status.or_as(self.status)))
     }
 
     /// What the status should hold. It changes at most once a minute, and not while there are no jobs.

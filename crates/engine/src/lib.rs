@@ -14,6 +14,7 @@ pub mod naming;
 pub mod pod;
 pub mod pool;
 pub mod rerun;
+pub mod room;
 pub mod runner;
 pub mod runner_log;
 mod secret_values;

@@ -40,6 +40,7 @@ impl ListenerConfig {
         Some(Goal {
             target_wait: Duration::from_secs(warm.target_wait_seconds.into()),
             max_idle: warm.max_idle,
+            placeholders: warm.placeholders,
         })
     }
 

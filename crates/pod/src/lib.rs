@@ -1,9 +1,12 @@
-//! Runner pods: making them from a template, and reading their status.
+//! Runner pods and their placeholders: making them from a template, and reading their status.
 
 mod admission;
 pub mod classic;
 mod job_hooks;
+pub mod job_pod;
 mod observe;
+pub mod placeholder;
+pub mod quota;
 mod render;
 mod template;
 mod tracking;

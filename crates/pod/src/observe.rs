@@ -12,6 +12,7 @@ use paddock_api::names::{RUNNER_CONTAINER, annotation};
 use paddock_api::{Problem, Reason};
 use paddock_engine::history;
 use paddock_engine::pod::{Deletion, Ending, Pod, State, USUAL_GRACE};
+use paddock_engine::room::Scheduling;
 use paddock_engine::time::until;
 use paddock_kube::Object;
 use serde::Deserialize;
@@ -151,6 +152,15 @@ impl RunnerPod {
         span.filter(|(from, _)| *from > Timestamp::UNIX_EPOCH)
             .map(|(from, to)| until(to, from))
             .unwrap_or_default()
+    }
+
+    pub fn scheduling(&self) -> Scheduling {
+        let scheduled = self.condition("PodScheduled").filter(|it| it.status == "True");
+        let scheduled_at = scheduled.and_then(|it| it.last_transition_time.as_ref());
+        Scheduling {
+            created_at: self.or_creation(None),
+            scheduled_at: self.node().map(|_| self.or_creation(scheduled_at)),
+        }
     }
 
     pub fn node(&self) -> Option<&str> {

@@ -158,15 +158,21 @@ impl Template {
     }
 
     pub fn is_windows(&self) -> bool {
-        let field = |name: &str, path: &str| self.spec.get(name).and_then(|it| it.pointer(path));
-        let (os_name, node_selector) = (field("os", "/name"), field("nodeSelector", ""));
-        let node_affinity = field("affinity", "/nodeAffinity");
-        selects_windows(
-            os_name.and_then(Value::as_str),
-            node_selector.and_then(Value::as_object),
-            node_affinity,
-        )
+        asks_for_windows(|field| self.spec.get(field))
     }
+}
+
+/// `spec` gives the fields of a pod's.
+pub fn asks_for_windows<'a>(spec: impl Fn(&str) -> Option<&'a Value>) -> bool {
+    let field = |name: &str, path: &str| spec(name).and_then(|it| it.pointer(path));
+    let (os_name, node_selector) = (field("os", "/name"), field("nodeSelector", ""));
+    let node_affinity = field("affinity", "/nodeAffinity");
+    selects_windows(os_name.and_then(Value::as_str), node_selector.and_then(Value::as_object), node_affinity)
+}
+
+/// None, unless it is a list.
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The list under `field`, made if absent.

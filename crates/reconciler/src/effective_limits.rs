@@ -4,10 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use paddock_api::names::annotation;
-use paddock_api::{AutoscalingRunnerSet, LimitedBy, LimitsStatus, Problem, Reason, RunnerSet, suspension};
+use paddock_api::{
+    AutoscalingRunnerSet, JobCounts, LimitedBy, LimitsStatus, Problem, Reason, RunnerSet, WarmStatus,
+    suspension,
+};
 use paddock_clock as clock;
 use paddock_engine::demand::{Limits, UNLIMITED, runners};
 use paddock_engine::limits::{Constraints, Limiter, ReplicaSource};
+use paddock_engine::warm::Goal;
 use paddock_kube::Object;
 
 use crate::cluster::{Cluster, TargetKey};
@@ -18,6 +22,10 @@ use crate::top_level_pool::TopLevelPool;
 pub struct EffectiveLimits {
     pub policy: Arc<Policy>,
     pub constraints: Constraints,
+    /// The policy's `warm`, as far as this installation can follow it.
+    pub warm: Option<Goal>,
+    /// The placeholder pods that its forecast asks for.
+    pub warm_nodes: u32,
     /// The limits in the spec of the pool or of its autoscaler. `None` for a pool that no user has created.
     own: Option<Limits>,
     suspension: Option<Suspension>,
@@ -53,7 +61,13 @@ impl EffectiveLimits {
         let suspension = suspended_by(&pool, &selecting);
         let constraints =
             Constraints { window, suspended: suspension.is_some(), handing_back, capacity, replica_source };
-        Self { policy, constraints, own: Some(own), suspension, exposure }
+        // A runner's own placeholder could not preempt one that keeps a node warm.
+        let placeholders = cluster.settings.priority_class_prefix.is_some() && !policy.fit_to_cluster;
+        let warm = policy.warm.map(|goal| Goal { placeholders, ..goal });
+        let forecast = |goal: Goal| Some(warm_status(cluster, &pool)?.placeholders.min(goal.max_idle));
+        let warm_nodes =
+            warm.filter(|_| placeholders && suspension.is_none()).and_then(forecast).unwrap_or(0);
+        Self { policy, constraints, warm, warm_nodes, own: Some(own), suspension, exposure }
     }
 
     /// As the pool's status and its metrics show them.
@@ -148,6 +162,20 @@ pub fn is_handing_back(set: &RunnerSet) -> bool {
 
 pub fn stored_capacity(pool: &impl Object) -> Option<u32> {
     pool.annotation(annotation::ROOM)?.parse().ok()
+}
+
+/// From whoever hears of the pool's jobs.
+fn warm_status(cluster: &Cluster, pool: &TopLevelPool) -> Option<WarmStatus> {
+    if let TopLevelPool::ScaleSet(set) = pool {
+        return cluster
+            .pools
+            .owned_by(&**set)
+            .iter()
+            .find(|it| !it.is_deleted())
+            .and_then(|it| JobCounts::of(it)?.warm);
+    }
+    let (kind, key) = pool.as_scale_target()?;
+    cluster.classic.autoscalers.in_charge_of(&TargetKey { kind, key })?.status.as_ref()?.warm
 }
 
 /// What sets the pool's target, and within which limits.

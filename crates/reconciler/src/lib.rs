@@ -17,6 +17,7 @@ mod cluster;
 // Look-ups that reconcilers use.
 mod effective_limits;
 mod github;
+mod placeholders;
 mod rbac;
 mod report;
 
@@ -133,6 +134,7 @@ async fn lead(sources: &Sources, evictions: &Arc<Evictions>, stop: CancellationT
         scale_set::run(scale_sets, &of_scale_sets),
         classic,
         takeover::run(takeover, &ungated),
+        placeholders::delete_orphans(cluster, &ungated),
         policy_status::run(cluster, &ungated),
         reruns::run(&reruns, &ungated),
         eviction::run(evictions, &ungated),

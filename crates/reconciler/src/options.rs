@@ -42,6 +42,10 @@ pub struct Settings {
     #[arg(long, value_name = "URL")]
     pub hookd_url: Option<String>,
 
+    /// The PriorityClasses of placeholder pods are PREFIX-placeholder and PREFIX-job-pod-placeholder. Without it there are no such pods
+    #[arg(long, value_name = "PREFIX")]
+    pub priority_class_prefix: Option<String>,
+
     /// Labels with this prefix do not pass from a scale set to what is made for it. Repeatable
     #[arg(long = "exclude-label-propagation-prefix", value_name = "PREFIX")]
     pub excluded_label_prefixes: Vec<String>,

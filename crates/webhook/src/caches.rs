@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
-use paddock_api::{HorizontalRunnerAutoscaler, RunnerDeployment, RunnerReplicaSet, RunnerSet};
-use paddock_kube::{Object, Store};
+use paddock_api::{HorizontalRunnerAutoscaler, PoolStatus, RunnerDeployment, RunnerReplicaSet, RunnerSet};
+use paddock_engine::sweep::recent_sequences;
+use paddock_kube::{Key, Object, Store};
 use paddock_service::Service;
+
+/// A pool's status may be this many runners behind.
+const UNREPORTED_RUNNERS: u64 = 500;
 
 pub(crate) struct Caches {
     pub autoscalers: Arc<Store<HorizontalRunnerAutoscaler>>,
@@ -29,6 +33,18 @@ impl Caches {
         self.replica_sets.filled().await;
         self.sets.filled().await;
     }
+
+    /// The namespace and the name of the user's pool, if the runner's name shows that one here has made it.
+    pub(crate) fn pool_of(&self, runner: &str) -> Option<Key> {
+        let of_deployment = self.replica_sets.filter(|it| has_made(it, it.status.as_ref(), runner));
+        let of_set = self.sets.filter(|it| has_made(it, it.status.as_ref(), runner));
+        of_deployment.iter().find_map(|it| it.owner_key()).or(of_set.first().map(|it| it.key()))
+    }
+}
+
+fn has_made(pool: &impl Object, status: Option<&PoolStatus>, runner: &str) -> bool {
+    let made = status.map_or(0, |it| it.runners_created).saturating_add(UNREPORTED_RUNNERS);
+    runner.starts_with(pool.name_str()) && !recent_sequences(runner, pool.uid_str(), made).is_empty()
 }
 
 fn watched<K: Object>(service: &Service) -> Arc<Store<K>> {

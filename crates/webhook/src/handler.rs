@@ -8,6 +8,7 @@ use axum::extract::{Request, State};
 use axum::routing::get;
 use futures::future::try_join_all;
 use http::StatusCode;
+use paddock_engine::history::Note;
 use paddock_service::Outbox;
 use tokio::time::timeout;
 
@@ -47,11 +48,20 @@ impl Handler {
         }
     }
 
+    /// The history service may have missed a short-lived runner, as it does while the API server restarts.
+    fn placed(&self, mut note: Note) -> Note {
+        if let Some(pool) = note.runner.as_deref().and_then(|it| self.routing.caches.pool_of(it)) {
+            (note.namespace, note.job.pool) = (Some(pool.namespace), Some(pool.name));
+        }
+        note
+    }
+
     async fn store(&self, event: Box<JobEvent>) -> Result<String, Refusal> {
         let Some(news) = event.news() else { return Ok("ignored: the job needs no runner yet".into()) };
         let heard_at = paddock_clock::now();
         // Routing may wait for GitHub, and only a job without a runner needs it for its note.
-        let is_noted = event.note(None, heard_at).inspect(|note| self.history.send(note)).is_some();
+        let note = event.note(None, heard_at).map(|note| self.placed(note));
+        let is_noted = note.inspect(|note| self.history.send(note)).is_some();
         let autoscalers = self.routing.autoscalers_for(&event).await;
         self.queue_times.observe(&event, autoscalers.first());
         let namespace = autoscalers.first().map(|it| it.namespace.as_str());

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, ValueEnum};
+use clap::{Args, Parser, ValueEnum};
 
 use self::contender::{Contender, Setup};
 use self::measure::Measure;
@@ -25,6 +25,10 @@ use self::results::{Results, Sheet};
 use self::trials::TRIALS;
 use crate::cluster::Nodes;
 use crate::process::allow_many_connections;
+use crate::warm_bench;
+
+/// A run of this size and of every measure ends with `bench-warm`.
+const WHOLE_BURST: u32 = 1000;
 
 #[derive(Args)]
 pub struct Options {
@@ -47,7 +51,7 @@ pub struct Options {
     #[arg(long, value_name = "COUNT", default_value = "64")]
     peer_workers: u16,
     /// The size of a burst. The other sizes follow from it
-    #[arg(long, default_value = "1000", value_parser = clap::value_parser!(u32).range(20..=1400))]
+    #[arg(long, default_value_t = WHOLE_BURST, value_parser = clap::value_parser!(u32).range(20..=1400))]
     jobs: u32,
     /// How often to take each measure
     #[arg(long, default_value = "3")]
@@ -98,6 +102,9 @@ pub fn run(options: &Options) -> Result<()> {
         }
     }
     print!("{}", report::markdown(&results));
+    if options.contenders.is_empty() && options.measures.is_empty() && options.jobs == WHOLE_BURST {
+        warm_bench::run(&warm_bench::Options::parse_from(["bench-warm"]))?;
+    }
     Ok(())
 }
 

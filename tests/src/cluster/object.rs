@@ -56,6 +56,7 @@ pub mod kinds {
     pub const POLICIES: Kind = Kind { api: "apis/paddock.run/v1alpha1", plural: "runnerpolicies" };
     pub const BUDGETS: Kind = Kind { api: "apis/policy/v1", plural: "poddisruptionbudgets" };
     pub const POD_METRICS: Kind = Kind { api: "apis/metrics.k8s.io/v1beta1", plural: "pods" };
+    pub const PRIORITY_CLASSES: Kind = Kind { api: "apis/scheduling.k8s.io/v1", plural: "priorityclasses" };
     pub const CRDS: Kind = Kind { api: "apis/apiextensions.k8s.io/v1", plural: "customresourcedefinitions" };
 
     pub const RUNNER_DEPLOYMENTS: Kind = Kind { api: CLASSIC, plural: "runnerdeployments" };

@@ -6,6 +6,7 @@ mod bound;
 mod classic;
 mod classic_promises;
 mod history;
+mod node_group;
 mod promises;
 mod records;
 mod report;
@@ -22,6 +23,7 @@ use serde_json::{Value, json};
 
 use self::history::History;
 pub use self::history::Verb;
+use self::node_group::NodeGroup;
 pub use self::scale_set::{Pool, ScaleSet, pod_template};
 pub use self::sharing::Team;
 pub use self::stage::{Stage, Values};
@@ -57,6 +59,7 @@ pub struct Scenario {
     audit: Audit,
     releases: Mutex<Vec<Release>>,
     exceptions: Mutex<Vec<Exception>>,
+    node_group: Mutex<Option<NodeGroup>>,
 }
 
 impl Scenario {
@@ -69,8 +72,8 @@ impl Scenario {
         folder: PathBuf,
     ) -> Result<Self> {
         let history = History::record(&api, &paddock.api, &github)?;
-        let (releases, exceptions) = Default::default();
-        Ok(Self { api, github, history, paddock, cluster, folder, audit, releases, exceptions })
+        let (releases, exceptions, node_group) = Default::default();
+        Ok(Self { api, github, history, paddock, cluster, folder, audit, releases, exceptions, node_group })
     }
 
     pub fn expect(&self, exception: Exception) {

@@ -349,3 +349,9 @@ fn the_flow_schema_is_left_out_where_nothing_may_be_cluster_wide() {
     let watched = ["watchNamespaces: [ci]", "{watchNamespaces: [ci], flowSchema: {enabled: true}}"];
     assert_eq!((count("{}"), count("flowSchema: {enabled: false}"), watched.map(count)), (1, 0, [0, 1]));
 }
+
+#[test]
+fn priority_classes_are_made_unless_the_user_has_their_own_or_nothing_may_be_cluster_wide() {
+    let count = |values| Release::paddock().with(values).render().of_kind("PriorityClass").len();
+    assert_eq!(["{}", "priorityClasses: {prefix: ours}", "watchNamespaces: [ci]"].map(count), [2, 0, 0]);
+}

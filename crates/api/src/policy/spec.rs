@@ -148,7 +148,8 @@ pub struct ClockText(pub String);
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CapacitySettings {
-    /// While runners find no node or no quota, tell GitHub of only as many as there is room for. Scale sets only.
+    /// Take only the jobs that there is room for. A runner in a Kubernetes mode starts once room is held for its
+    /// job's pod, and a scale set whose runners find no node or no quota tells GitHub of a lower capacity.
     pub fit_to_cluster: bool,
     /// How long a runner waits for room, so that a node autoscaler can act, before its pool turns not ready or
     /// takes fewer jobs. Defaults to 5m.

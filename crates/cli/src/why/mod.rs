@@ -171,9 +171,16 @@ impl Report {
     }
 }
 
-fn spares_in_words(WarmStatus { for_new_runs, for_later_stages, start_seconds }: WarmStatus) -> String {
+fn spares_in_words(warm: WarmStatus) -> String {
+    let WarmStatus { for_new_runs, for_later_stages, placeholders, start_seconds } = warm;
     let Some(seconds) = start_seconds else {
         return "It adds no warm runners until a job has shown how long a runner takes to start.".into();
+    };
+    let of_those = match placeholders {
+        0 => String::new(),
+        some => format!(
+            " Placeholder pods stand in for {some}, since a runner starts quickly once it has a node."
+        ),
     };
     match for_new_runs.saturating_add(for_later_stages) {
         0 => format!(
@@ -181,7 +188,7 @@ fn spares_in_words(WarmStatus { for_new_runs, for_later_stages, start_seconds }:
         ),
         all => format!(
             "It keeps {}, since one takes {seconds}s to start: {for_new_runs} for the new runs that have come at such times, \
-             and {for_later_stages} for the next stages of runs under way.",
+             and {for_later_stages} for the next stages of runs under way.{of_those}",
             count(all, "warm runner")
         ),
     }

@@ -83,7 +83,7 @@ pub struct JobFacts {
 /// What the listener or the webhook server passes on.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Note {
-    /// A webhook does not say where its runner is.
+    /// A webhook does not say where its runner is, but the name of a classic one may.
     pub namespace: Option<String>,
     pub runner: Option<String>,
     pub job: JobFacts,

@@ -73,6 +73,8 @@ pub struct Origin {
     pub unlisted: bool,
     /// GitHub has listed it as online at some time.
     pub was_online: bool,
+    /// Since when the placeholder that it needs before its pod has found no node.
+    pub lacks_room_since: Option<Timestamp>,
     /// When it exited with code 0 and without a known job.
     pub clean_exit_at: Option<Timestamp>,
     /// How long it had run when its pod was taken away, or ended for no known fault.
@@ -124,6 +126,9 @@ fn stage(runner: &Runner, origin: Origin, clock: &mut Clock) -> Stage {
         }
         (None, _) if runner.had_pod || runner.pod.is_some() => Stage::Leaving,
         (None, _) if origin.launch_refused => Stage::Refused,
+        (None, _) if origin.lacks_room_since.is_some_and(|it| clock.passed(it, PATIENCE_WITH_SCHEDULER)) => {
+            Stage::Unschedulable
+        }
         _ => Stage::Starting,
     }
 }

@@ -5,6 +5,7 @@
 //! measured [`start_time`]. Times are in whole seconds here.
 
 mod arrivals;
+mod nodes;
 pub mod replay;
 mod stages;
 mod start_time;
@@ -26,6 +27,10 @@ use crate::naming::fnv1a;
 
 /// A spare runner that goes and is soon made again costs a registration, and is missing for a start time.
 const KEEP_SPARES_FOR: i64 = 600;
+/// Where placeholders are used, one of this many spares is still a runner.
+const SPARES_PER_RUNNER: u32 = 4;
+/// In one start time, by day and by night.
+const JOBS_OF_A_FLEET: f64 = 3.0;
 /// A target that is out of reach must not drive the spares up without end.
 const CORRECTION: [f64; 2] = [-0.3, 0.05];
 /// Jobs whose end is never told must not fill the memory.
@@ -40,6 +45,8 @@ const ID_BITS: u32 = 26;
 pub struct Goal {
     pub target_wait: Duration,
     pub max_idle: u32,
+    /// Whether placeholder pods may stand in for spare runners.
+    pub placeholders: bool,
 }
 
 /// A hash of a run's repository and workflow, above the end of its ID. It is small, since a ledger stores thousands.
@@ -52,6 +59,8 @@ pub struct Spares {
     /// Never below the pool's own minimum.
     pub for_new_runs: u32,
     pub for_later_stages: u32,
+    /// Those for new runs that need only a node with their images, and no registration.
+    pub placeholders: u32,
     /// `None` until a job has had to wait for a runner.
     pub start_time: Option<Duration>,
 }
@@ -103,6 +112,10 @@ impl Run {
 impl Spares {
     pub fn total(self) -> u32 {
         self.for_new_runs.saturating_add(self.for_later_stages)
+    }
+
+    pub fn runners(self) -> u32 {
+        self.total().saturating_sub(self.placeholders)
     }
 }
 
@@ -194,13 +207,19 @@ impl Forecast {
         );
         let for_new_runs = self.highest_lately(wish, now).min(most).max(limits.min);
         let left = if share_to_save > 0.0 { most.saturating_sub(for_new_runs) } else { 0 };
-        let (for_later_stages, has_learnt) =
-            self.stages.expected(left, self.arrivals.steady_jobs(start), start, now);
+        // A fleet that never rests wastes no spare, so those that come just in time are its cheapest way to a tight target.
+        let is_for_all = share_to_save >= 0.5 && self.arrivals.usual_jobs(start) >= JOBS_OF_A_FLEET;
+        let smallest_stage = if is_for_all { 0.0 } else { self.arrivals.steady_jobs(start) };
+        let (for_later_stages, has_learnt) = self.stages.expected(left, smallest_stage, start, now);
         self.has_news |= has_learnt;
 
-        let spares = Spares { for_new_runs, for_later_stages, start_time };
+        // The first spares get most of the jobs, so they are runners. The others wait for a large burst.
+        let optional = for_new_runs - limits.min;
+        let is_worthwhile = goal.placeholders && self.start_time.is_mostly_for_the_node();
+        let placeholders = if is_worthwhile { optional - optional.div_ceil(SPARES_PER_RUNNER) } else { 0 };
+        let spares = Spares { for_new_runs, for_later_stages, placeholders, start_time };
         let room = limits.max.saturating_sub(jobs.saturating_sub(self.waiting));
-        self.start_time.resize(self.waiting.saturating_add(spares.total()).min(room), now);
+        self.start_time.resize(self.waiting.saturating_add(spares.total()).min(room), placeholders > 0, now);
         spares
     }
 
@@ -214,4 +233,8 @@ impl Forecast {
 #[expect(clippy::cast_precision_loss, reason = "spans of time and counts are far below 2^53")]
 fn real(number: i64) -> f64 {
     number as f64
+}
+
+fn seconds(duration: Duration) -> i64 {
+    u32::try_from(duration.as_secs()).unwrap_or(u32::MAX).into()
 }

@@ -1,4 +1,4 @@
-//! Plays past jobs through a pool whose runners all take the same time to start.
+//! Plays past jobs through a pool, in virtual time.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
@@ -7,7 +7,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Forecast, Goal, Run, real};
+pub use super::nodes::Cluster;
+use super::nodes::Nodes;
+use super::{Forecast, Goal, Run, Spares, real, seconds};
 use crate::demand::{JobKey, Limits, UNLIMITED};
 
 /// A job that came this soon after the end of another of its run waited for that one.
@@ -41,13 +43,22 @@ pub struct Outcome {
     pub p95_wait: i64,
     /// Of the jobs that follow another. `None` if there are none.
     pub median_wait_of_later_stages: Option<i64>,
-    /// With the starts of spare runners that never got a job.
+    /// Of runners and placeholders, with the starts of those that never got a job.
     pub idle_hours: f64,
     /// One start for each job.
     pub starting_hours: f64,
     pub busy_hours: f64,
+    /// With a node for each runner, counted from when it is ordered.
+    #[serde(skip)]
+    pub node_hours: f64,
     pub registrations_per_job: f64,
     pub most_spares: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cost {
+    pub idle_hours: f64,
+    pub node_hours: f64,
 }
 
 /// Jobs in order. A later stage moves with the job that it follows.
@@ -80,11 +91,11 @@ impl Workload {
     }
 
     /// The outcome leaves out the time to `learn`.
-    pub fn replay(&self, strategy: Strategy, start_time: Duration, learn: Duration) -> Outcome {
+    pub fn replay(&self, strategy: Strategy, cluster: impl Into<Cluster>, learn: Duration) -> Outcome {
         let first = self.jobs.first().map_or(0, |it| it.queued_at);
         let mut pool = Pool {
             strategy,
-            start: seconds(start_time),
+            nodes: Nodes::of(cluster.into()),
             now: first,
             from: first + seconds(learn),
             ..Pool::default()
@@ -101,17 +112,23 @@ impl Workload {
     }
 
     /// Of the best fixed minimum for this mean wait, chosen with hindsight, and interpolated between two whole numbers.
-    pub fn idle_hours_of_fixed_minimum(&self, mean_wait: f64, start_time: Duration, learn: Duration) -> f64 {
-        let fixed = |spares| self.replay(Strategy::MinRunners(spares), start_time, learn);
+    pub fn of_fixed_minimum(&self, mean_wait: f64, cluster: impl Into<Cluster>, learn: Duration) -> Cost {
+        let cluster = cluster.into();
+        let fixed = |spares| self.replay(Strategy::MinRunners(spares), cluster, learn);
         let enough =
             (1..=MOST_SPARES).collect::<Vec<_>>().partition_point(|it| fixed(*it).mean_wait > mean_wait);
         let fewer = u32::try_from(enough).unwrap_or(MOST_SPARES);
         let (slow, fast) = (fixed(fewer), fixed(fewer + 1));
         let share = (slow.mean_wait - mean_wait) / (slow.mean_wait - fast.mean_wait).max(f64::EPSILON);
-        slow.idle_hours + share.clamp(0.0, 1.0) * (fast.idle_hours - slow.idle_hours)
+        let between = |slow: f64, fast: f64| slow + share.clamp(0.0, 1.0) * (fast - slow);
+        Cost {
+            idle_hours: between(slow.idle_hours, fast.idle_hours),
+            node_hours: between(slow.node_hours, fast.node_hours),
+        }
     }
 
-    fn following(&self, job: Option<usize>) -> impl Iterator<Item = (usize, &Job)> {
+    /// The jobs that follow the one with this index, or that come by themselves, each with its own index.
+    pub fn following(&self, job: Option<usize>) -> impl Iterator<Item = (usize, &Job)> {
         self.followers
             .get(&job)
             .into_iter()
@@ -129,14 +146,15 @@ impl Default for Strategy {
 #[derive(Default)]
 struct Pool {
     strategy: Strategy,
-    start: i64,
+    nodes: Nodes,
     now: i64,
     /// When the outcome begins.
     from: i64,
     events: BinaryHeap<Reverse<(i64, Event, usize)>>,
     queue: VecDeque<(i64, Event, usize)>,
-    /// When each runner without a job is up.
+    /// When each runner without a job was made.
     runners: VecDeque<i64>,
+    placeholders: usize,
     forecast: Forecast,
     waits: Vec<(i64, Event)>,
     outcome: Outcome,
@@ -147,6 +165,11 @@ impl Pool {
         Timestamp::from_second(self.now).unwrap_or(Timestamp::MAX)
     }
 
+    fn up_at(&self, runner: usize) -> Option<i64> {
+        let has_node_at = self.runners.get(runner)?.max(self.nodes.ready_at.get(runner)?);
+        Some(has_node_at + seconds(self.nodes.cluster.runner_start))
+    }
+
     fn take_events(&mut self, workload: &Workload) {
         while let Some(Reverse(event @ (_, kind, index))) =
             self.events.peek().copied().filter(|it| it.0.0 <= self.now)
@@ -155,6 +178,7 @@ impl Pool {
             let Some(job) = workload.jobs.get(index) else { continue };
             if kind == Event::Ends {
                 self.forecast.ended(index as JobKey, self.time());
+                self.nodes.vacate(self.now);
                 let due = |(index, it): (_, &Job)| {
                     Reverse((self.now + (it.queued_at - job.ended_at).min(USUAL_GAP), Event::Follows, index))
                 };
@@ -169,42 +193,47 @@ impl Pool {
     }
 
     fn start_jobs(&mut self, workload: &Workload) {
-        while self.runners.front().is_some_and(|up| *up <= self.now)
+        while let Some(up) = self.up_at(0).filter(|up| *up <= self.now)
             && let Some((queued_at, kind, index)) = self.queue.pop_front()
         {
-            self.runners.pop_front();
+            let made_at = self.runners.pop_front().unwrap_or(up);
+            self.nodes.ready_at.pop_front();
             self.forecast.started(index as JobKey, self.time());
             let length = workload.jobs.get(index).map_or(1, |it| (it.ended_at - it.started_at).max(1));
             self.events.push(Reverse((self.now + length, Event::Ends, index)));
             if self.now >= self.from {
                 self.waits.push((self.now - queued_at, kind));
                 self.outcome.busy_hours += real(length) / 3600.0;
+                self.outcome.starting_hours += real(up - made_at) / 3600.0;
             }
         }
     }
 
     fn scale(&mut self) {
         let spares = match self.strategy {
-            Strategy::MinRunners(spares) => spares,
+            Strategy::MinRunners(for_new_runs) => Spares { for_new_runs, ..Spares::default() },
             Strategy::Warm(goal) => {
-                self.forecast.spares(goal, Limits { min: 0, max: UNLIMITED }, self.time()).total()
+                self.forecast.spares(goal, Limits { min: 0, max: UNLIMITED }, self.time())
             }
         };
-        let wanted = self.queue.len() + spares as usize;
+        let wanted = self.queue.len() + spares.runners() as usize;
         if self.now >= self.from {
             self.outcome.registrations_per_job += count(wanted.saturating_sub(self.runners.len()));
-            self.outcome.most_spares = self.outcome.most_spares.max(spares);
+            self.outcome.most_spares = self.outcome.most_spares.max(spares.total());
         }
-        self.runners.resize(wanted, self.now + self.start);
+        self.runners.resize(wanted, self.now);
+        self.placeholders = spares.placeholders as usize;
+        self.nodes.scale(wanted + self.placeholders, self.now);
     }
 
     fn pass_time(&mut self) {
-        let idle = self.runners.partition_point(|up| *up <= self.now);
         let ask_at = matches!(self.strategy, Strategy::Warm(_)).then_some(self.now + ASK_EVERY);
-        let next = [self.events.peek().map(|it| it.0.0), self.runners.get(idle).copied(), ask_at];
+        let awaited = self.up_at(0).filter(|_| !self.queue.is_empty());
+        let next = [self.events.peek().map(|it| it.0.0), awaited, ask_at, self.nodes.next_removal()];
         let next = next.into_iter().flatten().min().unwrap_or(0).max(self.now + 1);
         let hours = real((next - self.now.max(self.from)).max(0)) / 3600.0;
-        self.outcome.idle_hours += count(self.runners.len()) * hours;
+        self.outcome.idle_hours += count(self.runners.len() + self.placeholders) * hours;
+        self.outcome.node_hours += count(self.nodes.ready_at.len()) * hours;
         self.now = next;
     }
 
@@ -212,11 +241,11 @@ impl Pool {
         self.waits.sort_unstable();
         let later: Vec<_> = self.waits.iter().filter(|it| it.1 == Event::Follows).collect();
         let jobs = count(self.waits.len().max(1));
-        let starting_hours = count(self.waits.len()) * real(self.start) / 3600.0;
+        let Outcome { idle_hours, starting_hours, busy_hours, node_hours, .. } = self.outcome;
         Outcome {
-            starting_hours,
+            node_hours: node_hours + busy_hours,
             // Rounding leaves a trace where there was no idle time at all.
-            idle_hours: ((self.outcome.idle_hours - starting_hours).max(0.0) * 1e4).round() / 1e4,
+            idle_hours: ((idle_hours - starting_hours).max(0.0) * 1e4).round() / 1e4,
             mean_wait: real(self.waits.iter().map(|it| it.0).sum()) / jobs,
             p95_wait: self.waits.get(self.waits.len() * 95 / 100).map_or(0, |it| it.0),
             median_wait_of_later_stages: later.get(later.len() / 2).map(|it| it.0),
@@ -224,10 +253,6 @@ impl Pool {
             ..self.outcome
         }
     }
-}
-
-fn seconds(duration: Duration) -> i64 {
-    u32::try_from(duration.as_secs()).unwrap_or(u32::MAX).into()
 }
 
 fn count(items: usize) -> f64 {

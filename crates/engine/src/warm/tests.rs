@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::replay::{Job, Strategy, Workload};
+use super::replay::{Cluster, Job, Strategy, Workload};
 use super::*;
 use crate::demand::UNLIMITED;
 use crate::time::at;
@@ -12,7 +12,7 @@ const DAY: i64 = 86_400;
 const EVENING: i64 = 16 * 3600 + 1800 - 90;
 
 fn goal(seconds: u64) -> Goal {
-    Goal { target_wait: Duration::from_secs(seconds), max_idle: 50 }
+    Goal { target_wait: Duration::from_secs(seconds), max_idle: 50, placeholders: true }
 }
 
 fn job(run: i64, queued_at: i64, length: i64) -> Job {
@@ -79,6 +79,40 @@ fn a_later_stage_finds_its_runners_just_in_time() {
         outcome.idle_hours < outcome.starting_hours / 4.0 && outcome.registrations_per_job < 1.05,
         "{outcome:?}"
     );
+}
+
+#[test]
+fn placeholders_stand_in_while_a_start_on_a_warm_node_is_quick() {
+    let mut forecast = taught(1);
+    let mut burst = |first_key: u64, time: i64, wait: i64, goal| {
+        let keys = || first_key..first_key + 8;
+        keys().for_each(|key| forecast.queued(key, None, at(time)));
+        forecast.spares(goal, OPEN, at(time));
+        keys().for_each(|key| forecast.started(key, at(time + wait)));
+        forecast.keep_only(|_| false, at(time + wait));
+        let spares = |goal| forecast.clone().spares(goal, Limits { min: 2, ..OPEN }, at(time + 200));
+        [true, false].map(|placeholders| spares(Goal { placeholders, ..self::goal(1) }).placeholders)
+    };
+    assert_eq!(burst(1000, EVENING + 90, 90, goal(3600)), [0, 0]);
+    assert_eq!(burst(2000, EVENING + 390, 5, goal(3600)), [4, 0]);
+
+    // The cluster refuses them, so the jobs that come for them wait for a node after all.
+    assert!(forecast.spares(goal(1), OPEN, at(EVENING + 590)).placeholders > 0);
+    (3000..3008).for_each(|key| forecast.queued(key, None, at(EVENING + 700)));
+    (3000..3008).for_each(|key| forecast.started(key, at(EVENING + 790)));
+    assert_eq!(forecast.spares(goal(1), OPEN, at(EVENING + 790)).placeholders, 0);
+}
+
+#[test]
+fn a_replay_reuses_the_node_that_a_job_has_left() {
+    let [new_node, runner_start, kept] = [80, 10, 600].map(Duration::from_secs);
+    let cluster = Cluster { new_node, runner_start, keeps_empty_nodes: Some(kept) };
+    let jobs = vec![job(1, 0, 100), job(2, 500, 100), job(3, 2000, 100)];
+    let outcome =
+        Workload::new(jobs, Duration::ZERO).replay(Strategy::MinRunners(0), cluster, Duration::ZERO);
+    let seconds = [outcome.mean_wait * 3.0, outcome.node_hours * 3600.0].map(|it| it.round().to_string());
+    // The first node stays until 1,210, and the last is counted for a second after its job.
+    assert_eq!(seconds, ["190", "1991"]);
 }
 
 #[test]

@@ -161,7 +161,7 @@ impl Reconciler {
         let mut demand = settings.patience.map(|patience| self.jobs.demand(evaluation, patience));
         let reserved = reserved.saturating_add(demand.as_ref().map_or(0, |it| it.runners));
         draft.warnings.extend(effective.warm_without_jobs().filter(|_| demand.is_none()));
-        let goal = effective.policy.warm.zip(demand.as_ref().map(|it| &it.ledger));
+        let goal = effective.warm.zip(demand.as_ref().map(|it| &it.ledger));
         let spares = self.warm.spares(goal, effective.constraints.limits(limits), &mut draft.status);
         // A metric leaves out what is reserved, and would otherwise count the spares again.
         let reserved = reserved.saturating_add(spares.unwrap_or(0).saturating_sub(min));

@@ -206,7 +206,9 @@ impl Pruner {
         if !deletes_when_scaled(set) {
             return Ok(());
         }
-        vacate_slots(cluster, set, members, size);
+        if !set.spec.volume_claim_templates.is_empty() {
+            vacate_slots(cluster, set, members, size);
+        }
         if self.pruned.as_ref() == Some(&state) {
             return Ok(());
         }

@@ -11,6 +11,7 @@ mod notes;
 mod owners;
 mod pace;
 mod permissions;
+mod placeholders;
 mod reconcile;
 mod wake;
 
@@ -33,6 +34,7 @@ pub use self::failure_counts::{CountsByPool, FailureCounts, Subject, is_users, s
 pub use self::fleet::{Fleet, Orphan};
 pub use self::pace::{CountsPace, rest};
 use self::permissions::Permissions;
+pub use self::placeholders::{JobPods, Placeholders};
 pub use self::reconcile::{Context, Next, Reconcile, Workers, retry_delay};
 use self::wake::Queues;
 use crate::options::Settings;
@@ -54,6 +56,7 @@ pub struct Cluster {
     pub policies: Policies,
     pub arc: ArcObjects,
     pub evictions: EvictionState,
+    pub placeholders: Placeholders,
     pub permissions: Permissions,
     /// By namespace, URL and runner version: when GitHub was asked, and the date that it gave.
     pub expiries: Recent<(String, String, Version), (Timestamp, Option<Timestamp>)>,
@@ -104,6 +107,7 @@ impl Cluster {
                 listeners: Store::new(&client, &visible),
             },
             evictions: EvictionState::new(&client, watched, settings.eviction_webhook.is_some()),
+            placeholders: Placeholders::new(Store::new(&client, watched)),
             permissions: Permissions::default(),
             expiries: Recent::default(),
             queues: Queues::default(),
@@ -129,6 +133,8 @@ impl Cluster {
         self.arc.filled().await;
         self.pools.filled().await;
         self.fleet.filled().await;
+        self.placeholders.pods.filled().await;
+        self.evictions.job_pods.filled().await;
         self.policies.filled().await;
     }
 
@@ -140,6 +146,8 @@ impl Cluster {
         runner_sets.filled().await;
         fleet.filled().await;
         autoscalers.store.filled().await;
+        self.placeholders.pods.filled().await;
+        self.evictions.job_pods.filled().await;
     }
 
     /// Those of classic mode too, if it is on.

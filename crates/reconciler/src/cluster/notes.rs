@@ -19,6 +19,8 @@ pub struct Notes {
     pub needs_renewal: bool,
     /// How and when the cluster took its pod, or one of its job.
     pub taking: Option<(Ending, Option<Timestamp>)>,
+    /// The pod of its only job has taken the room that was held for it.
+    pub had_job_pod: bool,
     /// A quota was the last to refuse its pod or its Secret.
     pub is_over_quota: bool,
     /// What first stopped its pod, which may be gone before the runner's task looks.

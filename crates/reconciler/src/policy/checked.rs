@@ -79,6 +79,7 @@ impl Policy {
                 Some(Goal {
                     target_wait: faults.duration("warm.targetWait", Some(&warm.target_wait))?,
                     max_idle,
+                    placeholders: false,
                 })
             }),
             tuning: Tuning {

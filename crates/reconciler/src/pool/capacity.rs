@@ -14,7 +14,7 @@ use serde_json::json;
 use super::{Due, Pass, PoolKind};
 use crate::cluster::Cluster;
 use crate::effective_limits::stored_capacity;
-use crate::runner::RunnerKind;
+use crate::runner::{RunnerKind, pod_or_placeholder};
 
 #[derive(Default)]
 pub struct CapacityEstimator {
@@ -48,7 +48,7 @@ impl CapacityEstimator {
 }
 
 pub(super) fn placement<K: RunnerKind>(cluster: &Cluster, stage: Stage, runner: &K) -> Option<Placement> {
-    match K::fleet(cluster).pod_of(runner).map(|pod| pod.observe().state) {
+    match pod_or_placeholder(cluster, runner).map(|pod| pod.observe().state) {
         None if stage == Stage::Refused && K::fleet(cluster).notes.of(&runner.key()).is_over_quota => {
             Some(Placement::Wanted { since: runner.creation_timestamp()?.0 })
         }

@@ -19,7 +19,7 @@ use paddock_kube::Object;
 use super::{PoolKind, revision};
 use crate::cluster::Cluster;
 use crate::effective_limits::EffectiveLimits;
-use crate::runner::RunnerKind;
+use crate::runner::{RunnerKind, pod_or_placeholder};
 
 const RECENT_TRIAL: Duration = Duration::from_mins(10);
 
@@ -74,6 +74,11 @@ impl<K: RunnerKind> Members<K> {
                     && !notes.needs_renewal,
                 slot: slot(&*runner),
                 launch_refused: runner.fault().is_some(),
+                lacks_room_since: seen
+                    .pod
+                    .is_none()
+                    .then(|| pod_or_placeholder(cluster, &*runner)?.scheduling().waiting_since())
+                    .flatten(),
                 lost_after: notes.loss.map(|it| it.uptime),
                 unlisted: own.unlisted || proof == Proof::Awaited,
                 ..own
@@ -154,6 +159,15 @@ impl<K: RunnerKind> Members<K> {
         self.states.iter().zip(self.runners.iter().map(|runner| &**runner))
     }
 
+    /// The placeholder pods to have. They count against the pool's maximum, and leave a quota to its runners.
+    pub(super) fn warm_nodes(&self, cluster: &Cluster) -> usize {
+        let wanted = (self.effective.warm_nodes as usize).min(self.ceiling.saturating_sub(self.target));
+        let lacks_quota = |(member, runner): (&Member, &K)| {
+            member.stage == Stage::Refused && K::fleet(cluster).notes.of(&runner.key()).is_over_quota
+        };
+        if wanted > 0 && self.iter().any(lacks_quota) { 0 } else { wanted }
+    }
+
     /// What holds up the oldest runner that can neither start nor go.
     pub(super) fn obstacle(&self) -> Option<Problem> {
         self.iter().find_map(|(member, runner)| match member.stage {
@@ -169,7 +183,7 @@ impl<K: RunnerKind> Members<K> {
         let (grace, now) = (self.effective.policy.capacity_grace(), clock::now());
         let starting = self.iter().filter(|(it, _)| it.current && it.stage <= Stage::Starting);
         let waiting = starting.filter_map(|(_, runner)| {
-            let pod = K::fleet(cluster).pod_of(runner)?;
+            let pod = pod_or_placeholder(cluster, runner)?;
             let State::Unscheduled { since } = pod.observe().state else { return None };
             Some((since, pod))
         });

@@ -11,6 +11,7 @@ pub mod runner_version;
 mod scaler;
 mod scaling;
 mod status;
+mod warm_nodes;
 
 use std::sync::Arc;
 
@@ -22,7 +23,9 @@ pub use members::{Members, count_by_stage, slot};
 pub use new_runners::runner_manifest;
 pub use orphans::{adopt_pools, is_orphan, newest};
 use paddock_api::{Health, Problem, Reason};
-use paddock_engine::pool::Places;
+use paddock_clock as clock;
+use paddock_engine::pool::{Place, Places};
+use paddock_engine::time::after;
 use paddock_kube::{Key, OrProblem, is_refusal, problem};
 pub use revision::digest;
 
@@ -31,8 +34,10 @@ use self::rollout::Rollout;
 use self::scaler::Scaler;
 use self::scaling::delete_runners;
 use self::status::{Failing, StatusWriter};
-use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Next, Reconcile, rest};
-use crate::report;
+use self::warm_nodes::WarmNodes;
+use crate::cluster::{Cluster, Context, ErrorStreak, Impact, JobPods, Next, Reconcile, rest};
+use crate::runner::job_pods;
+use crate::{placeholders, report};
 
 const WRITES_AT_ONCE: usize = 32;
 
@@ -49,6 +54,7 @@ pub struct Reconciler<P: PoolKind> {
     /// The revision that served the jobs during the last trial.
     last_fallback: Option<String>,
     capacity_estimator: CapacityEstimator,
+    warm_nodes: WarmNodes,
     status: StatusWriter,
 }
 
@@ -81,6 +87,9 @@ impl<P: PoolKind> Reconcile for Reconciler<P> {
             *self = Self { uid: pool.uid_str().into(), places, serving, trials, ..Self::default() };
         }
         let gathered = self.gather_runners(cluster, pool).await;
+        if pool.is_deleted() || orphans::is_superseded(cluster, pool) {
+            placeholders::delete_all_of(cluster, pool).await?;
+        }
         if orphans::is_superseded(cluster, pool) {
             return gathered.map(Next::Wait);
         }
@@ -130,6 +139,11 @@ impl<P: PoolKind> Reconciler<P> {
         let scaled =
             self.scale(pass, &serving, rollout.as_ref(), (blocker.as_ref(), stops), is_trial_wanted).await;
         let outcome = blocker.map_or(scaled, Err);
+        let source = rollout.as_ref().and_then(|it| it.fallback.as_ref().ok()).unwrap_or(pool);
+        let can_start = outcome.is_ok() && !stops && self.serving.failing.is_none();
+        let wanted = if can_start { serving.warm_nodes(cluster) } else { 0 };
+        let warm_due = self.warm_nodes.keep(cluster, source, &serving.revision, wanted).await;
+        let (of_job_pods, job_pods_due) = job_pods_warning(pass).await;
 
         let record = Record { proven_template, credential, exposed_secrets, ..pool.record() };
         let status = rollout.as_ref().map(|it| it.status(is_trial_wanted, self.trials.failing.as_ref()));
@@ -151,11 +165,19 @@ impl<P: PoolKind> Reconciler<P> {
             .err()
             .or(of_runners.into_iter().chain(problem).min_by_key(|it| it.reason.is_progress()));
         let (of_version, version_due) = runner_version::warnings(record.runner_version.as_ref());
-        let warnings =
-            [members.effective.warnings(), warnings, Vec::from_iter(nodes.warning), of_version].concat();
+        let of_placeholders = self.warm_nodes.warning().into_iter().chain(of_job_pods).collect();
+        let warnings = [
+            members.effective.warnings(),
+            warnings,
+            Vec::from_iter(nodes.warning),
+            of_version,
+            of_placeholders,
+        ]
+        .concat();
         let status_due =
             self.write_status(pass, Record { rollout: status, ..record }, problem, &warnings).await?;
-        Ok([outcome?, wake_at, nodes.changes_at, version_due, status_due].into_iter().flatten().min())
+        let due = [outcome?, wake_at, nodes.changes_at, version_due, warm_due, job_pods_due, status_due];
+        Ok(due.into_iter().flatten().min())
     }
 
     /// Deleting a runner asks GitHub first, so the busy ones finish their jobs.
@@ -194,6 +216,19 @@ impl<P: PoolKind> Reconciler<P> {
             ..record
         };
         self.status.write(pass, record).await
+    }
+}
+
+/// Why no room is held for the pods of its jobs, if they need some. A runner reports a template that it cannot read.
+async fn job_pods_warning<P: PoolKind>(pass: &Pass<'_, P>) -> (Option<Problem>, Due) {
+    let Pass { cluster, pool, members } = *pass;
+    let (revision, fit_to_cluster) = (&members.revision, members.effective.policy.fit_to_cluster);
+    let example = || runner_manifest(pool, revision, Place::default());
+    let reread_at = Some(after(clock::now(), job_pods::REREAD_AFTER));
+    match job_pods::of(cluster, (pool.uid_str(), revision), fit_to_cluster, example).await {
+        Ok(JobPods::None) => (None, None),
+        Ok(JobPods::NotHeld(warning)) => (Some(warning), reread_at),
+        _ => (None, reread_at),
     }
 }
 

@@ -7,6 +7,7 @@ use kube::ResourceExt;
 use kube::api::{DeleteParams, PostParams, Preconditions};
 use paddock_api::{Problem, Reason};
 use paddock_kube::{Object, OrProblem, code, is_refusal, secrets};
+use paddock_pod::job_pod::Reservation;
 use paddock_pod::{RunnerPod, exceeds_quota, refusal, try_out};
 use serde_json::{Value, json};
 
@@ -44,6 +45,9 @@ pub async fn create_pod<K: RunnerKind>(
     mut manifest: Value,
 ) -> Result<(), Problem> {
     let fleet = K::fleet(cluster);
+    if let Some(reservation) = Reservation::of(runner) {
+        manifest = reservation.apply(&manifest, runner)?;
+    }
     gc_guard::guard(cluster, runner, &mut manifest).await?;
     // GitHub may have taken long to register it.
     if fleet.runners.get(&runner.key()).is_none_or(|it| it.is_deleted()) {

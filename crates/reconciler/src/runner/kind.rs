@@ -11,6 +11,7 @@ use paddock_engine::runner::{Refusal, Runner};
 use paddock_kube::{Object, OrProblem, Precondition};
 use paddock_pod::{RunnerPod, Template};
 use serde::Serialize;
+use serde_json::Value;
 
 use super::{JobDetails, failures};
 use crate::cluster::{Cluster, Context, Fleet};
@@ -30,6 +31,17 @@ pub trait RunnerKind: Object + Default + Serialize + HasStatus<Status: Serialize
 
     /// Its pod as the user wrote it.
     fn template(&self, cluster: &Cluster) -> Option<Template>;
+
+    /// Its pod, as far as that is known without GitHub and without its claims.
+    fn draft_pod(&self, cluster: &Cluster) -> Result<Value, Problem>;
+
+    /// Creates the claims that its pool gives it, and returns their names.
+    fn provide_claims(
+        &self,
+        _cluster: &Cluster,
+    ) -> impl Future<Output = Result<Vec<String>, Problem>> + Send {
+        async { Ok(Vec::new()) }
+    }
 
     /// What its status tells its pool. The pool fills in the rest.
     fn origin(&self) -> Origin;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
+use kube::ResourceExt;
 use paddock_api::names::RUNNER_CONTAINER;
 use paddock_api::{Problem, Reason};
 use paddock_clock as clock;
@@ -16,11 +17,13 @@ use paddock_service::Permit;
 
 use super::gc_guard::GcGuard;
 use super::labels::Labeller;
+use super::room::{Room, Search};
 use super::unwatched::PodPoller;
 use super::{
     End, Registrar, RunnerKind, children, drain, failures, interruption, log, lost_jobs, note_side_error,
 };
 use crate::cluster::{Cluster, Context, ErrorStreak, Next, Reconcile, retry_delay};
+use crate::placeholders;
 
 #[derive(Default)]
 pub struct Lifecycle<K: RunnerKind> {
@@ -29,10 +32,15 @@ pub struct Lifecycle<K: RunnerKind> {
 }
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a separate observation")]
 struct Memory {
     uid: String,
     had_pod: bool,
     failed_launches: u32,
+    room: Room,
+    /// The last launch failed before it got as far as the runner's own pod.
+    was_refused_room: bool,
+    room_errors: ErrorStreak,
     labeller: Labeller,
     labelling_errors: ErrorStreak,
     deregistration_errors: ErrorStreak,
@@ -101,7 +109,10 @@ impl<K: RunnerKind> Lifecycle<K> {
                         self.memory.launch_permit = fleet.await_launch_permit(runner).await;
                         return Ok(Next::Wait(Some(now)));
                     };
-                    self.launch(context, runner, &seen).await?;
+                    if let Some(until) = self.launch(context, runner, &seen).await? {
+                        let due = self.sync_status(context, runner, &seen).await?;
+                        return Ok(Next::Wait(due.into_iter().chain([until]).min()));
+                    }
                 }
                 Step::TimeOut => End::failure(timed_out(cluster, runner)).record(cluster, runner).await?,
                 Step::RecordLoss => End::failure(lost()).record(cluster, runner).await?,
@@ -184,32 +195,60 @@ impl<K: RunnerKind> Lifecycle<K> {
         let is_due = seen.outlasts_its_pod() && !self.memory.is_cleaned_up;
         let clean_up_at = if is_due { self.delete_leftovers_early(cluster, runner).await } else { None };
         let guard_at = self.memory.gc_guard.hold(cluster, runner).await;
+        let kept = self.memory.room.keep(cluster, runner, seen).await;
+        note_side_error(&mut self.memory.room_errors, cluster, runner, kept.as_ref().err());
+        let room_at = kept.unwrap_or(self.memory.room_errors.retry_at());
         let is_offline = seen.deleted_at.is_none() && K::fleet(cluster).notes.of(&runner.key()).is_offline;
         let obstacle = (is_offline.then(|| offline(cluster, runner)))
             .or_else(|| seen.is_held_without_a_job().then(held_without_a_job))
             .or_else(|| self.memory.obstacle.clone());
         let due = self.registrar.sync_status(context, runner, seen, obstacle.as_ref()).await?;
         lost_jobs::note(cluster, runner).await?;
-        Ok([due, relabel_at, clean_up_at, guard_at].into_iter().flatten().min())
+        Ok([due, relabel_at, clean_up_at, guard_at, room_at].into_iter().flatten().min())
     }
 
-    async fn launch(&mut self, context: &K::Context, runner: &K, seen: &Runner) -> Result<(), Problem> {
+    /// Returns when to come back, if it has to wait for room.
+    async fn launch(
+        &mut self,
+        context: &K::Context,
+        runner: &K,
+        seen: &Runner,
+    ) -> Result<Option<Timestamp>, Problem> {
         let memory = &mut self.memory;
-        let Err(problem) = self.registrar.launch(context, runner).await else {
+        let search = memory.room.search(context.cluster(), runner).await;
+        if std::mem::replace(&mut memory.was_refused_room, search.is_err()) && search.is_ok() {
+            (memory.failed_launches, memory.obstacle) = (0, None);
+        }
+        let launched = match search {
+            Ok(Search::Wait(until)) => return Ok(Some(until)),
+            Ok(Search::NotNeeded) => self.registrar.launch(context, runner).await,
+            // The pod is sent to its room by these annotations, which the stored runner does not get.
+            Ok(Search::Found(reservation)) => {
+                let mut runner = runner.clone();
+                runner.annotations_mut().extend(reservation.annotations());
+                let launched = self.registrar.launch(context, &runner).await;
+                if launched.is_err() {
+                    placeholders::delete_all_of(context.cluster(), &runner).await?;
+                }
+                launched
+            }
+            Err(problem) => Err(problem),
+        };
+        let Err(problem) = launched else {
             tracing::info!(runner = %runner.key(), "started a runner");
             (memory.had_pod, memory.obstacle) = (true, None);
-            return Ok(());
+            return Ok(None);
         };
         let failures = memory.failed_launches.saturating_add(1);
         let failure = LaunchFailure::judge(problem.reason == Reason::InvalidTemplate, seen.mode, failures);
         if failure == LaunchFailure::Fatal {
-            return End::failure(problem).record(context.cluster(), runner).await;
+            return End::failure(problem).record(context.cluster(), runner).await.map(|()| None);
         }
         context.cluster().report(&runner.key(), &problem);
         memory.failed_launches = failures;
         memory.launch_not_before = Some(after(clock::now(), retry_delay(failures)));
         memory.obstacle = (failure == LaunchFailure::Repeated).then_some(problem);
-        Ok(())
+        Ok(None)
     }
 
     async fn deregister(&mut self, context: &K::Context, runner: &K, seen: &Runner) {
@@ -284,6 +323,7 @@ impl<K: RunnerKind> Lifecycle<K> {
     }
 
     async fn delete_leftovers(&mut self, cluster: &Cluster, runner: &K) -> Result<(), Problem> {
+        placeholders::delete_all_of(cluster, runner).await?;
         self.registrar.delete_leftovers(cluster, runner).await.or_problem("delete what a runner left")
     }
 

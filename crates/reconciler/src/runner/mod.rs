@@ -5,6 +5,7 @@ mod failures;
 mod gc_guard;
 pub mod hints;
 pub mod interruption;
+pub mod job_pods;
 mod kind;
 mod labels;
 pub mod leftovers;
@@ -13,6 +14,7 @@ pub mod log;
 pub mod lost_jobs;
 pub mod output;
 mod reaper;
+mod room;
 mod unwatched;
 mod watch;
 
@@ -29,6 +31,7 @@ use paddock_engine::runner::{Drain, Runner};
 use paddock_kube::Object;
 use paddock_pod::RunnerPod;
 use reaper::Reaper;
+pub use room::pod_or_placeholder;
 pub use watch::watch;
 
 use crate::cluster::{Cluster, Context, ErrorStreak, Impact, Workers};

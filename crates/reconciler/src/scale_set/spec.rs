@@ -54,9 +54,10 @@ impl<'a> Spec<'a> {
 
     /// With the limits that hold now.
     pub fn under(self, effective: &EffectiveLimits) -> Self {
-        let warm = effective.policy.warm.map(|it| WarmGoal {
+        let warm = effective.warm.map(|it| WarmGoal {
             target_wait_seconds: it.target_wait.as_secs().try_into().unwrap_or(u32::MAX),
             max_idle: it.max_idle,
+            placeholders: it.placeholders,
         });
         Self { limits: effective.constraints.limits(self.limits), warm, ..self }
     }

@@ -66,7 +66,8 @@ impl StatusDraft {
         };
         self.warnings.extend(listener.status.as_ref().and_then(|status| status.conditions.warning()));
         let pools_warning = pool.status.as_ref().and_then(|status| status.conditions.warning());
-        self.warnings.extend(pools_warning.filter(|it| it.reason == Reason::Unschedulable));
+        let of_room = [Reason::Unschedulable, Reason::JobRoomNotHeld, Reason::PlaceholderRefused];
+        self.warnings.extend(pools_warning.filter(|it| of_room.contains(&it.reason)));
         let record = pool.record();
         self.warnings.extend(runner_version::warnings(record.runner_version.as_ref()).0);
         // A release that waits for the new generation must not see the verdict on the old template.

@@ -2,7 +2,7 @@
 
 use kube::ResourceExt;
 use paddock_api::names::label;
-use paddock_api::{Runner, RunnerReplicaSet, ScaleTargetKind};
+use paddock_api::{HorizontalRunnerAutoscaler, Runner, RunnerReplicaSet, ScaleTargetKind};
 use paddock_kube::Object;
 
 use super::policies::PoolDigests;
@@ -36,9 +36,21 @@ pub async fn watch(classic: &Classic) {
             classic.listed_revisions.note(runner);
             runner_changed(cluster, runner);
         }),
-        objects.autoscalers.store.watch("", |autoscaler| queues.autoscalers.wake(autoscaler.key())),
+        objects.autoscalers.store.watch("", |autoscaler| autoscaler_changed(cluster, autoscaler)),
         listings_fail_or_recover,
     );
+}
+
+fn autoscaler_changed(cluster: &Cluster, autoscaler: &HorizontalRunnerAutoscaler) {
+    cluster.queues.autoscalers.wake(autoscaler.key());
+    // Its status tells the pool how many nodes to keep warm.
+    if autoscaler.status.as_ref().is_some_and(|it| it.warm.is_some()) {
+        let target = TargetKey::of(autoscaler).key;
+        let sets =
+            cluster.classic.deployments.get(&target).map(|it| cluster.classic.replica_sets.owned_by(&*it));
+        sets.iter().flatten().for_each(|it| cluster.queues.replica_sets.wake(it.key()));
+        cluster.queues.runner_sets.wake(target);
+    }
 }
 
 fn replica_set_changed(cluster: &Cluster, set: &RunnerReplicaSet) {
@@ -57,7 +69,7 @@ fn replica_set_changed(cluster: &Cluster, set: &RunnerReplicaSet) {
     }
 }
 
-fn runner_changed(cluster: &Cluster, runner: &Runner) {
+pub(super) fn runner_changed(cluster: &Cluster, runner: &Runner) {
     cluster.wake_budget(runner.key());
     if let Some((TargetKey { kind, key }, _)) = cluster.classic.scale_target_of(runner) {
         cluster.wake_autoscalers_of(kind, key);

@@ -8,6 +8,7 @@ use kube::api::PartialObjectMeta;
 use kube::runtime::watcher::Event;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, ResourceExt};
+use paddock_api::names::annotation;
 use paddock_api::{EphemeralRunner, Runner};
 use paddock_clock as clock;
 use paddock_kube::Object;
@@ -40,7 +41,11 @@ pub async fn watch(cluster: &Cluster) {
 fn add(cluster: &Cluster, node: &str) {
     fn wake_runners<K: RunnerKind>(cluster: &Cluster, node: &str) {
         let fleet = K::fleet(cluster);
-        fleet.pods.filter(|pod| pod.node() == Some(node)).iter().for_each(|pod| fleet.wake(pod.key()));
+        fleet
+            .pods
+            .filter(|pod| [pod.node(), pod.annotation(annotation::JOB_NODE)].contains(&Some(node)))
+            .iter()
+            .for_each(|pod| fleet.wake(pod.key()));
     }
     if !cluster.evictions.cordons.read().contains_key(node) {
         cluster.evictions.cordons.write().insert(node.to_owned(), clock::now());

@@ -6,11 +6,15 @@ mod policies;
 mod scale_sets;
 
 use futures::future::OptionFuture;
-use paddock_api::names::label;
+use kube::ResourceExt;
+use paddock_api::names::{annotation, label};
 use paddock_kube::{Key, Object};
+use paddock_pod::RunnerPod;
+use paddock_pod::placeholder::Purpose;
 
 use crate::classic::Classic;
 use crate::cluster::Cluster;
+use crate::placeholders::is_for;
 use crate::runner::lost_jobs;
 use crate::scale_set::ScaleSets;
 use crate::takeover::{self, Takeover};
@@ -34,10 +38,52 @@ pub async fn run(sets: &ScaleSets, classic: &Classic, takeover: &Takeover) -> an
         cluster.evictions.job_pods.watch(label::RUNNER_POD, |pod| {
             lost_jobs::note_job_pod(cluster, pod);
             protection_changed(cluster, pod.key());
+            // Its runner may be holding its room.
+            let runner = pod.labels().get(label::RUNNER_POD).map(|it| Key::new(pod.namespace_str(), it));
+            runner.filter(|it| has_job_room(cluster, it)).inspect(|it| wake_runner(cluster, it));
         }),
+        cluster.placeholders.pods.watch(label::PLACEHOLDER, |pod| placeholder_changed(cluster, pod)),
         cluster.evictions.budgets.watch("", |budget| cluster.queues.budgets.wake(budget.key())),
     );
     anyhow::bail!("the watches ended")
+}
+
+fn has_job_room(cluster: &Cluster, runner: &Key) -> bool {
+    let pod = cluster.pod_stores().into_iter().find_map(|pods| pods.get(runner));
+    pod.is_some_and(|it| it.annotation(annotation::JOB_NODE).is_some())
+}
+
+fn placeholder_changed(cluster: &Cluster, pod: &RunnerPod) {
+    wake_owner(cluster, pod);
+    if !is_for(pod, Purpose::WarmNode) && pod.scheduler_message().is_some() {
+        // They give way to it.
+        let warm = cluster.placeholders.pods.filter(|it| is_for(it, Purpose::WarmNode));
+        warm.iter().for_each(|it| wake_owner(cluster, it));
+    }
+}
+
+fn wake_owner(cluster: &Cluster, placeholder: &RunnerPod) {
+    let Some((owner, key)) = placeholder.owner().zip(placeholder.owner_key()) else {
+        return cluster.placeholders.orphans.wake(placeholder.key());
+    };
+    match owner.kind.as_str() {
+        "EphemeralRunnerSet" => cluster.queues.pools.wake(key),
+        "RunnerReplicaSet" => cluster.queues.replica_sets.wake(key),
+        "RunnerSet" => cluster.queues.runner_sets.wake(key),
+        _ => wake_runner(cluster, &key),
+    }
+}
+
+/// The runner of that name in either API, and its pool.
+fn wake_runner(cluster: &Cluster, key: &Key) {
+    if let Some(runner) = cluster.fleet.runners.get(key) {
+        cluster.fleet.wake(key.clone());
+        scale_sets::runner_changed(cluster, &runner);
+    }
+    if let Some(runner) = cluster.classic.fleet.runners.get(key) {
+        cluster.classic.fleet.wake(key.clone());
+        classic::runner_changed(cluster, &runner);
+    }
 }
 
 fn protection_changed(cluster: &Cluster, pod: Key) {

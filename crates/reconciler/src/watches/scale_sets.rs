@@ -40,7 +40,7 @@ fn pool_changed(cluster: &Cluster, pool: &EphemeralRunnerSet, completions: &Comp
     }
 }
 
-fn runner_changed(cluster: &Cluster, runner: &EphemeralRunner) {
+pub(super) fn runner_changed(cluster: &Cluster, runner: &EphemeralRunner) {
     cluster.wake_budget(runner.key());
     if let Some(owner) = runner.owner_key() {
         cluster.queues.pools.wake(owner);

@@ -20,13 +20,14 @@ pub(super) struct Kind {
 }
 
 /// The API version, kind, resource, whether it has `/status`, and whether it has a generation.
-const BUILT_IN: [(&str, &str, &str, bool, bool); 18] = [
+const BUILT_IN: [(&str, &str, &str, bool, bool); 19] = [
     ("v1", "ConfigMap", "configmaps", false, false),
     ("v1", "Event", "events", false, false),
     ("v1", "Namespace", "namespaces", true, false),
     ("v1", "Node", "nodes", true, false),
     ("v1", "PersistentVolumeClaim", "persistentvolumeclaims", true, false),
     ("v1", "Pod", "pods", true, true),
+    ("v1", "ResourceQuota", "resourcequotas", true, false),
     ("v1", "Secret", "secrets", false, false),
     ("v1", "ServiceAccount", "serviceaccounts", false, false),
     (

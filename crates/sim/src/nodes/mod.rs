@@ -1,5 +1,7 @@
 //! Simulated nodes: they play the kubelet and the scheduler for a control plane that has neither.
 
+mod autoscaler;
+mod capacity;
 mod container;
 mod fate;
 mod inputs;
@@ -24,6 +26,7 @@ use tempfile::TempDir;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
 
+use self::capacity::Capacity;
 use self::logs::Logs;
 use self::node::SimulatedNode;
 use self::scheduler::Rooms;
@@ -46,6 +49,27 @@ pub struct NodeOptions {
     /// Leave the binding of pods to a real scheduler
     #[arg(long)]
     pub no_bind: bool,
+    /// Name the nodes after this group, and give them the label sim.paddock.run/group
+    #[arg(long, value_name = "NAME")]
+    pub group: Option<String>,
+    /// Each node's CPUs. A node rejects a pod that requests more than is left [default: no limit]
+    #[arg(long, requires = "no_bind")]
+    pub cpu: Option<u16>,
+    /// Each node's memory
+    #[arg(long, value_name = "QUANTITY", default_value = "1Pi", requires = "no_bind")]
+    pub memory: String,
+    /// How long a node takes to pull an image that it lacks
+    #[arg(long, value_name = "SECONDS", default_value = "0")]
+    pub pull_seconds: u16,
+    /// Add nodes for pods that find no room, up to this many in all
+    #[arg(long, value_name = "COUNT", requires = "cpu")]
+    pub max_count: Option<u16>,
+    /// How long an added node takes to be ready
+    #[arg(long, value_name = "SECONDS", default_value = "45")]
+    pub boot_seconds: u16,
+    /// How long an added node stays without a pod
+    #[arg(long, value_name = "SECONDS", default_value = "600")]
+    pub empty_seconds: u16,
 }
 
 impl Default for NodeOptions {
@@ -67,10 +91,14 @@ impl Nodes {
         let (logs, mut tasks) = (Logs::default(), JoinSet::new());
         let port = logs.serve(client.clone(), &mut tasks).await?;
         for node in SimulatedNode::all(&options) {
-            node.register(&client, port).await?;
+            node.register(&client, port, false).await?;
             tasks.spawn(node.keep_alive(client.clone(), port));
         }
-        tasks.spawn(watch_pods(Cluster::new(client, &options, logs.clone(), None)?));
+        let cluster = Cluster::new(client, &options, logs.clone(), None)?;
+        if options.max_count.is_some() {
+            tasks.spawn(autoscaler::run(Arc::clone(&cluster), port));
+        }
+        tasks.spawn(watch_pods(cluster));
         Ok(Self { logs, _tasks: tasks })
     }
 
@@ -95,7 +123,8 @@ impl Nodes {
 struct Cluster {
     client: Client,
     nodes: Vec<SimulatedNode>,
-    binds: bool,
+    options: NodeOptions,
+    capacity: Capacity,
     logs: Logs,
     in_flight: Semaphore,
     rooms: Rooms,
@@ -114,13 +143,19 @@ impl Cluster {
         Ok(Arc::new(Self {
             client,
             nodes: SimulatedNode::all(options),
-            binds: !options.no_bind,
+            options: options.clone(),
+            capacity: Capacity::default(),
             logs,
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
             rooms: Rooms::default(),
             claims: TempDir::with_prefix("paddock-claims-")?,
             github,
         }))
+    }
+
+    /// Whether a node of this name is, or could be, one of these.
+    fn has_node(&self, name: &str) -> bool {
+        self.nodes.iter().any(|it| it.name == name) || SimulatedNode::is_added(name, &self.options)
     }
 
     /// Repeats a request until the API server answers it. A refusal is an answer.
@@ -155,6 +190,7 @@ async fn watch_pods(cluster: Arc<Cluster>) {
         match event {
             Ok(watcher::Event::Apply(pod) | watcher::Event::InitApply(pod)) => {
                 let pod = Arc::new(pod);
+                cluster.capacity.observe(&pod, &cluster.options);
                 let known = pods.entry(pod.uid()).and_modify(|sender| _ = sender.send_replace(pod.clone()));
                 known.or_insert_with(|| {
                     let (sender, updates) = watch::channel(pod);
@@ -167,6 +203,7 @@ async fn watch_pods(cluster: Arc<Cluster>) {
             Ok(watcher::Event::InitDone) => pods.retain(|uid, _| listed.contains(uid)),
             Err(error) => tracing::warn!(%error, "cannot watch pods; retrying"),
         }
+        cluster.capacity.retain(|uid| pods.contains_key(uid));
         while tasks.try_join_next().is_some() {}
     }
 }

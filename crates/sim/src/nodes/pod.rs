@@ -17,6 +17,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::Cluster;
+use super::capacity::node_of;
 use super::container::{Behaviour, Role};
 use super::fate::Fate;
 use super::inputs::Inputs;
@@ -41,19 +42,27 @@ pub(super) async fn live(cluster: Arc<Cluster>, mut updates: Updates) {
     let handle = Handle { cluster: &cluster, api, name: pod.name_any(), uid: pod.uid() };
     handle.log_step("made", pod.metadata.creation_timestamp.as_ref());
     let mut seat = None;
-    if let Some(spec) = pod.spec.as_ref().filter(|spec| cluster.binds && spec.node_name.is_none()) {
+    let is_ours_to_bind = |spec: &&PodSpec| {
+        let is_for_default = spec.scheduler_name.as_ref().is_none_or(|it| it == "default-scheduler");
+        !cluster.options.no_bind && is_for_default && spec.node_name.is_none()
+    };
+    if let Some(spec) = pod.spec.as_ref().filter(is_ours_to_bind) {
         let namespace = pod.namespace().unwrap_or_default();
         seat = handle.schedule(&namespace, spec, &updates).await;
     }
     drop(pod);
-    let node_of = |pod: &Pod| pod.spec.as_ref()?.node_name.clone();
     let Ok(pod) = updates.wait_for(|pod| node_of(pod).is_some()).await.map(|pod| pod.clone()) else { return };
-    let ours = cluster.nodes.iter().any(|node| node_of(&pod).as_ref() == Some(&node.name));
+    let ours = node_of(&pod).is_some_and(|it| cluster.has_node(it));
     let Some(spec) = pod.spec.as_ref().filter(|_| ours) else { return };
 
     handle.log_step("placed", scheduled_at(&pod));
     let phase = pod.status.as_ref().and_then(|status| status.phase.as_deref());
-    if matches!(phase, Some("Succeeded" | "Failed")) {
+    let is_rejected = cluster.capacity.rejects(&pod);
+    if is_rejected {
+        let message = "Pod was rejected: the node has too little cpu left";
+        handle.write_status(&json!({ "phase": "Failed", "reason": "OutOfcpu", "message": message })).await;
+    }
+    if is_rejected || matches!(phase, Some("Succeeded" | "Failed")) {
         deletion(&mut updates).await;
         handle.delete().await;
     } else {
@@ -194,10 +203,14 @@ impl<'a> Sandbox<'a> {
 
     async fn run(mut self, updates: &mut Updates) {
         let (mut blocked, mut fates, mut last_fate) = (true, updates.clone(), None);
-        if let Some(seconds) = self.pod.annotations().get(PULL_SECONDS).and_then(|it| it.parse::<u16>().ok())
-        {
+        let Cluster { capacity, options, .. } = self.handle.cluster;
+        let own = self.pod.annotations().get(PULL_SECONDS).and_then(|it| it.parse::<u16>().ok());
+        let [of_each_image, of_this_pod] =
+            [options.pull_seconds, own.unwrap_or(0)].map(|it| Duration::from_secs(it.into()));
+        let pull = capacity.pull(self.pod, of_each_image) + of_this_pod;
+        if !pull.is_zero() {
             self.report().await;
-            _ = tokio::time::timeout(Duration::from_secs(seconds.into()), deletion(updates)).await;
+            _ = tokio::time::timeout(pull, deletion(updates)).await;
         }
         let grace = loop {
             let deleting = updates.borrow().metadata.deletion_timestamp.is_some();

@@ -28,6 +28,7 @@ mod restarts;
 mod restores;
 mod rights;
 mod rollouts;
+mod room;
 mod runner_versions;
 mod scaling;
 mod stored_values;
@@ -40,6 +41,7 @@ mod warm;
 pub const ALL: &[&[paddock_tests::suite::Case]] = &[
     healing::zombies::ALL,
     rollouts::ALL,
+    room::ALL,
     warm::ALL,
     healing::disruptions::ALL,
     healing::cancellations::ALL,

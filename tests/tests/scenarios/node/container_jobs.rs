@@ -22,6 +22,7 @@ scenarios![
     kubernetes_mode_of_arcs_chart { needs: Some(WITH_BOTH) },
     novolume_mode { needs: Some(WITH_HOOKS) },
     novolume_mode_of_arcs_chart { needs: Some(WITH_BOTH) },
+    room_is_held_for_the_real_hooks { needs: Some(WITH_HOOKS), alone: true },
     classic_kubernetes_mode { own: Some(classic), needs: Some(WITH_HOOKS) },
 ];
 
@@ -99,6 +100,34 @@ fn classic_kubernetes_mode(s: &Scenario) -> Result<()> {
         "securityContext": {"fsGroup": 123},
     });
     every_ending(s, &s.deploy("integration-builders-for-ubuntu-with-big-disk-2.04", 1, &spec)?)
+}
+
+/// The node has room for one job's pod, and only by preempting its placeholder.
+fn room_is_held_for_the_real_hooks(s: &Scenario) -> Result<()> {
+    let node = s.cluster.api.list(kinds::NODES)?.remove(0);
+    let slots = json!({"example.com/slot": "1"});
+    let status = json!({"status": {"capacity": slots, "allocatable": slots}});
+    s.cluster.api.patch(kinds::NODES, &format!("{}/status", node.name()), &status)?;
+    let yaml = "spec:\n  containers:\n    - name: $job\n      resources: {limits: {example.com/slot: 1}}\n";
+    create_config_map(s, "job-pods", &json!({"job.yaml": yaml}))?;
+    let runner = json!({
+        "image": REAL_RUNNER_IMAGE,
+        "env": [{"name": "ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE", "value": "/templates/job.yaml"}],
+        "volumeMounts": [{"name": "templates", "mountPath": "/templates"}],
+    });
+    let volumes = json!({"volumes": [{"name": "templates", "configMap": {"name": "job-pods"}}]});
+    let own =
+        json!({"template": pod_template(&runner, &volumes), "policy": {"capacity": {"fitToCluster": true}}});
+    for mode in ["kubernetes", "kubernetes-novolume"] {
+        let pool = s.serve(mode, &merged(&own, &in_kubernetes_mode(s, mode)?))?;
+        let containers = Containers { container: Some(IMAGE.into()), ..Containers::default() };
+        pool.run(pool.job().run("test ! -e /home/runner").containers(containers).count(2))?;
+    }
+    let changes = s.history.changes();
+    let preempted = changes.iter().filter(|it| it.kind == kinds::PODS && it.object.is("DisruptionTarget"));
+    let purposes: Vec<_> = preempted.map(|it| it.object.label("paddock.run/placeholder")).collect();
+    assert!(purposes.contains(&"job-pod") && !purposes.contains(&""), "{purposes:?}");
+    Ok(())
 }
 
 fn every_ending(s: &Scenario, pool: &Pool) -> Result<()> {

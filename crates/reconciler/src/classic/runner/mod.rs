@@ -17,6 +17,7 @@ use paddock_engine::runner as engine;
 use paddock_engine::runner::{Job, Refusal, Registration, RunnerMode};
 use paddock_kube::Object;
 use paddock_pod::{RunnerPod, Template};
+use serde_json::Value;
 
 use self::registrar::ByToken;
 use super::{blueprint, claims, set_of};
@@ -70,6 +71,15 @@ impl RunnerKind for Runner {
 
     fn template(&self, cluster: &Cluster) -> Option<Template> {
         blueprint(cluster, self, set_of(cluster, self).as_deref()).template().ok()
+    }
+
+    fn draft_pod(&self, cluster: &Cluster) -> Result<Value, Problem> {
+        blueprint(cluster, self, set_of(cluster, self).as_deref()).render("", &[], &[], None)
+    }
+
+    async fn provide_claims(&self, cluster: &Cluster) -> Result<Vec<String>, Problem> {
+        let Some(set) = claims::set_of(cluster, self) else { return Ok(Vec::new()) };
+        Ok(claims::provide(cluster, &set, self).await?.into_iter().map(|(_, claim)| claim).collect())
     }
 
     fn origin(&self) -> Origin {

@@ -19,7 +19,8 @@ use paddock_engine::pool::Origin;
 use paddock_engine::runner::{Refusal, Runner};
 use paddock_github::{Client, Removal};
 use paddock_kube::Object;
-use paddock_pod::Template;
+use paddock_pod::{Template, render};
+use serde_json::Value;
 
 use self::launch::Launch;
 use crate::cluster::{Cluster, Fleet};
@@ -49,6 +50,10 @@ impl RunnerKind for EphemeralRunner {
         let mut template = Template::of(&self.spec).ok()?;
         template.inherit_metadata(self);
         Some(template)
+    }
+
+    fn draft_pod(&self, _cluster: &Cluster) -> Result<Value, Problem> {
+        render(self, None)
     }
 
     fn origin(&self) -> Origin {

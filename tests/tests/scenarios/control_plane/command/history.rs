@@ -15,6 +15,7 @@ scenarios![
     why_names_each_cause_after_the_pods_have_gone { own: Some(with_history) },
     a_database_that_is_down_delays_no_job_and_loses_no_record_or_trace { own: Some(with_history) },
     each_job_of_both_apis_has_one_record_whatever_is_told_twice_or_not_at_all { own: Some(with_webhook) },
+    a_job_whose_runner_the_service_never_saw_has_a_record { own: Some(with_webhook) },
     only_those_whom_kubernetes_authorises_read_or_add_records { own: Some(with_history) },
 ];
 
@@ -139,6 +140,22 @@ fn each_job_of_both_apis_has_one_record_whatever_is_told_twice_or_not_at_all(s: 
             .context("no failed runner")
     })?;
     assert!(!failed.to_string().contains("last words"), "{}", *failed);
+    Ok(())
+}
+
+fn a_job_whose_runner_the_service_never_saw_has_a_record(s: &Scenario) -> Result<()> {
+    crate::autoscaler::connect_webhook(s)?;
+    s.paddock.stop(Component::History)?;
+    for pool in [s.deploy("deployment", 1, &json!({}))?, s.deploy_set("set", 1, &json!({}))?] {
+        pool.run_jobs(1)?;
+        pool.edit(&json!({"replicas": 0}))?;
+    }
+    s.nothing_left()?;
+    s.paddock.start(Component::History)?;
+    let records = s.wait_for_records(2)?;
+    let mut pools: Vec<_> = records.iter().map(|it| it.text("/pool")).collect();
+    pools.sort_unstable();
+    assert_eq!(pools, ["deployment", "set"]);
     Ok(())
 }
 

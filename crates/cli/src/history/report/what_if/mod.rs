@@ -179,10 +179,11 @@ impl Options {
             let goal = Goal {
                 target_wait: Duration::from_secs(target_wait_seconds),
                 max_idle: self.max_idle.unwrap_or(1000),
+                placeholders: false,
             };
             let outcome = workload.replay(Strategy::Warm(goal), start, Duration::ZERO);
             let idle_hours_if_fixed =
-                workload.idle_hours_of_fixed_minimum(outcome.mean_wait, start, Duration::ZERO);
+                workload.of_fixed_minimum(outcome.mean_wait, start, Duration::ZERO).idle_hours;
             Warm { target_wait_seconds, idle_hours_if_fixed, outcome }
         });
         let days = Duration::from_secs(span.unsigned_abs()).div_duration_f64(Duration::from_hours(24));

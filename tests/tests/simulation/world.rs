@@ -257,12 +257,21 @@ impl World<'_> {
         let version = self.monitor.version;
         self.run_for(duration).await?;
         let writes = self.simulation.api.writes_after(version);
-        let work: Vec<_> =
-            writes.iter().filter(|it| it.key.resource != "leases").map(|it| (it.at, &it.key)).collect();
+        let is_work = |it: &&Write| it.key.resource != "leases" && !only_forgets_lost_jobs(it);
+        let work: Vec<_> = writes.iter().filter(is_work).map(|it| (it.at, &it.key)).collect();
         ensure!(
             work.is_empty(),
             "the pool does not converge: nothing has changed, and yet it wrote {work:?}"
         );
         self.check_converged().await
     }
+}
+
+/// A policy shows what was decided about a lost job for an hour or more, and then drops the entry.
+fn only_forgets_lost_jobs(write: &Write) -> bool {
+    let Some((before, after)) = write.before.as_ref().zip(write.after.as_ref()) else { return false };
+    let change = paddock_kube::diff(&before.data, &after.data).unwrap_or_default();
+    let Some(entries) = change.pointer("/status/lostJobs") else { return false };
+    let are_removed = entries.as_object().is_none_or(|it| it.values().all(Value::is_null));
+    are_removed && change == json!({"status": {"lostJobs": entries}})
 }

@@ -114,13 +114,12 @@ async fn scale<P: PoolKind>(
     for name in names.take((wanted - kept).min(WRITES_IN_A_PASS)).collect::<Vec<_>>() {
         let labels = Some([(label::POD_TEMPLATE_HASH.into(), revision.into())].into());
         let metadata = ObjectMeta { name: Some(name), labels, ..ObjectMeta::default() };
-        let created = placeholders::create_within_quota(
-            cluster,
-            pool,
-            metadata,
-            &placeholder,
-            placeholder.containers(),
-        );
+        // As much of a quota stays free as they take.
+        let later = vec![
+            placeholder.containers().to_vec();
+            placeholders::of(cluster, pool, Purpose::WarmNode).len() + 1
+        ];
+        let created = placeholders::create_within_quota(cluster, pool, metadata, &placeholder, later);
         created.await.map_err(|it| it.problem)?;
     }
     Ok(())

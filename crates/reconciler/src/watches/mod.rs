@@ -57,8 +57,9 @@ fn placeholder_changed(cluster: &Cluster, pod: &RunnerPod) {
     wake_owner(cluster, pod);
     if !is_for(pod, Purpose::WarmNode) && pod.scheduler_message().is_some() {
         // They give way to it.
-        let warm = cluster.placeholders.pods.filter(|it| is_for(it, Purpose::WarmNode));
-        warm.iter().for_each(|it| wake_owner(cluster, it));
+        for warm in cluster.placeholders.pods.filter(|it| is_for(it, Purpose::WarmNode)) {
+            wake_owner(cluster, &warm);
+        }
     }
 }
 

@@ -96,6 +96,7 @@ impl Placeholder {
             "affinity": on_node(&Value::Null, reservation.node.as_deref().unwrap_or_default()),
             "tolerations": reservation.tolerations(&[own, job]),
             "runtimeClassName": job["runtimeClassName"],
+            "schedulerName": job["schedulerName"],
         });
         let containers: Vec<_> = sizing(job).iter().map(|it| like_runner(pod, it)).collect();
         Self {

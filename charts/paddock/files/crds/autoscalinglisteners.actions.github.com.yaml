@@ -302,6 +302,10 @@ spec:
                     format: uint32
                     minimum: 0.0
                     type: integer
+                  placeholders:
+                    default: false
+                    description: Whether placeholder pods may stand in for spare runners.
+                    type: boolean
                   targetWaitSeconds:
                     default: 0
                     format: uint32

@@ -93,6 +93,11 @@ fn a_set_that_shrinks_around_a_busy_runner_ends_with_one_claim(s: &Scenario) -> 
     jobs.sort_by_key(|(_, pod)| s.api.get(kinds::PODS, pod).map(|it| it["spec"]["volumes"].to_string()).ok());
     let [(in_first_slot, _), (in_second_slot, runner)] = jobs;
     s.github.finish(&[in_first_slot])?;
+    eventually(|| {
+        let mut busy = s.api.list(kinds::CLASSIC_RUNNERS)?;
+        busy.retain(|it| it["status"]["busy"] == true);
+        (names(&busy) == [&runner]).then_some(()).context("GitHub's listing has yet to show which is busy")
+    })?;
 
     set.edit(&json!({"replicas": 1}))?;
     eventually(|| (names(&set.pods()?) == [&runner]).then_some(()).context("the idle runner stays"))?;

@@ -152,11 +152,13 @@ fn a_job_whose_runner_the_service_never_saw_has_a_record(s: &Scenario) -> Result
     }
     s.nothing_left()?;
     s.paddock.start(Component::History)?;
-    let records = s.wait_for_records(2)?;
-    let mut pools: Vec<_> = records.iter().map(|it| it.text("/pool")).collect();
-    pools.sort_unstable();
-    assert_eq!(pools, ["deployment", "set"]);
-    Ok(())
+    eventually(|| {
+        let records = s.records(&[])?;
+        let mut pools: Vec<_> = records.iter().map(|it| it.text("/pool")).collect();
+        pools.sort_unstable();
+        ensure!(pools == ["deployment", "set"], "the records are of {pools:?}");
+        Ok(())
+    })
 }
 
 fn only_those_whom_kubernetes_authorises_read_or_add_records(s: &Scenario) -> Result<()> {

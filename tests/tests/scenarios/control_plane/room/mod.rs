@@ -261,11 +261,10 @@ fn placeholders_keep_nodes_warm_within_their_cap_and_never_outlive_their_pool(s:
     assert!(pods.iter().all(|it| it["spec"]["priority"] == -10 && it["spec"]["preemptionPolicy"] == "Never"));
     assert_eq!(s.github.state()?.runners.len(), 2);
 
-    s.api.patch(kinds::PODS, pods[0].name(), &json!({"metadata": {"ownerReferences": null}}))?;
-    eventually(|| {
-        let all = wait_for_placeholders(s, "warm-node", 6)?;
-        all.iter().all(|it| it.owner() == "ci").then_some(()).context("one has no owner")
-    })?;
+    let restored =
+        json!({"metadata": {"name": "restored", "labels": {PURPOSE: "warm-node"}}, "spec": pods[0]["spec"]});
+    s.api.create(kinds::PODS, &restored)?;
+    s.api.wait_until_gone(kinds::PODS, "restored")?;
     let quota = json!({"metadata": {"name": "team"}, "spec": {"hard": {"pods": "9"}}});
     s.api.create(kinds::QUOTAS, &quota)?;
     s.api.patch(

@@ -16,6 +16,8 @@ const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(1);
 const SCHEDULED_WITHIN: Duration = Duration::from_secs(3);
 /// Room that a placeholder has not won back by then has gone to a real pod.
 pub const ROOM_IS_LOST_AFTER: Duration = Duration::from_secs(20);
+/// A handover that takes longer has stalled, and must not keep other pools off its node.
+const HANDED_OVER_WITHIN: Duration = Duration::from_mins(1);
 /// A job's pod that has not preempted its placeholder by then is not allowed to.
 const PREEMPTS_WITHIN: Duration = Duration::from_secs(10);
 
@@ -63,11 +65,13 @@ impl Scheduling {
 
 impl Handover {
     /// `None` once all have their room. A placeholder that was preempted and made again dates from its runner.
-    fn under_way_since(&self) -> Option<Timestamp> {
-        let has_runner = self.runs_apart || self.runner.is_some_and(|it| it.scheduled_at.is_some());
+    fn under_way_since(&self, now: Timestamp) -> Option<Timestamp> {
+        let of_runner = self.runner.map_or(Some(self.placeholder.created_at), Scheduling::waiting_since);
+        let mut waits =
+            of_runner.filter(|_| !self.runs_apart).into_iter().chain(self.placeholder.waiting_since());
         let began_at =
             self.runner.map_or(Timestamp::MAX, |it| it.created_at).min(self.placeholder.created_at);
-        (self.placeholder.scheduled_at.is_none() || !has_runner).then_some(began_at)
+        waits.any(|since| now < after(since, HANDED_OVER_WITHIN)).then_some(began_at)
     }
 
     /// `grace` is how long the runner's pod may wait, as it does while its volume is made.
@@ -94,7 +98,7 @@ impl Handover {
 /// seconds, so one from the same second waits too.
 pub fn admit(scheduled_at: Timestamp, on_its_node: &[Handover], now: Timestamp) -> Admission {
     let earlier =
-        || on_its_node.iter().filter(|it| it.under_way_since().is_some_and(|it| it <= scheduled_at));
+        || on_its_node.iter().filter(|it| it.under_way_since(now).is_some_and(|it| it <= scheduled_at));
     let is_crowded_out = |since: Timestamp| after(since.max(scheduled_at), SCHEDULED_WITHIN) <= now;
     if earlier().filter_map(|it| it.placeholder.waiting_since()).any(is_crowded_out) {
         Admission::Reschedule
@@ -144,6 +148,18 @@ mod tests {
             )),
             [Admission::Start, Admission::Wait(at(53)), Admission::Reschedule]
         );
+    }
+
+    #[test]
+    fn a_handover_that_has_stalled_holds_up_no_other() {
+        for stalled in
+            [handover(pod(10, true), Some(pod(10, false))), handover(pod(10, false), Some(pod(0, true)))]
+        {
+            assert_eq!(
+                [69, 70].map(|now| admit(at(20), &[stalled], at(now)) == Admission::Start),
+                [false, true]
+            );
+        }
     }
 
     #[test]

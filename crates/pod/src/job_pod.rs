@@ -114,7 +114,9 @@ impl Reservation {
         let uses_scheduler =
             env(pod, "ACTIONS_RUNNER_USE_KUBE_SCHEDULER").is_some_and(|it| it["value"] == "true");
         let is_free = !shares_volume(pod) || uses_scheduler && job.get("affinity").is_some();
-        let differs = ["nodeSelector", "affinity"].iter().any(|it| own[it] != job[it]);
+        let has_devices = template.containers().iter().flat_map(resource_names).any(|it| it.contains('/'));
+        let placement = ["nodeSelector", "affinity", "tolerations", "runtimeClassName"];
+        let differs = has_devices || placement.iter().any(|it| own[it] != job[it]);
         Self { runs_apart: is_free && differs, template, node: None }
     }
 
@@ -283,6 +285,20 @@ spec:
             ],
             [false, false, true]
         );
+    }
+
+    #[test]
+    fn a_toleration_a_runtime_or_a_device_may_need_other_nodes_too() {
+        let mut pod = usual_pod();
+        pod["spec"]["volumes"] = json!([]);
+        for more in [
+            "  tolerations: [{key: gpu}]",
+            "  runtimeClassName: gvisor",
+            "    - resources: {limits: {nvidia.com/gpu: 1}}",
+        ] {
+            let template = JobPodTemplate::parse(&format!("{TEMPLATE}{more}")).unwrap().unwrap();
+            assert!(Reservation::new(&pod, template).runs_apart, "{more}");
+        }
     }
 
     #[test]

@@ -69,6 +69,12 @@ pub async fn create_within_quota(
     let quotas = quotas.or_problem("read the namespace's quotas")?.items;
     let others = if quotas.is_empty() { Vec::new() } else { cluster.placeholders.pods.all_in(namespace) };
     later.extend(others.iter().filter_map(|it| Some(Reservation::of(&**it)?.template.containers())));
+    // In a handover, a runner's own pod is still to come too, and is taken to be no larger than this one.
+    let lacks_its_runner = |it: &&Arc<RunnerPod>| {
+        let has_pod = |key: Key| cluster.pod_stores().iter().any(|pods| pods.get(&key).is_some());
+        is_for(it, Purpose::JobPod) && !it.owner_key().is_some_and(has_pod)
+    };
+    later.extend(others.iter().filter(lacks_its_runner).map(|_| placeholder.containers().to_vec()));
     if let Some(shortage) = quota::shortage(&quotas, placeholder.containers(), &later) {
         let message =
             format!("{shortage} for another placeholder pod and the pods that will take the place of each.");

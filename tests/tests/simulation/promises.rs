@@ -1,6 +1,7 @@
 //! What must hold, judged by what the API server and GitHub have stored, and not by what the controller sees.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -197,7 +198,13 @@ impl World<'_> {
         let bound = if monitor.ceiling.highest() * monitor.open.highest() == 0 {
             bound
         } else if write.after.as_deref().is_some_and(is_trial) {
-            monitor.rightful + 1
+            let revision = |it: &DynamicObject| it.annotations().get(annotation::REVISION).cloned();
+            let is_rival = |it: &&Arc<DynamicObject>| {
+                is_trial(it)
+                    && !is_stranded(&it.name_any())
+                    && write.after.as_deref().map(revision) == Some(revision(it))
+            };
+            if runners.iter().filter(is_rival).count() > 1 { bound + 1 } else { monitor.rightful + 1 }
         } else {
             bound + usize::from(runners.iter().any(|it| is_trial(it)))
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use kube::api::DynamicObject;
+use kube::api::{DynamicObject, ObjectMeta};
 use paddock_sim::api_server::{Key, Write};
 use paddock_sim::{Control, NewJobs, Settings};
 use paddock_tests::simulation::{Replica, Simulation};
@@ -273,5 +273,10 @@ fn only_forgets_lost_jobs(write: &Write) -> bool {
     let change = paddock_kube::diff(&before.data, &after.data).unwrap_or_default();
     let Some(entries) = change.pointer("/status/lostJobs") else { return false };
     let are_removed = entries.as_object().is_none_or(|it| it.values().all(Value::is_null));
-    are_removed && change == json!({"status": {"lostJobs": entries}})
+    let metadata = |it: &DynamicObject| ObjectMeta {
+        resource_version: None,
+        managed_fields: None,
+        ..it.metadata.clone()
+    };
+    are_removed && metadata(before) == metadata(after) && change == json!({"status": {"lostJobs": entries}})
 }

@@ -21,6 +21,8 @@ pub struct Notes {
     pub taking: Option<(Ending, Option<Timestamp>)>,
     /// The pod of its only job has taken the room that was held for it.
     pub had_job_pod: bool,
+    /// Since when it has had no placeholder for that pod, although it should.
+    pub unheld_since: Option<Timestamp>,
     /// A quota was the last to refuse its pod or its Secret.
     pub is_over_quota: bool,
     /// What first stopped its pod, which may be gone before the runner's task looks.

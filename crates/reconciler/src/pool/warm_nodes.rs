@@ -1,5 +1,6 @@
 //! Keeps the placeholder pods that stand in for a pool's spare runners.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -29,7 +30,8 @@ const WRITES_IN_A_PASS: usize = 8;
 #[derive(Default)]
 pub struct WarmNodes {
     failure: Option<(Problem, Timestamp)>,
-    giving_way_until: Option<Timestamp>,
+    /// Until when it has none, and one of those that it gave up.
+    giving_way: Option<(Timestamp, Arc<RunnerPod>)>,
 }
 
 impl WarmNodes {
@@ -41,17 +43,21 @@ impl WarmNodes {
         revision: &str,
         wanted: usize,
     ) -> Due {
-        if wanted > 0 && is_in_the_way(cluster, pool) {
-            self.giving_way_until = Some(after(clock::now(), RETRY_AFTER));
+        let given_up = self.giving_way.iter().map(|it| Arc::clone(&it.1));
+        let own = placeholders::of(cluster, pool, Purpose::WarmNode).into_iter().chain(given_up);
+        if let Some(pod) =
+            in_the_way(cluster, &own.filter(|it| wanted > 0 && it.node().is_some()).collect::<Vec<_>>())
+        {
+            self.giving_way = Some((after(clock::now(), RETRY_AFTER), pod));
         }
-        self.giving_way_until.take_if(|it| *it <= clock::now());
-        let wanted = if self.giving_way_until.is_some() { 0 } else { wanted };
+        self.giving_way.take_if(|it| it.0 <= clock::now());
+        let wanted = if self.giving_way.is_some() { 0 } else { wanted };
         let is_paused = self.failure.as_ref().is_some_and(|it| wanted > 0 && clock::now() < it.1);
         let outcome = scale(cluster, pool, revision, wanted, !is_paused).await;
         if !is_paused {
             self.failure = outcome.err().map(|problem| (problem, after(clock::now(), RETRY_AFTER)));
         }
-        self.failure.as_ref().map(|it| it.1).or(self.giving_way_until)
+        self.failure.as_ref().map(|it| it.1).or(self.giving_way.as_ref().map(|it| it.0))
     }
 
     pub fn warning(&self) -> Option<Problem> {
@@ -64,17 +70,21 @@ impl WarmNodes {
 }
 
 /// The placeholder of a runner that is needed now cannot preempt them, as the runner itself would.
-fn is_in_the_way(cluster: &Cluster, pool: &impl PoolKind) -> bool {
-    let own = placeholders::of(cluster, pool, Purpose::WarmNode);
+fn in_the_way(cluster: &Cluster, own: &[Arc<RunnerPod>]) -> Option<Arc<RunnerPod>> {
+    let first = own.first()?;
     let is_waiting = |it: &RunnerPod| {
         let is_recent = clock::now() < after(it.scheduling().created_at, GIVE_WAY_FOR);
         it.node().is_none() && it.scheduler_message().is_some() && is_recent
     };
-    let waiting =
-        cluster.placeholders.pods.filter(|it| !placeholders::is_for(it, Purpose::WarmNode) && is_waiting(it));
-    waiting.iter().any(|other| match other.annotation(annotation::JOB_NODE) {
-        Some(node) => own.iter().any(|it| it.node() == Some(node)),
-        None => own.iter().find(|it| it.node().is_some()).is_some_and(|it| may_share_a_node(&**it, &**other)),
+    let is_of_runner = |it: &RunnerPod| {
+        cluster.fleet.runners.owner_of(it).is_some() || cluster.classic.fleet.runners.owner_of(it).is_some()
+    };
+    let waiting = cluster.placeholders.pods.filter(is_waiting);
+    waiting.iter().filter(|it| is_of_runner(it)).find_map(|other| {
+        match other.annotation(annotation::JOB_NODE) {
+            Some(node) => own.iter().find(|it| it.node() == Some(node)).cloned(),
+            None => may_share_a_node(&**first, &**other).then(|| Arc::clone(first)),
+        }
     })
 }
 

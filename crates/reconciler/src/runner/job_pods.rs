@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use paddock_api::{Problem, Reason};
-use paddock_kube::{OrProblem, code};
+use paddock_kube::{OrProblem, code, problem};
 use paddock_pod::job_pod::{self, JobPodTemplate, Reservation};
 use paddock_pod::placeholder::Placeholder;
 
@@ -14,6 +14,8 @@ use crate::placeholders;
 
 /// No watch covers the template, and a kubelet takes as long to bring an edit to a pod.
 pub const REREAD_AFTER: Duration = Duration::from_mins(1);
+
+const READ: &str = "read the container hooks' template";
 
 /// For the runners of one `revision` of a `pool`, of which `runner` makes an example.
 pub async fn of<K: RunnerKind>(
@@ -32,7 +34,7 @@ pub async fn of<K: RunnerKind>(
 
 async fn read(cluster: &Cluster, runner: &impl RunnerKind, fit_to_cluster: bool) -> Result<JobPods, Problem> {
     let not_held = |why: &str| {
-        let message = format!("No room is held for job pods, so a job fails if its node is full. {why}");
+        let message = format!("No room is held for job pods, so a job can fail when nodes are full. {why}");
         JobPods::NotHeld(Problem::new(Reason::JobRoomNotHeld, message))
     };
     let unreadable = |why: &str| {
@@ -53,7 +55,8 @@ async fn read(cluster: &Cluster, runner: &impl RunnerKind, fit_to_cluster: bool)
     let map = match cluster.api::<ConfigMap>(runner.namespace_str()).get(&source.config_map).await {
         Err(_) if !fit_to_cluster => return Ok(JobPods::Unsized),
         Err(error) if source.is_optional && code(&error) == Some(404) => return Ok(JobPods::Unsized),
-        found => found.or_problem("read the container hooks' template")?,
+        Err(error) if code(&error) == Some(403) => return Ok(not_held(&problem(READ, &error).message)),
+        found => found.or_problem(READ)?,
     };
     let yaml = map.data.unwrap_or_default().remove(&source.key);
     let yaml = yaml.ok_or_else(|| {

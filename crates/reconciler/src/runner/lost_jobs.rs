@@ -7,6 +7,7 @@ use kube::ResourceExt;
 use paddock_api::names::{finalizer, label};
 use paddock_api::{LostJob, Problem, Reason};
 use paddock_clock as clock;
+use paddock_engine::autoscale::ledger::LONGEST_REPOSITORY;
 use paddock_engine::history::Ending;
 use paddock_engine::pod::{self, State};
 use paddock_engine::runner::Job;
@@ -23,8 +24,6 @@ use crate::top_level_pool::TopLevelPool;
 pub const MOST_LOST_JOBS: usize = 1000;
 /// GitHub tells of a job's start within this, while the listener runs.
 const AWAIT_JOB_DETAILS: Duration = Duration::from_secs(15);
-/// GitHub's names are shorter, and a hook can report anything.
-const LONGEST_REPOSITORY: usize = 140;
 
 /// Brings the runner's entry up to date. Returns until when the runner should stay, for its job to become known.
 pub async fn note<K: RunnerKind>(cluster: &Cluster, runner: &K) -> Result<Option<Timestamp>, Problem> {

@@ -1,6 +1,6 @@
 //! Holds room for a runner and its job's pod, in the steps that `engine::room` describes.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ use paddock_pod::placeholder::{Placeholder, Purpose};
 use serde_json::json;
 
 use super::{RunnerKind, job_pods};
-use crate::cluster::{Cluster, JobPods};
+use crate::cluster::{Cluster, Fleet, JobPods};
 use crate::placeholders;
 
 /// Whatever keeps removing a placeholder gets another no more often than this.
@@ -166,8 +166,9 @@ impl Room {
         if held.is_none() {
             self.unheld_since = self.unheld_since.filter(|_| is_repeated).or(Some(now));
         }
-        let job_pod = Key::new(runner.namespace_str(), &job_pod::name(runner.name_str()));
-        let job_pod = cluster.evictions.job_pods.get(&job_pod).map(|it| it.scheduling());
+        K::fleet(cluster)
+            .note(&runner.key(), |it| it.unheld_since = self.unheld_since.filter(|_| held.is_none()));
+        let job_pod = job_pod_of(cluster, runner).map(|it| it.scheduling());
         let node = pod.annotation(annotation::JOB_NODE).unwrap_or_default();
         // A cordon from before the runner's pod is one that it tolerates, or one that keeps it waiting for nothing.
         let grace = match cluster.evictions.cordons.read().get(node) {
@@ -214,6 +215,7 @@ async fn release<K: RunnerKind>(
 ) -> Result<(), Problem> {
     let fleet = K::fleet(cluster);
     placeholders::delete_all_of(cluster, runner).await?;
+    fleet.note(&runner.key(), |it| it.unheld_since = None);
     let is_done = seen.mode.persistent || fleet.notes.of(&runner.key()).had_job_pod;
     let Some(reservation) = Reservation::of(pod).filter(|_| !is_done) else { return Ok(()) };
     let template = reservation.hook_template_for_steps(&runner.draft_pod(cluster)?);
@@ -236,31 +238,31 @@ async fn hold(cluster: &Cluster, runner: &impl RunnerKind, reservation: &Reserva
 fn handovers_on(cluster: &Cluster, node: &str) -> Vec<Handover> {
     let is_here =
         |it: &RunnerPod| it.annotation(annotation::JOB_NODE) == Some(node) && it.observe().is_live();
-    let mut by_runner = BTreeMap::<Key, [Option<Arc<RunnerPod>>; 2]>::new();
-    for placeholder in cluster.placeholders.pods.filter(is_here) {
-        by_runner.extend(placeholder.owner_key().map(|key| (key, [Some(Arc::clone(&placeholder)), None])));
-    }
-    for (pods, notes) in [
-        (&cluster.fleet.pods, &cluster.fleet.notes),
-        (&cluster.classic.fleet.pods, &cluster.classic.fleet.notes),
-    ] {
-        for pod in pods.filter(is_here) {
-            let job_pod = cluster
-                .evictions
-                .job_pods
-                .get(&Key::new(pod.namespace_str(), &job_pod::name(pod.name_str())));
-            if notes.of(&pod.key()).had_job_pod || job_pod.is_some_and(|it| it.node().is_some()) {
-                by_runner.remove(&pod.key());
-            } else {
-                let [_, own] = by_runner.entry(pod.key()).or_default();
-                *own = Some(pod);
-            }
-        }
-    }
-    by_runner
-        .values()
-        .map(|[placeholder, pod]| handover(placeholder.as_deref(), pod.as_deref(), clock::now()))
-        .collect()
+    let held = cluster.placeholders.pods.filter(is_here);
+    let of_pods = [&cluster.fleet.pods, &cluster.classic.fleet.pods].map(|pods| pods.filter(is_here));
+    let runners: BTreeSet<_> = held
+        .iter()
+        .filter_map(|it| it.owner_key())
+        .chain(of_pods.iter().flatten().map(|it| it.key()))
+        .collect();
+    let of_either =
+        |key| [handover_of(cluster, &cluster.fleet, key), handover_of(cluster, &cluster.classic.fleet, key)];
+    runners.iter().flat_map(of_either).flatten().collect()
+}
+
+/// Only that of a real runner counts, since a job can create pods with any label.
+fn handover_of<K: Object>(cluster: &Cluster, fleet: &Fleet<K>, key: &Key) -> Option<Handover> {
+    let (runner, notes) = (fleet.runners.get(key)?, fleet.notes.of(key));
+    let has_room = notes.had_job_pod || job_pod_of(cluster, &*runner).is_some_and(|it| it.node().is_some());
+    let (placeholder, pod) =
+        (placeholders::of(cluster, &*runner, Purpose::JobPod).pop(), fleet.pod_of(&runner));
+    (!has_room).then(|| {
+        handover(placeholder.as_deref(), pod.as_deref(), notes.unheld_since.unwrap_or_else(clock::now))
+    })
+}
+
+fn job_pod_of(cluster: &Cluster, runner: &impl Object) -> Option<Arc<RunnerPod>> {
+    cluster.evictions.job_pods.get(&Key::new(runner.namespace_str(), &job_pod::name(runner.name_str())))
 }
 
 /// A placeholder that is missing counts as one that has waited `since` then.

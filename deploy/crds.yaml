@@ -306,6 +306,10 @@ spec:
                     format: uint32
                     minimum: 0
                     type: integer
+                  placeholders:
+                    default: false
+                    description: Whether placeholder pods may stand in for spare runners.
+                    type: boolean
                   targetWaitSeconds:
                     default: 0
                     format: uint32
@@ -2274,8 +2278,9 @@ spec:
                 nullable: true
                 properties:
                   fitToCluster:
-                    description: While runners find no node or no quota, tell GitHub
-                      of only as many as there is room for. Scale sets only.
+                    description: |-
+                      Take only the jobs that there is room for. A runner in a Kubernetes mode starts once room is held for its
+                      job's pod, and a scale set whose runners find no node or no quota tells GitHub of a lower capacity.
                     type: boolean
                   grace:
                     description: |-

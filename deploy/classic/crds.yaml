@@ -330,8 +330,15 @@ spec:
                     format: uint32
                     minimum: 0
                     type: integer
+                  placeholders:
+                    default: 0
+                    description: How many of those for new runs are placeholder pods,
+                      which hold a node and its images.
+                    format: uint32
+                    minimum: 0
+                    type: integer
                   startSeconds:
-                    description: How long a new runner took when the other two last
+                    description: How long a new runner took when the numbers last
                       changed. Absent until a job has waited for one.
                     format: uint32
                     minimum: 0

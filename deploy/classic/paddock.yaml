@@ -6,6 +6,32 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: restricted
 ---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: paddock.paddock-system-job-pod-placeholder
+  labels:
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+description: For Paddock's pods that only hold room, and give way to any other.
+value: -9
+preemptionPolicy: Never
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: paddock.paddock-system-placeholder
+  labels:
+    app.kubernetes.io/instance: paddock
+    app.kubernetes.io/name: paddock
+    app.kubernetes.io/part-of: paddock
+    app.kubernetes.io/version: 0.1.0
+description: For Paddock's pods that only hold room, and give way to any other.
+value: -10
+preemptionPolicy: Never
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -295,6 +321,12 @@ rules:
     - list
     - watch
   - apiGroups:
+    - ""
+    resources:
+    - resourcequotas
+    verbs:
+    - list
+  - apiGroups:
     - rbac.authorization.k8s.io
     resources:
     - roles
@@ -413,6 +445,12 @@ rules:
     verbs:
     - list
     - delete
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
   - apiGroups:
     - apps
     resources:
@@ -970,6 +1008,7 @@ spec:
             - "--service-account=paddock-controller"
             - "--runner-namespace-role=paddock-runner-namespace"
             - "--hookd-url=http://paddock-hookd.paddock-system.svc:8090"
+            - "--priority-class-prefix=paddock.paddock-system"
             - "--pod-start-deadline=15m"
             - "--pod-finish-deadline=30m"
             - "--eviction-webhook=paddock-evictions.paddock-system"

@@ -139,7 +139,7 @@ fn the_controller_manages_pods_and_lists_no_secrets() {
         gained(&off, &on, "paddock-controller").join(", "),
         "create persistentvolumeclaims, create poddisruptionbudgets, create pods, create secrets, \
          delete jobs, delete persistentvolumeclaims, delete poddisruptionbudgets, delete pods, delete secrets, \
-         delete statefulsets, deletecollection secrets, get persistentvolumeclaims, \
+         delete statefulsets, deletecollection secrets, get configmaps, get persistentvolumeclaims, \
          get poddisruptionbudgets, get pods, get pods/log, get secrets, get serviceaccounts, \
          list jobs, list persistentvolumeclaims, list statefulsets, patch persistentvolumeclaims, \
          patch pods, patch secrets"

@@ -48,6 +48,7 @@ fn cluster_wide_rights_reach_no_secret_and_change_no_pod() {
             "list nodes",
             "list poddisruptionbudgets",
             "list pods",
+            "list resourcequotas",
             "list validatingwebhookconfigurations",
             "patch events",
             "patch roles",

@@ -111,8 +111,8 @@ fn a_replay_reuses_the_node_that_a_job_has_left() {
     let outcome =
         Workload::new(jobs, Duration::ZERO).replay(Strategy::MinRunners(0), cluster, Duration::ZERO);
     let seconds = [outcome.mean_wait * 3.0, outcome.node_hours * 3600.0].map(|it| it.round().to_string());
-    // The first node stays until 1,210, and the last is counted for a second after its job.
-    assert_eq!(seconds, ["190", "1991"]);
+    // The first node is there from 0 to 1,210, and the second from 2,000 to 2,790.
+    assert_eq!(seconds, ["190", "2000"]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use paddock_api::names::{RUNNER_CONTAINER, annotation};
 use paddock_kube::{Object, is_name};
 use serde_json::{Map, Value, json};
 
-use crate::quota::{requested, resource_names};
+use crate::resources::{requested, resource_names, sizing};
 use crate::template::{CONTAINER_HOOKS, Template, items, list, variable};
 
 const TEMPLATE_PATH: &str = "ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE";
@@ -103,7 +103,7 @@ impl JobPodTemplate {
     }
 
     pub fn containers(&self) -> Vec<Value> {
-        crate::placeholder::sizing(self.spec())
+        sizing(self.spec())
     }
 }
 

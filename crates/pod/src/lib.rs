@@ -8,6 +8,7 @@ mod observe;
 pub mod placeholder;
 pub mod quota;
 mod render;
+mod resources;
 mod template;
 mod tracking;
 pub mod work_folder;

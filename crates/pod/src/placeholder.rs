@@ -10,7 +10,7 @@ use paddock_kube::Object;
 use serde_json::{Map, Value, json};
 
 use crate::job_pod::{self, Reservation, on_node};
-use crate::quota::{requested, resource_names};
+use crate::resources::sizing;
 use crate::template::items;
 
 /// What decides where a pod may go.
@@ -175,20 +175,6 @@ fn apart_from_its_like(affinity: &Value) -> Option<Value> {
     Some(affinity)
 }
 
-/// Containers that together request at least what a pod with this spec does.
-pub(crate) fn sizing(spec: &Value) -> Vec<Value> {
-    let (sidecars, one_off): (Vec<_>, Vec<_>) =
-        items(&spec["initContainers"]).iter().cloned().partition(|it| it["restartPolicy"] == "Always");
-    let mut all = [items(&spec["containers"]), &sidecars].concat();
-    for alone in one_off.into_iter().chain([json!({ "resources": spec["resources"] })]) {
-        let is_larger = |name: &String| requested(std::slice::from_ref(&alone), name) > requested(&all, name);
-        if resource_names(&alone).any(is_larger) {
-            all.push(alone);
-        }
-    }
-    all
-}
-
 fn like_runner(pod: &Value, container: &Value) -> Value {
     with_resources(job_pod::runner(pod), &container["resources"])
 }
@@ -231,6 +217,7 @@ fn pick(object: &Value, fields: &[&str]) -> Map<String, Value> {
 mod tests {
     use super::*;
     use crate::job_pod::JobPodTemplate;
+    use crate::resources::requested;
 
     fn pod() -> Value {
         let cpu = |amount| json!({"requests": {"cpu": amount}});

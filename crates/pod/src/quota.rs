@@ -1,30 +1,14 @@
-//! What containers ask for, and whether a namespace's quotas have that left.
-
-#![expect(clippy::indexing_slicing, reason = "a JSON field that is missing reads as null")]
+//! Whether a namespace's quotas have enough left for some pods.
 
 use k8s_openapi::api::core::v1::ResourceQuota;
 use kube::ResourceExt;
 use paddock_api::parse_quantity;
 use serde_json::Value;
 
+use crate::resources::{amount, requested};
+
 /// A quota with one of these counts placeholders like any other pod.
 const USUAL_SCOPES: [&str; 2] = ["NotTerminating", "NotBestEffort"];
-
-/// Of one resource. A request that is left out equals the limit.
-pub(crate) fn requested(containers: &[Value], resource: &str) -> f64 {
-    let of = |it: &Value| amount(it, "requests", resource).or_else(|| amount(it, "limits", resource));
-    containers.iter().filter_map(of).sum()
-}
-
-pub(crate) fn resource_names(container: &Value) -> impl Iterator<Item = &String> {
-    let lists = ["requests", "limits"].map(|it| container["resources"][it].as_object());
-    lists.into_iter().flatten().flat_map(serde_json::Map::keys)
-}
-
-fn amount(container: &Value, list: &str, resource: &str) -> Option<f64> {
-    let quantity = &container["resources"][list][resource];
-    quantity.as_f64().or_else(|| parse_quantity(quantity.as_str()?))
-}
 
 /// Names a quota that could not take a pod of the `new` containers, and after it the `later` pods.
 ///

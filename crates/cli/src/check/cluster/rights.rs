@@ -22,7 +22,7 @@ use crate::words::{count, some_of};
 const CHART_RULES: &str = include_str!("../../../../../charts/paddock/files/rules.yaml");
 const QUESTIONS_AT_ONCE: usize = 16;
 /// What the chart creates by default, and the Secret in which Helm records the release.
-const INSTALLED: [(&str, &str); 14] = [
+const INSTALLED: [(&str, &str); 15] = [
     ("apiextensions.k8s.io", "customresourcedefinitions"),
     ("admissionregistration.k8s.io", "validatingadmissionpolicies"),
     ("admissionregistration.k8s.io", "validatingadmissionpolicybindings"),
@@ -32,6 +32,7 @@ const INSTALLED: [(&str, &str); 14] = [
     ("rbac.authorization.k8s.io", "clusterrolebindings"),
     ("rbac.authorization.k8s.io", "roles"),
     ("rbac.authorization.k8s.io", "rolebindings"),
+    ("scheduling.k8s.io", "priorityclasses"),
     ("apps", "deployments"),
     ("policy", "poddisruptionbudgets"),
     ("", "serviceaccounts"),

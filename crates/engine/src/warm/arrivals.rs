@@ -136,11 +136,6 @@ impl Arrivals {
         self.expected_jobs + self.experience.iter().map(|it| it.1.jobs).sum::<f64>()
     }
 
-    /// How many jobs have come in one start time, on average over the weeks that it remembers.
-    pub fn usual_jobs(&self, start: i64) -> f64 {
-        self.jobs() * real(start) * std::f64::consts::LN_2 / real(HALF_LIFE)
-    }
-
     /// How many jobs have lately come in one start time.
     pub fn steady_jobs(&self, start: i64) -> f64 {
         self.steady_jobs * real(start) / STEADY

@@ -29,8 +29,6 @@ use crate::naming::fnv1a;
 const KEEP_SPARES_FOR: i64 = 600;
 /// Where placeholders are used, one of this many spares is still a runner.
 const SPARES_PER_RUNNER: u32 = 4;
-/// In one start time, by day and by night.
-const JOBS_OF_A_FLEET: f64 = 3.0;
 /// A target that is out of reach must not drive the spares up without end.
 const CORRECTION: [f64; 2] = [-0.3, 0.05];
 /// Jobs whose end is never told must not fill the memory.
@@ -207,10 +205,8 @@ impl Forecast {
         );
         let for_new_runs = self.highest_lately(wish, now).min(most).max(limits.min);
         let left = if share_to_save > 0.0 { most.saturating_sub(for_new_runs) } else { 0 };
-        // A fleet that never rests wastes no spare, so those that come just in time are its cheapest way to a tight target.
-        let is_for_all = share_to_save >= 0.5 && self.arrivals.usual_jobs(start) >= JOBS_OF_A_FLEET;
-        let smallest_stage = if is_for_all { 0.0 } else { self.arrivals.steady_jobs(start) };
-        let (for_later_stages, has_learnt) = self.stages.expected(left, smallest_stage, start, now);
+        let (for_later_stages, has_learnt) =
+            self.stages.expected(left, self.arrivals.steady_jobs(start), start, now);
         self.has_news |= has_learnt;
 
         // The first spares get most of the jobs, so they are runners. The others wait for a large burst.

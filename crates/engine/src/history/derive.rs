@@ -81,9 +81,9 @@ impl RunnerFacts {
         let end = pod.ended_at.unwrap_or(pod.seen_at);
         match records.last_mut() {
             Some(last) if end <= after(last.updated_at, WINDING_UP) => {
-                // An exit is heard of late. It lay between then and the start of that second, or the job's end.
+                // An exit lay between its news and the start of that second or the job's end, and news is slow.
                 let earliest = Timestamp::from_second(end.as_second()).unwrap_or(end).max(last.updated_at);
-                let likely = after(earliest, until(end, earliest) / 2);
+                let likely = after(earliest, until(end, earliest) / 4);
                 last.occupied = last.occupied.map(|it| Span::new(it.from, it.to.max(likely)));
                 last.updated_at = last.updated_at.max(end);
             }

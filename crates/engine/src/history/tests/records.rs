@@ -31,10 +31,10 @@ fn interrupted(ending: Ending, second: i64) -> PodFacts {
 }
 
 #[test]
-fn an_exit_that_is_heard_of_late_is_put_in_the_middle_of_what_is_possible() {
+fn an_exit_that_is_heard_of_late_is_put_early_in_what_is_possible() {
     let late = |milliseconds| at(400) + std::time::Duration::from_millis(milliseconds);
     let record = only([seen(PodFacts { ended_at: Some(late(800)), ..pod() }), told(job())]);
-    assert_eq!(record.occupied, Some(Span::new(at(40), late(400))));
+    assert_eq!(record.occupied, Some(Span::new(at(40), late(200))));
 }
 
 #[test]

@@ -155,7 +155,8 @@ impl<K: RunnerKind> Lifecycle<K> {
             self.memory.template_grace = runner.template(cluster).and_then(|it| it.grace());
         }
         let (seen, memory) = (runner.observe(cluster), &mut self.memory);
-        memory.had_pod |= seen.had_pod;
+        memory.had_pod |= seen.had_pod
+            || K::fleet(cluster).notes.of(&runner.key()).had_pod.is_some_and(|it| it == memory.uid);
         let pod = K::fleet(cluster).pod_of(runner);
         if seen.pod.is_some() && memory.registration == Registration::Presumed && seen.verdict.is_none() {
             // A create that seemed to fail has made it after all.

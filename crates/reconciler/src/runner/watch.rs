@@ -1,5 +1,6 @@
 //! Keeps a fleet's caches current, and wakes the reconcilers of its runners.
 
+use kube::ResourceExt;
 use paddock_engine::pod::{Ending, State};
 use paddock_kube::Object;
 use paddock_pod::RunnerPod;
@@ -18,8 +19,11 @@ pub async fn watch<K: RunnerKind>(fleet: &Fleet<K>, changed: impl Fn(&K)) {
     };
     let pod_changed = |pod: &RunnerPod| {
         note_interruption(fleet, pod);
-        if fleet.runner_of(pod).is_some() {
+        if let Some(runner) = fleet.runner_of(pod) {
             lost_jobs::note_taking(fleet, &pod.key(), pod);
+            if pod.observe().has_ended() || fleet.pods.get(&pod.key()).is_none() {
+                fleet.note(&pod.key(), |it| it.had_pod = runner.uid());
+            }
         }
         fleet.reaper.wake(pod.key());
         fleet.runners.get(&pod.key()).inspect(|runner| runner_changed(runner));

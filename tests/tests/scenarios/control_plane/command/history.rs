@@ -118,6 +118,7 @@ fn each_job_of_both_apis_has_one_record_whatever_is_told_twice_or_not_at_all(s: 
         *untold
     );
     assert_eq!(s.records(&["--repository", "ACME/Web", "--limit=4"])?.len(), 4);
+    assert_eq!(s.json(&["report", "ci", "--what-if", "--start-time=90s"])?["pools"][0]["jobs"], 3);
     assert_eq!(
         paddock(s, &["history", "ci", "-o", "csv"])?
             .says(0, &["AutoscalingRunnerSet"])?

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use paddock_api::names::annotation;
 use paddock_api::{
-    AutoscalingRunnerSet, JobCounts, LimitedBy, LimitsStatus, Problem, Reason, RunnerSet, WarmStatus,
-    suspension,
+    AutoscalingRunnerSet, EphemeralRunnerSet, JobCounts, LimitedBy, LimitsStatus, Problem, Reason, RunnerSet,
+    WarmStatus, suspension,
 };
 use paddock_clock as clock;
 use paddock_engine::demand::{Limits, UNLIMITED, runners};
@@ -48,12 +48,9 @@ impl EffectiveLimits {
         let window = policy.timetable.as_ref().and_then(|it| it.open_at(clock::now())).cloned();
         let (replica_source, own) = own_limits(cluster, &pool);
         let capacity = match &pool {
-            TopLevelPool::ScaleSet(set) if policy.fit_to_cluster => cluster
-                .pools
-                .owned_by(&**set)
-                .iter()
-                .find(|it| !it.is_deleted())
-                .and_then(|it| stored_capacity(&**it)),
+            TopLevelPool::ScaleSet(set) if policy.fit_to_cluster => {
+                live_pool(cluster, set).and_then(|it| stored_capacity(&*it))
+            }
             _ => None,
         };
         let handing_back = matches!(&pool, TopLevelPool::RunnerSet(set) if is_handing_back(set));
@@ -164,15 +161,14 @@ pub fn stored_capacity(pool: &impl Object) -> Option<u32> {
     pool.annotation(annotation::ROOM)?.parse().ok()
 }
 
+fn live_pool(cluster: &Cluster, set: &AutoscalingRunnerSet) -> Option<Arc<EphemeralRunnerSet>> {
+    cluster.pools.owned_by(set).into_iter().find(|it| !it.is_deleted())
+}
+
 /// From whoever hears of the pool's jobs.
 fn warm_status(cluster: &Cluster, pool: &TopLevelPool) -> Option<WarmStatus> {
     if let TopLevelPool::ScaleSet(set) = pool {
-        return cluster
-            .pools
-            .owned_by(&**set)
-            .iter()
-            .find(|it| !it.is_deleted())
-            .and_then(|it| JobCounts::of(it)?.warm);
+        return JobCounts::of(&*live_pool(cluster, set)?)?.warm;
     }
     let (kind, key) = pool.as_scale_target()?;
     cluster.classic.autoscalers.in_charge_of(&TargetKey { kind, key })?.status.as_ref()?.warm

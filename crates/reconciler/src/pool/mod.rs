@@ -87,10 +87,11 @@ impl<P: PoolKind> Reconcile for Reconciler<P> {
             *self = Self { uid: pool.uid_str().into(), places, serving, trials, ..Self::default() };
         }
         let gathered = self.gather_runners(cluster, pool).await;
-        if pool.is_deleted() || orphans::is_superseded(cluster, pool) {
+        let is_superseded = orphans::is_superseded(cluster, pool);
+        if pool.is_deleted() || is_superseded {
             placeholders::delete_all_of(cluster, pool).await?;
         }
-        if orphans::is_superseded(cluster, pool) {
+        if is_superseded {
             return gathered.map(Next::Wait);
         }
 

@@ -104,7 +104,7 @@ pub async fn run(connection: &Connection, options: Options) -> anyhow::Result<Ve
         survey.look_up(&cluster, credentials::places(&survey, &setup)).await?;
     }
 
-    // A rollback reuses the release's values, and needs only those that change.
+    // A rollback reuses the release's other values, so it gives only the lists of variables and volumes.
     let values = if options.rollback { values::pods::without_arcs_equipment } else { values::for_release };
     let helm = Helm::new(connection, &options.chart, &setup.paddock, &values(&survey, &setup))?;
     let mut plan = plan(&survey, &setup, &helm, &options).await;

@@ -7,8 +7,8 @@ use crate::prelude::*;
 
 scenarios![a_hanging_organisation_credential_or_endpoint_holds_up_no_other { own: Some(classic::values) }];
 
-/// Twice the calls that a credential may have in flight. Behind so many, each call would wait for others to
-/// time out, and a job would outlast any patience.
+/// More jobs than a pool launches at once, which is more than the calls that a credential may have in flight.
+/// A job that had to wait for those calls to time out would outlast any patience.
 const CROWD: u32 = 160;
 
 fn a_hanging_organisation_credential_or_endpoint_holds_up_no_other(s: &Scenario) -> Result<()> {

@@ -39,8 +39,34 @@ fn a_bursts_runners_get_their_status_and_labels_once_all_have_pods() -> Result<(
             let labelled =
                 world.objects("pods").iter().filter(|it| it.labels().contains_key(label::BUSY)).count();
             assert_eq!((reported(world), labelled, world.pods_made()), (JOBS, JOBS, JOBS), "{mode:?}");
+            for runner in world.objects(runners) {
+                assert!(runner.data["status"]["runnerId"].is_i64(), "{mode:?}: {}", runner.data["status"]);
+            }
             Ok(())
         })?;
     }
     Ok(())
+}
+
+#[test]
+fn a_runner_whose_job_ends_before_its_first_status_makes_way_at_once() -> Result<()> {
+    World::simulate(0, Mode::ScaleSet, async |world| {
+        world.converge_within(HOUR).await?;
+        world.max = JOBS / 4;
+        world.apply()?;
+        world.queue_jobs(JOBS.try_into()?, 1).await?;
+
+        for _ in 0..60 {
+            world.run_for(Duration::from_millis(500)).await?;
+            let (jobs, runners) = (world.github().state().await?.jobs, world.objects("ephemeralrunners"));
+            let a_while_ago = paddock_clock::now() - Duration::from_secs(3);
+            for job in jobs.iter().filter(|job| job.completed_at.is_some_and(|it| it < a_while_ago)) {
+                assert!(runners.iter().all(|it| it.metadata.name != job.runner_name), "{job:?}");
+            }
+        }
+        let jobs = world.github().state().await?.jobs;
+        assert_eq!(jobs.iter().filter(|job| job.completed_at.is_some()).count(), JOBS);
+        Ok(())
+    })
+    .map(drop)
 }

@@ -27,6 +27,8 @@ pub struct Notes {
     pub had_pod: Option<String>,
     /// That pod was deleted, and has not merely left the watch.
     pub is_pod_deleted: bool,
+    /// Its own UID and its ID at GitHub, while its status lacks the ID.
+    pub runner_id: Option<(String, i64)>,
     /// A quota was the last to refuse its pod or its Secret.
     pub is_over_quota: bool,
     /// What first stopped its pod, which may be gone before the runner's task looks.

@@ -11,7 +11,7 @@ use paddock_clock as clock;
 use paddock_engine::time::after;
 use paddock_kube::Object;
 
-use super::{ScaleSets, listener};
+use super::{ScaleSets, listener, runner_id};
 
 const AWAIT_MESSAGES_FOR: Duration = Duration::from_mins(1);
 /// No watch tells a pool that its listener has failed.
@@ -34,9 +34,10 @@ impl LastJobs {
     ) -> Option<Timestamp> {
         let now = clock::now();
         // GitHub's refusal to remove a runner may be the only sign of its job so far.
-        let statuses = runners.iter().filter_map(|runner| runner.as_ref().status.as_ref());
-        let busy = statuses.filter(|it| it.has_job() || it.reason == Reason::Draining.as_str());
-        self.note(busy.filter_map(|it| it.runner_id), &CompletedRunners::of(pool));
+        let busy = runners.iter().map(AsRef::as_ref).filter(|runner| {
+            runner.status.as_ref().is_some_and(|it| it.has_job() || it.reason == Reason::Draining.as_str())
+        });
+        self.note(busy.filter_map(|it| runner_id(&context.cluster, it)), &CompletedRunners::of(pool));
         (runners.is_empty() && self.awaits(now) && is_listened_for(context, pool))
             .then(|| after(now, LOOK_AGAIN_AFTER))
     }

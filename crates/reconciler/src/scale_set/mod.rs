@@ -35,6 +35,7 @@ use self::inputs::InputWatches;
 use self::late_removals::LateRemovals;
 use self::listener_lease::ListenerLease;
 use self::reconciler::Reconciler;
+pub use self::runner::runner_id;
 use crate::cluster::{Cluster, Context, Workers};
 use crate::github::{Connections, Finding, GitHubHealth, RunnerList, served_by};
 use crate::liveness;

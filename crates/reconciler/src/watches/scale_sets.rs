@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use super::policies::PoolDigests;
 use crate::cluster::Cluster;
 use crate::pool::is_orphan;
+use crate::scale_set::runner_id;
 use crate::{github, runner};
 
 pub async fn watch(cluster: &Cluster) {
@@ -34,7 +35,7 @@ fn pool_changed(cluster: &Cluster, pool: &EphemeralRunnerSet, completions: &Comp
     // These runners may go now that the target reflects their job's end, or should soon.
     let completed = completions.news(pool, cluster.pools.get(&pool.key()).is_some());
     for runner in cluster.fleet.runners.owned_by(pool) {
-        if runner.status.as_ref().and_then(|it| it.runner_id).is_some_and(|id| completed.contains(id)) {
+        if runner_id(cluster, &runner).is_some_and(|id| completed.contains(id)) {
             cluster.fleet.wake(runner.key());
         }
     }

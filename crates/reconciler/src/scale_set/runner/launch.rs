@@ -13,7 +13,7 @@ use paddock_pod::{Template, render};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
-use super::{find_registration, remove_registration};
+use super::{find_registration, id, remove_registration};
 use crate::cluster::Cluster;
 use crate::runner::children;
 use crate::scale_set::ScaleSets;
@@ -83,9 +83,7 @@ impl Launch {
 
     fn stored(secret: Secret) -> Self {
         let secret_uid = secret.uid_str().to_owned();
-        let id =
-            secrets::data(secret).remove(secret_key::RUNNER_ID).and_then(|it| String::from_utf8(it).ok());
-        Self::Stored { runner_id: id.and_then(|id| id.parse().ok()), secret_uid }
+        Self::Stored { runner_id: id::in_secret(secret), secret_uid }
     }
 }
 

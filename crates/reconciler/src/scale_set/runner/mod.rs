@@ -1,5 +1,6 @@
 //! EphemeralRunner: the controller registers it, and hands its pod a single-use JIT config.
 
+mod id;
 mod launch;
 mod liveness;
 mod observe;
@@ -7,6 +8,7 @@ mod status;
 
 use std::sync::Arc;
 
+pub use id::runner_id;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Pod, Secret};
 pub use observe::observe;
@@ -134,7 +136,8 @@ impl Registrar<EphemeralRunner> for Launch {
         seen: &Runner,
         obstacle: Option<&Problem>,
     ) -> Result<Option<Timestamp>, Problem> {
-        status::update(&context.cluster, runner, seen, self.runner_id(), obstacle).await
+        let id = id::remember(&context.cluster, runner, seen, self.runner_id()).await?;
+        status::update(&context.cluster, runner, seen, id, obstacle).await
     }
 
     async fn delete_leftovers(&mut self, cluster: &Cluster, runner: &EphemeralRunner) -> kube::Result<()> {

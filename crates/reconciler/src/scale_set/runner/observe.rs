@@ -5,6 +5,7 @@ use paddock_engine::pod::Verdict;
 use paddock_engine::runner::{Job, Runner};
 use paddock_kube::Object;
 
+use super::runner_id;
 use crate::cluster::Cluster;
 use crate::runner::finishing_since;
 
@@ -18,7 +19,7 @@ pub fn observe(
     let status = runner.status.as_ref();
     let pod = cluster.fleet.pod_of(runner).map(|pod| pod.observe());
     let job = match status {
-        Some(status) if status.runner_id.is_some_and(is_completed) => Job::Completed,
+        _ if runner_id(cluster, runner).is_some_and(is_completed) => Job::Completed,
         Some(status) if status.has_job() => Job::Taken,
         _ => Job::None,
     };

@@ -3,33 +3,40 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use kube::ResourceExt;
 use paddock_api::names::label;
+use paddock_sim::api_server::Key;
 use paddock_sim::{Effect, Fault};
 use paddock_tests::Component;
 
 use crate::HOUR;
-use crate::world::{Mode, World};
+use crate::world::{Mode, NAMESPACE, World};
 
 const JOBS: usize = 200;
+
+/// Returns as soon as every job has a pod.
+async fn burst(world: &mut World<'_>) -> Result<()> {
+    world.converge_within(HOUR).await?;
+    world.github().fault(Fault::outage(Effect::Slow(Duration::from_millis(300)))).await?;
+    (world.min, world.max) = (JOBS, JOBS);
+    world.apply()?;
+    world.queue_jobs(JOBS.try_into()?, 600).await?;
+    while world.objects("pods").len() < JOBS {
+        world.run_for(Duration::from_millis(10)).await?;
+    }
+    Ok(())
+}
 
 #[test]
 fn a_bursts_runners_get_their_status_and_labels_once_all_have_pods() -> Result<()> {
     for (mode, restarts) in [(Mode::ScaleSet, false), (Mode::ScaleSet, true), (Mode::Ephemeral, false)] {
         World::simulate(0, mode, async |world| {
-            world.converge_within(HOUR).await?;
-            world.github().fault(Fault::outage(Effect::Slow(Duration::from_millis(300)))).await?;
             let (runners, idle) = (mode.resources()[2], world.min);
-            (world.min, world.max) = (JOBS, JOBS);
-            world.apply()?;
-            world.queue_jobs(JOBS.try_into()?, 600).await?;
-
+            burst(world).await?;
             let reported = |world: &World| {
                 world.objects(runners).iter().filter(|it| it.data["status"]["phase"] == "Running").count()
             };
-            while world.objects("pods").len() < JOBS {
-                world.run_for(Duration::from_millis(10)).await?;
-            }
             assert!(reported(world) <= idle + JOBS / 10, "{mode:?}: {}", reported(world));
             if restarts {
                 world.restart(Component::Controller)?;
@@ -66,6 +73,46 @@ fn a_runner_whose_job_ends_before_its_first_status_makes_way_at_once() -> Result
         }
         let jobs = world.github().state().await?.jobs;
         assert_eq!(jobs.iter().filter(|job| job.completed_at.is_some()).count(), JOBS);
+        Ok(())
+    })
+    .map(drop)
+}
+
+#[test]
+fn a_busy_runner_that_is_deleted_before_its_first_status_gets_its_id() -> Result<()> {
+    World::simulate(0, Mode::ScaleSet, async |world| {
+        burst(world).await?;
+        world.kill_controller_for(Duration::from_secs(30)).await?;
+        let runner = world
+            .objects("ephemeralrunners")
+            .into_iter()
+            .find(|it| it.data["status"]["jobId"].is_string() && it.data["status"]["runnerId"].is_null());
+        let key = Key::new("ephemeralrunners", NAMESPACE, &runner.unwrap().name_any());
+        world.simulation.api.delete(&key, &DeleteOptions::default())?;
+
+        world.run_for(Duration::from_secs(45)).await?;
+        assert!(world.simulation.api.get(&key).unwrap().data["status"]["runnerId"].is_i64());
+        Ok(())
+    })
+    .map(drop)
+}
+
+#[test]
+fn a_secret_that_cannot_be_read_holds_up_only_the_id() -> Result<()> {
+    World::simulate(0, Mode::ScaleSet, async |world| {
+        let having = |world: &World, field: &str| {
+            world.objects("ephemeralrunners").iter().filter(|it| !it.data["status"][field].is_null()).count()
+        };
+        burst(world).await?;
+        world.simulation.api.authorize(|it| it.resource != "secrets" || !it.name.contains("-runner-"));
+        world.restart(Component::Controller)?;
+        world.run_for(Duration::from_secs(45)).await?;
+        assert_eq!(having(world, "phase"), JOBS);
+        assert!(having(world, "runnerId") < JOBS);
+
+        world.simulation.api.authorize(|_| true);
+        world.run_for(Duration::from_secs(45)).await?;
+        assert_eq!(having(world, "runnerId"), JOBS);
         Ok(())
     })
     .map(drop)

@@ -11,7 +11,7 @@ use paddock_kube::{Object, secrets};
 use crate::cluster::Cluster;
 use crate::runner::children;
 
-/// It may come from a status or a Secret, and so from whoever can write in the runner's namespace.
+/// Whoever can write in the runner's namespace can choose it, so a shared credential must not use it unchecked.
 pub fn runner_id(cluster: &Cluster, runner: &EphemeralRunner) -> Option<i64> {
     in_status(runner).or_else(|| {
         let (uid, id) = cluster.fleet.notes.of(&runner.key()).runner_id?;
@@ -19,7 +19,7 @@ pub fn runner_id(cluster: &Cluster, runner: &EphemeralRunner) -> Option<i64> {
     })
 }
 
-/// Returns the ID for the status. If another process launched the runner, only its Secret has the ID.
+/// Updates the notes, and returns the ID. If another process launched the runner, only its Secret has the ID.
 pub async fn remember(
     cluster: &Cluster,
     runner: &EphemeralRunner,
@@ -27,7 +27,7 @@ pub async fn remember(
     launched: Option<i64>,
 ) -> Result<Option<i64>, Problem> {
     let id = match launched.or_else(|| runner_id(cluster, runner)) {
-        None if seen.pod.is_some() && !runner.is_deleted() => {
+        None if seen.pod.is_some_and(|pod| pod.is_live()) => {
             children::existing_secret(cluster, runner).await?.and_then(in_secret)
         }
         known => known,
@@ -41,6 +41,6 @@ pub fn in_secret(secret: Secret) -> Option<i64> {
     String::from_utf8(secrets::data(secret).remove(secret_key::RUNNER_ID)?).ok()?.parse().ok()
 }
 
-fn in_status(runner: &EphemeralRunner) -> Option<i64> {
+pub fn in_status(runner: &EphemeralRunner) -> Option<i64> {
     runner.status.as_ref()?.runner_id
 }

@@ -136,8 +136,11 @@ impl Registrar<EphemeralRunner> for Launch {
         seen: &Runner,
         obstacle: Option<&Problem>,
     ) -> Result<Option<Timestamp>, Problem> {
-        let id = id::remember(&context.cluster, runner, seen, self.runner_id()).await?;
-        status::update(&context.cluster, runner, seen, id, obstacle).await
+        let id = id::remember(&context.cluster, runner, seen, self.runner_id()).await;
+        // The rest of the status does not wait for a Secret that cannot be read.
+        let known = id.as_ref().ok().copied().flatten();
+        let due = status::update(&context.cluster, runner, seen, known, obstacle).await?;
+        id.map(|_| due)
     }
 
     async fn delete_leftovers(&mut self, cluster: &Cluster, runner: &EphemeralRunner) -> kube::Result<()> {

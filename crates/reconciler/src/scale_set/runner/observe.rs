@@ -18,10 +18,12 @@ pub fn observe(
 ) -> Runner {
     let status = runner.status.as_ref();
     let pod = cluster.fleet.pod_of(runner).map(|pod| pod.observe());
-    let job = match status {
-        _ if runner_id(cluster, runner).is_some_and(is_completed) => Job::Completed,
-        Some(status) if status.has_job() => Job::Taken,
-        _ => Job::None,
+    let job = if runner_id(cluster, runner).is_some_and(is_completed) {
+        Job::Completed
+    } else if status.is_some_and(EphemeralRunnerStatus::has_job) {
+        Job::Taken
+    } else {
+        Job::None
     };
     let recorded_pod =
         |it: &EphemeralRunnerStatus| !it.pod_uid.is_empty() || it.phase == Some(RunnerPhase::Running);

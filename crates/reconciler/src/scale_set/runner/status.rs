@@ -7,6 +7,7 @@ use paddock_engine::pod::State;
 use paddock_engine::runner::{Report, Runner};
 use paddock_kube::{Object, OrProblem, Precondition};
 
+use super::id;
 use crate::cluster::Cluster;
 use crate::runner::{health, reason_and_message};
 
@@ -23,16 +24,25 @@ pub async fn update(
     if pod.as_ref().map(|pod| pod.observe().state) != seen.pod.map(|pod| pod.state) {
         return Ok(None);
     }
-    let Some(health) = health(seen, pod.as_deref(), obstacle) else { return Ok(None) };
+    let health = health(seen, pod.as_deref(), obstacle);
+    // A deleted runner's job may go on, and after a rollback ARC looks for that runner's ID only in its status.
+    let is_stopping = runner.is_deleted() && seen.pod.is_some_and(|pod| pod.is_live());
+    let is_id_due = is_stopping && runner_id.is_some() && id::in_status(runner).is_none();
+    if health.is_none() && !is_id_due {
+        return Ok(None);
+    }
     // The pool counts from the pods meanwhile.
     let is_first = runner.status.as_ref().is_none_or(|status| status.phase.is_none());
-    let may_wait = is_first && reason_and_message(&health).0.is_empty();
+    let may_wait = is_first && health.as_ref().is_some_and(|it| reason_and_message(it).0.is_empty());
     let turn = may_wait.then(|| cluster.fleet.turns.report(Report::FirstStatus, runner, seen));
     if let Some(Err(time)) = turn {
         return Ok(Some(time));
     }
 
-    let mut status = with_conditions(runner, &health);
+    let mut status = match &health {
+        Some(health) => with_conditions(runner, health),
+        None => runner.status.clone().unwrap_or_default(),
+    };
     if !runner.is_deleted() {
         status.phase = Some(if seen.pod.is_some_and(|pod| matches!(pod.state, State::Running { .. })) {
             RunnerPhase::Running

@@ -12,6 +12,7 @@ use crate::cluster::Object;
 
 const PHASES: [&str; 4] = ["held", "node", "image", "runnerStart"];
 
+#[derive(Default)]
 pub struct Accuracy {
     jobs: usize,
     nameless: usize,
@@ -19,6 +20,8 @@ pub struct Accuracy {
     errors: [Vec<f64>; 4],
     /// Of the hours with a job, and of all hours on a node, as a share of the truth.
     hours_errors: [f64; 2],
+    /// The first record that is too far off, with the truth about its job.
+    culprit: Option<String>,
 }
 
 const STEPS: [&str; 4] = ["made", "placed", "started", "ended"];
@@ -33,8 +36,7 @@ impl Scenario {
         let (mut lives, report) = (self.lives()?, self.json(&["report"])?);
         records.retain(|it| pools.contains(&it.text("/pool")));
         lives.retain(|pod, _| pools.iter().any(|pool| pod.starts_with(pool)));
-        let mut accuracy =
-            Accuracy { jobs: jobs.len(), nameless: 0, errors: Default::default(), hours_errors: [0.0; 2] };
+        let mut accuracy = Accuracy { jobs: jobs.len(), ..Accuracy::default() };
         jobs.sort_by_key(|job| (job.runner_name.clone(), job.started_at));
         let mut previous = None;
         for job in &jobs {
@@ -45,7 +47,7 @@ impl Scenario {
             let found = with_run(Some(job.workflow_run_id)).or_else(|| with_run(None));
             let record = records.swap_remove(found.with_context(|| format!("{job:?} has no record"))?);
             let life = lives.get(runner).filter(|_| previous.replace(runner) != Some(runner));
-            accuracy.add(&record, true_phases(job, life));
+            accuracy.add(&record, job, life);
         }
         ensure!(records.is_empty(), "{} records have no job, such as {}", records.len(), *records[0]);
 
@@ -111,10 +113,15 @@ impl Accuracy {
             && self.hours_errors.iter().all(|it| it.abs() < 0.01)
     }
 
-    fn add(&mut self, record: &Object, truth: [f64; 4]) {
+    fn add(&mut self, record: &Object, job: &Job, life: Option<&Life>) {
         self.nameless += usize::from(record["runId"].is_null());
-        for ((phase, truth), errors) in PHASES.into_iter().zip(truth).zip(&mut self.errors) {
-            errors.extend(record["phases"][phase].as_f64().map(|it| (it - truth).abs()));
+        for ((phase, truth), errors) in PHASES.into_iter().zip(true_phases(job, life)).zip(&mut self.errors) {
+            let error = record["phases"][phase].as_f64().map(|it| (it - truth).abs());
+            if error > Some(1.0) {
+                self.culprit
+                    .get_or_insert_with(|| format!("{} is of {job:?} in a pod of {life:?}", **record));
+            }
+            errors.extend(error);
         }
     }
 }
@@ -134,6 +141,9 @@ impl fmt::Display for Accuracy {
                 "  {phase:12} known for {}, within a second for {close}, at worst {worst:.2} s off",
                 errors.len()
             )?;
+        }
+        if let Some(culprit) = &self.culprit {
+            writeln!(f, "  {culprit}")?;
         }
         let [busy, all] = self.hours_errors.map(|it| it * 100.0);
         write!(f, "Hours with a job are {busy:+.2}% off, and hours on a node {all:+.2}%.")

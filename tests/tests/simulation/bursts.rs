@@ -15,14 +15,14 @@ use crate::world::{Mode, NAMESPACE, World};
 
 const JOBS: usize = 200;
 
-/// Returns as soon as every job has a pod.
-async fn burst(world: &mut World<'_>) -> Result<()> {
+/// Returns as soon as so many of the jobs have pods.
+async fn burst(world: &mut World<'_>, pods: usize) -> Result<()> {
     world.converge_within(HOUR).await?;
     world.github().fault(Fault::outage(Effect::Slow(Duration::from_millis(300)))).await?;
     (world.min, world.max) = (JOBS, JOBS);
     world.apply()?;
     world.queue_jobs(JOBS.try_into()?, 600).await?;
-    while world.objects("pods").len() < JOBS {
+    while world.objects("pods").len() < pods {
         world.run_for(Duration::from_millis(10)).await?;
     }
     Ok(())
@@ -33,7 +33,7 @@ fn a_bursts_runners_get_their_status_and_labels_once_all_have_pods() -> Result<(
     for (mode, restarts) in [(Mode::ScaleSet, false), (Mode::ScaleSet, true), (Mode::Ephemeral, false)] {
         World::simulate(0, mode, async |world| {
             let (runners, idle) = (mode.resources()[2], world.min);
-            burst(world).await?;
+            burst(world, JOBS).await?;
             let reported = |world: &World| {
                 world.objects(runners).iter().filter(|it| it.data["status"]["phase"] == "Running").count()
             };
@@ -81,7 +81,7 @@ fn a_runner_whose_job_ends_before_its_first_status_makes_way_at_once() -> Result
 #[test]
 fn a_busy_runner_that_is_deleted_before_its_first_status_gets_its_id() -> Result<()> {
     World::simulate(0, Mode::ScaleSet, async |world| {
-        burst(world).await?;
+        burst(world, JOBS).await?;
         world.kill_controller_for(Duration::from_secs(30)).await?;
         let runner = world
             .objects("ephemeralrunners")
@@ -103,7 +103,7 @@ fn a_secret_that_cannot_be_read_holds_up_only_the_id() -> Result<()> {
         let having = |world: &World, field: &str| {
             world.objects("ephemeralrunners").iter().filter(|it| !it.data["status"][field].is_null()).count()
         };
-        burst(world).await?;
+        burst(world, JOBS).await?;
         world.simulation.api.authorize(|it| it.resource != "secrets" || !it.name.contains("-runner-"));
         world.restart(Component::Controller)?;
         world.run_for(Duration::from_secs(45)).await?;
@@ -113,6 +113,30 @@ fn a_secret_that_cannot_be_read_holds_up_only_the_id() -> Result<()> {
         world.simulation.api.authorize(|_| true);
         world.run_for(Duration::from_secs(45)).await?;
         assert_eq!(having(world, "runnerId"), JOBS);
+        Ok(())
+    })
+    .map(drop)
+}
+
+#[test]
+fn a_runner_whose_busy_pod_goes_unseen_before_its_first_status_gets_no_second_pod() -> Result<()> {
+    World::simulate(0, Mode::ScaleSet, async |world| {
+        burst(world, JOBS * 3 / 4).await?;
+        let jobs = world.github().state().await?.jobs;
+        let runner = world.objects("ephemeralrunners").into_iter().find(|runner| {
+            runner.data["status"].is_null() && jobs.iter().any(|job| job.runner_name == runner.metadata.name)
+        });
+        let key = Key::new("pods", NAMESPACE, &runner.unwrap().name_any());
+        let at_once = DeleteOptions { grace_period_seconds: Some(0), ..DeleteOptions::default() };
+        world.monitor.excuse(&key.name);
+        world.simulation.api.delete(&key, &at_once)?;
+        world.restart(Component::Controller)?;
+
+        world.run_for(Duration::from_secs(90)).await?;
+        let writes = world.simulation.api.writes_after(0);
+        assert_eq!(writes.iter().filter(|it| it.key == key && it.before.is_none()).count(), 1);
+        assert!(world.objects("ephemeralrunners").iter().all(|it| it.name_any() != key.name));
+        assert_eq!(world.objects("pods").len(), JOBS);
         Ok(())
     })
     .map(drop)

@@ -133,7 +133,7 @@ pub struct RunnerStatus {
     pub runner_id: Option<i64>,
     /// Whether the runner has a job, as GitHub or the hook last reported. Stays true on an ephemeral runner.
     pub busy: bool,
-    /// The UID of the runner's pod. A runner never gets a second pod.
+    /// The UID of the runner's pod. Once it is set, the runner gets no second pod.
     #[serde(rename = "podUID")]
     pub pod_uid: String,
     /// For a Runner outside any pool, the settings with which its pod was made. Later changes to the spec do

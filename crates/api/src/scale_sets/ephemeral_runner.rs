@@ -66,7 +66,7 @@ pub struct EphemeralRunnerStatus {
     pub runner_id: Option<i64>,
     /// The runner's name at GitHub.
     pub runner_name: String,
-    /// The UID of the runner's pod. A runner never gets a second pod, since the first may have used its
+    /// The UID of the runner's pod. Once it is set, the runner gets no second pod, since the first may have used its
     /// single-use configuration.
     #[serde(rename = "podUID")]
     pub pod_uid: String,

@@ -34,6 +34,9 @@ fn pool_changed(cluster: &Cluster, pool: &EphemeralRunnerSet, completions: &Comp
     }
     // These runners may go now that the target reflects their job's end, or should soon.
     let completed = completions.news(pool, cluster.pools.get(&pool.key()).is_some());
+    if completed.iter().next().is_none() {
+        return;
+    }
     for runner in cluster.fleet.runners.owned_by(pool) {
         if runner_id(cluster, &runner).is_some_and(|id| completed.contains(id)) {
             cluster.fleet.wake(runner.key());

@@ -27,6 +27,8 @@ pub enum Launch {
     Stored {
         runner_id: Option<i64>,
         secret_uid: String,
+        /// A pod that another process made has connected with the config, and went before any status recorded it.
+        is_used: bool,
     },
 }
 
@@ -53,7 +55,10 @@ impl Launch {
         }
         if let Self::Registered(jit) = self {
             let secret_uid = children::create_secret(cluster, runner, &jit_secret(runner, jit)).await?;
-            *self = Self::Stored { runner_id: Some(jit.runner.id), secret_uid };
+            *self = Self::Stored { runner_id: Some(jit.runner.id), secret_uid, is_used: false };
+        }
+        if matches!(self, Self::Stored { is_used: true, .. }) {
+            return Ok(());
         }
         children::create_pod(cluster, runner, pod_manifest(cluster, runner)?).await
     }
@@ -68,8 +73,10 @@ impl Launch {
         let jit = match generate().await {
             Err(error) if error.kind() == ErrorKind::RunnerNameTaken => {
                 let holder = find_registration(&github, runner).await?;
-                let stored = children::existing_secret(&context.cluster, runner).await?.map(Self::stored);
-                if let Some(stored) = stored.filter(|it| it.runner_id() == holder) {
+                let is_used = holder.as_ref().is_some_and(|it| it.online);
+                let secret = children::existing_secret(&context.cluster, runner).await?;
+                let stored = secret.map(|it| Self::stored(it, is_used));
+                if let Some(stored) = stored.filter(|it| it.runner_id() == holder.map(|it| it.id)) {
                     return Ok(stored);
                 }
                 // The earlier reply was lost, and its config with it.
@@ -81,9 +88,9 @@ impl Launch {
         jit.map(Self::Registered).map_err(Problem::from)
     }
 
-    fn stored(secret: Secret) -> Self {
+    fn stored(secret: Secret, is_used: bool) -> Self {
         let secret_uid = secret.uid_str().to_owned();
-        Self::Stored { runner_id: id::in_secret(secret), secret_uid }
+        Self::Stored { runner_id: id::in_secret(secret), secret_uid, is_used }
     }
 }
 

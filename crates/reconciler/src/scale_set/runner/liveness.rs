@@ -12,6 +12,7 @@ use paddock_github::{Client, Removal, RestClient, Scope};
 use paddock_kube::Object;
 use paddock_pod::Template;
 
+use super::id;
 use crate::github::{self, ListEntry, RunnerList};
 use crate::liveness::{CheckedPool, Mark, Sweep};
 use crate::scale_set::{ScaleSets, listener};
@@ -39,7 +40,7 @@ impl CheckedPool for EphemeralRunnerSet {
     async fn ask(context: &ScaleSets, runner: &EphemeralRunner) -> Result<Option<Presence>, Problem> {
         let (config, scale_set) = (&runner.spec.github, runner.spec.runner_scale_set_id);
         let github = context.github.for_scale_set(runner.namespace_str(), config, scale_set).await?;
-        let found = match runner.status.as_ref().and_then(|it| it.runner_id) {
+        let found = match id::in_status(runner) {
             Some(id) => github.runner(id).await,
             None => github.runner_by_name(runner.name_str()).await,
         };

@@ -112,7 +112,7 @@ impl Registrar<EphemeralRunner> for Launch {
         let access = context.github.access(runner.namespace_str(), config, scale_set).await?;
         let github = context.github.client(&access)?;
         let may_run = context.cluster.fleet.pod_of(runner).is_some_and(|pod| !pod.observe().has_ended());
-        let id = match (self.runner_id(), runner.status.as_ref().and_then(|it| it.runner_id)) {
+        let id = match (self.runner_id(), id::in_status(runner)) {
             // A shared credential could remove any runner whose ID a tenant has written into a status.
             (None, Some(id)) if access.granted.is_some() => {
                 github.runner(id).await?.filter(|it| it.scale_set_id == scale_set).map(|it| it.id)
@@ -122,10 +122,10 @@ impl Registrar<EphemeralRunner> for Launch {
         if remove_registration(&github, runner, id, may_run).await? == Removal::JobRunning {
             return Ok(Some(Refusal::Busy));
         }
-        let Some(id) = (if may_run { find_registration(&github, runner).await? } else { None }) else {
+        let Some(kept) = (if may_run { find_registration(&github, runner).await? } else { None }) else {
             return Ok(None);
         };
-        let is_busy = github.remove_runner(id).await? == Removal::JobRunning;
+        let is_busy = github.remove_runner(kept.id).await? == Removal::JobRunning;
         Ok(Some(if is_busy { Refusal::Busy } else { Refusal::Unanswered }))
     }
 
@@ -162,7 +162,7 @@ async fn remove_registration(
     may_run: bool,
 ) -> Result<Removal, paddock_github::Error> {
     let id = match id.filter(|id| *id > 0) {
-        None => find_registration(github, runner).await?,
+        None => find_registration(github, runner).await?.map(|it| it.id),
         known => known,
     };
     match id {
@@ -175,7 +175,7 @@ async fn remove_registration(
 async fn find_registration(
     github: &Client,
     runner: &EphemeralRunner,
-) -> Result<Option<i64>, paddock_github::Error> {
+) -> Result<Option<paddock_github::Runner>, paddock_github::Error> {
     let found = github.runner_by_name(runner.name_str()).await?;
-    Ok(found.filter(|it| it.scale_set_id == runner.spec.runner_scale_set_id).map(|it| it.id))
+    Ok(found.filter(|it| it.scale_set_id == runner.spec.runner_scale_set_id))
 }

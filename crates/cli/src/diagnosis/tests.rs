@@ -165,6 +165,13 @@ fn a_healthy_pool_says_what_delays_its_jobs() {
     check("builders", |_, _| (), true, "AtMaximum", "kubectl edit hra/builders-autoscaler -n legacy");
     let slow = |pool: &mut Pool, _: &mut _| pool.runners.as_mut().unwrap()[4].created = ago(61);
     check("linux", slow, true, "SlowStart", "describe pod/linux-4");
+    for (stages, reason) in [(json!({"starting": 1, "idle": 4}), "SlowStart"), (json!({"idle": 5}), "")] {
+        let counted = |pool: &mut Pool, installation: &mut _| {
+            slow(pool, installation);
+            pool.stages = serde_json::from_value(stages).unwrap();
+        };
+        check("linux", counted, true, reason, "");
+    }
     let long_wait = Some(Waiting { jobs: 1, since: Some(ago(61)) });
     check("linux", |pool, _| pool.waiting = long_wait, true, "JobsNotTaken", "paddock logs");
 }

@@ -1,6 +1,7 @@
 //! Compares the history's records with what the simulator and the simulated nodes did.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::{fmt, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -24,10 +25,10 @@ pub struct Accuracy {
     culprit: Option<String>,
 }
 
-const STEPS: [&str; 4] = ["made", "placed", "started", "ended"];
+const STEPS: [&str; 5] = ["asked", "made", "placed", "started", "ended"];
 
 /// When a pod took each of those steps.
-type Life = [Option<Timestamp>; 4];
+type Life = [Option<Timestamp>; 5];
 
 impl Scenario {
     /// Fails unless every job has exactly one record among those of `pools`. Only pods that have ended count towards the hours.
@@ -55,7 +56,7 @@ impl Scenario {
             from.zip(to).map_or(0.0, |(from, to)| seconds(from, to) / 3600.0)
         };
         let busy: f64 = jobs.iter().map(|job| hours(job.started_at, job.completed_at)).sum();
-        let all: f64 = lives.values().map(|life| hours(life[1], life[3])).sum();
+        let all: f64 = lives.values().map(|life| hours(life[2], life[4])).sum();
         let reported = |part: &str| -> f64 {
             let ours = report["pools"]
                 .as_array()
@@ -87,18 +88,26 @@ impl Scenario {
             }
         }
         for request in self.requests()?.iter().filter(|it| it.resource == "pods" && it.status == 201) {
+            note(&request.name, "asked", request.received);
             note(&request.name, "made", request.answered);
         }
         Ok(lives)
     }
 }
 
-/// A job that is not its pod's first is held for all of its wait.
-fn true_phases(job: &Job, life: Option<&Life>) -> [f64; 4] {
+/// A job that is not its pod's first is held for all of its wait. Nothing shows just when the API server made a pod,
+/// only that it was between the request and the first sign of the pod.
+fn true_phases(job: &Job, life: Option<&Life>) -> [RangeInclusive<f64>; 4] {
     let (queued, started) = (job.queued_at, job.started_at.unwrap_or(job.queued_at));
-    let [made, placed, up, _] =
+    let [asked, made, placed, up, _] =
         life.copied().unwrap_or_default().map(|it| it.unwrap_or(started).clamp(queued, started));
-    [seconds(queued, made), seconds(made, placed), seconds(placed, up), seconds(up, started)]
+    let (asked, exactly) = (asked.min(made), |it: f64| it..=it);
+    [
+        seconds(queued, asked)..=seconds(queued, made),
+        seconds(made, placed)..=seconds(asked, placed),
+        exactly(seconds(placed, up)),
+        exactly(seconds(up, started)),
+    ]
 }
 
 fn seconds(from: Timestamp, to: Timestamp) -> f64 {
@@ -109,14 +118,17 @@ impl Accuracy {
     /// Whether every phase is known and within a second of the truth, and the hours within 1%.
     pub fn is_good(&self) -> bool {
         // A pod can come and go unseen while the API server restarts.
-        self.errors.iter().all(|it| it.len() * 100 >= self.jobs * 99 && it.iter().all(|it| *it <= 1.0))
+        self.errors.iter().all(|it| it.len() * 100 >= self.jobs * 99)
+            && self.culprit.is_none()
             && self.hours_errors.iter().all(|it| it.abs() < 0.01)
     }
 
     fn add(&mut self, record: &Object, job: &Job, life: Option<&Life>) {
         self.nameless += usize::from(record["runId"].is_null());
         for ((phase, truth), errors) in PHASES.into_iter().zip(true_phases(job, life)).zip(&mut self.errors) {
-            let error = record["phases"][phase].as_f64().map(|it| (it - truth).abs());
+            let error = record["phases"][phase]
+                .as_f64()
+                .map(|it| (it - it.clamp(*truth.start(), *truth.end())).abs());
             if error > Some(1.0) {
                 self.culprit
                     .get_or_insert_with(|| format!("{} is of {job:?} in a pod of {life:?}", **record));

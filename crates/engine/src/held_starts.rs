@@ -12,7 +12,7 @@ use crate::runner::LONGEST_DELAY;
 use crate::time::{after, until};
 
 /// Each of hundreds of sets registers a runner more often than this. Counts that stand still may be out of date.
-const AWAIT_REGISTRATION_FOR: Duration = Duration::from_secs(20);
+const AWAIT_REGISTRATION_FOR: Duration = Duration::from_secs(30);
 /// A set that lacks fewer runners has no burst of its own, and its next job should not wait.
 const MISSING_RUNNERS: u32 = 8;
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
@@ -93,7 +93,7 @@ mod tests {
         let mut hold = hold(counts(900, 0));
         let mut pause = |registered, now| hold.pause(counts(900, registered), at(now)).map(|it| it.as_secs());
         assert_eq!(
-            [pause(1, 1), pause(1, 12), pause(1, 20), pause(1, 21)],
+            [pause(1, 1), pause(1, 12), pause(1, 30), pause(1, 31)],
             [Some(1), Some(3), Some(5), None]
         );
         assert_eq!([pause(2, 299), pause(3, 300)], [Some(5), None]);

@@ -2385,8 +2385,8 @@ spec:
                   `Registering`, `Idle`, or `Running` a job.
                 type: string
               podUID:
-                description: The UID of the runner's pod. A runner never gets a second
-                  pod.
+                description: The UID of the runner's pod. Once it is set, the runner
+                  gets no second pod.
                 type: string
               ready:
                 description: The pod's Ready condition, not GitHub's view.

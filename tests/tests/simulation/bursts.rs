@@ -9,6 +9,7 @@ use paddock_api::names::label;
 use paddock_sim::api_server::Key;
 use paddock_sim::{Effect, Fault};
 use paddock_tests::Component;
+use serde_json::json;
 
 use crate::HOUR;
 use crate::world::{Mode, NAMESPACE, World};
@@ -119,7 +120,7 @@ fn a_secret_that_cannot_be_read_holds_up_only_the_id() -> Result<()> {
 }
 
 #[test]
-fn a_runner_whose_busy_pod_goes_unseen_before_its_first_status_gets_no_second_pod() -> Result<()> {
+fn a_runner_whose_pod_is_lost_unseen_before_its_first_status_gets_no_second_pod() -> Result<()> {
     World::simulate(0, Mode::ScaleSet, async |world| {
         burst(world, JOBS * 3 / 4).await?;
         let jobs = world.github().state().await?.jobs;
@@ -129,8 +130,10 @@ fn a_runner_whose_busy_pod_goes_unseen_before_its_first_status_gets_no_second_po
         let key = Key::new("pods", NAMESPACE, &runner.unwrap().name_any());
         let at_once = DeleteOptions { grace_period_seconds: Some(0), ..DeleteOptions::default() };
         world.monitor.excuse(&key.name);
+        let fate = json!({"metadata": {"annotations": {"sim.paddock.run/fate": "node-lost"}}});
+        world.simulation.api.patch(&key, &fate)?;
+        world.kill_controller_for(Duration::from_millis(100)).await?;
         world.simulation.api.delete(&key, &at_once)?;
-        world.restart(Component::Controller)?;
 
         world.run_for(Duration::from_secs(90)).await?;
         let writes = world.simulation.api.writes_after(0);

@@ -324,7 +324,7 @@ spec:
                 type: string
               podUID:
                 description: |-
-                  The UID of the runner's pod. A runner never gets a second pod, since the first may have used its
+                  The UID of the runner's pod. Once it is set, the runner gets no second pod, since the first may have used its
                   single-use configuration.
                 type: string
               ready:

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::{fmt, fs};
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use paddock_sim::Job;
 
 use super::Scenario;
@@ -96,12 +96,12 @@ impl Scenario {
 }
 
 /// A job that is not its pod's first is held for all of its wait. Nothing shows just when the API server made a pod,
-/// only that it was between the request and the first sign of the pod.
+/// only that it was between the request and the first sign of the pod, and within the second that the pod gives.
 fn true_phases(job: &Job, life: Option<&Life>) -> [RangeInclusive<f64>; 4] {
     let (queued, started) = (job.queued_at, job.started_at.unwrap_or(job.queued_at));
     let [asked, made, placed, up, _] =
         life.copied().unwrap_or_default().map(|it| it.unwrap_or(started).clamp(queued, started));
-    let (asked, exactly) = (asked.min(made), |it: f64| it..=it);
+    let (asked, exactly) = (asked.clamp(made - SignedDuration::from_secs(1), made), |it: f64| it..=it);
     [
         seconds(queued, asked)..=seconds(queued, made),
         seconds(made, placed)..=seconds(asked, placed),

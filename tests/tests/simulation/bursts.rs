@@ -134,6 +134,8 @@ fn a_runner_whose_pod_is_lost_unseen_before_its_first_status_gets_no_second_pod(
         world.simulation.api.patch(&key, &fate)?;
         world.kill_controller_for(Duration::from_millis(100)).await?;
         world.simulation.api.delete(&key, &at_once)?;
+        let runner = world.simulation.api.get(&Key::new("ephemeralrunners", NAMESPACE, &key.name)).unwrap();
+        assert!(runner.data["status"].is_null());
 
         world.run_for(Duration::from_secs(90)).await?;
         let writes = world.simulation.api.writes_after(0);

@@ -1,7 +1,5 @@
 //! What stops or delays a pool's jobs.
 
-use std::cmp::Reverse;
-
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use paddock_api::{Conditions, LimitedBy, Reason, suspension};
@@ -153,11 +151,7 @@ impl Case<'_> {
     pub(super) fn delay(self) -> Option<Cause> {
         let pool = self.pool;
         let is_long_ago = |time: &Timestamp| self.now.duration_since(*time) > USUAL_WAIT;
-        let mut starting: Vec<_> = pool.runners().iter().filter(|it| it.state == State::Starting).collect();
-        // In a burst a runner's status comes late. The pool counts from the pods, and the older ones start first.
-        starting.sort_by_key(|runner| Reverse(runner.created));
-        starting.truncate(pool.count(State::Starting));
-        if let Some(slow) = starting.last().filter(|it| is_long_ago(&it.created)) {
+        if let Some(slow) = pool.longest_starting().filter(|it| is_long_ago(&it.created)) {
             let message =
                 format!("Runner {} has been starting for {}.", slow.name, age(slow.created, self.now));
             return Some(Cause::new(Step::Runner, SLOW_START, message, self.how_to_inspect(&slow.name)));

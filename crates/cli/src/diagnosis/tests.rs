@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::pools::examples::{self, ago, condition};
-use crate::pools::{Credential, Waiting};
+use crate::pools::{Credential, Runner, Waiting};
 
 /// The diagnosis of one of the example's pools, after a change to it or to its surroundings.
 fn diagnose(name: &str, change: impl FnOnce(&mut Pool, &mut Installation)) -> (Diagnosis, Vec<Finding>) {
@@ -165,15 +165,26 @@ fn a_healthy_pool_says_what_delays_its_jobs() {
     check("builders", |_, _| (), true, "AtMaximum", "kubectl edit hra/builders-autoscaler -n legacy");
     let slow = |pool: &mut Pool, _: &mut _| pool.runners.as_mut().unwrap()[4].created = ago(61);
     check("linux", slow, true, "SlowStart", "describe pod/linux-4");
-    for (stages, reason) in [(json!({"starting": 1, "idle": 4}), "SlowStart"), (json!({"idle": 5}), "")] {
-        let counted = |pool: &mut Pool, installation: &mut _| {
-            slow(pool, installation);
-            pool.stages = serde_json::from_value(stages).unwrap();
-        };
-        check("linux", counted, true, reason, "");
-    }
     let long_wait = Some(Waiting { jobs: 1, since: Some(ago(61)) });
     check("linux", |pool, _| pool.waiting = long_wait, true, "JobsNotTaken", "paddock logs");
+}
+
+#[test]
+fn a_runner_whose_status_is_put_off_is_slow_only_if_its_pool_counts_it_as_starting() {
+    for (has_phase, starting, reason) in [(false, 1, ""), (false, 2, "SlowStart"), (true, 1, "SlowStart")] {
+        let in_a_burst = |pool: &mut Pool, _: &mut _| {
+            let runners = pool.runners.as_mut().unwrap();
+            (runners[4].created, runners[4].has_phase) = (ago(61), has_phase);
+            runners.push(Runner {
+                name: "new".into(),
+                created: ago(1),
+                has_phase: false,
+                ..runners[4].clone()
+            });
+            pool.stages = serde_json::from_value(json!({ "starting": starting })).unwrap();
+        };
+        check("linux", in_a_burst, true, reason, if reason.is_empty() { "" } else { "pod/linux-4" });
+    }
 }
 
 #[test]

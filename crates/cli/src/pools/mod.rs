@@ -171,6 +171,15 @@ impl Pool {
         stages.into_iter().fold(0, i64::saturating_add).try_into().unwrap_or(0)
     }
 
+    /// The pool counts from the pods. Runners without a phase make up the rest of its count, the newest first.
+    pub fn longest_starting(&self) -> Option<&Runner> {
+        let starting = self.runners().iter().filter(|it| it.state == State::Starting);
+        let (known, mut others): (Vec<_>, Vec<_>) = starting.partition(|it| it.has_phase);
+        others.sort_by_key(|it| it.created);
+        let rest = others.into_iter().rev().take(self.count(State::Starting).saturating_sub(known.len()));
+        known.into_iter().chain(rest).min_by_key(|it| it.created)
+    }
+
     /// A CRD that has not been upgraded with Paddock drops the limits, and keeps the warning.
     pub fn is_suspended(&self) -> bool {
         self.limits.limited_by == LimitedBy::Suspension

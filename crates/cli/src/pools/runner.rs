@@ -11,6 +11,8 @@ pub struct Runner {
     /// Its pod's too.
     pub name: String,
     pub state: State,
+    /// In a burst the controller puts off its first status, so it may be further along than `state` says.
+    pub has_phase: bool,
     pub created: Timestamp,
     /// Set from the start of its job until GitHub has reported the end.
     pub job: Option<Job>,
@@ -53,7 +55,13 @@ impl Runner {
             name: given(&status.job_display_name),
             run_id: Some(status.workflow_run_id).filter(|id| *id > 0),
         });
-        Self { name: runner.name_any(), state, created: created(runner), job }
+        Self {
+            name: runner.name_any(),
+            state,
+            has_phase: status.phase.is_some(),
+            created: created(runner),
+            job,
+        }
     }
 
     /// `announced` is what a webhook said of its job.
@@ -74,7 +82,13 @@ impl Runner {
             name: given(&workflow.job),
             run_id: workflow.run_id.parse().ok(),
         });
-        Self { name: runner.name_any(), state, created: created(runner), job }
+        Self {
+            name: runner.name_any(),
+            state,
+            has_phase: !status.phase.is_empty(),
+            created: created(runner),
+            job,
+        }
     }
 }
 

@@ -55,7 +55,7 @@ pub struct Runner {
     /// When the runner's object was first seen to be deleted.
     pub deleted_at: Option<Timestamp>,
     pub pod: Option<Pod>,
-    /// A runner never gets a second pod: the first may have used up its registration.
+    /// Once this is set, it gets no second pod: the first may have used up its registration.
     pub had_pod: bool,
     /// Set after a launch has failed.
     pub launch_not_before: Option<Timestamp>,

@@ -58,6 +58,8 @@ impl Launch {
             *self = Self::Stored { runner_id: Some(jit.runner.id), secret_uid, is_used: false };
         }
         if matches!(self, Self::Stored { is_used: true, .. }) {
+            // The caller then looks for that pod, and retires the runner if it has gone.
+            tracing::info!(runner = %runner.key(), "making no pod, since an earlier one has used the config");
             return Ok(());
         }
         children::create_pod(cluster, runner, pod_manifest(cluster, runner)?).await

@@ -200,8 +200,10 @@ impl Rig {
     }
 }
 
+/// A runner's only, since a listener of ARC's that fails is replaced without end.
 fn creates_a_pod(it: &Request) -> bool {
     (it.status, it.verb.as_str(), it.resource.as_str()) == (201, "create", "pods")
+        && it.namespace == RUNNERS_NAMESPACE
 }
 
 /// The CPU time of everything that runs.
